@@ -1,0 +1,52 @@
+## Copies one operand of a CPU product, seen as (outer, depth), into panels that the product reads
+## in order. This absorbs strides, transposes and casts.
+##
+##   packed[matrix][panel][k][width], padded with values whose sums are never written
+##
+##   source_dtype, sum_dtype
+##   lanes, vectors: a panel is lanes * vectors wide, and is stored as values of `lanes` lanes
+##   batch_rank
+##
+## Launch a group of one for each patch of panels_per_item panels by depth_per_item, per matrix.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%
+    source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
+    cast = "" if source_t == t else lib.op("cast", source_t, result=t)
+    load = lib.helper("memory", "load", source_t)
+    width = lanes * vectors
+%>
+KERNEL(1) gemm_pack(
+    ${memory.parameter("packed", "")}, ${memory.parameter("source")},
+    ${loops.parameters("batch", batch_rank, ["source"])}
+    index_t outer_stride, index_t depth_stride, index_t outer, index_t depth, index_t panels,
+    int panels_per_item, int depth_per_item, int items_across, int items_deep)
+{
+    ${memory.pointer("source", source_t)}
+    global ${t} *packed = (global ${t} *)(packed_buffer + packed_offset);
+    const index_t item = get_group_id(0), matrix = item / (items_across * items_deep);
+    const index_t first_panel = item % items_across * panels_per_item;
+    const index_t first_k = item / items_across % items_deep * depth_per_item;
+    const index_t end_panel = min(panels, first_panel + panels_per_item), end_k = min(depth, first_k + depth_per_item);
+    ${loops.locate("batch", batch_rank, ["source"], "matrix")}
+
+    for (index_t panel = first_panel; panel < end_panel; panel++) {
+        const int filled = min((index_t)${width}, outer - panel * ${width});
+        global const ${source_t.stored} *from = source + source_batch + panel * ${width} * outer_stride + first_k * depth_stride;
+        global ${t} *to = packed + (((long)matrix * panels + panel) * depth + first_k) * ${vectors};
+        if (filled == ${width}) {
+            for (index_t k = first_k; k < end_k; k++, from += depth_stride, to += ${vectors}) {
+% for vector in range(vectors):
+                to[${vector}] = ${cast}(${load}(from + ${vector * lanes} * outer_stride, outer_stride, ${lanes}));
+% endfor
+            }
+        } else {
+            for (index_t k = first_k; k < end_k; k++, from += depth_stride, to += ${vectors})
+                for (int vector = 0; vector < ${vectors}; vector++) {
+                    const int valid = min(${lanes}, filled - vector * ${lanes});
+                    to[vector] = valid <= 0 ? ${lib.helper("values", "zero", t)}()
+                        : ${cast}(${load}(from + vector * ${lanes} * outer_stride, outer_stride, valid));
+                }
+        }
+    }
+}

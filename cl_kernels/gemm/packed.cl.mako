@@ -1,0 +1,90 @@
+## A batch of matrix products, CPU form, on the panels of pack.cl.mako.
+##
+## A work item computes a block of panels_down x panels_across register tiles. It goes through the
+## depth in slices: one panel of b stays in the first-level cache while the block's panels of a
+## stream from the second. Sums wait in a private array, so the output is written once.
+##
+##   item_rows, item_vectors, lanes: a register tile is item_rows x item_vectors vectors. With
+##       item_vectors of b and one of a, they must fit the processor's registers
+##   most_tiles: the most register tiles in a block
+##   sum_dtype:  the type of the panels and the sums
+##   finish:     an expression of the sum, the output's old value if `reads_output`, and `scalars`
+##   out, batch_rank: the batch strides of a and b count packed matrices
+##
+## Launch a group of one per block, for each split of the depth, for each matrix. Each split writes
+## its own output, `out_split_stride` apart. Needs a depth of at least 1.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+<%namespace name="io" file="/lib/operands.cl.mako"/>
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%
+    t = lib.type(sum_dtype, lanes)
+    scalar_t = lib.type(sum_dtype)
+    registers = [(row, vector) for row in range(item_rows) for vector in range(item_vectors)]
+%>
+KERNEL(1) gemm_packed(
+    ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
+    ${io.parameters(scalars)}
+    ${loops.parameters("batch", batch_rank, ["out", "a", "b"])}
+    index_t out_row_stride, index_t out_column_stride, index_t out_split_stride,
+    index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits, int slice_depth,
+    index_t a_panels, index_t b_panels, int panels_down, int panels_across, int blocks_down, int blocks_across)
+{
+    ${memory.pointer("out", lib.type(out.dtype), "")}
+    index_t item = get_group_id(0);
+    const index_t first_a = item % blocks_down * panels_down;
+    item /= blocks_down;
+    const index_t first_b = item % blocks_across * panels_across;
+    item /= blocks_across;
+    const int split = item % splits;
+    ${loops.locate("batch", batch_rank, ["out", "a", "b"], "item / splits")}
+    const int down = min((index_t)panels_down, a_panels - first_a), across = min((index_t)panels_across, b_panels - first_b);
+    global const ${scalar_t} *a = (global const ${scalar_t} *)(a_buffer + a_offset) + ((long)a_batch * a_panels + first_a) * depth * ${item_rows};
+    global const ${t} *b = (global const ${t} *)(b_buffer + b_offset) + ((long)b_batch * b_panels + first_b) * depth * ${item_vectors};
+
+    ${t} sums[${most_tiles}][${len(registers)}];
+    const index_t first_k = split * depth_per_split, end_k = first_k + min(depth_per_split, depth - first_k);
+    for (index_t slice = first_k; slice < end_k; slice += slice_depth) {
+        const int length = min((index_t)slice_depth, end_k - slice);
+        for (int j = 0; j < across; j++)
+        for (int i = 0; i < down; i++) {
+            global const ${scalar_t} *a_line = a + ((long)i * depth + slice) * ${item_rows};
+            global const ${t} *b_line = b + ((long)j * depth + slice) * ${item_vectors};
+% for row, vector in registers:
+            ${t} sum${row}_${vector} = ${lib.helper("values", "zero", t)}();
+% endfor
+            #pragma unroll 4
+            for (int k = 0; k < length; k++, a_line += ${item_rows}, b_line += ${item_vectors}) {
+% for vector in range(item_vectors):
+                const ${t} b${vector} = b_line[${vector}];
+% endfor
+% for row, vector in registers:
+                sum${row}_${vector} = ${lib.op("multiply_add", t, t, t)}(${lib.helper("values", "splat", t)}(a_line[${row}]), b${vector}, sum${row}_${vector});
+% endfor
+            }
+            private ${t} *saved = sums[j * down + i];
+            if (slice == first_k) {
+% for place, (row, vector) in enumerate(registers):
+                saved[${place}] = sum${row}_${vector};
+% endfor
+            } else {
+% for place, (row, vector) in enumerate(registers):
+                saved[${place}] = ${lib.op("add", t, t)}(saved[${place}], sum${row}_${vector});
+% endfor
+            }
+        }
+    }
+
+    out += out_batch + split * out_split_stride;
+    const index_t first_row = first_a * ${item_rows}, first_column = first_b * ${item_vectors * lanes};
+    const int height = min((index_t)down * ${item_rows}, rows - first_row);
+    const int width = min((index_t)across * ${item_vectors * lanes}, columns - first_column);
+    for (int row = 0; row < height; row++)
+    for (int vector = 0; vector * ${lanes} < width; vector++) {
+        const int valid = min(${lanes}, width - vector * ${lanes});
+        const index_t at = (first_row + row) * out_row_stride + (first_column + vector * ${lanes}) * out_column_stride;
+        const ${t} sum = sums[vector / ${item_vectors} * down + row / ${item_rows}][row % ${item_rows} * ${item_vectors} + vector % ${item_vectors}];
+        ${io.compute(finish, lanes,
+                     ["sum"] + [capture(io.read, x, lanes, "at", "out_column_stride", "valid") for x in (out,) * reads_output + scalars],
+                     (out,), lambda x: "at", lambda x: "out_column_stride", "valid")}
+    }
+}

@@ -1,0 +1,28 @@
+## Conversions between dtypes, as NumPy's `astype` does them.
+<%namespace name="values" file="values.cl.mako"/>
+
+<%def name="cast(source, t)">
+% if t.kind == "b":
+    <% zero = f"({source.real})0" %>
+    return ${values.truth(t, f"(a.re != {zero}) | (a.im != {zero})" if source.kind == "c" else f"a != {zero}")};
+% elif t.kind == "c" and source.kind == "c":
+    return make_${t}(${values.convert(t.real, "a.re")}, ${values.convert(t.real, "a.im")});
+% elif t.kind == "c":
+    return make_${t}(${values.convert(t.real, "a")}, 0);
+% elif source.kind == "c":
+    return ${lib.op("cast", source.real, result=t)}(a.re);
+% elif t.is_half and source.word == "double":
+    ## Rounding to float first would round twice.
+    return ${lib.helper("memory", "round_to_half", t, "double")}(a);
+% elif t.is_half:
+    return ${lib.helper("memory", "round_to_half", t, "float")}(${values.convert(t, "a")});
+% elif source.kind == "f" and t.dtype == dtypes.uint64:
+    return a < (${source})0 ? as_${t}(${values.convert(t.of(dtypes.int64), "a")}) : ${values.convert(t, "a")};
+% elif source.kind == "f" and t.kind in "iu" and t.word not in ("int", "long"):
+    ## Through a wider signed type, so that -1.0 wraps to 255 on every device.
+    <% wide = t.of(dtypes.int64 if t.bits == 32 else dtypes.int32) %>
+    return ${values.convert(t, capture(values.convert, wide, "a"))};
+% else:
+    return ${values.convert(t, "a")};
+% endif
+</%def>

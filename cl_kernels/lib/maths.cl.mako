@@ -1,0 +1,31 @@
+## Bodies of the real maths functions on a and b. All take vectors too.
+
+<%def name="sqrt(t)">return sqrt(a);</%def>
+<%def name="cbrt(t)">return cbrt(a);</%def>
+<%def name="exp(t)">return exp(a);</%def>
+<%def name="exp2(t)">return exp2(a);</%def>
+<%def name="expm1(t)">return expm1(a);</%def>
+<%def name="log(t)">return log(a);</%def>
+<%def name="log2(t)">return log2(a);</%def>
+<%def name="log10(t)">return log10(a);</%def>
+<%def name="log1p(t)">return log1p(a);</%def>
+<%def name="sin(t)">return sin(a);</%def>
+<%def name="cos(t)">return cos(a);</%def>
+<%def name="tan(t)">return tan(a);</%def>
+<%def name="asin(t)">return asin(a);</%def>
+<%def name="acos(t)">return acos(a);</%def>
+<%def name="atan(t)">return atan(a);</%def>
+<%def name="sinh(t)">return sinh(a);</%def>
+<%def name="cosh(t)">return cosh(a);</%def>
+<%def name="tanh(t)">return tanh(a);</%def>
+<%def name="asinh(t)">return asinh(a);</%def>
+<%def name="acosh(t)">return acosh(a);</%def>
+<%def name="atanh(t)">return atanh(a);</%def>
+<%def name="atan2(t, _)">return atan2(a, b);</%def>
+<%def name="hypot(t, _)">return hypot(a, b);</%def>
+
+<%def name="logaddexp(t, _)">
+    ## Equal infinities would subtract to NaN.
+    const ${t} gap = a == b ? (${t})0 : fabs(a - b);
+    return (a > b ? a : b) + ${lib.op("log1p", t)}(${lib.op("exp", t)}(-gap));
+</%def>

@@ -1,0 +1,46 @@
+## An element-wise expression, GPU form: neighbouring work items take neighbouring packs.
+##
+##   expression, outputs, arguments: what to compute, and its operands
+##   rank:  axes of the nest `pack`, whose fastest axis counts packs, not elements
+##   lanes: elements in a pack. Above 1, every tensor's access is "aligned" or "repeated"
+##   steps: packs that a work item loads before it stores any, to keep the memory busy
+##   group_size
+##
+## Launch any number of groups: they stride over the packs.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+<%namespace name="io" file="/lib/operands.cl.mako"/>
+<%
+    operands = outputs + arguments
+    walked = [x.name for x in operands if x.role != "scalar"]
+    fastest = rank - 1
+    valid = "1" if lanes == 1 else f"(int)min((index_t){lanes}, columns - pack_at{fastest} * {lanes})"
+%>
+KERNEL(${group_size}) map_coalesced(
+    ${io.parameters(operands)}
+    ${loops.parameters("pack", rank, walked)}
+    ${" ".join(f"index_t {name}_lane_stride," for name in walked)}
+    index_t columns, index_t packs, index_t blocks)
+{
+    ${io.pointers(operands)}
+    for (uindex_t block = get_group_id(0); block < blocks; block += get_num_groups(0)) {
+        const index_t first = block * ${group_size * steps} + get_local_id(0);
+% for step in range(steps):
+    % for x in arguments:
+        ${lib.type(x.dtype, lanes)} ${x.name}_step${step} = ${lib.helper("values", "zero", lib.type(x.dtype, lanes))}();
+    % endfor
+        if (first + ${step * group_size} < packs) {
+            ${loops.locate("pack", rank, walked, f"first + {step * group_size}")}
+    % for x in arguments:
+            ${x.name}_step${step} = ${io.read(x, lanes, x.name + "_pack", x.name + "_lane_stride", valid)};
+    % endfor
+        }
+% endfor
+% for step in range(steps):
+        if (first + ${step * group_size} < packs) {
+            ${loops.locate("pack", rank, [x.name for x in outputs], f"first + {step * group_size}")}
+            ${io.compute(expression, lanes, [f"{x.name}_step{step}" for x in arguments], outputs,
+                         lambda x: x.name + "_pack", lambda x: x.name + "_lane_stride", valid)}
+        }
+% endfor
+    }
+}

@@ -1,0 +1,58 @@
+## Copies every window of an image into columns; see window.cl.mako. Padding reads as zero bits.
+##
+##   dtype: any type of the element's size
+##   axes:  spatial axes
+##   run:   positions along the last axis in a unit of work: 1 on GPUs, where neighbouring items
+##          write neighbouring elements, and a whole stretch of a row on CPUs
+##   lanes: elements that a run copies at once
+##   group_size, units_per_item
+##
+## The nest `unit` is (N, C, *positions), with the last axis in runs. Launch any number of groups.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="window" file="window.cl.mako"/>
+<%
+    t, wide = lib.type(dtype), lib.type(dtype, lanes)
+    last = axes - 1
+%>
+KERNEL(${group_size}) im2col(
+    ${memory.parameter("columns", "")}, ${memory.parameter("image")},
+    ${loops.parameters("unit", 2 + axes, ["columns", "image"])}
+    ${window.parameters(axes)})
+{
+    ${memory.pointer("columns", t, "")}
+    ${memory.pointer("image", t)}
+    ${window.each_unit(group_size, units_per_item)} {
+        ${loops.locate("unit", 2 + axes, ["columns", "image"], "unit")}
+% for axis in range(axes):
+        for (int tap${axis} = 0; tap${axis} < taps${axis}; tap${axis}++) {
+            const index_t pixel${axis} = unit_at${2 + axis} * ${run if axis == last else 1} * step${axis} - padding${axis} + tap${axis} * dilation${axis};
+% endfor
+            global ${t.stored} *to = columns + (columns_unit + ${" + ".join(f"tap{axis} * tap_stride{axis}" for axis in range(axes))});
+            const index_t from = image_unit + ${" + ".join(f"pixel{axis} * pixel_stride{axis}" for axis in range(axes))};
+            const bool inside = ${" && ".join(["true"] + [f"(uindex_t)pixel{axis} < (uindex_t)pixels{axis}" for axis in range(axes - (run > 1))])};
+% if run == 1:
+            *to = inside ? image[from] : (${t.stored})0;
+% else:
+            ## The run is padding up to `begin`, pixels up to `finish`, then padding again.
+            const int length = min((index_t)${run}, positions${last} - unit_at${2 + last} * ${run});
+            const index_t stride = step${last} * pixel_stride${last};
+            int begin = 0, finish = inside ? length : 0;
+            while (begin < finish && pixel${last} + begin * step${last} < 0) begin++;
+            while (finish > begin && pixel${last} + (finish - 1) * step${last} >= pixels${last}) finish--;
+            for (int at = 0; at < begin; at++) to[at * position_stride${last}] = 0;
+            if (finish - begin < ${lanes}) {
+                for (int at = begin; at < finish; at++) to[at * position_stride${last}] = image[from + at * stride];
+            } else {
+                for (int next = begin; next < finish; next += ${lanes}) {
+                    ## The last vector overlaps the one before it.
+                    const int at = min(next, finish - ${lanes});
+                    ${lib.helper("memory", "store", wide)}(to + at * position_stride${last}, position_stride${last}, ${lanes},
+                        ${lib.helper("memory", "load", wide)}(image + (from + at * stride), stride, ${lanes}));
+                }
+            }
+            for (int at = finish; at < length; at++) to[at * position_stride${last}] = 0;
+% endif
+        ${"}" * axes}
+    }
+}

@@ -1,0 +1,87 @@
+## A reduction, CPU form. With a product as its element it is the matrix-vector kernel.
+##
+##   recipe, outputs, arguments, scalars: what to compute, and its operands
+##   kept_rank, reduced_rank: axes of the nests `kept` and `reduced`
+##   along: the nest that the vectors of `lanes` elements follow; its last axis has `columns`
+##     "reduced": that axis counts vectors. A unit of work is one output.
+##     "kept":    that axis counts strips of `strip` vectors. A unit is a strip of outputs, so
+##                that the inputs are read in long runs.
+##   block: steps in a block
+##
+## Launch a group of one for each `units_per_item` units. Each split of the reduced axes has
+## kept_count units and writes its own outputs, `split_stride` apart.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+<%namespace name="io" file="/lib/operands.cl.mako"/>
+<%namespace name="state" file="state.cl.mako"/>
+<%
+    fields = state.module.fields
+    inputs = [x.name for x in arguments if x.role != "scalar"]
+    fastest = reduced_rank - 1
+
+    def offset(x):
+        return (f"{x.name}_kept + {x.name}_reduced + ahead * {x.name}_reduced_stride{fastest}"
+                f" + pack * {lanes} * {x.name}_lane_stride")
+%>
+KERNEL(1) reduce_runs(
+    ${state.parameters(outputs, arguments, scalars, kept_rank, reduced_rank)}
+    index_t kept_count, index_t columns, index_t run_length, index_t units, int units_per_item)
+{
+    ${io.pointers(outputs + arguments)}
+    ${state.declare(recipe, lanes, "total", f"[{strip}]")}
+    ${state.declare(recipe, lanes, "lost", f"[{strip}]")}
+    const index_t first_unit = get_group_id(0) * units_per_item;
+    for (index_t unit = first_unit; unit < min(units, first_unit + units_per_item); unit++) {
+        const index_t split = unit / kept_count;
+        ${loops.locate("kept", kept_rank, [x.name for x in outputs] + inputs, "unit - split * kept_count")}
+% if along == "kept":
+        const int width = min((index_t)${strip * lanes}, columns - kept_at${kept_rank - 1} * ${strip * lanes});
+        const int packs = (width + ${lanes - 1}) / ${lanes};
+% else:
+        const int packs = 1;
+% endif
+        for (int pack = 0; pack < packs; pack++) {
+            ${state.reset(recipe, lanes, "total", "[pack]")}
+            ${state.reset(recipe, lanes, "lost", "[pack]")}
+        }
+        index_t step = split * steps_per_split;
+        const index_t end = step + min(steps_per_split, steps - step);
+        while (step < end) {
+            ${loops.locate("reduced", reduced_rank, inputs, "step")}
+            const int count = min(min((index_t)${block}, end - step), run_length - reduced_at${fastest});
+            for (int pack = 0; pack < packs; pack++) {
+                ${state.declare(recipe, lanes, "block")}
+                ${state.reset(recipe, lanes, "block")}
+                for (int ahead = 0; ahead < count; ahead++) {
+% if along == "kept":
+                    const int valid = min(${lanes}, width - pack * ${lanes});
+% else:
+                    const int valid = min((index_t)${lanes}, columns - (reduced_at${fastest} + ahead) * ${lanes});
+% endif
+                    ${state.element(recipe, lanes, arguments, offset, "valid")}
+% if along == "reduced":
+                    if (valid < ${lanes}) {
+                        const uchar${lanes} inside = convert_uchar${lanes}((int${lanes})(${", ".join(map(str, range(lanes)))}) < valid) & (uchar)1;
+    % for field, dtype in enumerate(recipe.state_dtypes):
+                        <% t = lib.type(dtype, lanes) %>
+                        element${field} = ${lib.op("where", t.truth, t, t)}(inside, element${field}, ${state.neutral(recipe, lanes, field)});
+    % endfor
+                    }
+% endif
+                    ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}
+                }
+                ${state.absorb_block(recipe, lanes, "[pack]")}
+            }
+            step += count;
+        }
+        for (int pack = 0; pack < packs; pack++) {
+            ${state.settle(recipe, lanes, "[pack]")}
+% if along == "kept":
+            ${state.write(recipe, lanes, fields(recipe, "total", "[pack]"), outputs, scalars,
+                          f"min({lanes}, width - pack * {lanes})", f"pack * {lanes}")}
+% else:
+            ${state.fold_lanes(recipe, lanes, fields(recipe, "total", "[pack]"))}
+            ${state.write(recipe, 1, fields(recipe, "folded1_"), outputs, scalars, 1)}
+% endif
+        }
+    }
+}

@@ -1,0 +1,1 @@
+"""Dtypes, layouts and expressions: everything that needs no OpenCL."""

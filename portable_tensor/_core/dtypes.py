@@ -1,0 +1,74 @@
+"""The element types, and how they narrow on devices without float64."""
+
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+DType: TypeAlias = np.dtype[Any]
+
+bool_: DType = np.dtype(np.bool_)
+int8: DType = np.dtype(np.int8)
+int16: DType = np.dtype(np.int16)
+int32: DType = np.dtype(np.int32)
+int64: DType = np.dtype(np.int64)
+uint8: DType = np.dtype(np.uint8)
+uint16: DType = np.dtype(np.uint16)
+uint32: DType = np.dtype(np.uint32)
+uint64: DType = np.dtype(np.uint64)
+float16: DType = np.dtype(np.float16)
+float32: DType = np.dtype(np.float32)
+float64: DType = np.dtype(np.float64)
+complex64: DType = np.dtype(np.complex64)
+complex128: DType = np.dtype(np.complex128)
+
+INTEGERS = (int8, int16, int32, int64, uint8, uint16, uint32, uint64)
+FLOATS = (float16, float32, float64)
+COMPLEXES = (complex64, complex128)
+NUMERIC = (bool_, *INTEGERS, *FLOATS, *COMPLEXES)
+
+_BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in NUMERIC}
+_WITHOUT_FLOAT64 = {float64: float32, complex128: complex64}
+
+
+def normalise(dtype: DTypeLike) -> DType:
+    """Return the one native-order dtype that stands for `dtype`, or raise TypeError."""
+    given = np.dtype(dtype)
+    if (numeric := _BY_KIND_AND_SIZE.get((given.kind, given.itemsize))) is not None:
+        return numeric
+    if given.names and given.itemsize and not given.hasobject:
+        return given if given.isnative else given.newbyteorder("=")
+    raise TypeError(
+        f"tensors cannot hold dtype {given}: use bool, an integer type, float16, float32, "
+        "float64, complex64, complex128, or a structured dtype without objects"
+    )
+
+
+def needs_float64(dtype: DType) -> bool:
+    return dtype in _WITHOUT_FLOAT64
+
+
+def narrowed(dtype: DType) -> DType:
+    """The single-precision twin of a double-precision dtype; any other dtype as it is."""
+    return _WITHOUT_FLOAT64.get(dtype, dtype)
+
+
+def real_of(dtype: DType) -> DType:
+    return _BY_KIND_AND_SIZE["f", dtype.itemsize // 2] if dtype.kind == "c" else dtype
+
+
+def unsigned_of_size(itemsize: int) -> DType:
+    return _BY_KIND_AND_SIZE["u", itemsize]
+
+
+def require_numeric(dtype: DType, operation: str) -> None:
+    if dtype.names:
+        raise TypeError(f"{operation} needs numbers, not the structured dtype {dtype}")
+
+
+def require_castable(result: DType, out: DType, operation: str) -> None:
+    if not np.can_cast(result, out, "same_kind"):
+        raise TypeError(
+            f"cannot cast the result of {operation} from {result} to the output's {out} "
+            "with casting rule 'same_kind'"
+        )

@@ -1,0 +1,220 @@
+"""Where a tensor's elements lie: shapes, byte strides, and the arithmetic on them."""
+
+import math
+import operator
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+
+import numpy as np
+
+from .dtypes import DType
+
+Shape: TypeAlias = tuple[int, ...]
+ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+
+MAX_RANK = 64
+WIDEST_ACCESS = 16
+
+
+class Layout(NamedTuple):
+    """All that a launch plan knows of a tensor. The offset itself is a launch argument."""
+
+    shape: Shape
+    strides: Shape
+    dtype: DType
+    alignment: int = WIDEST_ACCESS  # of the first element, in bytes
+
+    @property
+    def size(self) -> int:
+        return math.prod(self.shape)
+
+    @property
+    def common_alignment(self) -> int:
+        """The largest power of two that divides every element's address."""
+        moving = (stride for stride, extent in zip(self.strides, self.shape) if extent > 1)
+        return math.gcd(self.alignment, *moving)
+
+    @property
+    def is_aligned(self) -> bool:
+        """Whether kernels can read the elements as their own type. Packed fields may not be."""
+        return self.common_alignment % self.dtype.itemsize == 0
+
+    def byte_range(self) -> tuple[int, int]:
+        """The first byte and the one past the last, counted from the first element."""
+        if 0 in self.shape:
+            return 0, 0
+        reaches = [stride * (extent - 1) for stride, extent in zip(self.strides, self.shape)]
+        below = sum(reach for reach in reaches if reach < 0)
+        return below, sum(reaches) - below + self.dtype.itemsize
+
+    def is_contiguous(self, order: str = "C") -> bool:
+        axes = list(zip(self.shape, self.strides))
+        expected = self.dtype.itemsize
+        for extent, stride in axes if order == "F" else reversed(axes):
+            if extent != 1 and stride != expected:
+                return 0 in self.shape
+            expected *= extent
+        return True
+
+    def permuted(self, axes: Sequence[int]) -> "Layout":
+        return self._replace(
+            shape=tuple(self.shape[axis] for axis in axes),
+            strides=tuple(self.strides[axis] for axis in axes),
+        )
+
+    def broadcast(self, shape: Shape) -> "Layout":
+        if shape == self.shape:
+            return self
+        added = len(shape) - len(self.shape)
+        if added < 0 or any(old not in (1, new) for old, new in zip(self.shape, shape[added:])):
+            raise ValueError(f"could not broadcast from shape {self.shape} into shape {shape}")
+        kept = (0 if extent == 1 else stride for extent, stride in zip(self.shape, self.strides))
+        return self._replace(shape=shape, strides=(0,) * added + tuple(kept))
+
+
+def alignment_of(offset: int) -> int:
+    return math.gcd(offset, WIDEST_ACCESS)
+
+
+def as_extents(shape: Any) -> Shape:
+    """A shape argument as a tuple of ints, signs unchecked."""
+    is_sequence = isinstance(shape, Iterable) and getattr(shape, "ndim", 1) != 0
+    extents = tuple(map(operator.index, shape if is_sequence else (shape,)))
+    if len(extents) > MAX_RANK:
+        raise ValueError(f"a tensor has at most {MAX_RANK} dimensions, not {len(extents)}")
+    return extents
+
+
+def as_shape(shape: ShapeLike) -> Shape:
+    extents = as_extents(shape)
+    if any(extent < 0 for extent in extents):
+        raise ValueError(f"negative dimensions are not allowed: {extents}")
+    return extents
+
+
+def broadcast_shapes(*shapes: ShapeLike) -> Shape:
+    """Return the shape that all of `shapes` broadcast to."""
+    given = [as_shape(shape) for shape in shapes]
+    result = [1] * max(map(len, given), default=0)
+    for shape in given:
+        for axis, extent in enumerate(shape, len(result) - len(shape)):
+            if result[axis] == 1:
+                result[axis] = extent
+            elif extent not in (1, result[axis]):
+                listed = " ".join(map(str, given))
+                raise ValueError(f"operands could not be broadcast together with shapes {listed}")
+    return tuple(result)
+
+
+def axis_order(order: str, rank: int) -> Shape:
+    """The axes from slowest to fastest for order "C" or "F"."""
+    if order not in ("C", "F"):
+        raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+    return tuple(range(rank))[:: 1 if order == "C" else -1]
+
+
+def shared_axis_order(layouts: Iterable[Layout], rank: int) -> Shape:
+    """The order in memory that the unbroadcast `layouts` agree on, else C order."""
+    orders = set()
+    for layout in layouts:
+        moving = [axis for axis, extent in enumerate(layout.shape) if extent > 1]
+        if all(layout.strides[axis] for axis in moving):
+            by_stride = iter(sorted(moving, key=lambda axis: -abs(layout.strides[axis])))
+            orders.add(tuple(next(by_stride) if axis in moving else axis for axis in range(rank)))
+    return orders.pop() if len(orders) == 1 else tuple(range(rank))
+
+
+def order_like(layout: Layout, order: str) -> Shape:
+    """The axes from slowest to fastest for a copy of `layout` in order "C", "F", "A" or "K"."""
+    rank = len(layout.shape)
+    if order == "K":
+        return shared_axis_order([layout], rank)
+    if order == "A":
+        order = "F" if layout.is_contiguous("F") and not layout.is_contiguous("C") else "C"
+    return axis_order(order, rank)
+
+
+def dense_layout(
+    shape: Shape, dtype: DType, axes: Shape | None = None, odd_pitch: bool = False
+) -> Layout:
+    """A new tensor's layout, with `axes` running from slowest to fastest (default: C order)."""
+    strides = [0] * len(shape)
+    step = dtype.itemsize
+    for place, axis in enumerate(reversed(range(len(shape)) if axes is None else axes)):
+        strides[axis] = step
+        extent = max(shape[axis], 1)
+        step *= (extent + 1) | 1 if odd_pitch and place == 0 else extent
+    return Layout(shape, tuple(strides), dtype)
+
+
+def resolve_reshape(old: Shape, requested: ShapeLike) -> Shape:
+    """`requested` with its -1 worked out, checked against the size of `old`."""
+    shape, size = as_extents(requested), math.prod(old)
+    known = math.prod(extent for extent in shape if extent != -1)
+    resolved = shape
+    if shape.count(-1) == 1 and known > 0:
+        resolved = tuple(size // known if extent == -1 else extent for extent in shape)
+    if math.prod(resolved) != size or any(extent < 0 for extent in resolved):
+        raise ValueError(f"cannot reshape a tensor of shape {old} into shape {shape}")
+    return resolved
+
+
+def reshaped(layout: Layout, shape: Shape) -> Layout | None:
+    """The same elements in C order under `shape`, or None if no strides can express that."""
+    if layout.is_contiguous():
+        return dense_layout(shape, layout.dtype)._replace(alignment=layout.alignment)
+    axes = [axis for axis in zip(layout.shape, layout.strides) if axis[0] != 1]
+    strides = []
+    left, step = 1, layout.dtype.itemsize  # of the evenly spaced run that is being cut up
+    for extent in reversed(shape):
+        while left % extent:
+            next_extent, next_stride = axes.pop()
+            if left == 1:
+                step = next_stride
+            elif next_stride != left * step:
+                return None
+            left *= next_extent
+        strides.append(step)
+        left, step = left // extent, step * extent
+    return layout._replace(shape=shape, strides=tuple(reversed(strides)))
+
+
+def reinterpreted(layout: Layout, dtype: DType) -> Layout:
+    """The same bytes as elements of `dtype`."""
+    old, new = layout.dtype.itemsize, dtype.itemsize
+    if old == new:
+        return layout._replace(dtype=dtype)
+    if not layout.shape or (layout.shape[-1] > 1 and layout.size and layout.strides[-1] != old):
+        raise ValueError("to change the item size, a tensor needs a contiguous last axis")
+    extent, rest = divmod(layout.shape[-1] * old, new)
+    if rest:
+        raise ValueError(
+            f"a last axis of {layout.shape[-1] * old} bytes does not divide into {dtype}"
+        )
+    return Layout(
+        (*layout.shape[:-1], extent), (*layout.strides[:-1], new), dtype, layout.alignment
+    )
+
+
+class _Addresses:
+    """Lets NumPy reason about a layout's addresses. They are never read."""
+
+    _BASE = 1 << 12  # NumPy takes address 0 for "no data"
+
+    def __init__(self, layout: Layout, offset: int) -> None:
+        self.__array_interface__ = {
+            "version": 3,
+            "shape": layout.shape,
+            "strides": layout.strides,
+            "typestr": f"|V{layout.dtype.itemsize}",
+            "data": (self._BASE + offset, True),
+        }
+
+
+def overlap(first: Layout, first_offset: int, second: Layout, second_offset: int) -> bool:
+    """Whether two views of one buffer may share a byte. True when it is too hard to tell."""
+    views = (
+        np.asarray(_Addresses(first, first_offset)),
+        np.asarray(_Addresses(second, second_offset)),
+    )
+    return np.may_share_memory(*views, max_work=1000)  # type: ignore[call-overload]

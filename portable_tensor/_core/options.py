@@ -1,0 +1,74 @@
+"""Settings that hold inside a `with pt.options(...)` block."""
+
+import dataclasses
+import operator
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .dtypes import DType, int32, int64
+
+_PRECISIONS = ("highest", "tf32x3", "tf32")
+_UNCHANGED: Any = dataclasses.MISSING
+
+
+class Options(NamedTuple):
+    """Part of every plan's key."""
+
+    index_dtype: DType | None = None
+    max_groups: int | None = None
+    debug_strides: bool = False
+    implicit_download: bool = True
+    matmul_precision: str = "highest"
+
+
+_current: ContextVar[Options] = ContextVar("options", default=Options())  # noqa: B039 (immutable)
+current_options = _current.get
+
+
+@contextmanager
+def options(
+    *,
+    index_dtype: DTypeLike | None = _UNCHANGED,
+    max_groups: int | None = _UNCHANGED,
+    debug_strides: bool = _UNCHANGED,
+    implicit_download: bool = _UNCHANGED,
+    matmul_precision: str = _UNCHANGED,
+) -> Iterator[None]:
+    """Change settings for this thread or task, inside a `with` block. Blocks nest.
+
+    index_dtype: int32 or int64 for the kernels' index arithmetic. None, the default, takes the
+        narrowest that holds every offset.
+    max_groups: the most work-groups that an element-wise, patch or random kernel launches.
+    debug_strides: give new matrices odd row pitches, to expose code that assumes contiguity.
+    implicit_download: with False, `np.asarray(x)` raises; `x.numpy()` still works.
+    matmul_precision: the least precision that float32 products may use: "highest" (true
+        float32), "tf32x3" or "tf32".
+    """
+    changes: dict[str, Any] = {
+        "index_dtype": index_dtype,
+        "max_groups": max_groups,
+        "debug_strides": debug_strides,
+        "implicit_download": implicit_download,
+        "matmul_precision": matmul_precision,
+    }
+    changes = {name: value for name, value in changes.items() if value is not _UNCHANGED}
+    if changes.get("index_dtype") is not None:
+        changes["index_dtype"] = np.dtype(changes["index_dtype"])
+        if changes["index_dtype"] not in (int32, int64):
+            raise ValueError(f"index_dtype must be int32 or int64, not {changes['index_dtype']}")
+    if changes.get("max_groups") is not None:
+        changes["max_groups"] = operator.index(changes["max_groups"])
+        if changes["max_groups"] < 1:
+            raise ValueError(f"max_groups must be at least 1, not {max_groups}")
+    if changes.get("matmul_precision", "highest") not in _PRECISIONS:
+        raise ValueError(f"matmul_precision must be one of {_PRECISIONS}, not {matmul_precision!r}")
+    token = _current.set(_current.get()._replace(**changes))
+    try:
+        yield
+    finally:
+        _current.reset(token)

@@ -1,0 +1,206 @@
+"""Plans matrix products: picks the kernel, and sums the parts of a split depth."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from .._core import dtypes, loops
+from .._core.dtypes import DType
+from .._core.expression import Builder, Expression, identity
+from .._core.layout import WIDEST_ACCESS, Layout, dense_layout
+from .._core.loops import Axis
+from .._core.options import Options
+from .._runtime.device import Device
+from .._runtime.profiler import Work
+from .._tensor import Tensor
+from . import gemm_packed, gemm_tiled
+from .operands import cached_plan, element_strides
+from .product import OUT, A, B, Product
+from .recipes import Recipe, accumulator_for
+from .reduce import plan_reduce
+from .scratch import Scratch
+
+# Called with (out, a, b), and with alpha and beta where the Scaling has them.
+GemmPlan: TypeAlias = Callable[[Sequence[Tensor], Sequence[Any]], None]
+
+# Matrices up to this size would leave most of a tile empty.
+_MOST_DIRECT_OUTPUTS = 64
+_MOST_DIRECT_DEPTH = 64
+
+
+class Scaling(NamedTuple):
+    """out = alpha * (a @ b) + beta * out, in `dtype`. Without beta, `out` is never read."""
+
+    dtype: DType
+    has_alpha: bool = False
+    has_beta: bool = False
+
+    @property
+    def scalar_dtype(self) -> DType:
+        return accumulator_for(self.dtype)
+
+    @property
+    def sum_dtype(self) -> DType:
+        if self.dtype.kind in "fc":
+            return self.scalar_dtype
+        return dtypes.unsigned_of_size(max(self.dtype.itemsize, 4))  # wraps as NumPy's does
+
+    def finish(self, out_dtype: DType) -> Expression:
+        scalars = [self.scalar_dtype] * (self.has_alpha + self.has_beta)
+        build = Builder([self.sum_dtype, *[out_dtype] * self.has_beta, *scalars])
+        value = build.cast(0, self.scalar_dtype)
+        if self.has_alpha:
+            value = build.apply("multiply", value, 1 + self.has_beta)
+        if self.has_beta:
+            old = build.apply("multiply", build.cast(1, self.scalar_dtype), build.arguments[-1])
+            value = build.apply("add", value, old)
+        return build.finish(build.cast(build.cast(value, self.dtype), out_dtype))
+
+
+@cached_plan
+def plan_gemm(
+    device: Device,
+    options: Options,
+    operation: str,
+    scaling: Scaling,
+    out: Layout,
+    a: Layout,
+    b: Layout,
+) -> GemmPlan:
+    """The layouts are aligned: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n)."""
+    shape = (*out.shape, a.shape[-1])
+    # Each operand over (*batch, m, n, k).
+    spread = (
+        out._replace(shape=shape, strides=(*out.strides, 0)),
+        a._replace(shape=shape, strides=(*a.strides[:-1], 0, a.strides[-1])),
+        b._replace(shape=shape, strides=(*b.strides[:-2], 0, b.strides[-1], b.strides[-2])),
+    )
+    *batch, rows, columns, depth = loops.axes_of(shape, [element_strides(x) for x in spread])
+    flops = (8 if scaling.dtype.kind == "c" else 2) * spread[OUT].size
+    work = Work(operation, "matvec", flops=flops)
+    finish = scaling.finish(out.dtype)
+
+    # A stack of matrices times one matrix is one taller product.
+    batch = loops.merged(batch)
+    if batch and batch[-1].strides[B] == 0 and len(taller := loops.merged([batch[-1], rows])) == 1:
+        batch, rows = batch[:-1], taller[0]
+
+    is_small = (
+        rows.extent * columns.extent <= _MOST_DIRECT_OUTPUTS and depth.extent <= _MOST_DIRECT_DEPTH
+    )
+    if 1 in (rows.extent, columns.extent) or depth.extent == 0 or is_small:
+        build = Builder([a.dtype, b.dtype])
+        factors = [build.cast(factor, scaling.sum_dtype) for factor in build.arguments]
+        recipe = Recipe(
+            "sum", build.finish(build.apply("multiply", *factors)), finish, scaling.has_beta
+        )
+        reduce = plan_reduce(
+            device, options, work, recipe, shape, (len(shape) - 1,), (out,), spread[1:]
+        )
+        assert reduce is not None
+        return lambda tensors, scalars: reduce(tensors[:1], tensors[1:], scalars)
+
+    axes = [*batch, rows, columns, depth]
+    # Only real elements are counted: m * n * k may pass 2^31 long before any offset does.
+    reach = max(
+        loops.reach_of(
+            [Axis(axis.extent, (axis.strides[slot],)) for axis in axes if axis is not unused]
+        )
+        for slot, unused in ((OUT, depth), (A, columns), (B, rows))
+    )
+    product = Product(
+        work,
+        loops.index_dtype_for(reach, options.index_dtype),
+        scaling.sum_dtype,
+        finish,
+        scaling.has_beta,
+        (out.dtype, a.dtype, b.dtype),
+        (out.alignment, a.alignment, b.alignment),
+        tuple(batch),
+        rows,
+        columns,
+        depth,
+    )
+    if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
+        return _plan_product(device, options, product)
+    transposed = _plan_product(device, options, _transposed(product))
+    return lambda tensors, scalars: transposed((tensors[OUT], tensors[B], tensors[A]), scalars)
+
+
+def _transposed(product: Product) -> Product:
+    """out.T = b.T @ a.T: the kernels write along rows."""
+
+    def swapped(triple: Sequence[Any]) -> tuple[Any, ...]:
+        return triple[OUT], triple[B], triple[A]
+
+    def axis(old: Axis) -> Axis:
+        return Axis(old.extent, swapped(old.strides))
+
+    return dataclasses.replace(
+        product,
+        dtypes=swapped(product.dtypes),
+        alignments=swapped(product.alignments),
+        batch=tuple(map(axis, product.batch)),
+        rows=axis(product.columns),
+        columns=axis(product.rows),
+        depth=axis(product.depth),
+    )
+
+
+def _plan_product(device: Device, options: Options, product: Product) -> GemmPlan:
+    plan: Callable[[Product], GemmPlan]
+    if device._settings.gemm.form == "cpu":
+        blocking = gemm_packed.choose(device, product)
+        splits, plan = (
+            blocking.splits,
+            functools.partial(gemm_packed.plan, device, blocking=blocking),
+        )
+    else:
+        tiling = gemm_tiled.choose(device, product)
+        splits, plan = tiling.splits, functools.partial(gemm_tiled.plan, device, tiling=tiling)
+    if splits == 1:
+        return plan(product)
+
+    # Each split writes its sums, and a reduction adds them in a fixed order.
+    out_axes = [*product.batch, product.rows, product.columns]
+    shape = tuple(axis.extent for axis in out_axes)
+    partials = dense_layout((splits, *shape), product.sum_dtype)
+    split_stride, *strides = element_strides(partials)
+    *batch, rows, columns = (
+        Axis(axis.extent, (stride, *axis.strides[1:])) for axis, stride in zip(out_axes, strides)
+    )
+    multiply = plan(
+        dataclasses.replace(
+            product,
+            finish=identity([product.sum_dtype]),
+            reads_output=False,
+            dtypes=(product.sum_dtype, *product.dtypes[1:]),
+            alignments=(WIDEST_ACCESS, *product.alignments[1:]),
+            batch=tuple(batch),
+            rows=rows,
+            columns=columns,
+            out_split_stride=split_stride,
+        )
+    )
+    out_dtype = product.dtypes[OUT]
+    out_strides = tuple(axis.strides[OUT] * out_dtype.itemsize for axis in out_axes)
+    add_up = plan_reduce(
+        device,
+        options,
+        Work(product.work.operation, "reduce", is_call=False),
+        Recipe("sum", identity([product.sum_dtype]), product.finish, product.reads_output),
+        partials.shape,
+        (0,),
+        (Layout(shape, out_strides, out_dtype, product.alignments[OUT]),),
+        (partials,),
+    )
+    assert add_up is not None
+    scratch = Scratch(device, partials.byte_range()[1])
+
+    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+        sums = scratch.allocate()
+        multiply((sums, *tensors[1:]), ())
+        add_up(tensors[:1], (sums,), scalars)
+
+    return run

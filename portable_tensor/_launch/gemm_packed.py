@@ -1,0 +1,176 @@
+"""Plans the CPU form of the matrix product: pack both operands, then multiply the panels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._core.dtypes import real_of
+from .._core.loops import Axis, ceil_div, count_of
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .._tensor import Tensor
+from .nests import nest_constants
+from .product import OUT, A, B, Product, batch_nest
+from .scratch import Scratch
+
+_LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
+_ITEMS_PER_CORE = 8  # so that cores finish together
+_ELEMENTS_PER_PACKING_ITEM = 2**14
+
+
+class Blocking(NamedTuple):
+    lanes: int
+    item_rows: int
+    item_vectors: int
+    most_tiles: int
+    panels_down: int
+    panels_across: int
+    splits: int
+    depth_per_split: int
+
+
+@dataclass(frozen=True)
+class PackedPlan:
+    scratch: tuple[Scratch, Scratch]
+    pack: tuple[Launch, Launch]
+    multiply: Launch
+
+    def __call__(self, tensors: Sequence[Tensor], scalars: Sequence[Any] = ()) -> None:
+        out, a, b = tensors
+        packed_a, packed_b = self.scratch[0].allocate(), self.scratch[1].allocate()
+        self.pack[0]((packed_a, a))
+        self.pack[1]((packed_b, b))
+        self.multiply((out, packed_a, packed_b), scalars)
+
+
+def choose(device: Device, product: Product) -> Blocking:
+    """The largest even blocks that give every core its share."""
+    settings, dtype = device._settings.gemm, product.sum_dtype
+    lanes = settings.vector_bytes // real_of(dtype).itemsize
+    # A complex vector takes two registers.
+    item_vectors = max(settings.item_vectors // (2 if dtype.kind == "c" else 1), 1)
+    height, width = settings.item_rows, lanes * item_vectors
+    most_down = max(settings.block_rows // height, 1)
+    most_across = max(settings.block_columns * 4 // dtype.itemsize // width, 1)
+    a_panels, b_panels = (
+        ceil_div(product.rows.extent, height),
+        ceil_div(product.columns.extent, width),
+    )
+    depth = product.depth.extent
+
+    work = product.matrices * product.rows.extent * product.columns.extent * depth
+    wanted = min(_ITEMS_PER_CORE * device._compute_units, ceil_div(work, _LEAST_WORK_PER_ITEM))
+    down, across, splits = ceil_div(a_panels, most_down), ceil_div(b_panels, most_across), 1
+    while product.matrices * down * across * splits < wanted:
+        block_rows, block_columns = a_panels * height // down, b_panels * width // across
+        if depth // splits >= 16 * max(block_rows, block_columns, 64):
+            splits *= 2
+        elif block_rows >= block_columns and down < a_panels:
+            down += 1
+        elif across < b_panels:
+            across += 1
+        else:
+            break
+    depth_per_split = ceil_div(depth, splits)
+    return Blocking(
+        lanes,
+        height,
+        item_vectors,
+        most_down * most_across,
+        ceil_div(a_panels, down),
+        ceil_div(b_panels, across),
+        ceil_div(depth, depth_per_split),
+        depth_per_split,
+    )
+
+
+def _plan_pack(
+    device: Device, product: Product, slot: int, lanes: int, vectors: int
+) -> tuple[Launch, Scratch, list[int]]:
+    """Also gives the batch strides of the packed matrices. A broadcast one is packed once."""
+    side, depth, width = product.side(slot), product.depth.extent, lanes * vectors
+    own = [
+        Axis(axis.extent if stride else 1, (stride,))
+        for axis, stride in zip(product.batch, side.batch_strides)
+    ]
+    packed_strides = [
+        count_of(own[number + 1 :]) if axis.extent > 1 else 0 for number, axis in enumerate(own)
+    ]
+    panels = ceil_div(side.outer, width)
+    # An item reads long runs in whichever direction the source is contiguous.
+    longest_depth = 1024 if abs(side.depth_stride) < abs(side.outer_stride) else 32
+    depth_per_item = min(depth, longest_depth)
+    panels_per_item = min(ceil_div(_ELEMENTS_PER_PACKING_ITEM, width * depth_per_item), panels)
+    across, deep = ceil_div(panels, panels_per_item), ceil_div(depth, depth_per_item)
+    nest = batch_nest(own, 1)
+    kernel = device._programs.kernel(
+        "gemm/pack",
+        source_dtype=side.dtype,
+        sum_dtype=product.sum_dtype,
+        lanes=lanes,
+        vectors=vectors,
+        batch_rank=len(nest),
+        index_dtype=product.index_dtype,
+    )
+    constants = nest_constants("batch", nest, ["source"], product.index_dtype) | {
+        "outer_stride": side.outer_stride,
+        "depth_stride": side.depth_stride,
+        "outer": side.outer,
+        "depth": depth,
+        "panels": panels,
+        "panels_per_item": panels_per_item,
+        "depth_per_item": depth_per_item,
+        "items_across": across,
+        "items_deep": deep,
+    }
+    nbytes = count_of(own) * panels * width * depth * product.sum_dtype.itemsize
+    work = Work(product.work.operation, "gemm/pack", is_call=False)
+    return (
+        Launch(kernel, count_of(own) * across * deep, 1, constants, work),
+        Scratch(device, nbytes),
+        packed_strides,
+    )
+
+
+def plan(device: Device, product: Product, blocking: Blocking) -> PackedPlan:
+    """Call the plan with (out, a, b) and the scalars."""
+    pack_a, scratch_a, a_strides = _plan_pack(device, product, A, 1, blocking.item_rows)
+    pack_b, scratch_b, b_strides = _plan_pack(
+        device, product, B, blocking.lanes, blocking.item_vectors
+    )
+    kernel = device._programs.kernel(
+        "gemm/packed",
+        lanes=blocking.lanes,
+        item_rows=blocking.item_rows,
+        item_vectors=blocking.item_vectors,
+        most_tiles=blocking.most_tiles,
+        **product.template_parameters(),
+    )
+    a_panels = ceil_div(product.rows.extent, blocking.item_rows)
+    b_panels = ceil_div(product.columns.extent, blocking.lanes * blocking.item_vectors)
+    down, across = (
+        ceil_div(a_panels, blocking.panels_down),
+        ceil_div(b_panels, blocking.panels_across),
+    )
+    batch = [
+        Axis(axis.extent, (axis.strides[OUT], *packed))
+        for axis, *packed in zip(product.batch, a_strides, b_strides)
+    ]
+    slices = max(round(blocking.depth_per_split / device._settings.gemm.block_depth), 1)
+    constants = product.constants(batch) | {
+        "depth_per_split": blocking.depth_per_split,
+        "splits": blocking.splits,
+        "slice_depth": ceil_div(blocking.depth_per_split, slices),
+        "a_panels": a_panels,
+        "b_panels": b_panels,
+        "panels_down": blocking.panels_down,
+        "panels_across": blocking.panels_across,
+        "blocks_down": down,
+        "blocks_across": across,
+    }
+    work = product.work._replace(variant="gemm/packed" + "+split" * (blocking.splits > 1))
+    multiply = Launch(
+        kernel, product.matrices * blocking.splits * down * across, 1, constants, work
+    )
+    return PackedPlan((scratch_a, scratch_b), (pack_a, pack_b), multiply)

@@ -1,0 +1,117 @@
+"""Plans the GPU form of the matrix product."""
+
+from typing import NamedTuple
+
+from .._core.dtypes import DType
+from .._core.errors import DeviceError
+from .._core.layout import WIDEST_ACCESS
+from .._core.loops import ceil_div, round_up
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.settings import Tile
+from .product import OUT, A, B, Product, Side
+
+# Costs are in the time that one compute unit takes for a multiply-add in the fastest tile.
+_SECOND_LAUNCH_COST = 1_000_000
+_PARTIAL_SUM_COST = 60  # per element, written and read back
+_TILE_OVERHEAD_IN_DEPTH = 24  # filling the pipeline, and writing the results
+_ITEMS_THAT_FILL_A_UNIT = 512
+
+
+class Loader(NamedTuple):
+    """How a group reads its slices of one operand."""
+
+    dtype: DType
+    along_depth: bool  # whether neighbouring items follow the depth, or the outer axis
+    lanes: int  # above 1, the axis they follow has stride 1, and every vector is aligned
+
+
+class Tiling(NamedTuple):
+    tile: Tile
+    splits: int
+    depth_per_split: int
+
+
+def choose(device: Device, product: Product) -> Tiling:
+    """The tile and the split of the depth with the least estimated time."""
+    tiles = device._settings.gemm.tiles(product.sum_dtype.itemsize)
+    if not tiles:
+        raise DeviceError(
+            f"no tile in `gemm.tiles_{product.sum_dtype.itemsize}` fits {device.name}: add a "
+            'smaller one in your devices.toml, or set `gemm.form = "cpu"`'
+        )
+    rows, columns, depth = product.rows.extent, product.columns.extent, product.depth.extent
+    fastest, units = max(tile.speed for tile in tiles), device._compute_units
+
+    def cost(tiling: Tiling) -> float:
+        tile, splits, depth_per_split = tiling
+        groups = product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
+        per_unit = ceil_div(groups * splits, units)
+        occupancy = min(per_unit * tile.group_size / _ITEMS_THAT_FILL_A_UNIT, 1) ** 0.3
+        work = tile.rows * tile.columns * (depth_per_split + _TILE_OVERHEAD_IN_DEPTH)
+        time = per_unit * work * fastest / tile.speed / occupancy
+        if splits > 1:
+            partials = splits * product.matrices * rows * columns
+            time += _SECOND_LAUNCH_COST + _PARTIAL_SUM_COST * partials / units
+        return time
+
+    def tilings(tile: Tile) -> list[Tiling]:
+        groups = product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
+        counts = {1} | {max(waves * units // groups, 1) for waves in (1, 2, 4, 8)}
+        depths = [round_up(ceil_div(depth, count), tile.depth) for count in sorted(counts)]
+        return [Tiling(tile, ceil_div(depth, each), each) for each in depths]
+
+    return min((tiling for tile in tiles for tiling in tilings(tile)), key=cost)
+
+
+def _loader(side: Side, depth: int, sum_dtype: DType) -> Loader:
+    along_depth = abs(side.depth_stride) < abs(side.outer_stride)
+    extent, stride, other_stride = (
+        (depth, side.depth_stride, side.outer_stride)
+        if along_depth
+        else (side.outer, side.outer_stride, side.depth_stride)
+    )
+    lanes = WIDEST_ACCESS // max(sum_dtype.itemsize, side.dtype.itemsize)
+    is_aligned = side.alignment % (lanes * side.dtype.itemsize) == 0 and all(
+        step % lanes == 0 for step in (extent, other_stride, *side.batch_strides)
+    )
+    return Loader(side.dtype, along_depth, lanes if stride == 1 and is_aligned else 1)
+
+
+def plan(device: Device, product: Product, tiling: Tiling) -> Launch:
+    """Call the launch with (out, a, b) and the scalars."""
+    tile = tiling.tile
+    a, b = product.side(A), product.side(B)
+    loaders = [_loader(side, product.depth.extent, product.sum_dtype) for side in (a, b)]
+    kernel = device._programs.kernel(
+        "gemm/tiled",
+        tile.build_options,
+        tile=tile,
+        a=loaders[0],
+        b=loaders[1],
+        **product.template_parameters(),
+    )
+    fragment = WIDEST_ACCESS // product.sum_dtype.itemsize
+    out_strides = [axis.strides[OUT] for axis in (*product.batch, product.rows)]
+    out_is_aligned = (
+        product.columns.strides[OUT] == 1
+        and product.alignments[OUT] % (fragment * product.dtypes[OUT].itemsize) == 0
+        and all(stride % fragment == 0 for stride in (*out_strides, product.out_split_stride))
+    )
+    down, across = ceil_div(a.outer, tile.rows), ceil_div(b.outer, tile.columns)
+    constants = product.constants(product.batch) | {
+        "a_outer_stride": a.outer_stride,
+        "a_depth_stride": a.depth_stride,
+        "b_outer_stride": b.outer_stride,
+        "b_depth_stride": b.depth_stride,
+        "out_is_aligned": out_is_aligned,
+        "depth_per_split": tiling.depth_per_split,
+        "splits": tiling.splits,
+        "tiles_down": down,
+        "tiles_across": across,
+    }
+    variant = f"gemm/tiled {tile.rows}x{tile.columns}" + "+split" * (tiling.splits > 1)
+    groups = product.matrices * tiling.splits * down * across
+    return Launch(
+        kernel, groups, tile.group_size, constants, product.work._replace(variant=variant)
+    )

@@ -1,0 +1,94 @@
+"""Plans im2col and col2im."""
+
+import math
+
+from .._core import dtypes, loops
+from .._core.layout import Layout, reshaped
+from .._core.loops import Axis, ceil_div, count_of
+from .._core.options import Options
+from .._core.window import Window
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .nests import capped_groups, in_blocks, nest_constants
+from .operands import cached_plan, element_strides
+from .recipes import accumulator_for
+
+_CPU_RUN = 1024
+_CPU_UNITS_PER_ITEM = 32
+
+
+@cached_plan
+def plan_patches(
+    device: Device, options: Options, operation: str, window: Window, image: Layout, columns: Layout
+) -> Launch:
+    """Plan "im2col" or "col2im". Call the launch with the output, which is not empty, and the input.
+
+    The layouts are aligned: image (N, C, *spatial), and columns (N, C * taps, *positions).
+    """
+    axes = len(window.taps)
+    by_tap = reshaped(columns, (*image.shape[:2], *window.taps, *columns.shape[2:]))
+    assert by_tap is not None  # splitting an axis never needs a copy
+    columns = by_tap
+    image_strides, column_strides = element_strides(image), element_strides(columns)
+    pixels, pixel_strides = image.shape[2:], image_strides[2:]
+    positions, position_strides = columns.shape[2 + axes :], column_strides[2 + axes :]
+    settings = device._settings.patches
+    is_cpu = settings.form == "cpu"
+    run, units_per_item, group_size = (
+        (_CPU_RUN, _CPU_UNITS_PER_ITEM, 1) if is_cpu else (1, 1, settings.group_size)
+    )
+
+    nest = loops.axes_of(image.shape[:2], [column_strides, image_strides])
+    parameters: dict[str, object]
+    if operation == "im2col":
+        nest += [Axis(extent, (stride, 0)) for extent, stride in zip(positions, position_strides)]
+        is_whole = image.dtype.itemsize <= 8  # else complex128, which has no integer twin
+        bits = dtypes.unsigned_of_size(image.dtype.itemsize) if is_whole else image.dtype
+        parameters = {"dtype": bits, "lanes": 8 if is_cpu else 1}
+    else:
+        nest += [Axis(extent, (0, stride)) for extent, stride in zip(pixels, pixel_strides)]
+        parameters = {
+            "dtype": image.dtype,
+            "sum_dtype": accumulator_for(image.dtype),
+            "unit_step": set(window.steps) == {1},
+        }
+    nest[-1] = in_blocks(nest[-1], run)
+
+    # Offsets are also computed for pixels in the padding, though never used.
+    padded = [extent + 2 * padding for extent, padding in zip(pixels, window.padding)]
+    reach = max(
+        loops.reach_of(loops.axes_of((*image.shape[:2], *padded), [image_strides])),
+        loops.reach_of(loops.axes_of(columns.shape, [column_strides])),
+    )
+    index_dtype = loops.index_dtype_for(reach, options.index_dtype)
+    kernel = device._programs.kernel(
+        f"patches/{operation}",
+        axes=axes,
+        run=run,
+        group_size=group_size,
+        units_per_item=units_per_item,
+        index_dtype=index_dtype,
+        **parameters,
+    )
+    blocks = ceil_div(count_of(nest), group_size * units_per_item)
+    constants = nest_constants("unit", nest, ["columns", "image"], index_dtype)
+    constants |= {"units": count_of(nest), "blocks": blocks}
+    per_axis = {
+        "pixels": pixels,
+        "positions": positions,
+        "taps": window.taps,
+        # With one position or tap, a step or dilation is never taken, and may be of any size.
+        "step": [min(step, extent) for step, extent in zip(window.steps, padded)],
+        "dilation": [min(gap, extent) for gap, extent in zip(window.dilation, padded)],
+        "padding": window.padding,
+        "pixel_stride": pixel_strides,
+        "position_stride": position_strides,
+        "tap_stride": column_strides[2 : 2 + axes],
+    }
+    constants |= {
+        f"{name}{axis}": value for name, row in per_axis.items() for axis, value in enumerate(row)
+    }
+    nbytes = (math.prod(image.shape) + math.prod(columns.shape)) * image.dtype.itemsize
+    work = Work(operation, f"patches/{operation}", nbytes)
+    return Launch(kernel, capped_groups(blocks, options.max_groups), group_size, constants, work)

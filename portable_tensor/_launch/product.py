@@ -1,0 +1,83 @@
+"""A batch of matrix products, as both forms of the kernel see it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from .._core.dtypes import DType
+from .._core.expression import Expression
+from .._core.loops import Axis, count_of, padded
+from .._runtime.profiler import Work
+from .nests import nest_constants
+from .operands import Operand, scalar_operands
+
+OUT, A, B = range(3)  # the order of each axis's strides
+
+
+class Side(NamedTuple):
+    """An input seen as (outer, depth): the rows of a, or the columns of b."""
+
+    dtype: DType
+    alignment: int
+    outer: int
+    outer_stride: int
+    depth_stride: int
+    batch_strides: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Product:
+    work: Work
+    index_dtype: DType
+    sum_dtype: DType
+    finish: Expression  # the sum, the output's old value if `reads_output`, scalars -> the output
+    reads_output: bool
+    dtypes: tuple[DType, ...]  # of out, a and b
+    alignments: tuple[int, ...]
+    batch: tuple[Axis, ...]
+    rows: Axis
+    columns: Axis
+    depth: Axis
+    out_split_stride: int = 0
+
+    @property
+    def matrices(self) -> int:
+        return count_of(self.batch)
+
+    def side(self, slot: int) -> Side:
+        outer = self.rows if slot == A else self.columns
+        return Side(
+            self.dtypes[slot],
+            self.alignments[slot],
+            outer.extent,
+            outer.strides[slot],
+            self.depth.strides[slot],
+            tuple(axis.strides[slot] for axis in self.batch),
+        )
+
+    def template_parameters(self) -> dict[str, Any]:
+        return {
+            "index_dtype": self.index_dtype,
+            "sum_dtype": self.sum_dtype,
+            "finish": self.finish,
+            "reads_output": self.reads_output,
+            "out": Operand("out", "output", self.dtypes[OUT]),
+            "scalars": scalar_operands("scalar", self.finish.arguments[1 + self.reads_output :]),
+            "batch_rank": len(batch_nest(self.batch, 3)),
+        }
+
+    def constants(self, batch: Sequence[Axis]) -> dict[str, int]:
+        return nest_constants(
+            "batch", batch_nest(batch, 3), ("out", "a", "b"), self.index_dtype
+        ) | {
+            "rows": self.rows.extent,
+            "columns": self.columns.extent,
+            "depth": self.depth.extent,
+            "out_row_stride": self.rows.strides[OUT],
+            "out_column_stride": self.columns.strides[OUT],
+            "out_split_stride": self.out_split_stride,
+        }
+
+
+def batch_nest(batch: Sequence[Axis], operands: int) -> list[Axis]:
+    return padded(batch, operands, (2, 4))

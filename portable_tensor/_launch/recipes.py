@@ -1,0 +1,107 @@
+"""Reductions as data: how elements become states, how states combine, and what is written."""
+
+import functools
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import Builder, Expression
+
+
+class Recipe(NamedTuple):
+    """`kind` is "sum", "prod", "min", "max", "argmin", "argmax", "any" or "all"."""
+
+    kind: str
+    element: Expression  # arguments -> state: a value, and for argmin and argmax its position
+    finish: Expression  # state, the output's old value if `reads_output`, scalars -> outputs
+    reads_output: bool = False
+
+    @property
+    def state_dtypes(self) -> tuple[DType, ...]:
+        return self.element.result_dtypes
+
+    @property
+    def combine(self) -> Expression:
+        """Two states -> one."""
+        return _combine(self.kind, self.state_dtypes)
+
+    @property
+    def neutral(self) -> tuple[Any, ...]:
+        """The state that `combine` ignores."""
+        value, *position = self.state_dtypes
+        least, most = _extremes(value)
+        start = {"sum": 0, "any": 0, "prod": 1, "all": 1}.get(self.kind)
+        if start is None:
+            start = most if self.kind.endswith("min") else least
+        return value.type(start), *(dtype.type(_extremes(dtype)[1]) for dtype in position)
+
+    @property
+    def add_compensated(self) -> Expression | None:
+        """(total, lost, term) -> (total, lost), by Knuth's two-sum. Only for sums of floats."""
+        if self.kind != "sum" or self.state_dtypes[0].kind not in "fc":
+            return None
+        build = Builder(self.state_dtypes * 3)
+        total, lost, term = build.arguments
+        new_total = build.apply("add", total, term)
+        added = build.apply("subtract", new_total, total)
+        lost_of_total = build.apply("subtract", total, build.apply("subtract", new_total, added))
+        error = build.apply("add", lost_of_total, build.apply("subtract", term, added))
+        return build.finish(new_total, build.apply("add", lost, error))
+
+    @property
+    def settle(self) -> Expression | None:
+        """(total, lost) -> total. After an infinite term, `lost` is NaN and means nothing."""
+        if self.add_compensated is None:
+            return None
+        build = Builder(self.state_dtypes * 2)
+        total, lost = build.arguments
+        corrected = build.apply("add", total, lost)
+        return build.finish(build.apply("where", build.test("isfinite", lost), corrected, total))
+
+
+def accumulator_for(dtype: DType) -> DType:
+    return dtypes.float32 if dtype == dtypes.float16 else dtype
+
+
+def _extremes(dtype: DType) -> tuple[Any, Any]:
+    if dtype.kind in "iu":
+        return np.iinfo(dtype).min, np.iinfo(dtype).max
+    if dtype.kind == "c":
+        return complex(-np.inf, -np.inf), complex(np.inf, np.inf)
+    return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
+
+
+_COMBINERS = {
+    "sum": "add",
+    "prod": "multiply",
+    "min": "minimum",
+    "max": "maximum",
+    "any": "logical_or",
+    "all": "logical_and",
+}
+
+
+@functools.cache
+def _combine(kind: str, state: tuple[DType, ...]) -> Expression:
+    build = Builder(state * 2)
+    if kind in _COMBINERS:
+        return build.finish(build.apply(_COMBINERS[kind], *build.arguments))
+
+    # The better value wins, NaN beats every number, and between equals the earlier position.
+    old, old_position, new, new_position = build.arguments
+    earlier = build.test("less", new_position, old_position)
+    better = build.test("less" if kind == "argmin" else "greater", new, old)
+    tied = build.test("equal", new, old)
+    if state[0].kind in "fc":
+        old_is_nan, new_is_nan = build.test("isnan", old), build.test("isnan", new)
+        only_new_is_nan = build.test(
+            "logical_and", new_is_nan, build.test("logical_not", old_is_nan)
+        )
+        better = build.test("logical_or", better, only_new_is_nan)
+        tied = build.test("logical_or", tied, build.test("logical_and", new_is_nan, old_is_nan))
+    wins = build.test("logical_or", better, build.test("logical_and", tied, earlier))
+    return build.finish(
+        build.apply("where", wins, new, old), build.apply("where", wins, new_position, old_position)
+    )

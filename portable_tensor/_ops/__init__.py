@@ -1,0 +1,1 @@
+"""The NumPy-like functions, a module per family."""

@@ -1,0 +1,150 @@
+"""Applies a row of the scalar table to tensors, arrays and scalars."""
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import Builder
+from .._core.layout import Layout, broadcast_shapes, shared_axis_order
+from .._core.options import Options, current_options
+from .._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
+from .._launch.map import plan_map
+from .._launch.operands import cached_plan
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._tensor import Tensor, allocate, new_layout
+from .checks import common_device, is_same_view, require_writeable, shares_memory
+from .copying import aligned, as_tensor, copy, through_aligned
+
+Operand: TypeAlias = Tensor | ArrayLike
+
+_SCALAR_TYPES: dict[type, OperandType] = {
+    int: int,
+    float: float,
+    complex: complex,
+    bool: dtypes.bool_,
+    **{np.dtype(code).type: dtypes.normalise(code) for code in "?bhilqBHILQefdFD"},
+}
+# A real `pow` is up to 200 times slower than these.
+_CHEAP_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
+
+
+class _Plan(NamedTuple):
+    launch: Launch | None
+    layout: Layout
+    nbytes: int
+    converters: tuple[Callable[[Any], Any], ...]  # give each scalar its kernel's type
+
+
+def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "") -> Tensor:
+    """Compute operation `name`. For "pow", `power` may name a cheaper one for the exponent."""
+    device = None
+    if out is not None:
+        require_writeable(out)
+        device = out._device
+    signature: list[Layout | OperandType] = []
+    tensors, scalars = [], []
+    for x in operands:
+        if type(x) is Tensor:
+            if x._device is not device:
+                device = x._device if device is None else common_device((*operands, out))
+            if out is not None and not is_same_view(x, out) and shares_memory(x, out):
+                x = copy(x)
+            signature.append(x._layout)
+            tensors.append(x)
+        elif type(x) in _SCALAR_TYPES:
+            signature.append(_SCALAR_TYPES[type(x)])
+            scalars.append(x)
+        else:
+            return apply(name, uploaded(operands, out), out, power)
+
+    device = device or common_device(())
+    out_layout = None if out is None else out._layout
+    plan = _plan(device, current_options(), name, power, out_layout, *signature)
+    if plan is None:
+        operands = [aligned(x) if isinstance(x, Tensor) else x for x in operands]
+        if out is None:
+            return apply(name, operands, None, power)
+        return through_aligned(out, lambda target: apply(name, operands, target, power))
+    if scalars:
+        try:
+            scalars = [convert(value) for convert, value in zip(plan.converters, scalars)]
+        except OverflowError:
+            if name not in COMPARISONS or not tensors or tensors[0].dtype.kind not in "biu":
+                raise
+            # An integer beyond the tensor's range compares with every element as infinity does.
+            beyond = np.float32(math.inf if scalars[0] > 0 else -math.inf)
+            return apply(name, [x if isinstance(x, Tensor) else beyond for x in operands], out)
+    if out is None:
+        out = allocate(device, plan.layout, plan.nbytes)
+    if plan.launch:
+        plan.launch((out, *tensors), scalars)
+    return out
+
+
+def uploaded(operands: Sequence[Any], out: Tensor | None) -> list[Any]:
+    """`operands` with everything but scalars as tensors."""
+    device = common_device((*operands, out))
+    return [x if type(x) in _SCALAR_TYPES else as_tensor(x, device) for x in operands]
+
+
+def operand_type(x: Any, device: Device) -> OperandType:
+    """How a tensor or scalar counts in promotion."""
+    return x.dtype if isinstance(x, Tensor) else _implied(_SCALAR_TYPES[type(x)], device)
+
+
+def _implied(kind: OperandType, device: Device) -> OperandType:
+    return device._implied(kind) if isinstance(kind, np.dtype) else kind
+
+
+def apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
+    base, exponent = uploaded((base, exponent), out)
+    if isinstance(exponent, Tensor):
+        return apply("pow", (base, exponent), out)
+    if isinstance(exponent, int | np.integer) and exponent < 0:
+        types = [operand_type(x, common_device((base, out))) for x in (base, exponent)]
+        if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu":
+            raise ValueError("integers to negative integer powers are not allowed")
+    return apply("pow", (base, exponent), out, _CHEAP_POWERS.get(exponent, ""))
+
+
+@cached_plan
+def _plan(
+    device: Device,
+    options: Options,
+    name: str,
+    power: str,
+    out: Layout | None,
+    *signature: Layout | OperandType,
+) -> _Plan | None:
+    """None if a tensor must be aligned first."""
+    layouts = [x for x in signature if isinstance(x, Layout)]
+    types = [x.dtype if isinstance(x, Layout) else _implied(x, device) for x in signature]
+    *loop_dtypes, result_dtype = map(device._implied, SCALAR_OPS[name].resolve(types))
+    shape = broadcast_shapes(*(layout.shape for layout in layouts))
+    if out is not None:
+        dtypes.require_castable(result_dtype, out.dtype, name)
+        if broadcast_shapes(shape, out.shape) != out.shape:
+            raise ValueError(f"{name} gives shape {shape}, but `out` has shape {out.shape}")
+        shape = out.shape
+    if not all(layout.is_aligned for layout in (*layouts, *([out] if out else []))):
+        return None
+
+    used = list(zip(signature, loop_dtypes))[: 1 if power else None]
+    sources = tuple(x.broadcast(shape) if isinstance(x, Layout) else None for x, _ in used)
+    nbytes = 0
+    if out is None:
+        order = shared_axis_order((x for x in sources if x is not None), len(shape))
+        out, nbytes = new_layout(options, shape, result_dtype, order)
+    build = Builder(x.dtype if isinstance(x, Layout) else dtype for x, dtype in used)
+    values = [build.cast(value, dtype) for value, dtype in zip(build.arguments, loop_dtypes)]
+    result = build.apply(power or name, *values, dtype=result_dtype)
+    expression = build.finish(build.cast(result, out.dtype))
+    scalar_dtypes: list[DType] = [dtype for x, dtype in used if not isinstance(x, Layout)]
+    launch = plan_map(device, options, name, expression, (out,), sources)
+    return _Plan(launch, out, nbytes, tuple(dtype.type for dtype in scalar_dtypes))

@@ -1,0 +1,62 @@
+"""Checks on operands and outputs that every operation makes before it launches."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from .._core.layout import Shape, overlap
+from .._runtime import selection
+from .._runtime.device import Device
+from .._tensor import Tensor
+
+
+def common_device(values: Iterable[Any]) -> Device:
+    """The device of the tensors among `values`, or the current one if there are none."""
+    found = None
+    for value in values:
+        if isinstance(value, Tensor):
+            if found is None:
+                found = value._device
+            elif value._device is not found:
+                raise ValueError(
+                    f"tensors are on two devices, {found} and {value._device}: "
+                    "move one with `x.to_device(device)`"
+                )
+    return found or selection.device()
+
+
+def require_writeable(out: Any) -> None:
+    if not isinstance(out, Tensor):
+        raise TypeError(
+            f"the output must be a Tensor, not {type(out).__name__}: to fill a NumPy array, "
+            "use `result.numpy(out=array)`"
+        )
+    if out._access == "element":
+        raise ValueError(
+            "the output is a read-only copy of one element: index with `x[i, ...]` for a view"
+        )
+    if out._access == "read":
+        raise ValueError("the output is read-only, as broadcast views are: write to a copy")
+
+
+def require_output(out: Any, shape: Shape, operation: str) -> None:
+    require_writeable(out)
+    if out.shape != shape:
+        raise ValueError(f"{operation} gives shape {shape}, but `out` has shape {out.shape}")
+
+
+def shares_memory(x1: Tensor, x2: Tensor, /) -> bool:
+    """Return whether two tensors have a byte in common. True also where that is too hard to tell."""
+    if x1._buffer is None or x2._buffer is None or x1._buffer.int_ptr != x2._buffer.int_ptr:
+        return False
+    return overlap(x1._layout, x1._offset, x2._layout, x2._offset)
+
+
+def is_same_view(x: Tensor, out: Tensor) -> bool:
+    """Whether each element of `x` has just the bytes of its own element of `out`."""
+    own, other = x._layout, out._layout
+    return (
+        x._buffer is out._buffer
+        and x._offset == out._offset
+        and own[:2] == other[:2]
+        and own.dtype.itemsize == other.dtype.itemsize
+    )

@@ -1,0 +1,156 @@
+"""Copies and casts, and the staging that makes any operand safe for a kernel."""
+
+import math
+import warnings
+from collections.abc import Callable
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import conversion, identity
+from .._core.layout import Layout, order_like
+from .._runtime.device import Device
+from .._runtime.selection import DeviceSpec
+from .._tensor import Tensor, new_tensor, upload
+from .checks import common_device, is_same_view, require_writeable, shares_memory
+from .mapping import run_map
+
+Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
+
+
+def as_tensor(value: Any, device: Device | None = None) -> Tensor:
+    """A tensor as it is; anything else uploaded to `device`, or to the current one."""
+    if isinstance(value, Tensor):
+        return value
+    device = device or common_device(())
+    array = np.asarray(value)
+    if not isinstance(value, np.ndarray):  # nobody chose this dtype, so it may narrow
+        array = np.asarray(array, device._implied(dtypes.normalise(array.dtype)))
+    return upload(array, device)
+
+
+def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
+    """Copy the values of a tensor, array or scalar into `dst`, with broadcasting.
+
+    `src` may overlap `dst`.
+    """
+    require_writeable(dst)
+    common_device((dst, src))
+    if casting != "unsafe":
+        is_weak = type(src) in (bool, int, float, complex)
+        given = (
+            np.result_type(src, dst.dtype)
+            if is_weak
+            else (src if isinstance(src, Tensor) else np.asarray(src)).dtype
+        )
+        if not np.can_cast(given, dst.dtype, casting):
+            raise TypeError(
+                f"cannot cast from {given} to {dst.dtype} with casting rule {casting!r}"
+            )
+    if not isinstance(src, Tensor):
+        values = np.asarray(src, dst.dtype)
+        if values.ndim == 0 and not dst.dtype.names and dst._layout.is_aligned:
+            fill(dst, values[()])
+            return
+        src = upload(values, dst._device)
+    while src.ndim > dst.ndim and src.shape[0] == 1:
+        src = src[0, ...]
+    src._layout.broadcast(dst.shape)
+    if not (is_same_view(src, dst) and src.dtype == dst.dtype):
+        assign(dst, copy(src) if shares_memory(src, dst) else src)
+
+
+def fill(out: Tensor, value: np.generic) -> None:
+    if out.itemsize <= 8:  # one kernel serves every dtype of a size
+        bits = dtypes.unsigned_of_size(out.itemsize)
+        out, value = out._view(out._layout._replace(dtype=bits)), value.view(bits)
+    run_map("fill", identity([out.dtype]), [out], [value])
+
+
+def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
+    """out[...] = source, which must not overlap it."""
+    if source.dtype == out.dtype:
+        _copy_bits(out, source, operation)
+        return
+    if source.dtype.names or out.dtype.names:
+        raise TypeError(f"cannot cast from {source.dtype} to {out.dtype}: copy field by field")
+    if source.dtype.kind == "c" and out.dtype.kind not in "bc":
+        message = "casting complex values to real discards the imaginary part"
+        warnings.warn(message, np.exceptions.ComplexWarning, stacklevel=3)
+    cast = conversion(source.dtype, out.dtype)
+    through_aligned(out, lambda target: run_map("astype", cast, [target], [aligned(source)]))
+
+
+def _copy_bits(out: Tensor, source: Tensor, operation: str) -> None:
+    """Moves the widest words that both sides allow, so any dtype and alignment will do."""
+    itemsize = out.itemsize
+    size = math.gcd(itemsize, out._layout.common_alignment, source._layout.common_alignment)
+    is_whole_complex = size == 16 and out.dtype == dtypes.complex128
+    word = out.dtype if is_whole_complex else dtypes.unsigned_of_size(min(size, 8))
+
+    def as_words(x: Tensor) -> Tensor:
+        if word.itemsize == itemsize:
+            return x._view(x._layout._replace(dtype=word))
+        return x._view(
+            Layout((*x.shape, itemsize // word.itemsize), (*x.strides, word.itemsize), word)
+        )
+
+    run_map(operation, identity([word]), [as_words(out)], [as_words(source)])
+
+
+def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
+    result = new_tensor(x._device, x.shape, dtype, order_like(x._layout, order))
+    assign(result, x)
+    return result
+
+
+def copy(x: Any, /, order: str = "K") -> Tensor:
+    """Return a copy in order "C", "F", or "K" to keep the order in memory."""
+    x = as_tensor(x)
+    return converted(x, x.dtype, order)
+
+
+def has_order(x: Tensor, order: str) -> bool:
+    order_like(x._layout, order)  # checks the name
+    return order == "K" or any(x._layout.is_contiguous(each) for each in order.replace("A", "CF"))
+
+
+def astype(
+    x: Any, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceSpec = None, order: str = "K"
+) -> Tensor:
+    """Return the values of `x` converted to `dtype`.
+
+    With `copy=False`, `x` itself is returned if it needs no change. Floats become integers by
+    truncation; as in NumPy, the result is undefined for NaN and values out of range.
+    """
+    x = as_tensor(x)
+    dtype = dtypes.normalise(dtype)
+    if device is not None and not x._device.supports(dtype):
+        x = x.to_device(device)
+    if copy or x._device._required(dtype) != x.dtype or not has_order(x, order):
+        x = converted(x, x._device._required(dtype), order)
+    return x if device is None else x.to_device(device)
+
+
+def aligned(x: Tensor) -> Tensor:
+    """`x`, or a copy if its elements lie off their natural boundaries."""
+    return x if x._layout.is_aligned else copy(x)
+
+
+def apart_from(out: Tensor | None, x: Tensor) -> Tensor:
+    """`x` in a form that a kernel can read while it writes `out`."""
+    return copy(x) if out is not None and shares_memory(x, out) else aligned(x)
+
+
+def through_aligned(out: Tensor, write: Callable[[Tensor], object], keep: bool = False) -> Tensor:
+    """Have `write` fill `out`, or an aligned stand-in, which has the old values if `keep`."""
+    if out._layout.is_aligned:
+        write(out)
+    else:
+        stand_in = copy(out) if keep else new_tensor(out._device, out.shape, out.dtype)
+        write(stand_in)
+        assign(out, stand_in)
+    return out

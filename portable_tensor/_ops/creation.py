@@ -1,0 +1,315 @@
+"""Functions that make tensors. Without `device`, they use the current one."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import Builder
+from .._core.layout import Layout, ShapeLike, as_shape, axis_order, dense_layout, order_like
+from .._launch.operands import Position
+from .._launch.recipes import accumulator_for
+from .._runtime import selection
+from .._runtime.device import Device
+from .._runtime.selection import DeviceSpec
+from .._tensor import Tensor, new_tensor, upload
+from .._tensor.tensor import wrap
+from .copying import astype, fill, has_order
+from .joining import stack
+from .mapping import run_map
+
+
+def _chosen(device: Device, dtype: DTypeLike | None, default: DTypeLike) -> DType:
+    return device._implied(dtypes.normalise(default)) if dtype is None else device._required(dtype)
+
+
+def _holds_tensors(obj: Any) -> bool:
+    """Looks at first items only: a long list of numbers must not be walked twice."""
+    while isinstance(obj, list | tuple) and obj:
+        obj = obj[0]
+    return isinstance(obj, Tensor)
+
+
+def asarray(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+    order: str | None = None,
+    copy: bool | None = None,
+) -> Tensor:
+    """Return `obj` as a tensor. Host data is copied; a NumPy array keeps its C or F order.
+
+    A tensor is returned as it is, unless it needs another dtype, device or order, or `copy` is
+    True. With `copy=False`, needing a copy raises ValueError.
+    """
+    if isinstance(obj, Tensor):
+        target = obj.device if device is None else selection.device(device)
+        dtype = obj.dtype if dtype is None else target._required(dtype)
+        fits = target is obj.device and dtype == obj.dtype and has_order(obj, order or "K")
+        if copy is False and not fits:
+            raise ValueError("another dtype, device or order needs a copy, but copy=False")
+        return astype(obj, dtype, copy=bool(copy), device=target, order=order or "K")
+    if copy is False:
+        raise ValueError("data from the host must be copied to the device, but copy=False")
+    if _holds_tensors(obj):
+        parts = [asarray(part) if _holds_tensors(part) else part for part in obj]
+        return asarray(stack(parts), dtype, device=device, order=order)
+
+    target = selection.device(device)
+    values = np.asarray(obj, None if dtype is None else target._required(dtype))
+    if dtype is None and not isinstance(obj, np.ndarray):
+        values = np.asarray(values, _chosen(target, None, values.dtype))
+    return upload(values, target, None if order in ("K", "A") else order)
+
+
+def array(
+    obj: Any,
+    /,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+    order: str | None = None,
+    copy: bool | None = True,
+) -> Tensor:
+    """Return a new tensor with the values of `obj`: `asarray`, but copying by default."""
+    return asarray(obj, dtype, device=device, order=order, copy=copy)
+
+
+def ascontiguousarray(obj: Any, /, dtype: DTypeLike | None = None) -> Tensor:
+    """Return `obj` as a tensor in C order, copied only if it must be."""
+    return asarray(obj, dtype, order="C")
+
+
+def asfortranarray(obj: Any, /, dtype: DTypeLike | None = None) -> Tensor:
+    """Return `obj` as a tensor in F order, copied only if it must be."""
+    return asarray(obj, dtype, order="F")
+
+
+def from_buffer(
+    buffer: Any,
+    shape: ShapeLike,
+    dtype: DTypeLike,
+    *,
+    device: DeviceSpec,
+    offset: int = 0,
+    order: str = "C",
+) -> Tensor:
+    """View a `pyopencl.Buffer` of `device.queue.context` as a tensor, from a byte offset.
+
+    Nothing is copied. Work on the buffer in another queue must be finished first.
+    """
+    target, shape, offset = selection.device(device), as_shape(shape), operator.index(offset)
+    layout = dense_layout(shape, target._required(dtype), axis_order(order, len(shape)))
+    whole, start, size, is_writeable = target._memory.adopt(buffer)
+    if offset < 0 or offset + layout.byte_range()[1] > size:
+        raise ValueError(
+            f"shape {shape} of {layout.dtype} needs {layout.byte_range()[1]} bytes from offset "
+            f"{offset}, but the buffer has {size}"
+        )
+    view = wrap(target, whole, start + offset, layout)
+    view._access = "write" if is_writeable else "read"
+    return view
+
+
+def empty(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "C"
+) -> Tensor:
+    """Return a tensor of undefined values. The default dtype is float64 where the device has it."""
+    target, shape = selection.device(device), as_shape(shape)
+    return new_tensor(target, shape, _chosen(target, dtype, float), axis_order(order, len(shape)))
+
+
+def _zeroed(fresh: Tensor) -> Tensor:
+    """Clears the whole allocation, so the layout and dtype do not matter."""
+    nbytes = fresh._layout.byte_range()[1]
+    word = dtypes.unsigned_of_size(math.gcd(nbytes, 4))
+    fill(fresh._view(Layout((nbytes // word.itemsize,), (word.itemsize,), word)), word.type(0))
+    return fresh
+
+
+def _filled(fresh: Tensor, value: Any) -> Tensor:
+    fresh[...] = value
+    return fresh
+
+
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "C"
+) -> Tensor:
+    """Return a tensor of zeros."""
+    return _zeroed(empty(shape, dtype, device=device, order=order))
+
+
+def ones(
+    shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "C"
+) -> Tensor:
+    """Return a tensor of ones."""
+    return _filled(empty(shape, dtype, device=device, order=order), 1)
+
+
+def full(
+    shape: ShapeLike,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+    order: str = "C",
+) -> Tensor:
+    """Return a tensor filled with `fill_value`, which also gives the default dtype."""
+    if isinstance(fill_value, Tensor):
+        device, own_dtype = fill_value.device if device is None else device, fill_value.dtype
+    else:
+        own_dtype = np.asarray(fill_value).dtype
+    target = selection.device(device)
+    dtype = _chosen(target, dtype, own_dtype)
+    return _filled(empty(shape, dtype, device=target, order=order), fill_value)
+
+
+def empty_like(
+    x: Any, /, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "K"
+) -> Tensor:
+    """Return a tensor of undefined values with the shape, dtype, order and device of `x`."""
+    if isinstance(x, Tensor):
+        target, layout = x.device if device is None else selection.device(device), x._layout
+    else:
+        target, host = selection.device(device), np.asarray(x)
+        layout = Layout(host.shape, host.strides, host.dtype)
+    dtype = _chosen(target, dtype, layout.dtype)
+    return new_tensor(target, layout.shape, dtype, order_like(layout, order))
+
+
+def zeros_like(
+    x: Any, /, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "K"
+) -> Tensor:
+    """Return zeros with the shape, dtype, order and device of `x`."""
+    return _zeroed(empty_like(x, dtype, device=device, order=order))
+
+
+def ones_like(
+    x: Any, /, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "K"
+) -> Tensor:
+    """Return ones with the shape, dtype, order and device of `x`."""
+    return full_like(x, 1, dtype, device=device, order=order)
+
+
+def full_like(
+    x: Any,
+    /,
+    fill_value: Any,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+    order: str = "K",
+) -> Tensor:
+    """Return `fill_value` with the shape, dtype, order and device of `x`."""
+    return _filled(empty_like(x, dtype, device=device, order=order), fill_value)
+
+
+def _number(value: Any) -> Any:
+    return value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
+
+
+def _position_dtype(count: int) -> DType:
+    return dtypes.int32 if count < 2**31 else dtypes.int64
+
+
+def arange(
+    start: Any,
+    /,
+    stop: Any = None,
+    step: Any = 1,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+    order: str = "C",
+) -> Tensor:
+    """Return `start, start + step, ...` up to but without `stop`. One argument is the stop."""
+    start, stop, step = map(_number, (0, start, step) if stop is None else (start, stop, step))
+    if step == 0:
+        raise ZeroDivisionError("arange's step must not be zero")
+    are_whole = all(isinstance(value, int) for value in (start, stop, step))
+    if not are_whole and not math.isfinite((stop - start) / step):
+        raise ValueError(f"arange cannot count from {start} to {stop} in steps of {step}")
+    count = max(-((start - stop) // step) if are_whole else math.ceil((stop - start) / step), 0)
+    target = selection.device(device)
+    dtype = _chosen(target, dtype, int if are_whole else float)
+    dtypes.require_numeric(dtype, "arange")
+    if dtype.kind == "b" and count > 2:
+        raise TypeError("arange gives at most two bools")
+    result = empty(count, dtype, device=target, order=order)
+    if count:
+        # As NumPy does, take the step from the first two values in their own dtype.
+        working = dtypes.int8 if dtype.kind == "b" else accumulator_for(dtype)
+        ends = np.array([start, start + step * (count > 1)], dtype).astype(working)
+        build = Builder([_position_dtype(count), working, working])
+        value = build.apply("add", 1, build.apply("multiply", build.cast(0, working), 2))
+        arguments = Position((1,)), ends[0], np.diff(ends)[0]
+        run_map("arange", build.finish(build.cast(value, dtype)), [result], arguments)
+    return result
+
+
+def linspace(
+    start: Any,
+    stop: Any,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    device: DeviceSpec = None,
+    order: str = "C",
+) -> Tensor:
+    """Return `num` evenly spaced values from the scalar `start` to `stop`."""
+    start, stop, num = _number(start), _number(stop), operator.index(num)
+    target = selection.device(device)
+    working = _chosen(target, None, np.result_type(float, start, stop))
+    result = empty(num, _chosen(target, dtype, working), device=target, order=order)
+    dtypes.require_numeric(result.dtype, "linspace")
+    position = _position_dtype(num)
+    build = Builder([position, position, working, working, working])
+    at, last, first, step, end = build.arguments
+    value = build.apply("add", build.apply("multiply", build.cast(at, working), step), first)
+    value = build.apply("where", build.test("equal", at, last), end, value)
+    if result.dtype.kind in "iu":
+        value = build.apply("floor", value)
+    scalars = start, (stop - start) / max(num - bool(endpoint), 1), stop
+    arguments = Position((1,)), position.type(num - 1 if endpoint and num > 1 else -1)
+    expression = build.finish(build.cast(value, result.dtype))
+    run_map("linspace", expression, [result], (*arguments, *map(working.type, scalars)))
+    return result
+
+
+def eye(
+    n_rows: int,
+    n_cols: int | None = None,
+    /,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+    order: str = "C",
+) -> Tensor:
+    """Return a matrix with ones on diagonal `k`, which is above the main one if positive."""
+    result = empty(
+        (n_rows, n_rows if n_cols is None else n_cols), dtype, device=device, order=order
+    )
+    dtypes.require_numeric(result.dtype, "eye")
+    rows, columns = result.shape
+    position = _position_dtype(rows + columns)
+    build = Builder([position, position])
+    expression = build.finish(build.cast(build.test("equal", 0, 1), result.dtype))
+    diagonal = position.type(min(max(operator.index(k), -rows), columns))
+    run_map("eye", expression, [result], (Position((-1, 1)), diagonal))
+    return result
+
+
+def identity(
+    n: int, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "C"
+) -> Tensor:
+    """Return the `n` by `n` identity matrix."""
+    return eye(n, dtype=dtype, device=device, order=order)

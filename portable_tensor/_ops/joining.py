@@ -1,0 +1,62 @@
+"""Functions that join tensors."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core import dtypes
+from .._tensor import Tensor, new_tensor
+from .checks import common_device, require_output, shares_memory
+from .copying import as_tensor, assign, copy
+from .views import expand_dims, reshape
+
+
+def _tensors(arrays: Sequence[Any], out: Tensor | None, operation: str) -> list[Tensor]:
+    arrays = list(arrays)
+    if not arrays:
+        raise ValueError(f"{operation} needs at least one tensor")
+    device = common_device((*arrays, out))
+    return [as_tensor(x, device) for x in arrays]
+
+
+def concat(arrays: Sequence[Any], /, axis: int | None = 0, out: Tensor | None = None) -> Tensor:
+    """Join tensors along an existing axis. With `axis=None` they are flattened first."""
+    parts = _tensors(arrays, out, "concat")
+    if axis is None:
+        parts, axis = [reshape(part, -1) for part in parts], 0
+    first = parts[0]
+    if not first.shape:
+        raise ValueError("0-d tensors cannot be concatenated: use stack")
+    axis = normalize_axis_index(axis, first.ndim)
+    before, after = first.shape[:axis], first.shape[axis + 1 :]
+    for part in parts:
+        if part.ndim != first.ndim or (part.shape[:axis], part.shape[axis + 1 :]) != (
+            before,
+            after,
+        ):
+            raise ValueError(f"cannot join shapes {first.shape} and {part.shape} along axis {axis}")
+    shape = (*before, sum(part.shape[axis] for part in parts), *after)
+    given = dict.fromkeys(part.dtype for part in parts)
+    dtype = first.device._implied(first.dtype if len(given) == 1 else np.result_type(*given))
+    if out is None:
+        out = new_tensor(first.device, shape, dtype)
+    else:
+        require_output(out, shape, "concat")
+        dtypes.require_castable(dtype, out.dtype, "concat")
+        parts = [copy(part) if shares_memory(part, out) else part for part in parts]
+    start = 0
+    for part in parts:
+        end = start + part.shape[axis]
+        assign(out[*[slice(None)] * axis, start:end], part, "concat")
+        start = end
+    return out
+
+
+def stack(arrays: Sequence[Any], /, axis: int = 0, out: Tensor | None = None) -> Tensor:
+    """Join tensors of one shape along a new axis."""
+    parts = _tensors(arrays, out, "stack")
+    if len(shapes := {part.shape for part in parts}) > 1:
+        raise ValueError(f"stack needs tensors of one shape, not {sorted(shapes)}")
+    return concat([expand_dims(part, axis) for part in parts], axis, out)

@@ -1,0 +1,44 @@
+"""All the windows of a tensor."""
+
+import math
+
+from .._core import dtypes
+from .._core.layout import Layout, ShapeLike, as_shape, axis_order
+from .._tensor import Tensor, new_tensor
+from .applying import Operand
+from .checks import common_device, require_output, shares_memory
+from .copying import as_tensor, assign, copy
+from .views import reshape
+
+
+def extract_patches(
+    x: Operand, patch_shape: ShapeLike, *, order: str = "C", out: Tensor | None = None
+) -> Tensor:
+    """Return a copy of every window of `patch_shape` in `x`, at stride 1.
+
+    With P windows, order "C" gives shape `(P, *patch_shape)`, and their origins count with the
+    last axis fastest. Order "F" gives `(*patch_shape, P)`, column-major, with the first fastest.
+    """
+    x = as_tensor(x, common_device((x, out)))
+    patch, rank = as_shape(patch_shape), x.ndim
+    if len(patch) != rank or any(not 1 <= size <= extent for size, extent in zip(patch, x.shape)):
+        raise ValueError(
+            f"patch shape {patch} needs one length for each axis of shape {x.shape}, "
+            "from 1 to that axis's length"
+        )
+    origins = tuple(extent - size + 1 for extent, size in zip(x.shape, patch))
+    count = math.prod(origins)
+    shape, windows = (
+        ((count, *patch), origins + patch) if order == "C" else ((*patch, count), patch + origins)
+    )
+    axes = axis_order(order, rank + 1)
+    if out is None:
+        out = new_tensor(x.device, shape, x.dtype, axes)
+    else:
+        require_output(out, shape, "extract_patches")
+        dtypes.require_castable(x.dtype, out.dtype, "extract_patches")
+        x = copy(x) if shares_memory(x, out) else x
+    # Splitting the axis of patches into their origins never needs a copy.
+    target = reshape(out, windows, order, copy=False)
+    assign(target, x._view(Layout(windows, x.strides * 2, x.dtype)), "extract_patches")
+    return out

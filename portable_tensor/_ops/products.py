@@ -1,0 +1,134 @@
+"""Matrix products."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core import dtypes
+from .._core.layout import Layout, broadcast_shapes
+from .._core.options import Options, current_options
+from .._core.scalar_ops import promote
+from .._launch.gemm import GemmPlan, Scaling, plan_gemm
+from .._launch.operands import cached_plan
+from .._runtime.device import Device
+from .._tensor import Tensor, allocate, new_layout
+from .applying import Operand, operand_type
+from .checks import common_device, require_writeable
+from .copying import apart_from, as_tensor, through_aligned
+
+
+def matmul(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Return the matrix product `x1 @ x2`.
+
+    Axes before the last two are a batch, and broadcast. A 1-d operand is a row on the left and a
+    column on the right. float16 is summed in float32, and integers wrap.
+    """
+    return _multiply("matmul", x1, x2, 1, 0, out)
+
+
+def gemm(
+    a: Operand, b: Operand, *, alpha: complex = 1, beta: complex = 0, out: Tensor | None = None
+) -> Tensor:
+    """Return `alpha * (a @ b) + beta * out`, in `out` if it is given.
+
+    Shapes are as for `matmul`; pass `a.T` or `a.mT` for a transpose, which costs no copy. With
+    `beta=0` the old values of `out` are not read, so they may be NaN.
+    """
+    alpha, beta = _factor("alpha", alpha), _factor("beta", beta)
+    if beta != 0 and out is None:
+        raise ValueError("beta scales `out`, so gemm needs `out` unless beta is 0")
+    return _multiply("gemm", a, b, alpha, beta, out)
+
+
+def _factor(name: str, value: Any) -> Any:
+    if isinstance(value, np.generic | np.ndarray | Tensor) and value.ndim == 0:
+        value = value.item()
+    if not isinstance(value, int | float | complex):
+        raise TypeError(f"{name} must be a number, not {type(value).__name__}")
+    return value
+
+
+def _multiply(
+    name: str, left: Any, right: Any, alpha: Any, beta: Any, out: Tensor | None
+) -> Tensor:
+    if out is not None:
+        require_writeable(out)
+        if not out._layout.is_aligned:
+            return through_aligned(
+                out,
+                lambda target: _multiply(name, left, right, alpha, beta, target),
+                keep=beta != 0,
+            )
+    device = common_device((left, right, out))
+    a, b = apart_from(out, as_tensor(left, device)), apart_from(out, as_tensor(right, device))
+    factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
+    plan, scaling, layout, nbytes = _plan(
+        device,
+        current_options(),
+        name,
+        a._layout,
+        b._layout,
+        None if out is None else out._layout,
+        alpha != 1,
+        beta != 0,
+        *[operand_type(factor, device) for factor in factors],
+    )
+    scalars = [scaling.scalar_dtype.type(factor) for factor in factors]
+    if out is None:
+        out = allocate(device, layout, nbytes)
+    if plan:
+        plan((out, a, b), scalars)
+    return out
+
+
+def _with_unit_axis(layout: Layout, place: int) -> Layout:
+    """`place` counts the axes after the new one."""
+    cut = len(layout.shape) - place
+    return layout._replace(
+        shape=(*layout.shape[:cut], 1, *layout.shape[cut:]),
+        strides=(*layout.strides[:cut], 0, *layout.strides[cut:]),
+    )
+
+
+@cached_plan
+def _plan(
+    device: Device,
+    options: Options,
+    name: str,
+    a: Layout,
+    b: Layout,
+    out: Layout | None,
+    has_alpha: bool,
+    has_beta: bool,
+    *factor_types: Any,
+) -> tuple[GemmPlan | None, Scaling, Layout, int]:
+    for operand in (a, b):
+        dtypes.require_numeric(operand.dtype, name)
+        if not operand.shape:
+            raise ValueError(f"{name} does not take 0-d operands: use `*` to scale")
+    shapes = f"shapes {a.shape} and {b.shape}"
+    is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
+    a, b = _with_unit_axis(a, 1) if is_row else a, _with_unit_axis(b, 0) if is_column else b
+    if a.shape[-1] != b.shape[-2]:
+        raise ValueError(f"{name}: {shapes} do not match: {a.shape[-1]} is not {b.shape[-2]}")
+    try:
+        batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    except ValueError:
+        raise ValueError(f"{name}: the batch axes of {shapes} do not broadcast") from None
+    shape = (*batch, *a.shape[-2:-1] * (not is_row), *b.shape[-1:] * (not is_column))
+    old_dtype = [out.dtype] if has_beta and out is not None else []
+    dtype = device._implied(promote([a.dtype, b.dtype, *old_dtype, *factor_types]))
+    nbytes = 0
+    if out is None:
+        out, nbytes = new_layout(options, shape, dtype)
+    elif out.shape != shape:
+        raise ValueError(f"{name} of {shapes} gives shape {shape}, but `out` has shape {out.shape}")
+    dtypes.require_castable(dtype, out.dtype, name)
+
+    scaling = Scaling(dtype, has_alpha, has_beta)
+    if 0 in shape:
+        return None, scaling, out, nbytes
+    matrices = _with_unit_axis(out, 0) if is_column else out
+    matrices = _with_unit_axis(matrices, 1) if is_row else matrices
+    a, b = a.broadcast(batch + a.shape[-2:]), b.broadcast(batch + b.shape[-2:])
+    return plan_gemm(device, options, name, scaling, matrices, a, b), scaling, out, nbytes

@@ -1,0 +1,145 @@
+"""Runs a reduction over some axes of a tensor."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import Builder, Expression, conversion
+from .._core.layout import Layout, Shape, dense_layout, shared_axis_order
+from .._core.options import Options, current_options
+from .._launch.operands import Position, Source, cached_plan, element_strides
+from .._launch.recipes import Recipe
+from .._launch.reduce import ReducePlan, plan_reduce
+from .._runtime.device import Device
+from .._runtime.profiler import Work
+from .._tensor import Tensor, allocate, new_layout
+from .checks import common_device, require_writeable
+from .copying import apart_from, as_tensor, through_aligned
+
+Axes: TypeAlias = int | Sequence[int] | None
+
+
+class Reduction(NamedTuple):
+    """One call, apart from its tensors."""
+
+    name: str  # "mean", "var", "std", or the kind of a Recipe
+    axes: Shape
+    keepdims: bool
+    input_dtype: DType  # elements are cast to this,
+    state_dtype: DType  # then to this, in which they are combined
+    result_dtype: DType
+    part_of: str = ""  # the operation that the profile counts this under, if not its own
+
+
+def prepare(name: str, x: Any, axis: Axes, out: Tensor | None) -> tuple[Tensor, Shape]:
+    """The operand, safe to read while `out` is written, and the reduced axes."""
+    if out is not None:
+        require_writeable(out)
+    if out is not None or not isinstance(x, Tensor):
+        x = as_tensor(x, common_device((x, out)))
+    dtypes.require_numeric(x.dtype, name)
+    axes = (
+        tuple(range(x.ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, x.ndim)))
+    )
+    return apart_from(out, x), axes
+
+
+def reduce(
+    call: Reduction, inputs: Sequence[Tensor], out: Tensor | None, scalars: Sequence[Any] = ()
+) -> Tensor:
+    """ "var" and "std" have the means as a second input. They and "mean" take a divisor."""
+    if out is not None and not out._layout.is_aligned:
+        return through_aligned(out, lambda target: reduce(call, inputs, target, scalars))
+    device = inputs[0]._device
+    out_layout = None if out is None else out._layout
+    plan, layout, nbytes = _plan(
+        device, current_options(), call, out_layout, *[x._layout for x in inputs]
+    )
+    if out is None:
+        out = allocate(device, layout, nbytes)
+    if plan:
+        plan((out,), inputs, scalars)
+    return out
+
+
+@cached_plan
+def _plan(
+    device: Device,
+    options: Options,
+    call: Reduction,
+    out: Layout | None,
+    x: Layout,
+    *others: Layout,
+) -> tuple[ReducePlan | None, Layout, int]:
+    kept = [axis for axis in range(len(x.shape)) if axis not in call.axes]
+    reduced_shape = tuple(x.shape[axis] for axis in call.axes)
+    if 0 in reduced_shape and call.name.endswith(("min", "max")):
+        raise ValueError(
+            f"{call.name} has no value over the empty axes {call.axes} of shape {x.shape}"
+        )
+    like = x.permuted(kept)
+    if call.keepdims:
+        like = x._replace(shape=tuple(n if axis in kept else 1 for axis, n in enumerate(x.shape)))
+    nbytes = 0
+    if out is None:
+        order = shared_axis_order([like], len(like.shape))
+        out, nbytes = new_layout(options, like.shape, call.result_dtype, order)
+    elif out.shape != like.shape:
+        raise ValueError(f"{call.name} gives shape {like.shape}, but `out` has shape {out.shape}")
+    dtypes.require_castable(call.result_dtype, out.dtype, call.name)
+
+    sources: list[Source] = [x, *(other.broadcast(x.shape) for other in others)]
+    if call.name.startswith("arg"):
+        counting = dense_layout(reduced_shape, dtypes.uint8)
+        strides = dict(zip(call.axes, element_strides(counting)))
+        sources.append(Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))))
+        recipe = _position_recipe(call, x.dtype, counting.size, out.dtype)
+    else:
+        recipe = _value_recipe(call, x.dtype, out.dtype)
+    work = Work(call.part_of or call.name, "reduce", is_call=not call.part_of)
+    outputs = (out.permuted(kept) if call.keepdims else out,)
+    return (
+        plan_reduce(device, options, work, recipe, x.shape, call.axes, outputs, tuple(sources)),
+        out,
+        nbytes,
+    )
+
+
+def _position_recipe(call: Reduction, dtype: DType, count: int, out_dtype: DType) -> Recipe:
+    position = dtypes.int32 if count < 2**31 else dtypes.int64
+    element = Builder([dtype, position])
+    finish = Builder([call.state_dtype, position])
+    return Recipe(
+        call.name,
+        element.finish(element.cast(0, call.state_dtype), 1),
+        finish.finish(finish.cast(1, out_dtype)),
+    )
+
+
+def _value_recipe(call: Reduction, dtype: DType, out_dtype: DType) -> Recipe:
+    element = conversion(dtype, call.input_dtype, call.state_dtype)
+    if call.name not in ("mean", "var", "std"):
+        return Recipe(
+            call.name, element, conversion(call.state_dtype, call.result_dtype, out_dtype)
+        )
+    if call.name != "mean":
+        element = _squared_deviation(dtype, call.state_dtype)
+    total = element.result_dtypes[0]
+    finish = Builder([total, dtypes.real_of(total)])
+    value = finish.apply("divide_by_real", 0, 1, dtype=total)
+    if call.name == "std":
+        value = finish.apply("sqrt", value)
+    return Recipe(
+        "sum", element, finish.finish(finish.cast(finish.cast(value, call.result_dtype), out_dtype))
+    )
+
+
+def _squared_deviation(dtype: DType, mean_dtype: DType) -> Expression:
+    build = Builder([dtype, mean_dtype])
+    deviation = build.apply("subtract", build.cast(0, mean_dtype), 1)
+    return build.finish(
+        build.apply("squared_magnitude", deviation, dtype=dtypes.real_of(mean_dtype))
+    )

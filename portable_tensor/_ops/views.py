@@ -1,0 +1,161 @@
+"""Functions that show a tensor's elements in another arrangement, without a copy where they can."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+
+from .._core import dtypes
+from .._core.layout import (
+    Layout,
+    ShapeLike,
+    as_extents,
+    as_shape,
+    broadcast_shapes,
+    order_like,
+    reshaped,
+    resolve_reshape,
+)
+from .._tensor import Tensor, new_tensor
+from .checks import common_device
+from .copying import as_tensor, assign
+
+
+def _dense_copy(x: Tensor) -> Tensor:
+    result = new_tensor(x.device, x.shape, x.dtype, dense=True)
+    assign(result, x)
+    return result
+
+
+def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> Tensor:
+    """Return the elements, read in `order`, in another shape. One length may be -1.
+
+    The result is a view if the strides allow it. `copy=True` always copies; with `copy=False`,
+    needing a copy raises ValueError.
+    """
+    x = as_tensor(x)
+    shape = resolve_reshape(x.shape, shape)
+    if order not in ("C", "F", "A"):
+        raise ValueError(f"order must be 'C', 'F' or 'A', not {order!r}")
+    if (x._order() if order == "A" else order) == "F":
+        return reshape(x.T, shape[::-1], copy=copy).T
+    layout = None if copy else reshaped(x._layout, shape)
+    if layout is not None:
+        return x._view(layout)
+    if copy is False:
+        raise ValueError(
+            f"strides {x.strides} cannot show shape {x.shape} as {shape} without a copy"
+        )
+    return reshape(_dense_copy(x), shape)
+
+
+def ravel(x: Any, /, order: str = "C") -> Tensor:
+    """Return the elements along one contiguous axis: a view where possible."""
+    x = as_tensor(x)
+    x = permute_dims(x, order_like(x._layout, order))
+    return reshape(x, x.size, copy=not x._layout.is_contiguous())
+
+
+def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
+    """Return a view whose axis `i` is axis `axes[i]` of `x`."""
+    x = as_tensor(x)
+    order = normalize_axis_tuple(axes, x.ndim)
+    if len(order) != x.ndim:
+        raise ValueError(f"axes {order} do not match a tensor of {x.ndim} dimensions")
+    return x._view(x._layout.permuted(order))
+
+
+def transpose(x: Any, /, axes: Sequence[int] | None = None) -> Tensor:
+    """Return a view with the axes in the order `axes`, or reversed."""
+    x = as_tensor(x)
+    if axes is None:
+        return x._view(Layout(x.shape[::-1], x.strides[::-1], x.dtype))
+    return permute_dims(x, axes)
+
+
+def swapaxes(x: Any, /, axis1: int, axis2: int) -> Tensor:
+    """Return a view with two axes swapped."""
+    x = as_tensor(x)
+    order = list(range(x.ndim))
+    first, second = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
+    order[first], order[second] = second, first
+    return permute_dims(x, order)
+
+
+def matrix_transpose(x: Any, /) -> Tensor:
+    """Return a view with the last two axes swapped."""
+    x = as_tensor(x)
+    if x.ndim < 2:
+        raise ValueError(f"a matrix transpose needs two dimensions, not shape {x.shape}")
+    return swapaxes(x, -1, -2)
+
+
+def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[int], /) -> Tensor:
+    """Return a view with the `source` axes at `destination`, and the others in their order."""
+    x = as_tensor(x)
+    sources, places = (
+        normalize_axis_tuple(source, x.ndim),
+        normalize_axis_tuple(destination, x.ndim),
+    )
+    if len(sources) != len(places):
+        raise ValueError(f"cannot move {len(sources)} axes to {len(places)} places")
+    moved = dict(zip(places, sources))
+    others = (axis for axis in range(x.ndim) if axis not in sources)
+    return permute_dims(
+        x, [moved[place] if place in moved else next(others) for place in range(x.ndim)]
+    )
+
+
+def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
+    """Return a view with axes of length 1 at the given places of the result."""
+    x = as_tensor(x)
+    rank = x.ndim + len(as_extents(axis))
+    added = normalize_axis_tuple(axis, rank)
+    return x._select(tuple(None if place in added else slice(None) for place in range(rank)))
+
+
+def squeeze(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
+    """Return a view without the given axes of length 1, or without all of them."""
+    x = as_tensor(x)
+    units = [place for place, extent in enumerate(x.shape) if extent == 1]
+    dropped = units if axis is None else normalize_axis_tuple(axis, x.ndim)
+    if not set(dropped) <= set(units):
+        raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its length is not 1")
+    return x._view(x._layout.permuted([place for place in range(x.ndim) if place not in dropped]))
+
+
+def flip(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
+    """Return a view with the given axes, or all, running backwards."""
+    x = as_tensor(x)
+    flipped = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
+    return x._select(
+        tuple(slice(None, None, -1 if place in flipped else 1) for place in range(x.ndim))
+    )
+
+
+def broadcast_to(x: Any, /, shape: ShapeLike) -> Tensor:
+    """Return a read-only view that repeats `x` to fill `shape`."""
+    x = as_tensor(x)
+    return x._view(x._layout.broadcast(as_shape(shape)), access="read")
+
+
+def broadcast_arrays(*arrays: Any) -> tuple[Tensor, ...]:
+    """Return the tensors in their common shape. Those that had another become read-only views."""
+    device = common_device(arrays)
+    tensors = [as_tensor(x, device) for x in arrays]
+    shape = broadcast_shapes(*(x.shape for x in tensors))
+    return tuple(x if x.shape == shape else broadcast_to(x, shape) for x in tensors)
+
+
+def real(x: Any, /) -> Tensor:
+    """Return a view of the real parts."""
+    x = as_tensor(x)
+    return x._view(x._layout._replace(dtype=dtypes.real_of(x.dtype)))
+
+
+def imag(x: Any, /) -> Tensor:
+    """Return a view of the imaginary parts, or read-only zeros for real numbers."""
+    x = as_tensor(x)
+    if x.dtype.kind != "c":
+        return broadcast_to(as_tensor(x.dtype.type(0), x.device), x.shape)
+    return x._view(x._layout._replace(dtype=dtypes.real_of(x.dtype)), x.itemsize // 2)

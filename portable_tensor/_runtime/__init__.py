@@ -1,0 +1,1 @@
+"""Devices, their settings, memory and programs. Only this package talks to pyopencl."""

@@ -1,0 +1,12 @@
+"""PORTABLE_TENSOR_DEBUG: 1 prints each launch, 2 also each kernel's rendered source."""
+
+import os
+import sys
+
+_setting = os.environ.get("PORTABLE_TENSOR_DEBUG", "").strip()
+SHOWS_LAUNCHES = _setting not in ("", "0")
+SHOWS_SOURCE = _setting.isdecimal() and int(_setting) >= 2
+
+
+def show(text: str) -> None:
+    print(f"[portable_tensor] {text}", file=sys.stderr)

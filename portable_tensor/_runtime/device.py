@@ -1,0 +1,116 @@
+"""One opened OpenCL device: its context, queue, memory and kernels."""
+
+from __future__ import annotations
+
+from contextvars import ContextVar
+from typing import Any
+
+import pyopencl as cl
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from . import config
+from .discovery import Found
+from .forking import DriverGuard
+from .memory import Memory
+from .programs import Programs
+from .settings import Limits
+
+# The devices of the enclosing `with` blocks, innermost last.
+entered_devices: ContextVar[tuple[Device, ...]] = ContextVar("devices", default=())
+
+
+class Device:
+    """A place where tensors live and kernels run. Get one from `pt.device` or `pt.devices`.
+
+    `with device:` makes it the current device for this thread or task.
+    """
+
+    def __init__(self, found: Found) -> None:
+        handle = found.handle
+        self._found = found
+        reported = Limits(
+            "cl_khr_fp64" in handle.extensions.split(),
+            min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
+            handle.local_mem_size,
+        )
+        self._settings = config.load().settings(found, reported)
+        self._compute_units = handle.max_compute_units
+        self._guard = DriverGuard()
+        self._memory = Memory(found, self._guard)
+        self._programs = Programs(found, self._settings, self._memory, self._guard)
+
+    @property
+    def name(self) -> str:
+        """The device's name, as its driver gives it."""
+        return self._found.name
+
+    @property
+    def platform(self) -> str:
+        """The name of the OpenCL platform that offers the device."""
+        return self._found.platform
+
+    @property
+    def kind(self) -> str:
+        """One of "gpu", "integrated", "accelerator", "cpu" and "simulator"."""
+        return self._found.kind
+
+    @property
+    def queue(self) -> cl.CommandQueue:
+        """The in-order pyopencl queue that all work on this device goes through."""
+        with self._guard.lock:
+            return self._memory.queue
+
+    def supports(self, dtype: DTypeLike) -> bool:
+        """Whether tensors on this device can have `dtype`."""
+        try:
+            normalised = dtypes.normalise(dtype)
+        except TypeError:
+            return False
+        return self._implied(normalised) == normalised
+
+    def synchronize(self) -> None:
+        """Wait until all work queued on this device is done."""
+        self._memory.finish()
+
+    def memory_stats(self) -> dict[str, int]:
+        """Bytes that tensors use (`active_bytes`), that the pool keeps for reuse (`cached_bytes`),
+        that the device has (`total_bytes`) and that one tensor can take (`max_buffer_bytes`),
+        and the count of buffers handed out so far (`allocations`).
+        """
+        return self._memory.stats()
+
+    def free_cached(self) -> None:
+        """Return the pool's unused buffers to the driver."""
+        self._memory.free_cached()
+
+    def _implied(self, dtype: DType) -> DType:
+        """What a dtype that the user did not ask for becomes here."""
+        return dtype if self._settings.limits.float64 else dtypes.narrowed(dtype)
+
+    def _required(self, dtype: DTypeLike) -> DType:
+        """A dtype that the user did ask for."""
+        normalised = dtypes.normalise(dtype)
+        if self._implied(normalised) != normalised:
+            raise TypeError(
+                f"{self.name} has no float64, so it cannot hold {normalised}: pass "
+                f"dtype=pt.{self._implied(normalised)}, or choose another of pt.devices()"
+            )
+        return normalised
+
+    def __enter__(self) -> Device:
+        entered_devices.set((*entered_devices.get(), self))
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        entered_devices.set(entered_devices.get()[:-1])
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        # Pickles name only the public function, so internals can move.
+        from .selection import device
+
+        return device, (self._found.key,)
+
+    def __repr__(self) -> str:
+        return f"<Device {self.name!r} ({self.kind}, {self.platform})>"

@@ -1,0 +1,57 @@
+"""Makes installed drivers visible to the OpenCL loader, and says how to get more."""
+
+import atexit
+import os
+import shutil
+import site
+import sys
+import tempfile
+from pathlib import Path
+
+GPU_DRIVERS = {
+    "NVIDIA": "the NVIDIA driver, which includes OpenCL (Debian: nvidia-opencl-icd). In a "
+    "container, set NVIDIA_DRIVER_CAPABILITIES=compute,utility",
+    "AMD": "ROCm's rocm-opencl-runtime, or Mesa's mesa-opencl-icd with RUSTICL_ENABLE=radeonsi. "
+    "On Windows, the Adrenalin driver",
+    "Intel": "intel-opencl-icd (Intel's compute runtime). On Windows, the graphics driver",
+    "Apple": "nothing: OpenCL is part of macOS",
+}
+CPU_DRIVERS = (
+    'Intel\'s CPU runtime, which also runs on AMD processors (pip install ".[cpu]" in the '
+    "project's folder), or a current PoCL (Debian: pocl-opencl-icd; conda-forge: pocl-cpu)"
+)
+
+
+def installation_advice(with_cpu: bool) -> str:
+    lines = [f"  {vendor} GPU: install {driver}." for vendor, driver in GPU_DRIVERS.items()]
+    return "\n".join([*lines, f"  CPU: install {CPU_DRIVERS}."] if with_cpu else lines)
+
+
+def expose_unregistered_drivers() -> None:
+    """Name the drivers that have no usable `.icd` file. The loader reads this once.
+
+    Intel's wheel registers a placeholder path, and NVIDIA's containers often register nothing.
+    The loader passes over a name that it cannot open.
+    """
+    if sys.platform != "linux":
+        return
+    intel = [Path(prefix, "lib", "libintelocl.so") for prefix in (sys.prefix, site.getuserbase())]
+    found = [str(library) for library in intel if library.exists()][:1]
+    if os.path.exists("/dev/nvidiactl"):
+        found.append("libnvidia-opencl.so.1")
+    named = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(":") if name]
+    if found:
+        os.environ["OCL_ICD_FILENAMES"] = ":".join(dict.fromkeys(named + found))
+
+
+def give_pocl_a_writable_cache() -> None:
+    """PoCL offers no device without one, so fall back on a folder that lasts for this process."""
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
+    folder = Path(os.environ.get("POCL_CACHE_DIR") or Path(home, "pocl", "kcache"))
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        scratch = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="portable_tensor_pocl_")
+        owner = os.getpid()
+        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(scratch, ignore_errors=True))

@@ -1,0 +1,51 @@
+"""Turns the use of OpenCL in a forked child, which would hang, into an error."""
+
+import os
+import threading
+from typing import NoReturn
+
+from .._core.errors import DeviceError
+
+_MESSAGE = (
+    "OpenCL cannot be used in a process that was forked after its parent had used it. "
+    "Start workers with the 'spawn' method: multiprocessing.get_context('spawn')"
+)
+
+
+class _Refusal:
+    def __enter__(self) -> NoReturn:
+        raise DeviceError(_MESSAGE)
+
+    def __exit__(self, *error: object) -> None: ...
+
+
+class DriverGuard:
+    """Every call into a driver happens inside `with guard.lock`.
+
+    Kernel arguments are not thread-safe, nor are some drivers. After a fork, the lock refuses.
+    """
+
+    def __init__(self) -> None:
+        self.lock: threading.RLock | _Refusal = threading.RLock()
+        _guards.append(self)
+
+
+_guards: list[DriverGuard] = []
+_drivers_started = False
+# Held while devices are listed and opened.
+setup_guard = DriverGuard()
+
+
+def note_driver_use() -> None:
+    global _drivers_started
+    _drivers_started = True
+
+
+def _refuse_in_child() -> None:
+    if _drivers_started:
+        for guard in _guards:
+            guard.lock = _Refusal()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_refuse_in_child)

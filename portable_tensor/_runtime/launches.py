@@ -1,0 +1,98 @@
+"""A built kernel, and launches of it with everything but the tensors and scalars fixed."""
+
+import re
+import struct
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Protocol
+
+import pyopencl as cl
+
+from . import debug, profiler
+from .forking import DriverGuard
+from .memory import Buffer
+from .profiler import Work
+
+_SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
+_FORMATS = {"int": "i", "uint": "I", "long": "q", "ulong": "Q"}
+_pack_offset = struct.Struct("q").pack
+
+
+class Region(Protocol):
+    """A place in device memory: in practice, a tensor."""
+
+    _buffer: Buffer
+    _offset: int
+
+
+class Kernel:
+    """Its parameters are: a buffer and a byte offset per tensor, the scalars, the constants."""
+
+    def __init__(
+        self, source: str, build: Callable[[], Any], queue: cl.CommandQueue, guard: DriverGuard
+    ) -> None:
+        name, listed = _SIGNATURE.findall(source)[0]
+        self.parameters = [tuple(words.split()[-2:]) for words in listed.split(",")]
+        is_narrow = "typedef int index_t;" in source
+        self.formats = _FORMATS | dict(zip(("index_t", "uindex_t"), "iI" if is_narrow else "qQ"))
+        self.queue, self.guard, self.device_name = queue, guard, queue.device.name.strip()
+        needed = sum(struct.calcsize(self.formats.get(kind, "q")) for kind, _ in self.parameters)
+        if needed > queue.device.max_parameter_size:
+            raise ValueError(
+                f"too many operands or unmergeable axes: the kernel needs {needed} bytes of "
+                f"arguments, and {self.device_name} takes {queue.device.max_parameter_size}"
+            )
+        self.handle: Any = cl.Kernel(build(), name)
+        self.constants_set: tuple[Any, ...] = ()
+
+
+class Launch:
+    """One planned launch. `constants` fills, by name, the kernel's trailing parameters."""
+
+    __slots__ = ("_constants", "_global_size", "_kernel", "_local_size", "work")
+
+    def __init__(
+        self, kernel: Kernel, groups: int, group_size: int, constants: Mapping[str, int], work: Work
+    ) -> None:
+        self._kernel = kernel
+        self._global_size, self._local_size = (groups * group_size,), (group_size,)
+        self.work = work
+        self._constants = tuple(
+            item
+            for slot, (kind, name) in enumerate(kernel.parameters)
+            if name in constants
+            for item in (slot, struct.pack(kernel.formats[kind], constants[name]))
+        )
+
+    def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
+        """Enqueue the kernel. `scalars` are NumPy scalars of the parameters' types."""
+        buffers: list[Any] = []
+        values: list[Any] = []
+        slot = 0
+        for tensor in tensors:
+            buffers += (slot, tensor._buffer)
+            values += (slot + 1, _pack_offset(tensor._offset))
+            slot += 2
+        for scalar in scalars:
+            values += (slot, scalar)
+            slot += 1
+        kernel = self._kernel
+        handle = kernel.handle
+        with kernel.guard.lock:
+            # pyopencl's own generated callers use these setters. The public `set_arg` takes 12 us
+            # per number, and the callers need a writable cache folder.
+            if kernel.constants_set is not self._constants:
+                kernel.constants_set = ()
+                handle._set_arg_buf_multi(self._constants)
+                kernel.constants_set = self._constants
+            handle._set_arg_multi(tuple(buffers))
+            handle._set_arg_buf_multi(tuple(values))
+            event = cl.enqueue_nd_range_kernel(
+                kernel.queue, handle, self._global_size, self._local_size
+            )
+        if profiler.active:
+            profiler.record(self.work, kernel.device_name, event)
+        if debug.SHOWS_LAUNCHES:
+            debug.show(
+                f"launch {self.work.operation}: {self.work.variant}, {self._global_size[0]} work "
+                f"items in groups of {self._local_size[0]}, on {kernel.device_name}"
+            )

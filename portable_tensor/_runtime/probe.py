@@ -1,0 +1,79 @@
+"""Finds out in a child process whether a device can build and run a kernel.
+
+Some runtimes abort the process at the first launch, so the user's process cannot try.
+"""
+
+import platform
+import secrets
+import shutil
+import subprocess
+import sys
+
+import numpy as np
+import pyopencl as cl
+
+from . import drivers, folders, processes, programs, templates
+from .discovery import Found, Unusable, discover
+
+_TIME_LIMIT = 120
+_REMEDIES = {
+    "unknown target CPU": f"this runtime predates your processor: install {drivers.CPU_DRIVERS}",
+    "linking": "PoCL needs the system's linker `ld`: install binutils, or the [cpu] extra",
+}
+_GENERAL_REMEDY = "update or reinstall this driver, or exclude it in devices.toml"
+
+
+def fault_of(device: Found, *, fresh: bool = False) -> Unusable | None:
+    """Why `device` cannot be used, or None. The verdict is cached unless `fresh`."""
+    key = f"{device.key}|{platform.node()}|{folders.processor_key()}|{shutil.which('ld')}"
+    cached = None if fresh else folders.read_cached("probes", key)
+    if cached is not None:
+        reason = cached.decode()
+    else:
+        try:
+            reason = _run_probe(device)
+            folders.write_cached("probes", key, reason.encode())
+        except subprocess.TimeoutExpired:
+            reason = f"a test kernel did not finish in {_TIME_LIMIT} s"
+    if not reason:
+        return None
+    remedy = next((cure for sign, cure in _REMEDIES.items() if sign in reason), _GENERAL_REMEDY)
+    if device.matches("PoCL") and remedy == _GENERAL_REMEDY and not shutil.which("ld"):
+        remedy = _REMEDIES["linking"]
+    return Unusable(device.name, device.platform, reason, remedy)
+
+
+def _run_probe(device: Found) -> str:
+    child = subprocess.run(
+        processes.python_command(__name__, device.key),
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=_TIME_LIMIT,
+    )
+    if child.returncode == 0:
+        return ""
+    said = " ".join(child.stderr.split())[-400:]
+    return f"a test kernel ended in {processes.describe_exit(child.returncode)}: {said}"
+
+
+def main(key: str) -> None:
+    """The child's side."""
+    handle = next(device.handle for device in discover()[0] if device.key == key)
+    # A new number each time, or the driver's cache would hide a missing compiler or linker.
+    number = secrets.randbits(30)
+    result = np.zeros(1, np.int32)
+    try:
+        context = cl.Context([handle])
+        queue = cl.CommandQueue(context)
+        program = programs.compile_source(context, templates.render("probe", number=number), "")
+        kernel = cl.Kernel(program, "probe")
+        buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, result.nbytes)
+        kernel.set_arg(0, buffer)
+        cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
+        cl.enqueue_copy(queue, result, buffer)
+    except (cl.Error, RuntimeError) as error:
+        sys.exit(str(error))
+    if result[0] != number:
+        sys.exit(f"it wrote {result[0]} for {number}")

@@ -1,0 +1,151 @@
+"""`pt.profile`: what ran on the devices, and for how long."""
+
+from __future__ import annotations
+
+import json
+import os
+import threading
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import NamedTuple
+
+import pyopencl as cl
+
+# Events hold driver memory, so a long profile turns the oldest into plain numbers.
+_MOST_PENDING = 4096
+
+
+class Work(NamedTuple):
+    """What one launch or transfer does."""
+
+    operation: str
+    variant: str  # the kernel and its layout class; empty for a transfer
+    nbytes: int = 0
+    flops: int = 0
+    is_call: bool = True  # False for an operation's further launches
+
+
+class Span(NamedTuple):
+    work: Work
+    device: str
+    start_ns: int
+    end_ns: int
+
+
+class Profile:
+    """The record of a `with pt.profile()` block. `print` it for a table per operation.
+
+    launches: kernels launched.
+    compiles: kernels compiled from source; those from the disk cache do not count.
+    bytes_to_host, bytes_to_device: bytes transferred.
+    """
+
+    def __init__(self) -> None:
+        self.launches = 0
+        self.compiles = 0
+        self.bytes_to_host = 0
+        self.bytes_to_device = 0
+        self._pending: deque[tuple[Work, str, cl.Event]] = deque()
+        self._spans: list[Span] = []
+
+    def _add(self, work: Work, device: str, event: cl.Event) -> None:
+        if work.variant:
+            self.launches += 1
+        elif work.operation == "upload":
+            self.bytes_to_device += work.nbytes
+        else:
+            self.bytes_to_host += work.nbytes
+        self._pending.append((work, device, event))
+        self._settle(_MOST_PENDING)
+
+    def _settle(self, keep: int) -> None:
+        while len(self._pending) > keep:
+            work, device, event = self._pending.popleft()
+            event.wait()
+            self._spans.append(Span(work, device, event.profile.start, event.profile.end))
+
+    def _finished_spans(self) -> list[Span]:
+        with _lock:
+            self._settle(0)
+            return list(self._spans)
+
+    def __str__(self) -> str:
+        by_operation: dict[str, list[Span]] = {}
+        for span in self._finished_spans():
+            by_operation.setdefault(span.work.operation, []).append(span)
+        width = max(map(len, ["operation", *by_operation]))
+        lines = [f"{'operation':<{width}}  {'calls':>7}  {'device ms':>10}  rate"]
+        for name, spans in sorted(by_operation.items(), key=lambda row: -_nanoseconds(row[1])):
+            calls = sum(span.work.is_call for span in spans)
+            milliseconds = _nanoseconds(spans) / 1e6
+            lines.append(f"{name:<{width}}  {calls:>7}  {milliseconds:>10.3f}  {_rate(spans)}")
+        lines.append(
+            f"{self.launches} launches, {self.compiles} compiles, "
+            f"{self.bytes_to_device:,} bytes to the device, {self.bytes_to_host:,} to the host"
+        )
+        return "\n".join(lines)
+
+    def save_trace(self, path: str | os.PathLike[str]) -> None:
+        """Write a Chrome trace, for Perfetto or chrome://tracing, with a track per device."""
+        spans = self._finished_spans()
+        events: list[dict[str, object]] = []
+        for track, device in enumerate(dict.fromkeys(span.device for span in spans)):
+            own = [span for span in spans if span.device == device]
+            origin = min(span.start_ns for span in own)  # each device has its own clock
+            where = {"pid": 0, "tid": track}
+            events.append({"name": "thread_name", "ph": "M", "args": {"name": device}, **where})
+            events += [
+                {
+                    "name": span.work.operation,
+                    "ph": "X",
+                    "ts": (span.start_ns - origin) / 1e3,
+                    "dur": (span.end_ns - span.start_ns) / 1e3,
+                    "args": {"kernel": span.work.variant, "bytes": span.work.nbytes},
+                    **where,
+                }
+                for span in own
+            ]
+        Path(path).write_text(json.dumps({"traceEvents": events}), encoding="utf-8")
+
+
+def _nanoseconds(spans: list[Span]) -> int:
+    return sum(span.end_ns - span.start_ns for span in spans)
+
+
+def _rate(spans: list[Span]) -> str:
+    if not (nanoseconds := _nanoseconds(spans)):
+        return "-"
+    if flops := sum(span.work.flops for span in spans):
+        return f"{flops / nanoseconds:.1f} GFLOP/s"
+    return f"{sum(span.work.nbytes for span in spans) / nanoseconds:.1f} GB/s"
+
+
+active: list[Profile] = []
+_lock = threading.Lock()
+
+
+@contextmanager
+def profile() -> Iterator[Profile]:
+    """Record every launch, compile and transfer of this process inside a `with` block."""
+    record = Profile()
+    with _lock:
+        active.append(record)
+    try:
+        yield record
+    finally:
+        with _lock:
+            active.remove(record)
+
+
+def record(work: Work, device: str, event: cl.Event) -> None:
+    with _lock:
+        for listener in active:
+            listener._add(work, device, event)
+
+
+def record_compile() -> None:
+    with _lock:
+        for listener in active:
+            listener.compiles += 1

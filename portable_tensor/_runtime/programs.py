@@ -1,0 +1,88 @@
+"""Builds kernels, and caches them in memory and on disk."""
+
+import contextlib
+import re
+from typing import Any
+
+import pyopencl as cl
+from pyopencl import _cl
+
+from .._core.errors import KernelBuildError
+from . import debug, folders, profiler, templates
+from .discovery import Found
+from .forking import DriverGuard
+from .launches import Kernel
+from .memory import Memory
+from .settings import Settings
+
+_MOST_KERNELS = 2048
+
+
+# pyopencl's Program class adds a cache of its own, which fails on a locked or read-only folder.
+# The class beneath it does not.
+def compile_source(context: cl.Context, source: str, options: str) -> Any:
+    program: Any = _cl._Program(context, source)  # type: ignore[call-arg]
+    try:
+        program._build(options.encode(), context.devices)
+    except cl.Error as error:
+        log = program.get_build_info(context.devices[0], cl.program_build_info.LOG)
+        raise KernelBuildError(
+            _explain(context.devices[0].name, log or str(error), source)
+        ) from None
+    return program
+
+
+def _load_binary(context: cl.Context, binary: bytes, options: str) -> Any:
+    program: Any = _cl._Program(context, context.devices, [binary])  # type: ignore[call-arg]
+    program._build(options.encode(), context.devices)
+    return program
+
+
+def _explain(device: str, log: str, source: str) -> str:
+    """The compiler's log, and the source around the first line that it objects to."""
+    message = f"{device} could not build a kernel:\n{log.strip()}"
+    objection = next((line for line in log.splitlines() if "error" in line.lower()), "")
+    if place := re.search(r":(\d+):\d+|line (\d+)", objection):
+        number, lines = int(place[1] or place[2]), source.splitlines()
+        for near in range(max(number - 2, 1), min(number + 2, len(lines)) + 1):
+            message += f"\n{'>' if near == number else ' '} {near:4} | {lines[near - 1]}"
+    return message
+
+
+class Programs:
+    def __init__(
+        self, found: Found, settings: Settings, memory: Memory, guard: DriverGuard
+    ) -> None:
+        self._found, self._memory, self._guard = found, memory, guard
+        self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        options = ["-w", settings.quirks.build_options]
+        if found.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+            options.append("-cl-fp32-correctly-rounded-divide-sqrt")
+        self._options = " ".join(options)
+
+    def kernel(self, template: str, build_options: str = "", **parameters: Any) -> Kernel:
+        """The kernel of `template`, specialised for `parameters`, which must be hashable."""
+        key = (template, build_options, *parameters.items())
+        with self._guard.lock:
+            if key not in self._kernels:
+                if len(self._kernels) >= _MOST_KERNELS:
+                    del self._kernels[next(iter(self._kernels))]
+                source = templates.render(template, **parameters)
+                if debug.SHOWS_SOURCE:
+                    debug.show(f"source of {template}:\n{source}")
+                options = " ".join(f"{self._options} {build_options}".split())
+                self._kernels[key] = Kernel(
+                    source, lambda: self._build(source, options), self._memory.queue, self._guard
+                )
+            return self._kernels[key]
+
+    def _build(self, source: str, options: str) -> Any:
+        context = self._memory.context
+        key = "\n".join([self._found.key, folders.processor_key(), options, source])
+        if binary := folders.read_cached("programs", key):
+            with contextlib.suppress(cl.Error):
+                return _load_binary(context, binary, options)
+        program = compile_source(context, source, options)
+        profiler.record_compile()
+        folders.write_cached("programs", key, program.get_info(cl.program_info.BINARIES)[0])
+        return program

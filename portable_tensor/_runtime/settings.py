@@ -1,0 +1,131 @@
+"""The keys of a `[[device]]` entry in devices.toml, and the values that each may take."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Rule:
+    expectation: str
+    accepts: Callable[[Any], bool]
+
+
+def _ruled(rule: Rule, **options: Any) -> Any:
+    return field(metadata={"rule": rule}, **options)
+
+
+def one_of(*choices: object) -> Rule:
+    return Rule(
+        "one of " + ", ".join(map(repr, choices)),
+        lambda value: any(type(value) is type(choice) and value == choice for choice in choices),
+    )
+
+
+def whole(least: int, most: int) -> Rule:
+    return Rule(
+        f"a whole number from {least} to {most}",
+        lambda value: type(value) is int and least <= value <= most,
+    )
+
+
+def power_of_two(least: int, most: int) -> Rule:
+    return Rule(
+        f"a power of two from {least} to {most}",
+        lambda value: whole(least, most).accepts(value) and value.bit_count() == 1,
+    )
+
+
+TEXT = Rule("text in quotes", lambda value: isinstance(value, str))
+SWITCH = Rule("true or false", lambda value: isinstance(value, bool))
+_FORM = one_of("gpu", "cpu")
+_GROUP_SIZE = power_of_two(1, 8192)
+_LANES = one_of(4, 8, 16)
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Lowers what the driver reports."""
+
+    float64: bool = _ruled(SWITCH, default=True)
+    group_size: int = _ruled(whole(1, 2**20), default=2**20)
+    local_memory: int = _ruled(whole(2**14, 2**40), default=2**40)
+
+
+@dataclass(frozen=True)
+class Quirks:
+    build_options: str = _ruled(TEXT)
+
+
+@dataclass(frozen=True)
+class MapSettings:
+    form: str = _ruled(_FORM)
+    group_size: int = _ruled(_GROUP_SIZE)
+    tile: int = _ruled(one_of(16, 32, 64))
+    lanes: int = _ruled(_LANES)
+
+
+@dataclass(frozen=True)
+class ReduceSettings:
+    form: str = _ruled(_FORM)
+    group_size: int = _ruled(_GROUP_SIZE)
+    groups_per_unit: int = _ruled(whole(1, 256))
+    lanes: int = _ruled(_LANES)
+
+
+@dataclass(frozen=True)
+class PatchSettings:
+    form: str = _ruled(_FORM)
+    group_size: int = _ruled(_GROUP_SIZE)
+
+
+@dataclass(frozen=True)
+class Tile:
+    """One shape of the GPU product: see cl_kernels/gemm/tiled.cl.mako."""
+
+    rows: int = _ruled(power_of_two(16, 256))
+    columns: int = _ruled(power_of_two(16, 256))
+    depth: int = _ruled(power_of_two(4, 64))
+    item_rows: int = _ruled(power_of_two(1, 16))
+    item_columns: int = _ruled(power_of_two(1, 16))
+    speed: int = _ruled(whole(1, 10_000), default=100)
+    build_options: str = _ruled(TEXT, default="")
+
+    @property
+    def group_size(self) -> int:
+        return (self.rows // self.item_rows) * (self.columns // self.item_columns)
+
+    def local_bytes(self, itemsize: int) -> int:
+        """Two buffers for each operand, with 16 bytes of padding on each line."""
+        return 2 * self.depth * ((self.rows + self.columns) * itemsize + 2 * 16)
+
+
+def _tiles(itemsize: int) -> Any:
+    return field(metadata={"list_of": Tile, "itemsize": itemsize})
+
+
+@dataclass(frozen=True)
+class GemmSettings:
+    form: str = _ruled(_FORM)
+    tiles_4: tuple[Tile, ...] = _tiles(4)
+    tiles_8: tuple[Tile, ...] = _tiles(8)
+    tiles_16: tuple[Tile, ...] = _tiles(16)
+    vector_bytes: int = _ruled(one_of(16, 32, 64))
+    item_rows: int = _ruled(whole(1, 16))
+    item_vectors: int = _ruled(whole(1, 8))
+    block_rows: int = _ruled(whole(16, 512))
+    block_columns: int = _ruled(whole(16, 512))
+    block_depth: int = _ruled(whole(16, 4096))
+
+    def tiles(self, itemsize: int) -> tuple[Tile, ...]:
+        return {4: self.tiles_4, 8: self.tiles_8, 16: self.tiles_16}[itemsize]
+
+
+@dataclass(frozen=True)
+class Settings:
+    limits: Limits
+    quirks: Quirks
+    map: MapSettings
+    reduce: ReduceSettings
+    patches: PatchSettings
+    gemm: GemmSettings

@@ -1,0 +1,90 @@
+"""Renders the Mako templates of cl_kernels/ into OpenCL C."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from mako.lookup import TemplateLookup
+
+from .._core import dtypes
+from .._core.cl_types import ClType
+from .._core.dtypes import DType
+from .._core.expression import Expression
+from .._core.scalar_ops import SCALAR_OPS
+from . import folders
+
+
+@functools.cache
+def _lookup() -> TemplateLookup:
+    return TemplateLookup(
+        directories=[str(folders.SHIPPED / "cl_kernels")],
+        strict_undefined=True,
+        filesystem_checks=False,
+        input_encoding="utf-8",
+    )
+
+
+class Library:
+    """`lib` in a template. It defines each helper function the first time that one is named."""
+
+    def __init__(self) -> None:
+        self._definitions: dict[str, str] = {}
+
+    def snippet(self, file: str, name: str, *arguments: Any) -> str:
+        """The text of the def `name` in cl_kernels/lib/`file`."""
+        definition = _lookup().get_template(f"lib/{file}.cl.mako").get_def(name)
+        return definition.render(*arguments, lib=self, ClType=ClType, dtypes=dtypes).strip()
+
+    def _define(self, name: str, file: str, definition: str, *arguments: Any) -> str:
+        if name not in self._definitions:
+            # Rendering comes first, so that the helpers it names are defined before it.
+            text = self.snippet(file, definition, name, *arguments)
+            self._definitions[name] = text
+        return name
+
+    def type(self, dtype: DType, lanes: int = 1) -> ClType:
+        t = ClType(dtype, lanes)
+        if t.kind == "c":
+            self._define(t.tag, "values", "complex_type", t)
+        return t
+
+    def helper(self, file: str, name: str, t: ClType, *options: Any) -> str:
+        """The name of the function that the def `name` in `file` writes for type `t`."""
+        self.type(t.dtype, t.lanes)
+        return self._define("_".join(map(str, (name, t.tag, *options))), file, name, t, *options)
+
+    def op(self, name: str, *operands: ClType, result: ClType | None = None) -> str:
+        """The name of a scalar operation's function. It returns the last operand's type by default."""
+        result = result or operands[-1]
+        for t in (*operands, result):
+            self.type(t.dtype, t.lanes)
+        row = SCALAR_OPS.get(name)
+        by_lane = row is not None and result.lanes > 1 and operands[0].kind in row.lanewise
+        return self._define(
+            "_".join([name, *dict.fromkeys(t.tag for t in (*operands, result))]),
+            "values",
+            "lane_by_lane" if by_lane else "operation",
+            row.family if row else "casts" if name == "cast" else "arithmetic",
+            name,
+            operands,
+            result,
+        )
+
+    def evaluate(
+        self, expression: Expression, lanes: int, arguments: Sequence[str], targets: Sequence[str]
+    ) -> str:
+        """A block that computes `expression` of `arguments` and assigns its results to `targets`."""
+        return self.snippet("values", "evaluate", expression, lanes, arguments, targets)
+
+    def definitions(self) -> str:
+        return "\n".join(self._definitions.values())
+
+
+def render(template: str, **parameters: Any) -> str:
+    """The whole source of the kernel in cl_kernels/`template`.cl.mako."""
+    library = Library()
+    body = _lookup().get_template(f"{template}.cl.mako").render(lib=library, **parameters)
+    index = ClType(parameters.get("index_dtype", dtypes.int32))
+    code = f"{library.definitions()}\n{body}"
+    source = f"{library.snippet('prelude', 'prelude', index, 'double' in code)}\n{code}"
+    return "".join(line.rstrip() + "\n" for line in source.splitlines() if line.strip())

@@ -1,0 +1,104 @@
+"""Python's operators on tensors."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, TypeAlias
+
+import numpy as np
+
+from .._core.scalar_ops import SCALAR_OPS
+from .namespace import pt
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+Binary: TypeAlias = "Callable[[Any, Any], Tensor]"
+
+_HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple)
+_FUNCTION_OF_UFUNC = {row.twin: name for name, row in SCALAR_OPS.items()} | {np.matmul: "matmul"}
+
+
+def _is_operand(value: object) -> bool:
+    return isinstance(value, _OPERANDS)
+
+
+def _forward(name: str) -> Binary:
+    def operator(self: Tensor, other: Any) -> Tensor:
+        return getattr(pt, name)(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+
+    return operator
+
+
+def _reflected(name: str) -> Binary:
+    def operator(self: Tensor, other: Any) -> Tensor:
+        return getattr(pt, name)(other, self) if _is_operand(other) else NotImplemented
+
+    return operator
+
+
+def _in_place(name: str) -> Binary:
+    def operator(self: Tensor, other: Any) -> Tensor:
+        # As with a NumPy scalar, `element += 1` makes a new value.
+        if self._access == "element" or not _is_operand(other):
+            return NotImplemented
+        return getattr(pt, name)(self, other, out=self)
+
+    return operator
+
+
+def _all_three(name: str) -> tuple[Binary, Binary, Binary]:
+    return _forward(name), _reflected(name), _in_place(name)
+
+
+def _unary(name: str) -> Callable[[Any], Tensor]:
+    return lambda self: getattr(pt, name)(self)
+
+
+class Operators:
+    __slots__ = ()
+
+    __add__, __radd__, __iadd__ = _all_three("add")
+    __sub__, __rsub__, __isub__ = _all_three("subtract")
+    __mul__, __rmul__, __imul__ = _all_three("multiply")
+    __truediv__, __rtruediv__, __itruediv__ = _all_three("divide")
+    __floordiv__, __rfloordiv__, __ifloordiv__ = _all_three("floor_divide")
+    __mod__, __rmod__, __imod__ = _all_three("remainder")
+    __pow__, __rpow__, __ipow__ = _all_three("pow")
+    __matmul__, __rmatmul__, __imatmul__ = _all_three("matmul")
+    __and__, __rand__, __iand__ = _all_three("bitwise_and")
+    __or__, __ror__, __ior__ = _all_three("bitwise_or")
+    __xor__, __rxor__, __ixor__ = _all_three("bitwise_xor")
+    __lshift__, __rlshift__, __ilshift__ = _all_three("bitwise_left_shift")
+    __rshift__, __rrshift__, __irshift__ = _all_three("bitwise_right_shift")
+    __divmod__: Callable[[Any, Any], Any] = _forward("divmod")
+    __rdivmod__: Callable[[Any, Any], Any] = _reflected("divmod")
+
+    __eq__: Binary = _forward("equal")  # type: ignore[assignment]
+    __ne__: Binary = _forward("not_equal")  # type: ignore[assignment]
+    __lt__ = _forward("less")
+    __le__ = _forward("less_equal")
+    __gt__ = _forward("greater")
+    __ge__ = _forward("greater_equal")
+
+    __neg__ = _unary("negative")
+    __pos__ = _unary("positive")
+    __abs__ = _unary("abs")
+    __invert__ = _unary("bitwise_invert")
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        """Keeps `np.exp(x)` and `array + x` on the device."""
+        if not all(map(_is_operand, inputs)):
+            return NotImplemented
+        name = "divmod" if ufunc is np.divmod else _FUNCTION_OF_UFUNC.get(ufunc)
+        out = keywords.pop("out", (None,))
+        if name is None or method != "__call__" or keywords:
+            called = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+            raise TypeError(
+                f"numpy.{called}{f' with {sorted(keywords)}' if keywords else ''} has no device "
+                "form: use `x.numpy()` to compute on the host"
+            )
+        return getattr(pt, name)(*inputs, out=out[0] if len(out) == 1 else out)
+
+
+_OPERANDS = (Operators, *_HOST_OPERANDS)

@@ -1,0 +1,6 @@
+"""Linear algebra on the device. Every function takes batches and any strides."""
+
+from .._ops.products import gemm, matmul
+from .._ops.views import matrix_transpose
+
+__all__ = ["gemm", "matmul", "matrix_transpose"]
