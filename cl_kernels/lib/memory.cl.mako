@@ -53,82 +53,83 @@ INLINE ${t} ${name}(${t.stored} a)
 }
 </%def>
 
+## Wide vectors are a CPU's. There, unrolling the paths for tails and strides would triple the
+## time that a kernel takes to compile.
+<%def name="unrolling(t, alignment)" filter="trim">
+#pragma unroll${"" if t.lanes <= 4 or alignment == "aligned" else " 1"}
+</%def>
+
+## The value of the whole run of elements at `p`.
+<%def name="run_at(t, p, alignment, space)" filter="trim">
+<%
+    words = t.stored_word + t.suffix
+    low, high = (
+        f"(({space} const {words} *){p})[{number}]" if alignment == "aligned"
+        else f"vload{t.lanes}({number}, ({space} const {t.stored_word} *){p})"
+        for number in range(2)
+    )
+%>
+% if t.kind == "c":
+make_${t}((${words})(${low}.even, ${high}.even), (${words})(${low}.odd, ${high}.odd))
+% else:
+${decoded(t, low)}
+% endif
+</%def>
+
 ## The `valid` elements at p, p + stride, ... Further lanes repeat the last of them.
 ## With `alignment` "aligned", a whole run at stride 1 must start on a multiple of its size.
 <%def name="load(name, t, alignment='unaligned', space='global')">
-<%
-    word, words = t.stored_word, t.stored_word + t.suffix
-
-    def run(number):
-        if alignment == "aligned":
-            return f"(({space} const {words} *)p)[{number}]"
-        return f"vload{t.lanes}({number}, ({space} const {word} *)p)"
-
-    elements = [f"e{lane}" for lane in range(t.lanes)]
-%>
 INLINE ${t} ${name}(${space} const ${t.stored} *p, index_t stride, int valid)
 {
 % if t.lanes == 1:
     return ${lib.helper("memory", "spread", t)}(*p);
 % else:
-    if (stride == 1 && valid == ${t.lanes}) {
-    % if t.kind == "c":
-        const ${words} low = ${run(0)}, high = ${run(1)};
-        return make_${t}((${words})(low.even, high.even), (${words})(low.odd, high.odd));
-    % else:
-        return ${decoded(t, run(0))};
-    % endif
-    }
+    if (stride == 1 && valid == ${t.lanes}) return ${run_at(t, "p", alignment, space)};
     if (stride == 0) return ${lib.helper("memory", "spread", t)}(*p);
-    % for lane, element in enumerate(elements):
-    const ${t.stored} ${element} = *p; if (valid > ${lane + 1}) p += stride;
-    % endfor
-    % if t.kind == "c":
-    return make_${t}((${words})(${", ".join(e + ".x" for e in elements)}), (${words})(${", ".join(e + ".y" for e in elements)}));
-    % else:
-    return ${decoded(t, f"({words})({', '.join(elements)})")};
-    % endif
+    ${t.stored} gathered[${t.lanes}];
+    ${unrolling(t, alignment)}
+    for (int lane = 0; lane < ${t.lanes}; lane++) gathered[lane] = p[min(lane, valid - 1) * stride];
+    return ${run_at(t, "gathered", "unaligned", "private")};
 % endif
 }
 </%def>
 
+## Writes the whole of `a` to the run of elements at `p`.
+<%def name="write_run(t, p, alignment, space)" filter="trim">
+<%
+    words = t.stored_word + t.suffix
+    if t.kind == "c":
+        pairs = [f"a.re.s{lane:x}, a.im.s{lane:x}" for lane in range(t.lanes)]
+        vectors = [f"({words})({', '.join(half)})" for half in (pairs[: t.lanes // 2], pairs[t.lanes // 2 :])]
+    else:
+        vectors = [capture(encoded, t, "a")]
+%>
+% for number, vector in enumerate(vectors):
+    % if alignment == "aligned":
+        ((${space} ${words} *)${p})[${number}] = ${vector};
+    % else:
+        vstore${t.lanes}(${vector}, ${number}, (${space} ${t.stored_word} *)${p});
+    % endif
+% endfor
+</%def>
+
 ## Writes the first `valid` lanes; otherwise as `load`.
 <%def name="store(name, t, alignment='unaligned', space='global')">
-<%
-    word, words = t.stored_word, t.stored_word + t.suffix
-
-    def run(number, value):
-        if alignment == "aligned":
-            return f"(({space} {words} *)p)[{number}] = {value};"
-        return f"vstore{t.lanes}({value}, {number}, ({space} {word} *)p);"
-
-    def pair(lane):
-        return "a.re, a.im" if t.lanes == 1 else f"a.re.s{lane:x}, a.im.s{lane:x}"
-
-    def element(lane):
-        return f"({t.stored})({pair(lane)})" if t.kind == "c" else "bits" + f".s{lane:x}" * (t.lanes > 1)
-%>
 INLINE void ${name}(${space} ${t.stored} *p, index_t stride, int valid, ${t} a)
 {
-% if t.kind != "c":
-    const ${words} bits = ${encoded(t, "a")};
-% endif
-% if t.lanes > 1:
+% if t.lanes == 1:
+    *p = ${f"({t.stored})(a.re, a.im)" if t.kind == "c" else encoded(t, "a")};
+% else:
     if (stride == 1 && valid == ${t.lanes}) {
-    % if t.kind == "c":
-        % for number in range(2):
-        ${run(number, f"({words})({', '.join(pair(number * t.lanes // 2 + lane) for lane in range(t.lanes // 2))})")}
-        % endfor
-    % else:
-        ${run(0, "bits")}
-    % endif
+        ${write_run(t, "p", alignment, space)}
         return;
     }
+    ${t.stored} scattered[${t.lanes}];
+    ${write_run(t, "scattered", "unaligned", "private")}
+    ${unrolling(t, alignment)}
+    for (int lane = 0; lane < ${t.lanes}; lane++)
+        if (lane < valid) p[lane * stride] = scattered[lane];
 % endif
-    *p = ${element(0)};
-% for lane in range(1, t.lanes):
-    if (valid == ${lane}) return; p += stride; *p = ${element(lane)};
-% endfor
 }
 </%def>
 

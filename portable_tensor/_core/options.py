@@ -24,6 +24,8 @@ class Options(NamedTuple):
     debug_strides: bool = False
     implicit_download: bool = True
     matmul_precision: str = "highest"
+    # Not public: the sweep reaches each tile of the GPU product through this place in its list.
+    forced_tile: int | None = None
 
 
 _current: ContextVar[Options] = ContextVar("options", default=Options())  # noqa: B039 (immutable)
@@ -67,6 +69,12 @@ def options(
             raise ValueError(f"max_groups must be at least 1, not {max_groups}")
     if changes.get("matmul_precision", "highest") not in _PRECISIONS:
         raise ValueError(f"matmul_precision must be one of {_PRECISIONS}, not {matmul_precision!r}")
+    with changed_options(**changes):
+        yield
+
+
+@contextmanager
+def changed_options(**changes: Any) -> Iterator[None]:
     token = _current.set(_current.get()._replace(**changes))
     try:
         yield

@@ -157,7 +157,7 @@ def _plan_product(device: Device, options: Options, product: Product) -> GemmPla
             functools.partial(gemm_packed.plan, device, blocking=blocking),
         )
     else:
-        tiling = gemm_tiled.choose(device, product)
+        tiling = gemm_tiled.choose(device, product, options.forced_tile)
         splits, plan = tiling.splits, functools.partial(gemm_tiled.plan, device, tiling=tiling)
     if splits == 1:
         return plan(product)

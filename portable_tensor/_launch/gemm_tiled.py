@@ -32,7 +32,7 @@ class Tiling(NamedTuple):
     depth_per_split: int
 
 
-def choose(device: Device, product: Product) -> Tiling:
+def choose(device: Device, product: Product, forced_tile: int | None) -> Tiling:
     """The tile and the split of the depth with the least estimated time."""
     tiles = device._settings.gemm.tiles(product.sum_dtype.itemsize)
     if not tiles:
@@ -40,6 +40,8 @@ def choose(device: Device, product: Product) -> Tiling:
             f"no tile in `gemm.tiles_{product.sum_dtype.itemsize}` fits {device.name}: add a "
             'smaller one in your devices.toml, or set `gemm.form = "cpu"`'
         )
+    if forced_tile is not None:
+        tiles = (tiles[forced_tile],)
     rows, columns, depth = product.rows.extent, product.columns.extent, product.depth.extent
     fastest, units = max(tile.speed for tile in tiles), device._compute_units
 

@@ -14,7 +14,6 @@ GPU_DRIVERS = {
     "AMD": "ROCm's rocm-opencl-runtime, or Mesa's mesa-opencl-icd with RUSTICL_ENABLE=radeonsi. "
     "On Windows, the Adrenalin driver",
     "Intel": "intel-opencl-icd (Intel's compute runtime). On Windows, the graphics driver",
-    "Apple": "nothing: OpenCL is part of macOS",
 }
 CPU_DRIVERS = (
     'Intel\'s CPU runtime, which also runs on AMD processors (pip install ".[cpu]" in the '
@@ -24,6 +23,7 @@ CPU_DRIVERS = (
 
 def installation_advice(with_cpu: bool) -> str:
     lines = [f"  {vendor} GPU: install {driver}." for vendor, driver in GPU_DRIVERS.items()]
+    lines.append("  Apple GPU: OpenCL is part of macOS.")
     return "\n".join([*lines, f"  CPU: install {CPU_DRIVERS}."] if with_cpu else lines)
 
 

@@ -34,7 +34,9 @@ class Memory:
 
     @functools.cached_property
     def queue(self) -> cl.CommandQueue:
-        return cl.CommandQueue(self.context, properties=cl.command_queue_properties.PROFILING_ENABLE)
+        return cl.CommandQueue(
+            self.context, properties=cl.command_queue_properties.PROFILING_ENABLE
+        )
 
     @functools.cached_property
     def _pool(self) -> pyopencl.tools.MemoryPool:

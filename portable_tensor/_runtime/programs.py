@@ -55,6 +55,7 @@ class Programs:
     ) -> None:
         self._found, self._memory, self._guard = found, memory, guard
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._driver_caches = settings.quirks.caches_programs
         options = ["-w", settings.quirks.build_options]
         if found.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
@@ -79,10 +80,14 @@ class Programs:
     def _build(self, source: str, options: str) -> Any:
         context = self._memory.context
         key = "\n".join([self._found.key, folders.processor_key(), options, source])
-        if binary := folders.read_cached("programs", key):
+        binary = folders.read_cached("programs", key)
+        if binary:
             with contextlib.suppress(cl.Error):
                 return _load_binary(context, binary, options)
         program = compile_source(context, source, options)
-        profiler.record_compile()
-        folders.write_cached("programs", key, program.get_info(cl.program_info.BINARIES)[0])
+        # An empty entry says that the driver's own cache has the program.
+        if binary is None or not self._driver_caches:
+            profiler.record_compile()
+            binary = b"" if self._driver_caches else program.get_info(cl.program_info.BINARIES)[0]
+            folders.write_cached("programs", key, binary)
         return program

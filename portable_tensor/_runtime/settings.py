@@ -54,6 +54,7 @@ class Limits:
 
 @dataclass(frozen=True)
 class Quirks:
+    caches_programs: bool = _ruled(SWITCH)
     build_options: str = _ruled(TEXT)
 
 

@@ -1,0 +1,1 @@
+"""The `portable-tensor` command, a module per subcommand."""

@@ -1,0 +1,9 @@
+"""b"""
+
+
+def add_arguments(p):
+    pass
+
+
+def run(a):
+    pass

@@ -1,0 +1,180 @@
+"""Check every operation against NumPy, on every device."""
+
+import argparse
+import contextlib
+import re
+import shlex
+import sys
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
+
+from .._runtime.device import Device
+from .._sweep.catalogue import Outcome
+from .._sweep.supervisor import STARTUP, DeviceReport, sweep
+from .._sweep.worker import Order
+from . import common
+
+
+def _share(text: str) -> tuple[int, int]:
+    match = re.fullmatch(r"(\d+)/(\d+)", text)
+    if not match or not 1 <= int(match[1]) <= int(match[2]):
+        raise argparse.ArgumentTypeError(f"expected K/N with K from 1 to N, not {text!r}")
+    return int(match[1]) - 1, int(match[2])
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("--full", action="store_true", help="run every operation, dtype, layout and index type")
+    add(
+        "--case",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="run only the cases with this id, start of an id, or wildcard pattern",
+    )
+    add(
+        "--share",
+        type=_share,
+        default=(0, 1),
+        metavar="K/N",
+        help="run the Kth of N shares of the cases",
+    )
+    add("--jobs", type=common.positive, default=1, metavar="N", help="processes per device")
+    add(
+        "--timeout",
+        type=common.positive,
+        default=300,
+        metavar="SECONDS",
+        help="time limit for one case (default: 300)",
+    )
+    add("--junit", type=Path, metavar="FILE", help="also write a JUnit report")
+    add("--verbose", action="store_true", help="list every case, with what it printed")
+
+
+def run(arguments: argparse.Namespace) -> int:
+    devices = common.chosen_devices(arguments.device)
+    if arguments.junit:
+        arguments.junit.touch()  # fail now, not after the run
+    order = Order(arguments.full, tuple(arguments.case), *arguments.share)
+    with _progress(devices) as on_progress:
+        reports = sweep(devices, order, arguments.timeout, arguments.jobs, on_progress)
+    if arguments.json:
+        common.print_json([_as_json(report) for report in reports])
+    elif reports:
+        _print_report(reports, arguments.verbose)
+    common.print_unusable(arguments.json)
+    if arguments.junit:
+        _junit(reports).write(arguments.junit, encoding="utf-8", xml_declaration=True)
+
+    if any(report.failures for report in reports):
+        return 1
+    if not any(report.counts()["passed"] for report in reports):
+        print(
+            "portable-tensor: nothing was checked: no device, or no case that it can run",
+            file=sys.stderr,
+        )
+        return 1
+    return 0
+
+
+@contextlib.contextmanager
+def _progress(devices: Sequence[Device]) -> Iterator[Callable[[DeviceReport], None]]:
+    """Bars on a terminal; in a log, a line at every fiftieth case."""
+    console = common.console(stderr=True)
+    columns = (
+        TextColumn("{task.description}", markup=False),
+        BarColumn(),
+        MofNCompleteColumn(),
+        TimeElapsedColumn(),
+    )
+    with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
+        tasks = {device: bars.add_task(common.title(device), total=None) for device in devices}
+        logged = set()
+
+        def show(report: DeviceReport) -> None:
+            done = len(report.outcomes)
+            bars.update(tasks[report.device], completed=done, total=report.total)
+            if not console.is_terminal and done % 50 == 0 and (report.device, done) not in logged:
+                logged.add((report.device, done))
+                console.print(f"{common.title(report.device)}: {done} of {report.total} cases")
+
+        yield show
+
+
+def _repeat_command(device: Device, outcome: Outcome) -> str:
+    words = ["portable-tensor", "check", "--device", str(common.describe(device)["index"])]
+    return shlex.join(words if outcome.id == STARTUP else [*words, "--case", outcome.id])
+
+
+def _as_json(report: DeviceReport) -> dict[str, Any]:
+    families = dict.fromkeys(outcome.family for outcome in report.outcomes)
+    return {
+        **common.describe(report.device),
+        **report.counts(),
+        "seconds": round(sum(outcome.seconds for outcome in report.outcomes), 1),
+        "families": {family: report.counts(family) for family in families},
+        "variants": sorted({name for outcome in report.outcomes for name in outcome.variants}),
+        "failures": [
+            {
+                "id": failure.id,
+                "message": failure.message,
+                "command": _repeat_command(report.device, failure),
+            }
+            for failure in report.failures
+        ],
+    }
+
+
+def _summary(counts: dict[str, int]) -> str:
+    words = {"passed": "passed", "failed": "FAILED", "skipped": "skipped"}
+    return ", ".join(f"{count} {words[status]}" for status, count in counts.items() if count) or "-"
+
+
+def _print_report(reports: Sequence[DeviceReport], verbose: bool) -> None:
+    for report in reports:
+        for outcome in report.outcomes if verbose else report.failures:
+            print(f"{outcome.status.upper()} on {common.title(report.device)}: {outcome.id}")
+            for line in outcome.message.splitlines():
+                print(f"  {line}")
+            if outcome.status == "failed":
+                print(f"  repeat: {_repeat_command(report.device, outcome)}")
+    table = common.table(
+        "family", *(f"{common.title(each.device)}\n{each.device.platform}" for each in reports)
+    )
+    for family in dict.fromkeys(
+        outcome.family for report in reports for outcome in report.outcomes
+    ):
+        table.add_row(family, *(_summary(report.counts(family)) for report in reports))
+    table.add_section()
+    table.add_row("total", *(_summary(report.counts()) for report in reports))
+    common.console().print(table)
+
+
+def _junit(reports: Sequence[DeviceReport]) -> ElementTree.ElementTree:
+    root = ElementTree.Element("testsuites")
+    for report in reports:
+        name, counts = f"{common.title(report.device)} ({report.device.platform})", report.counts()
+        suite = ElementTree.SubElement(
+            root,
+            "testsuite",
+            name=name,
+            tests=str(len(report.outcomes)),
+            failures=str(counts["failed"]),
+            skipped=str(counts["skipped"]),
+        )
+        for outcome in report.outcomes:
+            case = ElementTree.SubElement(
+                suite, "testcase", classname=name, name=outcome.id, time=str(outcome.seconds)
+            )
+            # XML has no way to write control characters, which a crashing driver may print.
+            message = re.sub(r"[\x00-\x08\x0b-\x1f]", "?", outcome.message)
+            if outcome.status == "skipped":
+                ElementTree.SubElement(case, "skipped", message=message)
+            elif outcome.status == "failed":
+                failure = ElementTree.SubElement(case, "failure", message=message)
+                failure.text = _repeat_command(report.device, outcome)
+    return ElementTree.ElementTree(root)

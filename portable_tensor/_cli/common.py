@@ -1,0 +1,73 @@
+"""What the subcommands share: the choice of devices, and how they are shown."""
+
+import argparse
+import dataclasses
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from rich import box
+from rich.console import Console
+from rich.table import Table
+
+from .._runtime import drivers, selection
+from .._runtime.device import Device
+
+
+def console(*, stderr: bool = False) -> Console:
+    """Names and drivers' messages are text, never markup."""
+    plain = Console(stderr=stderr)
+    width = None if plain.is_terminal else 200
+    return Console(stderr=stderr, width=width, markup=False, emoji=False, highlight=False)
+
+
+def table(*headings: str) -> Table:
+    return Table(*headings, box=box.SIMPLE_HEAD, pad_edge=False)
+
+
+def positive(text: str) -> int:
+    if not text.isdecimal() or int(text) < 1:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    return int(text)
+
+
+def chosen_devices(spec: str | None) -> Sequence[Device]:
+    """Every usable device, or all that `spec` matches."""
+    if spec is None:
+        return selection.devices()
+    selection.device(spec)  # raises if there is none
+    return list(selection.matching(spec))
+
+
+def describe(device: Device) -> dict[str, Any]:
+    return {
+        "index": selection.devices().index(device),
+        "name": device.name,
+        "platform": device.platform,
+        "kind": device.kind,
+        "driver": device._found.driver_version,
+    }
+
+
+def title(device: Device) -> str:
+    return f"{selection.devices().index(device)}: {device.name}"
+
+
+def print_json(rows: list[dict[str, Any]]) -> None:
+    unusable = [dataclasses.asdict(row) for row in selection.unusable()]
+    print(json.dumps({"devices": rows, "unusable": unusable}, indent=2))
+
+
+def print_unusable(as_json: bool) -> None:
+    """What could not be used, and what to install if there is no GPU."""
+    output = console(stderr=as_json)
+    for row in () if as_json else selection.unusable():
+        output.print(
+            f"Unusable: {row.name}: {row.reason}.\n  Remedy: {row.remedy}.", soft_wrap=True
+        )
+    kinds = {device.kind for device in selection.devices()}
+    if not kinds & {"gpu", "integrated"}:
+        output.print(
+            "No GPU was found: CPUs only." if kinds else "No usable OpenCL device was found."
+        )
+        output.print(drivers.installation_advice(with_cpu=not kinds), soft_wrap=True)

@@ -1,0 +1,39 @@
+"""List the OpenCL devices, best first, and say why any is unusable."""
+
+import argparse
+
+from .._runtime import folders, selection
+from . import common
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "Every device is probed afresh, so run this after you change a driver."
+
+
+def run(arguments: argparse.Namespace) -> int:
+    selection.probe_all(fresh=True)
+    rows = [
+        common.describe(device)
+        | {
+            "float64": device.supports("float64"),
+            "compute_units": device._compute_units,
+            "memory_bytes": device._found.handle.global_mem_size,
+        }
+        for device in common.chosen_devices(arguments.device)
+    ]
+    if arguments.json:
+        common.print_json(rows)
+    elif rows:
+        table = common.table("", "device", "kind", "platform", "driver", "units", "GiB", "float64")
+        for row in rows:
+            names = (
+                str(row[key])
+                for key in ("index", "name", "kind", "platform", "driver", "compute_units")
+            )
+            table.add_row(
+                *names, f"{row['memory_bytes'] / 2**30:.1f}", "yes" if row["float64"] else "no"
+            )
+        common.console().print(table)
+        print(f"Your settings go in {folders.user_config_file()}")
+    common.print_unusable(arguments.json)
+    return 0 if rows else 1

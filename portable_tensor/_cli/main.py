@@ -1,0 +1,35 @@
+"""Parses the command line."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+
+from .._core.errors import ConfigError, DeviceError
+from . import bench, check, devices
+
+_COMMANDS = {"devices": devices, "check": check, "bench": bench}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    parser = argparse.ArgumentParser(
+        prog="portable-tensor", description="NumPy's arrays on every GPU and CPU, through OpenCL."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+    for name, module in _COMMANDS.items():
+        command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
+        command.add_argument(
+            "--device",
+            metavar="SPEC",
+            help="an index, a kind, or part of a device's name or platform",
+        )
+        command.add_argument("--json", action="store_true", help="print the result as JSON")
+        module.add_arguments(command)
+        command.set_defaults(run=module.run)
+    parsed = parser.parse_args(arguments)
+    try:
+        return parsed.run(parsed)
+    except (ConfigError, DeviceError, OSError) as error:
+        print(f"portable-tensor: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130

@@ -1,0 +1,1 @@
+"""NumPy twins of what NumPy lacks. They share no code with the device side."""

@@ -1,0 +1,1 @@
+"""The sweep: every operation against NumPy, on each device."""

@@ -1,0 +1,72 @@
+"""Lists the cases for a device, and runs one."""
+
+import fnmatch
+import traceback
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+import portable_tensor as pt
+
+from .case import Case, Menu
+from .comparing import Mismatch
+from .families import edges, elementwise, movement, patches, products, reductions, scenarios
+from .trial import Trial
+
+_MODULES = (movement, elementwise, reductions, products, patches, edges, scenarios)
+
+
+@dataclass
+class Outcome:
+    id: str
+    status: str  # "passed", "failed" or "skipped"
+    message: str = ""
+    seconds: float = 0
+    variants: list[str] = field(default_factory=list)
+
+    @property
+    def family(self) -> str:
+        return self.id.partition("/")[0]
+
+
+def cases_for(device: pt.Device, full: bool = False, patterns: Sequence[str] = ()) -> list[Case]:
+    """The sample, or all cases. `patterns` picks from all: by id, start of an id, or wildcard."""
+    menus = [Menu(device, full=False)] + [Menu(device, full=True)] * bool(full or patterns)
+    by_id = {case.id: case for menu in menus for module in _MODULES for case in module.cases(menu)}
+    if not patterns:
+        return list(by_id.values())
+    wanted = [
+        pattern if pattern in by_id else pattern.rstrip("/") + tail
+        for pattern in patterns
+        for tail in ("", "/*")
+    ]
+    return [
+        case
+        for name, case in by_id.items()
+        if any(fnmatch.fnmatchcase(name, each) for each in wanted)
+    ]
+
+
+def run_case(case: Case, device: pt.Device) -> Outcome:
+    if reason := case.reason_to_skip(device):
+        return Outcome(case.id, "skipped", reason)
+    trial = Trial(device, case.id)
+    device._memory.poisons = True
+    try:
+        # The references overflow and divide by zero on purpose.
+        with device, pt.options(index_dtype=case.index_dtype), np.errstate(all="ignore"):
+            with (
+                pt.profile() as profile,
+                warnings.catch_warnings(action="ignore", category=RuntimeWarning),
+            ):
+                case.check(trial, *case.arguments)
+            variants = sorted({span.work.variant for span in profile._finished_spans()} - {""})
+    except Mismatch as mismatch:
+        return Outcome(case.id, "failed", str(mismatch))
+    except Exception:
+        return Outcome(case.id, "failed", traceback.format_exc(limit=-3))
+    finally:
+        device._memory.poisons = False
+    return Outcome(case.id, "passed", trial.printout, variants=variants)

@@ -1,0 +1,1 @@
+"""The sweep's cases, a module per family. Each has `cases(menu)`."""

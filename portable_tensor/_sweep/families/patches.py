@@ -1,0 +1,97 @@
+"""Patch extraction, im2col and col2im."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._reference import patches as reference
+from ..case import Case, Menu
+from ..comparing import compare, compare_bits, epsilon, widened
+from ..trial import LAYOUTS, Trial
+
+# The image's shape; then the kernel, stride, padding and dilation.
+_WINDOWS: dict[str, Any] = {
+    "1d": ((1, 2, 1100), (4,), (1,), (5,), (2,)),
+    "2d": ((2, 3, 9, 21), (3, 3), (1, 1), (1, 1), (1, 1)),
+    "2d-sparse": ((2, 2, 11, 29), (2, 3), (3, 2), (0, 4), (2, 3)),
+    "3d": ((1, 2, 4, 5, 6), (2, 3, 2), (1, 2, 1), (1, 0, 2), (1, 1, 2)),
+}
+
+
+def _keywords(window: Any) -> dict[str, Any]:
+    return dict(zip(("stride", "padding", "dilation"), window[1:]))
+
+
+def _check_extract(trial: Trial, dtype: DType, layout: str, order: str) -> None:
+    values = trial.raw((4, 19, 23), dtype)
+    x, expected = trial.operand(values, layout), reference.extract_patches(values, (2, 3, 4), order)
+    actual = trial.written(
+        lambda out: pt.extract_patches(x, (2, 3, 4), order=order, out=out),
+        expected.shape,
+        dtype,
+        layout,
+    )
+    compare_bits(actual, expected)
+
+
+def _check_im2col(trial: Trial, dtype: DType, layout: str, name: str) -> None:
+    shape, *window = _WINDOWS[name]
+    values = trial.values(shape, dtype)
+    x, expected = trial.operand(values, layout), reference.im2col(values, *window)
+    actual = trial.written(
+        lambda out: pt.nn.im2col(x, window[0], **_keywords(window), out=out),
+        expected.shape,
+        dtype,
+        layout,
+    )
+    compare_bits(actual, expected)
+    trial.expect(pt.nn.im2col(x[:0], window[0], **_keywords(window)), expected[:0])
+
+
+def _check_col2im(trial: Trial, dtype: DType, layout: str, name: str) -> None:
+    shape, *window = _WINDOWS[name]
+    values = trial.values(reference.im2col(np.zeros(shape), *window).shape, dtype)
+    x = trial.operand(values, layout)
+    actual = trial.written(
+        lambda out: pt.nn.col2im(x, shape[2:], window[0], **_keywords(window), out=out),
+        shape,
+        dtype,
+        layout,
+    )
+    expected = reference.col2im(widened(values), shape[2:], *window)
+    size = reference.col2im(np.abs(values).astype(float), shape[2:], *window)
+    compare(actual, expected, math.sqrt(math.prod(window[0])) * epsilon(dtype) * size)
+    trial.expect(
+        pt.nn.col2im(x[:0], shape[2:], window[0], **_keywords(window)), expected[:0], dtype=dtype
+    )
+
+
+def _check_overlap(trial: Trial, dtype: DType) -> None:
+    """Each function writes over its own operand."""
+    values, window = trial.values((1, 2, 40), dtype), ((3,), (1,), (1,), (1,))
+    shared = pt.zeros((1, 6, 40), dtype)
+    shared[:, 2:4] = values
+    columns = reference.im2col(values, *window)
+    trial.expect(pt.nn.im2col(shared[:, 2:4], 3, padding=1, out=shared), columns)
+    sums = reference.col2im(widened(columns), (40,), *window)
+    result = pt.nn.col2im(shared, (40,), 3, padding=1, out=shared[:, 2:4])
+    trial.expect(result, sums, 2 * epsilon(dtype) * np.abs(sums), dtype)
+    line = shared.reshape(-1)
+    patches = reference.extract_patches(line.numpy()[:50], (3,), "C")
+    trial.expect(pt.extract_patches(line[:50], (3,), out=line[:144].reshape(48, 3)), patches)
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    every, windows = dtypes.NUMERIC, list(_WINDOWS)
+    yield from menu.cross(
+        "patches", "extract_patches", _check_extract, every, LAYOUTS, ["C", "F"], sample=2
+    )
+    yield from menu.cross("patches", "im2col", _check_im2col, every, LAYOUTS, windows, sample=4)
+    yield from menu.cross("patches", "col2im", _check_col2im, every, LAYOUTS, windows, sample=4)
+    yield from menu.cross("patches", "overlap", _check_overlap, every)

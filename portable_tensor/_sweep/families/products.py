@@ -1,0 +1,146 @@
+"""Matrix products, at sizes around the edges of tiles and vectors."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
+from ..._core.options import changed_options
+from ..case import Case, Menu
+from ..comparing import compare, epsilon, widened
+from ..trial import LAYOUTS, Trial
+
+_SHAPES: dict[str, tuple[Shape, Shape]] = {
+    "odd": ((37, 29), (29, 35)),
+    "aligned": ((36, 44), (44, 40)),
+    "batch": ((2, 1, 9, 17), (3, 17, 11)),
+    "stack": ((3, 7, 17), (17, 12)),
+    "skinny": ((12, 4100), (4100, 12)),
+    "tiny": ((40, 3, 4), (40, 4, 2)),
+    "matrix-vector": ((45, 132), (132,)),
+    "vector-matrix": ((133,), (133, 44)),
+    "dot": ((301,), (301,)),
+    "empty": ((5, 0), (0, 9)),
+    "blocks": ((301, 530), (530, 277)),
+}
+
+
+def _reference(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], Any]:
+    """The product, and the tolerance of a sum of its length."""
+    dtype = np.result_type(a, b)
+    if dtype.kind not in "fc":
+        return np.asarray(a @ b), 0
+    # Beyond small sizes, extended precision would take minutes; float64 then errs as much as we do.
+    wide = [
+        widened(x) if a.size * b.size < 1e8 else x.astype(np.result_type(x, float)) for x in (a, b)
+    ]
+    expected = np.asarray(wide[0] @ wide[1])
+    working = epsilon(np.result_type(dtype, np.float32))
+    size = np.abs(a).astype(float) @ np.abs(b).astype(float)
+    return expected, (2 + math.sqrt(a.shape[-1])) * working * size + epsilon(dtype) * np.abs(
+        expected
+    )
+
+
+def _operands(trial: Trial, shapes: tuple[Shape, Shape], dtype: DType) -> list[NDArray[Any]]:
+    if dtype.kind == "b":  # sparse, or every result would be true
+        return [trial.rng.random(shape) < (shapes[0][-1] + 1) ** -0.5 for shape in shapes]
+    return [trial.values(shape, dtype) for shape in shapes]
+
+
+def _check_matmul(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
+    a, b = _operands(trial, _SHAPES[shapes], dtype)
+    expected, tolerance = _reference(a, b)
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    actual = trial.written(lambda out: pt.matmul(x, y, out=out), expected.shape, dtype, layout)
+    compare(actual, expected, tolerance)
+
+
+def _check_gemm(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
+    a, b = _operands(trial, _SHAPES[shapes], dtype)
+    product, tolerance = _reference(a, b)
+    old = trial.values(product.shape, dtype)
+    alpha, beta = {"c": (0.5 - 2j, 1.5j), "f": (-0.75, 2.5)}.get(dtype.kind, (3, 2))
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    actual = trial.written(
+        lambda out: pt.linalg.gemm(x, y, alpha=alpha, beta=beta, out=out),
+        old.shape,
+        dtype,
+        layout,
+        old,
+    )
+    rounding = 3 * epsilon(dtype) * np.abs(beta * widened(old))
+    compare(actual, alpha * product + beta * widened(old), 3 * abs(alpha) * tolerance + rounding)
+
+
+def _check_overlap(trial: Trial, dtype: DType) -> None:
+    a, b = _operands(trial, ((36, 36), (36, 36)), dtype)
+    x = pt.asarray(a)
+    x @= pt.asarray(b)
+    trial.expect(x, *_reference(a, b), dtype)
+
+
+def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
+    left, right = _SHAPES[shapes]
+    a, b = trial.values(left, dtypes.int8), trial.values(right, dtype)
+    promoted = trial.implied(np.result_type(a, b))
+    trial.expect(pt.matmul(a, b), *_reference(a.astype(promoted), b.astype(promoted)), promoted)
+
+
+def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
+    """More than one tile each way, with aligned operands and without."""
+    size = trial.device._settings.gemm.tiles(dtype.itemsize)[tile]
+    with changed_options(forced_tile=tile):
+        for extra in (4, 1):
+            depth = 2 * size.depth + extra
+            a, b = _operands(
+                trial, ((size.rows + extra, depth), (depth, size.columns + extra)), dtype
+            )
+            trial.expect(
+                trial.operand(a, layout) @ trial.operand(b, layout), *_reference(a, b), dtype
+            )
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    every, single = dtypes.NUMERIC, dtypes.float32
+    shapes = [name for name in _SHAPES if name != "blocks"]
+    for name in _SHAPES:
+        yield Case(
+            "products", "matmul", _check_matmul, (single, "C", name), is_large=name == "blocks"
+        )
+    yield from menu.cross(
+        "products", "matmul", _check_matmul, every, LAYOUTS, ["odd", "aligned"], sample=3
+    )
+    yield Case("products", "matmul", _check_matmul, (dtypes.complex64, "mixed", "odd"))
+    if menu.full:
+        yield from menu.cross(
+            "products", "matmul", _check_matmul, every, ["C", "strided"], shapes[2:]
+        )
+        for dtype in every:
+            yield Case(
+                "products", "matmul", _check_matmul, (dtype, "mixed", "blocks"), is_large=True
+            )
+    scaled = ["odd", "skinny", "matrix-vector"]
+    yield from menu.cross(
+        "products", "gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3
+    )
+    yield from menu.cross("products", "matmul-overlap", _check_overlap, every)
+    yield from menu.cross(
+        "products", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"]
+    )
+
+    settings = menu.device._settings.gemm
+    for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
+        is_sampled = dtype != dtypes.complex64 and menu.device.supports(dtype)
+        if settings.form == "gpu" and (menu.full or is_sampled):
+            for tile in range(len(settings.tiles(dtype.itemsize))):
+                yield from menu.cross(
+                    "products", "tile", _check_tile, [dtype], ["C", "F", "mixed"], [tile]
+                )

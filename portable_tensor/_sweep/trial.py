@@ -1,0 +1,115 @@
+"""What a case works with: seeded values, operands in a given layout, and checked outputs."""
+
+import math
+import zlib
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from .._core.dtypes import DType
+from .._core.layout import Shape
+from .comparing import bytes_of, compare, compare_bits, require
+
+# "mixed" alternates C and F between an operation's operands.
+LAYOUTS = ("C", "F", "offset", "pitched", "strided", "mixed")
+
+View = Callable[[Any], Any]
+
+
+def _embedding(shape: Shape, layout: str) -> tuple[Shape, View]:
+    """The shape of a C-ordered parent, and the function that cuts `shape` in `layout` from it."""
+    if layout == "F":
+        return shape[::-1], lambda parent: parent.T
+    if layout == "offset":  # contiguous, but off every vector boundary
+        return (math.prod(shape) + 2,), lambda parent: parent[1:-1].reshape(shape)
+    if layout == "pitched" and shape:  # rows that start on vector boundaries, with gaps between
+        return (*shape[:-1], shape[-1] // 16 * 16 + 32), lambda parent: parent[
+            ..., 16 : 16 + shape[-1]
+        ]
+    if layout == "strided" and shape:
+        steps = [
+            slice(1, None, 2) if axis % 2 else slice(-2, None, -2) for axis in range(len(shape))
+        ]
+        return tuple(2 * extent + 1 for extent in shape), lambda parent: parent[tuple(steps)]
+    return shape, lambda parent: parent
+
+
+class Trial:
+    def __init__(self, device: pt.Device, case_id: str) -> None:
+        self.device = device
+        self.rng = np.random.default_rng(zlib.crc32(case_id.encode()))
+        self.printout = ""  # shown in a verbose report
+        self._mixed_operands = 0
+
+    def implied(self, dtype: DType) -> DType:
+        """The dtype that stands in for NumPy's on this device."""
+        return dtype if self.device.supports(dtype) else np.dtype("F" if dtype.kind == "c" else "f")
+
+    def values(self, shape: Shape, dtype: DType, centre: float = 0) -> NDArray[Any]:
+        """Normal floats around `centre`, or integers from the dtype's whole range."""
+        if dtype.kind == "b":
+            return np.asarray(self.rng.random(shape) < 0.5)
+        if dtype.kind in "iu":
+            return self.raw(shape, dtype)
+        values = self.rng.normal(centre, 1, shape)
+        return np.asarray(
+            values + 1j * self.rng.normal(0, 1, shape) if dtype.kind == "c" else values, dtype
+        )
+
+    def raw(self, shape: Shape, dtype: DType) -> NDArray[Any]:
+        """Random bytes."""
+        stored = bytearray(self.rng.bytes(math.prod(shape) * dtype.itemsize))
+        return np.frombuffer(stored, dtype).reshape(shape)
+
+    def _embed(self, shape: Shape, dtype: DType, layout: str) -> tuple[NDArray[Any], View]:
+        if layout == "mixed":
+            self._mixed_operands += 1
+            layout = "CF"[self._mixed_operands % 2]
+        parent_shape, view = _embedding(shape, layout)
+        parent = np.empty(parent_shape, dtype)
+        bytes_of(parent)[...] = 0xFF  # NaN, so that a stray read spoils the result
+        return parent, view
+
+    def operand(self, values: NDArray[Any], layout: str) -> pt.Tensor:
+        """`values` on the device. NumPy lays them out, so no kernel takes part."""
+        parent, view = self._embed(values.shape, values.dtype, layout)
+        bytes_of(view(parent))[...] = bytes_of(values)
+        return view(pt.asarray(parent))
+
+    def written(
+        self,
+        write: Callable[[pt.Tensor], object],
+        shape: Shape,
+        dtype: DType,
+        layout: str,
+        old: Any = None,
+    ) -> NDArray[Any]:
+        """What `write` puts in a poisoned output. The elements around it must stay as they were."""
+        parent, view = self._embed(shape, dtype, layout)
+        if old is not None:
+            view(parent)[...] = old
+        on_device = pt.asarray(parent)
+        write(view(on_device))
+        after = on_device.numpy()
+        bytes_of(view(parent))[...] = bytes_of(view(after))
+        compare_bits(after, parent, "elements around the output")
+        return view(after)
+
+    def expect(
+        self, result: pt.Tensor, expected: Any, tolerance: Any = 0.0, dtype: DType | None = None
+    ) -> None:
+        """`result` has the values of `expected`, and its dtype unless `dtype` is given."""
+        dtype = self.implied(np.asarray(expected).dtype if dtype is None else dtype)
+        require(result.dtype == dtype, f"dtype {result.dtype}, expected {dtype}")
+        compare(result.numpy(), expected, tolerance)
+
+    def expect_error(self, error: type[Exception], action: Callable[[], object]) -> None:
+        try:
+            action()
+        except error:
+            return
+        require(False, f"expected {error.__name__}, but nothing was raised")

@@ -1,0 +1,45 @@
+"""The process that runs one device's cases, and reports them on its standard output."""
+
+import dataclasses
+import json
+import time
+from typing import Any
+
+import portable_tensor as pt
+
+from .catalogue import cases_for, run_case
+
+# Drivers print to the same stream.
+MARK = "portable_tensor:"
+
+
+@dataclasses.dataclass(frozen=True)
+class Order:
+    """Which cases to run: of those chosen, each `shares`th from number `share` on."""
+
+    full: bool = False
+    patterns: tuple[str, ...] = ()
+    share: int = 0
+    shares: int = 1
+
+
+def _send(**message: Any) -> None:
+    print(f"\n{MARK}{json.dumps(message)}", flush=True)
+
+
+def main(device_key: str, order_json: str) -> None:
+    device, order = pt.device(device_key), Order(**json.loads(order_json))
+    # Neighbours often need the same kernels, so a share is made of short runs of cases.
+    run = 16 if order.full or order.patterns else 1
+    chosen = cases_for(device, order.full, order.patterns)
+    cases = [
+        case for number, case in enumerate(chosen) if number // run % order.shares == order.share
+    ]
+    _send(total=len(cases))
+    for case in cases:
+        _send(starting=case.id)
+        start = time.perf_counter()
+        outcome = run_case(case, device)
+        outcome.seconds = round(time.perf_counter() - start, 3)
+        _send(outcome=dataclasses.asdict(outcome))
+    _send(done=True)
