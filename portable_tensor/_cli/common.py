@@ -65,6 +65,11 @@ def print_unusable(as_json: bool) -> None:
         output.print(
             f"Unusable: {row.name}: {row.reason}.\n  Remedy: {row.remedy}.", soft_wrap=True
         )
+    print_missing_drivers(as_json)
+
+
+def print_missing_drivers(as_json: bool) -> None:
+    output = console(stderr=as_json)
     kinds = {device.kind for device in selection.devices()}
     if not kinds & {"gpu", "integrated"}:
         output.print(

@@ -1,0 +1,54 @@
+"""Times our call and its peers' in turn, on the wall clock with the queue drained."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+_ROUNDS = 5
+_SECONDS_PER_TURN = 0.1
+# A BLAS's threads spin for a moment after a call, and would slow whoever is timed next.
+_PAUSE_SECONDS = 0.2
+
+
+@dataclass(frozen=True)
+class Runner:
+    call: Callable[[], Any]
+    drain: Callable[[], Any] = lambda: None
+
+
+@dataclass(frozen=True)
+class Contest:
+    """One piece of work. `error` gives our result's error as a share of what is allowed."""
+
+    ours: Runner
+    error: Callable[[Any], float]
+    amount: float  # in `unit`s times seconds
+    unit: str
+    peers: dict[str, Runner] = field(default_factory=dict)
+
+
+def _once(runner: Runner) -> float:
+    start = time.perf_counter()
+    runner.call()
+    runner.drain()
+    return time.perf_counter() - start
+
+
+def _turn(runner: Runner) -> float:
+    times = [_once(runner)]
+    while sum(times) < _SECONDS_PER_TURN:
+        times.append(_once(runner))
+    return min(times)
+
+
+def best_seconds(runners: list[Runner], share_cores: bool) -> list[float]:
+    """Each runner's best time for one call, after a warm-up."""
+    for runner in runners:
+        _once(runner)
+    best = [float("inf")] * len(runners)
+    for _ in range(_ROUNDS):
+        for place, runner in enumerate(runners):
+            time.sleep(_PAUSE_SECONDS if share_cores else 0)
+            best[place] = min(best[place], _turn(runner))
+    return best

@@ -1,0 +1,136 @@
+"""The benchmarks. Each times the public call with its allocation, and checks the result."""
+
+import functools
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from .._reference import patches as reference
+from . import peers
+from .timing import Contest, Runner
+
+
+def _normal(shape: tuple[int, ...], seed: int = 0, dtype: Any = np.float32) -> NDArray[Any]:
+    return np.random.default_rng(seed).standard_normal(shape, dtype)
+
+
+def _ours(device: pt.Device, function: Callable[..., Any], *arrays: NDArray[Any]) -> Runner:
+    tensors = [pt.asarray(array, device=device) for array in arrays]
+    return Runner(lambda: function(*tensors), device.synchronize)
+
+
+def _array_peer(
+    device: pt.Device,
+    function: Callable[..., Any],
+    *arrays: NDArray[Any],
+    names: tuple[str, str] = ("NumPy", "CuPy"),
+) -> dict[str, Runner]:
+    """CuPy where it has the device, else NumPy on the host."""
+    if (cupy := peers.cupy_on(device)) is None:
+        return {names[0]: Runner(lambda: function(*arrays))}
+    cupy.get_default_memory_pool().free_all_blocks()
+    on_card = [cupy.asarray(array) for array in arrays]
+    return {names[1]: Runner(lambda: function(*on_card), cupy.cuda.Device().synchronize)}
+
+
+def _unless_equal(expected: NDArray[Any]) -> Callable[[pt.Tensor], float]:
+    return lambda result: 0 if np.array_equal(result.numpy(), expected) else math.inf
+
+
+def _product(n: int, dtype: Any, device: pt.Device) -> Contest:
+    a, b = _normal((n, n), 0, dtype), _normal((n, n), 1, dtype)
+    rivals = _array_peer(device, lambda x, y: x @ y, a, b, names=("NumPy", "cuBLAS"))
+    x, y = pt.asarray(a, device=device), pt.asarray(b, device=device)
+    if clblast := peers.clblast_product(x, y, pt.zeros_like(x)):
+        rivals["CLBlast"] = Runner(clblast, device.synchronize)
+
+    def error(result: pt.Tensor) -> float:
+        rows = np.r_[0:n:37, n - 1]
+        wide_a, wide_b = a[rows].astype(float), b.astype(float)
+        allowed = math.sqrt(n) * np.finfo(dtype).eps * (np.abs(wide_a) @ np.abs(wide_b))
+        return float(np.max(np.abs(result.numpy()[rows] - wide_a @ wide_b) / allowed))
+
+    return Contest(
+        Runner(lambda: x @ y, device.synchronize), error, 2 * n**3 / 1e9, "GFLOP/s", rivals
+    )
+
+
+def _exact(function: Callable[..., Any], operands: int, side: int, device: pt.Device) -> Contest:
+    arrays = [_normal((side, side), seed) for seed in range(operands)]
+    return Contest(
+        _ours(device, function, *arrays),
+        _unless_equal(function(*arrays)),
+        (operands + 1) * arrays[0].nbytes / 1e9,
+        "GB/s",
+        _array_peer(device, function, *arrays),
+    )
+
+
+def _sum(axis: int | None, side: int, device: pt.Device) -> Contest:
+    a = _normal((side, side)) + np.float32(1)
+    expected = a.sum(axis, np.float64)
+    return Contest(
+        _ours(device, lambda x: x.sum(axis), a),
+        lambda result: float(np.max(np.abs(result.numpy() / expected - 1))) / 1e-6,
+        a.nbytes / 1e9,
+        "GB/s",
+        _array_peer(device, lambda x: x.sum(axis), a),
+    )
+
+
+def _im2col(images: int, device: pt.Device) -> Contest:
+    x = _normal((images, 64, 56, 56))
+    expected = reference.im2col(x, (3, 3), (1, 1), (1, 1), (1, 1))
+
+    def with_numpy() -> NDArray[Any]:
+        windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
+        return windows.transpose(0, 1, 4, 5, 2, 3).reshape(expected.shape)
+
+    rivals = {} if peers.cupy_on(device) else {"NumPy": Runner(with_numpy)}
+    if found := peers.torch_on(device):
+        torch, place = found
+        there = torch.from_numpy(x).to(place)
+        drain = torch.cuda.synchronize if place == "cuda" else lambda: None
+        rivals["PyTorch"] = Runner(lambda: torch.nn.functional.unfold(there, 3, padding=1), drain)
+    ours = _ours(device, lambda image: pt.nn.im2col(image, 3, padding=1), x)
+    return Contest(
+        ours, _unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals
+    )
+
+
+def _small_adds(device: pt.Device) -> Contest:
+    def adds(x: Any) -> Any:
+        for _ in range(999):
+            x + x
+        return x + x
+
+    a = _normal((1024,))
+    rivals = _array_peer(device, adds, a)
+    return Contest(_ours(device, adds, a), _unless_equal(a + a), 1, "thousand/s", rivals)
+
+
+def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
+    """By name. Large GPUs get sizes that fill them."""
+    is_large = device.kind == "gpu" and device.memory_stats()["total_bytes"] >= 12 * 2**30
+    n, side, images = (4096, 16384, 64) if is_large else (1024, 4096, 16)
+    work = functools.partial
+    found: dict[str, Callable[[pt.Device], Contest]] = {
+        f"product float32 n={size}": work(_product, size, np.float32) for size in (n - 1, n, n + 1)
+    }
+    if device.supports(np.float64):
+        found[f"product float64 n={n}"] = work(_product, n, np.float64)
+    return found | {
+        f"add {side}x{side}": work(_exact, lambda x, y: x + y, 2, side),
+        f"sum {side}x{side}": work(_sum, None, side),
+        f"sum axis 0 {side}x{side}": work(_sum, 0, side),
+        f"sum axis 1 {side}x{side}": work(_sum, 1, side),
+        f"transposed copy {side}x{side}": work(_exact, lambda x: x.T.copy("C"), 1, side),
+        f"im2col {images}x64x56x56": work(_im2col, images),
+        "1000 small adds": _small_adds,
+    }
