@@ -106,7 +106,7 @@ KERNEL(${tile.group_size}) gemm_tiled(
     % for load in loads(loader, size):
     ${place(name, loader, size, load)}
     ## Beyond the edge, read the last line again: those sums are never written.
-    const index_t ${name}_at${load} = min(${first} + ${name}_outer${load}, ${extent} - ${1 if loader.along_depth else loader.lanes}) * ${name}_outer_stride
+    const index_t ${name}_at${load} = min(${first} + ${name}_outer${load}, (${extent} - 1) & ${-1 if loader.along_depth else -loader.lanes}) * ${name}_outer_stride
         + ${name}_k${load} * ${name}_depth_stride;
     ${lib.type(sum_dtype, loader.lanes)} ${name}_next${load} = ${lib.helper("values", "zero", lib.type(sum_dtype, loader.lanes))}();
     % endfor

@@ -142,7 +142,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 % elif t.kind == "f":
     return fabs(a);
 % elif t.kind == "i":
-    return a < (${t})0 ? ${lib.op("negative", t)}(a) : a;
+    return as_${t}(abs(a));
 % else:
     return a;
 % endif
@@ -165,6 +165,8 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
     if (isinf(a.re)) return make_${t}(copysign((${t.real})1, a.re), 0);
     if (isinf(a.im)) return make_${t}(0, copysign((${t.real})1, a.im));
     return size == 0 ? make_${t}(0, 0) : make_${t}(a.re / size, a.im / size);
+% elif t.kind in "iu":
+    return clamp(a, (${t})(${-1 if t.kind == "i" else 0}), (${t})1);
 % else:
     return a > (${t})0 ? (${t})1 : a < (${t})0 ? (${t})(-1) : a == (${t})0 ? (${t})0 : a;
 % endif
@@ -190,7 +192,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
     <% compare = lib.op("greater_equal" if sign == ">" else "less_equal", t, t, result=t.truth) %>
     return ${lib.op("isnan", t, result=t.truth)}(${nan_keeps_a}) || ${compare}(a, b) ? a : b;
 % elif t.kind == "f":
-    return (a ${sign} b) | (${nan_keeps_a} != ${nan_keeps_a}) ? a : b;
+    return (a ${sign} b || ${nan_keeps_a} != ${nan_keeps_a}) ? a : b;
 % else:
     return a ${sign} b ? a : b;
 % endif

@@ -4,7 +4,7 @@
 <%def name="cast(source, t)">
 % if t.kind == "b":
     <% zero = f"({source.real})0" %>
-    return ${values.truth(t, f"(a.re != {zero}) | (a.im != {zero})" if source.kind == "c" else f"a != {zero}")};
+    return ${values.truth(t, f"(a.re != {zero}) || (a.im != {zero})" if source.kind == "c" else f"a != {zero}")};
 % elif t.kind == "c" and source.kind == "c":
     return make_${t}(${values.convert(t.real, "a.re")}, ${values.convert(t.real, "a.im")});
 % elif t.kind == "c":

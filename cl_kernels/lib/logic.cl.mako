@@ -4,9 +4,9 @@
 ## Complex numbers are ordered by real part, then imaginary part.
 <%def name="compare(t, other, sign)">
 % if t.kind == "c" and sign in ("==", "!="):
-    return ${values.truth(t, f"(a.re {sign} b.re) {'&' if sign == '==' else '|'} (a.im {sign} b.im)")};
+    return ${values.truth(t, f"(a.re {sign} b.re) {'&&' if sign == '==' else '||'} (a.im {sign} b.im)")};
 % elif t.kind == "c":
-    return ${values.truth(t, f"((a.re {sign[0]} b.re) & (a.im == a.im) & (b.im == b.im)) | ((a.re == b.re) & (a.im {sign} b.im))")};
+    return ${values.truth(t, f"((a.re {sign[0]} b.re) && (a.im == a.im) && (b.im == b.im)) || ((a.re == b.re) && (a.im {sign} b.im))")};
 % elif t.kind != other.kind:
     ## int64 against uint64: a negative one decides alone.
     <% negative, stand_in = ("a", f"({t.mask})(-1) {sign} ({t.mask})0") if t.kind == "i" else ("b", f"({t.mask})0 {sign} ({t.mask})(-1)") %>
@@ -34,9 +34,9 @@
 % endif
 </%def>
 
-<%def name="isnan(t)">${classify(t, "{0} != {0}", "|", 0)}</%def>
-<%def name="isinf(t)">${classify(t, "fabs({0}) == INFINITY", "|", 0)}</%def>
-<%def name="isfinite(t)">${classify(t, "fabs({0}) < INFINITY", "&", 1)}</%def>
+<%def name="isnan(t)">${classify(t, "{0} != {0}", "||", 0)}</%def>
+<%def name="isinf(t)">${classify(t, "fabs({0}) == INFINITY", "||", 0)}</%def>
+<%def name="isfinite(t)">${classify(t, "fabs({0}) < INFINITY", "&&", 1)}</%def>
 <%def name="signbit(t)">return ${values.truth(t, f"as_{t.mask}(a) < 0")};</%def>
 
 <%def name="as_bool(t, value)" filter="trim">

@@ -1,5 +1,13 @@
 ## Bodies of the real maths functions on a and b. All take vectors too.
 
+<%def name="of_angle(t, function)">
+% if t.lanes > 1 and lib.quirks.mixed_angles_fail:
+    <% large = f"!(fabs(a) < ({t})10)" %>
+    if (any(${large})) return ${large} ? ${function}(a) : ${function}(${large} ? (${t})0 : a);
+% endif
+    return ${function}(a);
+</%def>
+
 <%def name="sqrt(t)">return sqrt(a);</%def>
 <%def name="cbrt(t)">return cbrt(a);</%def>
 <%def name="exp(t)">return exp(a);</%def>
@@ -9,9 +17,9 @@
 <%def name="log2(t)">return log2(a);</%def>
 <%def name="log10(t)">return log10(a);</%def>
 <%def name="log1p(t)">return log1p(a);</%def>
-<%def name="sin(t)">return sin(a);</%def>
-<%def name="cos(t)">return cos(a);</%def>
-<%def name="tan(t)">return tan(a);</%def>
+<%def name="sin(t)">${of_angle(t, "sin")}</%def>
+<%def name="cos(t)">${of_angle(t, "cos")}</%def>
+<%def name="tan(t)">${of_angle(t, "tan")}</%def>
 <%def name="asin(t)">return asin(a);</%def>
 <%def name="acos(t)">return acos(a);</%def>
 <%def name="atan(t)">return atan(a);</%def>

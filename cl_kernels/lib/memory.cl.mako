@@ -2,8 +2,8 @@
 <%namespace name="values" file="values.cl.mako"/>
 
 ## The two parameters that pass a tensor, and the pointer to its first element.
-<%def name="parameter(name, const='const')" filter="trim">
-global ${const} uchar *${name}_buffer, long ${name}_offset
+<%def name="parameter(name, const='const', restrict='')" filter="trim">
+global ${const} uchar *${restrict} ${name}_buffer, long ${name}_offset
 </%def>
 
 <%def name="pointer(name, t, const='const')" filter="trim">

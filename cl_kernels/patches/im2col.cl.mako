@@ -5,6 +5,7 @@
 ##   run:   positions along the last axis in a unit of work: 1 on GPUs, where neighbouring items
 ##          write neighbouring elements, and a whole stretch of a row on CPUs
 ##   lanes: elements that a run copies at once
+##   unrolled: the taps per axis, if they are few enough to have all their loads in flight at once
 ##   group_size, units_per_item
 ##
 ## The nest `unit` is (N, C, *positions), with the last axis in runs. Launch any number of groups.
@@ -16,7 +17,7 @@
     last = axes - 1
 %>
 KERNEL(${group_size}) im2col(
-    ${memory.parameter("columns", "")}, ${memory.parameter("image")},
+    ${memory.parameter("columns", "", "restrict")}, ${memory.parameter("image", "const", "restrict")},
     ${loops.parameters("unit", 2 + axes, ["columns", "image"])}
     ${window.parameters(axes)})
 {
@@ -25,7 +26,8 @@ KERNEL(${group_size}) im2col(
     ${window.each_unit(group_size, units_per_item)} {
         ${loops.locate("unit", 2 + axes, ["columns", "image"], "unit")}
 % for axis in range(axes):
-        for (int tap${axis} = 0; tap${axis} < taps${axis}; tap${axis}++) {
+        ${"#pragma unroll" if unrolled else ""}
+        for (int tap${axis} = 0; tap${axis} < ${unrolled[axis] if unrolled else f"taps{axis}"}; tap${axis}++) {
             const index_t pixel${axis} = unit_at${2 + axis} * ${run if axis == last else 1} * step${axis} - padding${axis} + tap${axis} * dilation${axis};
 % endfor
             global ${t.stored} *to = columns + (columns_unit + ${" + ".join(f"tap{axis} * tap_stride{axis}" for axis in range(axes))});

@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from .._core import dtypes, loops
 from .._core.dtypes import DType
@@ -16,13 +16,10 @@ from .._runtime.profiler import Work
 from .._tensor import Tensor
 from . import gemm_packed, gemm_tiled
 from .operands import cached_plan, element_strides
-from .product import OUT, A, B, Product
+from .product import OUT, A, B, GemmPlan, Product
 from .recipes import Recipe, accumulator_for
 from .reduce import plan_reduce
 from .scratch import Scratch
-
-# Called with (out, a, b), and with alpha and beta where the Scaling has them.
-GemmPlan: TypeAlias = Callable[[Sequence[Tensor], Sequence[Any]], None]
 
 # Matrices up to this size would leave most of a tile empty.
 _MOST_DIRECT_OUTPUTS = 64
@@ -158,7 +155,10 @@ def _plan_product(device: Device, options: Options, product: Product) -> GemmPla
         )
     else:
         tiling = gemm_tiled.choose(device, product, options.forced_tile)
-        splits, plan = tiling.splits, functools.partial(gemm_tiled.plan, device, tiling=tiling)
+        splits, plan = (
+            tiling.splits,
+            functools.partial(gemm_tiled.plan, device, options, tiling=tiling),
+        )
     if splits == 1:
         return plan(product)
 

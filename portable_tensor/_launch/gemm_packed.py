@@ -90,13 +90,7 @@ def _plan_pack(
 ) -> tuple[Launch, Scratch, list[int]]:
     """Also gives the batch strides of the packed matrices. A broadcast one is packed once."""
     side, depth, width = product.side(slot), product.depth.extent, lanes * vectors
-    own = [
-        Axis(axis.extent if stride else 1, (stride,))
-        for axis, stride in zip(product.batch, side.batch_strides)
-    ]
-    packed_strides = [
-        count_of(own[number + 1 :]) if axis.extent > 1 else 0 for number, axis in enumerate(own)
-    ]
+    own, packed_strides = product.distinct_matrices(slot)
     panels = ceil_div(side.outer, width)
     # An item reads long runs in whichever direction the source is contiguous.
     longest_depth = 1024 if abs(side.depth_stride) < abs(side.outer_stride) else 32

@@ -1,21 +1,35 @@
 """Plans the GPU form of the matrix product."""
 
-from typing import NamedTuple
+import dataclasses
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._core.dtypes import DType
 from .._core.errors import DeviceError
-from .._core.layout import WIDEST_ACCESS
-from .._core.loops import ceil_div, round_up
+from .._core.expression import conversion
+from .._core.layout import WIDEST_ACCESS, Layout
+from .._core.loops import Axis, ceil_div, count_of, index_dtype_for, round_up
+from .._core.options import Options
 from .._runtime.device import Device
 from .._runtime.launches import Launch
 from .._runtime.settings import Tile
-from .product import OUT, A, B, Product, Side
+from .._tensor import Tensor
+from .map import plan_map
+from .product import OUT, A, B, GemmPlan, Product
+from .scratch import Scratch
 
 # Costs are in the time that one compute unit takes for a multiply-add in the fastest tile.
 _SECOND_LAUNCH_COST = 1_000_000
 _PARTIAL_SUM_COST = 60  # per element, written and read back
 _TILE_OVERHEAD_IN_DEPTH = 24  # filling the pipeline, and writing the results
-_ITEMS_THAT_FILL_A_UNIT = 512
+_ITEMS_THAT_FILL_A_UNIT = 256
+
+_LEAST_REPACKED_ELEMENTS = 2**20
+_USES_THAT_PAY_FOR_ALIGNING = 1000
+_USES_THAT_PAY_FOR_TRANSPOSING = 3000
+_LINE_BYTES = 128
 
 
 class Loader(NamedTuple):
@@ -66,25 +80,104 @@ def choose(device: Device, product: Product, forced_tile: int | None) -> Tiling:
     return min((tiling for tile in tiles for tiling in tilings(tile)), key=cost)
 
 
-def _loader(side: Side, depth: int, sum_dtype: DType) -> Loader:
+def _loader(product: Product, slot: int) -> Loader:
+    side = product.side(slot)
+    lanes = WIDEST_ACCESS // max(product.sum_dtype.itemsize, side.dtype.itemsize)
+    if slot in product.padded:
+        return Loader(side.dtype, False, lanes)
     along_depth = abs(side.depth_stride) < abs(side.outer_stride)
     extent, stride, other_stride = (
-        (depth, side.depth_stride, side.outer_stride)
+        (product.depth.extent, side.depth_stride, side.outer_stride)
         if along_depth
         else (side.outer, side.outer_stride, side.depth_stride)
     )
-    lanes = WIDEST_ACCESS // max(sum_dtype.itemsize, side.dtype.itemsize)
     is_aligned = side.alignment % (lanes * side.dtype.itemsize) == 0 and all(
         step % lanes == 0 for step in (extent, other_stride, *side.batch_strides)
     )
     return Loader(side.dtype, along_depth, lanes if stride == 1 and is_aligned else 1)
 
 
-def plan(device: Device, product: Product, tiling: Tiling) -> Launch:
-    """Call the launch with (out, a, b) and the scalars."""
+def _pays_to_repack(product: Product, slot: int) -> bool:
+    """Aligned vectors along the outer axis load fastest. A copy must be used often to pay."""
+    loader, side = _loader(product, slot), product.side(slot)
+    uses = product.side(A + B - slot).outer
+    if side.outer * product.depth.extent < _LEAST_REPACKED_ELEMENTS:
+        return False
+    if loader.lanes == 1 and product.sum_dtype.itemsize < WIDEST_ACCESS:
+        return uses >= _USES_THAT_PAY_FOR_ALIGNING
+    return loader.along_depth and uses >= _USES_THAT_PAY_FOR_TRANSPOSING
+
+
+def _repacked(
+    device: Device, options: Options, product: Product, slot: int
+) -> tuple[Product, Launch, Scratch]:
+    """The product on a copy of an input in whole aligned lines, and the launch that copies."""
+    side, depth, dtype = product.side(slot), product.depth.extent, product.sum_dtype
+    own, numbering = product.distinct_matrices(slot)
+    pitch = round_up(side.outer, _LINE_BYTES // dtype.itemsize)
+    elements = count_of(own) * pitch * depth
+    shape = (*(axis.extent for axis in own), side.outer, depth)
+    old_strides = (*side.batch_strides, side.outer_stride, side.depth_stride)
+    new_strides = (*(number * pitch * depth for number in numbering), 1, pitch)
+    source = Layout(
+        shape, tuple(n * side.dtype.itemsize for n in old_strides), side.dtype, side.alignment
+    )
+    copy = Layout(shape, tuple(n * dtype.itemsize for n in new_strides), dtype)
+    work = product.work.operation
+    launch = plan_map(
+        device, options, work, conversion(side.dtype, dtype), (copy,), (source,), False
+    )
+    assert launch is not None
+
+    def replaced(values: tuple[Any, ...], value: Any) -> tuple[Any, ...]:
+        return (*values[:slot], value, *values[slot + 1 :])
+
+    *batch, outer, inner = (
+        Axis(axis.extent, replaced(axis.strides, stride))
+        for axis, stride in zip(
+            (*product.batch, product.rows if slot == A else product.columns, product.depth),
+            new_strides,
+        )
+    )
+    changed = dataclasses.replace(
+        product,
+        index_dtype=np.promote_types(
+            product.index_dtype, index_dtype_for(elements, options.index_dtype)
+        ),
+        dtypes=replaced(product.dtypes, dtype),
+        batch=tuple(batch),
+        rows=outer if slot == A else product.rows,
+        columns=outer if slot == B else product.columns,
+        depth=inner,
+        padded=(*product.padded, slot),
+    )
+    return changed, launch, Scratch(device, elements * dtype.itemsize)
+
+
+def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> GemmPlan:
+    copies = {}
+    for slot in (A, B):
+        if _pays_to_repack(product, slot):
+            product, launch, scratch = _repacked(device, options, product, slot)
+            copies[slot] = launch, scratch
+    multiply = _plan_multiply(device, product, tiling)
+    if not copies:
+        return multiply
+
+    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+        operands = list(tensors)
+        for slot, (copy, scratch) in copies.items():
+            operands[slot] = scratch.allocate()
+            copy((operands[slot], tensors[slot]))
+        multiply(operands, scalars)
+
+    return run
+
+
+def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> Launch:
     tile = tiling.tile
     a, b = product.side(A), product.side(B)
-    loaders = [_loader(side, product.depth.extent, product.sum_dtype) for side in (a, b)]
+    loaders = [_loader(product, slot) for slot in (A, B)]
     kernel = device._programs.kernel(
         "gemm/tiled",
         tile.build_options,
@@ -113,6 +206,7 @@ def plan(device: Device, product: Product, tiling: Tiling) -> Launch:
         "tiles_across": across,
     }
     variant = f"gemm/tiled {tile.rows}x{tile.columns}" + "+split" * (tiling.splits > 1)
+    variant += "+repack" * bool(product.padded)
     groups = product.matrices * tiling.splits * down * across
     return Launch(
         kernel, groups, tile.group_size, constants, product.work._replace(variant=variant)

@@ -42,6 +42,7 @@ def plan_map(
     expression: Expression,
     outputs: tuple[Layout, ...],
     sources: tuple[Source, ...],
+    is_call: bool = True,
 ) -> Launch | None:
     """The launch that computes `expression` at every element, or None if there are none.
 
@@ -80,7 +81,13 @@ def plan_map(
         capped_groups(geometry.groups, options.max_groups),
         geometry.group_size,
         geometry.constants | nest_constants(nest, geometry.nest, _names(walked), index_dtype),
-        Work(operation, f"map/{geometry.layout_class}", described.bytes_touched(walked, axes)),
+        Work(
+            operation,
+            f"map/{geometry.layout_class}",
+            described.bytes_touched(walked, axes),
+            0,
+            is_call,
+        ),
     )
 
 

@@ -14,6 +14,7 @@ from .nests import capped_groups, in_blocks, nest_constants
 from .operands import cached_plan, element_strides
 from .recipes import accumulator_for
 
+_MOST_UNROLLED_TAPS = 9
 _CPU_RUN = 1024
 _CPU_UNITS_PER_ITEM = 32
 
@@ -46,6 +47,8 @@ def plan_patches(
         is_whole = image.dtype.itemsize <= 8  # else complex128, which has no integer twin
         bits = dtypes.unsigned_of_size(image.dtype.itemsize) if is_whole else image.dtype
         parameters = {"dtype": bits, "lanes": 8 if is_cpu else 1}
+        unrolls = not is_cpu and math.prod(window.taps) <= _MOST_UNROLLED_TAPS
+        parameters["unrolled"] = window.taps if unrolls else ()
     else:
         nest += [Axis(extent, (0, stride)) for extent, stride in zip(pixels, pixel_strides)]
         parameters = {

@@ -1,15 +1,19 @@
 """A batch of matrix products, as both forms of the kernel see it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from .._core.dtypes import DType
 from .._core.expression import Expression
 from .._core.loops import Axis, count_of, padded
 from .._runtime.profiler import Work
+from .._tensor import Tensor
 from .nests import nest_constants
 from .operands import Operand, scalar_operands
+
+# Called with (out, a, b), and with alpha and beta where they apply.
+GemmPlan: TypeAlias = Callable[[Sequence[Tensor], Sequence[Any]], None]
 
 OUT, A, B = range(3)  # the order of each axis's strides
 
@@ -39,6 +43,7 @@ class Product:
     columns: Axis
     depth: Axis
     out_split_stride: int = 0
+    padded: tuple[int, ...] = ()  # the inputs that can be read up to a whole vector past each line
 
     @property
     def matrices(self) -> int:
@@ -54,6 +59,15 @@ class Product:
             self.depth.strides[slot],
             tuple(axis.strides[slot] for axis in self.batch),
         )
+
+    def distinct_matrices(self, slot: int) -> tuple[list[Axis], list[int]]:
+        """An input's batch without its broadcast axes, and the strides that number its matrices."""
+        own = [
+            Axis(axis.extent if axis.strides[slot] else 1, (axis.strides[slot],))
+            for axis in self.batch
+        ]
+        numbering = [count_of(own[n + 1 :]) if axis.extent > 1 else 0 for n, axis in enumerate(own)]
+        return own, numbering
 
     def template_parameters(self) -> dict[str, Any]:
         return {

@@ -8,8 +8,9 @@ from .._core import dtypes
 from .._core.layout import Layout, broadcast_shapes
 from .._core.options import Options, current_options
 from .._core.scalar_ops import promote
-from .._launch.gemm import GemmPlan, Scaling, plan_gemm
+from .._launch.gemm import Scaling, plan_gemm
 from .._launch.operands import cached_plan
+from .._launch.product import GemmPlan
 from .._runtime.device import Device
 from .._tensor import Tensor, allocate, new_layout
 from .applying import Operand, operand_type

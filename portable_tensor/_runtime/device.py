@@ -11,8 +11,8 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from . import config
+from .commands import Commands
 from .discovery import Found
-from .forking import DriverGuard
 from .memory import Memory
 from .programs import Programs
 from .settings import Limits
@@ -37,9 +37,9 @@ class Device:
         )
         self._settings = config.load().settings(found, reported)
         self._compute_units = handle.max_compute_units
-        self._guard = DriverGuard()
-        self._memory = Memory(found, self._guard)
-        self._programs = Programs(found, self._settings, self._memory, self._guard)
+        self._commands = Commands(found, self._settings.quirks)
+        self._memory = Memory(self._commands)
+        self._programs = Programs(self._commands)
 
     @property
     def name(self) -> str:
@@ -59,8 +59,8 @@ class Device:
     @property
     def queue(self) -> cl.CommandQueue:
         """The in-order pyopencl queue that all work on this device goes through."""
-        with self._guard.lock:
-            return self._memory.queue
+        with self._commands.guard.lock:
+            return self._commands.queue
 
     def supports(self, dtype: DTypeLike) -> bool:
         """Whether tensors on this device can have `dtype`."""
@@ -72,7 +72,7 @@ class Device:
 
     def synchronize(self) -> None:
         """Wait until all work queued on this device is done."""
-        self._memory.finish()
+        self._commands.finish()
 
     def memory_stats(self) -> dict[str, int]:
         """Bytes that tensors use (`active_bytes`), that the pool keeps for reuse (`cached_bytes`),

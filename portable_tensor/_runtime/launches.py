@@ -8,8 +8,7 @@ from typing import Any, Protocol
 import pyopencl as cl
 
 from . import debug, profiler
-from .forking import DriverGuard
-from .memory import Buffer
+from .commands import Buffer, Commands
 from .profiler import Work
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
@@ -27,19 +26,17 @@ class Region(Protocol):
 class Kernel:
     """Its parameters are: a buffer and a byte offset per tensor, the scalars, the constants."""
 
-    def __init__(
-        self, source: str, build: Callable[[], Any], queue: cl.CommandQueue, guard: DriverGuard
-    ) -> None:
+    def __init__(self, source: str, build: Callable[[], Any], commands: Commands) -> None:
         name, listed = _SIGNATURE.findall(source)[0]
         self.parameters = [tuple(words.split()[-2:]) for words in listed.split(",")]
         is_narrow = "typedef int index_t;" in source
         self.formats = _FORMATS | dict(zip(("index_t", "uindex_t"), "iI" if is_narrow else "qQ"))
-        self.queue, self.guard, self.device_name = queue, guard, queue.device.name.strip()
+        self.commands, device = commands, commands.found
         needed = sum(struct.calcsize(self.formats.get(kind, "q")) for kind, _ in self.parameters)
-        if needed > queue.device.max_parameter_size:
+        if needed > device.handle.max_parameter_size:
             raise ValueError(
                 f"too many operands or unmergeable axes: the kernel needs {needed} bytes of "
-                f"arguments, and {self.device_name} takes {queue.device.max_parameter_size}"
+                f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
         self.handle: Any = cl.Kernel(build(), name)
         self.constants_set: tuple[Any, ...] = ()
@@ -76,8 +73,8 @@ class Launch:
             values += (slot, scalar)
             slot += 1
         kernel = self._kernel
-        handle = kernel.handle
-        with kernel.guard.lock:
+        handle, commands = kernel.handle, kernel.commands
+        with commands.guard.lock:
             # pyopencl's own generated callers use these setters. The public `set_arg` takes 12 us
             # per number, and the callers need a writable cache folder.
             if kernel.constants_set is not self._constants:
@@ -86,13 +83,16 @@ class Launch:
                 kernel.constants_set = self._constants
             handle._set_arg_multi(tuple(buffers))
             handle._set_arg_buf_multi(tuple(values))
-            event = cl.enqueue_nd_range_kernel(
-                kernel.queue, handle, self._global_size, self._local_size
-            )
-        if profiler.active:
-            profiler.record(self.work, kernel.device_name, event)
+            if profiler.active:
+                commands.enqueue(self._enqueue, self.work)
+            else:
+                self._enqueue(commands.queue, None)
         if debug.SHOWS_LAUNCHES:
             debug.show(
                 f"launch {self.work.operation}: {self.work.variant}, {self._global_size[0]} work "
-                f"items in groups of {self._local_size[0]}, on {kernel.device_name}"
+                f"items in groups of {self._local_size[0]}, on {commands.found.name}"
             )
+
+    def _enqueue(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
+        sizes = self._global_size, self._local_size
+        return cl.enqueue_nd_range_kernel(queue, self._kernel.handle, *sizes, None, after)

@@ -14,6 +14,7 @@ import pyopencl as cl
 
 from . import drivers, folders, processes, programs, templates
 from .discovery import Found, Unusable, discover
+from .settings import Quirks
 
 _TIME_LIMIT = 120
 _REMEDIES = {
@@ -67,7 +68,9 @@ def main(key: str) -> None:
     try:
         context = cl.Context([handle])
         queue = cl.CommandQueue(context)
-        program = programs.compile_source(context, templates.render("probe", number=number), "")
+        program = programs.compile_source(
+            context, templates.render("probe", Quirks(), number=number), ""
+        )
         kernel = cl.Kernel(program, "probe")
         buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, result.nbytes)
         kernel.set_arg(0, buffer)

@@ -7,9 +7,9 @@ import os
 import threading
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import pyopencl as cl
 
@@ -122,26 +122,42 @@ def _rate(spans: list[Span]) -> str:
     return f"{sum(span.work.nbytes for span in spans) / nanoseconds:.1f} GB/s"
 
 
-active: list[Profile] = []
+class VariantLog:
+    """Notes which kernels ran. Unlike a profile, it leaves them on their usual queue."""
+
+    def __init__(self) -> None:
+        self.compiles = 0
+        self.variants: set[str] = set()
+
+    def _add(self, work: Work, device: str, event: cl.Event) -> None:
+        if work.variant:
+            self.variants.add(work.variant)
+
+
+Listener = TypeVar("Listener", Profile, VariantLog)
+active: list[Profile | VariantLog] = []
 _lock = threading.Lock()
 
 
 @contextmanager
-def profile() -> Iterator[Profile]:
-    """Record every launch, compile and transfer of this process inside a `with` block."""
-    record = Profile()
+def listening(listener: Listener) -> Iterator[Listener]:
     with _lock:
-        active.append(record)
+        active.append(listener)
     try:
-        yield record
+        yield listener
     finally:
         with _lock:
-            active.remove(record)
+            active.remove(listener)
 
 
-def record(work: Work, device: str, event: cl.Event) -> None:
+def profile() -> AbstractContextManager[Profile]:
+    """Record every launch, compile and transfer of this process inside a `with` block."""
+    return listening(Profile())
+
+
+def record(listeners: list[Profile | VariantLog], work: Work, device: str, event: cl.Event) -> None:
     with _lock:
-        for listener in active:
+        for listener in listeners:
             listener._add(work, device, event)
 
 

@@ -9,11 +9,8 @@ from pyopencl import _cl
 
 from .._core.errors import KernelBuildError
 from . import debug, folders, profiler, templates
-from .discovery import Found
-from .forking import DriverGuard
+from .commands import Commands
 from .launches import Kernel
-from .memory import Memory
-from .settings import Settings
 
 _MOST_KERNELS = 2048
 
@@ -50,44 +47,48 @@ def _explain(device: str, log: str, source: str) -> str:
 
 
 class Programs:
-    def __init__(
-        self, found: Found, settings: Settings, memory: Memory, guard: DriverGuard
-    ) -> None:
-        self._found, self._memory, self._guard = found, memory, guard
+    def __init__(self, commands: Commands) -> None:
+        self._commands, self._quirks = commands, commands.quirks
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
-        self._driver_caches = settings.quirks.caches_programs
-        options = ["-w", settings.quirks.build_options]
-        if found.handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT:
+        options = ["-w", self._quirks.build_options]
+        if (
+            commands.found.handle.single_fp_config
+            & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        ):
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._options = " ".join(options)
 
     def kernel(self, template: str, build_options: str = "", **parameters: Any) -> Kernel:
         """The kernel of `template`, specialised for `parameters`, which must be hashable."""
         key = (template, build_options, *parameters.items())
-        with self._guard.lock:
+        with self._commands.guard.lock:
             if key not in self._kernels:
                 if len(self._kernels) >= _MOST_KERNELS:
                     del self._kernels[next(iter(self._kernels))]
-                source = templates.render(template, **parameters)
+                source = templates.render(template, self._quirks, **parameters)
                 if debug.SHOWS_SOURCE:
                     debug.show(f"source of {template}:\n{source}")
                 options = " ".join(f"{self._options} {build_options}".split())
                 self._kernels[key] = Kernel(
-                    source, lambda: self._build(source, options), self._memory.queue, self._guard
+                    source, lambda: self._build(source, options), self._commands
                 )
             return self._kernels[key]
 
     def _build(self, source: str, options: str) -> Any:
-        context = self._memory.context
-        key = "\n".join([self._found.key, folders.processor_key(), options, source])
+        context = self._commands.context
+        key = "\n".join([self._commands.found.key, folders.processor_key(), options, source])
         binary = folders.read_cached("programs", key)
         if binary:
             with contextlib.suppress(cl.Error):
                 return _load_binary(context, binary, options)
         program = compile_source(context, source, options)
         # An empty entry says that the driver's own cache has the program.
-        if binary is None or not self._driver_caches:
+        if binary is None or not self._quirks.caches_programs:
             profiler.record_compile()
-            binary = b"" if self._driver_caches else program.get_info(cl.program_info.BINARIES)[0]
+            binary = (
+                b""
+                if self._quirks.caches_programs
+                else program.get_info(cl.program_info.BINARIES)[0]
+            )
             folders.write_cached("programs", key, binary)
         return program

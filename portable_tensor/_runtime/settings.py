@@ -54,8 +54,10 @@ class Limits:
 
 @dataclass(frozen=True)
 class Quirks:
-    caches_programs: bool = _ruled(SWITCH)
-    build_options: str = _ruled(TEXT)
+    build_options: str = _ruled(TEXT, default="")
+    caches_programs: bool = _ruled(SWITCH, default=False)
+    slow_profiling: bool = _ruled(SWITCH, default=False)
+    mixed_angles_fail: bool = _ruled(SWITCH, default=False)
 
 
 @dataclass(frozen=True)

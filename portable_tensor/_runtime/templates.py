@@ -12,6 +12,7 @@ from .._core.dtypes import DType
 from .._core.expression import Expression
 from .._core.scalar_ops import SCALAR_OPS
 from . import folders
+from .settings import Quirks
 
 
 @functools.cache
@@ -27,7 +28,8 @@ def _lookup() -> TemplateLookup:
 class Library:
     """`lib` in a template. It defines each helper function the first time that one is named."""
 
-    def __init__(self) -> None:
+    def __init__(self, quirks: Quirks) -> None:
+        self.quirks = quirks
         self._definitions: dict[str, str] = {}
 
     def snippet(self, file: str, name: str, *arguments: Any) -> str:
@@ -80,9 +82,9 @@ class Library:
         return "\n".join(self._definitions.values())
 
 
-def render(template: str, **parameters: Any) -> str:
+def render(template: str, quirks: Quirks, **parameters: Any) -> str:
     """The whole source of the kernel in cl_kernels/`template`.cl.mako."""
-    library = Library()
+    library = Library(quirks)
     body = _lookup().get_template(f"{template}.cl.mako").render(lib=library, **parameters)
     index = ClType(parameters.get("index_dtype", dtypes.int32))
     code = f"{library.definitions()}\n{body}"

@@ -10,6 +10,7 @@ import numpy as np
 
 import portable_tensor as pt
 
+from .._runtime.profiler import VariantLog, listening
 from .case import Case, Menu
 from .comparing import Mismatch
 from .families import edges, elementwise, movement, patches, products, reductions, scenarios
@@ -56,17 +57,18 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
     device._memory.poisons = True
     try:
         # The references overflow and divide by zero on purpose.
-        with device, pt.options(index_dtype=case.index_dtype), np.errstate(all="ignore"):
-            with (
-                pt.profile() as profile,
-                warnings.catch_warnings(action="ignore", category=RuntimeWarning),
-            ):
-                case.check(trial, *case.arguments)
-            variants = sorted({span.work.variant for span in profile._finished_spans()} - {""})
+        with (
+            np.errstate(all="ignore"),
+            warnings.catch_warnings(action="ignore", category=RuntimeWarning),
+            device,
+            pt.options(index_dtype=case.index_dtype),
+            listening(VariantLog()) as log,
+        ):
+            case.check(trial, *case.arguments)
     except Mismatch as mismatch:
         return Outcome(case.id, "failed", str(mismatch))
     except Exception:
         return Outcome(case.id, "failed", traceback.format_exc(limit=-3))
     finally:
         device._memory.poisons = False
-    return Outcome(case.id, "passed", trial.printout, variants=variants)
+    return Outcome(case.id, "passed", trial.printout, variants=sorted(log.variants))

@@ -21,8 +21,8 @@ from .._core.layout import (
 )
 from .._core.options import Options, current_options
 from .._runtime import selection
+from .._runtime.commands import Buffer
 from .._runtime.device import Device
-from .._runtime.memory import Buffer
 from .._runtime.selection import DeviceSpec
 from . import printing, transfers
 from .methods import Methods

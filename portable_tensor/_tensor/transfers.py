@@ -33,7 +33,7 @@ def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Ten
     result = tensors.new_tensor(device, array.shape, dtype, axes, dense=True)
     if array.size:
         native = _opaque(np.asarray(array, dtype))
-        device._memory.write(
+        device._commands.write(
             result._buffer, 0, _bytes_of(np.asarray(native, order="F" if is_fortran else "C"))
         )
     return result.copy("CF"[is_fortran]) if current_options().debug_strides else result
@@ -62,5 +62,5 @@ def download(source: Tensor, out: NDArray[Any] | None) -> NDArray[Any]:
             )
             gathered[...] = source
             source = gathered
-        source.device._memory.read(source._buffer, source._offset, _bytes_of(np.asarray(out)))
+        source.device._commands.read(source._buffer, source._offset, _bytes_of(np.asarray(out)))
     return out

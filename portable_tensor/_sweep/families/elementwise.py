@@ -30,7 +30,7 @@ def _special_values(dtype: DType, name: str) -> list[Any]:
         signed = [-1, -7, info.min + 1] if dtype.kind == "i" else []
         return [0, 1, 2, 7, info.bits - 1, info.bits, info.min, info.max, *signed]
     if dtype.kind == "f":
-        return [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -3.0, 100.0, 1e-3, np.inf, -np.inf, np.nan]
+        return [0.0, -0.0, 1.0, -1.0, 0.5, 2.5, -3.0, 100.0, 1e-3, 6e4, np.inf, -np.inf, np.nan]
     if dtype.kind == "b":
         return [False, True]
     finite = [2 + 0j, -2 + 0j, complex(-2, -0.0), 2j, 1 + 1j, 1 - 1j, 1e-3j, 30 - 4j]

@@ -29,7 +29,9 @@ _SHAPES: dict[str, tuple[Shape, Shape]] = {
     "dot": ((301,), (301,)),
     "empty": ((5, 0), (0, 9)),
     "blocks": ((301, 530), (530, 277)),
+    "repacked": ((1025, 1027), (1027, 1029)),
 }
+_LARGE = ("blocks", "repacked")
 
 
 def _reference(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], Any]:
@@ -110,10 +112,10 @@ def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
 
 def cases(menu: Menu) -> Iterator[Case]:
     every, single = dtypes.NUMERIC, dtypes.float32
-    shapes = [name for name in _SHAPES if name != "blocks"]
+    shapes = [name for name in _SHAPES if name not in _LARGE]
     for name in _SHAPES:
         yield Case(
-            "products", "matmul", _check_matmul, (single, "C", name), is_large=name == "blocks"
+            "products", "matmul", _check_matmul, (single, "C", name), is_large=name in _LARGE
         )
     yield from menu.cross(
         "products", "matmul", _check_matmul, every, LAYOUTS, ["odd", "aligned"], sample=3
@@ -123,6 +125,10 @@ def cases(menu: Menu) -> Iterator[Case]:
         yield from menu.cross(
             "products", "matmul", _check_matmul, every, ["C", "strided"], shapes[2:]
         )
+        for dtype in (dtypes.float16, dtypes.float64, dtypes.complex64):
+            yield Case(
+                "products", "matmul", _check_matmul, (dtype, "strided", "repacked"), is_large=True
+            )
         for dtype in every:
             yield Case(
                 "products", "matmul", _check_matmul, (dtype, "mixed", "blocks"), is_large=True
