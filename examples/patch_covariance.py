@@ -43,9 +43,8 @@ def main() -> None:
     image = load_sample_image(name).mean(axis=2, dtype=np.float32) / 255
     count = (image.shape[0] - 7) * (image.shape[1] - 7)
     print(f"{name}: {count:,} patches of 8x8, in float32")
-    print(
-        f"portable_tensor {best_milliseconds(on_device, image):8.2f} ms on {pt.device().name}, with transfers"
-    )
+    ours = best_milliseconds(on_device, image)
+    print(f"portable_tensor {ours:8.2f} ms on {pt.device().name}, transfers included")
     print(f"NumPy           {best_milliseconds(with_numpy, image):8.2f} ms")
 
     exact = with_numpy(image.astype(np.float64))

@@ -212,7 +212,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 <%def name="nextafter(t, _)">
 % if t.is_half:
     if (isnan(a) || isnan(b)) return NAN;
-    if (a == b) return a;
+    if (a == b) return b;
     const ushort bits = ${lib.helper("memory", "half_bits", t, "float")}(a);
     const ushort next = a == 0 ? (b < 0 ? 0x8001 : 1) : bits + ((a < b) == (a > 0) ? 1 : -1);
     return ${lib.helper("memory", "half_from_bits", t)}(next);

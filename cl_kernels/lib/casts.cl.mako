@@ -17,7 +17,8 @@
 % elif t.is_half:
     return ${lib.helper("memory", "round_to_half", t, "float")}(${values.convert(t, "a")});
 % elif source.kind == "f" and t.dtype == dtypes.uint64:
-    return a < (${source})0 ? as_${t}(${values.convert(t.of(dtypes.int64), "a")}) : ${values.convert(t, "a")};
+    const ${t.mask} is_negative = ${values.convert(t.of(dtypes.int64), f"a < ({source})0")};
+    return is_negative ? as_${t}(${values.convert(t.of(dtypes.int64), "a")}) : ${values.convert(t, "a")};
 % elif source.kind == "f" and t.kind in "iu" and t.word not in ("int", "long"):
     ## Through a wider signed type, so that -1.0 wraps to 255 on every device.
     <% wide = t.of(dtypes.int64 if t.bits == 32 else dtypes.int32) %>

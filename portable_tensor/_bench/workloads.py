@@ -13,30 +13,8 @@ import portable_tensor as pt
 
 from .._reference import patches as reference
 from . import peers
+from .runners import array_peer, normal, our_runner
 from .timing import Contest, Runner
-
-
-def _normal(shape: tuple[int, ...], seed: int = 0, dtype: Any = np.float32) -> NDArray[Any]:
-    return np.random.default_rng(seed).standard_normal(shape, dtype)
-
-
-def _ours(device: pt.Device, function: Callable[..., Any], *arrays: NDArray[Any]) -> Runner:
-    tensors = [pt.asarray(array, device=device) for array in arrays]
-    return Runner(lambda: function(*tensors), device.synchronize)
-
-
-def _array_peer(
-    device: pt.Device,
-    function: Callable[..., Any],
-    *arrays: NDArray[Any],
-    names: tuple[str, str] = ("NumPy", "CuPy"),
-) -> dict[str, Runner]:
-    """CuPy where it has the device, else NumPy on the host."""
-    if (cupy := peers.cupy_on(device)) is None:
-        return {names[0]: Runner(lambda: function(*arrays))}
-    cupy.get_default_memory_pool().free_all_blocks()
-    on_card = [cupy.asarray(array) for array in arrays]
-    return {names[1]: Runner(lambda: function(*on_card), cupy.cuda.Device().synchronize)}
 
 
 def _unless_equal(expected: NDArray[Any]) -> Callable[[pt.Tensor], float]:
@@ -44,8 +22,8 @@ def _unless_equal(expected: NDArray[Any]) -> Callable[[pt.Tensor], float]:
 
 
 def _product(n: int, dtype: Any, device: pt.Device) -> Contest:
-    a, b = _normal((n, n), 0, dtype), _normal((n, n), 1, dtype)
-    rivals = _array_peer(device, lambda x, y: x @ y, a, b, names=("NumPy", "cuBLAS"))
+    a, b = normal((n, n), 0, dtype), normal((n, n), 1, dtype)
+    rivals = array_peer(device, lambda x, y: x @ y, a, b, names=("NumPy", "cuBLAS"))
     x, y = pt.asarray(a, device=device), pt.asarray(b, device=device)
     if clblast := peers.clblast_product(x, y, pt.zeros_like(x)):
         rivals["CLBlast"] = Runner(clblast, device.synchronize)
@@ -62,30 +40,30 @@ def _product(n: int, dtype: Any, device: pt.Device) -> Contest:
 
 
 def _exact(function: Callable[..., Any], operands: int, side: int, device: pt.Device) -> Contest:
-    arrays = [_normal((side, side), seed) for seed in range(operands)]
+    arrays = [normal((side, side), seed) for seed in range(operands)]
     return Contest(
-        _ours(device, function, *arrays),
+        our_runner(device, function, *arrays),
         _unless_equal(function(*arrays)),
         (operands + 1) * arrays[0].nbytes / 1e9,
         "GB/s",
-        _array_peer(device, function, *arrays),
+        array_peer(device, function, *arrays),
     )
 
 
 def _sum(axis: int | None, side: int, device: pt.Device) -> Contest:
-    a = _normal((side, side)) + np.float32(1)
+    a = normal((side, side)) + np.float32(1)
     expected = a.sum(axis, np.float64)
     return Contest(
-        _ours(device, lambda x: x.sum(axis), a),
+        our_runner(device, lambda x: x.sum(axis), a),
         lambda result: float(np.max(np.abs(result.numpy() / expected - 1))) / 1e-6,
         a.nbytes / 1e9,
         "GB/s",
-        _array_peer(device, lambda x: x.sum(axis), a),
+        array_peer(device, lambda x: x.sum(axis), a),
     )
 
 
 def _im2col(images: int, device: pt.Device) -> Contest:
-    x = _normal((images, 64, 56, 56))
+    x = normal((images, 64, 56, 56))
     expected = reference.im2col(x, (3, 3), (1, 1), (1, 1), (1, 1))
 
     def with_numpy() -> NDArray[Any]:
@@ -98,7 +76,7 @@ def _im2col(images: int, device: pt.Device) -> Contest:
         there = torch.from_numpy(x).to(place)
         drain = torch.cuda.synchronize if place == "cuda" else lambda: None
         rivals["PyTorch"] = Runner(lambda: torch.nn.functional.unfold(there, 3, padding=1), drain)
-    ours = _ours(device, lambda image: pt.nn.im2col(image, 3, padding=1), x)
+    ours = our_runner(device, lambda image: pt.nn.im2col(image, 3, padding=1), x)
     return Contest(
         ours, _unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals
     )
@@ -110,9 +88,9 @@ def _small_adds(device: pt.Device) -> Contest:
             x + x
         return x + x
 
-    a = _normal((1024,))
-    rivals = _array_peer(device, adds, a)
-    return Contest(_ours(device, adds, a), _unless_equal(a + a), 1, "thousand/s", rivals)
+    a = normal((1024,))
+    rivals = array_peer(device, adds, a)
+    return Contest(our_runner(device, adds, a), _unless_equal(a + a), 1, "thousand/s", rivals)
 
 
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:

@@ -45,7 +45,8 @@ def run(arguments: argparse.Namespace) -> int:
             device.free_cached()
     if not results:
         print(
-            f"portable-tensor: no benchmark has {arguments.only!r} in its name: there are {list(workloads)}",
+            f"portable-tensor: no benchmark has {arguments.only!r} in its name: "
+            f"there are {list(workloads)}",
             file=sys.stderr,
         )
         return 2

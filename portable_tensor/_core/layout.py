@@ -217,4 +217,4 @@ def overlap(first: Layout, first_offset: int, second: Layout, second_offset: int
         np.asarray(_Addresses(first, first_offset)),
         np.asarray(_Addresses(second, second_offset)),
     )
-    return np.may_share_memory(*views, max_work=1000)  # type: ignore[call-overload]
+    return np.may_share_memory(*views, max_work=1000)  # type: ignore[arg-type]

@@ -65,7 +65,7 @@ def plan_gemm(
     a: Layout,
     b: Layout,
 ) -> GemmPlan:
-    """The layouts are aligned: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n)."""
+    """For aligned layouts: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n)."""
     shape = (*out.shape, a.shape[-1])
     # Each operand over (*batch, m, n, k).
     spread = (

@@ -1,6 +1,7 @@
 """Plans im2col and col2im."""
 
 import math
+from typing import Any
 
 from .._core import dtypes, loops
 from .._core.layout import Layout, reshaped
@@ -23,7 +24,7 @@ _CPU_UNITS_PER_ITEM = 32
 def plan_patches(
     device: Device, options: Options, operation: str, window: Window, image: Layout, columns: Layout
 ) -> Launch:
-    """Plan "im2col" or "col2im". Call the launch with the output, which is not empty, and the input.
+    """Plan "im2col" or "col2im". Call the launch with the output (not empty) and the input.
 
     The layouts are aligned: image (N, C, *spatial), and columns (N, C * taps, *positions).
     """
@@ -41,7 +42,7 @@ def plan_patches(
     )
 
     nest = loops.axes_of(image.shape[:2], [column_strides, image_strides])
-    parameters: dict[str, object]
+    parameters: dict[str, Any]
     if operation == "im2col":
         nest += [Axis(extent, (stride, 0)) for extent, stride in zip(positions, position_strides)]
         is_whole = image.dtype.itemsize <= 8  # else complex128, which has no integer twin

@@ -45,7 +45,7 @@ def require_output(out: Any, shape: Shape, operation: str) -> None:
 
 
 def shares_memory(x1: Tensor, x2: Tensor, /) -> bool:
-    """Return whether two tensors have a byte in common. True also where that is too hard to tell."""
+    """Return whether two tensors have a byte in common. True also if that is too hard to tell."""
     if x1._buffer is None or x2._buffer is None or x1._buffer.int_ptr != x2._buffer.int_ptr:
         return False
     return overlap(x1._layout, x1._offset, x2._layout, x2._offset)

@@ -53,7 +53,7 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
     if not isinstance(src, Tensor):
         values = np.asarray(src, dst.dtype)
         if values.ndim == 0 and not dst.dtype.names and dst._layout.is_aligned:
-            fill(dst, values[()])
+            fill(dst, values.flat[0])
             return
         src = upload(values, dst._device)
     while src.ndim > dst.ndim and src.shape[0] == 1:

@@ -179,14 +179,14 @@ def max(
 def argmin(
     x: Operand, /, axis: int | None = None, *, keepdims: bool = False, out: Tensor | None = None
 ) -> Tensor:
-    """Return the position of the first least value or NaN; without `axis`, counted in C order."""
+    """Return the position of the first least value or NaN; without `axis`, in C order."""
     return _extreme("argmin", x, None if axis is None else operator.index(axis), keepdims, out)
 
 
 def argmax(
     x: Operand, /, axis: int | None = None, *, keepdims: bool = False, out: Tensor | None = None
 ) -> Tensor:
-    """Return the position of the first greatest value or NaN; without `axis`, counted in C order."""
+    """Return the position of the first greatest value or NaN; without `axis`, in C order."""
     return _extreme("argmax", x, None if axis is None else operator.index(axis), keepdims, out)
 
 

@@ -52,4 +52,5 @@ def col2im(
     padded = np.zeros((len(columns), columns.shape[1] // taps, *padded_pixels), columns.dtype)
     for tap, index in enumerate(_tap_slices(padded_pixels, kernel, stride, dilation)):
         padded[index] += columns[:, tap::taps]
-    return padded[..., *(slice(each, each + extent) for extent, each in zip(pixels, padding))]
+    inner: list[Any] = [slice(each, each + extent) for extent, each in zip(pixels, padding)]
+    return padded[..., *inner]

@@ -19,7 +19,7 @@ class Config:
     user: ConfigFile
 
     def exclusion(self, device: Found) -> str | None:
-        """The entry of `selection.exclude` that rules `device` out. The user's list replaces ours."""
+        """What in `selection.exclude` rules `device` out. The user's list replaces ours."""
         parts = (self.shipped.selection | self.user.selection)["exclude"]
         return next((part for part in parts if device.matches(part)), None)
 

@@ -53,5 +53,9 @@ def give_pocl_a_writable_cache() -> None:
         tempfile.TemporaryFile(dir=folder).close()
     except OSError:
         scratch = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="portable_tensor_pocl_")
-        owner = os.getpid()
-        atexit.register(lambda: os.getpid() == owner and shutil.rmtree(scratch, ignore_errors=True))
+        atexit.register(_remove_own, scratch, os.getpid())
+
+
+def _remove_own(folder: str, owner: int) -> None:
+    if os.getpid() == owner:  # not in a forked child
+        shutil.rmtree(folder, ignore_errors=True)

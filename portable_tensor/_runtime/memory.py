@@ -10,7 +10,7 @@ import pyopencl.tools
 from .commands import Buffer, Commands
 
 # As a float of any width this is a NaN.
-_POISON = np.uint8(0xFF)
+_POISON = np.array([0xFF], np.uint8)
 
 
 class Memory:
@@ -87,6 +87,6 @@ class Memory:
                     "create it in `device.queue.context`"
                 )
             parent = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
-            offset = 0 if parent is None else buffer.get_info(cl.mem_info.OFFSET)
+            offset: Any = 0 if parent is None else buffer.get_info(cl.mem_info.OFFSET)
             is_writeable = not buffer.flags & cl.mem_flags.READ_ONLY
             return buffer if parent is None else parent, offset, buffer.size, is_writeable

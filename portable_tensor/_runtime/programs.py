@@ -18,7 +18,7 @@ _MOST_KERNELS = 2048
 # pyopencl's Program class adds a cache of its own, which fails on a locked or read-only folder.
 # The class beneath it does not.
 def compile_source(context: cl.Context, source: str, options: str) -> Any:
-    program: Any = _cl._Program(context, source)  # type: ignore[call-arg]
+    program: Any = _cl._Program(context, source)
     try:
         program._build(options.encode(), context.devices)
     except cl.Error as error:
@@ -30,7 +30,7 @@ def compile_source(context: cl.Context, source: str, options: str) -> Any:
 
 
 def _load_binary(context: cl.Context, binary: bytes, options: str) -> Any:
-    program: Any = _cl._Program(context, context.devices, [binary])  # type: ignore[call-arg]
+    program: Any = _cl._Program(context, context.devices, [binary])
     program._build(options.encode(), context.devices)
     return program
 

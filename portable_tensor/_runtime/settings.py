@@ -77,7 +77,7 @@ class ReduceSettings:
 
 
 @dataclass(frozen=True)
-class PatchSettings:
+class FormSettings:
     form: str = _ruled(_FORM)
     group_size: int = _ruled(_GROUP_SIZE)
 
@@ -130,5 +130,5 @@ class Settings:
     quirks: Quirks
     map: MapSettings
     reduce: ReduceSettings
-    patches: PatchSettings
+    patches: FormSettings
     gemm: GemmSettings

@@ -56,7 +56,7 @@ class Library:
         return self._define("_".join(map(str, (name, t.tag, *options))), file, name, t, *options)
 
     def op(self, name: str, *operands: ClType, result: ClType | None = None) -> str:
-        """The name of a scalar operation's function. It returns the last operand's type by default."""
+        """The name of a scalar operation's function. `result` defaults to the last operand."""
         result = result or operands[-1]
         for t in (*operands, result):
             self.type(t.dtype, t.lanes)
@@ -75,7 +75,7 @@ class Library:
     def evaluate(
         self, expression: Expression, lanes: int, arguments: Sequence[str], targets: Sequence[str]
     ) -> str:
-        """A block that computes `expression` of `arguments` and assigns its results to `targets`."""
+        """A block that computes `expression` of `arguments` into the variables `targets`."""
         return self.snippet("values", "evaluate", expression, lanes, arguments, targets)
 
     def definitions(self) -> str:

@@ -47,7 +47,7 @@ def sweep(
     jobs: int = 1,
     on_progress: Callable[[DeviceReport], None] = lambda report: None,
 ) -> list[DeviceReport]:
-    """`time_limit` is in seconds per case. Each device's cases are divided among `jobs` processes."""
+    """`time_limit` is in seconds per case. Each device's cases go to `jobs` processes."""
     reports = [DeviceReport(device) for device in devices]
     parts = [
         dataclasses.replace(

@@ -21,7 +21,7 @@ from ..trial import LAYOUTS, Trial
 # Larger than a tile, and no multiple of any vector.
 _SHAPE = (35, 67)
 # NumPy's choice between 0.0 and -0.0 depends on its build.
-_EITHER_ZERO = {"maximum", "minimum", "fmax", "fmin", "clip"}
+_EITHER_ZERO = {"maximum", "minimum", "fmax", "fmin", "clip", "nextafter"}
 
 
 def _special_values(dtype: DType, name: str) -> list[Any]:

@@ -55,7 +55,7 @@ def _check_constants(trial: Trial, dtype: DType, order: Any) -> None:
 
 
 def _check_ramps(trial: Trial, dtype: DType, order: Any) -> None:
-    trial.expect(pt.arange(3, 120, 2, dtype), np.arange(3, 120, 2, dtype))
+    trial.expect(pt.arange(3, 120, 2, dtype), np.arange(3, 120, 2, dtype=dtype))
     trial.expect(pt.arange(5, 5, dtype=dtype), np.arange(5, 5, dtype=dtype))
     trial.expect(pt.eye(35, 67, -2, dtype, order=order), np.eye(35, 67, -2, dtype))
     spaced = np.linspace(1, 9, 33, dtype=dtype)
