@@ -357,3 +357,6 @@ __all__ = [
     "zeros",
     "zeros_like",
 ]
+from ._ops.sorting import *  # noqa
+from ._ops.taking import *  # noqa
+from . import random  # noqa

@@ -5,8 +5,8 @@ import json
 import sys
 from typing import Any
 
+from .._bench import arrays, factorisations, random_numbers, spectra
 from .._bench.timing import Contest, best_seconds
-from .._bench.workloads import workloads_for
 from .._runtime import selection
 from .._runtime.device import Device
 from . import common
@@ -36,7 +36,10 @@ def _measure(name: str, contest: Contest, device: Device) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     device = selection.device(arguments.device)
-    workloads = workloads_for(device)
+    suites = arrays, factorisations, spectra, random_numbers
+    workloads = {
+        name: each for suite in suites for name, each in suite.workloads_for(device).items()
+    }
     results = []
     for name, prepare in workloads.items():
         if arguments.only in name:

@@ -132,3 +132,7 @@ class Settings:
     reduce: ReduceSettings
     patches: FormSettings
     gemm: GemmSettings
+    factor: FormSettings
+    spectral: FormSettings
+    sort: FormSettings
+    random: FormSettings

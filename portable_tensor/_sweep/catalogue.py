@@ -13,10 +13,36 @@ import portable_tensor as pt
 from .._runtime.profiler import VariantLog, listening
 from .case import Case, Menu
 from .comparing import Mismatch
-from .families import edges, elementwise, movement, patches, products, reductions, scenarios
+from .families import (
+    edges,
+    elementwise,
+    factorisations,
+    matrices,
+    movement,
+    patches,
+    products,
+    random_numbers,
+    reductions,
+    scenarios,
+    sorting,
+    spectra,
+)
 from .trial import Trial
 
-_MODULES = (movement, elementwise, reductions, products, patches, edges, scenarios)
+_MODULES = (
+    movement,
+    elementwise,
+    reductions,
+    products,
+    patches,
+    sorting,
+    random_numbers,
+    matrices,
+    factorisations,
+    spectra,
+    edges,
+    scenarios,
+)
 
 
 @dataclass

@@ -4,3 +4,5 @@ from .._ops.products import gemm, matmul
 from .._ops.views import matrix_transpose
 
 __all__ = ["gemm", "matmul", "matrix_transpose"]
+from ._solver_exports import *  # noqa
+from ._spectral_exports import *  # noqa
