@@ -8,6 +8,8 @@ import sys
 import tempfile
 from pathlib import Path
 
+from . import folders
+
 GPU_DRIVERS = {
     "NVIDIA": "the NVIDIA driver, which includes OpenCL (Debian: nvidia-opencl-icd). In a "
     "container, set NVIDIA_DRIVER_CAPABILITIES=compute,utility",
@@ -46,12 +48,8 @@ def expose_unregistered_drivers() -> None:
 
 def give_pocl_a_writable_cache() -> None:
     """PoCL offers no device without one, so fall back on a folder that lasts for this process."""
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")
-    folder = Path(os.environ.get("POCL_CACHE_DIR") or Path(home, "pocl", "kcache"))
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
-    except OSError:
+    usual = folders.system_cache_folder() / "pocl" / "kcache"
+    if not folders.can_write(Path(os.environ.get("POCL_CACHE_DIR") or usual)):
         scratch = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="portable_tensor_pocl_")
         atexit.register(_remove_own, scratch, os.getpid())
 

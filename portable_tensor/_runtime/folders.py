@@ -30,6 +30,20 @@ def cache_folder() -> Path:
     return platformdirs.user_cache_path("portable_tensor", appauthor=False)
 
 
+def system_cache_folder() -> Path:
+    """Where PoCL and pyopencl keep their own caches."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or platformdirs.user_cache_path())
+
+
+def can_write(folder: Path) -> bool:
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=folder).close()
+    except OSError:
+        return False
+    return True
+
+
 @functools.cache
 def processor_key() -> str:
     """Tells processors of one name apart: a home folder can be shared between machines."""

@@ -26,7 +26,7 @@ class Region(Protocol):
 class Kernel:
     """Its parameters are: a buffer and a byte offset per tensor, the scalars, the constants."""
 
-    def __init__(self, source: str, build: Callable[[], Any], commands: Commands) -> None:
+    def __init__(self, source: str, build: Callable[[str], cl.Kernel], commands: Commands) -> None:
         name, listed = _SIGNATURE.findall(source)[0]
         self.parameters = [tuple(words.split()[-2:]) for words in listed.split(",")]
         is_narrow = "typedef int index_t;" in source
@@ -38,7 +38,7 @@ class Kernel:
                 f"too many operands or unmergeable axes: the kernel needs {needed} bytes of "
                 f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
-        self.handle: Any = cl.Kernel(build(), name)
+        self.handle: Any = build(name)
         self.constants_set: tuple[Any, ...] = ()
 
 

@@ -71,7 +71,7 @@ def main(key: str) -> None:
         program = programs.compile_source(
             context, templates.render("probe", Quirks(), number=number), ""
         )
-        kernel = cl.Kernel(program, "probe")
+        kernel = programs.kernel_of(program, "probe")
         buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, result.nbytes)
         kernel.set_arg(0, buffer)
         cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))

@@ -1,7 +1,10 @@
 """Builds kernels, and caches them in memory and on disk."""
 
 import contextlib
+import functools
+import importlib
 import re
+import threading
 from typing import Any
 
 import pyopencl as cl
@@ -13,6 +16,7 @@ from .commands import Commands
 from .launches import Kernel
 
 _MOST_KERNELS = 2048
+_cache_switch = threading.Lock()
 
 
 # pyopencl's Program class adds a cache of its own, which fails on a locked or read-only folder.
@@ -27,6 +31,26 @@ def compile_source(context: cl.Context, source: str, options: str) -> Any:
             _explain(context.devices[0].name, log or str(error), source)
         ) from None
     return program
+
+
+def kernel_of(program: Any, name: str) -> cl.Kernel:
+    """Makes the kernel without pyopencl's cache of Python callers, which may be locked."""
+    with _cache_switch:
+        was_off = cl._PYOPENCL_NO_CACHE or not _has_caller_cache()
+        cl._PYOPENCL_NO_CACHE = True
+        try:
+            return cl.Kernel(program, name)
+        finally:
+            cl._PYOPENCL_NO_CACHE = was_off
+
+
+@functools.cache
+def _has_caller_cache() -> bool:
+    """The first import decides whether the program's own pyopencl kernels have that cache."""
+    if not folders.can_write(folders.system_cache_folder() / "pytools"):
+        return False
+    importlib.import_module("pyopencl.invoker")
+    return True
 
 
 def _load_binary(context: cl.Context, binary: bytes, options: str) -> Any:
@@ -70,7 +94,9 @@ class Programs:
                     debug.show(f"source of {template}:\n{source}")
                 options = " ".join(f"{self._options} {build_options}".split())
                 self._kernels[key] = Kernel(
-                    source, lambda: self._build(source, options), self._commands
+                    source,
+                    lambda name: kernel_of(self._build(source, options), name),
+                    self._commands,
                 )
             return self._kernels[key]
 

@@ -1,0 +1,64 @@
+import os
+import subprocess
+import sys
+
+import hypothesis
+import pytest
+
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs a fresh interpreter outside the checkout, with extra environment variables."""
+
+    def run(*arguments, status=0, **variables):
+        environment = os.environ | {name: str(value) for name, value in variables.items()}
+        result = subprocess.run(
+            [sys.executable, *arguments],
+            env=environment,
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            timeout=280,
+        )
+        assert result.returncode == status, result.stdout + result.stderr
+        return result
+
+    return run
+
+
+@pytest.fixture
+def command(python):
+    """Runs `portable-tensor`."""
+    return lambda *arguments, **keywords: python("-m", "portable_tensor", *arguments, **keywords)
+
+
+@pytest.fixture
+def config(tmp_path):
+    """Writes a user's devices.toml, and gives its path."""
+
+    def write(text):
+        path = tmp_path / "devices.toml"
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+        return path
+
+    return write
+
+
+@pytest.fixture
+def reopened(config, monkeypatch):
+    """Opens the default device anew, with no plans or kernels, under a user's devices.toml."""
+    import portable_tensor as pt
+    from portable_tensor._runtime import config as configuration
+
+    found = pt.device()._found
+
+    def reopen(text=""):
+        with monkeypatch.context() as patch:
+            patch.setenv("PORTABLE_TENSOR_CONFIG", str(config(text)))
+            patch.setattr(configuration, "load", configuration.load.__wrapped__)
+            return pt.Device(found)
+
+    return reopen

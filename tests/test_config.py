@@ -1,0 +1,89 @@
+"""devices.toml."""
+
+import numpy as np
+import pytest
+
+import portable_tensor as pt
+
+
+def test_the_most_specific_entry_wins_wherever_it_stands(reopened):
+    device = pt.device()
+    settings = reopened(f"""
+        [[device]]
+        name = {device.name.lower()!r}
+        map.tile = 16
+        [[device]]
+        kind = {device.kind!r}
+        map = {{ tile = 64, lanes = 4 }}
+        [[device]]
+        name = "some other device"
+        map.lanes = 8
+    """)._settings
+    assert (settings.map.tile, settings.map.lanes) == (16, 4)
+    assert settings.gemm == device._settings.gemm
+
+
+def test_preference_orders_runtimes_of_one_kind(python, config):
+    wanted = [device for device in pt.devices() if device.kind == pt.devices()[0].kind][-1]
+    path = config(f"selection.prefer = [{wanted._found.runtime!r}]")
+    program = "import portable_tensor as pt; print(pt.devices()[0]._found.platform_version)"
+    assert (
+        python("-c", program, PORTABLE_TENSOR_CONFIG=path).stdout.strip()
+        == wanted._found.platform_version
+    )
+
+
+def test_a_file_saved_on_windows_reads_the_same(reopened):
+    assert reopened(b"\xef\xbb\xbf[[device]]\r\nmap.tile = 16\r\n")._settings.map.tile == 16
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ("[[device]]\nmap.tiles = 16", "`map.tiles` is not a known key: did you mean `tile`?"),
+        ("[[device]]\nmap.tile = 17", "`map.tile` must be one of 16, 32, 64, not 17"),
+        ('[[device]]\nmap.group_size = "64"', "`map.group_size` must be a power of two"),
+        ("[[device]]\nlimits.float64 = 0", "`limits.float64` must be true or false"),
+        ('[[device]]\nkind = "GPU"', "`kind` must be one of"),
+        ("[[device]]\ngemm.tiles_4 = [{ rows = 64 }]", "`gemm.tiles_4[0].columns` is missing"),
+        (
+            "[[device]]\nlimits.group_size = 64\nmap.group_size = 128",
+            "`map.group_size` asks for more",
+        ),
+        ("[device]\nmap.tile = 16", "double brackets"),
+        ('selection.exclude = "NVIDIA"', "`selection.exclude` must be a list"),
+        ("format = 2", "upgrade"),
+        ("[[device]\n", "line 1"),
+        ("format = 1".encode("utf-16"), "UTF-8"),
+    ],
+)
+def test_a_bad_file_is_named_with_its_key(reopened, tmp_path, text, words):
+    with pytest.raises(pt.ConfigError) as error:
+        reopened(text)
+    assert str(tmp_path / "devices.toml") in str(error.value)
+    assert words in str(error.value)
+
+
+def test_a_named_file_must_exist(command, tmp_path):
+    assert (
+        "absent.toml"
+        in command("devices", status=2, PORTABLE_TENSOR_CONFIG=tmp_path / "absent.toml").stderr
+    )
+
+
+def test_without_float64_implied_types_narrow_and_asked_ones_raise(reopened):
+    with reopened("[[device]]\nlimits.float64 = false") as device:
+        assert not device.supports(pt.float64)
+        small, single = pt.asarray([255], pt.uint8), pt.asarray([0.5])
+        implied = small / 255, small.mean(), single * small.astype(pt.int32), single * np.float64(2)
+        assert [x.dtype for x in (single, pt.zeros(1), *implied)] == [pt.float32] * 6
+        assert (small * 1j).dtype == pt.complex64
+        assert pt.asarray(np.ones(1), pt.float32).item() == 1
+        for ask in (
+            lambda: pt.zeros(1, pt.float64),
+            lambda: pt.asarray(np.ones(1)),
+            lambda: single + np.ones(1),
+            lambda: single.astype(pt.float64),
+        ):
+            with pytest.raises(TypeError, match=r"dtype=pt\.float32"):
+                ask()

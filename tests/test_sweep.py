@@ -1,0 +1,145 @@
+"""The sweep itself: what it covers, what it catches, and what it survives."""
+
+import json
+import shlex
+import sys
+from xml.etree import ElementTree
+
+import pytest
+
+import portable_tensor as pt
+from portable_tensor._cli.main import main
+from portable_tensor._core.scalar_ops import SCALAR_OPS
+from portable_tensor._runtime import processes, templates
+from portable_tensor._sweep import supervisor
+from portable_tensor._sweep.catalogue import cases_for, run_case
+from portable_tensor._sweep.families import reductions
+
+QUICK = "edge-cases/negative_steps"
+
+
+def in_form(form):
+    families = ("map", "reduce", "patches", "gemm")
+    return "[[device]]\n" + "".join(f'{family}.form = "{form}"\n' for family in families)
+
+
+def test_the_sample_has_every_operation():
+    sampled, every = (
+        {case.operation.removesuffix("-overlap").removesuffix("-empty") for case in cases}
+        for cases in (cases_for(pt.device()), cases_for(pt.device(), full=True))
+    )
+    assert sampled == every
+    assert sampled >= {*SCALAR_OPS, *reductions.NAMES, "matmul", "gemm", "im2col", "col2im"}
+
+
+@pytest.mark.parametrize(
+    ("form", "own_variants"),
+    [
+        ("cpu", {"gemm/pack", "gemm/packed", "gemm/packed+split"}),
+        ("gpu", {"map/rows", "gemm/tiled 32x32", "gemm/tiled 64x64", "gemm/tiled 32x32+split"}),
+    ],
+)
+def test_the_sample_reaches_every_variant(reopened, form, own_variants):
+    device = reopened(in_form(form))
+    operations = ("subtract", "sum", "matmul", "tile")
+    cases = [
+        case
+        for case in cases_for(device)
+        if case.operation in operations and pt.float32 in case.arguments[:1] and not case.is_large
+    ]
+    outcomes = [run_case(case, device) for case in cases]
+    assert [outcome for outcome in outcomes if outcome.status != "passed"] == []
+    common = {"map/flat", "map/general", "map/tiled", "matvec/kept", "matvec/reduced"}
+    common |= {
+        f"reduce/{along}{split}" for along in ("kept", "reduced") for split in ("", "+split")
+    }
+    assert {name for outcome in outcomes for name in outcome.variants} >= common | own_variants
+
+
+@pytest.mark.parametrize(
+    ("case_id", "right", "wrong"),
+    [
+        # Slightly wrong
+        ("arithmetic/add/float32/C/index32", "return a + b;", "return (a + b) * 1.0000002f;"),
+        ("maths/exp/float32/C/index32", "return exp(a);", "return exp(a) * 1.000001f;"),
+        ("reductions/sum/float32/C/last/index32", "return a + b;", "return a + b * 1.00001f;"),
+        ("products/matmul/float32/C/odd/index32", "a * b + c;", "a * b * 1.00002f + c;"),
+        # Part of the output unwritten
+        ("arithmetic/add/float32/C/index32", "if (lane < valid)", "if (lane < valid - 1)"),
+        ("products/matmul/float32/C/odd/index32", "row < height;", "row < height - 1;"),
+        # ... of a recycled buffer, which held the right answer
+        ("edge-cases/long_shifts", "if (lane < valid)", "if (lane < valid - 1)"),
+        # A write past the output's end
+        ("arithmetic/add/float32/offset/index32", "if (lane < valid)", "if (lane <= valid)"),
+    ],
+)
+def test_a_broken_kernel_is_caught(reopened, monkeypatch, case_id, right, wrong):
+    device = reopened(in_form("cpu"))
+    (case,) = cases_for(device, patterns=[case_id])
+    assert run_case(case, device).status == "passed"
+
+    render = templates.render
+    monkeypatch.setattr(templates, "render", lambda *a, **k: render(*a, **k).replace(right, wrong))
+    broken = reopened(in_form("cpu"))
+    broken._commands, broken._memory = device._commands, device._memory  # the same, used pool
+    broken._programs._commands = device._commands
+    outcome = run_case(case, broken)
+    assert outcome.status == "failed"
+    assert "the worst is at" in outcome.message
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [("os.abort()", "the process ended with"), ("time.sleep(600)", "time limit of 2 s")],
+)
+def test_a_dying_driver_is_one_failed_row(monkeypatch, capsys, tmp_path, fault, message):
+    pt.devices()  # probes before the patch
+    program = (
+        "import os, sys, time; from portable_tensor._sweep import worker; "
+        f"worker.run_case = lambda *_: {fault}; worker.main(*sys.argv[1:])"
+    )
+    monkeypatch.setattr(
+        processes, "python_command", lambda _, *rest: [sys.executable, "-c", program, *rest]
+    )
+    junit = tmp_path / "report.xml"
+    assert main(["check", "--device", "0", "--timeout", "2", "--json", "--junit", str(junit)]) == 1
+    (row,) = json.loads(capsys.readouterr().out)["devices"]
+    assert (row["passed"], row["failed"]) == (0, 1)
+    assert message in row["failures"][0]["message"]
+    assert message in ElementTree.parse(junit).find(".//failure").get("message")
+
+    monkeypatch.undo()
+    assert main([*shlex.split(row["failures"][0]["command"])[1:], "--json"]) == 0
+    assert json.loads(capsys.readouterr().out)["devices"][0]["passed"] == 1
+
+
+def test_a_simulators_complaint_fails_the_case():
+    class Simulator:
+        kind = "simulator"
+
+    passed = supervisor.Outcome("a/b", "passed")
+    assert supervisor._judged(passed, Simulator, ["Invalid read of size 4"]).status == "failed"
+    assert supervisor._judged(passed, Simulator, []).status == "passed"
+
+
+def test_check_reports_every_device(command, tmp_path):
+    report = json.loads(command("check", "--case", QUICK, "--json", "--junit", "report.xml").stdout)
+    rows = [
+        [row[key] for key in ("name", "platform", "passed", "failed", "skipped")]
+        for row in report["devices"]
+    ]
+    assert rows == [[device.name, device.platform, 1, 0, 0] for device in pt.devices()]
+    assert len(ElementTree.parse(tmp_path / "report.xml").findall(".//testcase")) == len(rows)
+
+
+def test_check_prints_families_by_devices(command):
+    table = command("check", "--device", "0", "--case", QUICK).stdout
+    assert pt.devices()[0].name in table
+    assert ["edge-cases", "1", "passed"] in [line.split() for line in table.splitlines()]
+
+
+def test_checking_nothing_is_no_success(command):
+    assert (
+        "nothing was checked"
+        in command("check", "--device", "0", "--case", "nonesuch", status=1).stderr
+    )
