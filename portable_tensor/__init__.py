@@ -135,6 +135,9 @@ from ._ops.maths import (
     tan,
     tanh,
 )
+from ._ops.matrices import diagonal, outer, trace, tril, triu, vecdot
+from ._ops.mirror import Mirror
+from ._packed import PackedSymmetric, PackedTriangular
 from ._ops.patches import extract_patches
 from ._ops.products import matmul
 from ._ops.reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
@@ -183,6 +186,15 @@ power = pow
 true_divide = divide
 
 __all__ = [
+    "diagonal",
+    "outer",
+    "trace",
+    "tril",
+    "triu",
+    "vecdot",
+    "Mirror",
+    "PackedSymmetric",
+    "PackedTriangular",
     "ConfigError",
     "Device",
     "DeviceError",

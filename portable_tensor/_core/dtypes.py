@@ -61,6 +61,11 @@ def unsigned_of_size(itemsize: int) -> DType:
     return _BY_KIND_AND_SIZE["u", itemsize]
 
 
+def position_dtype(count: int) -> DType:
+    """The narrowest type that can number `count` elements."""
+    return int32 if count < 2**31 else int64
+
+
 def require_numeric(dtype: DType, operation: str) -> None:
     if dtype.names:
         raise TypeError(f"{operation} needs numbers, not the structured dtype {dtype}")

@@ -7,11 +7,10 @@ import numpy as np
 
 from .._core import dtypes
 from .._core.expression import Builder
-from .._core.layout import order_like
-from .._tensor import Tensor, new_tensor
+from .._tensor import Tensor
 from .applying import Operand, apply, apply_power, uploaded
-from .checks import common_device, is_same_view, require_output
-from .copying import apart_from, as_tensor, copyto, through_aligned
+from .checks import common_device, require_output
+from .copying import as_tensor, copyto, through_aligned, with_elementwise_output
 from .mapping import run_map
 
 
@@ -181,11 +180,7 @@ def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor
         return minimum(x, x, out)
     if decimals == 0:
         return rint(x, out)
-    if out is None:
-        out = new_tensor(x.device, x.shape, x.dtype, order_like(x._layout, "K"))
-    require_output(out, x.shape, "round")
-    dtypes.require_castable(x.dtype, out.dtype, "round")
-    x = x if is_same_view(x, out) and x._layout.is_aligned else apart_from(out, x)
+    x, out = with_elementwise_output("round", x, out)
 
     working = x.dtype if x.dtype.kind in "fc" else x.device._implied(dtypes.float64)
     build = Builder([x.dtype, working])

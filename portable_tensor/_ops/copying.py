@@ -15,7 +15,7 @@ from .._core.layout import Layout, order_like
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 from .._tensor import Tensor, new_tensor, upload
-from .checks import common_device, is_same_view, require_writeable, shares_memory
+from .checks import common_device, is_same_view, require_output, require_writeable, shares_memory
 from .mapping import run_map
 
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -143,6 +143,15 @@ def aligned(x: Tensor) -> Tensor:
 def apart_from(out: Tensor | None, x: Tensor) -> Tensor:
     """`x` in a form that a kernel can read while it writes `out`."""
     return copy(x) if out is not None and shares_memory(x, out) else aligned(x)
+
+
+def with_elementwise_output(operation: str, x: Tensor, out: Tensor | None) -> tuple[Tensor, Tensor]:
+    """`x` in a form safe to read, and the checked or new output for a result like `x`."""
+    if out is None:
+        return aligned(x), new_tensor(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
+    require_output(out, x.shape, operation)
+    dtypes.require_castable(x.dtype, out.dtype, operation)
+    return aligned(x) if is_same_view(x, out) else apart_from(out, x), out
 
 
 def through_aligned(out: Tensor, write: Callable[[Tensor], object], keep: bool = False) -> Tensor:

@@ -214,10 +214,6 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
 
 
-def _position_dtype(count: int) -> DType:
-    return dtypes.int32 if count < 2**31 else dtypes.int64
-
-
 def arange(
     start: Any,
     /,
@@ -246,7 +242,7 @@ def arange(
         # As NumPy does, take the step from the first two values in their own dtype.
         working = dtypes.int8 if dtype.kind == "b" else accumulator_for(dtype)
         ends = np.array([start, start + step * (count > 1)], dtype).astype(working)
-        build = Builder([_position_dtype(count), working, working])
+        build = Builder([dtypes.position_dtype(count), working, working])
         value = build.apply("add", 1, build.apply("multiply", build.cast(0, working), 2))
         arguments = Position((1,)), ends[0], np.diff(ends)[0]
         run_map("arange", build.finish(build.cast(value, dtype)), [result], arguments)
@@ -270,7 +266,7 @@ def linspace(
     working = _chosen(target, None, np.result_type(float, start, stop))
     result = empty(num, _chosen(target, dtype, working), device=target, order=order)
     dtypes.require_numeric(result.dtype, "linspace")
-    position = _position_dtype(num)
+    position = dtypes.position_dtype(num)
     build = Builder([position, position, working, working, working])
     at, last, first, step, end = build.arguments
     value = build.apply("add", build.apply("multiply", build.cast(at, working), step), first)
@@ -300,7 +296,7 @@ def eye(
     )
     dtypes.require_numeric(result.dtype, "eye")
     rows, columns = result.shape
-    position = _position_dtype(rows + columns)
+    position = dtypes.position_dtype(rows + columns)
     build = Builder([position, position])
     expression = build.finish(build.cast(build.test("equal", 0, 1), result.dtype))
     diagonal = position.type(min(max(operator.index(k), -rows), columns))

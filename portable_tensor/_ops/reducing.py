@@ -25,7 +25,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 class Reduction(NamedTuple):
     """One call, apart from its tensors."""
 
-    name: str  # "mean", "var", "std", or the kind of a Recipe
+    name: str  # "mean", "var", "std", "vecdot", or the kind of a Recipe
     axes: Shape
     keepdims: bool
     input_dtype: DType  # elements are cast to this,
@@ -50,7 +50,10 @@ def prepare(name: str, x: Any, axis: Axes, out: Tensor | None) -> tuple[Tensor, 
 def reduce(
     call: Reduction, inputs: Sequence[Tensor], out: Tensor | None, scalars: Sequence[Any] = ()
 ) -> Tensor:
-    """ "var" and "std" have the means as a second input. They and "mean" take a divisor."""
+    """A second input is the means of "var" and "std", or the other side of "vecdot".
+
+    "mean", "var" and "std" take their divisor as a scalar.
+    """
     if out is not None and not out._layout.is_aligned:
         return through_aligned(out, lambda target: reduce(call, inputs, target, scalars))
     device = inputs[0]._device
@@ -97,6 +100,8 @@ def _plan(
         strides = dict(zip(call.axes, element_strides(counting)))
         sources.append(Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))))
         recipe = _position_recipe(call, x.dtype, counting.size, out.dtype)
+    elif call.name == "vecdot":
+        recipe = _dot_recipe(call, x.dtype, others[0].dtype, out.dtype)
     else:
         recipe = _value_recipe(call, x.dtype, out.dtype)
     work = Work(call.part_of or call.name, "reduce", is_call=not call.part_of)
@@ -109,7 +114,7 @@ def _plan(
 
 
 def _position_recipe(call: Reduction, dtype: DType, count: int, out_dtype: DType) -> Recipe:
-    position = dtypes.int32 if count < 2**31 else dtypes.int64
+    position = dtypes.position_dtype(count)
     element = Builder([dtype, position])
     finish = Builder([call.state_dtype, position])
     return Recipe(
@@ -135,6 +140,13 @@ def _value_recipe(call: Reduction, dtype: DType, out_dtype: DType) -> Recipe:
     return Recipe(
         "sum", element, finish.finish(finish.cast(finish.cast(value, call.result_dtype), out_dtype))
     )
+
+
+def _dot_recipe(call: Reduction, left: DType, right: DType, out_dtype: DType) -> Recipe:
+    build = Builder([left, right])
+    first, second = (build.cast(value, call.state_dtype) for value in build.arguments)
+    element = build.finish(build.apply("multiply", build.apply("conj", first), second))
+    return Recipe("sum", element, conversion(call.state_dtype, call.result_dtype, out_dtype))
 
 
 def _squared_deviation(dtype: DType, mean_dtype: DType) -> Expression:

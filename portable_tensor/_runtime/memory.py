@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 import pyopencl.tools
+from numpy.typing import NDArray
 
 from .commands import Buffer, Commands
 
@@ -55,6 +56,17 @@ class Memory:
             return self._pool.allocate(nbytes)
         self._pool.free_held()  # the pool would round this size up past the limit
         return pyopencl.tools.ImmediateAllocator(self._commands.queue)(nbytes)
+
+    def allocate_pinned(self, nbytes: int) -> NDArray[np.uint8]:
+        """Host memory that the driver can transfer without staging it."""
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+        access = cl.map_flags.READ | cl.map_flags.WRITE
+        with self._guard.lock:
+            buffer: Any = cl.Buffer(self._commands.context, flags, nbytes)
+            mapped: Any = cl.enqueue_map_buffer(
+                self._commands.queue, buffer, access, 0, (nbytes,), np.dtype(np.uint8)
+            )
+        return mapped[0]
 
     def stats(self) -> dict[str, int]:
         with self._guard.lock:

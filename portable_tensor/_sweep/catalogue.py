@@ -17,6 +17,7 @@ from .families import (
     edges,
     elementwise,
     factorisations,
+    kaldi,
     matrices,
     movement,
     patches,
@@ -42,6 +43,7 @@ _MODULES = (
     spectra,
     edges,
     scenarios,
+    kaldi,
 )
 
 

@@ -97,6 +97,21 @@ class Methods:
             raise ValueError("fill takes one value: use `x[...] = values` for more")
         self._self[...] = value
 
+    def diagonal(self, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
+        """Return a view of the diagonal of two axes."""
+        return pt.diagonal(self._self, offset, axis1, axis2)
+
+    def trace(
+        self,
+        offset: int = 0,
+        axis1: int = 0,
+        axis2: int = 1,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return the sum along the diagonal of two axes."""
+        return pt.trace(self._self, offset, axis1, axis2, dtype, out)
+
     def conj(self) -> Tensor:
         """Return the complex conjugates."""
         return pt.conj(self._self)

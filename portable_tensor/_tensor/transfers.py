@@ -39,6 +39,15 @@ def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Ten
     return result.copy("CF"[is_fortran]) if current_options().debug_strides else result
 
 
+def upload_into(target: Tensor, array: NDArray[Any]) -> None:
+    """Overwrite `target` with a contiguous array, straight from its memory where they match."""
+    matches = (target.shape, target.dtype) == (array.shape, array.dtype)
+    if matches and array.size and target._layout.is_contiguous("F" if array.flags.fnc else "C"):
+        target.device._commands.write(target._buffer, target._offset, _bytes_of(array))
+    else:
+        target[...] = array
+
+
 def download(source: Tensor, out: NDArray[Any] | None) -> NDArray[Any]:
     if out is None:
         out = np.empty(source.shape, source.dtype, "F" if source._order() == "F" else "C")

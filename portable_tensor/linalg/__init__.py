@@ -2,7 +2,9 @@
 
 from .._ops.products import gemm, matmul
 from .._ops.views import matrix_transpose
+from .._ops.matrices import vecdot
+from ._matrices import diagonal, outer, trace
 
-__all__ = ["gemm", "matmul", "matrix_transpose"]
+__all__ = ["diagonal", "outer", "trace", "vecdot", "gemm", "matmul", "matrix_transpose"]
 from ._solver_exports import *  # noqa
 from ._spectral_exports import *  # noqa

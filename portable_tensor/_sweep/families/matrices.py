@@ -1,9 +1,151 @@
-"""To be written."""
+"""Triangles, diagonals, vector products, packed matrices and mirrors."""
 
+import math
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
 from ..case import Case, Menu
+from ..comparing import compare, compare_bits, epsilon, widened
+from ..trial import LAYOUTS, Trial
+
+_FLOATING = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.complex128)
+
+
+def sum_tolerance(dtype: DType, terms: int, magnitude: Any) -> Any:
+    return (3 + math.sqrt(terms)) * epsilon(dtype) * magnitude
+
+
+def expect_product(trial: Trial, result: pt.Tensor, a: NDArray[Any], b: NDArray[Any]) -> None:
+    tolerance = sum_tolerance(a.dtype, a.shape[-1], np.abs(a) @ np.abs(b))
+    trial.expect(result, widened(a) @ widened(b), tolerance, a.dtype)
+
+
+def _check_triangles(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((2, 35, 41), dtype)
+    x = trial.operand(values, layout)
+    compare_bits(
+        trial.written(lambda out: pt.tril(x, -2, out=out), x.shape, dtype, layout),
+        np.tril(values, -2),
+    )
+    trial.expect(pt.triu(x, 3, out=x), np.triu(values, 3))
+    trial.expect(pt.triu(x[:, :0]), values[:, :0])
+    trial.expect(pt.tril(x[0, ::-1], 99, out=x[0]), np.triu(values, 3)[0, ::-1])
+
+
+def _check_diagonals(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((5, 9, 7), dtype)
+    x = trial.operand(values, layout)
+    for offset in (0, 2, -3, 40):
+        trial.expect(pt.diagonal(x, offset, 2, 0), np.diagonal(values, offset, 2, 0))
+        tolerance = sum_tolerance(
+            dtype, 9, np.linalg.trace(np.abs(values).astype(float), offset=offset)
+        )
+        expected = np.linalg.trace(widened(values), offset=offset)
+        trial.expect(pt.linalg.trace(x, offset=offset), expected, tolerance, np.trace(values).dtype)
+
+
+def _check_vector_products(trial: Trial, dtype: DType, layout: str) -> None:
+    a, b = trial.values((5, 70), dtype), trial.values((70,), dtype)
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    products = np.outer(widened(a[0]), widened(b))
+    trial.expect(pt.outer(x[0], y), products, 2 * epsilon(dtype) * np.abs(products), dtype)
+    trial.expect(pt.vecdot(x[:, :0], y[:0]), np.zeros(5, dtype))
+    tolerance = sum_tolerance(dtype, 70, np.abs(a).astype(float) @ np.abs(b).astype(float))
+    compare(pt.vecdot(x, y, out=x[:, 3]).numpy(), np.vecdot(widened(a), widened(b)), tolerance)
+
+
+def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
+    lower, v, m = (
+        np.tril(trial.values((n, n), dtype)),
+        trial.values((n,), dtype),
+        trial.values((n, 5), dtype),
+    )
+    whole, kept = lower + np.tril(lower, -1).T, np.tril_indices(n)
+    vector, matrix = trial.operand(v, layout), trial.operand(m, layout)
+    triangular = pt.PackedTriangular.from_dense(trial.operand(whole, layout))
+    symmetric = pt.PackedSymmetric(trial.operand(lower[kept], layout))
+    trial.expect(triangular.data, lower[kept])
+    for packed, dense in ((triangular, lower), (triangular.T, lower.T), (symmetric, whole)):
+        trial.expect(packed.to_dense(), dense)
+        trial.expect((packed * 2 - packed).to_dense(), dense)
+        trial.expect(
+            packed.trace(),
+            widened(dense).trace(),
+            sum_tolerance(dtype, n, np.abs(dense).trace()),
+            dtype,
+        )
+        expect_product(trial, packed @ vector, dense, v)
+        expect_product(trial, vector @ packed, v, dense)
+    expect_product(trial, matrix.T @ symmetric, m.T, whole)
+
+    symmetric.add_outer(vector, -0.5).add_gram(matrix, 2, 3)
+    wide_v, wide_m = widened(v), widened(m)
+    expected = 3 * (whole - 0.5 * np.outer(wide_v, wide_v)) + 2 * wide_m @ wide_m.T
+    size = 3 * (np.abs(whole) + np.abs(np.outer(v, v))) + 2 * np.abs(m) @ np.abs(m).T
+    trial.expect(symmetric.to_dense(), expected, sum_tolerance(dtype, 7, size), dtype)
+    own = symmetric.data.numpy()
+    symmetric.add_outer(symmetric.data[:n])  # the vector lies in the data that it updates
+    term = np.outer(widened(own[:n]), widened(own[:n]))[kept]
+    trial.expect(
+        symmetric.data, own + term, sum_tolerance(dtype, 1, np.abs(own) + np.abs(term)), dtype
+    )
+
+
+def _check_packed_solvers(trial: Trial, dtype: DType, n: int) -> None:
+    """The matrices are well conditioned, so the results themselves can be compared."""
+    noise = trial.values((n, n), dtype) / dtype.type(4 * math.sqrt(n or 1))
+    whole = noise + noise.T + 2 * np.eye(n, dtype=dtype)
+    wide, b = whole.astype(np.result_type(dtype, float)), trial.values((n,), dtype)
+    tolerance = 30 * epsilon(dtype)
+    symmetric, triangular = (
+        pt.PackedSymmetric.from_dense(whole),
+        pt.PackedTriangular.from_dense(whole),
+    )
+    trial.expect(symmetric.inv().to_dense(), np.linalg.inv(wide), tolerance, dtype)
+    if dtype.kind == "f":
+        trial.expect(symmetric.cholesky().to_dense(), np.linalg.cholesky(wide), tolerance, dtype)
+    for packed, dense in ((triangular, np.tril(wide)), (triangular.T, np.triu(wide))):
+        trial.expect(packed.inv().to_dense(), np.linalg.inv(dense), tolerance, dtype)
+        trial.expect(packed.solve(b), np.linalg.solve(dense, b), tolerance, dtype)
+
+
+def _check_mirror(trial: Trial, dtype: DType, order: str) -> None:
+    for shape, debug_strides in (((517, 117), False), ((5, 6), True), ((0, 3), False)):
+        with pt.options(debug_strides=debug_strides):
+            mirror = pt.Mirror(shape, dtype, order=order)
+        tensor, values = mirror.tensor, trial.raw(shape, dtype)
+        assert tensor is not None
+        compare_bits(mirror.host, np.zeros(shape, dtype))
+        mirror.host = values
+        compare_bits(tensor.numpy(), np.zeros(shape, dtype))
+        mirror.sync_device()
+        tensor[...] = tensor[::-1]
+        compare_bits(mirror.host, values)
+        mirror.sync_host()
+        compare_bits(mirror.host, values[::-1])
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    every, layouts = dtypes.NUMERIC, LAYOUTS[:-1]
+    yield from menu.cross("matrices", "tril-triu", _check_triangles, every, LAYOUTS)
+    yield from menu.cross("matrices", "diagonal-trace", _check_diagonals, every, layouts)
+    yield from menu.cross("matrices", "outer-vecdot", _check_vector_products, every, layouts)
+    yield from menu.cross("matrices", "mirror", _check_mirror, every, ["C", "F"])
+    if menu.full:
+        yield from menu.cross(
+            "matrices", "packed", _check_packed, _FLOATING, layouts, [0, 1, 16, 33, 300]
+        )
+        yield from menu.cross(
+            "matrices", "packed-solvers", _check_packed_solvers, _FLOATING, [0, 1, 33, 130]
+        )
+    # In float32, as the sample has those kernels already.
+    for n in (0, 37):
+        yield Case("matrices", "packed", _check_packed, (dtypes.float32, "strided", n))
+    yield Case("matrices", "packed-solvers", _check_packed_solvers, (dtypes.float32, 33))

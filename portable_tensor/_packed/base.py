@@ -1,0 +1,214 @@
+"""What packed symmetric and triangular matrices share."""
+
+from __future__ import annotations
+
+import math
+import operator
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import identity
+from .._core.options import current_options
+from .._launch.packed import Region, plan_matvec
+from .._ops import arithmetic, creation
+from .._ops.checks import common_device
+from .._ops.copying import aligned, as_tensor
+from .._ops.products import matmul
+from .._runtime.device import Device
+from .._runtime.selection import DeviceSpec
+from .._tensor import Tensor, new_tensor
+from .elements import run_elements
+
+_MATRICES = (Tensor, np.ndarray, list, tuple)
+
+
+class PackedMatrix(ABC):
+    # Makes NumPy's operators defer to ours.
+    __array_ufunc__ = None
+    # Without this, Python would iterate by indexing with single integers.
+    __iter__ = None
+
+    def __init__(
+        self, data: Any, dtype: DTypeLike | None = None, *, device: DeviceSpec = None
+    ) -> None:
+        """`data` is the lower triangle in `np.tril_indices` order. A tensor is shared, not copied."""
+        self._data = aligned(creation.asarray(data, dtype, device=device))
+        dtypes.require_numeric(self._data.dtype, type(self).__name__)
+        self._n = math.isqrt(2 * self._data.size)
+        if self._data.shape != (self._n * (self._n + 1) // 2,):
+            raise ValueError(
+                f"packed data is 1-d with n(n + 1)/2 elements, not of shape {self._data.shape}"
+            )
+        self._data = self._data.view()  # so that `reset` on the caller's tensor cannot resize ours
+
+    @classmethod
+    def zeros(cls, n: int, dtype: DTypeLike | None = None, *, device: DeviceSpec = None) -> Self:
+        """Return an `n` by `n` matrix of zeros."""
+        if operator.index(n) < 0:
+            raise ValueError(f"a matrix cannot have {n} rows")
+        return cls(creation.zeros(n * (n + 1) // 2, dtype, device=device))
+
+    @property
+    def data(self) -> Tensor:
+        """The stored triangle, by rows. Writing to it changes the matrix."""
+        return self._data.view()
+
+    @data.setter
+    def data(self, values: Any) -> None:
+        self._data[...] = values
+
+    @property
+    def shape(self) -> tuple[int, int]:
+        """(n, n)."""
+        return self._n, self._n
+
+    @property
+    def dtype(self) -> DType:
+        """The dtype of the elements."""
+        return self._data.dtype
+
+    @property
+    def device(self) -> Device:
+        """The device that holds the elements."""
+        return self._data.device
+
+    @property
+    @abstractmethod
+    def _triangles(self) -> tuple[bool, bool]:
+        """Whether the matrix has elements below its diagonal, and above."""
+
+    @abstractmethod
+    def to_dense(self) -> Tensor:
+        """Return the whole matrix as a new tensor."""
+
+    def _with_data(self, data: Tensor) -> Self:
+        return type(self)(data)
+
+    def copy(self) -> Self:
+        """Return a matrix with its own copy of the data."""
+        return self._with_data(self._data.copy())
+
+    def trace(self) -> Tensor:
+        """Return the sum of the diagonal, as a 0-d tensor."""
+        diagonal = new_tensor(self.device, (self._n, 1), self.dtype)
+        region = Region(diagonal.shape, is_diagonal=True)
+        return run_elements("trace", identity([self.dtype]), region, diagonal, [self._data]).sum()
+
+    def _place(self, key: Any) -> int | None:
+        """Where element `key` is in the data, or None for one that is always zero."""
+        if (
+            not isinstance(key, tuple)
+            or len(key) != 2
+            or not all(hasattr(i, "__index__") for i in key)
+        ):
+            raise IndexError(f"a packed matrix takes two integers as its index, not {key!r}")
+        row, column = map(operator.index, key)
+        if not (-self._n <= row < self._n and -self._n <= column < self._n):
+            raise IndexError(f"index ({row}, {column}) is out of bounds for shape {self.shape}")
+        row, column = row % self._n, column % self._n
+        if row != column and not self._triangles[row < column]:
+            return None
+        return max(row, column) * (max(row, column) + 1) // 2 + min(row, column)
+
+    def __getitem__(self, key: Any) -> Tensor:
+        place = self._place(key)
+        return (
+            creation.zeros((), self.dtype, device=self.device)
+            if place is None
+            else self._data[place]
+        )
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        if (place := self._place(key)) is None:
+            raise IndexError(f"element {key} lies outside the triangle, and is always zero")
+        self._data[place] = value
+
+    def _scaled(self, function: Callable[..., Tensor], factor: Any, in_place: bool = False) -> Any:
+        is_number = isinstance(factor, int | float | complex | np.number)
+        if not is_number and not (isinstance(factor, Tensor | np.ndarray) and factor.ndim == 0):
+            return NotImplemented
+        result = function(self._data, factor, self._data if in_place else None)
+        return self if in_place else self._with_data(result)
+
+    def _summed(self, function: Callable[..., Tensor], other: Any, in_place: bool = False) -> Any:
+        if not isinstance(other, PackedMatrix):
+            return NotImplemented
+        if (other.shape, other._triangles) != (self.shape, self._triangles):
+            raise ValueError(
+                f"{self!r} and {other!r} do not have the same elements: use to_dense()"
+            )
+        result = function(self._data, other._data, self._data if in_place else None)
+        return self if in_place else self._with_data(result)
+
+    def __mul__(self, factor: Any) -> Self:
+        return self._scaled(arithmetic.multiply, factor)
+
+    __rmul__ = __mul__
+
+    def __imul__(self, factor: Any) -> Self:
+        return self._scaled(arithmetic.multiply, factor, in_place=True)
+
+    def __truediv__(self, divisor: Any) -> Self:
+        return self._scaled(arithmetic.divide, divisor)
+
+    def __itruediv__(self, divisor: Any) -> Self:
+        return self._scaled(arithmetic.divide, divisor, in_place=True)
+
+    def __neg__(self) -> Self:
+        return self._with_data(-self._data)
+
+    def __add__(self, other: Self) -> Self:
+        return self._summed(arithmetic.add, other)
+
+    def __iadd__(self, other: Self) -> Self:
+        return self._summed(arithmetic.add, other, in_place=True)
+
+    def __sub__(self, other: Self) -> Self:
+        return self._summed(arithmetic.subtract, other)
+
+    def __isub__(self, other: Self) -> Self:
+        return self._summed(arithmetic.subtract, other, in_place=True)
+
+    def __matmul__(self, other: Any) -> Tensor:
+        """With a vector this reads the packed data; with a matrix it unpacks, for the tuned product."""
+        if isinstance(other, PackedMatrix):
+            other = other.to_dense()
+        if not isinstance(other, _MATRICES):
+            return NotImplemented
+        x = as_tensor(other, common_device((self._data, other)))
+        return (
+            self._times_vector(x, *self._triangles) if x.ndim == 1 else matmul(self.to_dense(), x)
+        )
+
+    def __rmatmul__(self, other: Any) -> Tensor:
+        if not isinstance(other, _MATRICES):
+            return NotImplemented
+        x = as_tensor(other, common_device((self._data, other)))
+        return (
+            self._times_vector(x, *self._triangles[::-1])
+            if x.ndim == 1
+            else matmul(x, self.to_dense())
+        )
+
+    def _times_vector(self, vector: Tensor, has_lower: bool, has_upper: bool) -> Tensor:
+        dtypes.require_numeric(vector.dtype, "matmul")
+        if len(vector) != self._n:
+            raise ValueError(f"matmul: shapes {self.shape} and {vector.shape} do not match")
+        dtype = self.device._implied(np.result_type(self.dtype, vector.dtype))
+        out, vector = new_tensor(self.device, vector.shape, dtype), aligned(vector)
+        if self._n:
+            layouts = self._data._layout, vector._layout
+            launch = plan_matvec(
+                self.device, current_options(), dtype, *layouts, has_lower, has_upper
+            )
+            launch((out, self._data, vector))
+        return out
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} of shape {self.shape}, {self.dtype}>"

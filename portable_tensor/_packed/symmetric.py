@@ -1,0 +1,153 @@
+"""Packed symmetric matrices."""
+
+from __future__ import annotations
+
+from typing import Any, Literal, Self
+
+from .. import linalg
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.expression import Builder, identity
+from .._core.loops import ceil_div
+from .._core.scalar_ops import promote
+from .._launch.gemm import Scaling
+from .._launch.packed import Region
+from .._launch.recipes import accumulator_for
+from .._ops.applying import operand_type
+from .._ops.checks import common_device, require_writeable
+from .._ops.copying import apart_from, as_tensor
+from .._ops.products import as_factor, matmul
+from .._ops.views import broadcast_to
+from .._tensor import Tensor, new_tensor
+from .base import PackedMatrix
+from .elements import packed_from, run_elements, square_matrix
+from .triangular import PackedTriangular
+
+_MOST_ASYMMETRY = 0.01
+# A Gram matrix is formed in this many bands of rows, so its scratch is a part of the packed size.
+_GRAM_BANDS = 8
+_LEAST_BAND_ROWS = 32
+
+
+class PackedSymmetric(PackedMatrix):
+    """A symmetric matrix that stores only its lower triangle, by rows, in `.data`.
+
+    `m[i, j]` and `m[j, i]` are one element, so a complex one is symmetric, not Hermitian.
+    """
+
+    _triangles = (True, True)
+
+    @classmethod
+    def from_dense(
+        cls, m: Any, take: Literal["lower", "upper", "mean", "mean_checked"] = "lower"
+    ) -> Self:
+        """Pack a square matrix from its lower triangle, its upper one, or their mean.
+
+        "mean_checked" raises ValueError if, over the lower triangle, the sum of `abs(m - m.T)`
+        exceeds 1% of the sum of `abs(m + m.T)`.
+        """
+        if take not in ("lower", "upper", "mean", "mean_checked"):
+            raise ValueError(
+                f"take must be 'lower', 'upper', 'mean' or 'mean_checked', not {take!r}"
+            )
+        m = square_matrix(m)
+        if take in ("lower", "upper"):
+            return cls(packed_from(identity([m.dtype]), m if take == "lower" else m.T))
+        dtype = m.dtype if m.dtype.kind in "fc" else m.device._implied(dtypes.float64)
+        if take == "mean_checked":
+            skew, size = (
+                _magnitude(operation, m, accumulator_for(dtype))
+                for operation in ("subtract", "add")
+            )
+            if skew > _MOST_ASYMMETRY * size:
+                raise ValueError(
+                    f"the matrix is not symmetric: its triangles differ by {float(skew / size):.1%} "
+                    f"of their sum, and at most {_MOST_ASYMMETRY:.0%} is allowed"
+                )
+        build = Builder([m.dtype, m.dtype, dtype])
+        halves = [build.apply("multiply", build.cast(side, dtype), 2) for side in (0, 1)]
+        return cls(packed_from(build.finish(build.apply("add", *halves)), m, m.T, dtype.type(0.5)))
+
+    @property
+    def T(self) -> Self:
+        """The matrix itself."""
+        return self
+
+    def to_dense(self) -> Tensor:
+        """Return the whole matrix, with both triangles, as a new tensor."""
+        dense = new_tensor(self.device, self.shape, self.dtype)
+        return run_elements(
+            "unpack", identity([self.dtype]), Region(self.shape), dense, [self._data]
+        )
+
+    def cholesky(self) -> PackedTriangular:
+        """Return `L` with `L @ L.T == self`. If it is not positive definite, raise LinAlgError."""
+        if self.dtype.kind == "c":
+            raise TypeError(
+                "a complex symmetric matrix has no Cholesky factor: only a Hermitian one has"
+            )
+        return PackedTriangular.from_dense(linalg.cholesky(self.to_dense()))
+
+    def inv(self) -> Self:
+        """Return the inverse. The matrix may be indefinite; a singular one raises LinAlgError."""
+        return self.from_dense(linalg.inv(self.to_dense()), "mean")
+
+    def add_outer(self, v: Any, alpha: complex = 1) -> Self:
+        """Add `alpha * outer(v, v)` in place, and return this matrix."""
+        v, alpha = self._update_operand("add_outer", v, 1), as_factor("alpha", alpha)
+        dtype = accumulator_for(self._update_dtype("add_outer", v, alpha))
+        build = Builder([self.dtype, v.dtype, v.dtype, dtype])
+        old, left, right, factor = (build.cast(value, dtype) for value in build.arguments)
+        term = build.apply("multiply", factor, build.apply("multiply", left, right))
+        expression = build.finish(build.cast(build.apply("add", old, term), self.dtype))
+        rows = broadcast_to(v, self.shape)
+        arguments = self._data, rows.T, rows, dtype.type(alpha)
+        run_elements("add_outer", expression, Region(self.shape), self._data, arguments)
+        return self
+
+    def add_gram(self, m: Any, alpha: complex = 1, beta: complex = 1) -> Self:
+        """Become `alpha * m @ m.T + beta * self` in place, and return this matrix.
+
+        With `beta=0` the old values are not read.
+        """
+        m = self._update_operand("add_gram", m, 2)
+        alpha, beta = as_factor("alpha", alpha), as_factor("beta", beta)
+        scaling = Scaling(self._update_dtype("add_gram", m, alpha, beta), True, beta != 0)
+        m = m.astype(scaling.sum_dtype, copy=False)
+        factors = [scaling.scalar_dtype.type(factor) for factor in (alpha, beta)]
+        rest = [self._data, *factors] if scaling.has_beta else factors[:1]
+        height = max(ceil_div(self._n, _GRAM_BANDS), _LEAST_BAND_ROWS)
+        for top in range(0, self._n, height):
+            band = matmul(m[top : top + height], m[: top + height].T)
+            run_elements(
+                "add_gram",
+                scaling.finish(self.dtype),
+                Region(band.shape, top),
+                self._data,
+                [band, *rest],
+            )
+        return self
+
+    def _update_operand(self, name: str, operand: Any, rank: int) -> Tensor:
+        require_writeable(self._data)
+        x = as_tensor(operand, common_device((self._data, operand)))
+        dtypes.require_numeric(x.dtype, name)
+        if x.ndim != rank or len(x) != self._n:
+            wanted = f"({self._n},)" if rank == 1 else f"({self._n}, k)"
+            raise ValueError(f"{name} needs an operand of shape {wanted}, not {x.shape}")
+        return apart_from(self._data, x)
+
+    def _update_dtype(self, name: str, *operands: Any) -> DType:
+        types = [operand_type(x, self.device) for x in (self._data, *operands)]
+        dtype = self.device._implied(promote(types))
+        dtypes.require_castable(dtype, self.dtype, name)
+        return dtype
+
+
+def _magnitude(operation: str, m: Tensor, dtype: DType) -> Tensor:
+    """The sum over the lower triangle of `abs(operation(m, m.T))`."""
+    build = Builder([m.dtype, m.dtype])
+    combined = build.apply(operation, build.cast(0, dtype), build.cast(1, dtype))
+    return packed_from(
+        build.finish(build.apply("abs", combined, dtype=dtypes.real_of(dtype))), m, m.T
+    ).sum()
