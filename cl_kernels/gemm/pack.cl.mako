@@ -3,7 +3,7 @@
 ##
 ##   packed[matrix][panel][k][width], padded with values whose sums are never written
 ##
-##   source_dtype, sum_dtype
+##   source_dtype, sum_dtype, is_conjugated
 ##   lanes, vectors: a panel is lanes * vectors wide, and is stored as values of `lanes` lanes
 ##   batch_rank
 ##
@@ -13,6 +13,8 @@
 <%
     source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
     cast = "" if source_t == t else lib.op("cast", source_t, result=t)
+    if is_conjugated:  # then the source has the sums' dtype
+        cast = lib.op("conj", t)
     load = lib.helper("memory", "load", source_t)
     width = lanes * vectors
 %>

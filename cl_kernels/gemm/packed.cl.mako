@@ -9,6 +9,7 @@
 ##   most_tiles: the most register tiles in a block
 ##   sum_dtype:  the type of the panels and the sums
 ##   finish:     an expression of the sum, the output's old value if `reads_output`, and `scalars`
+##   triangle:   "upper" or "lower" skips the register tiles that lie wholly outside it
 ##   out, batch_rank: the batch strides of a and b count packed matrices
 ##
 ## Launch a group of one per block, for each split of the depth, for each matrix. Each split writes
@@ -20,6 +21,10 @@
     t = lib.type(sum_dtype, lanes)
     scalar_t = lib.type(sum_dtype)
     registers = [(row, vector) for row in range(item_rows) for vector in range(item_vectors)]
+
+    def is_outside(i, j):
+        top, left = f"(first_a + {i}) * {item_rows}", f"(first_b + {j}) * {item_vectors * lanes}"
+        return f"{top} >= {left} + {item_vectors * lanes}" if triangle == "upper" else f"{left} >= {top} + {item_rows}"
 %>
 KERNEL(1) gemm_packed(
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
@@ -47,6 +52,9 @@ KERNEL(1) gemm_packed(
         const int length = min((index_t)slice_depth, end_k - slice);
         for (int j = 0; j < across; j++)
         for (int i = 0; i < down; i++) {
+% if triangle:
+            if (${is_outside("i", "j")}) continue;
+% endif
             global const ${scalar_t} *a_line = a + ((long)i * depth + slice) * ${item_rows};
             global const ${t} *b_line = b + ((long)j * depth + slice) * ${item_vectors};
 % for row, vector in registers:
@@ -80,6 +88,9 @@ KERNEL(1) gemm_packed(
     const int width = min((index_t)across * ${item_vectors * lanes}, columns - first_column);
     for (int row = 0; row < height; row++)
     for (int vector = 0; vector * ${lanes} < width; vector++) {
+% if triangle:
+        if (${is_outside(f"row / {item_rows}", f"vector / {item_vectors}")}) continue;
+% endif
         const int valid = min(${lanes}, width - vector * ${lanes});
         const index_t at = (first_row + row) * out_row_stride + (first_column + vector * ${lanes}) * out_column_stride;
         const ${t} sum = sums[vector / ${item_vectors} * down + row / ${item_rows}][row % ${item_rows} * ${item_vectors} + vector % ${item_vectors}];

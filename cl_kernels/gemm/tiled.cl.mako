@@ -12,6 +12,7 @@
 ##   a, b:      a Loader each. Both are seen as (outer, depth): rows of a, columns of b
 ##   sum_dtype: the type of the sums, and of the local buffers
 ##   finish:    an expression of the sum, the output's old value if `reads_output`, and `scalars`
+##   triangle:  "upper" or "lower" skips the tiles that lie wholly outside it
 ##   out, batch_rank
 ##
 ## Launch tiles_down * tiles_across groups for each split of the depth, for each matrix. Each
@@ -55,6 +56,8 @@
     <%
         source, wide = lib.type(loader.dtype, loader.lanes), lib.type(sum_dtype, loader.lanes)
         cast = "" if source == wide else lib.op("cast", source, result=wide)
+        if loader.is_conjugated:  # then the source has the sums' dtype
+            cast = lib.op("conj", wide)
     %>
     % for load in loads(loader, size):
         if (${name}_loads${load}${f" && {name}_k{load} < first_depth" * is_first})
@@ -95,6 +98,11 @@ KERNEL(${tile.group_size}) gemm_tiled(
     const int band_height = min(${band}, tiles_down - band_top);
     const index_t first_row = (index_t)(band_top + in_band % band_height) * ${tile.rows};
     const index_t first_column = (index_t)(in_band / band_height) * ${tile.columns};
+% if triangle == "upper":
+    if (first_row >= first_column + ${tile.columns}) return;
+% elif triangle == "lower":
+    if (first_column >= first_row + ${tile.rows}) return;
+% endif
 
     const index_t first_k = split * depth_per_split, own_depth = min(depth_per_split, depth - first_k);
     ## The first slice is the short one, which keeps the main loop free of bounds checks.

@@ -16,7 +16,7 @@ from .._runtime.profiler import Work
 from .._tensor import Tensor
 from . import gemm_packed, gemm_tiled
 from .operands import cached_plan, element_strides
-from .product import OUT, A, B, GemmPlan, Product
+from .product import GENERAL, OUT, A, B, GemmPlan, Product, Structure
 from .recipes import Recipe, accumulator_for
 from .reduce import plan_reduce
 from .scratch import Scratch
@@ -64,6 +64,8 @@ def plan_gemm(
     out: Layout,
     a: Layout,
     b: Layout,
+    structure: Structure = GENERAL,
+    is_call: bool = True,
 ) -> GemmPlan:
     """For aligned layouts: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n)."""
     shape = (*out.shape, a.shape[-1])
@@ -75,12 +77,13 @@ def plan_gemm(
     )
     *batch, rows, columns, depth = loops.axes_of(shape, [element_strides(x) for x in spread])
     flops = (8 if scaling.dtype.kind == "c" else 2) * spread[OUT].size
-    work = Work(operation, "matvec", flops=flops)
+    work = Work(operation, "matvec", flops=flops, is_call=is_call)
     finish = scaling.finish(out.dtype)
 
     # A stack of matrices times one matrix is one taller product.
     batch = loops.merged(batch)
-    if batch and batch[-1].strides[B] == 0 and len(taller := loops.merged([batch[-1], rows])) == 1:
+    shares_b = batch and batch[-1].strides[B] == 0 and not structure.triangle
+    if shares_b and len(taller := loops.merged([batch[-1], rows])) == 1:
         batch, rows = batch[:-1], taller[0]
 
     is_small = (
@@ -89,6 +92,9 @@ def plan_gemm(
     if 1 in (rows.extent, columns.extent) or depth.extent == 0 or is_small:
         build = Builder([a.dtype, b.dtype])
         factors = [build.cast(factor, scaling.sum_dtype) for factor in build.arguments]
+        if structure.conjugated is not None:
+            place = structure.conjugated - A
+            factors[place] = build.apply("conj", factors[place])
         recipe = Recipe(
             "sum", build.finish(build.apply("multiply", *factors)), finish, scaling.has_beta
         )
@@ -118,6 +124,7 @@ def plan_gemm(
         rows,
         columns,
         depth,
+        structure=structure,
     )
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
         return _plan_product(device, options, product)
@@ -142,6 +149,7 @@ def _transposed(product: Product) -> Product:
         rows=axis(product.columns),
         columns=axis(product.rows),
         depth=axis(product.depth),
+        structure=product.structure.transposed(),
     )
 
 

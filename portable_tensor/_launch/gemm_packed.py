@@ -64,7 +64,8 @@ def choose(device: Device, product: Product) -> Blocking:
     down, across, splits = ceil_div(a_panels, most_down), ceil_div(b_panels, most_across), 1
     while product.matrices * down * across * splits < wanted:
         block_rows, block_columns = a_panels * height // down, b_panels * width // across
-        if depth // splits >= 16 * max(block_rows, block_columns, 64):
+        is_deep = depth // splits >= 16 * max(block_rows, block_columns, 64)
+        if is_deep and not product.structure.saves_memory:
             splits *= 2
         elif block_rows >= block_columns and down < a_panels:
             down += 1
@@ -101,6 +102,7 @@ def _plan_pack(
     kernel = device._programs.kernel(
         "gemm/pack",
         source_dtype=side.dtype,
+        is_conjugated=product.structure.conjugated == slot,
         sum_dtype=product.sum_dtype,
         lanes=lanes,
         vectors=vectors,

@@ -1,6 +1,7 @@
 """Plans the GPU form of the matrix product."""
 
 import dataclasses
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
@@ -38,6 +39,7 @@ class Loader(NamedTuple):
     dtype: DType
     along_depth: bool  # whether neighbouring items follow the depth, or the outer axis
     lanes: int  # above 1, the axis they follow has stride 1, and every vector is aligned
+    is_conjugated: bool = False
 
 
 class Tiling(NamedTuple):
@@ -62,7 +64,7 @@ def choose(device: Device, product: Product, forced_tile: int | None) -> Tiling:
     def cost(tiling: Tiling) -> float:
         tile, splits, depth_per_split = tiling
         groups = product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-        per_unit = ceil_div(groups * splits, units)
+        per_unit = math.ceil(groups * splits * product.computed_share / units)
         occupancy = min(per_unit * tile.group_size / _ITEMS_THAT_FILL_A_UNIT, 1) ** 0.3
         work = tile.rows * tile.columns * (depth_per_split + _TILE_OVERHEAD_IN_DEPTH)
         time = per_unit * work * fastest / tile.speed / occupancy
@@ -73,7 +75,9 @@ def choose(device: Device, product: Product, forced_tile: int | None) -> Tiling:
 
     def tilings(tile: Tile) -> list[Tiling]:
         groups = product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-        counts = {1} | {max(waves * units // groups, 1) for waves in (1, 2, 4, 8)}
+        counts = {1}
+        if not product.structure.saves_memory:
+            counts |= {max(waves * units // groups, 1) for waves in (1, 2, 4, 8)}
         depths = [round_up(ceil_div(depth, count), tile.depth) for count in sorted(counts)]
         return [Tiling(tile, ceil_div(depth, each), each) for each in depths]
 
@@ -157,7 +161,7 @@ def _repacked(
 def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> GemmPlan:
     copies = {}
     for slot in (A, B):
-        if _pays_to_repack(product, slot):
+        if not product.structure.saves_memory and _pays_to_repack(product, slot):
             product, launch, scratch = _repacked(device, options, product, slot)
             copies[slot] = launch, scratch
     multiply = _plan_multiply(device, product, tiling)
@@ -177,7 +181,10 @@ def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> 
 def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> Launch:
     tile = tiling.tile
     a, b = product.side(A), product.side(B)
-    loaders = [_loader(product, slot) for slot in (A, B)]
+    loaders = [
+        _loader(product, slot)._replace(is_conjugated=product.structure.conjugated == slot)
+        for slot in (A, B)
+    ]
     kernel = device._programs.kernel(
         "gemm/tiled",
         tile.build_options,

@@ -18,6 +18,24 @@ GemmPlan: TypeAlias = Callable[[Sequence[Tensor], Sequence[Any]], None]
 OUT, A, B = range(3)  # the order of each axis's strides
 
 
+class Structure(NamedTuple):
+    """What the factorisations ask of a product beyond `a @ b`."""
+
+    # With "upper" or "lower", the elements of `out` outside that triangle become undefined.
+    triangle: str = ""
+    conjugated: int | None = None  # A or B. It must be complex, and of the sums' dtype.
+    saves_memory: bool = False  # neither splits the depth nor repacks an input
+
+    def transposed(self) -> "Structure":
+        return self._replace(
+            triangle={"upper": "lower", "lower": "upper", "": ""}[self.triangle],
+            conjugated=None if self.conjugated is None else A + B - self.conjugated,
+        )
+
+
+GENERAL = Structure()
+
+
 class Side(NamedTuple):
     """An input seen as (outer, depth): the rows of a, or the columns of b."""
 
@@ -44,6 +62,15 @@ class Product:
     depth: Axis
     out_split_stride: int = 0
     padded: tuple[int, ...] = ()  # the inputs that can be read up to a whole vector past each line
+    structure: Structure = GENERAL
+
+    @property
+    def computed_share(self) -> float:
+        """Of the output's elements."""
+        if not self.structure.triangle:
+            return 1
+        rows, columns = self.rows.extent, self.columns.extent
+        return 1 - min(rows, columns) ** 2 / (2 * rows * columns)
 
     @property
     def matrices(self) -> int:
@@ -75,6 +102,7 @@ class Product:
             "sum_dtype": self.sum_dtype,
             "finish": self.finish,
             "reads_output": self.reads_output,
+            "triangle": self.structure.triangle,
             "out": Operand("out", "output", self.dtypes[OUT]),
             "scalars": scalar_operands("scalar", self.finish.arguments[1 + self.reads_output :]),
             "batch_rank": len(batch_nest(self.batch, 3)),

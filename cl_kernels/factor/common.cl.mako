@@ -1,0 +1,47 @@
+## What the kernels of the factorisations share.
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+
+## Declares `name`: a pointer to the first element of matrix number `matrix` of a batch.
+<%def name="matrix(name, t, const='')" filter="trim">
+${memory.pointer(name, t, const)}
+    ${name} += matrix * ${name}_batch_stride;
+</%def>
+
+## Records a failure at `position` of this matrix. The status keeps the batch's earliest one.
+<%def name="fail(position)" filter="trim">
+atomic_min((volatile global int *)(status_buffer + status_offset), (int)(matrix * order + ${position}));
+</%def>
+
+<%def name="read(t, address)" filter="trim">
+${lib.helper("memory", "load", t)}(${address}, 1, 1)
+</%def>
+
+<%def name="write(t, address, value)" filter="trim">
+${lib.helper("memory", "store", t)}(${address}, 1, 1, ${value});
+</%def>
+
+<%def name="real_part(t, value)" filter="trim">
+${value}${".re" * (t.kind == "c")}
+</%def>
+
+<%def name="from_real(t, value)" filter="trim">
+${f"make_{t}({value}, 0)" if t.kind == "c" else value}
+</%def>
+
+<%def name="is_zero(t, value)" filter="trim">
+${f"({value}.re == 0 && {value}.im == 0)" if t.kind == "c" else f"({value} == 0)"}
+</%def>
+
+<%def name="conjugate_if(t, condition, value)" filter="trim">
+${f"(({condition}) ? {lib.op('conj', t)}({value}) : {value})" if t.kind == "c" else value}
+</%def>
+
+## c - a * b
+<%def name="less_product(t, c, a, b)" filter="trim">
+${lib.op("multiply_add", t, t, t)}(${lib.op("negative", t)}(${a}), ${b}, ${c})
+</%def>
+
+## What pivots are chosen by. NaN outranks every finite value, so that it reaches the result.
+<%def name="pivot_rank(t, value)" filter="trim">
+fmin(${f"fabs({value}.re) + fabs({value}.im)" if t.kind == "c" else f"fabs({value})"}, (${t.real})INFINITY)
+</%def>

@@ -1,0 +1,56 @@
+## Determinants from LU factors. The product of the diagonal keeps its exponent apart, so that
+## no partial product overflows or underflows.
+##
+##   dtype, group_size
+##
+## `values` and `logarithms` are dense. If `takes_logarithm`, they get the sign and the logarithm
+## of the magnitude; if not, `values` gets the determinant. Launch an item per matrix.
+<%namespace name="common" file="common.cl.mako"/>
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%
+    t = lib.type(dtype)
+
+    def shifted(value, by):
+        return f"make_{t}(ldexp({value}.re, {by}), ldexp({value}.im, {by}))" if t.kind == "c" else f"ldexp({value}, {by})"
+%>
+## Moves the exponent of `value` into `exponent`, and leaves its larger part between 1 and 2.
+<%def name="normalise(value)">
+        {
+            const ${t.real} size = ${f"fmax(fabs({value}.re), fabs({value}.im))" if t.kind == "c" else f"fabs({value})"};
+            const int own = size > 0 && size < INFINITY ? ilogb(size) : 0;
+            ${value} = ${shifted(value, "-own")};
+            exponent += own;
+        }
+</%def>
+KERNEL(${group_size}) factor_determinant(
+    ${memory.parameter("values", "")}, ${memory.parameter("logarithms", "")},
+    ${memory.parameter("factors")}, ${memory.parameter("pivots")},
+    index_t factors_batch_stride, index_t pitch, index_t order, index_t matrices, int takes_logarithm)
+{
+    if (get_global_id(0) >= matrices) return;
+    const index_t matrix = get_global_id(0);
+    ${memory.pointer("values", t, "")}
+    ${memory.pointer("logarithms", t.real, "")}
+    ${common.matrix("factors", t, "const")}
+    global const int *pivots = (global const int *)(pivots_buffer + pivots_offset) + matrix * order;
+
+    ${t} product = ${common.from_real(t, "1")};
+    int exponent = 0;
+    for (index_t k = 0; k < order; k++) {
+        ${t} pivot = ${common.read(t, "factors + k * pitch + k")};
+        if (pivots[k] != k) pivot = ${lib.op("negative", t)}(pivot);
+        ${normalise("pivot")}
+        product = ${lib.op("multiply", t, t)}(product, pivot);
+        ${normalise("product")}
+    }
+    if (${common.is_zero(t, "product")}) product = ${lib.helper("values", "zero", t)}();  // never -0
+    if (takes_logarithm) {
+        ${t.real} size = ${lib.op("abs", t, result=t.real)}(product);
+        ## Just below 1, the two terms of the logarithm would cancel.
+        if (size > 1.5f) size *= 0.5f, exponent++;
+        logarithms[matrix] = log(size) + exponent * ${"M_LN2" if t.word == "double" else "M_LN2_F"};
+        ${common.write(t, "values + matrix", f"{lib.op('sign', t)}(product)")}
+    } else {
+        ${common.write(t, "values + matrix", shifted("product", "exponent"))}
+    }
+}

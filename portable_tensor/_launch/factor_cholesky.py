@@ -1,0 +1,141 @@
+"""Plans Cholesky's factorisation, and the positive definite inverse.
+
+The workspace holds U, with a = U^H U, by rows: both operands of each update then lie as the
+product reads them fastest. Eliminating in [a | I] leaves Y = inverse(U^H) beside U at no further
+launch, and the inverse is Y^H Y.
+"""
+
+import math
+
+from .._core.layout import Layout
+from .._core.loops import ceil_div, round_up
+from .._core.options import Options
+from .._runtime.device import Device
+from .factor_copy import IDENTITY, Rule, Rules, StatusUse, copy
+from .factor_schedule import STATUS, Block, Place, Planner, Schedule
+from .factor_triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
+from .operands import cached_plan
+
+_CPU_PANEL_ROWS = 128
+# With this many rows left, several panels share one deeper update of the trailing matrix.
+_LEAST_ROWS_FOR_DEEP_UPDATES = 1536
+_DEEP_UPDATE = 256
+_GRAM_DEPTH = 512
+
+
+def _factor_panel(planner: Planner, factor: Block, source: Block, position: int) -> None:
+    """The blocks are one block row, from the diagonal on."""
+    rows = source.rows
+    if planner.is_cpu:
+        block, rest = factor(ALL, slice(rows)), factor(ALL, slice(rows, None))
+        adjoint = block.transposed
+        substitute_block(planner, adjoint, block, position, is_conjugated=True, factors=True)
+        if rest.columns:
+            substitute_block(planner, adjoint, rest, position, is_conjugated=True)
+        return
+    width = most_rows(planner)
+    group_size = gpu_group_size(planner)
+    across = max(ceil_div(source.columns - rows, group_size - width), 1)
+    planner.launch(
+        "cholesky_panel",
+        {"group_size": group_size, "width": width, "index_dtype": planner.index_dtype(source)},
+        planner.matrices * across,
+        (factor.place, source.place, STATUS),
+        {
+            "factor_batch_stride": factor.stride(0),
+            "source_batch_stride": source.stride(0),
+            "pitch": source.stride(1),
+            "rows": rows,
+            "columns": source.columns,
+            "writes_diagonal_block": factor.place != source.place,
+            "first_position": position,
+            "groups_across": across,
+        },
+    )
+
+
+def _eliminate(planner: Planner, factor: Block, work: Block) -> None:
+    """Columns of `work` beyond its square must start as a lower triangle."""
+    n = planner.order
+    height = _CPU_PANEL_ROWS if planner.is_cpu else most_rows(planner)
+    band_start = band_stop = 0
+    for start in range(0, n, height):
+        if start == band_stop:
+            depth = _DEEP_UPDATE if n - start >= _LEAST_ROWS_FOR_DEEP_UPDATES else height
+            band_start, band_stop = start, min(start + depth, n)
+        stop = min(start + height, n)
+        panel = slice(start, stop), slice(start, n + stop)
+        _factor_panel(planner, factor(*panel), work(*panel), start)
+        if stop < band_stop:
+            done, rows = slice(start, stop), slice(stop, band_stop)
+        else:
+            done, rows = slice(band_start, stop), slice(stop, n)
+        columns = slice(stop, n + stop)
+        multiply(
+            planner,
+            work(rows, columns),
+            factor(done, rows).transposed,
+            factor(done, columns),
+            conjugates_a=True,
+            triangle="upper",
+        )
+
+
+def _load(planner: Planner, square: Block, a: Layout, upper: bool) -> None:
+    source, rule = Block(Place(2), a), Rule.COPY
+    if not upper:
+        source, rule = source.transposed, Rule.CONJUGATE
+    # Kernels compute on what lies below the diagonal, and stale denormals would slow them.
+    rules = Rules(Rule.ZERO, Rule.REAL_PART, rule)
+    copy(planner, square.spread(a.shape[:-2]), source, rules, StatusUse.CLEAR)
+
+
+@cached_plan
+def plan_cholesky(
+    device: Device, options: Options, out: Layout, a: Layout, upper: bool
+) -> Schedule:
+    """Run it on (out, a)."""
+    batch, n = a.shape[:-2], a.shape[-1]
+    planner = Planner(device, options, "cholesky", a.dtype, math.prod(batch), n)
+    work = planner.row_major(n, n)
+    # On a GPU, many groups read each diagonal block while one writes its factor.
+    factor = work if planner.is_cpu else planner.row_major(n, n)
+    _load(planner, work, a, upper)
+    _eliminate(planner, factor, work)
+    target, rule = Block(Place(1), out), Rule.COPY
+    if not upper:
+        target, rule = target.transposed, Rule.CONJUGATE
+    rules = Rules(Rule.ZERO, Rule.REAL_PART, rule)
+    copy(planner, target, factor.spread(batch), rules, StatusUse.OBEY)
+    return planner.finish()
+
+
+@cached_plan
+def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Schedule:
+    """Run it on (out, a)."""
+    batch, n = a.shape[:-2], a.shape[-1]
+    planner = Planner(device, options, "inv_spd", a.dtype, math.prod(batch), n)
+    work = planner.row_major(n, 2 * n)
+    square, y = work(ALL, slice(n)), work(ALL, slice(n, None))
+    _load(planner, square, a, upper=False)
+    copy(planner, y, y, IDENTITY)
+    _eliminate(planner, work, work)
+
+    # Band by band, the product skips most zeros of Y, and a CPU packs little at a time.
+    depth = min(round_up(ceil_div(n, 4), 2), _GRAM_DEPTH) if planner.is_cpu else _GRAM_DEPTH
+    for start in reversed(range(0, n, depth)):
+        stop = min(start + depth, n)
+        band = y(slice(start, stop), slice(stop))
+        multiply(
+            planner,
+            square(slice(stop), slice(stop)),
+            band.transposed,
+            band,
+            alpha=1,
+            accumulates=stop < n,
+            conjugates_a=True,
+            triangle="upper",
+        )
+    rules = Rules(Rule.CONJUGATE, Rule.REAL_PART, Rule.COPY, mirrors=True)
+    copy(planner, Block(Place(1), out), square.spread(batch), rules, StatusUse.OBEY)
+    return planner.finish()

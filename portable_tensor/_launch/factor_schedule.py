@@ -1,0 +1,184 @@
+"""A blocked algorithm as a fixed list of launches on parts of one workspace."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import dtypes, loops
+from .._core.dtypes import DType
+from .._core.layout import Layout, Shape, alignment_of, dense_layout
+from .._core.loops import round_up
+from .._core.options import Options
+from .._runtime.commands import Buffer
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .._tensor import Tensor
+
+WORKSPACE = 0  # the caller's tensors take the slots after it
+_NO_FAILURE = 2**31 - 1
+_LINE_BYTES = 64
+
+
+class Place(NamedTuple):
+    slot: int
+    offset: int = 0  # in bytes
+
+
+STATUS = Place(WORKSPACE)
+
+
+class Block(NamedTuple):
+    """A batch of matrices in one of a schedule's buffers."""
+
+    place: Place
+    layout: Layout
+
+    @property
+    def rows(self) -> int:
+        return self.layout.shape[-2]
+
+    @property
+    def columns(self) -> int:
+        return self.layout.shape[-1]
+
+    @property
+    def transposed(self) -> "Block":
+        rank = len(self.layout.shape)
+        return Block(self.place, self.layout.permuted([*range(rank - 2), rank - 1, rank - 2]))
+
+    def stride(self, axis: int) -> int:
+        """In elements."""
+        return self.layout.strides[axis] // self.layout.dtype.itemsize
+
+    def __call__(self, rows: slice, columns: slice) -> "Block":
+        """The part that `x[..., rows, columns]` would give."""
+        (*shape, _, _), (*strides, _, _), dtype, alignment = self.layout
+        shift = 0
+        for part, extent, stride in zip(
+            (rows, columns), self.layout.shape[-2:], self.layout.strides[-2:]
+        ):
+            kept = range(extent)[part]
+            shift += kept.start * stride
+            shape.append(len(kept))
+            strides.append(kept.step * stride)
+        offset = self.place.offset + shift
+        is_own = self.place.slot == WORKSPACE
+        alignment = alignment_of(offset) if is_own else math.gcd(alignment, shift)
+        layout = Layout(tuple(shape), tuple(strides), dtype, alignment)
+        return Block(Place(self.place.slot, offset), layout)
+
+    def spread(self, batch: Shape) -> "Block":
+        """With the one batch axis split into `batch`."""
+        numbering = dense_layout(batch, dtypes.uint8).strides
+        strides = (*(n * self.layout.strides[0] for n in numbering), *self.layout.strides[1:])
+        shape = (*batch, self.rows, self.columns)
+        return Block(self.place, self.layout._replace(shape=shape, strides=strides))
+
+
+class _Region:
+    """All that a launch needs of a tensor, at a fraction of a view's cost."""
+
+    __slots__ = ("_buffer", "_offset")
+
+    def __init__(self, buffer: Buffer, offset: int) -> None:
+        self._buffer, self._offset = buffer, offset
+
+
+class _Step(NamedTuple):
+    run: Callable[[Any, Any], None]
+    places: tuple[Place, ...]
+    scalars: tuple[Any, ...]
+
+
+class Failure(NamedTuple):
+    matrix: int  # counted through the batch in C order
+    position: int
+
+
+@dataclass(frozen=True)
+class Schedule:
+    device: Device
+    order: int
+    workspace_bytes: int
+    steps: tuple[_Step, ...]
+
+    def enqueue(self, *tensors: Tensor) -> Buffer:
+        """Queue every step, and return the workspace."""
+        workspace = self.device._memory.allocate(self.workspace_bytes)
+        buffers = [workspace, *(x._buffer for x in tensors)]
+        starts = [0, *(x._offset for x in tensors)]
+        for run, places, scalars in self.steps:
+            run([_Region(buffers[slot], starts[slot] + shift) for slot, shift in places], scalars)
+        return workspace
+
+    def run(self, *tensors: Tensor) -> Failure | None:
+        """Also wait for the status, and return the earliest failure."""
+        status = np.empty(1, np.int32)
+        self.device._commands.read(self.enqueue(*tensors), STATUS.offset, status.view(np.uint8))
+        return None if status[0] == _NO_FAILURE else Failure(*divmod(int(status[0]), self.order))
+
+
+class Planner:
+    """Collects the steps and the workspace for `matrices` matrices of size `order`."""
+
+    def __init__(
+        self,
+        device: Device,
+        options: Options,
+        operation: str,
+        dtype: DType,
+        matrices: int,
+        order: int,
+    ) -> None:
+        if matrices * order >= _NO_FAILURE:
+            raise ValueError(f"{operation} takes fewer than 2^31 rows in all: split the batch")
+        self.device, self.options, self.operation = device, options, operation
+        self.dtype, self.matrices, self.order = dtype, matrices, order
+        settings = device._settings.factor
+        self.is_cpu = settings.form == "cpu" or settings.group_size == 1
+        self._workspace_bytes = _LINE_BYTES  # the status
+        self._steps: list[_Step] = []
+
+    def reserve(self, nbytes: int) -> Place:
+        place = Place(WORKSPACE, self._workspace_bytes)
+        self._workspace_bytes += round_up(nbytes, _LINE_BYTES)
+        return place
+
+    def row_major(self, rows: int, columns: int) -> Block:
+        """New matrices. Long rows are an odd number of cache lines apart, to use all cache sets."""
+        pitch = columns * self.dtype.itemsize
+        if columns >= 128:
+            pitch = (round_up(pitch, _LINE_BYTES) // _LINE_BYTES | 1) * _LINE_BYTES
+        strides = (rows * pitch, pitch, self.dtype.itemsize)
+        layout = Layout((self.matrices, rows, columns), strides, self.dtype)
+        return Block(self.reserve(self.matrices * rows * pitch), layout)
+
+    def index_dtype(self, *blocks: Block) -> DType:
+        spans = [block.layout.byte_range() for block in blocks]
+        reach = max((end - start) // self.dtype.itemsize for start, end in spans)
+        return loops.index_dtype_for(reach, self.options.index_dtype)
+
+    def add(self, run: Callable[[Any, Any], None], places: Sequence[Place], *scalars: Any) -> None:
+        self._steps.append(_Step(run, tuple(places), scalars))
+
+    def launch(
+        self,
+        template: str,
+        parameters: dict[str, Any],
+        groups: int,
+        places: Sequence[Place],
+        constants: dict[str, int],
+    ) -> None:
+        """Add a kernel of cl_kernels/factor/. Without `group_size`, its groups have one item."""
+        name = f"factor/{template}"
+        kernel = self.device._programs.kernel(name, dtype=self.dtype, **parameters)
+        work = Work(self.operation, name, is_call=not self._steps)
+        constants = constants | {"order": self.order}
+        self.add(Launch(kernel, groups, parameters.get("group_size", 1), constants, work), places)
+
+    def finish(self) -> Schedule:
+        return Schedule(self.device, self.order, self._workspace_bytes, tuple(self._steps))

@@ -1,0 +1,183 @@
+"""Plans substitution with triangles, and the products that every blocked algorithm leans on."""
+
+import math
+from typing import Any
+
+from .._core.layout import Layout, Shape
+from .._core.loops import ceil_div, round_up
+from .._core.options import Options
+from .._runtime.device import Device
+from .factor_copy import Rule, Rules, StatusUse, copy
+from .factor_schedule import STATUS, Block, Place, Planner, Schedule
+from .gemm import Scaling, plan_gemm
+from .operands import cached_plan
+from .product import A, Structure
+
+ALL, REVERSED = slice(None), slice(None, None, -1)
+
+_CPU_MOST_ROWS = 256
+_CPU_STRIP_BYTES = 64
+_CPU_WORK_PER_ITEM = 2**18  # multiply-adds
+_GPU_COLUMN_BYTES = 256  # what a work item holds in registers
+_GPU_GROUP_SIZE = 128
+
+
+def gpu_group_size(planner: Planner) -> int:
+    """Of the kernels that give each work item a column."""
+    return min(planner.device._settings.factor.group_size, _GPU_GROUP_SIZE)
+
+
+def most_rows(planner: Planner) -> int:
+    """Of the triangles that one launch takes. On a GPU they fit 16 KiB of local memory."""
+    if planner.is_cpu:
+        return _CPU_MOST_ROWS
+    return min(_GPU_COLUMN_BYTES // planner.dtype.itemsize, gpu_group_size(planner) // 2)
+
+
+def multiply(
+    planner: Planner,
+    out: Block,
+    a: Block,
+    b: Block,
+    alpha: int = -1,
+    *,
+    accumulates: bool = True,
+    conjugates_a: bool = False,
+    triangle: str = "",
+) -> None:
+    """out += alpha * a @ b, or with `=` unless it `accumulates`."""
+    if not out.layout.size:
+        return
+    conjugated = A if conjugates_a and planner.dtype.kind == "c" else None
+    plan = plan_gemm(
+        planner.device,
+        planner.options,
+        planner.operation,
+        Scaling(planner.dtype, True, accumulates),
+        out.layout,
+        a.layout,
+        b.layout,
+        Structure(triangle, conjugated, saves_memory=True),
+        is_call=False,
+    )
+    scalars = map(planner.dtype.type, [alpha, *[1] * accumulates])
+    planner.add(plan, (out.place, a.place, b.place), *scalars)
+
+
+def substitute_block(
+    planner: Planner,
+    triangle: Block,
+    x: Block,
+    first_position: int,
+    direction: int = 1,
+    *,
+    is_conjugated: bool = False,
+    has_unit_diagonal: bool = False,
+    factors: bool = False,
+) -> None:
+    """One launch of forward substitution. Only the CPU form `factors`: see its template."""
+    constants = {
+        f"{name}_{axis}_stride": block.stride(number)
+        for name, block in (("x", x), ("triangle", triangle))
+        for number, axis in enumerate(("batch", "row", "column"))
+    } | {
+        "rows": x.rows,
+        "columns": x.columns,
+        "is_conjugated": is_conjugated,
+        "has_unit_diagonal": has_unit_diagonal,
+        "first_position": first_position,
+        "direction": direction,
+    }
+    parameters: dict[str, Any] = {"index_dtype": planner.index_dtype(x, triangle)}
+    if planner.is_cpu:
+        lanes = _CPU_STRIP_BYTES // planner.dtype.itemsize
+        strips = ceil_div(x.columns, lanes)
+        per_item = strips if factors else ceil_div(_CPU_WORK_PER_ITEM, lanes * max(x.rows, 32) ** 2)
+        template, across = "strips", ceil_div(strips, per_item)
+        parameters |= {
+            "lanes": lanes,
+            "item_rows": 4,
+            "most_rows": _CPU_MOST_ROWS,
+            "factors": factors,
+        }
+        constants |= {"strips_per_item": per_item, "items_across": across}
+    else:
+        template, across = "columns", ceil_div(x.columns, gpu_group_size(planner))
+        parameters |= {"group_size": gpu_group_size(planner), "width": most_rows(planner)}
+        constants["groups_across"] = across
+    places = x.place, triangle.place, STATUS
+    planner.launch(template, parameters, planner.matrices * across, places, constants)
+
+
+def substitute(
+    planner: Planner,
+    triangle: Block,
+    x: Block,
+    first_position: int = 0,
+    *,
+    lower: bool,
+    is_conjugated: bool = False,
+    has_unit_diagonal: bool = False,
+) -> None:
+    """x = inverse(triangle) @ x, by halves, so that most of the work is in large products."""
+    kind = {"is_conjugated": is_conjugated, "has_unit_diagonal": has_unit_diagonal}
+    if x.rows <= most_rows(planner):
+        if lower:
+            substitute_block(planner, triangle, x, first_position, **kind)
+        else:  # read backwards, an upper triangle is a lower one
+            flipped = triangle(REVERSED, REVERSED), x(REVERSED, ALL)
+            substitute_block(planner, *flipped, first_position + x.rows - 1, -1, **kind)
+        return
+    cut = round_up(x.rows // 2, most_rows(planner))
+    first, second = (slice(0, cut), slice(cut, x.rows))[:: 1 if lower else -1]
+    for part in (first, second):
+        if part is second:
+            coupling = triangle(second, first)
+            multiply(planner, x(second, ALL), coupling, x(first, ALL), conjugates_a=is_conjugated)
+        position = first_position + part.start
+        substitute(planner, triangle(part, part), x(part, ALL), position, lower=lower, **kind)
+
+
+def folded_columns(batch: Shape, b: Layout) -> int:
+    """The right-hand sides of each matrix in `batch`, which broadcasts to the batch of `b`."""
+    return math.prod(b.shape[:-2]) // math.prod(batch) * b.shape[-1]
+
+
+def unfolded(x: Block, batch: Shape, b: Layout) -> Block:
+    """`x` in the shape of `b`. Right-hand sides that share a matrix lie side by side in `x`."""
+    layout = x.spread(batch).layout
+    strides, step = list(layout.strides), b.shape[-1] * layout.strides[-1]
+    for axis in reversed(range(len(batch))):
+        if batch[axis] == 1:
+            strides[axis] = step
+            step *= b.shape[axis]
+    return Block(x.place, layout._replace(shape=b.shape, strides=tuple(strides)))
+
+
+@cached_plan
+def plan_triangular_solve(
+    device: Device,
+    options: Options,
+    out: Layout,
+    a: Layout,
+    b: Layout,
+    lower: bool,
+    then_adjoint: bool,
+) -> Schedule:
+    """Solves with a triangle of `a`, and `then_adjoint` with its conjugate transpose.
+
+    Run it on (out, a, b). `b` has the shape of `out`, and `a` broadcasts to their batch.
+    """
+    batch, n = a.shape[:-2], a.shape[-1]
+    operation = "cho_solve" if then_adjoint else "solve_triangular"
+    planner = Planner(device, options, operation, a.dtype, math.prod(batch), n)
+    triangle, x = planner.row_major(n, n), planner.row_major(n, folded_columns(batch, b))
+    below, above = (Rule.COPY, Rule.KEEP)[:: 1 if lower else -1]
+    rules = Rules(below, Rule.COPY, above)
+    copy(planner, triangle.spread(batch), Block(Place(2), a), rules, StatusUse.CLEAR)
+    copy(planner, unfolded(x, batch, b), Block(Place(3), b))
+    substitute(planner, triangle, x, lower=lower)
+    if then_adjoint:
+        substitute(planner, triangle.transposed, x, lower=not lower, is_conjugated=True)
+    copy(planner, Block(Place(1), out), unfolded(x, batch, b), status=StatusUse.OBEY)
+    return planner.finish()

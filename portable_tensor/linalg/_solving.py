@@ -1,0 +1,119 @@
+"""What the solvers share: checks on operands, the place of the result, and failures."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import Layout, Shape, broadcast_shapes
+from .._core.options import current_options
+from .._launch.factor_schedule import Schedule
+from .._ops.checks import common_device, require_output
+from .._ops.copying import aligned, as_tensor, assign, converted
+from .._tensor import Tensor, new_tensor
+
+NOT_POSITIVE_DEFINITE = (
+    "is not positive definite: the pivot at position {} is not a finite positive number"
+)
+SINGULAR = "is singular: the pivot at position {} is zero"
+
+
+def as_operands(name: str, values: Sequence[Any], *outs: Any) -> tuple[list[Tensor], DType]:
+    """The operands on one device, and the dtype to compute in."""
+    device = common_device((*values, *outs))
+    operands = [as_tensor(value, device) for value in values]
+    for x in operands:
+        dtypes.require_numeric(x.dtype, name)
+    each = [x.dtype if x.dtype.kind in "fc" else dtypes.float64 for x in operands]
+    return operands, device._implied(np.result_type(dtypes.float32, *each))
+
+
+def require_square(name: str, a: Tensor) -> None:
+    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
+        raise np.linalg.LinAlgError(f"{name} needs square matrices, not shape {a.shape}")
+
+
+def check_output(name: str, out: Tensor | None, shape: Shape, dtype: DType) -> None:
+    if out is not None:
+        require_output(out, shape, name)
+        dtypes.require_castable(dtype, out.dtype, name)
+
+
+def readable(x: Tensor, dtype: DType) -> Tensor:
+    """`x` as the kernels take it."""
+    return aligned(x) if x.dtype == dtype else converted(x, dtype, "K")
+
+
+def target_for(out: Tensor | None, like: Tensor, shape: Shape, dtype: DType) -> Tensor:
+    """`out` if the kernels can write it, else a new tensor for `delivered`."""
+    if out is not None and out.dtype == dtype and out._layout.is_aligned:
+        return out
+    return new_tensor(like._device, shape, dtype)
+
+
+def delivered(result: Tensor, out: Tensor | None) -> Tensor:
+    if out is None or out is result:
+        return result
+    assign(out, result)
+    return out
+
+
+def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: str) -> None:
+    """`tensors` are the result, the matrices and any right-hand sides.
+
+    A schedule reads its operands before it writes the result, so they may overlap.
+    """
+    if failure := schedule.run(*tensors):
+        index = tuple(map(int, np.unravel_index(failure.matrix, tensors[1].shape[:-2])))
+        subject = f"matrix {list(index)} of the batch" if index else "the matrix"
+        raise np.linalg.LinAlgError(f"{name}: {subject} {complaint.format(failure.position)}")
+
+
+def transform(
+    name: str, x: Any, out: Tensor | None, plan: Callable[..., Schedule], complaint: str
+) -> Tensor:
+    """Square matrices to square matrices. `plan` takes the device, options and both layouts."""
+    (a,), dtype = as_operands(name, (x,), out)
+    require_square(name, a)
+    check_output(name, out, a.shape, dtype)
+    result = target_for(out, a, a.shape, dtype)
+    if a.size:
+        a = readable(a, dtype)
+        schedule = plan(a._device, current_options(), result._layout, a._layout)
+        _run(name, schedule, (result, a), complaint)
+    return delivered(result, out)
+
+
+def _as_columns(layout: Layout) -> Layout:
+    return layout._replace(shape=(*layout.shape, 1), strides=(*layout.strides, 0))
+
+
+def solve_system(
+    name: str, matrices: Any, sides: Any, out: Tensor | None, plan: Callable[..., Schedule]
+) -> Tensor:
+    """`plan` takes the device, the options and the layouts of the result, a and b, in one rank."""
+    (a, b), dtype = as_operands(name, (matrices, sides), out)
+    require_square(name, a)
+    if b.ndim == 0 or b.shape[-2:][0] != a.shape[-1]:
+        raise ValueError(
+            f"{name}: for matrices of shape {a.shape}, the right-hand side must have shape "
+            f"({a.shape[-1]},) or (..., {a.shape[-1]}, k), not {b.shape}"
+        )
+    try:
+        batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
+    except ValueError:
+        shapes = f"shapes {a.shape} and {b.shape}"
+        raise ValueError(f"{name}: the batch axes of {shapes} do not broadcast") from None
+    shape = (*batch, *b.shape[-2:])
+    check_output(name, out, shape, dtype)
+    result = target_for(out, a, shape, dtype)
+    if result.size:
+        a, b = readable(a, dtype), readable(b, dtype)
+        layouts = result._layout, b._layout.broadcast(shape)
+        target, source = map(_as_columns, layouts) if b.ndim == 1 else layouts
+        square = a._layout.broadcast((1,) * (len(target.shape) - a.ndim) + a.shape)
+        schedule = plan(a._device, current_options(), target, square, source)
+        _run(name, schedule, (result, a, b), SINGULAR)
+    return delivered(result, out)
