@@ -1,0 +1,249 @@
+"""Shapes and launches the kernels of cl_kernels/spectral/, and moves matrices to and from lines.
+
+Lines are a dense tensor (matrices, columns, pitch): see cl_kernels/spectral/lines.cl.mako.
+"""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import Layout, Shape, dense_layout
+from .._core.loops import ceil_div
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .._tensor import Tensor, allocate
+from .operands import cached_plan, element_strides
+
+_CPU_VECTOR_BYTES = 64
+_SHORTEST_VECTOR_LINE = 32  # padding would swell shorter ones
+_CPU_UNITS_PER_ITEM = 32
+_GPU_UNITS_PER_GROUP = 64
+_LOCAL_BYTES_PER_ITEM = 64  # four doubles, and as much to spare
+_MEASURED_RUN = 128  # long, as each run ends in an atomic operation
+
+
+class Team(NamedTuple):
+    """A work-group's shape. A crew of its items shares a line."""
+
+    dtype: DType
+    group_size: int
+    crew_size: int = 1
+    lanes: int = 1
+    units_per_item: int = 1
+
+    @property
+    def crews(self) -> int:
+        return self.group_size // self.crew_size
+
+
+def _largest_group(device: Device) -> int:
+    settings = device._settings
+    most = min(settings.spectral.group_size, settings.limits.local_memory // _LOCAL_BYTES_PER_ITEM)
+    return 1 << (most.bit_length() - 1)
+
+
+@cached_plan
+def _line_team(device: Device, dtype: DType, length: int) -> Team:
+    if device._settings.spectral.form == "cpu":
+        is_long = length >= _SHORTEST_VECTOR_LINE
+        return Team(dtype, 1, lanes=_CPU_VECTOR_BYTES // dtype.itemsize if is_long else 1)
+    group_size = min(_largest_group(device), 32) if length <= 16 else _largest_group(device)
+    return Team(
+        dtype, group_size, min(4 if length <= 16 else 8 if length <= 128 else 32, group_size)
+    )
+
+
+@cached_plan
+def _plan(
+    device: Device,
+    work: Work,
+    team: Team,
+    groups: int,
+    variant: tuple[tuple[str, Any], ...],
+    constants: tuple[tuple[str, int], ...],
+) -> Launch:
+    kernel = device._programs.kernel(work.variant, team=team, **dict(variant))
+    return Launch(kernel, groups, team.group_size, dict(constants), work)
+
+
+@cached_plan
+def _dense(shape: Shape, dtype: DType) -> tuple[Layout, int]:
+    layout = dense_layout(shape, dtype)
+    return layout, layout.byte_range()[1]
+
+
+class Job:
+    """The launches of one call of `operation`."""
+
+    def __init__(self, device: Device, operation: str, dtype: DType) -> None:
+        self.device, self.operation = device, operation
+        self.dtype, self.real_dtype = dtype, dtypes.real_of(dtype)
+        self.is_cpu = device._settings.spectral.form == "cpu"
+        self._has_begun = False
+
+    def empty(self, *shape: int, dtype: DType | None = None) -> Tensor:
+        return allocate(self.device, *_dense(shape, self.dtype if dtype is None else dtype))
+
+    def zeros(self, *shape: int, dtype: DType | None = None) -> Tensor:
+        tensor = self.empty(*shape, dtype=dtype)
+        tensor.fill(0)
+        return tensor
+
+    def line_team(self, length: int) -> Team:
+        """For lines of this length or pitch."""
+        return _line_team(self.device, self.dtype, length)
+
+    def unit_team(self, dtype: DType | None = None, is_wide: bool = False) -> Team:
+        """For kernels whose items work alone."""
+        dtype = self.dtype if dtype is None else dtype
+        if self.is_cpu:
+            lanes = _CPU_VECTOR_BYTES // dtype.itemsize if is_wide else 1
+            return Team(dtype, 1, 1, lanes, _CPU_UNITS_PER_ITEM)
+        return Team(dtype, min(_GPU_UNITS_PER_GROUP, _largest_group(self.device)))
+
+    def pitch(self, length: int) -> int:
+        lanes = self.line_team(length).lanes
+        return ceil_div(length, lanes) * lanes
+
+    def plan(
+        self,
+        template: str,
+        team: Team,
+        groups: int,
+        variant: dict[str, Any] | None = None,
+        /,
+        **constants: int,
+    ) -> Launch:
+        work = Work(self.operation, f"spectral/{template}", is_call=not self._has_begun)
+        self._has_begun = True
+        return _plan(
+            self.device, work, team, groups, tuple((variant or {}).items()), (*constants.items(),)
+        )
+
+    def run_units(
+        self,
+        template: str,
+        team: Team,
+        units: int,
+        tensors: Sequence[Tensor],
+        variant: dict[str, Any] | None = None,
+        /,
+        **constants: int,
+    ) -> None:
+        groups = ceil_div(units, team.group_size * team.units_per_item)
+        self.plan(template, team, groups, variant, units=units, **constants)(tensors)
+
+    def measure(self, matrix: Tensor, by_line: bool = False, is_hermitian: bool = False) -> Tensor:
+        """The exponent of the largest element of each matrix, or of each of its columns."""
+        matrices, _, columns = matrix.shape
+        shape = (matrices, columns) if by_line else (matrices,)
+        exponents = self.zeros(*shape, dtype=dtypes.int32)
+        self._transfer("measure", matrix.mT, matrix, exponents, is_hermitian=is_hermitian)
+        return exponents
+
+    def load(
+        self,
+        matrix: Tensor,
+        exponents: Tensor | None = None,
+        *,
+        chunks: int = 1,
+        shape: tuple[int, int] | None = None,
+        conjugates: bool = False,
+        is_hermitian: bool = False,
+    ) -> Tensor:
+        """New lines. A larger `shape`, (lines, pitch), extends the matrix as the identity."""
+        matrices, rows, columns = matrix.shape
+        shape = shape or (columns, self.pitch(ceil_div(rows, chunks)))
+        lines = self.empty(matrices * chunks, *shape)
+        self._transfer("load", lines, matrix, exponents, True, conjugates, is_hermitian)
+        return lines
+
+    def store(
+        self,
+        lines: Tensor,
+        matrix: Tensor,
+        exponents: Tensor | None = None,
+        *,
+        rescales: bool = False,
+        conjugates: bool = False,
+    ) -> Tensor:
+        """Fill `matrix`, with NaN where the input that gave `exponents` was not finite."""
+        self._transfer("store", lines, matrix, exponents, rescales, conjugates)
+        return matrix
+
+    def _transfer(
+        self,
+        direction: str,
+        lines: Tensor,
+        matrix: Tensor,
+        exponents: Tensor | None,
+        rescales: bool = False,
+        conjugates: bool = False,
+        is_hermitian: bool = False,
+    ) -> None:
+        all_chunks, count, pitch = lines.shape
+        matrices, rows, columns = matrix.shape
+        matrix_stride, row_stride, column_stride = element_strides(matrix._layout)
+        run = _MEASURED_RUN if self.is_cpu or direction == "measure" else 8
+        runs = ceil_div(pitch, run)
+        self.run_units(
+            "transfer",
+            self.unit_team(),
+            all_chunks * runs * count,
+            (lines, matrix, lines if exponents is None else exponents),
+            {"direction": direction},
+            matrix_stride=matrix_stride,
+            row_stride=row_stride,
+            column_stride=column_stride,
+            rows=rows,
+            columns=columns,
+            chunks=all_chunks // matrices,
+            count=count,
+            pitch=pitch,
+            run=run,
+            runs=runs,
+            has_exponents=exponents is not None,
+            line_step=exponents is not None and exponents.ndim == 2,
+            rescales=rescales,
+            conjugates=conjugates,
+            is_hermitian=is_hermitian,
+        )
+
+    def lengths(self, lines: Tensor) -> Tensor:
+        """The length of each line of square matrices."""
+        keys = self.empty(*lines.shape[:2], dtype=self.real_dtype)
+        self._arrange((keys, lines, keys, lines, keys), 1, False, True)
+        return keys
+
+    def arrange(
+        self, values: Tensor, keys: Tensor, lines: Tensor, exponents: Tensor, sign: int
+    ) -> Tensor:
+        """Sort `keys` into `values`, descending if `sign` is -1. Return `lines` in that order."""
+        target = self.empty(*keys.shape, self.pitch(keys.shape[1]))
+        self._arrange((values, target, keys, lines, exponents), sign, True, False)
+        return target
+
+    def arrange_values(self, values: Tensor, keys: Tensor, exponents: Tensor) -> None:
+        """Sort `keys` into `values`, descending."""
+        unused = self.empty(1, 1, 1)
+        self._arrange((values, unused, keys, unused, exponents), -1, False, False)
+
+    def _arrange(
+        self, tensors: Sequence[Tensor], sign: int, has_lines: bool, measures: bool
+    ) -> None:
+        _, target, keys, source, _ = tensors
+        self.run_units(
+            "arrange",
+            self.unit_team(),
+            keys.size,
+            tensors,
+            {"source_dtype": source.dtype},
+            n=keys.shape[1],
+            source_pitch=source.shape[2],
+            pitch=target.shape[2],
+            sign=sign,
+            has_lines=has_lines,
+            measures=measures,
+        )

@@ -1,0 +1,65 @@
+"""Eigenvalues and eigenvectors of Hermitian matrices."""
+
+from typing import Literal, NamedTuple
+
+from numpy.linalg import LinAlgError
+
+from .._launch.spectral import Job
+from .._launch.spectral_tridiagonal import bisect, divide_and_conquer, tridiagonalise
+from .._ops.applying import Operand
+from .._tensor import Tensor
+from ._householder import Reflectors
+from ._stacks import as_matrices, check_output, delivered, job_for, stacked
+
+
+class EighResult(NamedTuple):
+    eigenvalues: Tensor
+    eigenvectors: Tensor
+
+
+def eigh(x: Operand, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
+    """Return the ascending eigenvalues of Hermitian `x`, and orthonormal eigenvectors as columns.
+
+    Only the lower triangle is read, or the upper with `UPLO="U"`. A matrix with a NaN or an
+    infinity there gives NaN.
+    """
+    x = _as_square(x, UPLO, "eigh")
+    job = job_for(x, "eigh")
+    values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
+    if not x.size:
+        return EighResult(values, job.empty(*x.shape))
+    reflectors, bands, exponents = _reduce(job, x, UPLO)
+    lines = job.arrange(values, *divide_and_conquer(job, bands), exponents, 1)
+    reflectors.multiply(lines)
+    vectors = job.store(lines, job.empty(*lines.shape[:2], x.shape[-1]), exponents)
+    return EighResult(values, vectors.reshape(x.shape))
+
+
+def eigvalsh(x: Operand, /, UPLO: Literal["L", "U"] = "L", *, out: Tensor | None = None) -> Tensor:
+    """Return the ascending eigenvalues of Hermitian `x`. It is read as by `eigh`."""
+    x = _as_square(x, UPLO, "eigvalsh", out)
+    job = job_for(x, "eigvalsh")
+    check_output(out, x.shape[:-1], job.real_dtype, "eigvalsh")
+    values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
+    if x.size:
+        bisect(job, values, *_reduce(job, x, UPLO)[1:])
+    return delivered(values, out)
+
+
+def _as_square(x: Operand, triangle: str, operation: str, out: Tensor | None = None) -> Tensor:
+    if triangle not in ("L", "U", "l", "u"):
+        raise ValueError(f'UPLO must be "L" or "U", not {triangle!r}')
+    x = as_matrices(x, operation, out)
+    if x.shape[-1] != x.shape[-2]:
+        raise LinAlgError(f"{operation} needs square matrices, not shape {x.shape}")
+    return x
+
+
+def _reduce(job: Job, x: Tensor, triangle: str) -> tuple[Reflectors, Tensor, Tensor]:
+    """Q and the bands of the scaled tridiagonal form, and the exponents of the scaling."""
+    is_upper = triangle in "Uu"
+    matrix = stacked(job, x.mT if is_upper else x)
+    exponents = job.measure(matrix, is_hermitian=True)
+    lines = job.load(matrix, exponents, conjugates=is_upper, is_hermitian=True)
+    taus, bands = tridiagonalise(job, lines)
+    return Reflectors(job, lines, taus, shift=1), bands, exponents

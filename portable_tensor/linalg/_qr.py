@@ -1,0 +1,52 @@
+"""The QR factorisation."""
+
+from typing import Literal, NamedTuple, overload
+
+from .._ops.applying import Operand
+from .._tensor import Tensor
+from ._householder import expand, factor
+from ._stacks import as_matrices, check_output, delivered, identities, job_for, stacked
+
+
+class QRResult(NamedTuple):
+    Q: Tensor
+    R: Tensor
+
+
+@overload
+def qr(x: Operand, /, mode: Literal["reduced", "complete"] = "reduced") -> QRResult: ...
+@overload
+def qr(x: Operand, /, mode: Literal["r"], *, out: Tensor | None = None) -> Tensor: ...
+def qr(x: Operand, /, mode: str = "reduced", *, out: Tensor | None = None) -> QRResult | Tensor:
+    """Return Q with orthonormal columns and upper triangular R, such that `x = Q @ R`.
+
+    For `x` of shape (..., m, n), Q has min(m, n) columns, or m with `mode="complete"`.
+    `mode="r"` returns only the reduced R, and takes `out`. R's diagonal is real, of either sign.
+    """
+    if mode not in ("reduced", "complete", "r"):
+        raise ValueError(f'mode must be "reduced", "complete" or "r", not {mode!r}')
+    if out is not None and mode != "r":
+        raise ValueError(f'qr gives two tensors in mode {mode!r}: only mode "r" takes `out`')
+    x = as_matrices(x, "qr", out)
+    job = job_for(x, "qr")
+    *batch, rows, columns = x.shape
+    steps = min(rows, columns)
+    inner = rows if mode == "complete" else steps
+    check_output(out, (*batch, inner, columns), job.dtype, "qr")
+    r = (job.zeros if inner > steps else job.empty)(*batch, inner, columns)
+    if not x.size:
+        if mode == "r":
+            return delivered(r, out)
+        return QRResult(identities(job, batch, rows, inner), r)
+
+    matrix = stacked(job, x)
+    # Scaling a column does not change Q, so each gets its own exponent.
+    exponents = job.measure(matrix, by_line=True)
+    levels, triangle = factor(job, matrix, exponents, splits=inner == steps)
+    job.store(triangle, r.reshape(-1, inner, columns)[:, :steps], exponents, rescales=True)
+    del matrix, triangle
+    if mode == "r":
+        return delivered(r, out)
+    lines = expand(job, levels, None, inner)
+    q = job.store(lines, job.empty(len(exponents), rows, inner))
+    return QRResult(q.reshape(*batch, rows, inner), r)

@@ -1,0 +1,63 @@
+"""Checks the operands of the spectral functions, and delivers their results."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from numpy.linalg import LinAlgError
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import Shape
+from .._launch.spectral import Job
+from .._ops.checks import common_device, require_output
+from .._ops.copying import aligned, as_tensor, astype, copyto
+from .._ops.creation import eye
+from .._tensor import Tensor
+
+
+def inexact_dtype(x: Tensor, operation: str) -> DType:
+    """The dtype to compute in: float32 for float16, and the implied float64 for integers."""
+    dtypes.require_numeric(x.dtype, operation)
+    if x.dtype.kind not in "fc":
+        return x._device._implied(dtypes.float64)
+    return dtypes.float32 if x.dtype == dtypes.float16 else x.dtype
+
+
+def as_matrices(x: Any, operation: str, out: Tensor | None = None) -> Tensor:
+    """`x` as a tensor of at least two axes, on the device of `out`."""
+    x = as_tensor(x, common_device((x, out)))
+    if x.ndim < 2:
+        raise LinAlgError(f"{operation} needs a matrix or a stack of them, not shape {x.shape}")
+    return x
+
+
+def job_for(x: Tensor, operation: str) -> Job:
+    return Job(x._device, operation, inexact_dtype(x, operation))
+
+
+def stacked(job: Job, x: Tensor) -> Tensor:
+    """`x` as (matrices, rows, columns), in a form that the job's kernels can read."""
+    x = aligned(astype(x, job.dtype, copy=False))
+    return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
+
+
+def check_output(out: Tensor | None, shape: Shape, dtype: DType, operation: str) -> None:
+    if out is not None:
+        require_output(out, shape, operation)
+        dtypes.require_castable(dtype, out.dtype, operation)
+
+
+def delivered(result: Tensor, out: Tensor | None) -> Tensor:
+    if out is None:
+        return result
+    copyto(out, result)
+    return out
+
+
+def identities(job: Job, batch: Sequence[int], rows: int, columns: int) -> Tensor:
+    """The factors of empty matrices."""
+    result = job.empty(*batch, rows, columns)
+    if result.size:
+        copyto(result, eye(rows, columns, dtype=job.dtype, device=job.device))
+    return result

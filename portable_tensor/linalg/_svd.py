@@ -1,0 +1,99 @@
+"""The singular value decomposition.
+
+A tall A is Q R. Jacobi rotations J make the columns of R^H J orthogonal, and their lengths are
+the singular values, so U = Q J. V is the Q of those columns, which is orthonormal even where
+they vanish. A wide matrix is treated as its adjoint.
+"""
+
+from typing import Literal, NamedTuple, overload
+
+from .._launch.spectral import Job
+from .._launch.spectral_jacobi import orthogonalise
+from .._ops.applying import Operand
+from .._ops.arithmetic import copysign, multiply
+from .._ops.views import real
+from .._tensor import Tensor
+from ._householder import Level, expand, factor, factor_lines
+from ._stacks import as_matrices, check_output, delivered, identities, job_for, stacked
+
+
+class SVDResult(NamedTuple):
+    U: Tensor
+    S: Tensor
+    Vh: Tensor
+
+
+@overload
+def svd(
+    x: Operand, /, full_matrices: bool = True, compute_uv: Literal[True] = True
+) -> SVDResult: ...
+@overload
+def svd(x: Operand, /, full_matrices: bool = True, *, compute_uv: Literal[False]) -> Tensor: ...
+def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> SVDResult | Tensor:
+    """Return U, the descending singular values S, and Vh, such that `x = (U * S) @ Vh`.
+
+    For `x` of shape (..., m, n), U and Vh are square. With `full_matrices=False`, which tall
+    matrices want, they have min(m, n) vectors each. `compute_uv=False` is `svdvals`. A matrix
+    with a NaN or an infinity gives NaN.
+    """
+    if not compute_uv:
+        return svdvals(x)
+    x = as_matrices(x, "svd")
+    job = job_for(x, "svd")
+    *batch, rows, columns = x.shape
+    n, is_wide = min(rows, columns), rows < columns
+    left, right = (rows, columns) if full_matrices else (n, n)
+    values = job.empty(*batch, n, dtype=job.real_dtype)
+    if not x.size:
+        u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
+        return SVDResult(u, values, vh)
+
+    levels, lines, exponents = _reduce(job, x, splits=left == right)
+    rotations = job.load(lines[:, :0].mT, shape=(n, job.pitch(n)))
+    orthogonalise(job, lines, rotations, exponents)
+    lengths = job.lengths(lines)
+    lines = job.arrange(values, lengths, lines, exponents, -1)
+    rotations = job.arrange(values, lengths, rotations, exponents, -1)
+    short = _orthonormalised(job, lines, rotations)
+    del lines
+    long = expand(job, levels, rotations[:, :, :n].mT, max(left, right))
+    del rotations
+
+    matrices = len(exponents)
+    u = job.store(short if is_wide else long, job.empty(matrices, rows, left), exponents)
+    vh = job.empty(matrices, right, columns)
+    job.store(long if is_wide else short, vh.mT, exponents, conjugates=True)
+    return SVDResult(u.reshape(*batch, rows, left), values, vh.reshape(*batch, right, columns))
+
+
+def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the singular values of `x` in descending order."""
+    x = as_matrices(x, "svdvals", out)
+    job = job_for(x, "svdvals")
+    shape = (*x.shape[:-2], min(x.shape[-2:]))
+    check_output(out, shape, job.real_dtype, "svdvals")
+    values = job.empty(*shape, dtype=job.real_dtype)
+    if x.size:
+        lines, exponents = _reduce(job, x, splits=True)[1:]
+        orthogonalise(job, lines, None, exponents)
+        job.arrange_values(values, job.lengths(lines), exponents)
+    return delivered(values, out)
+
+
+def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tensor]:
+    """Q, the lines of the scaled R^H, and the exponents of the scaling."""
+    is_wide = x.shape[-2] < x.shape[-1]
+    matrix = stacked(job, x.mT if is_wide else x)
+    exponents = job.measure(matrix)
+    levels, triangle = factor(job, matrix, exponents, splits=splits, conjugates=is_wide)
+    return levels, job.load(triangle, conjugates=True), exponents
+
+
+def _orthonormalised(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
+    """The Q of orthogonal `lines`. Where it reverses one, that line of `rotations` is reversed."""
+    matrices, n, _ = lines.shape
+    reflectors, triangle = factor_lines(job, lines, n)
+    diagonal = real(triangle.reshape(matrices, n * n, 1)[:, :: n + 1])
+    multiply(rotations, copysign(1.0, diagonal), out=rotations)
+    del triangle, diagonal
+    return expand(job, [Level(reflectors, n, 1)], None, n)
