@@ -1,5 +1,7 @@
 """Launches the reduction of Hermitian lines to tridiagonal form, and the solvers for that form."""
 
+import itertools
+
 import numpy as np
 
 from .._core import dtypes
@@ -40,7 +42,7 @@ def tridiagonalise(job: Job, lines: Tensor) -> tuple[Tensor, Tensor]:
         for groups in (most_groups, 1)
     )
     steps = list(np.arange(shared_steps + 1, dtype=np.int32))
-    for bounds in zip(steps, steps[1:]):
+    for bounds in itertools.pairwise(steps):
         shared(tensors, bounds)
     lone(tensors, (steps[-1], np.int32(n)))
     return taus, bands

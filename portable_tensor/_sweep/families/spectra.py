@@ -1,9 +1,314 @@
-"""To be written."""
+"""qr, eigh, svd and what is built on them, judged by LAPACK's scaled residuals."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
+from ..._reference.spectra import (
+    LIMIT,
+    adjoint,
+    doubled,
+    orthogonality,
+    product_residual,
+    spectrum_error,
+)
 from ..case import Case, Menu
+from ..comparing import compare, epsilon, require
+from ..trial import Trial
+
+_DTYPES = (dtypes.float32, dtypes.complex64, dtypes.float64, dtypes.complex128)
+
+# Sizes around the edges of crews, vectors, panels, Jacobi blocks and chunks.
+_EDGES = (15, 16, 17, 31, 32, 33, 63, 64, 65, 96, 97, 127, 128, 129)
+_SQUARE: dict[str, list[Shape]] = {
+    "tiny": [(1, 1), (2, 2), (2, 1, 3, 3)],
+    "small": [(7, 7)],
+    "panels": [(34, 34)],
+    "empty": [(0, 0), (2, 0, 0), (0, 3, 3)],
+    "edges": [(n, n) for n in _EDGES],
+    "batch": [(1000, 5, 5), (3, 70, 70)],
+    "large": [(257, 257), (650, 650)],
+}
+_OBLONG: dict[str, list[Shape]] = {
+    "tiny": [(1, 1), (4, 1), (1, 4), (2, 1, 3, 2)],
+    "small": [(7, 5), (5, 7)],
+    "panels": [(35, 33)],
+    "chunks": [(515, 2)],
+    "empty": [(0, 0), (3, 0), (2, 0, 3), (0, 3, 2)],
+    "edges": [*((n, n) for n in _EDGES), (65, 33), (33, 65), (512, 9), (513, 9), (9, 1025)],
+    "batch": [(1000, 5, 4), (3, 70, 70), (2, 1100, 6)],
+    "tall": [(20_011, 33)],
+    "large": [(300, 257)],
+}
+_LARGE = ("edges", "batch", "tall", "large", "products")
+_CONTENTS = ("normal", "conditioned", "repeated", "deficient", "ones", "zeros", "huge", "minute")
+
+
+def _with_spectrum(
+    trial: Trial, shape: Shape, dtype: DType, values: Any, is_hermitian: bool
+) -> Any:
+    *batch, rows, columns = shape
+    u, v = (
+        np.linalg.qr(doubled(trial.values((*batch, side, len(values)), dtype))).Q
+        for side in (rows, columns)
+    )
+    signs = (-1) ** np.arange(len(values)) if is_hermitian else 1
+    return (u * values * signs) @ adjoint(u if is_hermitian else v)
+
+
+def _matrix(
+    trial: Trial, shape: Shape, dtype: DType, content: str, is_hermitian: bool = False
+) -> NDArray[Any]:
+    n, is_double = min(shape[-2:]), dtypes.needs_float64(dtype)
+    spectra = {
+        "conditioned": np.geomspace(1, 1e-12 if is_double else 1e-4, n),
+        "repeated": 1.0 + np.arange(n) // max(n // 2, 1),
+        "deficient": np.where(np.arange(n) < n // 2, np.linspace(1, 2, n), 0),
+    }
+    if content in spectra:
+        a = _with_spectrum(trial, shape, dtype, spectra[content], is_hermitian)
+    elif content in ("ones", "zeros"):
+        a = np.full(shape, float(content == "ones"))
+    elif content == "wilkinson":  # pairs of eigenvalues that agree to many digits
+        a = np.diag(np.abs(np.arange(n) % 21 - 10.0)) + np.eye(n, k=1) + np.eye(n, k=-1)
+        a = np.broadcast_to(a, shape)
+    else:
+        extreme = 1e250 if is_double else 1e25
+        a = trial.values(shape, dtype) * {"huge": extreme, "minute": 1 / extreme}.get(content, 1)
+    return np.asarray((a + adjoint(a)) / 2 if is_hermitian else a, dtype)
+
+
+def _require_small(shape: Shape, **ratios: float) -> None:
+    for name, ratio in ratios.items():
+        require(
+            ratio < LIMIT, f"shape {shape}: the scaled {name} is {ratio:.3g}, not below {LIMIT}"
+        )
+
+
+def _downloaded(tensor: pt.Tensor, shape: Shape, dtype: DType) -> NDArray[Any]:
+    found, expected = (tensor.shape, tensor.dtype), (shape, dtype)
+    require(found == expected, f"shape and dtype {found}, expected {expected}")
+    return tensor.numpy()
+
+
+def _check_qr(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
+    for shape in [(1100, 1030)] if shapes == "products" else _OBLONG[shapes]:
+        _check_one_qr(trial, _matrix(trial, shape, dtype, content), layout, shapes)
+
+
+def _check_one_qr(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> None:
+    *batch, rows, columns = a.shape
+    x = trial.operand(a, layout)
+    results = [(pt.linalg.qr(x), min(rows, columns))]
+    if rows > columns and shapes not in ("chunks", "tall"):
+        results.append((pt.linalg.qr(x, mode="complete"), rows))
+    for result, inner in results:
+        q = _downloaded(result.Q, (*batch, rows, inner), a.dtype)
+        r = _downloaded(result.R, (*batch, inner, columns), a.dtype)
+        require(not np.tril(r, -1).any(), f"shape {a.shape}: R is not triangular")
+        residual = product_residual(a, q, r, min(rows, columns))
+        _require_small(a.shape, residual=residual, orthogonality=orthogonality(q))
+    r = results[0][0].R.numpy()
+    compare(trial.written(lambda out: pt.linalg.qr(x, "r", out=out), r.shape, a.dtype, layout), r)
+
+
+def _check_eigh(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
+    for turn, shape in enumerate(_SQUARE[shapes]):
+        _check_one_eigh(trial, _matrix(trial, shape, dtype, content, True), layout, turn % 2 == 1)
+
+
+def _check_one_eigh(trial: Trial, a: NDArray[Any], layout: str, is_upper: bool) -> None:
+    n, real = a.shape[-1], dtypes.real_of(a.dtype)
+    is_read = np.tri(n, dtype=bool).T if is_upper else np.tri(n, dtype=bool)
+    x = trial.operand(np.where(is_read, a, np.nan), layout)
+    result = pt.linalg.eigh(x, "U" if is_upper else "L")
+    w = _downloaded(result.eigenvalues, a.shape[:-1], real)
+    v = _downloaded(result.eigenvectors, a.shape, a.dtype)
+    require((np.diff(w) >= 0).all(), f"shape {a.shape}: the eigenvalues do not ascend")
+    alone = trial.written(
+        lambda out: pt.linalg.eigvalsh(x, "U" if is_upper else "L", out=out), w.shape, real, layout
+    )
+    expected = np.linalg.eigvalsh(doubled(a))
+    _require_small(
+        a.shape,
+        residual=product_residual(a, doubled(v) * w[..., None, :], adjoint(v), n),
+        orthogonality=orthogonality(v),
+        error=spectrum_error(w, expected),
+        eigvalsh_error=spectrum_error(alone, expected),
+    )
+
+
+def _check_svd(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
+    for shape in _OBLONG[shapes]:
+        _check_one_svd(trial, _matrix(trial, shape, dtype, content), layout, shapes)
+
+
+def _check_one_svd(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> None:
+    *batch, rows, columns = a.shape
+    n, real, x = min(rows, columns), dtypes.real_of(a.dtype), trial.operand(a, layout)
+    expected = np.linalg.svdvals(doubled(a))
+    has_full = rows != columns and shapes not in ("chunks", "tall")
+    for is_full in (False, True)[: 1 + has_full]:
+        result = pt.linalg.svd(x, full_matrices=is_full)
+        u = _downloaded(result.U, (*batch, rows, rows if is_full else n), a.dtype)
+        s = _downloaded(result.S, (*batch, n), real)
+        vh = _downloaded(result.Vh, (*batch, columns if is_full else n, columns), a.dtype)
+        require((np.diff(s) <= 0).all() and (s >= 0).all(), f"shape {a.shape}: S does not descend")
+        _require_small(
+            a.shape,
+            residual=product_residual(a, doubled(u[..., :n]) * s[..., None, :], vh[..., :n, :], n),
+            orthogonality_of_u=orthogonality(u),
+            orthogonality_of_v=orthogonality(adjoint(vh)),
+            error=spectrum_error(s, expected),
+        )
+    alone = trial.written(lambda out: pt.linalg.svdvals(x, out=out), expected.shape, real, layout)
+    _require_small(a.shape, svdvals_error=spectrum_error(alone, expected))
+
+
+def _check_not_finite(trial: Trial, dtype: DType) -> None:
+    """The other matrices of the batch are as they would be alone."""
+    a = _matrix(trial, (3, 5, 5), dtype, "normal", True)
+    a[0, 3, 1], a[2, 2, 2] = np.nan, np.inf
+    x = pt.asarray(a)
+    functions: list[Callable[[pt.Tensor], tuple[pt.Tensor, ...]]] = [
+        pt.linalg.eigh,
+        pt.linalg.svd,
+        lambda x: (pt.linalg.eigvalsh(x), pt.linalg.svdvals(x)),
+    ]
+    for function in functions:
+        for result, alone in zip(function(x), function(x[1])):
+            expected = np.full(result.shape, np.nan, result.dtype)
+            expected[1] = alone.numpy()
+            trial.expect(result, expected)
+    has_nan = np.isnan(pt.linalg.qr(x).R.numpy()).any((1, 2))
+    compare(has_nan, [True, False, True])
+
+
+def _check_overlap(trial: Trial, dtype: DType) -> None:
+    a = _matrix(trial, (6, 6), dtype, "repeated", True)
+    calls: list[tuple[Callable[..., pt.Tensor], Callable[[pt.Tensor], pt.Tensor]]] = [
+        (pt.linalg.pinv, lambda x: x.T),
+        (lambda x, out=None: pt.linalg.qr(x, "r", out=out), lambda x: x),
+        (pt.linalg.eigvalsh, lambda x: pt.real(x)[:, 0]),
+        (pt.linalg.svdvals, lambda x: pt.real(x)[2]),
+        (lambda x, out=None: pt.linalg.norm(x, axis=0, out=out), lambda x: pt.real(x)[:, 1]),
+    ]
+    for function, part in calls:
+        x = pt.asarray(a)
+        expected = function(x).numpy()
+        trial.expect(function(x, out=part(x)), expected, 8 * epsilon(dtype))
+
+
+def _check_least_squares(
+    trial: Trial, dtype: DType, layout: str, content: str, shapes: str
+) -> None:
+    """The singular values that count lie between 1 and 3."""
+    for shape in _OBLONG[shapes]:
+        _check_one_least_squares(trial, _matrix(trial, shape, dtype, content), layout)
+
+
+def _check_one_least_squares(trial: Trial, a: NDArray[Any], layout: str) -> None:
+    *batch, rows, columns = a.shape
+    x, b = trial.operand(a, layout), trial.values((*batch, rows, 2), a.dtype)
+    tolerance = LIMIT * epsilon(a.dtype)
+    inverse = np.linalg.pinv(doubled(a), rcond=1e-3)
+    rank = (np.linalg.svdvals(doubled(a)) > 1e-3).sum(-1)
+    found = trial.written(lambda out: pt.linalg.pinv(x, out=out), inverse.shape, a.dtype, layout)
+    compare(found, inverse, tolerance)
+    trial.expect(pt.linalg.matrix_rank(x), rank, dtype=dtypes.int64)
+    result = pt.linalg.lstsq(x, trial.operand(b, layout))
+    size = np.linalg.norm(b, axis=-2)
+    trial.expect(result.solution, inverse @ b, tolerance * size[..., None, :], a.dtype)
+    trial.expect(result.rank, rank, dtype=dtypes.int64)
+    if rows > columns and np.all(rank == columns):
+        squares = (np.abs(a @ inverse @ b - b) ** 2).sum(-2)
+        trial.expect(result.residuals, squares, tolerance * size**2, dtypes.real_of(a.dtype))
+    else:
+        require(result.residuals.shape == (0,), f"shape {a.shape}: the residuals are not empty")
+
+
+def _check_norm(trial: Trial, dtype: DType, layout: str, content: str, kind: str) -> None:
+    a = _matrix(trial, (2, 6, 5), dtype, content)
+    x, real = trial.operand(a, layout), dtypes.real_of(dtype)
+    scale = float(np.abs(a).max()) or 1.0  # NumPy's own sums of powers would overflow
+    shrunk = doubled(a) / scale
+    orders: dict[str, list[Any]] = {
+        "vector": [2, 1, math.inf],
+        "powers": [3, -1.5, 0, -math.inf],
+        "matrix": ["fro", "nuc", 2, -2, 1, -1, math.inf, -math.inf],
+    }
+    for order in orders[kind]:
+        axis = (2, 1) if kind == "matrix" else 2
+        with np.errstate(divide="ignore"):
+            expected = np.linalg.norm(shrunk, order, axis) * (scale if order else 1)
+        tolerance = LIMIT * epsilon(dtype) * (np.maximum(expected, scale) if order else 0)
+        trial.expect(pt.linalg.norm(x, order, axis), expected, tolerance, real)
+        if kind == "matrix":
+            found = pt.linalg.matrix_norm(x.mT, ord=order, keepdims=True)[:, 0, 0]
+        else:
+            found = pt.linalg.vector_norm(x, axis=-1, ord=order, keepdims=True)[..., 0]
+        trial.expect(found, expected, tolerance, real)
+    trial.expect(pt.linalg.norm(x[:, :0], axis=1), np.zeros((2, 5), real))
+
+
+def _case(operation: str, check: Callable[..., None], *arguments: Any) -> Case:
+    return Case("spectra", operation, check, arguments, is_large=arguments[-1] in _LARGE)
+
+
+_FACTORISATIONS = {"qr": _check_qr, "eigh": _check_eigh, "svd": _check_svd}
+
+
+def _sample() -> Iterator[Case]:
+    single, complex_ = dtypes.float32, dtypes.complex64
+    for name, check in _FACTORISATIONS.items():
+        yield _case(name, check, single, "C", "normal", "tiny")
+        yield _case(name, check, single, "C", "normal", "empty")
+        yield _case(name, check, single, "strided", "huge", "small")
+        yield _case(name, check, complex_, "F", "deficient", "small")
+        yield _case(name, check, single, "offset", "conditioned", "edges")
+    yield _case("qr", _check_qr, single, "C", "minute", "chunks")
+    yield _case("qr", _check_qr, single, "F", "normal", "panels")
+    yield _case("qr", _check_qr, single, "C", "normal", "products")
+    yield _case("svd", _check_svd, single, "C", "repeated", "tall")
+    yield _case("not-finite", _check_not_finite, single)
+    yield _case("overlap", _check_overlap, single)
+    yield _case("least-squares", _check_least_squares, single, "C", "deficient", "small")
+    yield _case("norm", _check_norm, single, "C", "huge", "matrix")
+
+
+def _every() -> Iterator[Case]:
+    layouts = ("C", "F", "offset", "pitched", "strided")
+    for dtype in _DTYPES:
+        for name, check in _FACTORISATIONS.items():
+            contents = _CONTENTS + ("wilkinson",) * (name == "eigh")
+            for turn, content in enumerate(contents):
+                yield _case(name, check, dtype, layouts[turn % 5], content, "edges")
+            for turn, shapes in enumerate(_SQUARE if name == "eigh" else _OBLONG):
+                if shapes != "edges":
+                    yield _case(name, check, dtype, layouts[turn % 5], "conditioned", shapes)
+            yield _case(name, check, dtype, "C", "ones", "large" if name == "eigh" else "tall")
+        yield _case("qr", _check_qr, dtype, "F", "conditioned", "products")
+        yield _case("not-finite", _check_not_finite, dtype)
+        yield _case("overlap", _check_overlap, dtype)
+        for layout, shapes in zip(layouts, ("tiny", "small", "empty", "batch", "panels")):
+            for content in ("repeated", "deficient"):
+                yield _case("least-squares", _check_least_squares, dtype, layout, content, shapes)
+        for kind in ("vector", "powers", "matrix"):
+            for layout, content in zip(
+                ("C", "strided", "C", "C"), ("normal", "minute", "huge", "zeros")
+            ):
+                yield _case("norm", _check_norm, dtype, layout, content, kind)
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    """The kernels take 64-bit offsets always, so no case varies the index type."""
+    chosen = [*_sample(), *(_every() if menu.full else ())]
+    yield from {case.id: case for case in chosen}.values()

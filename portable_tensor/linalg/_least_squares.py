@@ -1,0 +1,153 @@
+"""What follows from dropping small singular values: ranks, pseudo-inverses and least squares."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.linalg import LinAlgError
+
+from .._core import dtypes
+from .._core.layout import Shape, broadcast_shapes
+from .._ops import reductions
+from .._ops.applying import Operand
+from .._ops.arithmetic import conj, divide, square, subtract
+from .._ops.checks import common_device
+from .._ops.copying import as_tensor, astype
+from .._ops.creation import asarray, empty
+from .._ops.logic import isnan, where
+from .._ops.products import matmul
+from .._tensor import Tensor
+from ._norms import vector_norm
+from ._stacks import as_matrices, check_output, inexact_dtype
+from ._svd import svd, svdvals
+
+# NumPy solves single precision in double. Its cutoff of max(m, n) epsilons, taken in single
+# precision, would drop singular values below a hundredth of the largest at 100,000 rows.
+_LEAST_SINGLE_CUTOFF = 16 * float(np.finfo(np.float32).eps)
+
+
+class LstsqResult(NamedTuple):
+    solution: Tensor
+    residuals: Tensor
+    rank: Tensor
+    singular_values: Tensor
+
+
+def matrix_rank(
+    x: Operand,
+    /,
+    tol: Operand | None = None,
+    *,
+    rtol: Operand | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return how many singular values exceed `rtol` times the largest, or the absolute `tol`.
+
+    Either broadcasts against the batch. `rtol` defaults to max(m, n) times the dtype's epsilon.
+    NaN or infinity in `x` raises `LinAlgError`.
+    """
+    if tol is not None and rtol is not None:
+        raise ValueError("matrix_rank takes `tol` or `rtol`, not both")
+    x = as_tensor(x, common_device((x, out)))
+    x = as_matrices(x[None] if x.ndim == 1 else x, "matrix_rank", out)
+    tolerance = _tolerance(x, rtol if tol is None else tol, "matrix_rank")
+    check_output(out, _batch(x, tolerance), dtypes.int64, "matrix_rank")
+    values = _required_finite(svdvals(x), "matrix_rank")
+    cutoff = tolerance * values[..., :1] if tol is None else tolerance
+    return reductions.sum(values > cutoff, -1, out=out)
+
+
+def pinv(
+    x: Operand,
+    /,
+    rcond: Operand | None = None,
+    *,
+    rtol: Operand | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the Moore-Penrose pseudo-inverse.
+
+    Singular values up to `rtol` times the largest count as zero. It broadcasts against the batch,
+    and defaults to max(m, n) times the dtype's epsilon. `rcond` is NumPy's name for it.
+    """
+    if rcond is not None and rtol is not None:
+        raise ValueError("pinv takes `rcond` or `rtol`, not both")
+    x = as_matrices(x, "pinv", out)
+    tolerance = _tolerance(x, rtol if rcond is None else rcond, "pinv")
+    check_output(out, (*_batch(x, tolerance), *x.mT.shape[-2:]), inexact_dtype(x, "pinv"), "pinv")
+    u, values, vh = svd(x, full_matrices=False)
+    vh = vh / _divisors(values, tolerance)
+    return matmul(_adjoint_in_place(vh), _adjoint_in_place(u), out=out)
+
+
+def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
+    """Return the shortest x that minimises |a @ x - b|, its residuals, and a's rank and spectrum.
+
+    `b` is one vector, or (..., m, k) with a batch that broadcasts. Singular values up to `rcond`
+    times the largest count as zero: by default max(m, n) epsilons of float64, and for single
+    precision at least 16 of its own. The residuals are sums of squares, and empty unless m > n
+    and every rank is n. NaN or infinity in `a` raises `LinAlgError`.
+    """
+    device = common_device((a, b))
+    a, b = as_matrices(as_tensor(a, device), "lstsq"), as_tensor(b, device)
+    dtype = np.result_type(inexact_dtype(a, "lstsq"), inexact_dtype(b, "lstsq"))
+    rows, columns = a.shape[-2:]
+    sides = b[:, None] if b.ndim == 1 else b
+    if sides.ndim < 2 or sides.shape[-2] != rows:
+        raise LinAlgError(f"lstsq: shapes {a.shape} and {b.shape} differ in their rows")
+    broadcast_shapes(a.shape[:-2], sides.shape[:-2])
+    is_double = dtypes.needs_float64(dtype)
+    if rcond is None:
+        rcond = max(rows, columns) * float(np.finfo(np.float64).eps)
+        rcond = rcond if is_double else max(rcond, _LEAST_SINGLE_CUTOFF)
+    elif isinstance(rcond, int | float) and rcond < 0:  # LAPACK's way to ask for epsilon
+        rcond = float(np.finfo(dtype).eps)
+    a = astype(a, np.result_type(inexact_dtype(a, "lstsq"), dtypes.real_of(dtype)), copy=False)
+    sides = astype(sides, dtype, copy=False)
+    tolerance = _tolerance(a, rcond, "lstsq")
+
+    u, values, vh = svd(a, full_matrices=False)
+    rank = reductions.sum(_required_finite(values, "lstsq") > tolerance * values[..., :1], -1)
+    projected = matmul(_adjoint_in_place(u), sides)
+    del u
+    divide(projected, _divisors(values, tolerance), out=projected)
+    solution = matmul(_adjoint_in_place(vh), projected)
+    if rows > columns and reductions.all(rank == columns):
+        misfit = matmul(a, solution)
+        residuals = square(vector_norm(subtract(misfit, sides, out=misfit), axis=-2))
+    else:
+        residuals = empty(0, values.dtype, device=device)
+    return LstsqResult(solution[..., 0] if b.ndim == 1 else solution, residuals, rank, values)
+
+
+def _tolerance(x: Tensor, given: Operand | None, operation: str) -> Tensor | float:
+    """In a form that broadcasts against the singular values."""
+    dtype = dtypes.real_of(inexact_dtype(x, operation))
+    if given is None:
+        return max(x.shape[-2:]) * float(np.finfo(dtype).eps)
+    if isinstance(given, int | float):
+        return float(given)
+    common_device((x, given))
+    tolerance = asarray(given, dtype, device=x._device)[..., None]
+    _batch(x, tolerance)
+    return tolerance
+
+
+def _batch(x: Tensor, tolerance: Tensor | float) -> Shape:
+    own = tolerance.shape[:-1] if isinstance(tolerance, Tensor) else ()
+    return broadcast_shapes(x.shape[:-2], own)
+
+
+def _required_finite(values: Tensor, operation: str) -> Tensor:
+    """A rank is an integer, so it cannot carry the NaN."""
+    if reductions.any(isnan(values)):
+        raise LinAlgError(f"{operation} needs finite values, and the matrix has NaN or infinity")
+    return values
+
+
+def _divisors(values: Tensor, tolerance: Tensor | float) -> Tensor:
+    """The singular values as a column, with infinity for those that are dropped."""
+    return where(values <= tolerance * values[..., :1], float("inf"), values)[..., None]
+
+
+def _adjoint_in_place(x: Tensor) -> Tensor:
+    return (conj(x, out=x) if x.dtype.kind == "c" else x).mT
