@@ -1,1 +1,86 @@
-"""To be written."""
+"""Stable sorts along one axis."""
+
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core import dtypes
+from .._core.options import current_options
+from .._launch.sort import plan_sort
+from .._tensor import Tensor, new_tensor
+from .applying import Operand
+from .checks import common_device, require_output, shares_memory
+from .copying import as_tensor, assign
+from .views import moveaxis, reshape
+
+__all__ = ["argsort", "sort"]
+
+
+def _is_dense(x: Tensor) -> bool:
+    return x._layout.is_contiguous() and x._layout.is_aligned
+
+
+def _sorted(
+    operation: str, x: Operand, axis: int | None, descending: bool, out: Tensor | None
+) -> Tensor:
+    device, gives_positions = common_device((x, out)), operation == "argsort"
+    x = as_tensor(x, device)
+    dtypes.require_numeric(x.dtype, operation)
+    if axis is None:
+        x, axis = reshape(x, -1), 0
+    axis = normalize_axis_index(axis, x.ndim)
+    dtype = dtypes.int64 if gives_positions else x.dtype
+    if out is None:
+        out = new_tensor(device, x.shape, dtype)
+    else:
+        require_output(out, x.shape, operation)
+        dtypes.require_castable(dtype, out.dtype, operation)
+    if x.size == 0:
+        return out
+
+    # The kernels read and write contiguous rows.
+    lines, sorted_lines = moveaxis(x, axis, -1), moveaxis(out, axis, -1)
+    source, result = lines, sorted_lines
+    if not _is_dense(lines):
+        source = new_tensor(device, lines.shape, x.dtype, dense=True)
+        assign(source, lines)
+    if not _is_dense(result) or out.dtype != dtype or shares_memory(source, out):
+        result = new_tensor(device, lines.shape, dtype, dense=True)
+    rows, length = x.size // x.shape[axis], x.shape[axis]
+    options = current_options()
+    plan = plan_sort(device, options, x.dtype, rows, length, bool(descending), gives_positions)
+    plan(result, source)
+    if result is not sorted_lines:
+        assign(sorted_lines, result)
+    return out
+
+
+def sort(
+    x: Operand,
+    /,
+    axis: int | None = -1,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the values of `x` in order along `axis`, or flattened if `axis` is None.
+
+    NaN comes last in either direction, -0.0 equals 0.0, and complex numbers compare by real part,
+    then imaginary part. Equal elements keep their order, whatever `stable` says.
+    """
+    return _sorted("sort", x, axis, descending, out)
+
+
+def argsort(
+    x: Operand,
+    /,
+    axis: int | None = -1,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the int64 indices along `axis` that put `x` in the order of `sort`.
+
+    The indices of equal elements ascend, also with `descending`, whatever `stable` says.
+    """
+    return _sorted("argsort", x, axis, descending, out)

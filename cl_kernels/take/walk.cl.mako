@@ -1,0 +1,28 @@
+## The loop that both kernels of `take` run. `_launch/take.py` computes its constants.
+##
+## A unit of work is `run` elements along the last axis of the nest `unit`: one on GPUs, where
+## neighbouring items take neighbouring elements, and a stretch of a row on CPUs.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+
+<%def name="parameters(rank, operands)" filter="trim">
+    ${loops.parameters("unit", rank, operands)}
+    ${" ".join(f"index_t {name}_lane_stride," for name in operands)}
+    index_t columns, index_t units, index_t blocks, int units_per_item
+</%def>
+
+## Runs the caller's body at each element, with `<operand>_at` as each operand's offset.
+<%def name="each_element(rank, operands, run, group_size)">
+    for (uindex_t block = get_group_id(0); block < blocks; block += get_num_groups(0))
+    for (int turn = 0; turn < units_per_item; turn++) {
+        const index_t unit = (block * units_per_item + turn) * ${group_size} + get_local_id(0);
+        if (unit >= units) break;
+        ${loops.locate("unit", rank, operands, "unit")}
+        const int length = ${1 if run == 1 else f"min((index_t){run}, columns - unit_at{rank - 1} * {run})"};
+        for (int lane = 0; lane < length; lane++) {
+% for name in operands:
+            const index_t ${name}_at = ${name}_unit + lane * ${name}_lane_stride;
+% endfor
+            ${caller.body()}
+        }
+    }
+</%def>
