@@ -1,1 +1,5 @@
-"""To be written."""
+"""Random numbers, drawn on the device from counter-based streams."""
+
+from ._generator import Generator, default_rng
+
+__all__ = ["Generator", "default_rng"]

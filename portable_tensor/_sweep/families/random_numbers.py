@@ -1,9 +1,278 @@
-"""To be written."""
+"""pt.random. Seeds are fixed, and a sound generator fails each test about once in a million."""
 
-from collections.abc import Iterator
+import itertools
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.options import current_options
+from ..._launch.random import Distribution, plan_fill
 from ..case import Case, Menu
+from ..comparing import compare, compare_bits, epsilon, require
+from ..trial import LAYOUTS, Trial
+
+_FLOATS = (dtypes.float32, dtypes.float64)
+_STANDARD_ERRORS = 5
+
+
+def _seed(trial: Trial) -> int:
+    return int(trial.rng.integers(2**63))
+
+
+def _generator(trial: Trial) -> pt.random.Generator:
+    return pt.random.default_rng(_seed(trial))
+
+
+def _expect_frequencies(outcomes: NDArray[Any], probabilities: Any, what: str) -> None:
+    """Pearson's test, through Wilson and Hilferty's normal approximation."""
+    expected = outcomes.size * np.asarray(probabilities, float)
+    counts = np.bincount(outcomes.ravel().astype(np.int64), minlength=expected.size)
+    require(counts.size == expected.size, f"{what}: a value is out of range")
+    possible = expected > 0
+    require(not counts[~possible].any(), f"{what}: an impossible value came up")
+    freedom = possible.sum() - 1
+    statistic = np.sum((counts - expected)[possible] ** 2 / expected[possible]) / freedom
+    score = (np.cbrt(statistic) - 1 + 2 / (9 * freedom)) / math.sqrt(2 / (9 * freedom))
+    require(score < _STANDARD_ERRORS, f"{what}: frequencies are {score:.1f} standard errors off")
+
+
+def _check_numpy_stream(trial: Trial) -> None:
+    seed = _seed(trial)
+    ours, theirs = pt.random.default_rng(seed), np.random.Generator(np.random.Philox(seed))
+    usable = [dtype for dtype in _FLOATS if trial.device.supports(dtype)]
+    sizes: list[Any] = [None, 0, 1, 1, 2, 3, 5, 8, (3, 7), 67]
+    for size in [*(sizes[k] for k in trial.rng.integers(len(sizes), size=60)), 9001, 9001]:
+        dtype = usable[trial.rng.integers(len(usable))]
+        compare_bits(
+            ours.random(size, dtype).numpy(), np.asarray(theirs.random(size, dtype), dtype)
+        )
+    compare_bits(ours.random(9).numpy(), theirs.random(9, usable[-1]))
+    for child, twin in zip(ours.spawn(2) + ours.spawn(1), theirs.spawn(3), strict=True):
+        compare_bits(child.random(9, np.float32).numpy(), twin.random(9, np.float32))
+
+
+def _philox4x32(keys: NDArray[np.uint64], blocks: int) -> NDArray[np.uint64]:
+    """A row of four words for each block."""
+    mask = 2**32 - 1
+    key0, key1, high0, high1 = (int(key) >> shift & mask for key in keys for shift in (0, 32))
+    a, b, c, d = np.broadcast_arrays(*map(np.uint64, (range(blocks), 0, high0, high1)))
+    for _ in range(10):
+        first, second = a * 0xD2511F53, c * 0xCD9E8D57
+        a, b, c, d = second >> 32 ^ b ^ key0, second & mask, first >> 32 ^ d ^ key1, first & mask
+        key0, key1 = key0 + 0x9E3779B9 & mask, key1 + 0xBB67AE85 & mask
+    return np.stack([a, b, c, d], axis=1)
+
+
+def _converted(distribution: str, words: NDArray[Any], dtype: DType) -> tuple[Any, Any]:
+    """Values from words by NumPy's own functions, and the size that their errors go with."""
+    bits = 8 * dtype.itemsize
+    words = words.astype(f"u{dtype.itemsize}")
+    u = np.minimum((words | 1).astype(dtype) * 2.0**-bits, np.nextafter(dtype.type(1), 0))
+    exponential = -np.log(u.astype(np.longdouble))
+    if distribution == "exponential":
+        return exponential, exponential
+    radius, turn = np.sqrt(2 * exponential[::2, None]), words[1::2, None]
+    angle = (turn << 2 | 2).view(f"i{dtype.itemsize}") * np.longdouble(np.pi / 2 * 2.0**-bits)
+    pair = np.hstack([np.cos(angle), np.sin(angle)]) * np.where(turn >> bits - 1, -radius, radius)
+    return np.where(turn >> bits - 2 & 1, pair[:, ::-1], pair).ravel(), radius.repeat(2)
+
+
+def _check_values(trial: Trial, distribution: str, dtype: DType) -> None:
+    """A seed's values are the same on every device, up to rounding."""
+    seed, is_wide = _seed(trial), dtype.itemsize == 8
+    stream = {"normal": 1, "exponential": 3}[distribution] + is_wide
+    keys = np.random.SeedSequence(seed).generate_state(2 * stream + 2, np.uint64)[-2:]
+    words = _philox4x32(keys, 1100).ravel()
+    words = words[::2] | words[1::2] << 32 if is_wide else words
+    expected, size = _converted(distribution, words, dtype)
+    actual = getattr(pt.random.default_rng(seed), distribution)(size=words.size, dtype=dtype)
+    # OpenCL allows 2.5 ulp for the division and 3 for the root; the series add two.
+    compare(actual.numpy(), expected, 8 * epsilon(dtype) * size)
+
+
+def _check_extreme_bits(trial: Trial, distribution: Distribution, dtype: DType) -> None:
+    bits, ones = 8 * dtype.itemsize, 2**64 - 1
+    launch = plan_fill(trial.device, current_options(), distribution, dtype, bits, 4, True)
+    # A ceiling out of reach, so that the converter alone must stay below 1.
+    scalars = np.array([0, 1, 2] if distribution == "uniform" else [0, 1], dtype)
+    for keys in itertools.product((0, ones, ones >> 32, ones ^ ones >> 32), repeat=2):
+        out = pt.empty(4, dtype)
+        launch([out], [*map(np.uint64, (*keys, 0)), *scalars])
+        values = out.numpy()
+        is_sound = {
+            "uniform": (values >= 0) & (values < 1),
+            "normal": np.abs(values) < 10,
+            "exponential": (values > 0) & (values < 45),
+        }[distribution]
+        require(is_sound.all(), f"the bits {keys[0]:#x}, {keys[1]:#x} give {values}")
+
+
+def _check_distribution(trial: Trial, distribution: str, dtype: DType) -> None:
+    """Moments, the Kolmogorov-Smirnov distance, and correlation with the values that follow."""
+    count = 2**20
+    values = getattr(_generator(trial), distribution)(size=count, dtype=dtype).numpy().astype(float)
+    ranked = np.sort(values)
+    if distribution == "normal":
+        moments = [0 if k % 2 else math.prod(range(1, k, 2)) for k in range(9)]
+        below = np.vectorize(math.erfc)(-ranked / math.sqrt(2)) / 2
+    else:
+        moments, below = [math.factorial(k) for k in range(9)], -np.expm1(-ranked)
+    for k in range(1, 5):
+        error = math.sqrt((moments[2 * k] - moments[k] ** 2) / count)
+        compare(np.asarray(np.mean(values**k)), moments[k], _STANDARD_ERRORS * error)
+    distance = np.max(np.abs(below - (np.arange(count) + 0.5) / count)) + 0.5 / count
+    require(distance * math.sqrt(count) < 2.7, f"the Kolmogorov-Smirnov distance is {distance}")
+    for series, lag in itertools.product((values, values**2), (1, 2, 3, 4, 64)):
+        correlation = np.corrcoef(series[lag:], series[:-lag])[0, 1]
+        compare(np.asarray(correlation), 0, _STANDARD_ERRORS / math.sqrt(count))
+
+
+_DRAWS: dict[str, Callable[..., pt.Tensor]] = {
+    "uniform": lambda rng, **where: rng.uniform(-2, 3, dtype=np.float32, **where),
+    "normal": lambda rng, **where: rng.normal(1, 2, dtype=np.float32, **where),
+    "exponential": lambda rng, **where: rng.exponential(3, dtype=np.float32, **where),
+    "integers": lambda rng, **where: rng.integers(-(2**31), 2**30, dtype=np.int32, **where),
+}
+
+
+def _check_placement(trial: Trial, name: str, layout: str) -> None:
+    """Values depend on neither the layout, the grid, nor how the calls divide them."""
+    seed, draw, shape = _seed(trial), _DRAWS[name], (3, 11, 131)
+    count = math.prod(shape)
+    expected = draw(pt.random.default_rng(seed), size=2 * count + 3).numpy()
+    rng = pt.random.default_rng(seed)
+    compare_bits(draw(rng, size=3).numpy(), expected[:3])
+    compare_bits(draw(rng, size=(2, 0)).numpy(), expected[:0].reshape(2, 0))
+    actual = trial.written(lambda out: draw(rng, out=out), shape, expected.dtype, layout)
+    compare_bits(actual, expected[3 : 3 + count].reshape(shape))
+    with pt.options(max_groups=1, debug_strides=True):
+        compare_bits(draw(rng, size=shape).numpy(), expected[3 + count :].reshape(shape))
+
+
+def _check_parameters(trial: Trial, dtype: DType) -> None:
+    """Numbers and tensors as parameters, also where `out` is one of them."""
+    seed, shape = _seed(trial), (5, 33)
+    rng, plain = pt.random.default_rng(seed), pt.random.default_rng(seed)
+    low, scale = trial.values(shape, dtype), np.abs(trial.values((33,), dtype))
+    for a, b in ((dtype.type(-1.5), dtype.type(0.3)), (low, scale)):
+        expected = a + b * plain.standard_normal(shape, dtype).numpy()
+        trial.expect(rng.normal(a, b, shape, dtype=dtype), expected)
+        expected = b * plain.exponential(size=shape, dtype=dtype).numpy()
+        trial.expect(rng.exponential(b, shape, dtype=dtype), expected)
+        expected = a + (a + b - a) * plain.random(shape, dtype).numpy()
+        expected = np.minimum(expected, np.nextafter(a + b, a))
+        trial.expect(rng.uniform(a, a + b, shape, dtype=dtype), expected)
+    x = pt.asarray(low)
+    trial.expect(
+        rng.normal(x[::-1], out=x), low[::-1] + plain.standard_normal(shape, dtype).numpy()
+    )
+    # Half of these would round up to the bound.
+    trial.expect(rng.uniform(1, 1 + epsilon(dtype), 99, dtype=dtype), np.ones(99, dtype))
+
+
+def _check_integers(trial: Trial, dtype: DType) -> None:
+    rng, count = _generator(trial), 3000
+    if dtype.kind == "b":
+        _expect_frequencies(rng.integers(2, size=count, dtype=dtype).numpy(), [0.5, 0.5], "bools")
+        return
+    least, most, bits = np.iinfo(dtype).min, np.iinfo(dtype).max, 8 * dtype.itemsize
+    # At three quarters of a word, a remainder favours the first third, and a product without
+    # rejection favours every third value.
+    spans = {2**bits: 4, 3 << bits - 2: 3, 3 << min(bits, 32) - 2: 3, 7: 7}
+    for (span, bins), low in itertools.product(spans.items(), (None, least)):
+        low = most - span + 1 if low is None else low
+        drawn = rng.integers(low, low + span - 1, count, dtype, endpoint=True)
+        require(drawn.dtype == dtype, f"dtype {drawn.dtype}, expected {dtype}")
+        offsets = drawn.numpy().astype(object) - low
+        for outcomes in (offsets * bins // span, offsets % bins):
+            _expect_frequencies(outcomes, [1 / bins] * bins, f"{span} integers from {low}")
+    trial.expect(rng.integers(most, most + 1, 5, dtype), np.full(5, most, dtype))
+
+
+def _check_integer_bounds(trial: Trial, dtype: DType) -> None:
+    """A range for each column."""
+    limits = np.iinfo(dtype)
+    lows, spans = [limits.min, limits.min, 5], [2**limits.bits, 3 << limits.bits - 2, 6]
+    highs = np.array([low + span - 1 for low, span in zip(lows, spans)], dtype)
+    drawn = _generator(trial).integers(np.array(lows, dtype), highs, (1001, 3), dtype, True)
+    for column, low, span, bins in zip(drawn.numpy().astype(object).T, lows, spans, (4, 3, 6)):
+        for outcomes in ((column - low) * bins // span, (column - low) % bins):
+            _expect_frequencies(outcomes, [1 / bins] * bins, f"{span} integers from {low}")
+
+
+def _check_permutation(trial: Trial) -> None:
+    rng = _generator(trial)
+    order = rng.permutation(1200).numpy()
+    compare_bits(np.sort(order), np.arange(1200, dtype=np.int64))
+    patterns = np.argsort(order.reshape(-1, 3))
+    outcomes = 2 * patterns[:, 0] + (patterns[:, 1] > patterns[:, 2])
+    _expect_frequencies(outcomes, [1 / 6] * 6, "orders of three")
+    values, seed = trial.values((4, 30), dtypes.float32), _seed(trial)
+    expected = values[:, pt.random.default_rng(seed).permutation(30).numpy()]
+    x = trial.operand(values, "strided")
+    trial.expect(pt.random.default_rng(seed).permutation(x, 1), expected)
+    pt.random.default_rng(seed).shuffle(x, -1)
+    trial.expect(x, expected)
+    trial.expect(rng.permutation(x[:0]), values[:0])
+
+
+def _check_choice(trial: Trial) -> None:
+    rng, p = _generator(trial), np.array([0, 0.5, 0.1, 0, 0.15, 0.25, 0])
+    _expect_frequencies(rng.choice(7, (30, 50), p=p).numpy(), p, "weighted")
+    values = np.arange(14, dtype=np.float32).reshape(2, 7)
+    drawn = rng.choice(trial.operand(values, "F"), (20, 30), axis=1).numpy()
+    compare_bits(drawn[1], drawn[0] + 7)
+    _expect_frequencies(drawn[0], [1 / 7] * 7, "unweighted")
+    trial.expect(rng.choice(values, 0, axis=1), values[:, :0])
+
+
+def _check_distinct_choice(trial: Trial) -> None:
+    rng, p = _generator(trial), np.array([0, 0.6, 0.1, 0.3])
+    for population, count in ((500, 400), (2**17, 2000), (2**50, 400)):
+        drawn = rng.choice(population, count, replace=False).numpy()
+        require(np.unique(drawn).size == count, f"a sample of {population} has repeats")
+        _expect_frequencies(drawn * 4 // population, [1 / 4] * 4, f"a sample of {population}")
+    pairs = np.array([rng.choice(4, 2, False, p).numpy() for _ in range(250)])
+    chances = p[:, None] * p / (1 - p[:, None]) * (1 - np.eye(4))
+    _expect_frequencies(pairs @ [4, 1], chances.ravel(), "weighted pairs")
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    single, unbounded = dtypes.float32, ["normal", "exponential"]
+    yield Case("random", "numpy_stream", _check_numpy_stream)
+    yield Case("random", "values", _check_values, ("normal", single))
+    yield Case("random", "values", _check_values, ("exponential", single))
+    if menu.device.supports(dtypes.float64):
+        yield Case("random", "values", _check_values, ("normal", dtypes.float64), dtypes.int64)
+    yield Case("random", "extreme_bits", _check_extreme_bits, ("uniform", single))
+    yield Case("random", "extreme_bits", _check_extreme_bits, ("normal", single))
+    yield Case("random", "distribution", _check_distribution, ("normal", single), is_large=True)
+    yield Case("random", "placement", _check_placement, ("normal", "offset"))
+    yield Case("random", "placement", _check_placement, ("uniform", "strided"))
+    yield Case("random", "integers", _check_integers, (dtypes.int64,))
+    yield Case("random", "permutation", _check_permutation)
+    yield Case("random", "choice", _check_choice)
+    if not menu.full:
+        return
+    yield Case("random", "distinct_choice", _check_distinct_choice, is_large=True)
+    for arguments in itertools.product(unbounded, _FLOATS):
+        yield Case("random", "distribution", _check_distribution, arguments, is_large=True)
+    for operation, check, *choices in (
+        ("numpy_stream", _check_numpy_stream),
+        ("values", _check_values, unbounded, _FLOATS),
+        ("extreme_bits", _check_extreme_bits, ["uniform", *unbounded], _FLOATS),
+        ("placement", _check_placement, list(_DRAWS), LAYOUTS),
+        ("parameters", _check_parameters, _FLOATS),
+        ("integers", _check_integers, [dtypes.bool_, *dtypes.INTEGERS]),
+        ("integer_bounds", _check_integer_bounds, dtypes.INTEGERS),
+        ("permutation", _check_permutation),
+        ("choice", _check_choice),
+    ):
+        yield from menu.cross("random", operation, check, *choices)

@@ -1,0 +1,87 @@
+"""Plans the kernels that draw random values."""
+
+from typing import Any, Literal, TypeAlias
+
+from .._core import loops
+from .._core.dtypes import DType
+from .._core.loops import ceil_div
+from .._core.options import Options
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .nests import capped_groups
+from .operands import cached_plan
+
+# See cl_kernels/random/fill.cl.mako.
+Distribution: TypeAlias = Literal["uniform", "normal", "exponential", "integers", "below"]
+
+_UNITS_PER_CPU_ITEM = 512
+_UNITS_PER_GPU_ITEM = 4
+
+
+def _striding(
+    device: Device,
+    options: Options,
+    work: Work,
+    template: str,
+    units: int,
+    sizes: dict[str, int],
+    **parameters: Any,
+) -> Launch:
+    settings = device._settings.random
+    group_size, units_per_item = (
+        (1, _UNITS_PER_CPU_ITEM)
+        if settings.form == "cpu"
+        else (settings.group_size, _UNITS_PER_GPU_ITEM)
+    )
+    kernel = device._programs.kernel(
+        template,
+        group_size=group_size,
+        units_per_item=units_per_item,
+        index_dtype=loops.index_dtype_for(max(sizes.values()), options.index_dtype),
+        **parameters,
+    )
+    turns = ceil_div(units, group_size * units_per_item)
+    groups = capped_groups(turns, options.max_groups)
+    return Launch(kernel, groups, group_size, sizes | {"turns": turns}, work)
+
+
+@cached_plan
+def plan_fill(
+    device: Device,
+    options: Options,
+    distribution: Distribution,
+    dtype: DType,
+    bits: int,
+    count: int,
+    is_verbatim: bool = False,
+) -> Launch:
+    """Call the launch with a contiguous tensor of `count` > 0 elements, and the scalars."""
+    per_block = (256 if distribution == "uniform" else 128) // bits
+    # Vector units have no wide product of 64-bit words.
+    needs_wide_product = distribution == "uniform" or (dtype.kind == "u" and bits == 64)
+    is_scalar = device._settings.random.form == "gpu" or needs_wide_product
+    lanes = 1 if is_scalar else device._settings.map.lanes
+    return _striding(
+        device,
+        options,
+        Work("random", f"random/{distribution}", count * dtype.itemsize),
+        "random/fill",
+        ceil_div(count + per_block - 1, per_block * lanes),  # the first value may lie mid-block
+        {"count": count},
+        distribution=distribution,
+        dtype=dtype,
+        bits=bits,
+        is_verbatim=is_verbatim,
+        lanes=lanes,
+        per_block=per_block,
+    )
+
+
+@cached_plan
+def plan_pick(device: Device, options: Options, count: int, length: int) -> Launch:
+    """Call the launch with `count` > 0 tickets, and `length` running totals."""
+    work = Work("choice", "random/pick", 8 * (2 * count + length))
+    return _striding(
+        device, options, work, "random/pick", count, {"count": count, "length": length}
+    )

@@ -1,0 +1,105 @@
+"""Draws floats: a standard distribution, shifted and scaled."""
+
+import math
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import ShapeLike
+from .._launch.random import Distribution
+from .._ops import arithmetic, logic, reductions
+from .._ops.creation import asarray
+from .._runtime.device import Device
+from .._tensor import Tensor, new_tensor
+from ._outputs import output, output_dtype, require_on
+from ._streams import Streams
+
+
+def _float_dtype(device: Device, dtype: DTypeLike | None, out: Tensor | None) -> DType:
+    chosen = output_dtype(device, dtype, out, dtypes.float64)
+    if chosen not in (dtypes.float32, dtypes.float64):
+        raise TypeError(
+            f"random floats are float32 or float64, not {chosen}: draw those, then use `astype`"
+        )
+    return chosen
+
+
+def _parameters(device: Device, dtype: DType, *values: Any) -> list[Any]:
+    """All as Python floats if they are single numbers on the host, else all as tensors."""
+    require_on(device, *values)
+    given = [x if isinstance(x, Tensor) else np.asarray(x) for x in values]
+    for x in given:
+        if x.dtype.kind not in "biuf":
+            raise TypeError(f"a distribution's parameters are real numbers, not {x.dtype}")
+    if all(isinstance(x, np.ndarray) and x.ndim == 0 for x in given):
+        return [float(x) for x in given]
+    return [asarray(x, dtype, device=device) for x in given]
+
+
+def _holds_anywhere(condition: Any) -> bool:
+    return bool(reductions.any(condition) if isinstance(condition, Tensor) else condition)
+
+
+def _scaled(streams: Streams, distribution: Distribution, out: Tensor, *parameters: Any) -> Tensor:
+    """`parameters` are the shift, the scale and, for uniform values, the ceiling."""
+    bits, number = 8 * out.itemsize, out.dtype.type
+    if not isinstance(parameters[0], Tensor):
+        return streams.fill(out, distribution, bits, [number(x) for x in parameters])
+    # Through a temporary, since a parameter may share memory with `out`.
+    values = new_tensor(out.device, out.shape, out.dtype, dense=True)
+    _scaled(streams, distribution, values, *(0, 1, 1)[: len(parameters)])
+    shift, scale, *ceiling = parameters
+    values *= scale
+    if not ceiling:
+        return arithmetic.add(shift, values, out=out)
+    values += shift
+    return arithmetic.minimum(values, ceiling[0], out=out)
+
+
+def draw_unbounded(
+    streams: Streams,
+    device: Device,
+    distribution: Distribution,
+    loc: Any,
+    scale: Any,
+    size: ShapeLike | None,
+    dtype: DTypeLike | None,
+    out: Tensor | None,
+) -> Tensor:
+    dtype = _float_dtype(device, dtype, out)
+    loc, scale = _parameters(device, dtype, loc, scale)
+    out = output(distribution, device, size, dtype, out, loc, scale)
+    if _holds_anywhere(scale < 0):
+        raise ValueError(f"the scale of {distribution} values must not be negative")
+    return _scaled(streams, distribution, out, loc, scale)
+
+
+def draw_uniform(
+    streams: Streams,
+    device: Device,
+    low: Any,
+    high: Any,
+    size: ShapeLike | None,
+    dtype: DTypeLike | None,
+    out: Tensor | None,
+) -> Tensor:
+    dtype = _float_dtype(device, dtype, out)
+    low, high = _parameters(device, dtype, low, high)
+    out = output("uniform", device, size, dtype, out, low, high)
+    # Rounding can carry low + width * value up to `high`, so the float below it is a ceiling.
+    if isinstance(low, Tensor):
+        width, ceiling = high - low, arithmetic.nextafter(high, low)
+        is_finite = bool(reductions.all(logic.isfinite(width)))
+    else:
+        with np.errstate(all="ignore"):
+            low, high = dtype.type(low), dtype.type(high)
+            width, ceiling = high - low, np.nextafter(high, low)
+        is_finite = math.isfinite(width)
+    if not is_finite:
+        raise OverflowError(f"uniform needs bounds whose difference is finite in {dtype}")
+    if _holds_anywhere(width < 0):
+        raise ValueError("uniform needs low <= high")
+    return _scaled(streams, "uniform", out, low, width, ceiling)
