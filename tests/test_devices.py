@@ -61,7 +61,14 @@ def test_a_device_is_chosen_by_index_kind_or_name():
     first = pt.devices()[0]
     for spec in (0, "0", first.kind, first.name.upper(), first.platform[:6], first):
         assert pt.device(spec) is first
+
+
+def test_a_pickled_device_outlives_a_driver_update():
     assert pickle.loads(pickle.dumps(pt.devices())) == pt.devices()
+    first = pt.devices()[0]
+    stored = f"cportable_tensor\ndevice\n(V{first.platform}|old|{first.name}|old|0\ntR."
+    assert pickle.loads(stored.encode()) is first
+    assert b"_runtime" not in pickle.dumps(first)
 
 
 @pytest.mark.parametrize("spec", ["nonesuch", 99])

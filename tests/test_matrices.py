@@ -43,7 +43,11 @@ def test_packed_operations_make_no_dense_copy(reopened):
         (ValueError, r"n\(n \+ 1\)/2", lambda s: pt.PackedSymmetric(s.data[:5])),
         (ValueError, "square", lambda s: s.from_dense(s.to_dense()[:2])),
         (ValueError, "take must be", lambda s: s.from_dense(s.to_dense(), "both")),
-        (ValueError, "not symmetric", lambda s: s.from_dense(pt.tril(s.to_dense()), "mean_checked")),
+        (
+            ValueError,
+            "not symmetric",
+            lambda s: s.from_dense(pt.tril(s.to_dense()), "mean_checked"),
+        ),
         (ValueError, r"shape \(3,\), not \(2,\)", lambda s: s.add_outer(s.data[:2])),
         (ValueError, "do not match", lambda s: s @ s.data),
         (ValueError, "same elements", lambda s: s + pt.PackedTriangular(s.data)),

@@ -270,7 +270,8 @@ def _tree(device: Device, problem: _Problem, along: str, may_split: bool) -> _Ge
         members = min(members, max(group_size // min(power_of_two_above(kept_count), 32), 1))
     groups_per_split = ceil_div(kept_count, group_size // members)
     filling = device._compute_units * settings.groups_per_unit // groups_per_split
-    wanted = max(min(filling, steps // (members * 16)), steps // (members * _MOST_STEPS_PER_ITEM))
+    most_steps = min(_MOST_STEPS_PER_ITEM, device._settings.quirks.most_loop_steps // 2)
+    wanted = max(min(filling, steps // (members * 16)), ceil_div(steps, members * most_steps))
     splits, steps_per_split = _divide(steps, wanted if may_split else 1, members * unroll)
     return _Geometry(
         "tree",
@@ -299,7 +300,7 @@ def _runs(device: Device, problem: _Problem, along: str, may_split: bool) -> _Ge
     kept_count, steps = map(count_of, nests.values())
 
     elements = count_of(problem.kept + problem.reduced)
-    items = min(8 * device._compute_units, ceil_div(elements, _ELEMENTS_PER_CPU_ITEM))
+    items = min(32 * device._compute_units, ceil_div(elements, _ELEMENTS_PER_CPU_ITEM))
     wanted = max(
         items // kept_count if elements > 4 * _ELEMENTS_PER_CPU_ITEM else 1,
         steps // _MOST_STEPS_PER_ITEM,

@@ -107,7 +107,6 @@ class Device:
         entered_devices.set(entered_devices.get()[:-1])
 
     def __reduce__(self) -> tuple[Any, ...]:
-        # Pickles name only the public function, so internals can move.
         from .selection import device
 
         return device, (self._found.key,)

@@ -82,7 +82,10 @@ def matching(spec: int | str) -> Iterator[Device]:
     if text.casefold() in KINDS:
         kinds = ("gpu", "integrated") if text.casefold() == "gpu" else (text.casefold(),)
         return _usable([found for found in candidates if found.kind in kinds])
-    return _usable([found for found in candidates if found.key == spec or found.matches(text)])
+    exact = [found for found in candidates if found.key == spec]
+    # A pickled device outlives an update of its driver.
+    updated = [found for found in candidates if found.key.split("|")[::2] == spec.split("|")[::2]]
+    return _usable(exact or updated or [found for found in candidates if found.matches(text)])
 
 
 def device(spec: DeviceSpec = None) -> Device:
@@ -114,6 +117,10 @@ def device(spec: DeviceSpec = None) -> Device:
             raise DeviceError(_no_match(spec))
         _chosen[spec] = best
     return _chosen[spec]
+
+
+# Pickled devices name this function, so it goes by its public name.
+device.__module__ = "portable_tensor"
 
 
 def set_default_device(spec: DeviceSpec) -> None:

@@ -104,6 +104,11 @@ def more_than_2_to_the_31(trial: Trial) -> None:
     trial.expect(pt.broadcast_to(pt.ones(1, pt.int8), (2**31 + 1,)).sum(), 2**31 + 1)
 
 
+def long_loops(trial: Trial) -> None:
+    with pt.options(max_groups=1):
+        trial.expect(pt.ones(2**26 + 2**20, pt.float32).min(), np.float32(1))
+
+
 def long_float32_sums(trial: Trial) -> None:
     ones = pt.ones((2**25, 2), pt.float32)
     trial.expect(ones.sum(axis=0), np.full(2, 2**25, np.float32))
@@ -130,7 +135,7 @@ _SMALL = (
     threads_share_kernels,
     grid_too_small,
 )
-_LARGE = (more_than_2_to_the_31, long_float32_sums)
+_LARGE = (more_than_2_to_the_31, long_loops, long_float32_sums)
 
 
 def cases(menu: Menu) -> Iterator[Case]:
