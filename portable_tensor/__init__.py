@@ -138,7 +138,10 @@ from ._ops.maths import (
 from ._ops.matrices import diagonal, outer, trace, tril, triu, vecdot
 from ._ops.mirror import Mirror
 from ._packed import PackedSymmetric, PackedTriangular
-from ._ops.patches import extract_patches
+from ._custom import Kernel, boundary, for_each, fuse
+from ._ops.contractions import einsum, tensordot
+from ._ops.padding import pad
+from ._ops.patches import extract_patches, sliding_window_view
 from ._ops.products import matmul
 from ._ops.reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
 from ._ops.type_info import result_type
@@ -186,6 +189,14 @@ power = pow
 true_divide = divide
 
 __all__ = [
+    "Kernel",
+    "boundary",
+    "for_each",
+    "fuse",
+    "einsum",
+    "tensordot",
+    "pad",
+    "sliding_window_view",
     "diagonal",
     "outer",
     "trace",

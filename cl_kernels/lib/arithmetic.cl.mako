@@ -184,6 +184,8 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 % endif
 </%def>
 
+<%def name="real(t)">return ${"a.re" if t.kind == "c" else "a"};</%def>
+<%def name="imag(t)">return ${"a.im" if t.kind == "c" else "0"};</%def>
 <%def name="conj(t)">return ${f"make_{t}(a.re, -a.im)" if t.kind == "c" else "a"};</%def>
 
 ## a, if it compares by `sign` with b or if the operand `nan_keeps_a` is NaN; else b.

@@ -135,9 +135,9 @@ INLINE void ${name}(${space} ${t.stored} *p, index_t stride, int valid, ${t} a)
 
 ## first, first + stride, ...: an element's position, as `load` would step through it.
 <%def name="positions(name, t)">
-INLINE ${t} ${name}(index_t first, index_t stride)
+INLINE ${t} ${name}(index_t first, index_t stride, int valid)
 {
-    const ${t.unsigned} lanes = (${t.unsigned})(${", ".join(map(str, range(t.lanes)))});
+    const ${t.unsigned} lanes = min((${t.unsigned})(${", ".join(map(str, range(t.lanes)))}), (${t.unsigned})(valid - 1));
     return as_${t}((${t.unsigned})(first) + (${t.unsigned})(stride) * lanes);
 }
 </%def>

@@ -5,7 +5,7 @@
 <%def name="parameters(operands)" filter="trim">
 % for x in operands:
     % if x.is_tensor:
-    ${memory.parameter(x.name, "" if x.role == "output" else "const")},
+    ${memory.parameter(x.name, "" if x.is_written else "const")},
     % endif
 % endfor
 % for x in operands:
@@ -18,7 +18,7 @@
 <%def name="pointers(operands)" filter="trim">
 % for x in operands:
     % if x.is_tensor:
-    ${memory.pointer(x.name, lib.type(x.dtype), "" if x.role == "output" else "const")}
+    ${memory.pointer(x.name, lib.type(x.dtype), "" if x.is_written else "const")}
     % endif
 % endfor
 </%def>
@@ -31,8 +31,10 @@
 %>
 % if x.role == "scalar":
 ${lib.helper("memory", "spread", t)}(${x.name})
+% elif x.is_table:
+${x.name}
 % elif x.role == "position":
-${lib.helper("memory", "positions", t)}(${offset}, ${stride})
+${lib.helper("memory", "positions", t)}(${offset}, ${stride}, ${valid})
 % else:
 ${lib.helper("memory", "load", t, x.alignment)}(${x.name} + (${offset}), ${stride}, ${valid})
 % endif

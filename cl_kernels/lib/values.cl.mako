@@ -84,16 +84,24 @@ INLINE ${signature(name, operands, result)}
 </%def>
 
 <%def name="evaluate(expression, lanes, arguments, targets)">
-<% types = [lib.type(dtype, lanes) for dtype in expression.dtypes] %>
+<%
+    types = [lib.type(dtype, lanes) for dtype in expression.dtypes]
+    tables = {step.operands[0] for step in expression.steps if step.operation in ("gather", "scatter")}
+%>
 {
 % for value, argument in enumerate(arguments):
+    % if value not in tables:
         const ${types[value]} v${value} = ${argument};
+    % endif
 % endfor
 % for value, step in enumerate(expression.steps, len(arguments)):
 <%
-    t = types[value]
-    function = lib.op(step.operation, *(types[operand] for operand in step.operands), result=t)
-    call = function + "(" + ", ".join(f"v{operand}" for operand in step.operands) + ")"
+    t, operands = types[value], [types[operand] for operand in step.operands]
+    if step.operation in ("gather", "scatter"):
+        function = lib.helper("tables", step.operation, operands[0], operands[1].word)
+    else:
+        function = lib.op(step.operation, *operands, result=t)
+    call = function + "(" + ", ".join(arguments[each] if each in tables else f"v{each}" for each in step.operands) + ")"
     if t.is_half and step.operation != "cast":
         call = lib.helper("memory", "round_to_half", t, "float") + f"({call})"
 %>

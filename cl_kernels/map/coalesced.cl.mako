@@ -12,6 +12,7 @@
 <%
     operands = outputs + arguments
     walked = [x.name for x in operands if x.role != "scalar"]
+    loaded = [x for x in arguments if not x.is_table]
     fastest = rank - 1
     valid = "1" if lanes == 1 else f"(int)min((index_t){lanes}, columns - pack_at{fastest} * {lanes})"
 %>
@@ -25,12 +26,12 @@ KERNEL(${group_size}) map_coalesced(
     for (uindex_t block = get_group_id(0); block < blocks; block += get_num_groups(0)) {
         const index_t first = block * ${group_size * steps} + get_local_id(0);
 % for step in range(steps):
-    % for x in arguments:
+    % for x in loaded:
         ${lib.type(x.dtype, lanes)} ${x.name}_step${step} = ${lib.helper("values", "zero", lib.type(x.dtype, lanes))}();
     % endfor
         if (first + ${step * group_size} < packs) {
             ${loops.locate("pack", rank, walked, f"first + {step * group_size}")}
-    % for x in arguments:
+    % for x in loaded:
             ${x.name}_step${step} = ${io.read(x, lanes, x.name + "_pack", x.name + "_lane_stride", valid)};
     % endfor
         }
@@ -38,7 +39,7 @@ KERNEL(${group_size}) map_coalesced(
 % for step in range(steps):
         if (first + ${step * group_size} < packs) {
             ${loops.locate("pack", rank, [x.name for x in outputs], f"first + {step * group_size}")}
-            ${io.compute(expression, lanes, [f"{x.name}_step{step}" for x in arguments], outputs,
+            ${io.compute(expression, lanes, [x.name if x.is_table else f"{x.name}_step{step}" for x in arguments], outputs,
                          lambda x: x.name + "_pack", lambda x: x.name + "_lane_stride", valid)}
         }
 % endfor

@@ -8,6 +8,8 @@ class DeviceError(RuntimeError):
 class KernelBuildError(DeviceError):
     """A driver's compiler rejected a kernel."""
 
+    _offending_line = ""
+
 
 class ConfigError(ValueError):
     """A `devices.toml` cannot be used. The message names the file and the key."""

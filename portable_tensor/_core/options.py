@@ -24,6 +24,7 @@ class Options(NamedTuple):
     debug_strides: bool = False
     implicit_download: bool = True
     matmul_precision: str = "highest"
+    fuse: bool = True
     # Not public: the sweep reaches each tile of the GPU product through this place in its list.
     forced_tile: int | None = None
 
@@ -40,6 +41,7 @@ def options(
     debug_strides: bool = _UNCHANGED,
     implicit_download: bool = _UNCHANGED,
     matmul_precision: str = _UNCHANGED,
+    fuse: bool = _UNCHANGED,
 ) -> Iterator[None]:
     """Change settings for this thread or task, inside a `with` block. Blocks nest.
 
@@ -50,6 +52,7 @@ def options(
     implicit_download: with False, `np.asarray(x)` raises; `x.numpy()` still works.
     matmul_precision: the least precision that float32 products may use: "highest" (true
         float32), "tf32x3" or "tf32".
+    fuse: with False, functions under `pt.fuse` run one operation at a time, for debugging.
     """
     changes: dict[str, Any] = {
         "index_dtype": index_dtype,
@@ -57,6 +60,7 @@ def options(
         "debug_strides": debug_strides,
         "implicit_download": implicit_download,
         "matmul_precision": matmul_precision,
+        "fuse": fuse,
     }
     changes = {name: value for name, value in changes.items() if value is not _UNCHANGED}
     if changes.get("index_dtype") is not None:

@@ -30,9 +30,14 @@ class Window(NamedTuple):
             _per_axis("dilation", dilation, axes, least=1),
         )
 
+    @property
+    def spans(self) -> Shape:
+        """The pixels from the first tap to the last."""
+        return tuple(gap * (taps - 1) + 1 for taps, gap in zip(self.taps, self.dilation))
+
     def positions(self, pixels: Shape) -> Shape:
         """How often the window fits along each axis."""
-        spans = tuple(gap * (taps - 1) + 1 for taps, gap in zip(self.taps, self.dilation))
+        spans = self.spans
         padded = tuple(extent + 2 * padding for extent, padding in zip(pixels, self.padding))
         if any(span > extent for span, extent in zip(spans, padded)):
             raise ValueError(

@@ -6,7 +6,7 @@ from typing import Any
 
 from .._core import loops
 from .._core.expression import Expression
-from .._core.layout import WIDEST_ACCESS, Layout
+from .._core.layout import WIDEST_ACCESS, Layout, Shape
 from .._core.loops import Axis, ceil_div, count_of
 from .._core.options import Options
 from .._runtime.device import Device
@@ -43,19 +43,24 @@ def plan_map(
     outputs: tuple[Layout, ...],
     sources: tuple[Source, ...],
     is_call: bool = True,
+    shape: Shape | None = None,
 ) -> Launch | None:
     """The launch that computes `expression` at every element, or None if there are none.
 
     All layouts are aligned and have the outputs' shape. Call the launch with the output tensors
-    and then the input tensors, and with the scalars.
+    and then the input tensors, and with the scalars. An expression that only scatters has no
+    outputs, and needs `shape`.
     """
-    if 0 in outputs[0].shape:
+    shape = outputs[0].shape if shape is None else shape
+    if 0 in shape:
         return None
     results = described.describe_outputs(outputs)
     arguments = described.describe_arguments(sources, expression.arguments)
     walked = [x for x in results + arguments if x.operand.role != "scalar"]
-    strides = [described.element_strides(x) for x in (*outputs, *sources) if x is not None]
-    axes = loops.merged(loops.axes_of(outputs[0].shape, strides), leader=0)
+    strides = [
+        described.element_strides(x, len(shape)) for x in (*outputs, *sources) if x is not None
+    ]
+    axes = loops.merged(loops.axes_of(shape, strides), leader=0 if outputs else None)
     axes = axes or [Axis(1, (1,) * len(walked))]
     index_dtype = loops.index_dtype_for(loops.reach_of(axes), options.index_dtype)
 

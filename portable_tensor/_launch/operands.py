@@ -19,19 +19,34 @@ class Position(NamedTuple):
     strides: Shape
 
 
-# An expression's argument: a tensor, a position, or (None) a scalar passed at each launch.
-Source: TypeAlias = Layout | Position | None
+class Table(NamedTuple):
+    """A tensor that the expression addresses itself, with "gather" or "scatter"."""
+
+    is_written: bool
+
+
+# An expression's argument. None is a scalar, which is passed at each launch.
+Source: TypeAlias = Layout | Position | Table | None
+Role: TypeAlias = Literal["output", "input", "position", "scalar", "table", "written table"]
 
 
 class Operand(NamedTuple):
     name: str
-    role: Literal["output", "input", "position", "scalar"]
+    role: Role
     dtype: DType
     access: Access = "strided"
 
     @property
     def is_tensor(self) -> bool:
-        return self.role in ("output", "input")
+        return self.role not in ("position", "scalar")
+
+    @property
+    def is_table(self) -> bool:
+        return self.role.endswith("table")
+
+    @property
+    def is_written(self) -> bool:
+        return self.role in ("output", "written table")
 
     @property
     def fixed_stride(self) -> str:
@@ -54,7 +69,9 @@ def cached_plan(function: Function) -> Function:
     return cast(Function, functools.lru_cache(maxsize=4096)(function))
 
 
-def element_strides(source: Layout | Position) -> Shape:
+def element_strides(source: Layout | Position | Table, rank: int = 0) -> Shape:
+    if isinstance(source, Table):
+        return (0,) * rank
     if isinstance(source, Position):
         return source.strides
     return tuple(stride // source.dtype.itemsize for stride in source.strides)
@@ -67,12 +84,16 @@ def describe_outputs(layouts: Sequence[Layout]) -> list[Walked]:
     ]
 
 
+def _role(source: Source) -> Role:
+    if isinstance(source, Table):
+        return "written table" if source.is_written else "table"
+    return "scalar" if source is None else "input" if isinstance(source, Layout) else "position"
+
+
 def describe_arguments(sources: Sequence[Source], dtypes: Sequence[DType]) -> list[Walked]:
     """Every argument, scalars included."""
     return [
-        Walked(Operand(f"in{number}", "input", dtype), source.alignment)
-        if isinstance(source, Layout)
-        else Walked(Operand(f"in{number}", "scalar" if source is None else "position", dtype), 0)
+        Walked(Operand(f"in{number}", _role(source), dtype), getattr(source, "alignment", 0))
         for number, (source, dtype) in enumerate(zip(sources, dtypes, strict=True))
     ]
 

@@ -31,11 +31,11 @@ class Recipe(NamedTuple):
     def neutral(self) -> tuple[Any, ...]:
         """The state that `combine` ignores."""
         value, *position = self.state_dtypes
-        least, most = _extremes(value)
+        least, most = extremes(value)
         start = {"sum": 0, "any": 0, "prod": 1, "all": 1}.get(self.kind)
         if start is None:
             start = most if self.kind.endswith("min") else least
-        return value.type(start), *(dtype.type(_extremes(dtype)[1]) for dtype in position)
+        return value.type(start), *(dtype.type(extremes(dtype)[1]) for dtype in position)
 
     @property
     def add_compensated(self) -> Expression | None:
@@ -65,7 +65,7 @@ def accumulator_for(dtype: DType) -> DType:
     return dtypes.float32 if dtype == dtypes.float16 else dtype
 
 
-def _extremes(dtype: DType) -> tuple[Any, Any]:
+def extremes(dtype: DType) -> tuple[Any, Any]:
     if dtype.kind in "iu":
         return np.iinfo(dtype).min, np.iinfo(dtype).max
     if dtype.kind == "c":

@@ -13,6 +13,7 @@ from .._core.expression import Builder
 from .._core.layout import Layout, broadcast_shapes, shared_axis_order
 from .._core.options import Options, current_options
 from .._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
+from .._core.tracing import current_trace
 from .._launch.map import plan_map
 from .._launch.operands import cached_plan
 from .._runtime.device import Device
@@ -43,6 +44,10 @@ class _Plan(NamedTuple):
 
 def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "") -> Tensor:
     """Compute operation `name`. For "pow", `power` may name a cheaper one for the exponent."""
+    if (trace := current_trace()) and (
+        result := trace.apply(name, operands, out, power)
+    ) is not None:
+        return result
     device = None
     if out is not None:
         require_writeable(out)
@@ -61,7 +66,7 @@ def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "
             signature.append(_SCALAR_TYPES[type(x)])
             scalars.append(x)
         else:
-            return apply(name, uploaded(operands, out), out, power)
+            return _apply_to_others(name, operands, out, power)
 
     device = device or common_device(())
     out_layout = None if out is None else out._layout
@@ -87,15 +92,38 @@ def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "
     return out
 
 
+def is_traced(x: Any) -> bool:
+    """Whether `x` is a value inside `for_each`, which applies operations itself."""
+    return hasattr(type(x), "_apply")
+
+
+def _apply_to_others(name: str, operands: Sequence[Any], out: Tensor | None, power: str) -> Tensor:
+    if traced := [x for x in operands if is_traced(x)]:
+        return traced[0]._apply(name, operands, power)
+    plain = [x.view() if isinstance(x, Tensor) else x for x in uploaded(operands, out)]
+    return apply(name, plain, out, power)
+
+
 def uploaded(operands: Sequence[Any], out: Tensor | None) -> list[Any]:
-    """`operands` with everything but scalars as tensors."""
+    """`operands` with every array as a tensor."""
     device = common_device((*operands, out))
-    return [x if type(x) in _SCALAR_TYPES else as_tensor(x, device) for x in operands]
+    return [
+        x if type(x) in _SCALAR_TYPES or is_traced(x) else as_tensor(x, device) for x in operands
+    ]
+
+
+def signature_of(x: Any) -> Layout | OperandType:
+    return x._layout if isinstance(x, Tensor) else _SCALAR_TYPES[type(x)]
 
 
 def operand_type(x: Any, device: Device) -> OperandType:
-    """How a tensor or scalar counts in promotion."""
-    return x.dtype if isinstance(x, Tensor) else _implied(_SCALAR_TYPES[type(x)], device)
+    """How an operand counts in promotion."""
+    return _implied(_SCALAR_TYPES[type(x)], device) if type(x) in _SCALAR_TYPES else x.dtype
+
+
+def loop_types(device: Device, name: str, types: Sequence[OperandType]) -> list[DType]:
+    """The dtypes that the operands are cast to on `device`, and then the result's."""
+    return [device._implied(dtype) for dtype in SCALAR_OPS[name].resolve(types)]
 
 
 def _implied(kind: OperandType, device: Device) -> OperandType:
@@ -104,13 +132,35 @@ def _implied(kind: OperandType, device: Device) -> OperandType:
 
 def apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
     base, exponent = uploaded((base, exponent), out)
-    if isinstance(exponent, Tensor):
+    if type(exponent) not in _SCALAR_TYPES:
         return apply("pow", (base, exponent), out)
     if isinstance(exponent, int | np.integer) and exponent < 0:
         types = [operand_type(x, common_device((base, out))) for x in (base, exponent)]
         if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu":
             raise ValueError("integers to negative integer powers are not allowed")
     return apply("pow", (base, exponent), out, _CHEAP_POWERS.get(exponent, ""))
+
+
+@cached_plan
+def resolve(
+    device: Device,
+    options: Options,
+    name: str,
+    out: Layout | None,
+    *signature: Layout | OperandType,
+) -> tuple[list[DType], DType, Layout, int]:
+    """The operands' dtypes in the kernel, the result's, and the output's layout and new bytes."""
+    layouts = [x for x in signature if isinstance(x, Layout)]
+    types = [x.dtype if isinstance(x, Layout) else _implied(x, device) for x in signature]
+    *loop_dtypes, result_dtype = loop_types(device, name, types)
+    shape = broadcast_shapes(*(layout.shape for layout in layouts))
+    if out is None:
+        order = shared_axis_order((x.broadcast(shape) for x in layouts), len(shape))
+        return loop_dtypes, result_dtype, *new_layout(options, shape, result_dtype, order)
+    dtypes.require_castable(result_dtype, out.dtype, name)
+    if broadcast_shapes(shape, out.shape) != out.shape:
+        raise ValueError(f"{name} gives shape {shape}, but `out` has shape {out.shape}")
+    return loop_dtypes, result_dtype, out, 0
 
 
 @cached_plan
@@ -123,24 +173,11 @@ def _plan(
     *signature: Layout | OperandType,
 ) -> _Plan | None:
     """None if a tensor must be aligned first."""
-    layouts = [x for x in signature if isinstance(x, Layout)]
-    types = [x.dtype if isinstance(x, Layout) else _implied(x, device) for x in signature]
-    *loop_dtypes, result_dtype = map(device._implied, SCALAR_OPS[name].resolve(types))
-    shape = broadcast_shapes(*(layout.shape for layout in layouts))
-    if out is not None:
-        dtypes.require_castable(result_dtype, out.dtype, name)
-        if broadcast_shapes(shape, out.shape) != out.shape:
-            raise ValueError(f"{name} gives shape {shape}, but `out` has shape {out.shape}")
-        shape = out.shape
-    if not all(layout.is_aligned for layout in (*layouts, *([out] if out else []))):
+    loop_dtypes, result_dtype, out, nbytes = resolve(device, options, name, out, *signature)
+    if not all(x.is_aligned for x in (out, *signature) if isinstance(x, Layout)):
         return None
-
     used = list(zip(signature, loop_dtypes))[: 1 if power else None]
-    sources = tuple(x.broadcast(shape) if isinstance(x, Layout) else None for x, _ in used)
-    nbytes = 0
-    if out is None:
-        order = shared_axis_order((x for x in sources if x is not None), len(shape))
-        out, nbytes = new_layout(options, shape, result_dtype, order)
+    sources = tuple(x.broadcast(out.shape) if isinstance(x, Layout) else None for x, _ in used)
     build = Builder(x.dtype if isinstance(x, Layout) else dtype for x, dtype in used)
     values = [build.cast(value, dtype) for value, dtype in zip(build.arguments, loop_dtypes)]
     result = build.apply(power or name, *values, dtype=result_dtype)

@@ -2,13 +2,14 @@
 
 import builtins
 import operator
+from typing import cast
 
 import numpy as np
 
 from .._core import dtypes
 from .._core.expression import Builder
 from .._tensor import Tensor
-from .applying import Operand, apply, apply_power, uploaded
+from .applying import Operand, apply, apply_power, is_traced, uploaded
 from .checks import common_device, require_output
 from .copying import as_tensor, copyto, through_aligned, with_elementwise_output
 from .mapping import run_map
@@ -163,7 +164,7 @@ def clip(
     x: Operand, /, min: Operand | None = None, max: Operand | None = None, out: Tensor | None = None
 ) -> Tensor:
     """Limit each element to the range from `min` to `max`. None leaves that side open."""
-    x = as_tensor(x, common_device((x, min, max, out)))
+    x = cast(Tensor, x) if is_traced(x) else as_tensor(x, common_device((x, min, max, out)))
     if x.dtype.kind in "iu":  # a Python integer beyond the dtype's range limits nothing
         min = None if isinstance(min, int) and min <= np.iinfo(x.dtype).min else min
         max = None if isinstance(max, int) and max >= np.iinfo(x.dtype).max else max

@@ -12,6 +12,7 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import conversion, identity
 from .._core.layout import Layout, order_like
+from .._core.tracing import current_trace
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 from .._tensor import Tensor, new_tensor, upload
@@ -131,7 +132,9 @@ def astype(
     if device is not None and not x._device.supports(dtype):
         x = x.to_device(device)
     if copy or x._device._required(dtype) != x.dtype or not has_order(x, order):
-        x = converted(x, x._device._required(dtype), order)
+        trace = current_trace() if order == "K" else None
+        deferred = trace.cast(x, x._device._required(dtype)) if trace else None
+        x = converted(x, x._device._required(dtype), order) if deferred is None else deferred
     return x if device is None else x.to_device(device)
 
 

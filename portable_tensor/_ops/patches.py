@@ -1,6 +1,9 @@
 """All the windows of a tensor."""
 
 import math
+from collections.abc import Sequence
+
+from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core import dtypes
 from .._core.layout import Layout, ShapeLike, as_shape, axis_order
@@ -42,3 +45,24 @@ def extract_patches(
     target = reshape(out, windows, order, copy=False)
     assign(target, x._view(Layout(windows, x.strides * 2, x.dtype)), "extract_patches")
     return out
+
+
+def sliding_window_view(
+    x: Operand, window_shape: ShapeLike, axis: int | Sequence[int] | None = None
+) -> Tensor:
+    """Return a read-only view of every window along `axis`, with the window's axes last."""
+    x, window = as_tensor(x), as_shape(window_shape)
+    axes = (
+        tuple(range(x.ndim))
+        if axis is None
+        else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
+    )
+    if len(window) != len(axes):
+        raise ValueError(f"window shape {window} needs one length for each of the axes {axes}")
+    origins = list(x.shape)
+    for each, size in zip(axes, window):
+        if size > origins[each]:
+            raise ValueError(f"window shape {window} does not fit in shape {x.shape}")
+        origins[each] -= size - 1
+    strides = x.strides + tuple(x.strides[each] for each in axes)
+    return x._view(Layout(as_shape((*origins, *window)), strides, x.dtype), access="read")

@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core import dtypes
 from .._core.dtypes import DType
-from .._core.expression import Builder, Expression, conversion
+from .._core.expression import Builder, Expression, conversion, substituted
 from .._core.layout import Layout, Shape, dense_layout, shared_axis_order
 from .._core.options import Options, current_options
 from .._launch.operands import Position, Source, cached_plan, element_strides
@@ -18,6 +18,7 @@ from .._runtime.profiler import Work
 from .._tensor import Tensor, allocate, new_layout
 from .checks import common_device, require_writeable
 from .copying import apart_from, as_tensor, through_aligned
+from .mapping import split_arguments
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -25,7 +26,7 @@ Axes: TypeAlias = int | Sequence[int] | None
 class Reduction(NamedTuple):
     """One call, apart from its tensors."""
 
-    name: str  # "mean", "var", "std", "vecdot", or the kind of a Recipe
+    name: str  # "mean", "var", "std", "dot", "vecdot", or the kind of a Recipe
     axes: Shape
     keepdims: bool
     input_dtype: DType  # elements are cast to this,
@@ -50,7 +51,7 @@ def prepare(name: str, x: Any, axis: Axes, out: Tensor | None) -> tuple[Tensor, 
 def reduce(
     call: Reduction, inputs: Sequence[Tensor], out: Tensor | None, scalars: Sequence[Any] = ()
 ) -> Tensor:
-    """A second input is the means of "var" and "std", or the other side of "vecdot".
+    """A second input is the means of "var" and "std", or the other side of a dot product.
 
     "mean", "var" and "std" take their divisor as a scalar.
     """
@@ -58,13 +59,16 @@ def reduce(
         return through_aligned(out, lambda target: reduce(call, inputs, target, scalars))
     device = inputs[0]._device
     out_layout = None if out is None else out._layout
-    plan, layout, nbytes = _plan(
-        device, current_options(), call, out_layout, *[x._layout for x in inputs]
-    )
+    layouts = [x._layout for x in inputs]
+    fused, element_scalars = None, []
+    if unevaluated := inputs[0]._unevaluated():
+        sources, leaves, element_scalars = split_arguments(unevaluated[1])
+        fused, inputs = (unevaluated[0], sources), [*leaves, *inputs[1:]]
+    plan, layout, nbytes = _plan(device, current_options(), call, fused, out_layout, *layouts)
     if out is None:
         out = allocate(device, layout, nbytes)
     if plan:
-        plan((out,), inputs, scalars)
+        plan((out,), inputs, scalars, element_scalars)
     return out
 
 
@@ -73,6 +77,7 @@ def _plan(
     device: Device,
     options: Options,
     call: Reduction,
+    fused: tuple[Expression, tuple[Source, ...]] | None,  # computes `x`, which has no memory
     out: Layout | None,
     x: Layout,
     *others: Layout,
@@ -100,10 +105,15 @@ def _plan(
         strides = dict(zip(call.axes, element_strides(counting)))
         sources.append(Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))))
         recipe = _position_recipe(call, x.dtype, counting.size, out.dtype)
-    elif call.name == "vecdot":
+    elif call.name in ("dot", "vecdot"):
         recipe = _dot_recipe(call, x.dtype, others[0].dtype, out.dtype)
     else:
         recipe = _value_recipe(call, x.dtype, out.dtype)
+    if fused:
+        recipe = recipe._replace(element=substituted(recipe.element, fused[0]))
+        sources[:1] = [
+            each.broadcast(x.shape) if isinstance(each, Layout) else each for each in fused[1]
+        ]
     work = Work(call.part_of or call.name, "reduce", is_call=not call.part_of)
     outputs = (out.permuted(kept) if call.keepdims else out,)
     return (
@@ -145,7 +155,8 @@ def _value_recipe(call: Reduction, dtype: DType, out_dtype: DType) -> Recipe:
 def _dot_recipe(call: Reduction, left: DType, right: DType, out_dtype: DType) -> Recipe:
     build = Builder([left, right])
     first, second = (build.cast(value, call.state_dtype) for value in build.arguments)
-    element = build.finish(build.apply("multiply", build.apply("conj", first), second))
+    first = build.apply("conj", first) if call.name == "vecdot" else first
+    element = build.finish(build.apply("multiply", first, second))
     return Recipe("sum", element, conversion(call.state_dtype, call.result_dtype, out_dtype))
 
 

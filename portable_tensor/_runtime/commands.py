@@ -8,6 +8,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from .._core.tracing import current_trace
 from . import profiler
 from .discovery import Found
 from .forking import DriverGuard
@@ -55,6 +56,8 @@ class Commands:
         return event
 
     def write(self, buffer: Buffer, offset: int, source: NDArray[np.uint8]) -> None:
+        if trace := current_trace():
+            trace.before_write(buffer)
         self._transfer(Work("upload", "", source.nbytes), buffer, source, dst_offset=offset)
 
     def read(self, buffer: Buffer, offset: int, target: NDArray[np.uint8]) -> None:

@@ -7,6 +7,7 @@ from typing import Any, Protocol
 
 import pyopencl as cl
 
+from .._core.tracing import current_trace
 from . import debug, profiler
 from .commands import Buffer, Commands
 from .profiler import Work
@@ -29,6 +30,10 @@ class Kernel:
     def __init__(self, source: str, build: Callable[[str], cl.Kernel], commands: Commands) -> None:
         name, listed = _SIGNATURE.findall(source)[0]
         self.parameters = [tuple(words.split()[-2:]) for words in listed.split(",")]
+        buffers = [words for words in listed.split(",") if words.strip().endswith("_buffer")]
+        self.written = [
+            place for place, words in enumerate(buffers) if "const" not in words.split()
+        ]
         is_narrow = "typedef int index_t;" in source
         self.formats = _FORMATS | dict(zip(("index_t", "uindex_t"), "iI" if is_narrow else "qQ"))
         self.commands, device = commands, commands.found
@@ -62,6 +67,9 @@ class Launch:
 
     def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
         """Enqueue the kernel. `scalars` are NumPy scalars of the parameters' types."""
+        if trace := current_trace():
+            for place in self._kernel.written:
+                trace.before_write(tensors[place]._buffer)
         buffers: list[Any] = []
         values: list[Any] = []
         slot = 0

@@ -27,9 +27,7 @@ def compile_source(context: cl.Context, source: str, options: str) -> Any:
         program._build(options.encode(), context.devices)
     except cl.Error as error:
         log = program.get_build_info(context.devices[0], cl.program_build_info.LOG)
-        raise KernelBuildError(
-            _explain(context.devices[0].name, log or str(error), source)
-        ) from None
+        raise _explain(context.devices[0].name, log or str(error), source) from None
     return program
 
 
@@ -59,15 +57,19 @@ def _load_binary(context: cl.Context, binary: bytes, options: str) -> Any:
     return program
 
 
-def _explain(device: str, log: str, source: str) -> str:
+def _explain(device: str, log: str, source: str) -> KernelBuildError:
     """The compiler's log, and the source around the first line that it objects to."""
     message = f"{device} could not build a kernel:\n{log.strip()}"
+    offending = ""
     objection = next((line for line in log.splitlines() if "error" in line.lower()), "")
     if place := re.search(r":(\d+):\d+|line (\d+)", objection):
         number, lines = int(place[1] or place[2]), source.splitlines()
         for near in range(max(number - 2, 1), min(number + 2, len(lines)) + 1):
             message += f"\n{'>' if near == number else ' '} {near:4} | {lines[near - 1]}"
-    return message
+        offending = "".join(lines[number - 1 : number])
+    error = KernelBuildError(message)
+    error._offending_line = offending
+    return error
 
 
 class Programs:

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from .._core import indexing
 from .._core.dtypes import DType
+from .._core.expression import Expression
 from .._core.layout import (
     Layout,
     Shape,
@@ -110,6 +111,10 @@ class Tensor(Operators, Methods):
         view = wrap(self._device, self._buffer, self._offset + shift, layout)
         view._access = access or self._access
         return view
+
+    def _unevaluated(self) -> tuple[Expression, list[Any]] | None:
+        """For a result inside a fused function: what would compute it, and from what."""
+        return None
 
     def _select(self, key: Any) -> Tensor:
         if not isinstance(key, str):

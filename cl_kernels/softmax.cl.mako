@@ -1,0 +1,81 @@
+## Softmax, or its logarithm, of rows that are contiguous. A group takes a row through three
+## passes: the maximum, the sum, the results. The later two find the row in the cache.
+##
+##   source_dtype, out_dtype, working_dtype
+##   is_log
+##   lanes, alignment: how many elements move at once, and whether each row starts aligned
+##   group_size: 1 on CPUs, where there are then no barriers
+##   rank: axes of the nest `row`
+##
+## Launch a group for each `rows_per_group` rows. The output may be the source itself.
+<%namespace name="loops" file="/lib/loops.cl.mako"/>
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%
+    t, source_t, out_t = (lib.type(dtype, lanes) for dtype in (working_dtype, source_dtype, out_dtype))
+    cast = "" if source_t == t else lib.op("cast", source_t, result=t)
+    value = f"{cast}({lib.helper('memory', 'load', source_t, alignment)}(from + at, 1, valid))"
+%>
+<%def name="each_pack()" filter="trim">
+        for (index_t at = get_local_id(0) * ${lanes}; at < columns; at += ${group_size * lanes}) {
+            const int valid = min((index_t)${lanes}, columns - at);
+</%def>
+## Declares `name`: the lanes of `name_lanes`, of every item, combined by `operation`.
+<%def name="combine(name, operation)" filter="trim">
+<% function = lib.op(operation, t.scalar, t.scalar) %>
+        ${t.scalar} ${name} = ${name}_lanes${".s0" * (lanes > 1)};
+% for lane in range(1, lanes):
+        ${name} = ${function}(${name}, ${name}_lanes.s${f"{lane:x}"});
+% endfor
+% if group_size > 1:
+        ## Two levels: few barriers, and every item ends with the same bits.
+        <% side = min(group_size, 16) %>
+        ${name}_items[get_local_id(0)] = ${name};
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (get_local_id(0) < ${side}) {
+            for (int item = get_local_id(0) + ${side}; item < ${group_size}; item += ${side}) ${name} = ${function}(${name}, ${name}_items[item]);
+            ${name}_items[get_local_id(0)] = ${name};
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        ${name} = ${name}_items[0];
+        for (int item = 1; item < ${side}; item++) ${name} = ${function}(${name}, ${name}_items[item]);
+% endif
+</%def>
+KERNEL(${group_size}) softmax(
+    ${memory.parameter("out", "")}, ${memory.parameter("source")},
+    ${loops.parameters("row", rank, ["out", "source"])}
+    index_t rows, index_t columns, int rows_per_group)
+{
+    ${memory.pointer("out", out_t, "")}
+    ${memory.pointer("source", source_t)}
+% if group_size > 1:
+    local ${t.scalar} most_items[${group_size}], total_items[${group_size}];
+    {
+        const index_t row = get_group_id(0);
+% else:
+    for (index_t row = get_group_id(0) * rows_per_group; row < min(rows, (index_t)(get_group_id(0) + 1) * rows_per_group); row++) {
+% endif
+        ${loops.locate("row", rank, ["out", "source"], "row")}
+        global const ${source_t.stored} *from = source + source_row;
+        ## A NaN may slip past the maximum, but not past the sum.
+        ${t} most_lanes = -INFINITY, total_lanes = 0, lost = 0;
+        #pragma unroll ${4 if group_size > 1 else 1}
+        ${each_pack()}
+            const ${t} x = ${value};
+            most_lanes = x > most_lanes ? x : most_lanes;
+        }
+        ${combine("most", "maximum")}
+        ${each_pack()}
+            const ${t} power = exp(${value} - most);
+            const ${t} term = ((${t.mask})(${", ".join(map(str, range(lanes)))}) < valid ? power : (${t})0) - lost;
+            const ${t} grown = total_lanes + term;
+            lost = (grown - total_lanes) - term;
+            total_lanes = grown;
+        }
+        ${combine("total", "add")}
+        const ${t.scalar} scale = ${"log(total)" if is_log else "1 / total"};
+        ${each_pack()}
+            const ${t} result = ${f"({value} - most) - scale" if is_log else f"exp({value} - most) * scale"};
+            ${lib.helper("memory", "store", out_t, alignment)}(out + out_row + at, 1, valid, ${"" if out_t == t else lib.op("cast", t, result=out_t)}(result));
+        }
+    }
+}

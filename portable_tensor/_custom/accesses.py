@@ -1,0 +1,193 @@
+"""Turns a traced function's reads and writes into operands of an element-wise kernel.
+
+An affine access that is known to stay inside its array is a strided view, and runs as fast as any
+other. The rest gather and scatter through a pointer, behind a mask.
+"""
+
+from __future__ import annotations
+
+import functools
+import operator
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import Layout
+from .._launch.operands import element_strides
+from .boundaries import Boundary, as_indices, folded
+from .graph import Node
+from .traced import Affine, Space, Traced
+
+FLAG = -1  # the slot of the flag that reports an index out of range
+
+
+class View(NamedTuple):
+    """One element per coordinate of the array in `slot`."""
+
+    slot: int
+    layout: Layout
+    shift: int  # in bytes
+
+
+class Pointer(NamedTuple):
+    """The whole array in `slot`."""
+
+    slot: int
+    is_written: bool
+
+
+class _Write(NamedTuple):
+    indices: Sequence[Any]
+    value: Traced
+    view: View | None
+
+
+class Accesses:
+    """Everything that one traced call does to its arrays, which `layouts` describes by slot."""
+
+    def __init__(self, space: Space, layouts: Sequence[Layout]) -> None:
+        self.space, self.layouts = space, layouts
+        self.strays: list[Any] = []  # conditions that mean an index is out of range
+        self._writes: dict[int, list[_Write]] = {}
+        self._leaves: dict[View | Pointer, Node] = {}
+
+    def _leaf(self, source: View | Pointer, dtype: DType) -> Node:
+        return self._leaves.setdefault(source, Node(dtype, value=source))
+
+    def _is_inside(self, slot: int, axis: int, index: Any, must_be: bool) -> bool:
+        """Whether the host can tell that `index` is always in range."""
+        if (form := self.space.affine(index)) is None:
+            return False
+        (least, most), extent = form.bounds(self.space.shape), self.layouts[slot].shape[axis]
+        if must_be and (least < 0 or most >= extent):
+            raise IndexError(
+                f"for_each: an index runs from {least} to {most}, which is out of bounds for axis "
+                f"{axis} with size {extent}: shrink the shape, or use `pt.boundary`"
+            )
+        return least >= 0 and most < extent
+
+    def _offset_form(self, slot: int, indices: Sequence[Any]) -> Affine:
+        """The part of the offset, in elements, that the affine indices give."""
+        offset = self.space.zero
+        for index, stride in zip(indices, element_strides(self.layouts[slot])):
+            offset = offset.plus(self.space.affine(index) or self.space.zero, stride)
+        return offset
+
+    def _view(self, slot: int, indices: Sequence[Any], must_be: bool) -> View | None:
+        if not all(
+            [self._is_inside(slot, axis, index, must_be) for axis, index in enumerate(indices)]
+        ):  # noqa: C419 (checks each)
+            return None
+        dtype, offset = self.layouts[slot].dtype, self._offset_form(slot, indices)
+        strides = tuple(factor * dtype.itemsize for factor in offset.factors)
+        return View(
+            slot, Layout(self.space.shape, strides, dtype), offset.constant * dtype.itemsize
+        )
+
+    def _place(self, slot: int, indices: Sequence[Any], mode: Any) -> tuple[list[Any], Node, Any]:
+        """The indices once folded, their offset, and whether they are inside (True if always)."""
+        layout, space = self.layouts[slot], self.space
+        low, high = layout.byte_range()
+        narrow = dtypes.position_dtype(4 * max(high - low, *layout.shape, 1))
+        is_known = [self._is_inside(slot, axis, index, False) for axis, index in enumerate(indices)]
+        known = [index if flag else 0 for index, flag in zip(indices, is_known)]
+        offset: Any = space.value_of(self._offset_form(slot, known), narrow)
+        places, conditions = list(indices), []
+        for axis, (extent, stride) in enumerate(zip(layout.shape, element_strides(layout))):
+            if is_known[axis]:
+                continue
+            form = space.affine(indices[axis])
+            index: Any = Traced(space, space.node(indices[axis], dtypes.int64))
+            if form is not None and max(map(abs, form.bounds(space.shape))) < 2**30:
+                index = space.value_of(form, narrow)
+            places[axis] = index = folded(index, extent, mode)
+            if mode in (None, "constant"):
+                conditions += [index >= 0, index < extent]
+            offset = offset + index.astype(narrow) * stride
+        return places, offset._node, functools.reduce(operator.and_, conditions, np.True_)
+
+    def read(self, slot: int, key: Any, given: Boundary) -> Traced:
+        space, dtype = self.space, self.layouts[slot].dtype
+        indices: Sequence[Any] = as_indices(key, len(self.layouts[slot].shape))
+        view, inside = self._view(slot, indices, must_be=given.mode is None), np.True_
+        if view is not None:
+            node = self._leaf(view, dtype)
+        else:
+            indices, offset, inside = self._place(slot, indices, given.mode)
+            pointer = self._leaf(Pointer(slot, False), dtype)
+            node = Node(dtype, "gather", (pointer, offset, space.node(inside, dtypes.bool_)))
+        value: Any = Traced(space, node)
+        for write in self._writes.get(slot, ()):  # a coordinate sees what it has written itself
+            if view is not None and view == write.view:
+                value = write.value
+            else:
+                same = functools.reduce(
+                    operator.and_, map(operator.eq, indices, write.indices), True
+                )
+                value = np.where(same, write.value, value)
+        if given.mode is None and isinstance(inside, Traced):
+            self.strays.append(~inside)
+        return np.where(inside, value, given.value) if given.mode == "constant" else value  # type: ignore[return-value]
+
+    def write(self, slot: int, key: Any, value: Any) -> None:
+        layout = self.layouts[slot]
+        indices = as_indices(key, len(layout.shape))
+        view = self._view(slot, indices, must_be=True)
+        stored = Traced(self.space, self.space.node(value, layout.dtype))
+        writes = [w for w in self._writes.get(slot, []) if view is None or w.view != view]
+        self._writes[slot] = [*writes, _Write(indices, stored, view)]
+
+    def _scatter(self, slot: int, dtype: DType, offset: Node, mask: Any, value: Any) -> Node:
+        rest = self.space.node(mask, dtypes.bool_), self.space.node(value, dtype)
+        return Node(
+            dtypes.bool_, "scatter", (self._leaf(Pointer(slot, True), dtype), offset, *rest)
+        )
+
+    def results(self) -> tuple[list[tuple[View, Node]], list[Node]]:
+        """The views to store to with their values, and then the scatters in their order."""
+        stores, scatters = [], []
+        for slot, writes in self._writes.items():
+            views = [w.view for w in writes if w.view is not None and _is_one_to_one(w.view.layout)]
+            if len(views) == len(writes):
+                stores += [(view, write.value._node) for view, write in zip(views, writes)]
+                continue
+            for indices, value, _ in writes:
+                _, offset, inside = self._place(slot, indices, None)
+                scatters.append(self._scatter(slot, value.dtype, offset, inside, value))
+                self.strays += [~inside] if isinstance(inside, Traced) else []
+        if self.strays:
+            first = self.space.node(0, dtypes.int32)
+            is_stray = functools.reduce(operator.or_, self.strays)
+            scatters.append(self._scatter(FLAG, dtypes.int32, first, is_stray, 1))
+        return stores, scatters
+
+
+def _is_one_to_one(layout: Layout) -> bool:
+    """True only if no two coordinates have the same element."""
+    covered = layout.dtype.itemsize
+    for stride, extent in sorted(zip(map(abs, layout.strides), layout.shape)):
+        if extent > 1 and stride < covered:
+            return False
+        covered += stride * (extent - 1)
+    return True
+
+
+class TracedArray:
+    """What the function sees in place of a tensor."""
+
+    def __init__(self, accesses: Accesses, slot: int, given: Boundary) -> None:
+        self._accesses, self._slot, self._given = accesses, slot, given
+        self.shape, self.dtype = accesses.layouts[slot].shape, accesses.layouts[slot].dtype
+        self.ndim = len(self.shape)
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Traced:
+        return self._accesses.read(self._slot, key, self._given)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._accesses.write(self._slot, key, value)

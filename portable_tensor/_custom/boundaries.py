@@ -1,0 +1,49 @@
+"""What a read beyond an array's edge gives."""
+
+from typing import Any, Literal, NamedTuple, get_args
+
+import numpy as np
+
+from .._tensor import Tensor
+
+Mode = Literal["clamp", "wrap", "reflect", "constant"]
+
+
+class Boundary(NamedTuple):
+    array: Any
+    mode: Mode | None  # None: such a read is an error
+    value: Any = 0
+
+
+def boundary(x: Any, mode: Mode, value: Any = 0) -> Boundary:
+    """Wrap an argument of `for_each`, so that reads beyond its edge are defined.
+
+    For `a b c`, "clamp" reads `a a | a b c | c c`, "wrap" reads `b c | a b c | a b`, and "reflect"
+    reads `c b | a b c | b a`, as `numpy.pad` does. "constant" reads `value`. Writes must be inside.
+    """
+    if not isinstance(x, Tensor | np.ndarray):
+        raise TypeError(f"boundary wraps a tensor or a NumPy array, not {type(x).__name__}")
+    if mode not in get_args(Mode):
+        raise ValueError(f"mode must be one of {get_args(Mode)}, not {mode!r}")
+    if mode != "constant" and x.size == 0:
+        raise ValueError(f"shape {x.shape} has no elements to {mode}")
+    return Boundary(x, mode, x.dtype.type(value))
+
+
+def folded(index: Any, extent: int, mode: Mode | None) -> Any:
+    """`index`, an array or a traced value, brought inside by a mode that does so."""
+    if mode == "clamp" or (mode == "reflect" and extent == 1):
+        return np.minimum(np.maximum(index, 0), extent - 1)
+    if mode == "wrap":
+        return index % extent
+    if mode == "reflect":
+        return extent - 1 - abs(index % (2 * extent - 2) - (extent - 1))
+    return index
+
+
+def as_indices(key: Any, rank: int) -> tuple[Any, ...]:
+    indices = key if isinstance(key, tuple) else (key,)
+    kinds = [getattr(index, "dtype", np.dtype(type(index))).kind for index in indices]
+    if len(indices) != rank or not set(kinds) <= {"i", "u"}:
+        raise IndexError(f"for_each takes one integer index for each of an array's {rank} axes")
+    return indices

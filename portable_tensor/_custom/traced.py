@@ -1,0 +1,150 @@
+"""The numbers that a function of coordinates computes with while it is traced."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, NoReturn
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import Shape
+from .._launch.operands import Position
+from .._ops import arithmetic, logic
+from .._ops.applying import loop_types, operand_type
+from .._runtime.device import Device
+from .._tensor import Tensor
+from .._tensor.operators import Operators
+from .graph import Node
+
+
+class Affine(NamedTuple):
+    """`constant` plus the sum of `factors` times the coordinates."""
+
+    factors: Shape
+    constant: int
+
+    def plus(self, other: Affine, times: int = 1) -> Affine:
+        factors = tuple(own + times * more for own, more in zip(self.factors, other.factors))
+        return Affine(factors, self.constant + times * other.constant)
+
+    def bounds(self, shape: Shape) -> tuple[int, int]:
+        """The least and the greatest value over all coordinates."""
+        reaches = [factor * (extent - 1) for factor, extent in zip(self.factors, shape)]
+        below = sum(reach for reach in reaches if reach < 0)
+        return self.constant + below, self.constant + sum(reaches) - below
+
+
+class Space:
+    """The coordinates that one call of `for_each` covers."""
+
+    def __init__(self, device: Device, shape: Shape) -> None:
+        self.device, self.shape = device, shape
+        self.zero = Affine((0,) * len(shape), 0)
+        self._positions: dict[tuple[Shape, DType], Node] = {}
+
+    def coordinates(self) -> tuple[Traced, ...]:
+        axes = range(len(self.shape))
+        return tuple(self.value_of(Affine(tuple(int(n == axis) for n in axes), 0)) for axis in axes)
+
+    def position(self, factors: Shape, dtype: DType) -> Node:
+        return self._positions.setdefault((factors, dtype), Node(dtype, value=Position(factors)))
+
+    def value_of(self, form: Affine, dtype: DType = dtypes.int64) -> Traced:
+        terms = self.position(form.factors, dtype), Node(dtype, value=dtype.type(form.constant))
+        return Traced(self, Node(dtype, "add", terms), form if dtype == dtypes.int64 else None)
+
+    def affine(self, value: Any) -> Affine | None:
+        if isinstance(value, int | np.signedinteger):
+            return self.zero._replace(constant=int(value))
+        return value._affine if isinstance(value, Traced) else None
+
+    def node(self, value: Any, dtype: DType) -> Node:
+        if isinstance(value, Traced):
+            return value._node.cast(dtype)
+        if isinstance(value, Tensor | Sequence) or np.ndim(value):
+            raise TypeError(
+                "inside for_each, operands are single numbers: pass an array as an argument, "
+                "and index it"
+            )
+        return Node(dtype, value=dtype.type(value))
+
+
+def _affine_result(space: Space, name: str, operands: Sequence[Any]) -> Affine | None:
+    forms = [form for x in operands if (form := space.affine(x)) is not None]
+    if len(forms) != len(operands):
+        return None
+    if name in ("add", "subtract"):
+        return forms[0].plus(forms[1], 1 if name == "add" else -1)
+    if name == "negative":
+        return space.zero.plus(forms[0], -1)
+    if name == "multiply":
+        for form, factor in (forms, forms[::-1]):
+            if not any(factor.factors):
+                return space.zero.plus(form, factor.constant)
+    return None
+
+
+class Traced(Operators):
+    """One number at each coordinate. Operators, NumPy's ufuncs and `pt`'s functions take it."""
+
+    __slots__ = ("_affine", "_node", "_space")
+    _access = "element"  # so that `+=` makes a new value
+    shape, ndim = (), 0
+
+    def __init__(self, space: Space, node: Node, affine: Affine | None = None) -> None:
+        self._space, self._node, self._affine = space, node, affine
+
+    @property
+    def dtype(self) -> DType:
+        return self._node.dtype
+
+    @property
+    def real(self) -> Traced:
+        return self._part("real")
+
+    @property
+    def imag(self) -> Traced:
+        return self._part("imag")
+
+    def _part(self, name: str) -> Traced:
+        return Traced(self._space, Node(dtypes.real_of(self.dtype), name, (self._node,)))
+
+    def astype(self, dtype: DTypeLike) -> Traced:
+        return Traced(self._space, self._node.cast(self._space.device._required(dtype)))
+
+    def _apply(self, name: str, operands: Sequence[Any], power: str) -> Traced:
+        space = self._space
+        form = _affine_result(space, name, operands)
+        # Large multipliers are hashes, which must wrap as int64 does.
+        if form is not None and max(map(abs, (*form.bounds(space.shape), *form.factors))) < 2**62:
+            return space.value_of(form)
+        operands = [
+            x if isinstance(x, Traced | int | float | complex) else np.asarray(x)[()]
+            for x in operands
+        ]
+        types = [
+            x.dtype if isinstance(x, Traced | np.ndarray) else operand_type(x, space.device)
+            for x in operands
+        ]
+        *loop_dtypes, dtype = loop_types(space.device, name, types)
+        nodes = [space.node(x, kind) for x, kind in zip(operands, loop_dtypes)]
+        return Traced(space, Node(dtype, power or name, tuple(nodes[: 1 if power else None])))
+
+    def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
+        known: dict[Any, Any] = {
+            np.where: logic.where,
+            np.clip: arithmetic.clip,
+            np.astype: Traced.astype,
+        }
+        return known[function](*arguments, **keywords) if function in known else NotImplemented
+
+    def _has_no_value(self, *arguments: object, **keywords: object) -> NoReturn:
+        raise TypeError(
+            "inside for_each a value differs from one coordinate to the next, so Python cannot "
+            "branch on it or convert it: use `np.where(condition, a, b)`, NumPy's ufuncs and `astype`"
+        )
+
+    __bool__ = __int__ = __float__ = __complex__ = __index__ = __array__ = _has_no_value

@@ -1,0 +1,2 @@
+def plan_conv(*a):
+    raise NotImplementedError

@@ -1,0 +1,174 @@
+"""Sums of products over named axes, as batched matrix products."""
+
+import itertools
+import math
+import operator
+import re
+from collections.abc import Collection, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+
+from .._core import dtypes
+from .._core.layout import Layout
+from .._tensor import Tensor
+from . import reductions
+from .applying import Operand
+from .arithmetic import multiply
+from .checks import common_device, require_output
+from .copying import as_tensor, astype, copy, copyto
+from .products import matmul
+from .views import permute_dims, reshape
+
+# A letter; or an axis of "...", counted from the last; or an axis of tensordot.
+Label = str | int
+
+
+class _Term(NamedTuple):
+    tensor: Tensor
+    labels: tuple[Label, ...]
+
+    def in_order(self, labels: Sequence[Label]) -> Tensor:
+        return permute_dims(self.tensor, [self.labels.index(label) for label in labels])
+
+    def summed_to(self, kept: Collection[Label]) -> "_Term":
+        axes = tuple(axis for axis, label in enumerate(self.labels) if label not in kept)
+        if not axes:
+            return self
+        total = reductions.sum(self.tensor, axes, self.tensor.dtype)
+        return _Term(total, tuple(label for label in self.labels if label in kept))
+
+
+def _contract(a: _Term, b: _Term, kept: Collection[Label]) -> _Term:
+    """Every label that is not `kept` is in both terms."""
+    extents = dict(zip(a.labels + b.labels, a.tensor.shape + b.tensor.shape))
+    batch = [label for label in a.labels if label in b.labels and label in kept]
+    depth = [label for label in a.labels if label not in kept]
+    rows, columns = (
+        [label for label in x.labels if label not in y.labels] for x, y in ((a, b), (b, a))
+    )
+
+    def matrices(term: _Term, *groups: list[Label]) -> Tensor:
+        shape = [extents[label] for label in batch] + [
+            math.prod(map(extents.__getitem__, each)) for each in groups
+        ]
+        return reshape(term.in_order(batch + groups[0] + groups[1]), shape)
+
+    product = (matmul if depth else multiply)(matrices(a, rows, depth), matrices(b, depth, columns))
+    labels = (*batch, *rows, *columns)
+    return _Term(reshape(product, [extents[label] for label in labels]), labels)
+
+
+def _delivered(result: Tensor, out: Tensor | None, operation: str) -> Tensor:
+    if out is None:
+        return result
+    require_output(out, result.shape, operation)
+    dtypes.require_castable(result.dtype, out.dtype, operation)
+    copyto(out, result)
+    return out
+
+
+def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None = None) -> Tensor:
+    """Sum the products over the last `axes` axes of `x1` and the first of `x2`.
+
+    `axes` may instead be a pair: the axes of `x1`, and the matching axes of `x2`.
+    """
+    device = common_device((x1, x2, out))
+    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    if not isinstance(axes, Sequence):
+        if operator.index(axes) < 0:
+            raise ValueError(f"axes must not be negative, not {axes}")
+        axes = range(-axes, 0), range(axes)
+    left, right = (normalize_axis_tuple(each, x.ndim) for each, x in zip(axes, (a, b), strict=True))
+    if [a.shape[axis] for axis in left] != [b.shape[axis] for axis in right]:
+        raise ValueError(
+            f"tensordot: axes {left} of shape {a.shape} do not match axes {right} of shape {b.shape}"
+        )
+    shared = dict(zip(right, left))
+    first = _Term(a, tuple(range(a.ndim)))
+    second = _Term(b, tuple(shared.get(axis, a.ndim + axis) for axis in range(b.ndim)))
+    kept = set(first.labels) ^ set(second.labels)
+    return _delivered(_contract(first, second, kept).tensor, out, "tensordot")
+
+
+def _labels(text: str, rank: int) -> tuple[Label, ...]:
+    before, dots, after = text.partition("...")
+    spare = rank - len(before) - len(after)
+    if not re.fullmatch("[a-zA-Z]*", before + after) or spare < 0 or (spare and not dots):
+        raise ValueError(
+            f"einsum: the subscripts {text!r} do not name the {rank} axes of their tensor"
+        )
+    return (*before, *range(-spare, 0), *after)
+
+
+def _parse(
+    subscripts: str, ranks: Sequence[int]
+) -> tuple[list[tuple[Label, ...]], tuple[Label, ...]]:
+    inputs, arrow, output = subscripts.replace(" ", "").partition("->")
+    if inputs.count(",") + 1 != len(ranks):
+        raise ValueError(f"einsum: {subscripts!r} is not for {len(ranks)} operands")
+    terms = [_labels(text, rank) for text, rank in zip(inputs.split(","), ranks)]
+    every = [label for labels in terms for label in labels]
+    if not arrow:
+        output = "..." + "".join(
+            sorted(x for x in every if isinstance(x, str) and every.count(x) == 1)
+        )
+    dotted = len({label for label in every if isinstance(label, int)})
+    result = _labels(output, len(output.replace("...", "")) + dotted)
+    if len(set(result)) < len(result) or not set(result) <= set(every):
+        raise ValueError(
+            f"einsum: each subscript of the output {output!r} must be an input's, and come once"
+        )
+    return terms, result
+
+
+def _distinct(x: Tensor, labels: Sequence[Label], extents: dict[Label, int]) -> _Term:
+    """`x` along the diagonal of each repeated label, without the axes that only broadcast."""
+    strides: dict[Label, int] = {}
+    for label, extent, stride in zip(labels, x.shape, x.strides):
+        if extent != x.shape[labels.index(label)] or extent not in (1, extents[label]):
+            raise ValueError(
+                f"einsum: subscript {label!r} has the lengths {extent} and {extents[label]}"
+            )
+        if extent == extents[label]:
+            strides[label] = strides.get(label, 0) + stride
+    layout = Layout(tuple(extents[label] for label in strides), tuple(strides.values()), x.dtype)
+    return _Term(x._view(layout), tuple(strides))
+
+
+def einsum(
+    subscripts: str, /, *operands: Operand, out: Tensor | None = None, optimize: Any = True
+) -> Tensor:
+    """Evaluate Einstein's summation convention, as `numpy.einsum` does, into a new tensor or `out`.
+
+    Operands are contracted in pairs, smallest result first, whatever `optimize` says.
+    """
+    device = common_device((*operands, out))
+    tensors = [as_tensor(x, device) for x in operands]
+    inputs, output = _parse(subscripts, [x.ndim for x in tensors])
+    extents: dict[Label, int] = {}
+    for x, labels in zip(tensors, inputs):
+        dtypes.require_numeric(x.dtype, "einsum")
+        extents |= {label: n for label, n in zip(labels, x.shape) if extents.get(label, 1) == 1}
+    dtype = device._implied(np.result_type(*(x.dtype for x in tensors)))
+    terms = [
+        _distinct(astype(x, dtype, copy=False), labels, extents)
+        for x, labels in zip(tensors, inputs)
+    ]
+
+    def needed_beside(pair: Sequence[int]) -> set[Label]:
+        return {*output, *(x for n, term in enumerate(terms) if n not in pair for x in term.labels)}
+
+    def result_size(pair: Sequence[int]) -> int:
+        labels = {label for n in pair for label in terms[n].labels} & needed_beside(pair)
+        return math.prod(extents[label] for label in labels)
+
+    is_view = len(terms) == 1 and len(terms[0].labels) == len(output)
+    terms = [term.summed_to(needed_beside([n])) for n, term in enumerate(terms)]
+    while len(terms) > 1:
+        pair = min(itertools.combinations(range(len(terms)), 2), key=result_size)
+        product = _contract(terms[pair[0]], terms[pair[1]], needed_beside(pair))
+        terms = [term for n, term in enumerate(terms) if n not in pair] + [product]
+    result = terms[0].in_order(output)
+    return _delivered(copy(result) if is_view and out is None else result, out, "einsum")

@@ -1,0 +1,69 @@
+"""Softmax and its logarithm."""
+
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.layout import order_like
+from .._core.options import current_options
+from .._custom import fuse
+from .._launch.recipes import accumulator_for
+from .._launch.softmax import plan_softmax
+from .._ops import maths
+from .._ops.applying import Operand
+from .._ops.arithmetic import divide, subtract
+from .._ops.checks import common_device, is_same_view, require_output
+from .._ops.copying import aligned, apart_from, as_tensor, astype
+from .._tensor import Tensor, new_tensor
+
+# The row kernel gives a row to one group: a shorter one would idle it, a longer one the device.
+_ROW_LENGTHS = range(8, 2**18)
+
+
+def softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
+    """Return `exp(x)` over its sum along `axis`, without overflow."""
+    return _normalise("softmax", x, axis, out)
+
+
+def log_softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
+    """Return the logarithm of `softmax`, accurate also where that would be zero."""
+    return _normalise("log_softmax", x, axis, out)
+
+
+def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
+    x = as_tensor(x, common_device((x, out)))
+    if x.dtype.kind not in "biuf":
+        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
+    axis = normalize_axis_index(axis, x.ndim)
+    dtype = x.dtype if x.dtype.kind == "f" else x.device._implied(dtypes.float64)
+    if out is None:
+        out = new_tensor(x.device, x.shape, dtype, order_like(x._layout, "K"))
+    else:
+        require_output(out, x.shape, name)
+        dtypes.require_castable(dtype, out.dtype, name)
+        x = x if is_same_view(x, out) else apart_from(out, x)
+    x, working = aligned(x), accumulator_for(dtype)
+    has_rows = (
+        all(each.strides[axis] == each.itemsize for each in (x, out)) and out._layout.is_aligned
+    )
+    if x.size and has_rows and x.shape[axis] in _ROW_LENGTHS:
+        order = [other for other in range(x.ndim) if other != axis] + [axis]
+        layouts = (each._layout.permuted(order) for each in (out, x))
+        plan_softmax(x.device, current_options(), name, working, *layouts)((out, x))
+    elif x.size:
+        _along_any_axis(name, x, axis, working, out)
+    return out
+
+
+@fuse
+def _along_any_axis(name: str, x: Tensor, axis: int, working: DType, out: Tensor) -> None:
+    most = x.max(axis, keepdims=True)
+
+    def shifted() -> Tensor:
+        return astype(x, working, copy=False) - most
+
+    total = maths.exp(shifted()).sum(axis, keepdims=True)
+    if name == "softmax":
+        divide(maths.exp(shifted()), total, out=out)
+    else:
+        subtract(shifted(), maths.log(total), out=out)

@@ -1,0 +1,153 @@
+"""Pooling and patches: reductions and copies of a view of every window."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import dtypes
+from .._core.layout import Layout, ShapeLike, order_like
+from .._core.window import Window
+from .._launch.recipes import extremes
+from .._ops import reductions
+from .._ops.applying import Operand
+from .._ops.arithmetic import divide
+from .._ops.checks import common_device, require_output
+from .._ops.copying import as_tensor, copyto
+from .._ops.creation import ones
+from .._ops.views import moveaxis, reshape
+from .._tensor import Tensor, new_tensor
+
+Pairs = Sequence[Sequence[int]]
+
+
+def windows_of(x: Tensor, window: Window, fill: Any = 0, pairs: Pairs | None = None) -> Tensor:
+    """(N, C, *spatial) as (N, C, *positions, *taps). `pairs` replaces the window's padding."""
+    pairs = [(each, each) for each in window.padding] if pairs is None else pairs
+    pixels = tuple(extent + sum(pair) for extent, pair in zip(x.shape[2:], pairs))
+    positions = window._replace(padding=(0,) * len(pixels)).positions(pixels)
+    if pixels != x.shape[2:]:
+        padded = new_tensor(x.device, (*x.shape[:2], *pixels), x.dtype, order_like(x._layout, "K"))
+        padded.fill(fill)  # one pass over all of it takes fewer launches than one for each edge
+        padded[
+            ..., *(slice(pair[0], pair[0] + extent) for extent, pair in zip(x.shape[2:], pairs))
+        ] = x
+        x = padded
+    strides = [
+        stride * gap if extent > 1 else 0
+        for stride, gap, extent in zip(
+            x.strides[2:] * 2, window.steps + window.dilation, positions + window.taps
+        )
+    ]
+    return x._view(
+        Layout((*x.shape[:2], *positions, *window.taps), (*x.strides[:2], *strides), x.dtype)
+    )
+
+
+def as_images(name: str, x: Operand, *others: Any) -> Tensor:
+    x = as_tensor(x, common_device((x, *others)))
+    dtypes.require_numeric(x.dtype, name)
+    if x.ndim < 3:
+        raise ValueError(
+            f"{name} needs axes for the batch, the channels and space, not shape {x.shape}"
+        )
+    return x
+
+
+def _pooling_window(
+    x: Tensor, kernel: ShapeLike, stride: ShapeLike | None, padding: ShapeLike, dilation: ShapeLike
+) -> Window:
+    window = Window.parse(
+        x.ndim - 2, kernel, kernel if stride is None else stride, padding, dilation
+    )
+    if any(2 * each > span for each, span in zip(window.padding, window.spans)):
+        raise ValueError(f"padding {window.padding} is more than half of the window {window.spans}")
+    return window
+
+
+def max_pool(
+    x: Operand,
+    kernel: ShapeLike,
+    stride: ShapeLike | None = None,
+    padding: ShapeLike = 0,
+    dilation: ShapeLike = 1,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the greatest value in each window of `(N, C, *spatial)`. Padding never wins.
+
+    Each parameter is an int, or one per spatial axis. `stride` defaults to `kernel`.
+    """
+    x = as_images("max_pool", x, out)
+    windows = windows_of(
+        x, _pooling_window(x, kernel, stride, padding, dilation), extremes(x.dtype)[0]
+    )
+    return reductions.max(windows, tuple(range(x.ndim, windows.ndim)), out=out)
+
+
+def avg_pool(
+    x: Operand,
+    kernel: ShapeLike,
+    stride: ShapeLike | None = None,
+    padding: ShapeLike = 0,
+    *,
+    count_include_pad: bool = True,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the mean of each window of `(N, C, *spatial)`. Parameters are as for `max_pool`.
+
+    Padding counts as zeros, or with `count_include_pad=False` not at all.
+    """
+    x = as_images("avg_pool", x, out)
+    window = _pooling_window(x, kernel, stride, padding, 1)
+    windows = windows_of(x, window)
+    taps = tuple(range(x.ndim, windows.ndim))
+    means = reductions.mean(windows, taps, out=out)
+    if not count_include_pad and any(window.padding):
+        inside = ones((1, 1, *x.shape[2:]), dtypes.real_of(means.dtype), device=x.device)
+        divide(means, reductions.mean(windows_of(inside, window), taps), out=means)
+    return means
+
+
+def _padding_pairs(padding: Any, window: Window, pixels: Sequence[int]) -> Pairs:
+    if isinstance(padding, str) and padding in ("same", "valid"):
+        totals = [
+            max((math.ceil(extent / step) - 1) * step + span - extent, 0) * (padding == "same")
+            for extent, step, span in zip(pixels, window.steps, window.spans)
+        ]
+        return [(total // 2, total - total // 2) for total in totals]
+    pairs = np.asarray(padding)
+    if pairs.dtype.kind not in "iu" or pairs.shape != (len(pixels), 2) or (pairs < 0).any():
+        raise ValueError(
+            f"padding must be 'same', 'valid', or a pair of sizes for each of {len(pixels)} axes, not {padding!r}"
+        )
+    return pairs.tolist()
+
+
+def image_patches(
+    x: Operand,
+    window: ShapeLike,
+    *,
+    stride: ShapeLike = 1,
+    dilation: ShapeLike = 1,
+    padding: Any = "same",
+    fill: Any = 0,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Copy the windows of `(N, *spatial, C)` to `(N, P, *window, C)`, for images or volumes.
+
+    `padding` is "valid" for none, a (before, after) pair per axis, or "same" for one window per
+    stride, with an odd extra after. It reads as `fill`. The P windows count in C order.
+    """
+    x = as_images("image_patches", x, out)
+    axes = x.ndim - 2
+    geometry = Window.parse(axes, window, stride, 0, dilation)
+    pairs = _padding_pairs(padding, geometry, x.shape[1:-1])
+    windows = moveaxis(windows_of(moveaxis(x, -1, 1), geometry, fill, pairs), 1, -1)
+    shape = (len(x), math.prod(windows.shape[1 : 1 + axes]), *windows.shape[1 + axes :])
+    if out is None:
+        out = new_tensor(x.device, shape, x.dtype)
+    require_output(out, shape, "image_patches")
+    copyto(reshape(out, windows.shape, copy=False), windows)
+    return out
