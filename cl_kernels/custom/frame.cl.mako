@@ -12,6 +12,7 @@
     for x in arguments:
         lib.type(x.dtype)
 %>
+#define FROM(template, line)
 ${preamble.render(**variables)}
 KERNEL(${group_size}) user_${name}(
 % for x in tensors:

@@ -13,12 +13,8 @@ import portable_tensor as pt
 
 from .._reference import patches as reference
 from . import peers
-from .runners import array_peer, normal, our_runner
+from .runners import array_peer, has_room, normal, our_runner, torch_peer, unless_equal
 from .timing import Contest, Runner
-
-
-def _unless_equal(expected: NDArray[Any]) -> Callable[[pt.Tensor], float]:
-    return lambda result: 0 if np.array_equal(result.numpy(), expected) else math.inf
 
 
 def _product(n: int, dtype: Any, device: pt.Device) -> Contest:
@@ -43,7 +39,7 @@ def _exact(function: Callable[..., Any], operands: int, side: int, device: pt.De
     arrays = [normal((side, side), seed) for seed in range(operands)]
     return Contest(
         our_runner(device, function, *arrays),
-        _unless_equal(function(*arrays)),
+        unless_equal(function(*arrays)),
         (operands + 1) * arrays[0].nbytes / 1e9,
         "GB/s",
         array_peer(device, function, *arrays),
@@ -71,15 +67,11 @@ def _im2col(images: int, device: pt.Device) -> Contest:
         return windows.transpose(0, 1, 4, 5, 2, 3).reshape(expected.shape)
 
     rivals = {} if peers.cupy_on(device) else {"NumPy": Runner(with_numpy)}
-    if found := peers.torch_on(device):
-        torch, place = found
-        there = torch.from_numpy(x).to(place)
-        drain = torch.cuda.synchronize if place == "cuda" else lambda: None
-        rivals["PyTorch"] = Runner(lambda: torch.nn.functional.unfold(there, 3, padding=1), drain)
-    ours = our_runner(device, lambda image: pt.nn.im2col(image, 3, padding=1), x)
-    return Contest(
-        ours, _unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals
+    rivals |= torch_peer(
+        device, lambda torch, image: torch.nn.functional.unfold(image, 3, padding=1), x
     )
+    ours = our_runner(device, lambda image: pt.nn.im2col(image, 3, padding=1), x)
+    return Contest(ours, unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals)
 
 
 def _small_adds(device: pt.Device) -> Contest:
@@ -90,12 +82,12 @@ def _small_adds(device: pt.Device) -> Contest:
 
     a = normal((1024,))
     rivals = array_peer(device, adds, a)
-    return Contest(our_runner(device, adds, a), _unless_equal(a + a), 1, "thousand/s", rivals)
+    return Contest(our_runner(device, adds, a), unless_equal(a + a), 1, "thousand/s", rivals)
 
 
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
     """By name. Large GPUs get sizes that fill them."""
-    is_large = device.kind == "gpu" and device.memory_stats()["total_bytes"] >= 12 * 2**30
+    is_large = has_room(device)
     n, side, images = (4096, 16384, 64) if is_large else (1024, 4096, 16)
     work = functools.partial
     found: dict[str, Callable[[pt.Device], Contest]] = {

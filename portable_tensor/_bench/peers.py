@@ -12,7 +12,7 @@ from .._tensor import Tensor
 _ROW_MAJOR, _NO_TRANSPOSE = 101, 111
 
 
-def _installed(name: str) -> Any:
+def installed(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ImportError:
@@ -22,7 +22,7 @@ def _installed(name: str) -> Any:
 @functools.cache
 def cupy_on(device: Device) -> Any:
     """CuPy, if it is installed and its current card is of the same model as `device`."""
-    cupy = _installed("cupy") if device.platform == "NVIDIA CUDA" else None
+    cupy = installed("cupy") if device.platform == "NVIDIA CUDA" else None
     if cupy is None:
         return None
     card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
@@ -32,7 +32,7 @@ def cupy_on(device: Device) -> Any:
 @functools.cache
 def torch_on(device: Device) -> tuple[Any, str] | None:
     """PyTorch and its name for `device`, if it is installed and can use the same hardware."""
-    if (torch := _installed("torch")) is None:
+    if (torch := installed("torch")) is None:
         return None
     if device.kind == "cpu":
         return torch, "cpu"

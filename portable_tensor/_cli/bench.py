@@ -5,7 +5,7 @@ import json
 import sys
 from typing import Any
 
-from .._bench import arrays, factorisations, random_numbers, spectra
+from .._bench import arrays, factorisations, networks, random_numbers, spectra
 from .._bench.timing import Contest, best_seconds
 from .._runtime import selection
 from .._runtime.device import Device
@@ -36,7 +36,7 @@ def _measure(name: str, contest: Contest, device: Device) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     device = selection.device(arguments.device)
-    suites = arrays, factorisations, spectra, random_numbers
+    suites = arrays, factorisations, spectra, random_numbers, networks
     workloads = {
         name: each for suite in suites for name, each in suite.workloads_for(device).items()
     }

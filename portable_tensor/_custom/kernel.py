@@ -6,6 +6,8 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
+from mako import parsetree
+from mako.lexer import Lexer
 from mako.template import Template
 
 from .._core import dtypes, loops
@@ -23,7 +25,7 @@ from .._runtime.launches import Launch
 from .._runtime.profiler import Work
 from .._tensor import Tensor
 
-_LINE_MARK = re.compile(r"//@(body|preamble):(\d+)")
+_LINE_MARK = re.compile(r"FROM\((body|preamble), (\d+)\)")
 
 
 class Argument(NamedTuple):
@@ -76,24 +78,18 @@ class Argument(NamedTuple):
         )
 
 
-def _with_line_marks(text: str, part: str) -> str:
-    """Ends each line of C with its number, so that a compiler's error can be traced back to it."""
-    lines, in_python = [], False
-    for number, line in enumerate(text.splitlines(), 1):
-        opened, closed = (
-            max(line.rfind(sign) for sign in signs) for signs in (("<%", "${"), ("%>", "}", ">"))
-        )
-        in_python = opened > closed or (
-            in_python and "%>" not in line and not line.rstrip().endswith(("}", "};"))
-        )
-        is_c = (
-            line.strip()
-            and not in_python
-            and not line.lstrip().startswith("%")
-            and not line.endswith("\\")
-        )
-        lines.append(f"{line} //@{part}:{number}" if is_c else line)
-    return "\n".join(lines)
+class _MarkingLexer(Lexer):
+    """Ends each line of C with its place in the template, in a macro that expands to nothing."""
+
+    def append_node(self, kind: type, *arguments: Any, **keywords: Any) -> None:
+        if kind is parsetree.Text:
+            *whole, rest = arguments[0].split("\n")
+            marked = [
+                line if line.lstrip().startswith("#") else f"{line} FROM({self.filename}, {number})"
+                for number, line in enumerate(whole, self.matched_lineno)
+            ]
+            arguments = ("\n".join([*marked, rest]),)
+        super().append_node(kind, *arguments, **keywords)
 
 
 class Kernel:
@@ -146,7 +142,9 @@ class Kernel:
         self._group_size = group_size
         self._texts = {"body": body, "preamble": preamble}
         self._templates = {
-            part: Template(_with_line_marks(text, part), strict_undefined=True)
+            part: Template(
+                text + "\n", filename=part, lexer_cls=_MarkingLexer, strict_undefined=True
+            )
             for part, text in self._texts.items()
         }
 
@@ -189,7 +187,7 @@ class Kernel:
         if not (mark := _LINE_MARK.search(error._offending_line)):
             return error
         part, number = mark[1], int(mark[2])
-        line = self._texts[part].splitlines()[number - 1].strip()
+        line = self._texts[part].split("\n")[number - 1].strip()
         return KernelBuildError(
             f"in line {number} of the {part} of {self._name}:\n    {line}\n{error}"
         )

@@ -14,12 +14,14 @@ from .._runtime.profiler import VariantLog, listening
 from .case import Case, Menu
 from .comparing import Mismatch
 from .families import (
+    custom,
     edges,
     elementwise,
     factorisations,
     kaldi,
     matrices,
     movement,
+    networks,
     patches,
     products,
     random_numbers,
@@ -41,6 +43,8 @@ _MODULES = (
     matrices,
     factorisations,
     spectra,
+    custom,
+    networks,
     edges,
     scenarios,
     kaldi,
