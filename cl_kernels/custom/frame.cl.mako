@@ -38,10 +38,11 @@ KERNEL(${group_size}) user_${name}(
 % if loops:
     for (uindex_t next_i = get_global_id(0); next_i < size; next_i += get_global_size(0)) {
         const index_t i = next_i;
-% else:
-    {
-        const index_t i = get_global_id(0);
-% endif
 ${body.render(**variables)}
     }
+% else:
+    ## Local memory can be declared only in a kernel's outermost block.
+    const index_t i = get_global_id(0);
+${body.render(**variables)}
+% endif
 }

@@ -77,9 +77,8 @@ class Accesses:
         return offset
 
     def _view(self, slot: int, indices: Sequence[Any], must_be: bool) -> View | None:
-        if not all(
-            [self._is_inside(slot, axis, index, must_be) for axis, index in enumerate(indices)]
-        ):  # noqa: C419 (checks each)
+        is_inside = [self._is_inside(slot, axis, at, must_be) for axis, at in enumerate(indices)]
+        if not all(is_inside):
             return None
         dtype, offset = self.layouts[slot].dtype, self._offset_form(slot, indices)
         strides = tuple(factor * dtype.itemsize for factor in offset.factors)
@@ -130,7 +129,7 @@ class Accesses:
                 value = np.where(same, write.value, value)
         if given.mode is None and isinstance(inside, Traced):
             self.strays.append(~inside)
-        return np.where(inside, value, given.value) if given.mode == "constant" else value  # type: ignore[return-value]
+        return np.where(inside, value, given.value) if given.mode == "constant" else value
 
     def write(self, slot: int, key: Any, value: Any) -> None:
         layout = self.layouts[slot]

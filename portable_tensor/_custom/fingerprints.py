@@ -15,26 +15,13 @@ class Changeable(Exception):
     """The value could change without a sign, so nothing that depends on it may be cached."""
 
 
-def fingerprint(value: Any, depth: int = 0) -> Hashable:
-    """Covers a function's code and everything that it captures."""
+def fingerprint(value: Any, depth: int = 0) -> Any:
+    """A hashable stand-in. A function's covers its code and everything that it captures."""
     if isinstance(value, float | complex | np.generic):
         return type(value), np.asarray(value).tobytes()  # tells 0.0 from -0.0
     if isinstance(value, _STEADY_TYPES) and not _is_bound(value):
         return type(value), value
-    is_module = isinstance(value, types.ModuleType)
-    home = (
-        value.__name__
-        if is_module
-        else getattr(value, "__module__", None)
-        if callable(value)
-        else None
-    )
-    if (
-        home
-        and home.partition(".")[0] in _STEADY_MODULES
-        and not isinstance(value, types.MethodType)
-        and "._" not in home
-    ):
+    if isinstance(value, types.ModuleType) and value.__name__.partition(".")[0] in _STEADY_MODULES:
         return value
     if depth < 4 and type(value) is tuple:
         return tuple(fingerprint(each, depth + 1) for each in value)

@@ -51,7 +51,7 @@ def tensors_of(root: Node) -> list[Tensor]:
 
 
 def fits_one_kernel(roots: Sequence[Node], like: Tensor) -> bool:
-    """Whether the arguments stay within the device's limit, in any kernel of the shape of `like`."""
+    """Whether the arguments stay within the device's limit, in any kernel shaped as `like`."""
     nodes = in_order(roots)
     tensors = [node.value for node in nodes if isinstance(node.value, Tensor)]
     scalars = sum(node.value is not None for node in nodes) - len(tensors)

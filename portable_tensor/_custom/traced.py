@@ -144,7 +144,8 @@ class Traced(Operators):
     def _has_no_value(self, *arguments: object, **keywords: object) -> NoReturn:
         raise TypeError(
             "inside for_each a value differs from one coordinate to the next, so Python cannot "
-            "branch on it or convert it: use `np.where(condition, a, b)`, NumPy's ufuncs and `astype`"
+            "branch on it or convert it: use `np.where(condition, a, b)`, NumPy's ufuncs "
+            "and `astype`"
         )
 
     __bool__ = __int__ = __float__ = __complex__ = __index__ = __array__ = _has_no_value

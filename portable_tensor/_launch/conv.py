@@ -1,2 +1,138 @@
-def plan_conv(*a):
-    raise NotImplementedError
+"""Plans a convolution as a matrix product whose right side is read from the image's windows."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from .._core import loops
+from .._core.layout import Layout
+from .._core.loops import Axis, ceil_div, count_of
+from .._core.options import Options
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .._tensor import Tensor
+from . import gemm_packed
+from .gemm import Scaling, plan_product
+from .nests import nest_constants
+from .operands import cached_plan, element_strides
+from .product import B, GemmPlan, Product, Structure, Windows
+
+# A CPU packs this much of the columns at a time, so that they are still cached when they are used.
+_BAND_BYTES = 2**22
+_LEAST_BAND_COLUMNS = 256
+
+
+@cached_plan
+def plan_conv(
+    device: Device,
+    options: Options,
+    scaling: Scaling,
+    out: Layout,
+    filters: Layout,
+    windows: Layout,
+) -> GemmPlan:
+    """The layouts are aligned, and none is empty.
+
+    out is (G, O, N * positions), filters (G, O, C * taps), windows (N, G, C, *positions, *taps).
+    """
+    images, group, channels, *spatial = loops.axes_of(windows.shape, [element_strides(windows)])
+    positions, taps = spatial[: len(spatial) // 2], spatial[len(spatial) // 2 :]
+    nests = Windows(
+        *(
+            tuple(loops.padded(loops.merged(axes), 1, (3, 4)))
+            for axes in ([images, *positions], [channels, *taps])
+        )
+    )
+    groups, rows, columns = out.shape
+    out_strides, filter_strides = element_strides(out), element_strides(filters)
+    spans = group, *nests.pixel, *nests.tap
+    reach = max(
+        sum(abs(axis.strides[0]) * (axis.extent - 1) for axis in spans),
+        out.size,
+        loops.reach_of(loops.axes_of(filters.shape, [filter_strides])),
+    )
+    product = Product(
+        Work(
+            "conv",
+            "",
+            flops=(8 if scaling.dtype.kind == "c" else 2) * filters.size * columns,
+            is_call=False,
+        ),
+        loops.index_dtype_for(reach, options.index_dtype),
+        scaling.sum_dtype,
+        Scaling(scaling.scalar_dtype).finish(out.dtype),
+        False,
+        (out.dtype, filters.dtype, windows.dtype),
+        (out.alignment, filters.alignment, windows.alignment),
+        (Axis(groups, (out_strides[0], filter_strides[0], group.strides[0])),),
+        Axis(rows, (out_strides[1], filter_strides[1], 0)),
+        Axis(columns, (out_strides[2], 0, 0)),
+        Axis(count_of(nests.tap), (0, filter_strides[2], 0)),
+    )
+    if device._settings.gemm.form == "gpu":
+        return plan_product(device, options, dataclasses.replace(product, windows=nests))
+    return _in_bands(device, product, nests)
+
+
+def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
+    columns = product.columns.extent
+    column_bytes = product.matrices * product.depth.extent * product.sum_dtype.itemsize
+    width = loops.round_up(max(_BAND_BYTES // column_bytes, 1), _LEAST_BAND_COLUMNS)
+    bands = [(first, min(width, columns - first)) for first in range(0, columns, width)]
+    plans = {size: _plan_band(device, product, nests, size) for size in {size for _, size in bands}}
+    widest = plans[bands[0][1]][0]
+
+    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+        out, filters, windows = tensors
+        packed_filters, packed_columns = (scratch.allocate() for scratch in widest.scratch)
+        widest.pack[0]((packed_filters, filters))
+        for first, size in bands:
+            plan, pack = plans[size]
+            pack((packed_columns, windows), (np.int64(first),))
+            plan.multiply((out[..., first:], packed_filters, packed_columns), scalars)
+
+    return run
+
+
+def _plan_band(
+    device: Device, whole: Product, nests: Windows, size: int
+) -> tuple[gemm_packed.PackedPlan, Launch]:
+    """The product of `size` columns, and the launch that takes the place of its second packing."""
+    (group,) = whole.batch
+    product = dataclasses.replace(
+        whole,
+        columns=whole.columns._replace(extent=size),
+        batch=(Axis(group.extent, (*group.strides[:B], 1)),),  # each group has its own panels
+        structure=Structure(saves_memory=True),
+    )
+    blocking = gemm_packed.choose(device, product)
+    kernel = device._programs.kernel(
+        "gemm/pack_windows",
+        source_dtype=product.dtypes[B],
+        sum_dtype=product.sum_dtype,
+        lanes=blocking.lanes,
+        vectors=blocking.item_vectors,
+        pixel_rank=len(nests.pixel),
+        tap_rank=len(nests.tap),
+        index_dtype=product.index_dtype,
+    )
+    panels = ceil_div(size, blocking.lanes * blocking.item_vectors)
+    constants = nests.constants(product.index_dtype) | {
+        "group_stride": group.strides[B],
+        "outer": size,
+        "depth": product.depth.extent,
+        "panels": panels,
+    }
+    flops = whole.work.flops * size // whole.columns.extent
+    product = dataclasses.replace(product, work=whole.work._replace(flops=flops))
+    pack = Launch(
+        kernel,
+        group.extent * panels,
+        1,
+        constants,
+        Work("conv", "gemm/pack windows", is_call=False),
+    )
+    return gemm_packed.plan(device, product, blocking), pack

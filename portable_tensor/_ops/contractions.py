@@ -83,7 +83,8 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None 
     left, right = (normalize_axis_tuple(each, x.ndim) for each, x in zip(axes, (a, b), strict=True))
     if [a.shape[axis] for axis in left] != [b.shape[axis] for axis in right]:
         raise ValueError(
-            f"tensordot: axes {left} of shape {a.shape} do not match axes {right} of shape {b.shape}"
+            f"tensordot: axes {left} of shape {a.shape} do not match "
+            f"axes {right} of shape {b.shape}"
         )
     shared = dict(zip(right, left))
     first = _Term(a, tuple(range(a.ndim)))

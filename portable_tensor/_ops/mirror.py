@@ -14,7 +14,7 @@ from .creation import zeros
 
 
 class Mirror:
-    """Pairs a NumPy array, `.host`, with a tensor of the same shape, `.tensor`. Both start as zeros.
+    """Pairs a NumPy array, `.host`, with a `.tensor` of the same shape. Both start as zeros.
 
     The two change apart until `sync_host` or `sync_device` copies one over the other. For a
     discrete GPU the host's memory is pinned, which makes those copies faster. With

@@ -60,7 +60,8 @@ def reduce(
     device = inputs[0]._device
     out_layout = None if out is None else out._layout
     layouts = [x._layout for x in inputs]
-    fused, element_scalars = None, []
+    fused = None
+    element_scalars: list[Any] = []
     if unevaluated := inputs[0]._unevaluated():
         sources, leaves, element_scalars = split_arguments(unevaluated[1])
         fused, inputs = (unevaluated[0], sources), [*leaves, *inputs[1:]]

@@ -37,7 +37,7 @@ class PackedMatrix(ABC):
     def __init__(
         self, data: Any, dtype: DTypeLike | None = None, *, device: DeviceSpec = None
     ) -> None:
-        """`data` is the lower triangle in `np.tril_indices` order. A tensor is shared, not copied."""
+        """`data` is the lower triangle in `np.tril_indices` order. A tensor is not copied."""
         self._data = aligned(creation.asarray(data, dtype, device=device))
         dtypes.require_numeric(self._data.dtype, type(self).__name__)
         self._n = math.isqrt(2 * self._data.size)
@@ -176,7 +176,7 @@ class PackedMatrix(ABC):
         return self._summed(arithmetic.subtract, other, in_place=True)
 
     def __matmul__(self, other: Any) -> Tensor:
-        """With a vector this reads the packed data; with a matrix it unpacks, for the tuned product."""
+        """A vector meets the packed data. For a matrix, this unpacks for the tuned product."""
         if isinstance(other, PackedMatrix):
             other = other.to_dense()
         if not isinstance(other, _MATRICES):

@@ -59,10 +59,10 @@ class PackedSymmetric(PackedMatrix):
                 _magnitude(operation, m, accumulator_for(dtype))
                 for operation in ("subtract", "add")
             )
-            if skew > _MOST_ASYMMETRY * size:
+            if (skew > _MOST_ASYMMETRY * size).item():
                 raise ValueError(
-                    f"the matrix is not symmetric: its triangles differ by {float(skew / size):.1%} "
-                    f"of their sum, and at most {_MOST_ASYMMETRY:.0%} is allowed"
+                    f"the matrix is not symmetric: its triangles differ by "
+                    f"{float(skew / size):.1%} of their sum, and at most {_MOST_ASYMMETRY:.0%} is allowed"
                 )
         build = Builder([m.dtype, m.dtype, dtype])
         halves = [build.apply("multiply", build.cast(side, dtype), 2) for side in (0, 1)]

@@ -62,7 +62,7 @@ class PackedTriangular(PackedMatrix):
         return linalg.solve_triangular(self.to_dense(), b, lower=not self._is_upper)
 
     def inv(self) -> Self:
-        """Return the inverse, which is triangular too. A zero on the diagonal raises LinAlgError."""
+        """Return the triangular inverse. A zero on the diagonal raises LinAlgError."""
         inverse = self.solve(eye(self._n, dtype=self.dtype, device=self.device))
         return self._with_data(self.from_dense(inverse.T if self._is_upper else inverse)._data)
 

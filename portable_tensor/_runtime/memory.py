@@ -60,7 +60,7 @@ class Memory:
     def allocate_pinned(self, nbytes: int) -> NDArray[np.uint8]:
         """Host memory that the driver can transfer without staging it."""
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-        access = cl.map_flags.READ | cl.map_flags.WRITE
+        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
         with self._guard.lock:
             buffer: Any = cl.Buffer(self._commands.context, flags, nbytes)
             mapped: Any = cl.enqueue_map_buffer(

@@ -120,7 +120,8 @@ def _padding_pairs(padding: Any, window: Window, pixels: Sequence[int]) -> Pairs
     pairs = np.asarray(padding)
     if pairs.dtype.kind not in "iu" or pairs.shape != (len(pixels), 2) or (pairs < 0).any():
         raise ValueError(
-            f"padding must be 'same', 'valid', or a pair of sizes for each of {len(pixels)} axes, not {padding!r}"
+            f"padding must be 'same', 'valid', or a pair of sizes for each of "
+            f"{len(pixels)} axes, not {padding!r}"
         )
     return pairs.tolist()
 

@@ -80,7 +80,7 @@ def _stencil(index: Any, x: Any) -> None:
 def _check_stencil(trial: Trial, dtype: DType, layout: str, mode: Any) -> None:
     values = trial.values(_SHAPE, dtype)
     extra = {"constant_values": 1} if mode == "constant" else {}
-    padded = np.pad(values, ((1, 1), (0, 70)), _NUMPY_MODES[mode], **extra)  # type: ignore[call-overload]
+    padded = np.pad(values, ((1, 1), (0, 70)), _NUMPY_MODES[mode], **extra)
     expected = padded[:-2, :67] + padded[2:, :67] - padded[1:-1, 70:] + values
     actual = trial.written(
         lambda x: pt.for_each(_SHAPE, _stencil, pt.boundary(x, mode, 1)),

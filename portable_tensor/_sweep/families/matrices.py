@@ -72,6 +72,7 @@ def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
     triangular = pt.PackedTriangular.from_dense(trial.operand(whole, layout))
     symmetric = pt.PackedSymmetric(trial.operand(lower[kept], layout))
     trial.expect(triangular.data, lower[kept])
+    packed: Any
     for packed, dense in ((triangular, lower), (triangular.T, lower.T), (symmetric, whole)):
         trial.expect(packed.to_dense(), dense)
         trial.expect((packed * 2 - packed).to_dense(), dense)
