@@ -4,6 +4,7 @@ import dataclasses
 import json
 import os
 import queue
+import re
 import subprocess
 import sys
 import threading
@@ -135,6 +136,7 @@ def _supervise(
 
 def _judged(outcome: Outcome, device: Device, said: list[str]) -> Outcome:
     """A simulator reports an invalid access or a race by printing it."""
+    said = [line for line in said if not re.fullmatch(r"\d+ warnings? generated.\s*", line)]
     if device.kind == "simulator" and said and outcome.status == "passed":
         return Outcome(outcome.id, "failed", "".join(said), outcome.seconds)
     return outcome
