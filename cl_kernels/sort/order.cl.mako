@@ -1,6 +1,6 @@
-## What the kernels of the stable merge sort share: the order, the parameters, the merge path.
+## What the kernels of the stable sorts share: the order, the parameters, the merge path.
 ##
-## Every kernel takes
+## Every kernel that moves elements takes
 ##   dtype:      the elements' type
 ##   positions:  whether each element carries its first position in its row, for `argsort`
 ## and sorts `rows` contiguous rows of `length` elements, from `source` into `target`. Positions

@@ -1,42 +1,106 @@
-"""Plans the merge sort: one launch sorts tiles, and each further one doubles the sorted runs."""
-
-from typing import Any, NamedTuple
+"""Plans sorts: by radix for long rows of real numbers, and by merging for all others."""
 
 from .._core import loops
 from .._core.dtypes import DType
 from .._core.loops import ceil_div
 from .._core.options import Options
 from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor
 from .operands import cached_plan
 from .scratch import Scratch
+from .sort_passes import Pass, Sorting, SortPlan
 
-_CPU_TILE = 2048
-_PER_GPU_ITEM = 7
+_CPU_MERGE_TILE = 2048
+_CPU_RADIX_TILE = 2**16
+_LEAST_CPU_RADIX_LENGTH = 2**14
+# Odd, so that items with neighbouring stretches of local memory use different banks.
+_PER_GPU_ITEM, _PER_GPU_ITEM_OF_NARROW_RADIX = 7, 15
+_DIGITS = 256
 
 
-class SortPlan(NamedTuple):
-    launches: tuple[Launch, ...]
-    values: Scratch
-    positions: Scratch | None
+def _group_size(device: Device, local_bytes_per_item: int) -> int:
+    """A quarter of local memory is left for small arrays and for the driver."""
+    room = device._settings.limits.local_memory * 3 // 4 // local_bytes_per_item
+    return min(device._settings.sort.group_size, loops.power_of_two_below(room))
 
-    def __call__(self, result: Tensor, source: Tensor) -> None:
-        """Both are contiguous rows. The launches take turns on two sides, to end on `result`."""
-        passes = len(self.launches)
-        if self.positions is None:
-            before = [source]
-            sides = [[result], [self.values.allocate() if passes > 1 else result]]
-        else:
-            # The last launch writes no values, and the first reads no positions.
-            spare = [self.values.allocate() if passes > needs else result for needs in (2, 1)]
-            others = self.positions.allocate() if passes > 1 else result
-            before, sides = [source, source], [[spare[0], result], [spare[1], others]]
-        for number, launch in enumerate(self.launches):
-            after = sides[(passes - 1 - number) % 2]
-            launch([tensor for pair in zip(after, before) for tensor in pair])
-            before = after
+
+def _by_merging(sorting: Sorting) -> SortPlan:
+    """One pass sorts tiles, and each further one doubles the sorted runs."""
+    rows, length = sorting.rows, sorting.length
+    if sorting.device._settings.sort.form == "cpu":
+        group_size, tile = 1, _CPU_MERGE_TILE
+        parameters = {"tile": tile}
+        tiles_per_item = max(tile // length, 1)
+        tiling = {"tiles_per_item": tiles_per_item}
+        groups = ceil_div(rows * ceil_div(length, tile), tiles_per_item)
+    else:
+        group_size = _group_size(sorting.device, _PER_GPU_ITEM * sorting.element_bytes)
+        tile = group_size * _PER_GPU_ITEM
+        parameters = {"per_item": _PER_GPU_ITEM, "group_size": group_size}
+        items_per_row = min(loops.power_of_two_above(ceil_div(length, _PER_GPU_ITEM)), group_size)
+        tiling = {"row_shift": items_per_row.bit_length() - 1}
+        groups = ceil_div(rows, group_size // items_per_row) * ceil_div(length, tile)
+
+    tiles = ceil_div(length, tile)
+    widths = [tile << level for level in range((tiles - 1).bit_length())]
+    steps = [("tiles", groups, tiling), *(("merge", rows * tiles, {"width": w}) for w in widths)]
+    shared = {"tiles_per_row": tiles}
+    moves = (
+        sorting.move(name, parameters, groups, group_size, shared | own, number, len(steps))
+        for number, (name, groups, own) in enumerate(steps)
+    )
+    return SortPlan(sorting, tuple(map(Pass, moves)))
+
+
+def _by_radix(sorting: Sorting) -> SortPlan:
+    """A pass for each byte of an element: see cl_kernels/sort/radix.cl.mako."""
+    device, rows, dtype = sorting.device, sorting.rows, sorting.dtype
+    index_bytes = sorting.index_dtype.itemsize
+    parameters: dict[str, int | str]
+    if device._settings.sort.form == "cpu":
+        group_size, tile = 1, _CPU_RADIX_TILE
+        parameters = {"tile": tile}
+    else:
+        is_wide = 8 in (dtype.itemsize, sorting.positions * index_bytes)
+        per_item = _PER_GPU_ITEM if is_wide else _PER_GPU_ITEM_OF_NARROW_RADIX
+        # Besides its elements, an item has up to 11 words of counters and partial sums.
+        group_size = min(_group_size(device, per_item * (8 if is_wide else 4) + 44), 1024)
+        tile = group_size * per_item
+        word = "ulong" if is_wide else "uint"
+        parameters = {"per_item": per_item, "group_size": group_size, "word": word}
+
+    tiles = ceil_div(sorting.length, tile)
+    totals = rows * _DIGITS * tiles
+    row_totals = totals + rows * _DIGITS
+    scans = tuple(
+        sorting.launch(
+            "scan",
+            {"group_size": group_size},
+            lines,
+            group_size,
+            {"first": first, "entries": entries, "sums": first + lines * entries},
+            2 * lines * entries * index_bytes,
+        )
+        for first, lines, entries in ((0, rows * _DIGITS, tiles), (totals, rows, _DIGITS))
+    )
+    counting = {"dtype": dtype, "group_size": group_size, "tile": tile}
+    nbytes, passes = rows * sorting.length * dtype.itemsize, []
+    for byte in range(dtype.itemsize):
+        constants = {"tiles_per_row": tiles, "totals": totals, "digit_shift": 8 * byte}
+        grid = rows * tiles, group_size, constants
+        move = sorting.move("scatter", parameters, *grid, byte, dtype.itemsize)
+        passes.append(Pass(move, sorting.launch("count", counting, *grid, nbytes), scans))
+    return SortPlan(sorting, tuple(passes), Scratch(device, (row_totals + rows) * index_bytes))
+
+
+def _suits_radix(sorting: Sorting) -> bool:
+    if sorting.dtype.kind == "c":
+        return False
+    settings = sorting.device._settings.sort
+    if settings.form == "cpu":
+        return sorting.length >= _LEAST_CPU_RADIX_LENGTH
+    # A byte costs about as much as a merge, which doubles the length. In small groups, the table
+    # of counts would outgrow the elements.
+    return settings.group_size >= 64 and sorting.length >= 2 ** (12 + sorting.dtype.itemsize)
 
 
 @cached_plan
@@ -49,45 +113,10 @@ def plan_sort(
     descending: bool,
     positions: bool,
 ) -> SortPlan:
-    """Plan `sort`, or with `positions` `argsort`, of at least one element."""
-    size, settings = rows * length, device._settings.sort
-    index_dtype = loops.index_dtype_for(size, options.index_dtype)
-    element_bytes = dtype.itemsize + positions * index_dtype.itemsize
-    parameters: dict[str, Any] = {
-        "dtype": dtype,
-        "positions": positions,
-        "index_dtype": index_dtype,
-    }
-    if settings.form == "cpu":
-        group_size, tile = 1, _CPU_TILE
-        parameters["tile"] = tile
-        tiles_per_item = max(tile // length, 1)
-        tiling = {"tiles_per_item": tiles_per_item}
-        groups = ceil_div(rows * ceil_div(length, tile), tiles_per_item)
-    else:
-        room = device._settings.limits.local_memory * 3 // 4 // (_PER_GPU_ITEM * element_bytes)
-        group_size = min(settings.group_size, loops.power_of_two_below(room))
-        tile = group_size * _PER_GPU_ITEM
-        parameters |= {"per_item": _PER_GPU_ITEM, "group_size": group_size}
-        items_per_row = min(loops.power_of_two_above(ceil_div(length, _PER_GPU_ITEM)), group_size)
-        tiling = {"row_shift": items_per_row.bit_length() - 1}
-        groups = ceil_div(rows, group_size // items_per_row) * ceil_div(length, tile)
+    """Plan `sort`, or with `positions` `argsort`. Call it with the result and the source.
 
-    tiles_per_row = ceil_div(length, tile)
-    merges = (tiles_per_row - 1).bit_length()
-    steps = [("tiles", groups, tiling)]
-    steps += [("merge", rows * tiles_per_row, {"width": tile << level}) for level in range(merges)]
-    shared = {"rows": rows, "length": length, "tiles_per_row": tiles_per_row}
-    operation, nbytes = "argsort" if positions else "sort", 2 * size * element_bytes
-    launches = []
-    for number, (name, groups, own) in enumerate(steps):
-        template = f"sort/{settings.form}_{name}"
-        constants = shared | own | {"descending": descending, "is_last": number == merges}
-        work = Work(operation, template, nbytes, 0, number == 0)
-        kernel = device._programs.kernel(template, **parameters)
-        launches.append(Launch(kernel, groups, group_size, constants, work))
-    return SortPlan(
-        tuple(launches),
-        Scratch(device, size * dtype.itemsize),
-        Scratch(device, size * index_dtype.itemsize) if positions else None,
-    )
+    Both are aligned, contiguous and apart, and have at least one element.
+    """
+    index_dtype = loops.index_dtype_for(rows * length, options.index_dtype)
+    sorting = Sorting(device, dtype, rows, length, descending, positions, index_dtype)
+    return _by_radix(sorting) if _suits_radix(sorting) else _by_merging(sorting)

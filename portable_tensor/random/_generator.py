@@ -40,7 +40,7 @@ class Generator:
 
     def __init__(self, seed: Seed = None, device: DeviceSpec = None) -> None:
         if not isinstance(seed, np.random.SeedSequence):
-            seed = np.random.SeedSequence(seed)  # type: ignore[arg-type]
+            seed = np.random.SeedSequence(seed)
         self._device, self._streams = selection.device(device), Streams(seed)
 
     @property

@@ -58,11 +58,13 @@ def _check_numpy_stream(trial: Trial) -> None:
         compare_bits(child.random(9, np.float32).numpy(), twin.random(9, np.float32))
 
 
-def _philox4x32(keys: NDArray[np.uint64], blocks: int) -> NDArray[np.uint64]:
+def _philox4x32(keys: NDArray[Any], blocks: int) -> NDArray[Any]:
     """A row of four words for each block."""
     mask = 2**32 - 1
     key0, key1, high0, high1 = (int(key) >> shift & mask for key in keys for shift in (0, 32))
-    a, b, c, d = np.broadcast_arrays(*map(np.uint64, (range(blocks), 0, high0, high1)))
+    a, b, c, d = np.broadcast_arrays(
+        np.arange(blocks, dtype=np.uint64), *np.array([0, high0, high1], np.uint64)
+    )
     for _ in range(10):
         first, second = a * 0xD2511F53, c * 0xCD9E8D57
         a, b, c, d = second >> 32 ^ b ^ key0, second & mask, first >> 32 ^ d ^ key1, first & mask

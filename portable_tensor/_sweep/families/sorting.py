@@ -1,5 +1,6 @@
 """sort, argsort, take and take_along_axis."""
 
+import dataclasses
 from collections.abc import Iterator
 from typing import Any
 
@@ -67,13 +68,19 @@ def _check_sort(trial: Trial, operation: str, dtype: DType, layout: str) -> None
 
 def _check_lengths(trial: Trial, operation: str, dtype: DType) -> None:
     """Lengths around the tiles' edges, with few and many merges, and runs that never interleave."""
-    for edge in (7, 448, 896, 1792, 2048, 3584, 4096, 57344, 65536):
+    for edge in (7, 448, 896, 1792, 2048, 3584, 4096, 16384, 65536, 69120):
         for length in (edge - 1, edge, edge + 1):
             values = _awkward(trial, (4, length), dtype)
             values[1], values[2], values[3] = np.sort(values[0]), np.sort(values[0])[::-1], 1
             _expect_sorted(trial, operation, values, 1, "C", length % 2 == 0)
-    for shape in ((1, 1_000_003), (50_001, 9)):
+    for shape in ((1, 1_100_003), (50_001, 9)):
         _expect_sorted(trial, operation, _awkward(trial, shape, dtype), 1, "C", False)
+
+
+def _check_long_rows(trial: Trial, operation: str, dtype: DType) -> None:
+    """Long enough for the radix sort in either form."""
+    values = _awkward(trial, (2, max(2 ** (12 + dtype.itemsize), 2**14) + 77), dtype)
+    _expect_sorted(trial, operation, values, 1, "offset", trial.rng.random() < 0.5)
 
 
 def _indices(trial: Trial, shape: Shape, extent: int, dtype: DType) -> NDArray[Any]:
@@ -140,6 +147,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case("sorting", "order", _check_sort, ("argsort", dtypes.float32, "C"))
     yield Case("sorting", "order", _check_sort, ("sort", dtypes.complex64, "C"), dtypes.int64)
     yield Case("sorting", "lengths", _check_lengths, ("argsort", dtypes.float32), is_large=True)
+    yield Case("sorting", "long_rows", _check_long_rows, ("argsort", dtypes.int8))
     yield Case("sorting", "take", _check_take, (dtypes.float32, "strided"))
     yield Case("sorting", "take", _check_take, ("packed", "C"))
     yield Case("sorting", "take_along_axis", _check_take_along_axis, (dtypes.float32, "F"))
@@ -153,5 +161,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross("sorting", "take_along_axis", _check_take_along_axis, every, layouts[1:])
     yield from menu.cross("sorting", "bounds", _check_bounds, dtypes.INTEGERS)
     for operation in ("sort", "argsort"):
+        for case in menu.cross("sorting", "long_rows", _check_long_rows, [operation], every[:-2]):
+            yield dataclasses.replace(case, is_large=case.arguments[1].itemsize > 2)
         for dtype in (dtypes.uint8, dtypes.float32, dtypes.int64, dtypes.complex128):
             yield Case("sorting", "lengths", _check_lengths, (operation, dtype), is_large=True)

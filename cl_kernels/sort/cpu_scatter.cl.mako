@@ -1,0 +1,21 @@
+## Moves each element to its place by one digit, CPU form; see radix.cl.mako.
+##
+##   tile: elements in a tile
+##
+## Launch a group of one per tile.
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="order" file="order.cl.mako"/>
+<%namespace name="radix" file="radix.cl.mako"/>
+${order.order(dtype)}
+KERNEL(1) scatter_digits(${memory.parameter("table", "")}, ${order.parameters(positions)}, index_t totals, int digit_shift)
+{
+    ${order.pointers(positions)}
+    ${radix.this_tile(tile)}
+    index_t next[256];
+    for (int digit = 0; digit < 256; digit++) next[digit] = ${radix.destination("digit")};
+    for (int k = 0; k < count; k++) {
+        const value_t value = source[start + k];
+        const index_t place = next[${radix.digit("value")}]++;
+        ${order.write(positions, "place", "value", "digit_shift ? source_positions[start + k] : column + k")}
+    }
+}
