@@ -1,0 +1,76 @@
+"""Errors and behaviour of sort, argsort, take and take_along_axis. The sweep checks the values."""
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import portable_tensor as pt
+
+
+def floats(*values):
+    return pt.asarray(values, pt.float32)
+
+
+def test_nan_is_last_and_ties_keep_their_order_in_both_directions():
+    x = floats(0.0, np.nan, 2, -0.0, 2, -np.inf)
+    assert pt.argsort(x).tolist() == [5, 0, 3, 2, 4, 1]
+    assert pt.argsort(x, descending=True).tolist() == [2, 4, 0, 3, 5, 1]
+    assert np.signbit(pt.sort(x).numpy()[1:3]).tolist() == [False, True]
+
+
+def test_axis_none_flattens_in_c_order():
+    values = np.array([[3, 1, 2], [0, 5, 4]], np.float32).T
+    assert_array_equal(pt.argsort(values, None).numpy(), np.argsort(values, None))
+    assert pt.take(values, [1, -1]).tolist() == [0, 4]
+    assert pt.take_along_axis(values, [1, -1], None).tolist() == [0, 4]
+
+
+def test_many_short_rows_take_one_launch():
+    x = pt.asarray(np.ones((10_000, 9), np.float32))
+    with pt.profile() as profile:
+        pt.argsort(x)
+    assert (profile.launches, profile.bytes_to_host) == (1, 0)
+
+
+def test_out_may_have_another_dtype_of_the_same_kind():
+    out = pt.empty(3, pt.int32)
+    assert pt.argsort(floats(3, 1, 2), out=out) is out
+    assert out.tolist() == [1, 2, 0]
+    assert pt.take(np.array([7, 8, 9]), [2, 2, 0], out=out).tolist() == [9, 9, 7]
+
+
+def test_indices_may_be_one_integer_or_an_empty_list():
+    assert pt.take(floats(3, 1, 2), -1).tolist() == 2
+    assert pt.take(floats(3, 1, 2), []).shape == (0,)
+
+
+@pytest.mark.parametrize(
+    ("error", "call"),
+    [
+        (np.exceptions.AxisError, lambda x: pt.sort(x, 2)),
+        (TypeError, lambda x: pt.sort(x.view([("a", "f4")]))),
+        (ValueError, lambda x: pt.sort(x, out=x[:1])),
+        (TypeError, lambda x: pt.sort(x, out=x.view(pt.int32))),
+        (TypeError, lambda x: pt.argsort(x, out=np.empty((2, 3), int))),
+        (TypeError, lambda x: pt.take(x, [0.0])),
+        (TypeError, lambda x: pt.take(x, [True])),
+        (np.exceptions.AxisError, lambda x: pt.take(x, [0], -3)),
+        (ValueError, lambda x: pt.take(x, [0], 0, out=x)),
+        (ValueError, lambda x: pt.take_along_axis(x, [0])),
+        (ValueError, lambda x: pt.take_along_axis(x, [[0]] * 3)),
+    ],
+)
+def test_bad_arguments_raise_before_any_launch(error, call):
+    x = pt.empty((2, 3), pt.float32)
+    with pt.profile() as profile, pytest.raises(error):
+        call(x)
+    assert profile.launches == 0
+
+
+@pytest.mark.parametrize(("shape", "index"), [((2, 3), 3), ((2, 3), -4), ((0, 3), 3), ((2, 0), 0)])
+def test_an_index_out_of_range_raises(shape, index):
+    x = pt.empty(shape, pt.float32)
+    with pytest.raises(IndexError, match=f"axis 1 of size {shape[1]}"):
+        pt.take(x, [index], 1)
+    with pytest.raises(IndexError):
+        pt.take_along_axis(x, [[index]])
