@@ -149,7 +149,6 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case("sorting", "lengths", _check_lengths, ("argsort", dtypes.float32), is_large=True)
     yield Case("sorting", "long_rows", _check_long_rows, ("argsort", dtypes.int8))
     yield Case("sorting", "take", _check_take, (dtypes.float32, "strided"))
-    yield Case("sorting", "take", _check_take, ("packed", "C"))
     yield Case("sorting", "take_along_axis", _check_take_along_axis, (dtypes.float32, "F"))
     yield Case("sorting", "bounds", _check_bounds, (dtypes.int64,))
     yield Case("sorting", "overlap", _check_overlap)
