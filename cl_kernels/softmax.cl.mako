@@ -5,6 +5,7 @@
 ##   is_log
 ##   lanes, alignment: how many elements move at once, and whether each row starts aligned
 ##   group_size: 1 on CPUs, where there are then no barriers
+##   held: if not 0, each item keeps up to this many packs in registers, and reads them once
 ##   rank: axes of the nest `row`
 ##
 ## Launch a group for each `rows_per_group` rows. The output may be the source itself.
@@ -13,10 +14,19 @@
 <%
     t, source_t, out_t = (lib.type(dtype, lanes) for dtype in (working_dtype, source_dtype, out_dtype))
     cast = "" if source_t == t else lib.op("cast", source_t, result=t)
-    value = f"{cast}({lib.helper('memory', 'load', source_t, alignment)}(from + at, 1, valid))"
+    loaded = f"{cast}({lib.helper('memory', 'load', source_t, alignment)}(from + at, 1, valid))"
+    value = "kept[pack]" if held else loaded
+    power = value if held else f"exp({value} - most)"
 %>
 <%def name="each_pack()" filter="trim">
+% if held:
+        #pragma unroll
+        for (int pack = 0; pack < ${held}; pack++) {
+            const index_t at = (pack * ${group_size} + get_local_id(0)) * ${lanes};
+            if (at >= columns) continue;
+% else:
         for (index_t at = get_local_id(0) * ${lanes}; at < columns; at += ${group_size * lanes}) {
+% endif
             const int valid = min((index_t)${lanes}, columns - at);
 </%def>
 ## Declares `name`: the lanes of `name_lanes`, of every item, combined by `operation`.
@@ -58,7 +68,12 @@ KERNEL(${group_size}) softmax(
         global const ${source_t.stored} *from = source + source_row;
         ## A NaN may slip past the maximum, but not past the sum.
         ${t} most_lanes = -INFINITY, total_lanes = 0, lost = 0;
-        #pragma unroll ${4 if group_size > 1 else 1}
+% if held:
+        ${t} kept[${held}];
+        ${each_pack()}
+            kept[pack] = ${loaded};
+        }
+% endif
         ${each_pack()}
             const ${t} x = ${value};
             most_lanes = x > most_lanes ? x : most_lanes;
@@ -66,6 +81,9 @@ KERNEL(${group_size}) softmax(
         ${combine("most", "maximum")}
         ${each_pack()}
             const ${t} power = exp(${value} - most);
+% if held and not is_log:
+            kept[pack] = power;
+% endif
             const ${t} term = ((${t.mask})(${", ".join(map(str, range(lanes)))}) < valid ? power : (${t})0) - lost;
             const ${t} grown = total_lanes + term;
             lost = (grown - total_lanes) - term;
@@ -74,7 +92,7 @@ KERNEL(${group_size}) softmax(
         ${combine("total", "add")}
         const ${t.scalar} scale = ${"log(total)" if is_log else "1 / total"};
         ${each_pack()}
-            const ${t} result = ${f"({value} - most) - scale" if is_log else f"exp({value} - most) * scale"};
+            const ${t} result = ${f"({value} - most) - scale" if is_log else f"{power} * scale"};
             ${lib.helper("memory", "store", out_t, alignment)}(out + out_row + at, 1, valid, ${"" if out_t == t else lib.op("cast", t, result=out_t)}(result));
         }
     }

@@ -1,9 +1,10 @@
 """Where a tensor's elements lie: shapes, byte strides, and the arithmetic on them."""
 
+import functools
 import math
 import operator
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple, SupportsIndex, TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, SupportsIndex, TypeAlias, TypeVar, cast
 
 import numpy as np
 
@@ -14,6 +15,13 @@ ShapeLike: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 
 MAX_RANK = 64
 WIDEST_ACCESS = 16
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+
+def remembered(function: Function) -> Function:
+    """For pure functions of layouts: programs use a few layouts over and over."""
+    return cast(Function, functools.lru_cache(maxsize=4096)(function))
 
 
 class Layout(NamedTuple):
@@ -29,16 +37,19 @@ class Layout(NamedTuple):
         return math.prod(self.shape)
 
     @property
+    @remembered
     def common_alignment(self) -> int:
         """The largest power of two that divides every element's address."""
         moving = (stride for stride, extent in zip(self.strides, self.shape) if extent > 1)
         return math.gcd(self.alignment, *moving)
 
     @property
+    @remembered
     def is_aligned(self) -> bool:
         """Whether kernels can read the elements as their own type. Packed fields may not be."""
         return self.common_alignment % self.dtype.itemsize == 0
 
+    @remembered
     def byte_range(self) -> tuple[int, int]:
         """The first byte and the one past the last, counted from the first element."""
         if 0 in self.shape:
@@ -47,6 +58,7 @@ class Layout(NamedTuple):
         below = sum(reach for reach in reaches if reach < 0)
         return below, sum(reaches) - below + self.dtype.itemsize
 
+    @remembered
     def is_contiguous(self, order: str = "C") -> bool:
         axes = list(zip(self.shape, self.strides))
         expected = self.dtype.itemsize
@@ -62,6 +74,7 @@ class Layout(NamedTuple):
             strides=tuple(self.strides[axis] for axis in axes),
         )
 
+    @remembered
     def broadcast(self, shape: Shape) -> "Layout":
         if shape == self.shape:
             return self
@@ -78,7 +91,7 @@ def alignment_of(offset: int) -> int:
 
 def as_extents(shape: Any) -> Shape:
     """A shape argument as a tuple of ints, signs unchecked."""
-    is_sequence = isinstance(shape, Iterable) and getattr(shape, "ndim", 1) != 0
+    is_sequence = hasattr(shape, "__iter__") and getattr(shape, "ndim", 1) != 0
     extents = tuple(map(operator.index, shape if is_sequence else (shape,)))
     if len(extents) > MAX_RANK:
         raise ValueError(f"a tensor has at most {MAX_RANK} dimensions, not {len(extents)}")
@@ -87,7 +100,7 @@ def as_extents(shape: Any) -> Shape:
 
 def as_shape(shape: ShapeLike) -> Shape:
     extents = as_extents(shape)
-    if any(extent < 0 for extent in extents):
+    if extents and min(extents) < 0:
         raise ValueError(f"negative dimensions are not allowed: {extents}")
     return extents
 
@@ -124,6 +137,7 @@ def shared_axis_order(layouts: Iterable[Layout], rank: int) -> Shape:
     return orders.pop() if len(orders) == 1 else tuple(range(rank))
 
 
+@remembered
 def order_like(layout: Layout, order: str) -> Shape:
     """The axes from slowest to fastest for a copy of `layout` in order "C", "F", "A" or "K"."""
     rank = len(layout.shape)
@@ -134,6 +148,7 @@ def order_like(layout: Layout, order: str) -> Shape:
     return axis_order(order, rank)
 
 
+@remembered
 def dense_layout(
     shape: Shape, dtype: DType, axes: Shape | None = None, odd_pitch: bool = False
 ) -> Layout:
@@ -150,6 +165,8 @@ def dense_layout(
 def resolve_reshape(old: Shape, requested: ShapeLike) -> Shape:
     """`requested` with its -1 worked out, checked against the size of `old`."""
     shape, size = as_extents(requested), math.prod(old)
+    if math.prod(shape) == size and min(shape, default=0) >= 0:
+        return shape
     known = math.prod(extent for extent in shape if extent != -1)
     resolved = shape
     if shape.count(-1) == 1 and known > 0:
@@ -159,6 +176,7 @@ def resolve_reshape(old: Shape, requested: ShapeLike) -> Shape:
     return resolved
 
 
+@remembered
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """The same elements in C order under `shape`, or None if no strides can express that."""
     if layout.is_contiguous():

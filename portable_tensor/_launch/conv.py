@@ -1,7 +1,7 @@
 """Plans a convolution as a matrix product whose right side is read from the image's windows."""
 
 import dataclasses
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -16,7 +16,6 @@ from .._runtime.profiler import Work
 from .._tensor import Tensor
 from . import gemm_packed
 from .gemm import Scaling, plan_product
-from .nests import nest_constants
 from .operands import cached_plan, element_strides
 from .product import B, GemmPlan, Product, Structure, Windows
 

@@ -1,16 +1,14 @@
 """What a kernel's source knows of each operand."""
 
-import functools
-from collections.abc import Callable, Sequence
-from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, cast
+from collections.abc import Sequence
+from typing import Literal, NamedTuple, TypeAlias
 
 from .._core.dtypes import DType
-from .._core.layout import Layout, Shape
+from .._core.layout import Layout, Shape, remembered
 from .._core.loops import Axis, count_of
 
 # How neighbouring lanes lie. "aligned" is stride 1 with whole vectors on multiples of their size.
 Access: TypeAlias = Literal["aligned", "unit", "repeated", "strided", "transposed"]
-Function = TypeVar("Function", bound=Callable[..., Any])
 
 
 class Position(NamedTuple):
@@ -64,9 +62,8 @@ class Walked(NamedTuple):
     alignment: int  # of its first element, in bytes
 
 
-def cached_plan(function: Function) -> Function:
-    """Plans depend on layouts, never on values or offsets, so a repeated call finds its own."""
-    return cast(Function, functools.lru_cache(maxsize=4096)(function))
+# Plans depend on layouts, never on values or offsets, so a repeated call finds its own.
+cached_plan = remembered
 
 
 def element_strides(source: Layout | Position | Table, rank: int = 0) -> Shape:

@@ -13,15 +13,29 @@ from .nests import nest_constants
 from .operands import cached_plan
 
 _ELEMENTS_PER_CPU_ITEM = 2**14
+_MOST_HELD_ELEMENTS = 32
+# The row kernel gives a row to one group: a shorter one would idle it, a longer one the device.
+_ROW_LENGTHS = range(8, 2**18)
 
 
 @cached_plan
 def plan_softmax(
-    device: Device, options: Options, operation: str, working: DType, out: Layout, x: Layout
-) -> Launch:
-    """The layouts are aligned, not empty, and contiguous along the last axis."""
+    device: Device,
+    options: Options,
+    operation: str,
+    working: DType,
+    axis: int,
+    out: Layout,
+    x: Layout,
+) -> Launch | None:
+    """None if the lines along `axis` do not suit the kernel. `x` is aligned."""
     axes = loops.axes_of(x.shape, [described.element_strides(each) for each in (out, x)])
-    rows, columns = loops.padded(loops.merged(axes[:-1]), 2, (2, 4)), axes[-1]
+    columns = axes[axis]
+    if not (
+        x.size and out.is_aligned and columns.strides == (1, 1) and columns.extent in _ROW_LENGTHS
+    ):
+        return None
+    rows = loops.padded(loops.merged(axes[:axis] + axes[axis + 1 :]), 2, (2, 4))
     index_dtype = loops.index_dtype_for(loops.reach_of(axes), options.index_dtype)
     settings = device._settings.reduce
     if settings.form == "cpu":
@@ -35,6 +49,8 @@ def plan_softmax(
         )
         lanes, rows_per_group = lanes if is_aligned else 1, 1
         group_size = settings.group_size if columns.extent > 512 else min(settings.group_size, 32)
+    packs = loops.power_of_two_above(ceil_div(columns.extent, group_size * lanes))
+    held = max(packs, 4) if settings.form == "gpu" and packs * lanes <= _MOST_HELD_ELEMENTS else 0
     kernel = device._programs.kernel(
         "softmax",
         source_dtype=x.dtype,
@@ -42,6 +58,7 @@ def plan_softmax(
         working_dtype=working,
         is_log=operation == "log_softmax",
         lanes=lanes,
+        held=held,
         alignment="aligned" if is_aligned else "unaligned",
         group_size=group_size,
         rank=len(rows),

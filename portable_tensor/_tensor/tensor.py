@@ -243,12 +243,14 @@ class Tensor(Operators, Methods):
 
 
 _new = object.__new__
+_DEFAULT_OPTIONS = Options()
 
 
 def wrap(device: Device, buffer: Buffer, offset: int, layout: Layout) -> Tensor:
     tensor = _new(Tensor)
     tensor._device, tensor._buffer, tensor._offset, tensor._access = device, buffer, offset, "write"
-    tensor._layout = Layout(layout.shape, layout.strides, layout.dtype, alignment_of(offset))
+    alignment = alignment_of(offset)
+    tensor._layout = layout if layout.alignment == alignment else Layout(*layout[:3], alignment)
     return tensor
 
 
@@ -273,5 +275,5 @@ def new_tensor(
 ) -> Tensor:
     """A tensor of undefined values. If `dense`, it is contiguous even under `debug_strides`."""
     return allocate(
-        device, *new_layout(Options() if dense else current_options(), shape, dtype, axes)
+        device, *new_layout(_DEFAULT_OPTIONS if dense else current_options(), shape, dtype, axes)
     )

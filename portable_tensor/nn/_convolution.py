@@ -2,25 +2,36 @@
 
 import math
 import operator
+from collections.abc import Callable
+from typing import NamedTuple
 
 from .._core import dtypes
-from .._core.layout import ShapeLike
-from .._core.options import current_options
+from .._core.expression import Builder
+from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout, reshaped
+from .._core.options import Options, current_options
 from .._core.scalar_ops import promote
 from .._core.window import Window
 from .._launch.conv import plan_conv
 from .._launch.gemm import Scaling
+from .._launch.map import plan_map
+from .._launch.operands import cached_plan
 from .._ops.applying import Operand
-from .._ops.arithmetic import add
 from .._ops.checks import require_output
-from .._ops.copying import aligned, apart_from, as_tensor, assign
+from .._ops.copying import aligned, apart_from, as_tensor, through_aligned
 from .._ops.reducing import Reduction, reduce
-from .._ops.views import broadcast_to, moveaxis, reshape
-from .._tensor import Tensor, new_tensor
-from ._windows import as_images, windows_of
+from .._ops.views import broadcast_to, reshape
+from .._runtime.device import Device
+from .._tensor import Tensor, allocate, new_tensor
+from ._windows import WindowPlan, as_images, plan_windows
 
 # With one input channel and no more filters than this, a product's tiles would be mostly empty.
 _MOST_DIRECT_FILTERS = 8
+
+
+class _Plan(NamedTuple):
+    shape: Shape
+    scaling: Scaling
+    windows: WindowPlan
 
 
 def conv(
@@ -39,71 +50,113 @@ def conv(
     The result is `(N, O, *positions)`, plus `bias` of shape `(O,)`. `stride`, `padding` (with
     zeros) and `dilation` are each an int, or one per spatial axis.
     """
-    x = as_images("conv", x, weight, bias, out)
-    weight, groups = aligned(as_tensor(weight, x.device)), operator.index(groups)
-    addend = None if bias is None else as_tensor(bias, x.device)
-    operands = [each for each in (x, weight, addend) if each is not None]
-    for each in operands:
-        dtypes.require_numeric(each.dtype, "conv")
-    if (
-        weight.ndim != x.ndim
-        or groups < 1
-        or weight.shape[1] * groups != x.shape[1]
-        or len(weight) % groups
-    ):
-        raise ValueError(
-            f"conv of shape {x.shape} in {groups} groups needs a weight of shape (O, C / groups, "
-            f"*kernel), with O a multiple of the groups, not {weight.shape}"
-        )
-    if addend is not None and addend.shape != weight.shape[:1]:
-        raise ValueError(f"the bias must have shape {weight.shape[:1]}, not {addend.shape}")
-    window = Window.parse(x.ndim - 2, weight.shape[2:], stride, padding, dilation)
-    shape = (len(x), len(weight), *window.positions(x.shape[2:]))
-    scaling = Scaling(x.device._implied(promote([each.dtype for each in operands])))
+    x, groups = aligned(as_images("conv", x, weight, bias, out)), operator.index(groups)
+    device, options = x._device, current_options()
+    filters = aligned(as_tensor(weight, device))
+    addends = [] if bias is None else [as_tensor(bias, device)]
+    geometry = tuple(map(as_extents, (stride, padding, dilation)))
+    layouts = [each._layout for each in (x, filters, *addends)]
+    shape, scaling, windows = _plan(device, groups, geometry, *layouts)
     if out is None:
-        out = new_tensor(x.device, shape, scaling.dtype)
+        out = new_tensor(device, shape, scaling.dtype)
     else:
         require_output(out, shape, "conv")
         dtypes.require_castable(scaling.dtype, out.dtype, "conv")
     if not out.size:
         return out
 
-    windows = windows_of(aligned(x), window)
-    windows = reshape(windows, (len(x), groups, weight.shape[1], *windows.shape[2:]), copy=False)
-    filters = reshape(weight, (groups, len(weight) // groups, *weight.shape[1:]))
-    is_direct = filters.shape[2] == 0 or (
-        filters.shape[2] == 1 and filters.shape[1] <= _MOST_DIRECT_FILTERS
+    per_group, channels = len(filters) // groups, filters.shape[1]
+    is_direct = channels == 0 or (channels == 1 and per_group <= _MOST_DIRECT_FILTERS)
+    sums = (_direct if is_direct else _as_product)(windows(x), filters, groups, scaling, shape)
+    inputs = [sums, *(apart_from(out, each) for each in addends)]
+
+    def deliver(target: Tensor) -> None:
+        _plan_delivery(device, options, target._layout, *[each._layout for each in inputs])(
+            (target, *inputs)
+        )
+
+    return through_aligned(out, deliver)
+
+
+@cached_plan
+def _plan(
+    device: Device,
+    groups: int,
+    geometry: tuple[Shape, ...],
+    x: Layout,
+    weight: Layout,
+    *bias: Layout,
+) -> _Plan:
+    for each in (weight, *bias):
+        dtypes.require_numeric(each.dtype, "conv")
+    if (
+        len(weight.shape) != len(x.shape)
+        or groups < 1
+        or weight.shape[1] * groups != x.shape[1]
+        or weight.shape[0] % groups
+    ):
+        raise ValueError(
+            f"conv of shape {x.shape} in {groups} groups needs a weight of shape (O, C / groups, "
+            f"*kernel), with O a multiple of the groups, not {weight.shape}"
+        )
+    if bias and bias[0].shape != weight.shape[:1]:
+        raise ValueError(f"the bias must have shape {weight.shape[:1]}, not {bias[0].shape}")
+    window = Window.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
+    return _Plan(
+        (x.shape[0], weight.shape[0], *window.positions(x.shape[2:])),
+        Scaling(device._implied(promote([each.dtype for each in (x, weight, *bias)]))),
+        plan_windows(x, window),
     )
-    sums = (_direct if is_direct else _as_product)(windows, filters, scaling, shape)
-    if addend is None:
-        assign(out, sums, "conv")
-    else:
-        add(sums, reshape(apart_from(out, addend), (-1, *[1] * (x.ndim - 2))), out=out)
-    return out
 
 
-def _direct(windows: Tensor, filters: Tensor, scaling: Scaling, shape: tuple[int, ...]) -> Tensor:
-    """Each output sums its own window: (N, G, C, *positions, *taps) by (G, O, C, *taps)."""
-    axes = len(shape) - 2
-    spread = filters[:, :, :, *[None] * axes]
+@cached_plan
+def _plan_delivery(
+    device: Device, options: Options, out: Layout, sums: Layout, *bias: Layout
+) -> Callable[..., None]:
+    """Puts the sums in the output's layout and dtype, and adds the bias on the way."""
+    build = Builder([each.dtype for each in (sums, *bias)])
+    value = build.apply("add", 0, build.cast(1, sums.dtype)) if bias else 0
+    spread = [
+        Layout(out.shape, (0, *each.strides, *[0] * (len(out.shape) - 2)), *each[2:])
+        for each in bias
+    ]
+    expression = build.finish(build.cast(value, out.dtype))
+    launch = plan_map(device, options, "conv", expression, (out,), (sums, *spread))
+    assert launch is not None
+    return launch
+
+
+def _by_group(windows: Tensor, groups: int) -> Tensor:
+    """As (N, G, C, *positions, *taps)."""
+    images, channels, *rest = windows.shape
+    layout = reshaped(windows._layout, (images, groups, channels // groups, *rest))
+    assert layout is not None  # splitting an axis never needs a copy
+    return windows._view(layout)
+
+
+def _direct(windows: Tensor, weight: Tensor, groups: int, scaling: Scaling, shape: Shape) -> Tensor:
+    """Each output sums its own window."""
+    axes, windows = len(shape) - 2, _by_group(windows, groups)
+    filters = reshape(weight, (groups, len(weight) // groups, *weight.shape[1:]))
     whole = (*windows.shape[:2], filters.shape[1], *windows.shape[2:])
     summed = (3, *range(4 + axes, 4 + 2 * axes))
     call = Reduction(
         "dot", summed, False, scaling.dtype, scaling.sum_dtype, scaling.scalar_dtype, "conv"
     )
-    return reshape(reduce(call, (broadcast_to(windows[:, :, None], whole), spread), None), shape)
+    factors = broadcast_to(windows[:, :, None], whole), filters[:, :, :, *[None] * axes]
+    return reshape(reduce(call, factors, None), shape)
 
 
 def _as_product(
-    windows: Tensor, filters: Tensor, scaling: Scaling, shape: tuple[int, ...]
+    windows: Tensor, weight: Tensor, groups: int, scaling: Scaling, shape: Shape
 ) -> Tensor:
     """Per group, the filters times the columns of all images, which only the loader ever sees."""
-    groups, rows = filters.shape[:2]
-    matrices = reshape(filters, (groups, rows, -1))
-    columns = math.prod(shape) // shape[1]
-    sums = new_tensor(windows.device, (groups, rows, columns), scaling.scalar_dtype, dense=True)
-    plan = plan_conv(
-        windows.device, current_options(), scaling, sums._layout, matrices._layout, windows._layout
+    device, windows = windows._device, _by_group(windows, groups)
+    filters = reshape(weight, (groups, len(weight) // groups, math.prod(weight.shape[1:])))
+    matrices = dense_layout(
+        (*filters.shape[:2], math.prod(shape) // shape[1]), scaling.scalar_dtype
     )
-    plan((sums, matrices, windows), ())
-    return moveaxis(reshape(sums, (shape[1], shape[0], *shape[2:])), 0, 1)
+    sums = allocate(device, matrices, matrices.byte_range()[1])
+    plan = plan_conv(device, current_options(), scaling, matrices, filters._layout, windows._layout)
+    plan((sums, filters, windows), ())
+    return sums._view(dense_layout(shape, matrices.dtype, (1, 0, *range(2, len(shape)))))

@@ -16,9 +16,6 @@ from .._ops.checks import common_device, is_same_view, require_output
 from .._ops.copying import aligned, apart_from, as_tensor, astype
 from .._tensor import Tensor, new_tensor
 
-# The row kernel gives a row to one group: a shorter one would idle it, a longer one the device.
-_ROW_LENGTHS = range(8, 2**18)
-
 
 def softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
     """Return `exp(x)` over its sum along `axis`, without overflow."""
@@ -43,13 +40,10 @@ def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
         dtypes.require_castable(dtype, out.dtype, name)
         x = x if is_same_view(x, out) else apart_from(out, x)
     x, working = aligned(x), accumulator_for(dtype)
-    has_rows = (
-        all(each.strides[axis] == each.itemsize for each in (x, out)) and out._layout.is_aligned
-    )
-    if x.size and has_rows and x.shape[axis] in _ROW_LENGTHS:
-        order = [other for other in range(x.ndim) if other != axis] + [axis]
-        layouts = (each._layout.permuted(order) for each in (out, x))
-        plan_softmax(x.device, current_options(), name, working, *layouts)((out, x))
+    if launch := plan_softmax(
+        x._device, current_options(), name, working, axis, out._layout, x._layout
+    ):
+        launch((out, x))
     elif x.size:
         _along_any_axis(name, x, axis, working, out)
     return out

@@ -2,47 +2,68 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core import dtypes
-from .._core.layout import Layout, ShapeLike, order_like
+from .._core.layout import Layout, ShapeLike, dense_layout, order_like
 from .._core.window import Window
 from .._launch.recipes import extremes
 from .._ops import reductions
 from .._ops.applying import Operand
 from .._ops.arithmetic import divide
 from .._ops.checks import common_device, require_output
-from .._ops.copying import as_tensor, copyto
+from .._ops.copying import as_tensor, assign, copyto, fill
 from .._ops.creation import ones
 from .._ops.views import moveaxis, reshape
-from .._tensor import Tensor, new_tensor
+from .._tensor import Tensor, allocate, new_tensor
 
 Pairs = Sequence[Sequence[int]]
 
 
-def windows_of(x: Tensor, window: Window, fill: Any = 0, pairs: Pairs | None = None) -> Tensor:
-    """(N, C, *spatial) as (N, C, *positions, *taps). `pairs` replaces the window's padding."""
+class WindowPlan(NamedTuple):
+    """Shows `(N, C, *spatial)` as `(N, C, *positions, *taps)`, padded by a copy if need be."""
+
+    windows: Layout
+    padded: Layout | None = None
+    inner: Layout | None = None  # the images' place in the padded copy
+    inner_offset: int = 0
+
+    def __call__(self, x: Tensor, value: Any = 0) -> Tensor:
+        if self.padded and self.inner:
+            padded = allocate(x._device, self.padded, self.padded.byte_range()[1])
+            # One pass over all of it takes fewer launches than one for each edge.
+            fill(padded, x.dtype.type(value))
+            assign(padded._view(self.inner, self.inner_offset), x)
+            x = padded
+        return x._view(self.windows)
+
+
+def plan_windows(x: Layout, window: Window, pairs: Pairs | None = None) -> WindowPlan:
+    """`pairs` replaces the window's padding."""
     pairs = [(each, each) for each in window.padding] if pairs is None else pairs
     pixels = tuple(extent + sum(pair) for extent, pair in zip(x.shape[2:], pairs))
     positions = window._replace(padding=(0,) * len(pixels)).positions(pixels)
-    if pixels != x.shape[2:]:
-        padded = new_tensor(x.device, (*x.shape[:2], *pixels), x.dtype, order_like(x._layout, "K"))
-        padded.fill(fill)  # one pass over all of it takes fewer launches than one for each edge
-        padded[
-            ..., *(slice(pair[0], pair[0] + extent) for extent, pair in zip(x.shape[2:], pairs))
-        ] = x
-        x = padded
+    is_padded = pixels != x.shape[2:]
+    source = dense_layout((*x.shape[:2], *pixels), x.dtype, order_like(x, "K")) if is_padded else x
     strides = [
         stride * gap if extent > 1 else 0
         for stride, gap, extent in zip(
-            x.strides[2:] * 2, window.steps + window.dilation, positions + window.taps
+            source.strides[2:] * 2, window.steps + window.dilation, positions + window.taps
         )
     ]
-    return x._view(
-        Layout((*x.shape[:2], *positions, *window.taps), (*x.strides[:2], *strides), x.dtype)
+    windows = Layout(
+        (*x.shape[:2], *positions, *window.taps), (*source.strides[:2], *strides), x.dtype
     )
+    if not is_padded:
+        return WindowPlan(windows)
+    offset = sum(pair[0] * stride for pair, stride in zip(pairs, source.strides[2:]))
+    return WindowPlan(windows, source, source._replace(shape=x.shape), offset)
+
+
+def windows_of(x: Tensor, window: Window, value: Any = 0, pairs: Pairs | None = None) -> Tensor:
+    return plan_windows(x._layout, window, pairs)(x, value)
 
 
 def as_images(name: str, x: Operand, *others: Any) -> Tensor:

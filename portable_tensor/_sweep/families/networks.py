@@ -179,8 +179,10 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross("networks", "pools", _check_pools, floats, layouts)
     yield from menu.cross("networks", "image_patches", _check_image_patches, numbers, layouts)
     if menu.full:
-        yield from menu.cross("networks", "softmax", _check_softmax, floats, layouts, [3, 37, 1028])
-    for layout, columns in (("C", 1028), ("offset", 37), ("F", 37)):
+        yield from menu.cross(
+            "networks", "softmax", _check_softmax, floats, layouts, [3, 37, 1028, 9001]
+        )
+    for layout, columns in (("C", 1028), ("offset", 9001), ("F", 37)):
         yield Case("networks", "softmax", _check_softmax, (single, layout, columns))
     yield from menu.cross("networks", "pad", _check_pad, numbers, layouts)
     yield from menu.cross("networks", "einsum-tensordot", _check_contractions, numbers, layouts)
