@@ -30,10 +30,11 @@ from numpy import (
     uint64,
 )
 
-from . import linalg, nn
+from . import linalg, nn, random
 from ._core.errors import ConfigError, DeviceError, KernelBuildError
 from ._core.layout import broadcast_shapes
 from ._core.options import options
+from ._custom import Kernel, boundary, for_each, fuse
 from ._ops.arithmetic import (
     abs,
     add,
@@ -65,6 +66,7 @@ from ._ops.arithmetic import (
     trunc,
 )
 from ._ops.checks import shares_memory
+from ._ops.contractions import einsum, tensordot
 from ._ops.copying import astype, copy, copyto
 from ._ops.creation import (
     arange,
@@ -137,13 +139,12 @@ from ._ops.maths import (
 )
 from ._ops.matrices import diagonal, outer, trace, tril, triu, vecdot
 from ._ops.mirror import Mirror
-from ._packed import PackedSymmetric, PackedTriangular
-from ._custom import Kernel, boundary, for_each, fuse
-from ._ops.contractions import einsum, tensordot
 from ._ops.padding import pad
 from ._ops.patches import extract_patches, sliding_window_view
 from ._ops.products import matmul
 from ._ops.reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
+from ._ops.sorting import argsort, sort
+from ._ops.taking import take, take_along_axis
 from ._ops.type_info import result_type
 from ._ops.views import (
     broadcast_arrays,
@@ -161,6 +162,7 @@ from ._ops.views import (
     swapaxes,
     transpose,
 )
+from ._packed import PackedSymmetric, PackedTriangular
 from ._runtime import drivers as _drivers
 from ._runtime.device import Device
 from ._runtime.profiler import Profile, profile
@@ -189,27 +191,14 @@ power = pow
 true_divide = divide
 
 __all__ = [
-    "Kernel",
-    "boundary",
-    "for_each",
-    "fuse",
-    "einsum",
-    "tensordot",
-    "pad",
-    "sliding_window_view",
-    "diagonal",
-    "outer",
-    "trace",
-    "tril",
-    "triu",
-    "vecdot",
-    "Mirror",
-    "PackedSymmetric",
-    "PackedTriangular",
     "ConfigError",
     "Device",
     "DeviceError",
+    "Kernel",
     "KernelBuildError",
+    "Mirror",
+    "PackedSymmetric",
+    "PackedTriangular",
     "Profile",
     "Tensor",
     "abs",
@@ -229,6 +218,7 @@ __all__ = [
     "arctanh",
     "argmax",
     "argmin",
+    "argsort",
     "array",
     "asarray",
     "ascontiguousarray",
@@ -246,6 +236,7 @@ __all__ = [
     "bitwise_right_shift",
     "bitwise_xor",
     "bool",
+    "boundary",
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
@@ -265,9 +256,11 @@ __all__ = [
     "cosh",
     "device",
     "devices",
+    "diagonal",
     "divide",
     "divmod",
     "e",
+    "einsum",
     "empty",
     "empty_like",
     "equal",
@@ -286,9 +279,11 @@ __all__ = [
     "fmax",
     "fmin",
     "fmod",
+    "for_each",
     "from_buffer",
     "full",
     "full_like",
+    "fuse",
     "greater",
     "greater_equal",
     "hypot",
@@ -336,6 +331,8 @@ __all__ = [
     "ones",
     "ones_like",
     "options",
+    "outer",
+    "pad",
     "permute_dims",
     "pi",
     "positive",
@@ -343,6 +340,7 @@ __all__ = [
     "power",
     "prod",
     "profile",
+    "random",
     "ravel",
     "real",
     "reciprocal",
@@ -358,6 +356,8 @@ __all__ = [
     "signbit",
     "sin",
     "sinh",
+    "sliding_window_view",
+    "sort",
     "sqrt",
     "square",
     "squeeze",
@@ -366,9 +366,15 @@ __all__ = [
     "subtract",
     "sum",
     "swapaxes",
+    "take",
+    "take_along_axis",
     "tan",
     "tanh",
+    "tensordot",
+    "trace",
     "transpose",
+    "tril",
+    "triu",
     "true_divide",
     "trunc",
     "uint8",
@@ -376,10 +382,8 @@ __all__ = [
     "uint32",
     "uint64",
     "var",
+    "vecdot",
     "where",
     "zeros",
     "zeros_like",
 ]
-from ._ops.sorting import *  # noqa
-from ._ops.taking import *  # noqa
-from . import random  # noqa

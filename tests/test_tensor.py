@@ -194,5 +194,9 @@ def test_copies_are_independent(host, x):
 
 
 def test_every_public_function_is_documented():
-    public = [getattr(module, name) for module in (pt, pt.linalg, pt.nn) for name in module.__all__]
+    public = [
+        getattr(module, name)
+        for module in (pt, pt.linalg, pt.nn, pt.random)
+        for name in module.__all__
+    ]
     assert [each for each in public if inspect.isfunction(each) and not each.__doc__] == []

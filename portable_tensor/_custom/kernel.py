@@ -249,5 +249,5 @@ def _plan(
     except KernelBuildError as error:
         raise kernel._located(error) from None
     groups = loops.ceil_div(size, group_size)
-    groups = groups if kernel._group_size else capped_groups(groups, options.max_groups)
+    groups = groups if kernel._group_size else capped_groups(groups, device, options)
     return Launch(built, groups, group_size, constants, Work(kernel._name, "custom", nbytes))

@@ -83,7 +83,7 @@ def plan_map(
     nest = "pack" if geometry.template == "coalesced" else "tile"
     return Launch(
         kernel,
-        capped_groups(geometry.groups, options.max_groups),
+        capped_groups(geometry.groups, device, options),
         geometry.group_size,
         geometry.constants | nest_constants(nest, geometry.nest, _names(walked), index_dtype),
         Work(

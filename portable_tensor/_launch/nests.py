@@ -4,6 +4,8 @@ from collections.abc import Sequence
 
 from .._core.dtypes import DType
 from .._core.loops import Axis, ceil_div, division_constants
+from .._core.options import Options
+from .._runtime.device import Device
 
 
 def nest_constants(
@@ -34,5 +36,9 @@ def in_blocks(axis: Axis, size: int) -> Axis:
 _MOST_GROUPS = 2**21
 
 
-def capped_groups(wanted: int, max_groups: int | None) -> int:
-    return min(wanted, max_groups or _MOST_GROUPS, _MOST_GROUPS)
+def capped_groups(wanted: int, device: Device, options: Options) -> int:
+    """The grid of a kernel that strides over `wanted` groups' worth of work."""
+    most_turns = device._settings.quirks.most_loop_steps // 64  # each turn has loops of its own
+    return max(
+        min(wanted, options.max_groups or wanted, _MOST_GROUPS), ceil_div(wanted, most_turns)
+    )

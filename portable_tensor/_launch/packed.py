@@ -79,7 +79,7 @@ def plan_elements(
         | {"first_row": region.first_row, "columns": columns.extent, "units": count_of(nest)}
         | {"columns_per_row": region.is_diagonal}
     )
-    groups = capped_groups(ceil_div(count_of(nest), group_size), options.max_groups)
+    groups = capped_groups(ceil_div(count_of(nest), group_size), device, options)
     work = Work(operation, "packed/elements", math.prod(region.shape) * out.dtype.itemsize)
     return Launch(kernel, groups, group_size, constants, work)
 

@@ -95,4 +95,4 @@ def plan_patches(
     }
     nbytes = (math.prod(image.shape) + math.prod(columns.shape)) * image.dtype.itemsize
     work = Work(operation, f"patches/{operation}", nbytes)
-    return Launch(kernel, capped_groups(blocks, options.max_groups), group_size, constants, work)
+    return Launch(kernel, capped_groups(blocks, device, options), group_size, constants, work)

@@ -42,7 +42,7 @@ def _striding(
         **parameters,
     )
     turns = ceil_div(units, group_size * units_per_item)
-    groups = capped_groups(turns, options.max_groups)
+    groups = capped_groups(turns, device, options)
     return Launch(kernel, groups, group_size, sizes | {"turns": turns}, work)
 
 

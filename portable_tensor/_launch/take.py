@@ -54,7 +54,7 @@ def _walk(
         | nest_constants("unit", nest, operands, index_dtype)
         | stride_constants("lane", columns, operands)
     )
-    return Launch(kernel, capped_groups(blocks, options.max_groups), group_size, constants, work)
+    return Launch(kernel, capped_groups(blocks, device, options), group_size, constants, work)
 
 
 @cached_plan

@@ -11,8 +11,6 @@ from .checks import common_device, require_output, shares_memory
 from .copying import as_tensor, assign
 from .views import moveaxis, reshape
 
-__all__ = ["argsort", "sort"]
-
 
 def _is_dense(x: Tensor) -> bool:
     return x._layout.is_contiguous() and x._layout.is_aligned

@@ -15,8 +15,6 @@ from .copying import aligned, apart_from, as_tensor, assign, copy
 from .creation import zeros
 from .views import reshape
 
-__all__ = ["take", "take_along_axis"]
-
 
 def _operands(
     operation: str, x: Operand, indices: Operand, out: Tensor | None

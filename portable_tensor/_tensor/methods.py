@@ -112,6 +112,18 @@ class Methods:
         """Return the sum along the diagonal of two axes."""
         return pt.trace(self._self, offset, axis1, axis2, dtype, out)
 
+    def take(self, indices: Any, axis: int | None = None, out: Tensor | None = None) -> Tensor:
+        """Return the slices at `indices` along `axis`: see `pt.take`."""
+        return pt.take(self._self, indices, axis, out)
+
+    def sort(self, axis: int = -1) -> None:
+        """Sort in place along `axis`."""
+        pt.sort(self._self, axis=axis, out=self._self)
+
+    def argsort(self, axis: int = -1) -> Tensor:
+        """Return the indices that sort along `axis`, stably."""
+        return pt.argsort(self._self, axis=axis)
+
     def conj(self) -> Tensor:
         """Return the complex conjugates."""
         return pt.conj(self._self)
