@@ -9,7 +9,8 @@
 ##   most_tiles: the most register tiles in a block
 ##   sum_dtype:  the type of the panels and the sums
 ##   finish:     an expression of the sum, the output's old value if `reads_output`, and `scalars`
-##   triangle:   "upper" or "lower" skips the register tiles that lie wholly outside it
+##   triangle:   "upper" or "lower" skips the register tiles that lie wholly outside it. "upper"
+##       also skips the terms with b[k, j] for j > k + b_diagonal, which must be zero
 ##   out, batch_rank: the batch strides of a and b count packed matrices
 ##
 ## Launch a group of one per block, for each split of the depth, for each matrix. Each split writes
@@ -32,7 +33,8 @@ KERNEL(1) gemm_packed(
     ${loops.parameters("batch", batch_rank, ["out", "a", "b"])}
     index_t out_row_stride, index_t out_column_stride, index_t out_split_stride,
     index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits, int slice_depth,
-    index_t a_panels, index_t b_panels, int panels_down, int panels_across, int blocks_down, int blocks_across)
+    index_t a_panels, index_t b_panels, int panels_down, int panels_across, int blocks_down, int blocks_across
+    ${", index_t b_diagonal" * (triangle == "upper")})
 {
     ${memory.pointer("out", lib.type(out.dtype), "")}
     index_t item = get_group_id(0);
@@ -60,8 +62,14 @@ KERNEL(1) gemm_packed(
 % for row, vector in registers:
             ${t} sum${row}_${vector} = ${lib.helper("values", "zero", t)}();
 % endfor
+            int k = 0;
+% if triangle == "upper":
+            k = clamp((first_b + j) * ${item_vectors * lanes} - b_diagonal - slice, (index_t)0, (index_t)length);
+            a_line += k * ${item_rows};
+            b_line += k * ${item_vectors};
+% endif
             #pragma unroll 4
-            for (int k = 0; k < length; k++, a_line += ${item_rows}, b_line += ${item_vectors}) {
+            for (; k < length; k++, a_line += ${item_rows}, b_line += ${item_vectors}) {
 % for vector in range(item_vectors):
                 const ${t} b${vector} = b_line[${vector}];
 % endfor

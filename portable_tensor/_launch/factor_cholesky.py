@@ -21,6 +21,15 @@ _CPU_PANEL_ROWS = 128
 _LEAST_ROWS_FOR_DEEP_UPDATES = 1536
 _DEEP_UPDATE = 256
 _GRAM_DEPTH = 512
+_MOST_UNPACKED_ORDER = 8
+
+
+def _panel_rows(planner: Planner) -> int:
+    if not planner.is_cpu:
+        return most_rows(planner)
+    # Even panels, since a short last one would cost as many launches as the others.
+    panels = max(round(planner.order / _CPU_PANEL_ROWS), 1)
+    return round_up(ceil_div(planner.order, panels), 16)
 
 
 def _factor_panel(planner: Planner, factor: Block, source: Block, position: int) -> None:
@@ -57,12 +66,13 @@ def _factor_panel(planner: Planner, factor: Block, source: Block, position: int)
 def _eliminate(planner: Planner, factor: Block, work: Block) -> None:
     """Columns of `work` beyond its square must start as a lower triangle."""
     n = planner.order
-    height = _CPU_PANEL_ROWS if planner.is_cpu else most_rows(planner)
+    height = _panel_rows(planner)
     band_start = band_stop = 0
     for start in range(0, n, height):
         if start == band_stop:
-            depth = _DEEP_UPDATE if n - start >= _LEAST_ROWS_FOR_DEEP_UPDATES else height
-            band_start, band_stop = start, min(start + depth, n)
+            is_deep = n - start >= _LEAST_ROWS_FOR_DEEP_UPDATES
+            panels = round(_DEEP_UPDATE / height) if is_deep else 1
+            band_start, band_stop = start, min(start + panels * height, n)
         stop = min(start + height, n)
         panel = slice(start, stop), slice(start, n + stop)
         _factor_panel(planner, factor(*panel), work(*panel), start)
@@ -76,17 +86,25 @@ def _eliminate(planner: Planner, factor: Block, work: Block) -> None:
             work(rows, columns),
             factor(done, rows).transposed,
             factor(done, columns),
+            b_diagonal=n - stop + done.start,
             conjugates_a=True,
             triangle="upper",
         )
+
+
+def _gram_depth(planner: Planner) -> int:
+    """Band by band, Y^H Y skips most zeros of Y, and a CPU's product packs little at a time."""
+    n = planner.order
+    if not planner.is_cpu or n <= _MOST_UNPACKED_ORDER:
+        return _GRAM_DEPTH
+    return min(ceil_div(n, 6 if n < 256 else 4), _GRAM_DEPTH)
 
 
 def _load(planner: Planner, square: Block, a: Layout, upper: bool) -> None:
     source, rule = Block(Place(2), a), Rule.COPY
     if not upper:
         source, rule = source.transposed, Rule.CONJUGATE
-    # Kernels compute on what lies below the diagonal, and stale denormals would slow them.
-    rules = Rules(Rule.ZERO, Rule.REAL_PART, rule)
+    rules = Rules(Rule.KEEP, Rule.REAL_PART, rule)
     copy(planner, square.spread(a.shape[:-2]), source, rules, StatusUse.CLEAR)
 
 
@@ -121,8 +139,7 @@ def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Sc
     copy(planner, y, y, IDENTITY)
     _eliminate(planner, work, work)
 
-    # Band by band, the product skips most zeros of Y, and a CPU packs little at a time.
-    depth = min(round_up(ceil_div(n, 4), 2), _GRAM_DEPTH) if planner.is_cpu else _GRAM_DEPTH
+    depth = _gram_depth(planner)
     for start in reversed(range(0, n, depth)):
         stop = min(start + depth, n)
         band = y(slice(start, stop), slice(stop))
@@ -132,6 +149,7 @@ def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Sc
             band.transposed,
             band,
             alpha=1,
+            b_diagonal=start,
             accumulates=stop < n,
             conjugates_a=True,
             triangle="upper",

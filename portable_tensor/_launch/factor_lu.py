@@ -5,7 +5,6 @@ the elimination does the forward substitution on the way. L is dropped as soon a
 """
 
 import math
-from typing import Any
 
 from .._core.layout import Layout
 from .._core.loops import ceil_div
@@ -16,11 +15,16 @@ from .factor_schedule import STATUS, Block, Place, Planner, Schedule
 from .factor_triangular import ALL, folded_columns, multiply, substitute, unfolded
 from .operands import cached_plan
 
-# The widths of the nested blocks of columns. The last is a panel: one launch.
-_CPU_WIDTHS = (256, 64, 16)
+# The widths of the nested bands of columns around a panel, which is one launch.
+_CPU_BANDS, _CPU_PANEL_COLUMNS = (256, 64), 16
+# A wider band than this share would take too much memory when its product packs it.
+_CPU_BANDS_PER_MATRIX = 4
+_GPU_BANDS, _LEAST_ORDER_FOR_GPU_BANDS = (256,), 3072
 _GPU_PANEL_BYTES = 128
-_GPU_BAND, _LEAST_ORDER_FOR_GPU_BANDS = 256, 3072
-_SMALL_GROUP, _MOST_ORDER_FOR_A_SMALL_GROUP = 32, 64
+_HELD_BYTES, _HELD_ROWS = 512, (1, 4, 8)  # in the registers of one work item
+_GROUP_SIZE = 256
+_SMALL_GROUP = 32
+_MOST_SMALL_ORDER = 64  # one panel on a CPU, and a small group on a GPU
 _PIVOT_BYTES = 4
 
 
@@ -28,36 +32,45 @@ def _small_group(planner: Planner) -> int:
     return min(planner.device._settings.factor.group_size, _SMALL_GROUP)
 
 
-def _widths(planner: Planner) -> tuple[int, ...]:
+def _bands(planner: Planner) -> tuple[int, ...]:
     if planner.is_cpu:
-        return _CPU_WIDTHS
-    panel = min(max(_GPU_PANEL_BYTES // planner.dtype.itemsize, 16), _small_group(planner))
-    return (_GPU_BAND, panel) if planner.order >= _LEAST_ORDER_FOR_GPU_BANDS else (panel,)
+        return tuple(band for band in _CPU_BANDS if band * _CPU_BANDS_PER_MATRIX <= planner.order)
+    return _GPU_BANDS if planner.order >= _LEAST_ORDER_FOR_GPU_BANDS else ()
 
 
-def _factor_panel(planner: Planner, panel: Block, pivots: Place, position: int) -> None:
-    parameters: dict[str, Any] = {
-        "width": _widths(planner)[-1],
-        "index_dtype": planner.index_dtype(panel),
-    }
+def _panel_kernel(planner: Planner, rows: int) -> tuple[str, dict[str, int]]:
+    """The template for a panel of `rows` rows, and its parameters. `width` is its most columns."""
+    itemsize, is_small = planner.dtype.itemsize, planner.order <= _MOST_SMALL_ORDER
     if planner.is_cpu:
-        template = "lu_panel_runs"
-        parameters["lanes"] = 64 // planner.dtype.itemsize
-    elif planner.order <= _MOST_ORDER_FOR_A_SMALL_GROUP:
-        template = "lu_panel_tree"
-        parameters |= {"group_size": _small_group(planner), "item_rows": 1}
-    else:
-        template = "lu_panel_tree"
-        group_size = min(planner.device._settings.factor.group_size, 512)
-        parameters |= {"group_size": group_size, "item_rows": 4}
+        width = _MOST_SMALL_ORDER if is_small else _CPU_PANEL_COLUMNS
+        return "lu_panel_runs", {"width": width, "lanes": 64 // itemsize}
+    width = min(_GPU_PANEL_BYTES // itemsize, _small_group(planner))
+    if is_small:
+        group_size = _small_group(planner)
+        return "lu_panel_tree", {"width": width, "group_size": group_size, "item_rows": 1}
+    group_size = min(planner.device._settings.factor.group_size, _GROUP_SIZE)
+    for held in _HELD_ROWS:
+        if rows <= held * group_size:
+            width = min(width, _HELD_BYTES // (held * itemsize))
+            return "lu_panel_held", {"width": width, "group_size": group_size, "item_rows": held}
+    return "lu_panel_tree", {"width": width, "group_size": group_size, "item_rows": 4}
+
+
+def _factor_panel(planner: Planner, work: Block, pivots: Place, start: int, end: int) -> int:
+    """Factor as many of the columns [start, end) as one launch takes. Return where it stops."""
+    template, sizes = _panel_kernel(planner, planner.order - start)
+    stop = min(start + sizes["width"], end)
+    panel = work(slice(start, None), slice(start, stop))
+    parameters = {**sizes, "index_dtype": planner.index_dtype(panel)}
     constants = {
         "panel_batch_stride": panel.stride(0),
         "pitch": panel.stride(2),
         "rows": panel.rows,
         "columns": panel.columns,
-        "first_position": position,
+        "first_position": start,
     }
     planner.launch(template, parameters, planner.matrices, (panel.place, pivots, STATUS), constants)
+    return stop
 
 
 def _swap_rows(planner: Planner, work: Block, pivots: Place, panel: slice, columns: slice) -> None:
@@ -87,14 +100,14 @@ def _eliminate(
     planner: Planner, work: Block, pivots: Place, columns: slice, level: int = 0
 ) -> None:
     """Factor `columns` of `work`, from the diagonal down. They may reach beyond its square."""
-    widths, end = _widths(planner), min(columns.stop, planner.order)
-    for start in range(columns.start, end, widths[level]):
-        stop = min(start + widths[level], end)
-        own, below, right = slice(start, stop), slice(stop, None), slice(stop, columns.stop)
-        if level + 1 < len(widths):
-            _eliminate(planner, work, pivots, own, level + 1)
+    bands, stop, end = _bands(planner), columns.start, min(columns.stop, planner.order)
+    while (start := stop) < end:
+        if level < len(bands):
+            stop = min(start + bands[level], end)
+            _eliminate(planner, work, pivots, slice(start, stop), level + 1)
         else:
-            _factor_panel(planner, work(slice(start, None), own), pivots, start)
+            stop = _factor_panel(planner, work, pivots, start, end)
+        own, below, right = slice(start, stop), slice(stop, None), slice(stop, columns.stop)
         # Only an enclosing block still needs the columns of L to the left.
         _swap_rows(planner, work, pivots, own, columns if level else slice(start, columns.stop))
         if stop < columns.stop:

@@ -149,10 +149,11 @@ class Planner:
         return place
 
     def row_major(self, rows: int, columns: int) -> Block:
-        """New matrices. Long rows are an odd number of cache lines apart, to use all cache sets."""
+        """New matrices. Long rows start on cache lines, at a pitch that uses many cache sets."""
         pitch = columns * self.dtype.itemsize
         if columns >= 128:
-            pitch = (round_up(pitch, _LINE_BYTES) // _LINE_BYTES | 1) * _LINE_BYTES
+            pitch = round_up(pitch, _LINE_BYTES)
+            pitch += _LINE_BYTES * (pitch % (8 * _LINE_BYTES) == 0)
         strides = (rows * pitch, pitch, self.dtype.itemsize)
         layout = Layout((self.matrices, rows, columns), strides, self.dtype)
         return Block(self.reserve(self.matrices * rows * pitch), layout)

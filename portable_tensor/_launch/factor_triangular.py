@@ -16,7 +16,7 @@ from .product import A, Structure
 ALL, REVERSED = slice(None), slice(None, None, -1)
 
 _CPU_MOST_ROWS = 256
-_CPU_STRIP_BYTES = 64
+_CPU_STRIP_BYTES, _CPU_ITEM_ROWS = 64, 4
 _CPU_WORK_PER_ITEM = 2**18  # multiply-adds
 _GPU_COLUMN_BYTES = 256  # what a work item holds in registers
 _GPU_GROUP_SIZE = 128
@@ -44,8 +44,9 @@ def multiply(
     accumulates: bool = True,
     conjugates_a: bool = False,
     triangle: str = "",
+    b_diagonal: int | None = None,
 ) -> None:
-    """out += alpha * a @ b, or with `=` unless it `accumulates`."""
+    """out += alpha * a @ b, or with `=` unless it `accumulates`. See `Structure` for the rest."""
     if not out.layout.size:
         return
     conjugated = A if conjugates_a and planner.dtype.kind == "c" else None
@@ -57,7 +58,7 @@ def multiply(
         out.layout,
         a.layout,
         b.layout,
-        Structure(triangle, conjugated, saves_memory=True),
+        Structure(triangle, conjugated, saves_memory=True, b_diagonal=b_diagonal),
         is_call=False,
     )
     scalars = map(planner.dtype.type, [alpha, *[1] * accumulates])
@@ -96,7 +97,7 @@ def substitute_block(
         template, across = "strips", ceil_div(strips, per_item)
         parameters |= {
             "lanes": lanes,
-            "item_rows": 4,
+            "item_rows": _CPU_ITEM_ROWS,
             "most_rows": _CPU_MOST_ROWS,
             "factors": factors,
         }
@@ -125,10 +126,11 @@ def substitute(
         if lower:
             substitute_block(planner, triangle, x, first_position, **kind)
         else:  # read backwards, an upper triangle is a lower one
-            flipped = triangle(REVERSED, REVERSED), x(REVERSED, ALL)
-            substitute_block(planner, *flipped, first_position + x.rows - 1, -1, **kind)
+            triangle, x = triangle(REVERSED, REVERSED), x(REVERSED, ALL)
+            substitute_block(planner, triangle, x, first_position + x.rows - 1, -1, **kind)
         return
-    cut = round_up(x.rows // 2, most_rows(planner))
+    # A CPU's product packs its operands, and the halves of an even cut take the least memory.
+    cut = round_up(x.rows // 2, 16 if planner.is_cpu else most_rows(planner))
     first, second = (slice(0, cut), slice(cut, x.rows))[:: 1 if lower else -1]
     for part in (first, second):
         if part is second:

@@ -153,6 +153,7 @@ def plan(device: Device, product: Product, blocking: Blocking) -> PackedPlan:
         Axis(axis.extent, (axis.strides[OUT], *packed))
         for axis, *packed in zip(product.batch, a_strides, b_strides)
     ]
+    b_diagonal = product.structure.b_diagonal
     slices = max(round(blocking.depth_per_split / device._settings.gemm.block_depth), 1)
     constants = product.constants(batch) | {
         "depth_per_split": blocking.depth_per_split,
@@ -164,6 +165,7 @@ def plan(device: Device, product: Product, blocking: Blocking) -> PackedPlan:
         "panels_across": blocking.panels_across,
         "blocks_down": down,
         "blocks_across": across,
+        "b_diagonal": product.columns.extent if b_diagonal is None else b_diagonal,
     }
     work = product.work._replace(variant="gemm/packed" + "+split" * (blocking.splits > 1))
     multiply = Launch(

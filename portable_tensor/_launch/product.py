@@ -25,11 +25,14 @@ class Structure(NamedTuple):
     triangle: str = ""
     conjugated: int | None = None  # A or B. It must be complex, and of the sums' dtype.
     saves_memory: bool = False  # neither splits the depth nor repacks an input
+    # With "upper", b[k, j] is zero for j > k + b_diagonal. A kernel may skip those terms.
+    b_diagonal: int | None = None
 
     def transposed(self) -> "Structure":
         return self._replace(
             triangle={"upper": "lower", "lower": "upper", "": ""}[self.triangle],
             conjugated=None if self.conjugated is None else A + B - self.conjugated,
+            b_diagonal=None,
         )
 
 

@@ -29,7 +29,7 @@ _SIZES: dict[str, list[Shape]] = {
     "small": [(1,), (11,)],
     "batch": [(2, 2, 3)],
     "two-blocks": [(67,)],
-    "edges": [(2, *size) for size in _around(4, 8, 16, 32, 48, 64, 128)],
+    "edges": [(2, *size) for size in _around(4, 8, 16, 32, 48, 64, 128, 192)],
     "wide-edges": _around(256, 512),
     "many": [(10_000, 4)],
     "bands": [(1601,)],
@@ -95,7 +95,7 @@ def _check_inv_spd(trial: Trial, dtype: DType, layout: str, size: Shape) -> None
 
 
 def _check_solve_triangular(trial: Trial, dtype: DType, layout: str, size: Shape) -> None:
-    upper = np.linalg.qr(_matrices(trial, size, dtype, is_definite=False), mode="r")
+    upper = np.linalg.qr(_matrices(trial, size, dtype, is_definite=False)).R
     upper = upper * np.asarray(0.6 + 0.8j if dtype.kind == "c" else 1, dtype)
     for lower, trans, count in [
         (True, False, 19),
@@ -188,9 +188,8 @@ def _check_deep_syrk(trial: Trial, dtype: DType) -> None:
     trial.expect(pt.linalg.syrk(trial.operand(a, "F")), wide @ wide.T, bound, dtype)
 
 
-def _check_banded_solve(trial: Trial, dtype: DType) -> None:
-    """Large enough for every level of blocking. Each pivot needs a swap from far away."""
-    n = 3100
+def _check_tall_panels(trial: Trial, dtype: DType, n: int) -> None:
+    """Panels of every height, at a fraction of the cost of a set spectrum. Pivots lie far away."""
     a = trial.rng.permutation(trial.values((n, n), dtype) + n**0.5 * 4 * np.eye(n, dtype=dtype))
     b = trial.values((n, 2), dtype)
     _require_small(residuals.of_solution(a, pt.linalg.solve(a, b).numpy(), b), (n,))
@@ -272,12 +271,12 @@ def cases(menu: Menu) -> Iterator[Case]:
         chosen = [(single, LAYOUTS[turn % len(LAYOUTS)], "small"), (single, "strided", "batch")]
         if name in ("cholesky", "solve") or menu.full:
             chosen += [(single, "C", "two-blocks")]
-        if name in ("inv_spd", "cho_solve", "solve") or menu.full:
+        if name in ("inv_spd", "solve") or menu.full:
             chosen += [(dtypes.complex64, "F", "small"), (single, "C", "wide-edges")]
         if menu.full:
             chosen += [
                 (single, "C", "many"),
-                (single, "C", "bands"),
+                (single, "F", "bands"),
                 (double_complex, "strided", "batch"),
             ]
             for place, dtype in enumerate(_DTYPES):
@@ -297,5 +296,7 @@ def cases(menu: Menu) -> Iterator[Case]:
         if menu.full:
             yield Case(_FAMILY, "failure", _check_failure, (dtype, 300), is_large=True)
             yield Case(_FAMILY, "syrk-deep", _check_deep_syrk, (dtype,), is_large=True)
+            yield Case(_FAMILY, "solve-tall", _check_tall_panels, (dtype, 2049), is_large=True)
+    yield Case(_FAMILY, "solve-tall", _check_tall_panels, (single, 1025), is_large=True)
     if menu.full:
-        yield Case(_FAMILY, "solve-bands", _check_banded_solve, (single,), is_large=True)
+        yield Case(_FAMILY, "solve-tall", _check_tall_panels, (single, 3100), is_large=True)
