@@ -29,7 +29,7 @@ ${f"make_{t}({value}, 0)" if t.kind == "c" else value}
 </%def>
 
 <%def name="is_zero(t, value)" filter="trim">
-${f"({value}.re == 0 && {value}.im == 0)" if t.kind == "c" else f"({value} == 0)"}
+${f"{value}.re == 0 && {value}.im == 0" if t.kind == "c" else f"{value} == 0"}
 </%def>
 
 <%def name="conjugate_if(t, condition, value)" filter="trim">
