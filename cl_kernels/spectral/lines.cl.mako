@@ -27,6 +27,8 @@
 ## An exponent is stored plus BIAS; 0 stands for zeros, and SPOILT for NaN or infinity.
 #define BIAS 2048
 #define SPOILT 8192
+## Room for a crew's sums, which are read four at a time.
+#define PARTIAL_SUMS(name) local stored name[GROUP] __attribute__((aligned(32)))
 #define SYNC() ${"barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)" if team.group_size > 1 else ""}
 ## This item's share of a line, from `first` or a little before. It is the same share for any `first`.
 #define ALONG(at, first, pitch) for (int at = (first) / (CREW * LANES) * (CREW * LANES) + ITEM % CREW * LANES; at < (pitch); at += CREW * LANES)
@@ -85,7 +87,13 @@ INLINE ${kind} ${name}(${kind} a, local ${kind} *partial)
     partial[ITEM] = a;
     barrier(CLK_LOCAL_MEM_FENCE);
     local const ${kind} *own = partial + OWN_CREW * CREW;
+    % if kind == "stored" and team.dtype.kind == "f" and team.crew_size >= 4:
+    <% four = lib.type(team.dtype, 4) %>
+    const ${four} sums = ${" + ".join(f"((local const {four} *)own)[{quad}]" for quad in range(team.crew_size // 4))};
+    a = (sums.x + sums.y) + (sums.z + sums.w);
+    % else:
     a = ${" + ".join(f"(own[{member}] + own[{member + 1}])" for member in range(0, team.crew_size, 2))};
+    % endif
     barrier(CLK_LOCAL_MEM_FENCE);
 % endif
     return a;
@@ -118,9 +126,27 @@ INLINE scalar inner(global const stored *x, global const stored *y, int first, i
 ## line -= tau v (v^H line). A crew without a line passes a pitch of 0.
 INLINE void reflect_line(global stored *restrict line, global const stored *restrict v, scalar tau, int pivot, int pitch, local stored *partial)
 {
-    const wide factor = spread(scaled(times(tau, inner(v, line, pivot, pitch, partial)), -1));
+<%
+    # A GPU item keeps its first elements in registers, and has all their loads in flight at once.
+    held = min(team.crew_size, 64 // team.dtype.itemsize) if team.crew_size > 1 else 0
+%>
+    const int start = pivot / CREW * CREW + ITEM % CREW, rest = pivot + ${held} * CREW;
+    wide sum = spread(ZERO);
+% for turn in range(held):
+    const bool has${turn} = start + ${turn} * CREW < pitch;
+    const wide v${turn} = has${turn} ? get(v + start + ${turn} * CREW) : ZERO, a${turn} = has${turn} ? get(line + start + ${turn} * CREW) : ZERO;
+% endfor
+% for turn in range(held):
+    sum = wide_multiply_add(wide_conjugate(v${turn}), a${turn}, sum);
+% endfor
     #pragma unroll 4
-    ALONG(at, pivot, pitch) put_wide(line + at, wide_multiply_add(factor, get_wide(v + at), get_wide(line + at)));
+    ALONG(at, rest, pitch) sum = wide_multiply_add(wide_conjugate(get_wide(v + at)), get_wide(line + at), sum);
+    const wide factor = spread(scaled(times(tau, crew_sum(total(sum), partial)), -1));
+% for turn in range(held):
+    if (has${turn}) put(line + start + ${turn} * CREW, wide_multiply_add(factor, v${turn}, a${turn}));
+% endfor
+    #pragma unroll 4
+    ALONG(at, rest, pitch) put_wide(line + at, wide_multiply_add(factor, get_wide(v + at), get_wide(line + at)));
 }
 
 ## Turns `line`, which is zero up to and at the pivot, into the v that maps it, with `alpha` at the

@@ -15,7 +15,7 @@ KERNEL(GROUP) panel(
     ${memory.pointer("lines", t, "")}
     ${memory.pointer("taus", t, "")}
     ${memory.pointer("triangle", t, "")}
-    local stored partial[GROUP];
+    PARTIAL_SUMS(partial);
     const long chunk = get_group_id(0);
     lines += chunk * count * pitch;
     triangle += (chunk / chunks * count * chunks + chunk % chunks) * steps;

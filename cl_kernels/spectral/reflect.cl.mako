@@ -15,7 +15,7 @@ KERNEL(GROUP) reflect(
     ${memory.pointer("target", t, "")}
     ${memory.pointer("vectors", t)}
     ${memory.pointer("taus", t)}
-    local stored partial[GROUP];
+    PARTIAL_SUMS(partial);
     const long matrix = get_group_id(0) / groups;
     const int line = first_line + (get_group_id(0) - matrix * groups) * CREWS + OWN_CREW;
     target += (matrix * target_count + line) * pitch;

@@ -23,7 +23,7 @@ KERNEL(GROUP) tridiagonal(
     ${memory.pointer("bands", t.real, "")}
     ${memory.pointer("products", t, "")}
     ${memory.pointer("scratch", t, "")}
-    local stored partial[GROUP];
+    PARTIAL_SUMS(partial);
     const long matrix = get_group_id(0) / groups;
     const int group = get_group_id(0) - matrix * groups;
     lines += matrix * n * pitch;

@@ -49,6 +49,7 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
         return SVDResult(u, values, vh)
 
     levels, lines, exponents = _reduce(job, x, splits=left == right)
+    lines = job.load(lines, conjugates=True)  # the lines of R, read as a matrix, are its transpose
     rotations = job.load(lines[:, :0].mT, shape=(n, job.pitch(n)))
     orthogonalise(job, lines, rotations, exponents)
     lengths = job.lengths(lines)
@@ -75,18 +76,19 @@ def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     values = job.empty(*shape, dtype=job.real_dtype)
     if x.size:
         lines, exponents = _reduce(job, x, splits=True)[1:]
+        lines = job.load(lines, conjugates=True)
         orthogonalise(job, lines, None, exponents)
         job.arrange_values(values, job.lengths(lines), exponents)
     return delivered(values, out)
 
 
 def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tensor]:
-    """Q, the lines of the scaled R^H, and the exponents of the scaling."""
+    """Q, the lines of the scaled R, and the exponents of the scaling."""
     is_wide = x.shape[-2] < x.shape[-1]
     matrix = stacked(job, x.mT if is_wide else x)
     exponents = job.measure(matrix)
     levels, triangle = factor(job, matrix, exponents, splits=splits, conjugates=is_wide)
-    return levels, job.load(triangle, conjugates=True), exponents
+    return levels, triangle, exponents
 
 
 def _orthonormalised(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
