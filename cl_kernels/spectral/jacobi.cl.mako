@@ -20,14 +20,25 @@ INLINE int2 opponents(int players, int turn, int table)
 }
 
 ## The cosine is 1 - `shortfall`: rounding it would make the lines drift in length.
-INLINE void turn_pair(global stored *restrict x, global stored *restrict y, scalar sine, real shortfall, int pitch)
+INLINE void turn_pair(global stored *x, global stored *y, scalar sine, real shortfall, int pitch)
 {
+<%
+    # A GPU item loads several elements before it stores any, so that it waits only once.
+    held = min(team.crew_size, 32 // team.dtype.itemsize)
+%>
     const wide less = spread(MAKE(-shortfall, 0)), to_x = spread(scaled(conjugate(sine), -1)), to_y = spread(sine);
-    #pragma unroll 4
-    ALONG(at, 0, pitch) {
-        const wide a = get_wide(x + at), b = get_wide(y + at);
-        put_wide(x + at, wide_add(a, wide_multiply_add(to_x, b, wide_times(less, a))));
-        put_wide(y + at, wide_add(b, wide_multiply_add(to_y, a, wide_times(less, b))));
+    for (int first = ITEM % CREW * LANES; first < pitch; first += ${held} * CREW * LANES) {
+% for turn in range(held):
+        const int at${turn} = first + ${turn} * CREW * LANES;
+        const wide a${turn} = at${turn} < pitch ? get_wide(x + at${turn}) : spread(ZERO);
+        const wide b${turn} = at${turn} < pitch ? get_wide(y + at${turn}) : spread(ZERO);
+% endfor
+% for turn in range(held):
+        if (at${turn} < pitch) {
+            put_wide(x + at${turn}, wide_add(a${turn}, wide_multiply_add(to_x, b${turn}, wide_times(less, a${turn}))));
+            put_wide(y + at${turn}, wide_add(b${turn}, wide_multiply_add(to_y, a${turn}, wide_times(less, b${turn}))));
+        }
+% endfor
     }
 }
 

@@ -124,7 +124,7 @@ INLINE scalar inner(global const stored *x, global const stored *y, int first, i
 }
 
 ## line -= tau v (v^H line). A crew without a line passes a pitch of 0.
-INLINE void reflect_line(global stored *restrict line, global const stored *restrict v, scalar tau, int pivot, int pitch, local stored *partial)
+INLINE void reflect_line(global stored *line, global const stored *v, scalar tau, int pivot, int pitch, local stored *partial)
 {
 <%
     # A GPU item keeps its first elements in registers, and has all their loads in flight at once.
