@@ -24,10 +24,10 @@ def thin_svd(x: pt.Tensor) -> Any:
     ("call", "error", "message"),
     [
         (lambda x: linalg.eigh(x), LinAlgError, "square"),
-        (lambda x: linalg.eigvalsh(x[:2], "X"), ValueError, "UPLO"),
+        (lambda x: linalg.eigvalsh(x[:2], "X"), ValueError, "UPLO"),  # type: ignore[arg-type]
         (lambda x: linalg.svd(x[0]), LinAlgError, "needs a matrix"),
-        (lambda x: linalg.qr(x, mode="raw"), ValueError, "mode"),
-        (lambda x: linalg.qr(x, out=x), ValueError, "two tensors"),
+        (lambda x: linalg.qr(x, mode="raw"), ValueError, "mode"),  # type: ignore[call-overload]
+        (lambda x: linalg.qr(x, out=x), ValueError, "two tensors"),  # type: ignore[call-overload]
         (lambda x: linalg.svdvals(x, out=x), ValueError, "shape"),
         (lambda x: linalg.pinv(x, out=x.T.view(pt.int32)), TypeError, "cast"),
         (lambda x: linalg.pinv(x, 0.1, rtol=0.1), ValueError, "not both"),
