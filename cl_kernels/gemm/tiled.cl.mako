@@ -13,6 +13,8 @@
 ##   sum_dtype: the type of the sums, and of the local buffers
 ##   finish:    an expression of the sum, the output's old value if `reads_output`, and `scalars`
 ##   triangle:  "upper" or "lower" skips the tiles that lie wholly outside it
+##   window_ranks: if given, b is an image, and its loader does the im2col. Element (outer, k) is
+##              at the offset of `outer` in the nest `pixel` plus that of k in the nest `tap`
 ##   out, batch_rank
 ##
 ## Launch tiles_down * tiles_across groups for each split of the depth, for each matrix. Each
@@ -60,11 +62,21 @@
             cast = lib.op("conj", wide)
     %>
     % for load in loads(loader, size):
-        if (${name}_loads${load}${f" && {name}_k{load} < first_depth" * is_first})
-            ${name}_next${load} = ${cast}(${lib.helper("memory", "load", source, "aligned")}(${name} + ${name}_at${load}, 1, ${loader.lanes}));
+        if (${name}_loads${load}${f" && {name}_k{load} < first_depth" * is_first}) {
+        % if name == "b" and window_ranks:
+            ${loops.locate("tap", window_ranks[1], ["b"], f"next_k + b_k{load}")}
+            global const ${source.stored} *from = b + (b_at${load} + b_tap);
+        % else:
+            global const ${source.stored} *from = ${name} + ${name}_at${load};
+        % endif
+            ${name}_next${load} = ${cast}(${lib.helper("memory", "load", source, "aligned")}(from, 1, ${loader.lanes}));
+        }
     % endfor
         ${name} += ${"first_depth" if is_first else tile.depth} * ${"1" if loader.along_depth and loader.lanes > 1 else name + "_depth_stride"};
 % endfor
+% if window_ranks:
+        next_k += ${"first_depth" if is_first else tile.depth};
+% endif
 </%def>
 <%def name="stage(buffer)">
 % for name, loader, size, _, _ in sides:
@@ -81,6 +93,9 @@ KERNEL(${tile.group_size}) gemm_tiled(
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
     ${io.parameters(scalars)}
     ${loops.parameters("batch", batch_rank, ["out", "a", "b"])}
+% for nest, rank in zip(("pixel", "tap"), window_ranks or ()):
+    ${loops.parameters(nest, rank, ["b"])}
+% endfor
     index_t a_outer_stride, index_t a_depth_stride, index_t b_outer_stride, index_t b_depth_stride,
     index_t out_row_stride, index_t out_column_stride, index_t out_split_stride, int out_is_aligned,
     index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits,
@@ -105,6 +120,9 @@ KERNEL(${tile.group_size}) gemm_tiled(
 % endif
 
     const index_t first_k = split * depth_per_split, own_depth = min(depth_per_split, depth - first_k);
+% if window_ranks:
+    index_t next_k = first_k;
+% endif
     ## The first slice is the short one, which keeps the main loop free of bounds checks.
     const int first_depth = (own_depth - 1) % ${tile.depth} + 1;
 % for name, loader, size, extent, first in sides:
@@ -114,8 +132,16 @@ KERNEL(${tile.group_size}) gemm_tiled(
     % for load in loads(loader, size):
     ${place(name, loader, size, load)}
     ## Beyond the edge, read the last line again: those sums are never written.
+        % if name == "b" and window_ranks:
+    index_t b_at${load};
+    {
+        ${loops.locate("pixel", window_ranks[0], ["b"], f"min(first_column + b_outer{load}, columns - 1)")}
+        b_at${load} = b_pixel;
+    }
+        % else:
     const index_t ${name}_at${load} = min(${first} + ${name}_outer${load}, (${extent} - 1) & ${-1 if loader.along_depth else -loader.lanes}) * ${name}_outer_stride
         + ${name}_k${load} * ${name}_depth_stride;
+        % endif
     ${lib.type(sum_dtype, loader.lanes)} ${name}_next${load} = ${lib.helper("values", "zero", lib.type(sum_dtype, loader.lanes))}();
     % endfor
 % endfor

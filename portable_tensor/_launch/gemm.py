@@ -127,8 +127,8 @@ def plan_gemm(
         structure=structure,
     )
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
-        return _plan_product(device, options, product)
-    transposed = _plan_product(device, options, _transposed(product))
+        return plan_product(device, options, product)
+    transposed = plan_product(device, options, _transposed(product))
     return lambda tensors, scalars: transposed((tensors[OUT], tensors[B], tensors[A]), scalars)
 
 
@@ -153,7 +153,7 @@ def _transposed(product: Product) -> Product:
     )
 
 
-def _plan_product(device: Device, options: Options, product: Product) -> GemmPlan:
+def plan_product(device: Device, options: Options, product: Product) -> GemmPlan:
     plan: Callable[[Product], GemmPlan]
     if device._settings.gemm.form == "cpu":
         blocking = gemm_packed.choose(device, product)

@@ -75,10 +75,15 @@ def choose(device: Device, product: Product, forced_tile: int | None) -> Tiling:
 
     def tilings(tile: Tile) -> list[Tiling]:
         groups = product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
-        counts = {1}
+        least = ceil_div(2 * depth, device._settings.quirks.most_loop_steps)
+        counts = {least}
         if not product.structure.saves_memory:
             counts |= {max(waves * units // groups, 1) for waves in (1, 2, 4, 8)}
-        depths = [round_up(ceil_div(depth, count), tile.depth) for count in sorted(counts)]
+        depths = [
+            round_up(ceil_div(depth, count), tile.depth)
+            for count in sorted(counts)
+            if count >= least
+        ]
         return [Tiling(tile, ceil_div(depth, each), each) for each in depths]
 
     return min((tiling for tile in tiles for tiling in tilings(tile)), key=cost)
@@ -86,6 +91,8 @@ def choose(device: Device, product: Product, forced_tile: int | None) -> Tiling:
 
 def _loader(product: Product, slot: int) -> Loader:
     side = product.side(slot)
+    if slot == B and product.windows:
+        return Loader(side.dtype, False, 1)
     lanes = WIDEST_ACCESS // max(product.sum_dtype.itemsize, side.dtype.itemsize)
     if slot in product.padded:
         return Loader(side.dtype, False, lanes)
@@ -105,7 +112,9 @@ def _pays_to_repack(product: Product, slot: int) -> bool:
     """Aligned vectors along the outer axis load fastest. A copy must be used often to pay."""
     loader, side = _loader(product, slot), product.side(slot)
     uses = product.side(A + B - slot).outer
-    if side.outer * product.depth.extent < _LEAST_REPACKED_ELEMENTS:
+    if (
+        slot == B and product.windows
+    ) or side.outer * product.depth.extent < _LEAST_REPACKED_ELEMENTS:
         return False
     if loader.lanes == 1 and product.sum_dtype.itemsize < WIDEST_ACCESS:
         return uses >= _USES_THAT_PAY_FOR_ALIGNING
@@ -189,6 +198,7 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> Launch:
         "gemm/tiled",
         tile.build_options,
         tile=tile,
+        window_ranks=product.windows and tuple(map(len, product.windows)),
         a=loaders[0],
         b=loaders[1],
         **product.template_parameters(),
@@ -212,8 +222,9 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> Launch:
         "tiles_down": down,
         "tiles_across": across,
     }
+    constants |= product.windows.constants(product.index_dtype) if product.windows else {}
     variant = f"gemm/tiled {tile.rows}x{tile.columns}" + "+split" * (tiling.splits > 1)
-    variant += "+repack" * bool(product.padded)
+    variant += "+repack" * bool(product.padded) + "+windows" * bool(product.windows)
     groups = product.matrices * tiling.splits * down * across
     return Launch(
         kernel, groups, tile.group_size, constants, product.work._replace(variant=variant)

@@ -50,6 +50,17 @@ class Side(NamedTuple):
     batch_strides: tuple[int, ...]
 
 
+class Windows(NamedTuple):
+    """Makes b the columns of a convolution: an element's offset is its pixel's plus its tap's."""
+
+    pixel: tuple[Axis, ...]  # the nest that the columns count
+    tap: tuple[Axis, ...]  # the nest that the depth counts
+
+    def constants(self, index_dtype: DType) -> dict[str, int]:
+        pixels = nest_constants("pixel", self.pixel, ["b"], index_dtype)
+        return pixels | nest_constants("tap", self.tap, ["b"], index_dtype)
+
+
 @dataclass(frozen=True)
 class Product:
     work: Work
@@ -66,6 +77,7 @@ class Product:
     out_split_stride: int = 0
     padded: tuple[int, ...] = ()  # the inputs that can be read up to a whole vector past each line
     structure: Structure = GENERAL
+    windows: Windows | None = None  # only the GPU form reads them
 
     @property
     def computed_share(self) -> float:

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from .._core import dtypes
+from .._core.dtypes import DType
 from .._core.layout import Shape, overlap
 from .._runtime import selection
 from .._runtime.device import Device
@@ -42,6 +44,13 @@ def require_output(out: Any, shape: Shape, operation: str) -> None:
     require_writeable(out)
     if out.shape != shape:
         raise ValueError(f"{operation} gives shape {shape}, but `out` has shape {out.shape}")
+
+
+def check_output(operation: str, out: Tensor | None, shape: Shape, dtype: DType) -> None:
+    """Any `out` must be able to take a result of `shape` and `dtype`."""
+    if out is not None:
+        require_output(out, shape, operation)
+        dtypes.require_castable(dtype, out.dtype, operation)
 
 
 def shares_memory(x1: Tensor, x2: Tensor, /) -> bool:

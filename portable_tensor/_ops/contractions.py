@@ -16,8 +16,8 @@ from .._tensor import Tensor
 from . import reductions
 from .applying import Operand
 from .arithmetic import multiply
-from .checks import common_device, require_output
-from .copying import as_tensor, astype, copy, copyto
+from .checks import check_output, common_device
+from .copying import as_tensor, astype, copy, delivered
 from .products import matmul
 from .views import permute_dims, reshape
 
@@ -61,12 +61,8 @@ def _contract(a: _Term, b: _Term, kept: Collection[Label]) -> _Term:
 
 
 def _delivered(result: Tensor, out: Tensor | None, operation: str) -> Tensor:
-    if out is None:
-        return result
-    require_output(out, result.shape, operation)
-    dtypes.require_castable(result.dtype, out.dtype, operation)
-    copyto(out, result)
-    return out
+    check_output(operation, out, result.shape, result.dtype)
+    return delivered(result, out)
 
 
 def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None = None) -> Tensor:

@@ -16,7 +16,13 @@ from .._core.tracing import current_trace
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 from .._tensor import Tensor, new_tensor, upload
-from .checks import common_device, is_same_view, require_output, require_writeable, shares_memory
+from .checks import (
+    check_output,
+    common_device,
+    is_same_view,
+    require_writeable,
+    shares_memory,
+)
 from .mapping import run_map
 
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -102,6 +108,14 @@ def _copy_bits(out: Tensor, source: Tensor, operation: str) -> None:
     run_map(operation, identity([word]), [as_words(out)], [as_words(source)])
 
 
+def delivered(result: Tensor, out: Tensor | None) -> Tensor:
+    """`result`, in the checked `out` if there is one."""
+    if out is None or out is result:
+        return result
+    copyto(out, result)
+    return out
+
+
 def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
     result = new_tensor(x._device, x.shape, dtype, order_like(x._layout, order))
     assign(result, x)
@@ -152,8 +166,7 @@ def with_elementwise_output(operation: str, x: Tensor, out: Tensor | None) -> tu
     """`x` in a form safe to read, and the checked or new output for a result like `x`."""
     if out is None:
         return aligned(x), new_tensor(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
-    require_output(out, x.shape, operation)
-    dtypes.require_castable(x.dtype, out.dtype, operation)
+    check_output(operation, out, x.shape, x.dtype)
     return aligned(x) if is_same_view(x, out) else apart_from(out, x), out
 
 

@@ -6,9 +6,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
 from .._tensor import Tensor, new_tensor
-from .checks import common_device, require_output, shares_memory
+from .checks import check_output, common_device, shares_memory
 from .copying import as_tensor, assign, copy
 from .views import expand_dims, reshape
 
@@ -43,8 +42,7 @@ def concat(arrays: Sequence[Any], /, axis: int | None = 0, out: Tensor | None = 
     if out is None:
         out = new_tensor(first.device, shape, dtype)
     else:
-        require_output(out, shape, "concat")
-        dtypes.require_castable(dtype, out.dtype, "concat")
+        check_output("concat", out, shape, dtype)
         parts = [copy(part) if shares_memory(part, out) else part for part in parts]
     start = 0
     for part in parts:

@@ -4,11 +4,10 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from .._core import dtypes
 from .._tensor import Tensor, new_tensor
 from .applying import Operand
-from .checks import common_device, require_output
-from .copying import as_tensor, assign, copyto
+from .checks import check_output, common_device
+from .copying import as_tensor, copyto, delivered
 
 Mode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 
@@ -53,9 +52,7 @@ def pad(
         slice(before, before + extent) for (before, _), extent in zip(widths.tolist(), x.shape)
     ]
     shape = tuple(extent + sum(pair) for extent, pair in zip(x.shape, widths.tolist()))
-    if out is not None:
-        require_output(out, shape, "pad")
-        dtypes.require_castable(x.dtype, out.dtype, "pad")
+    check_output("pad", out, shape, x.dtype)
     result = (
         out if out is not None and out.dtype == x.dtype else new_tensor(x.device, shape, x.dtype)
     )
@@ -75,10 +72,7 @@ def pad(
         ):
             if width and lines.size:
                 _extend(side[..., other:], x.shape[axis], mode, constants[axis][constant])
-    if out is None or out is result:
-        return result
-    assign(out, result)
-    return out
+    return delivered(result, out)
 
 
 def _extend(lines: Tensor, known: int, mode: Mode, constant: Any) -> None:

@@ -5,11 +5,10 @@ from collections.abc import Sequence
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import dtypes
 from .._core.layout import Layout, ShapeLike, as_shape, axis_order
 from .._tensor import Tensor, new_tensor
 from .applying import Operand
-from .checks import common_device, require_output, shares_memory
+from .checks import check_output, common_device, shares_memory
 from .copying import as_tensor, assign, copy
 from .views import reshape
 
@@ -38,8 +37,7 @@ def extract_patches(
     if out is None:
         out = new_tensor(x.device, shape, x.dtype, axes)
     else:
-        require_output(out, shape, "extract_patches")
-        dtypes.require_castable(x.dtype, out.dtype, "extract_patches")
+        check_output("extract_patches", out, shape, x.dtype)
         x = copy(x) if shares_memory(x, out) else x
     # Splitting the axis of patches into their origins never needs a copy.
     target = reshape(out, windows, order, copy=False)

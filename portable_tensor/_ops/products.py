@@ -35,13 +35,13 @@ def gemm(
     Shapes are as for `matmul`; pass `a.T` or `a.mT` for a transpose, which costs no copy. With
     `beta=0` the old values of `out` are not read, so they may be NaN.
     """
-    alpha, beta = _factor("alpha", alpha), _factor("beta", beta)
+    alpha, beta = as_factor("alpha", alpha), as_factor("beta", beta)
     if beta != 0 and out is None:
         raise ValueError("beta scales `out`, so gemm needs `out` unless beta is 0")
     return _multiply("gemm", a, b, alpha, beta, out)
 
 
-def _factor(name: str, value: Any) -> Any:
+def as_factor(name: str, value: Any) -> Any:
     if isinstance(value, np.generic | np.ndarray | Tensor) and value.ndim == 0:
         value = value.item()
     if not isinstance(value, int | float | complex):

@@ -7,7 +7,7 @@ from .._core.options import current_options
 from .._launch.sort import plan_sort
 from .._tensor import Tensor, new_tensor
 from .applying import Operand
-from .checks import common_device, require_output, shares_memory
+from .checks import check_output, common_device, shares_memory
 from .copying import as_tensor, assign
 from .views import moveaxis, reshape
 
@@ -29,8 +29,7 @@ def _sorted(
     if out is None:
         out = new_tensor(device, x.shape, dtype)
     else:
-        require_output(out, x.shape, operation)
-        dtypes.require_castable(dtype, out.dtype, operation)
+        check_output(operation, out, x.shape, dtype)
     if x.size == 0:
         return out
 

@@ -10,7 +10,7 @@ from .._core.options import current_options
 from .._launch.take import plan_check, plan_gather
 from .._tensor import Tensor, new_tensor
 from .applying import Operand
-from .checks import common_device, require_output, shares_memory
+from .checks import check_output, common_device, shares_memory
 from .copying import aligned, apart_from, as_tensor, assign, copy
 from .creation import zeros
 from .views import reshape
@@ -48,9 +48,7 @@ def _gather(
     in_range: bool = False,
 ) -> Tensor:
     """`indices` broadcasts to `shape`, in which one or more axes, or none, stand for `axis`."""
-    if out is not None:
-        require_output(out, shape, operation)
-        dtypes.require_castable(x.dtype, out.dtype, operation)
+    check_output(operation, out, shape, x.dtype)
     if not in_range:
         _require_in_range(operation, indices, x.shape[axis], axis)
     is_direct = out is not None and out.dtype == x.dtype

@@ -16,7 +16,7 @@ from .._launch.recipes import accumulator_for
 from .._ops.applying import operand_type
 from .._ops.checks import common_device, require_writeable
 from .._ops.copying import apart_from, as_tensor
-from .._ops.products import _factor, matmul
+from .._ops.products import as_factor, matmul
 from .._ops.views import broadcast_to
 from .._tensor import Tensor, new_tensor
 from .base import PackedMatrix
@@ -94,7 +94,7 @@ class PackedSymmetric(PackedMatrix):
 
     def add_outer(self, v: Any, alpha: complex = 1) -> Self:
         """Add `alpha * outer(v, v)` in place, and return this matrix."""
-        v, alpha = self._update_operand("add_outer", v, 1), _factor("alpha", alpha)
+        v, alpha = self._update_operand("add_outer", v, 1), as_factor("alpha", alpha)
         dtype = accumulator_for(self._update_dtype("add_outer", v, alpha))
         build = Builder([self.dtype, v.dtype, v.dtype, dtype])
         old, left, right, factor = (build.cast(value, dtype) for value in build.arguments)
@@ -111,7 +111,7 @@ class PackedSymmetric(PackedMatrix):
         With `beta=0` the old values are not read.
         """
         m = self._update_operand("add_gram", m, 2)
-        alpha, beta = _factor("alpha", alpha), _factor("beta", beta)
+        alpha, beta = as_factor("alpha", alpha), as_factor("beta", beta)
         scaling = Scaling(self._update_dtype("add_gram", m, alpha, beta), True, beta != 0)
         m = m.astype(scaling.sum_dtype, copy=False)
         factors = [scaling.scalar_dtype.type(factor) for factor in (alpha, beta)]

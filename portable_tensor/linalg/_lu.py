@@ -8,12 +8,12 @@ from .._core.dtypes import DType
 from .._core.options import current_options
 from .._launch.factor_lu import plan_determinant, plan_solve
 from .._ops.applying import Operand
+from .._ops.checks import check_output
+from .._ops.copying import delivered
 from .._tensor import Tensor, new_tensor
 from ._solving import (
     SINGULAR,
     as_operands,
-    check_output,
-    delivered,
     readable,
     require_square,
     solve_system,

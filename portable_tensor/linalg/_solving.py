@@ -10,8 +10,8 @@ from .._core.dtypes import DType
 from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.options import current_options
 from .._launch.factor_schedule import Schedule
-from .._ops.checks import common_device, require_output
-from .._ops.copying import aligned, as_tensor, assign, converted
+from .._ops.checks import check_output, common_device
+from .._ops.copying import aligned, as_tensor, converted, delivered
 from .._tensor import Tensor, new_tensor
 
 NOT_POSITIVE_DEFINITE = (
@@ -35,12 +35,6 @@ def require_square(name: str, a: Tensor) -> None:
         raise np.linalg.LinAlgError(f"{name} needs square matrices, not shape {a.shape}")
 
 
-def check_output(name: str, out: Tensor | None, shape: Shape, dtype: DType) -> None:
-    if out is not None:
-        require_output(out, shape, name)
-        dtypes.require_castable(dtype, out.dtype, name)
-
-
 def readable(x: Tensor, dtype: DType) -> Tensor:
     """`x` as the kernels take it."""
     return aligned(x) if x.dtype == dtype else converted(x, dtype, "K")
@@ -51,13 +45,6 @@ def target_for(out: Tensor | None, like: Tensor, shape: Shape, dtype: DType) -> 
     if out is not None and out.dtype == dtype and out._layout.is_aligned:
         return out
     return new_tensor(like._device, shape, dtype)
-
-
-def delivered(result: Tensor, out: Tensor | None) -> Tensor:
-    if out is None or out is result:
-        return result
-    assign(out, result)
-    return out
 
 
 def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: str) -> None:

@@ -6,10 +6,11 @@ from .._core.options import current_options
 from .._launch.factor_gram import plan_gram
 from .._ops.applying import Operand
 from .._ops.arithmetic import add, multiply
-from .._ops.checks import shares_memory
-from .._ops.products import _factor
+from .._ops.checks import check_output, shares_memory
+from .._ops.copying import delivered
+from .._ops.products import as_factor
 from .._tensor import Tensor
-from ._solving import as_operands, check_output, delivered, readable, target_for
+from ._solving import as_operands, readable, target_for
 
 
 def syrk(
@@ -26,7 +27,7 @@ def syrk(
     `conjugate=True` it is `a @ a.conj().mT`, and alpha must be real. With `beta=0` the old values
     of `out` are not read.
     """
-    alpha, beta = _factor("alpha", alpha), _factor("beta", beta)
+    alpha, beta = as_factor("alpha", alpha), as_factor("beta", beta)
     if beta != 0 and out is None:
         raise ValueError("beta scales `out`, so syrk needs `out` unless beta is 0")
     (x,), dtype = as_operands("syrk", (a,), out)

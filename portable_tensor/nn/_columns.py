@@ -8,7 +8,7 @@ from .._core.options import current_options
 from .._core.window import Window
 from .._launch.patches import plan_patches
 from .._ops.applying import Operand
-from .._ops.checks import common_device, require_output
+from .._ops.checks import check_output, common_device
 from .._ops.copying import apart_from, as_tensor, assign
 from .._tensor import Tensor, new_tensor
 
@@ -72,8 +72,7 @@ def _run(
     if out is None:
         out = new_tensor(source.device, shape, source.dtype)
     else:
-        require_output(out, shape, operation)
-        dtypes.require_castable(source.dtype, out.dtype, operation)
+        check_output(operation, out, shape, source.dtype)
         if out.dtype != source.dtype or not out._layout.is_aligned:
             assign(out, _run(operation, window, source, shape, None))
             return out

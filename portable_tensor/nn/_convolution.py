@@ -16,7 +16,7 @@ from .._launch.gemm import Scaling
 from .._launch.map import plan_map
 from .._launch.operands import cached_plan
 from .._ops.applying import Operand
-from .._ops.checks import require_output
+from .._ops.checks import check_output
 from .._ops.copying import aligned, apart_from, as_tensor, through_aligned
 from .._ops.reducing import Reduction, reduce
 from .._ops.views import broadcast_to, reshape
@@ -60,8 +60,7 @@ def conv(
     if out is None:
         out = new_tensor(device, shape, scaling.dtype)
     else:
-        require_output(out, shape, "conv")
-        dtypes.require_castable(scaling.dtype, out.dtype, "conv")
+        check_output("conv", out, shape, scaling.dtype)
     if not out.size:
         return out
 

@@ -12,7 +12,7 @@ from .._launch.softmax import plan_softmax
 from .._ops import maths
 from .._ops.applying import Operand
 from .._ops.arithmetic import divide, subtract
-from .._ops.checks import common_device, is_same_view, require_output
+from .._ops.checks import check_output, common_device, is_same_view
 from .._ops.copying import aligned, apart_from, as_tensor, astype
 from .._tensor import Tensor, new_tensor
 
@@ -36,8 +36,7 @@ def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
     if out is None:
         out = new_tensor(x.device, x.shape, dtype, order_like(x._layout, "K"))
     else:
-        require_output(out, x.shape, name)
-        dtypes.require_castable(dtype, out.dtype, name)
+        check_output(name, out, x.shape, dtype)
         x = x if is_same_view(x, out) else apart_from(out, x)
     x, working = aligned(x), accumulator_for(dtype)
     if launch := plan_softmax(
