@@ -62,7 +62,7 @@ class PackedSymmetric(PackedMatrix):
             if (skew > _MOST_ASYMMETRY * size).item():
                 raise ValueError(
                     f"the matrix is not symmetric: its triangles differ by "
-                    f"{float(skew / size):.1%} of their sum, and at most {_MOST_ASYMMETRY:.0%} is allowed"
+                    f"{float(skew / size):.1%} of their sum, and the limit is {_MOST_ASYMMETRY:.0%}"
                 )
         build = Builder([m.dtype, m.dtype, dtype])
         halves = [build.apply("multiply", build.cast(side, dtype), 2) for side in (0, 1)]

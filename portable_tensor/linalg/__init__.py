@@ -1,10 +1,50 @@
 """Linear algebra on the device. Every function takes batches and any strides."""
 
+from numpy.linalg import LinAlgError
+
+from .._ops.contractions import tensordot
+from .._ops.matrices import vecdot
 from .._ops.products import gemm, matmul
 from .._ops.views import matrix_transpose
-from .._ops.matrices import vecdot
+from ._cholesky import cholesky, inv_spd
+from ._eigh import eigh, eigvalsh
+from ._least_squares import lstsq, matrix_rank, pinv
+from ._lu import det, inv, slogdet, solve
 from ._matrices import diagonal, outer, trace
+from ._norms import matrix_norm, norm, vector_norm
+from ._qr import qr
+from ._svd import svd, svdvals
+from ._syrk import syrk
+from ._triangular import cho_solve, solve_triangular
 
-__all__ = ["diagonal", "outer", "trace", "vecdot", "gemm", "matmul", "matrix_transpose"]
-from ._solver_exports import *  # noqa
-from ._spectral_exports import *  # noqa
+__all__ = [
+    "LinAlgError",
+    "cho_solve",
+    "cholesky",
+    "det",
+    "diagonal",
+    "eigh",
+    "eigvalsh",
+    "gemm",
+    "inv",
+    "inv_spd",
+    "lstsq",
+    "matmul",
+    "matrix_norm",
+    "matrix_rank",
+    "matrix_transpose",
+    "norm",
+    "outer",
+    "pinv",
+    "qr",
+    "slogdet",
+    "solve",
+    "solve_triangular",
+    "svd",
+    "svdvals",
+    "syrk",
+    "tensordot",
+    "trace",
+    "vecdot",
+    "vector_norm",
+]
