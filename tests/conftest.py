@@ -5,6 +5,9 @@ import sys
 import hypothesis
 import pytest
 
+import portable_tensor as pt
+from portable_tensor._runtime import config as configuration
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
@@ -50,9 +53,6 @@ def config(tmp_path):
 @pytest.fixture
 def reopened(config, monkeypatch):
     """Opens the default device anew, with no plans or kernels, under a user's devices.toml."""
-    import portable_tensor as pt
-    from portable_tensor._runtime import config as configuration
-
     found = pt.device()._found
 
     def reopen(text=""):
@@ -62,3 +62,9 @@ def reopened(config, monkeypatch):
             return pt.Device(found)
 
     return reopen
+
+
+@pytest.fixture
+def x(host):
+    """The test module's `host` array, on the device."""
+    return pt.asarray(host)

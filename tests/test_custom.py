@@ -13,11 +13,6 @@ def host():
     return np.arange(48, dtype=np.float32).reshape(6, 8)
 
 
-@pytest.fixture
-def x(host):
-    return pt.asarray(host)
-
-
 def assert_same(tensor, expected):
     np.testing.assert_array_equal(np.asarray(tensor), expected, strict=True)
 

@@ -15,11 +15,6 @@ def host():
     return np.arange(24, dtype=np.float32).reshape(4, 6)
 
 
-@pytest.fixture
-def x(host):
-    return pt.asarray(host)
-
-
 def assert_same(tensor, expected):
     np.testing.assert_array_equal(tensor.numpy(), expected, strict=True)
 

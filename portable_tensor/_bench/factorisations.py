@@ -1,8 +1,6 @@
 """Benchmarks of the factorisations, against SciPy's LAPACK on a CPU and PyTorch on a GPU."""
 
 import functools
-import importlib
-import importlib.util
 from collections.abc import Callable
 from typing import Any
 
@@ -13,7 +11,7 @@ import portable_tensor as pt
 
 from .._reference import residuals
 from . import peers
-from .runners import normal, our_runner
+from .runners import normal, our_runner, torch_peer
 from .timing import Contest, Runner
 
 
@@ -24,14 +22,11 @@ def _rivals(
     *arrays: NDArray[Any],
 ) -> dict[str, Runner]:
     """Each function takes its library, and then the arrays."""
-    if device.kind != "cpu" and (found := peers.torch_on(device)):
-        torch, place = found
-        there = [torch.from_numpy(array).to(place) for array in arrays]
-        return {"PyTorch": Runner(lambda: with_torch(torch, *there), torch.cuda.synchronize)}
-    if importlib.util.find_spec("scipy") is None:
+    if device.kind != "cpu" and (rivals := torch_peer(device, with_torch, *arrays)):
+        return rivals
+    if (lapack := peers.installed("scipy.linalg.lapack")) is None:
         return {}
     # The bare routines on LAPACK's own order: no checks for NaN, and no transposing copy.
-    lapack = importlib.import_module("scipy.linalg.lapack")
     by_columns = [np.asfortranarray(array) for array in arrays]
     return {"SciPy": Runner(lambda: with_lapack(lapack, *by_columns))}
 

@@ -75,7 +75,7 @@ def _probabilities(device: Device, given: Any, population: int) -> Tensor:
     if not reductions.all(p >= 0):
         raise ValueError("p must not hold negative numbers or NaN")
     epsilon = max(np.finfo(x.dtype).eps for x in (p, given) if x.dtype.kind == "f")
-    if abs(reductions.sum(p) - 1) > math.sqrt(epsilon):
+    if abs(reductions.sum(p).item() - 1) > math.sqrt(epsilon):
         raise ValueError("the probabilities in p must sum to 1")
     return p
 
@@ -95,6 +95,6 @@ def sampled_indices(
         return (_any_indices if replace else _distinct_indices)(streams, device, population, count)
     if replace:
         return _weighted_indices(streams, p, count)
-    if reductions.sum(p > 0) < count:
+    if reductions.sum(p > 0).item() < count:
         raise ValueError(f"replace=False needs at least {count} nonzero probabilities in p")
     return _distinct_weighted_indices(streams, p, count)
