@@ -86,6 +86,15 @@ def _matrix(
     return np.asarray((a + adjoint(a)) / 2 if is_hermitian else a, dtype)
 
 
+def _spectrum(a: NDArray[Any], is_hermitian: bool) -> NDArray[Any]:
+    """LAPACK's, but exact for a matrix of ones, where LAPACK is off by up to 45 epsilons."""
+    if a.size and (a == 1).all():
+        values = np.zeros((*a.shape[:-2], min(a.shape[-2:])))
+        values[..., -1 if is_hermitian else 0] = math.sqrt(a.shape[-2] * a.shape[-1])
+        return values
+    return np.linalg.eigvalsh(doubled(a)) if is_hermitian else np.linalg.svdvals(doubled(a))
+
+
 def _require_small(shape: Shape, **ratios: float) -> None:
     for name, ratio in ratios.items():
         require(
@@ -136,7 +145,7 @@ def _check_one_eigh(trial: Trial, a: NDArray[Any], layout: str, is_upper: bool) 
     alone = trial.written(
         lambda out: pt.linalg.eigvalsh(x, "U" if is_upper else "L", out=out), w.shape, real, layout
     )
-    expected = np.linalg.eigvalsh(doubled(a))
+    expected = _spectrum(a, is_hermitian=True)
     _require_small(
         a.shape,
         residual=product_residual(a, doubled(v) * w[..., None, :], adjoint(v), n),
@@ -154,7 +163,7 @@ def _check_svd(trial: Trial, dtype: DType, layout: str, content: str, shapes: st
 def _check_one_svd(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> None:
     *batch, rows, columns = a.shape
     n, real, x = min(rows, columns), dtypes.real_of(a.dtype), trial.operand(a, layout)
-    expected = np.linalg.svdvals(doubled(a))
+    expected = _spectrum(a, is_hermitian=False)
     has_full = rows != columns and shapes not in ("chunks", "tall")
     for is_full in (False, True)[: 1 + has_full]:
         result = pt.linalg.svd(x, full_matrices=is_full)
@@ -162,9 +171,10 @@ def _check_one_svd(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> N
         s = _downloaded(result.S, (*batch, n), real)
         vh = _downloaded(result.Vh, (*batch, columns if is_full else n, columns), a.dtype)
         require((np.diff(s) <= 0).all() and (s >= 0).all(), f"shape {a.shape}: S does not descend")
+        scaled = doubled(u[..., :n]) * s[..., None, :]
         _require_small(
             a.shape,
-            residual=product_residual(a, doubled(u[..., :n]) * s[..., None, :], vh[..., :n, :], n),
+            residual=product_residual(a, scaled, vh[..., :n, :], columns),  # as LAPACK's xBDT01
             orthogonality_of_u=orthogonality(u),
             orthogonality_of_v=orthogonality(adjoint(vh)),
             error=spectrum_error(s, expected),
