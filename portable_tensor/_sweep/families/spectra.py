@@ -34,6 +34,7 @@ _SQUARE: dict[str, list[Shape]] = {
     "panels": [(34, 34)],
     "empty": [(0, 0), (2, 0, 0), (0, 3, 3)],
     "edges": [(n, n) for n in _EDGES],
+    "blocks": [(65, 65), (129, 129)],
     "batch": [(1000, 5, 5), (3, 70, 70)],
     "large": [(257, 257), (650, 650)],
 }
@@ -44,11 +45,12 @@ _OBLONG: dict[str, list[Shape]] = {
     "chunks": [(515, 2)],
     "empty": [(0, 0), (3, 0), (2, 0, 3), (0, 3, 2)],
     "edges": [*((n, n) for n in _EDGES), (65, 33), (33, 65), (512, 9), (513, 9), (9, 1025)],
+    "blocks": [(65, 65), (17, 129)],
     "batch": [(1000, 5, 4), (3, 70, 70), (2, 1100, 6)],
     "tall": [(20_011, 33)],
     "large": [(300, 257)],
 }
-_LARGE = ("edges", "batch", "tall", "large", "products")
+_LARGE = ("edges", "blocks", "batch", "tall", "large", "products")
 _CONTENTS = ("normal", "conditioned", "repeated", "deficient", "ones", "zeros", "huge", "minute")
 
 
@@ -283,11 +285,11 @@ def _sample() -> Iterator[Case]:
         yield _case(name, check, single, "C", "normal", "empty")
         yield _case(name, check, single, "strided", "huge", "small")
         yield _case(name, check, complex_, "F", "deficient", "small")
-        yield _case(name, check, single, "offset", "conditioned", "edges")
+        yield _case(name, check, single, "offset", "conditioned", "blocks")
     yield _case("qr", _check_qr, single, "C", "minute", "chunks")
     yield _case("qr", _check_qr, single, "F", "normal", "panels")
     yield _case("qr", _check_qr, single, "C", "normal", "products")
-    yield _case("svd", _check_svd, single, "C", "repeated", "tall")
+    yield _case("svd", _check_svd, single, "C", "repeated", "chunks")
     yield _case("not-finite", _check_not_finite, single)
     yield _case("overlap", _check_overlap, single)
     yield _case("least-squares", _check_least_squares, single, "C", "deficient", "small")
