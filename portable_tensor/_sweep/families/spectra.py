@@ -50,7 +50,9 @@ _OBLONG: dict[str, list[Shape]] = {
     "tall": [(20_011, 33)],
     "large": [(300, 257)],
 }
-_LARGE = ("edges", "blocks", "batch", "tall", "large", "products")
+# Large enough for qr to update with the matrix product.
+_FOR_PRODUCTS: dict[str, list[Shape]] = {"wide": [(36, 30_000)], "products": [(1100, 1030)]}
+_LARGE = (*_FOR_PRODUCTS, "edges", "blocks", "batch", "tall", "large")
 _CONTENTS = ("normal", "conditioned", "repeated", "deficient", "ones", "zeros", "huge", "minute")
 
 
@@ -111,7 +113,7 @@ def _downloaded(tensor: pt.Tensor, shape: Shape, dtype: DType) -> NDArray[Any]:
 
 
 def _check_qr(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
-    for shape in [(1100, 1030)] if shapes == "products" else _OBLONG[shapes]:
+    for shape in (_OBLONG | _FOR_PRODUCTS)[shapes]:
         _check_one_qr(trial, _matrix(trial, shape, dtype, content), layout, shapes)
 
 
@@ -288,7 +290,7 @@ def _sample() -> Iterator[Case]:
         yield _case(name, check, single, "offset", "conditioned", "blocks")
     yield _case("qr", _check_qr, single, "C", "minute", "chunks")
     yield _case("qr", _check_qr, single, "F", "normal", "panels")
-    yield _case("qr", _check_qr, single, "C", "normal", "products")
+    yield _case("qr", _check_qr, single, "C", "normal", "wide")
     yield _case("svd", _check_svd, single, "C", "repeated", "chunks")
     yield _case("not-finite", _check_not_finite, single)
     yield _case("overlap", _check_overlap, single)
