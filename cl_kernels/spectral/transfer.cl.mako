@@ -31,13 +31,14 @@ KERNEL(GROUP) transfer(
         global stored *restrict own = matrix + (number * matrix_stride + top * row_stride + column * column_stride);
         global int *exponent = exponents + (line_step ? number * count + column : number);
 % if direction == "measure":
-        real largest = 0, spoilt = 0;
+        real largest = 0;
+        int spoilt = 0;
         #pragma unroll 4
         for (int at = is_hermitian ? max(first, column) : first; at < last; at++) {
             const scalar a = get(own + at * row_stride);
             const real re = fabs(RE(a)), im = is_hermitian && at == column ? 0 : fabs(IM(a));
             largest = max(largest, max(re, im));
-            spoilt += re * 0 + im * 0;
+            spoilt |= !isfinite(re) | !isfinite(im);
         }
         if (largest != 0 || spoilt != 0) atomic_max(exponent, spoilt != 0 ? SPOILT : ilogb(largest) + BIAS);
 % else:
