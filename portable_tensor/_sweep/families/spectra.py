@@ -34,6 +34,7 @@ _SQUARE: dict[str, list[Shape]] = {
     "panels": [(34, 34)],
     "empty": [(0, 0), (2, 0, 0), (0, 3, 3)],
     "edges": [(n, n) for n in _EDGES],
+    "blocks": [(65, 65), (129, 129)],
     "batch": [(1000, 5, 5), (3, 70, 70)],
     "large": [(257, 257), (650, 650)],
 }
@@ -44,11 +45,14 @@ _OBLONG: dict[str, list[Shape]] = {
     "chunks": [(515, 2)],
     "empty": [(0, 0), (3, 0), (2, 0, 3), (0, 3, 2)],
     "edges": [*((n, n) for n in _EDGES), (65, 33), (33, 65), (512, 9), (513, 9), (9, 1025)],
+    "blocks": [(65, 65), (17, 129)],
     "batch": [(1000, 5, 4), (3, 70, 70), (2, 1100, 6)],
     "tall": [(20_011, 33)],
     "large": [(300, 257)],
 }
-_LARGE = ("edges", "batch", "tall", "large", "products")
+# Large enough for qr to update with the matrix product.
+_FOR_PRODUCTS: dict[str, list[Shape]] = {"wide": [(36, 30_000)], "products": [(1100, 1030)]}
+_LARGE = (*_FOR_PRODUCTS, "edges", "blocks", "batch", "tall", "large")
 _CONTENTS = ("normal", "conditioned", "repeated", "deficient", "ones", "zeros", "huge", "minute")
 
 
@@ -86,6 +90,15 @@ def _matrix(
     return np.asarray((a + adjoint(a)) / 2 if is_hermitian else a, dtype)
 
 
+def _spectrum(a: NDArray[Any], is_hermitian: bool) -> NDArray[Any]:
+    """LAPACK's, but exact for a matrix of ones, where LAPACK is off by up to 45 epsilons."""
+    if a.size and (a == 1).all():
+        values = np.zeros((*a.shape[:-2], min(a.shape[-2:])))
+        values[..., -1 if is_hermitian else 0] = math.sqrt(a.shape[-2] * a.shape[-1])
+        return values
+    return np.linalg.eigvalsh(doubled(a)) if is_hermitian else np.linalg.svdvals(doubled(a))
+
+
 def _require_small(shape: Shape, **ratios: float) -> None:
     for name, ratio in ratios.items():
         require(
@@ -100,7 +113,7 @@ def _downloaded(tensor: pt.Tensor, shape: Shape, dtype: DType) -> NDArray[Any]:
 
 
 def _check_qr(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
-    for shape in [(1100, 1030)] if shapes == "products" else _OBLONG[shapes]:
+    for shape in (_OBLONG | _FOR_PRODUCTS)[shapes]:
         _check_one_qr(trial, _matrix(trial, shape, dtype, content), layout, shapes)
 
 
@@ -136,7 +149,7 @@ def _check_one_eigh(trial: Trial, a: NDArray[Any], layout: str, is_upper: bool) 
     alone = trial.written(
         lambda out: pt.linalg.eigvalsh(x, "U" if is_upper else "L", out=out), w.shape, real, layout
     )
-    expected = np.linalg.eigvalsh(doubled(a))
+    expected = _spectrum(a, is_hermitian=True)
     _require_small(
         a.shape,
         residual=product_residual(a, doubled(v) * w[..., None, :], adjoint(v), n),
@@ -154,7 +167,7 @@ def _check_svd(trial: Trial, dtype: DType, layout: str, content: str, shapes: st
 def _check_one_svd(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> None:
     *batch, rows, columns = a.shape
     n, real, x = min(rows, columns), dtypes.real_of(a.dtype), trial.operand(a, layout)
-    expected = np.linalg.svdvals(doubled(a))
+    expected = _spectrum(a, is_hermitian=False)
     has_full = rows != columns and shapes not in ("chunks", "tall")
     for is_full in (False, True)[: 1 + has_full]:
         result = pt.linalg.svd(x, full_matrices=is_full)
@@ -162,9 +175,10 @@ def _check_one_svd(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> N
         s = _downloaded(result.S, (*batch, n), real)
         vh = _downloaded(result.Vh, (*batch, columns if is_full else n, columns), a.dtype)
         require((np.diff(s) <= 0).all() and (s >= 0).all(), f"shape {a.shape}: S does not descend")
+        scaled = doubled(u[..., :n]) * s[..., None, :]
         _require_small(
             a.shape,
-            residual=product_residual(a, doubled(u[..., :n]) * s[..., None, :], vh[..., :n, :], n),
+            residual=product_residual(a, scaled, vh[..., :n, :], columns),  # as LAPACK's xBDT01
             orthogonality_of_u=orthogonality(u),
             orthogonality_of_v=orthogonality(adjoint(vh)),
             error=spectrum_error(s, expected),
@@ -273,11 +287,11 @@ def _sample() -> Iterator[Case]:
         yield _case(name, check, single, "C", "normal", "empty")
         yield _case(name, check, single, "strided", "huge", "small")
         yield _case(name, check, complex_, "F", "deficient", "small")
-        yield _case(name, check, single, "offset", "conditioned", "edges")
+        yield _case(name, check, single, "offset", "conditioned", "blocks")
     yield _case("qr", _check_qr, single, "C", "minute", "chunks")
     yield _case("qr", _check_qr, single, "F", "normal", "panels")
-    yield _case("qr", _check_qr, single, "C", "normal", "products")
-    yield _case("svd", _check_svd, single, "C", "repeated", "tall")
+    yield _case("qr", _check_qr, single, "C", "normal", "wide")
+    yield _case("svd", _check_svd, single, "C", "repeated", "chunks")
     yield _case("not-finite", _check_not_finite, single)
     yield _case("overlap", _check_overlap, single)
     yield _case("least-squares", _check_least_squares, single, "C", "deficient", "small")
