@@ -24,12 +24,12 @@ def in_form(form):
 
 
 def test_the_sample_has_every_operation():
-    sampled, every = (
-        {case.operation.removesuffix("-overlap").removesuffix("-empty") for case in cases}
-        for cases in (cases_for(pt.device()), cases_for(pt.device(), full=True))
-    )
-    assert sampled == every
+    sampled = {case.operation for case in cases_for(pt.device())}
     assert sampled >= {*SCALAR_OPS, *reductions.NAMES, "matmul", "gemm", "im2col", "col2im"}
+    # What only the full sweep has is a further way to call an operation of the sample.
+    further = {case.operation for case in cases_for(pt.device(), full=True)} - sampled
+    ways = {"integer_bounds", "parameters", "distinct_choice"}  # of the random generator's methods
+    assert {name.partition("-")[0] for name in further - ways} <= sampled
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,10 @@ def _fused_chain(side: int, device: pt.Device) -> Contest:
     cupy = peers.cupy_on(device)
 
     def chain(xp: Any) -> Callable[..., Any]:
-        return lambda a, b: xp.maximum(a * b + a * 2 - 1, 0)
+        def rectified(a: Any, b: Any) -> Any:  # CuPy names its kernel after this, so no lambda
+            return xp.maximum(a * b + a * 2 - 1, 0)
+
+        return rectified
 
     rivals = array_peer(device, chain(cupy or np), a, b)
     if cupy:

@@ -1,8 +1,6 @@
 """Benchmarks of eigh, svd and qr, against SciPy's LAPACK or, on a GPU, PyTorch."""
 
 import functools
-import importlib
-import importlib.util
 from collections.abc import Callable
 from typing import Any
 
@@ -14,22 +12,23 @@ import portable_tensor as pt
 from .._core.layout import Shape
 from .._reference.spectra import LIMIT, adjoint, orthogonality, product_residual
 from . import peers
-from .runners import normal, our_runner
+from .runners import normal, our_runner, torch_peer
 from .timing import Contest, Runner
 
 
 def _rivals(
     device: pt.Device, a: NDArray[Any], name: str, for_scipy: dict[str, Any], **for_torch: Any
 ) -> dict[str, Runner]:
-    if device.kind != "cpu" and (found := peers.torch_on(device)):
-        torch, place = found
-        there, function = torch.from_numpy(a).to(place), getattr(torch.linalg, name)
-        return {"PyTorch": Runner(lambda: function(there, **for_torch), torch.cuda.synchronize)}
+    def with_torch(torch: Any, x: Any) -> Any:
+        return getattr(torch.linalg, name)(x, **for_torch)
+
+    if device.kind != "cpu" and (rivals := torch_peer(device, with_torch, a)):
+        return rivals
     if a.ndim > 2:  # SciPy loops over a batch in Python
         return {"NumPy": Runner(lambda: getattr(np.linalg, name)(a, **for_torch))}
-    if importlib.util.find_spec("scipy") is None:
+    if (scipy := peers.installed("scipy.linalg")) is None:
         return {}
-    function = getattr(importlib.import_module("scipy.linalg"), name)
+    function = getattr(scipy, name)
     return {"SciPy": Runner(lambda: function(a, check_finite=False, **for_scipy))}
 
 
@@ -79,11 +78,11 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
     """By name."""
     work = functools.partial
     return {
-        "spectra: eigh n=512": work(_eigh, (512, 512)),
-        "spectra: eigh 10000 of n=8": work(_eigh, (10_000, 8, 8)),
-        "spectra: thin svd 100000x64": work(_svd, (100_000, 64)),
-        "spectra: svd n=512": work(_svd, (512, 512)),
-        "spectra: svd 10000 of n=8": work(_svd, (10_000, 8, 8)),
-        "spectra: qr 100000x64": work(_qr, (100_000, 64)),
-        "spectra: qr n=1024": work(_qr, (1024, 1024)),
+        "eigh n=512": work(_eigh, (512, 512)),
+        "eigh 10000 of n=8": work(_eigh, (10_000, 8, 8)),
+        "thin svd 100000x64": work(_svd, (100_000, 64)),
+        "svd n=512": work(_svd, (512, 512)),
+        "svd 10000 of n=8": work(_svd, (10_000, 8, 8)),
+        "qr 100000x64": work(_qr, (100_000, 64)),
+        "qr n=1024": work(_qr, (1024, 1024)),
     }

@@ -91,6 +91,8 @@ def _supervise(
         processes.python_command(
             worker.__name__, report.device._found.key, json.dumps(dataclasses.asdict(order))
         ),
+        # Workers run side by side, and the references' BLAS threads would fight over the cores.
+        env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,

@@ -7,9 +7,11 @@ from numpy.linalg import LinAlgError
 from .._launch.spectral import Job
 from .._launch.spectral_tridiagonal import bisect, divide_and_conquer, tridiagonalise
 from .._ops.applying import Operand
+from .._ops.checks import check_output
+from .._ops.copying import delivered
 from .._tensor import Tensor
 from ._householder import Reflectors
-from ._stacks import as_matrices, check_output, delivered, job_for, stacked
+from ._stacks import as_matrices, job_for, stacked
 
 
 class EighResult(NamedTuple):
@@ -39,7 +41,7 @@ def eigvalsh(x: Operand, /, UPLO: Literal["L", "U"] = "L", *, out: Tensor | None
     """Return the ascending eigenvalues of Hermitian `x`. It is read as by `eigh`."""
     x = _as_square(x, UPLO, "eigvalsh", out)
     job = job_for(x, "eigvalsh")
-    check_output(out, x.shape[:-1], job.real_dtype, "eigvalsh")
+    check_output("eigvalsh", out, x.shape[:-1], job.real_dtype)
     values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
     if x.size:
         bisect(job, values, *_reduce(job, x, UPLO)[1:])

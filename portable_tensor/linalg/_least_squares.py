@@ -10,14 +10,14 @@ from .._core.layout import Shape, broadcast_shapes
 from .._ops import reductions
 from .._ops.applying import Operand
 from .._ops.arithmetic import conj, divide, square, subtract
-from .._ops.checks import common_device
+from .._ops.checks import check_output, common_device
 from .._ops.copying import as_tensor, astype
 from .._ops.creation import asarray, empty
 from .._ops.logic import isnan, where
 from .._ops.products import matmul
 from .._tensor import Tensor
 from ._norms import vector_norm
-from ._stacks import as_matrices, check_output, inexact_dtype
+from ._stacks import as_matrices, inexact_dtype
 from ._svd import svd, svdvals
 
 # NumPy solves single precision in double. Its cutoff of max(m, n) epsilons, taken in single
@@ -50,7 +50,7 @@ def matrix_rank(
     x = as_tensor(x, common_device((x, out)))
     x = as_matrices(x[None] if x.ndim == 1 else x, "matrix_rank", out)
     tolerance = _tolerance(x, rtol if tol is None else tol, "matrix_rank")
-    check_output(out, _batch(x, tolerance), dtypes.int64, "matrix_rank")
+    check_output("matrix_rank", out, _batch(x, tolerance), dtypes.int64)
     values = _required_finite(svdvals(x), "matrix_rank")
     cutoff = tolerance * values[..., :1] if tol is None else tolerance
     return reductions.sum(values > cutoff, -1, out=out)
@@ -73,7 +73,7 @@ def pinv(
         raise ValueError("pinv takes `rcond` or `rtol`, not both")
     x = as_matrices(x, "pinv", out)
     tolerance = _tolerance(x, rtol if rcond is None else rcond, "pinv")
-    check_output(out, (*_batch(x, tolerance), *x.mT.shape[-2:]), inexact_dtype(x, "pinv"), "pinv")
+    check_output("pinv", out, (*_batch(x, tolerance), *x.mT.shape[-2:]), inexact_dtype(x, "pinv"))
     u, values, vh = svd(x, full_matrices=False)
     vh = vh / _divisors(values, tolerance)
     return matmul(_adjoint_in_place(vh), _adjoint_in_place(u), out=out)

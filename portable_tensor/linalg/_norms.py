@@ -17,15 +17,15 @@ from .._launch.operands import cached_plan
 from .._launch.recipes import Recipe
 from .._launch.reduce import ReducePlan, plan_reduce
 from .._ops.applying import Operand
-from .._ops.checks import common_device
-from .._ops.copying import aligned, as_tensor, astype
+from .._ops.checks import check_output, common_device
+from .._ops.copying import aligned, as_tensor, astype, delivered
 from .._ops.creation import full
 from .._ops.reducing import Axes
 from .._ops.views import expand_dims, moveaxis, squeeze
 from .._runtime.device import Device
 from .._runtime.profiler import Work
 from .._tensor import Tensor, new_tensor
-from ._stacks import as_matrices, check_output, delivered, inexact_dtype
+from ._stacks import as_matrices, inexact_dtype
 from ._svd import svdvals
 
 MatrixOrder = float | Literal["fro", "nuc"]
@@ -120,7 +120,7 @@ def _check_result(
     x: Tensor, axes: Shape, keepdims: bool, out: Tensor | None, operation: str
 ) -> None:
     shape = (1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes)
-    check_output(out, tuple(shape), _result_dtype(x, operation), operation)
+    check_output(operation, out, tuple(shape), _result_dtype(x, operation))
 
 
 def _finished(x: Tensor, norms: Tensor, axes: Shape, keepdims: bool, out: Tensor | None) -> Tensor:

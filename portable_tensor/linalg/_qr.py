@@ -3,9 +3,11 @@
 from typing import Literal, NamedTuple, overload
 
 from .._ops.applying import Operand
+from .._ops.checks import check_output
+from .._ops.copying import delivered
 from .._tensor import Tensor
 from ._householder import expand, factor
-from ._stacks import as_matrices, check_output, delivered, identities, job_for, stacked
+from ._stacks import as_matrices, identities, job_for, stacked
 
 
 class QRResult(NamedTuple):
@@ -32,7 +34,7 @@ def qr(x: Operand, /, mode: str = "reduced", *, out: Tensor | None = None) -> QR
     *batch, rows, columns = x.shape
     steps = min(rows, columns)
     inner = rows if mode == "complete" else steps
-    check_output(out, (*batch, inner, columns), job.dtype, "qr")
+    check_output("qr", out, (*batch, inner, columns), job.dtype)
     r = (job.zeros if inner > steps else job.empty)(*batch, inner, columns)
     if not x.size:
         if mode == "r":

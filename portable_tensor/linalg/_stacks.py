@@ -8,9 +8,8 @@ from numpy.linalg import LinAlgError
 
 from .._core import dtypes
 from .._core.dtypes import DType
-from .._core.layout import Shape
 from .._launch.spectral import Job
-from .._ops.checks import common_device, require_output
+from .._ops.checks import common_device
 from .._ops.copying import aligned, as_tensor, astype, copyto
 from .._ops.creation import eye
 from .._tensor import Tensor
@@ -40,19 +39,6 @@ def stacked(job: Job, x: Tensor) -> Tensor:
     """`x` as (matrices, rows, columns), in a form that the job's kernels can read."""
     x = aligned(astype(x, job.dtype, copy=False))
     return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
-
-
-def check_output(out: Tensor | None, shape: Shape, dtype: DType, operation: str) -> None:
-    if out is not None:
-        require_output(out, shape, operation)
-        dtypes.require_castable(dtype, out.dtype, operation)
-
-
-def delivered(result: Tensor, out: Tensor | None) -> Tensor:
-    if out is None:
-        return result
-    copyto(out, result)
-    return out
 
 
 def identities(job: Job, batch: Sequence[int], rows: int, columns: int) -> Tensor:

@@ -11,10 +11,12 @@ from .._launch.spectral import Job
 from .._launch.spectral_jacobi import orthogonalise
 from .._ops.applying import Operand
 from .._ops.arithmetic import copysign, multiply
+from .._ops.checks import check_output
+from .._ops.copying import delivered
 from .._ops.views import real
 from .._tensor import Tensor
 from ._householder import Level, expand, factor, factor_lines
-from ._stacks import as_matrices, check_output, delivered, identities, job_for, stacked
+from ._stacks import as_matrices, identities, job_for, stacked
 
 
 class SVDResult(NamedTuple):
@@ -72,7 +74,7 @@ def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     x = as_matrices(x, "svdvals", out)
     job = job_for(x, "svdvals")
     shape = (*x.shape[:-2], min(x.shape[-2:]))
-    check_output(out, shape, job.real_dtype, "svdvals")
+    check_output("svdvals", out, shape, job.real_dtype)
     values = job.empty(*shape, dtype=job.real_dtype)
     if x.size:
         lines, exponents = _reduce(job, x, splits=True)[1:]
