@@ -75,8 +75,8 @@ def main() -> None:
     error = np.abs(on_device(image) - exact).max() / np.abs(exact).max()
     print(f"largest difference from NumPy in float64: {error:.1e} of the largest entry")
 
-    # The variances span six decades. The SVD of the patches keeps the small ones, which the
-    # eigenvalues of a float32 covariance would lose.
+    # The variances span four decades. The SVD of the patches keeps the digits of the small ones,
+    # which the eigenvalues of a float32 covariance would lose.
     _, lengths, components = pt.linalg.svd(patches, full_matrices=False)
     whitened = patches @ (components.T * ((len(patches) - 1) ** 0.5 / lengths))
     colour = float(abs(covariance_of(whitened) - pt.eye(64, dtype=pt.float32)).max())

@@ -28,11 +28,11 @@ def _fused_chain(side: int, device: pt.Device) -> Contest:
     if cupy:
         rivals |= array_peer(device, cupy.fuse(chain(cupy)), a, b, names=("", "cupy.fuse"))
     elif numexpr := peers.installed("numexpr"):
-        # Python's floats would make it compute in float64.
+        # Python's numbers, or its `maximum`, would make it compute in float64.
         names = {"a": a, "b": b} | {
             name: np.float32(n) for n, name in enumerate(("zero", "one", "two"))
         }
-        formula = "maximum(a * b + a * two - one, zero)"
+        formula = "where(a * b + a * two - one < zero, zero, a * b + a * two - one)"
         rivals["numexpr"] = Runner(lambda: numexpr.evaluate(formula, names))
     ours = our_runner(device, pt.fuse(chain(pt)), a, b)
     return Contest(ours, unless_equal(chain(np)(a, b)), 3 * a.nbytes / 1e9, "GB/s", rivals)
