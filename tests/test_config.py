@@ -87,3 +87,10 @@ def test_without_float64_implied_types_narrow_and_asked_ones_raise(reopened):
         ):
             with pytest.raises(TypeError, match=r"dtype=pt\.float32"):
                 ask()
+
+
+def test_a_loop_limit_refuses_factorisations_that_it_would_spoil(reopened):
+    with reopened("[[device]]\nquirks.most_loop_steps = 4096"):
+        for factorise in (pt.linalg.inv, pt.linalg.eigh):
+            with pytest.raises(pt.DeviceError, match="at most 128"):
+                factorise(pt.empty((129, 129), pt.float32))

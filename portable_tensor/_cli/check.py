@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import os
 import re
 import shlex
 import sys
@@ -43,7 +44,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="K/N",
         help="run the Kth of N shares of the cases",
     )
-    add("--jobs", type=common.positive, default=1, metavar="N", help="processes per device")
+    add(
+        "--jobs",
+        type=common.positive,
+        metavar="N",
+        help="processes per device (default: its share of the cores, up to 4)",
+    )
     add(
         "--timeout",
         type=common.positive,
@@ -60,8 +66,9 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.junit:
         arguments.junit.touch()  # fail now, not after the run
     order = Order(arguments.full, tuple(arguments.case), *arguments.share)
+    jobs = arguments.jobs or min(max((os.cpu_count() or 1) // max(len(devices), 1), 1), 4)
     with _progress(devices) as on_progress:
-        reports = sweep(devices, order, arguments.timeout, arguments.jobs, on_progress)
+        reports = sweep(devices, order, arguments.timeout, jobs, on_progress)
     if arguments.json:
         common.print_json([_as_json(report) for report in reports])
     elif reports:

@@ -5,6 +5,7 @@ from typing import Any
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.errors import DeviceError
 from .._core.layout import Shape, overlap
 from .._runtime import selection
 from .._runtime.device import Device
@@ -51,6 +52,16 @@ def check_output(operation: str, out: Tensor | None, shape: Shape, dtype: DType)
     if out is not None:
         require_output(out, shape, operation)
         dtypes.require_castable(dtype, out.dtype, operation)
+
+
+def require_short_loops(operation: str, device: Device, side: int) -> None:
+    """A factorisation gives whole panels to one group, which a driver's loop limit would spoil."""
+    most = device._settings.quirks.most_loop_steps // 32
+    if side > most:
+        raise DeviceError(
+            f"{device.name} cuts long loops short, so {operation} takes at most {most} "
+            f"rows in a square factor there, not {side}: use another device"
+        )
 
 
 def shares_memory(x1: Tensor, x2: Tensor, /) -> bool:

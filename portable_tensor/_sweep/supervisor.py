@@ -30,6 +30,7 @@ _MOST_LINES_KEPT = 20
 class DeviceReport:
     device: Device
     total: int = 0
+    has_died: bool = False  # one of its processes crashed or hung, so the others stop too
     outcomes: list[Outcome] = field(default_factory=list)
 
     def counts(self, family: str | None = None) -> dict[str, int]:
@@ -105,7 +106,7 @@ def _supervise(
     said: list[str] = []
     try:
         while (line := lines.get(timeout=max(deadline - time.monotonic(), 0))) is not None:
-            if stopping.is_set():
+            if stopping.is_set() or report.has_died:
                 return
             if not line.startswith(MARK):
                 if debug.SHOWS_LAUNCHES:
@@ -128,6 +129,9 @@ def _supervise(
     finally:
         child.kill()
         child.wait()
+    if report.has_died:
+        return
+    report.has_died = True
     report.outcomes.append(
         Outcome(
             running, "failed", f"{fate}; its further cases did not run\n{''.join(said)}".strip()

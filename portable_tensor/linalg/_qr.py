@@ -3,7 +3,7 @@
 from typing import Literal, NamedTuple, overload
 
 from .._ops.applying import Operand
-from .._ops.checks import check_output
+from .._ops.checks import check_output, require_short_loops
 from .._ops.copying import delivered
 from .._tensor import Tensor
 from ._householder import expand, factor
@@ -34,6 +34,7 @@ def qr(x: Operand, /, mode: str = "reduced", *, out: Tensor | None = None) -> QR
     *batch, rows, columns = x.shape
     steps = min(rows, columns)
     inner = rows if mode == "complete" else steps
+    require_short_loops("qr", job.device, inner)
     check_output("qr", out, (*batch, inner, columns), job.dtype)
     r = (job.zeros if inner > steps else job.empty)(*batch, inner, columns)
     if not x.size:

@@ -10,7 +10,7 @@ from .._core.dtypes import DType
 from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.options import current_options
 from .._launch.factor_schedule import Schedule
-from .._ops.checks import check_output, common_device
+from .._ops.checks import check_output, common_device, require_short_loops
 from .._ops.copying import aligned, as_tensor, converted, delivered
 from .._tensor import Tensor, new_tensor
 
@@ -33,6 +33,7 @@ def as_operands(name: str, values: Sequence[Any], *outs: Any) -> tuple[list[Tens
 def require_square(name: str, a: Tensor) -> None:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError(f"{name} needs square matrices, not shape {a.shape}")
+    require_short_loops(name, a._device, a.shape[-1])
 
 
 def readable(x: Tensor, dtype: DType) -> Tensor:

@@ -9,7 +9,7 @@ from numpy.linalg import LinAlgError
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._launch.spectral import Job
-from .._ops.checks import common_device
+from .._ops.checks import common_device, require_short_loops
 from .._ops.copying import aligned, as_tensor, astype, copyto
 from .._ops.creation import eye
 from .._tensor import Tensor
@@ -37,6 +37,7 @@ def job_for(x: Tensor, operation: str) -> Job:
 
 def stacked(job: Job, x: Tensor) -> Tensor:
     """`x` as (matrices, rows, columns), in a form that the job's kernels can read."""
+    require_short_loops(job.operation, job.device, min(x.shape[-2:]))
     x = aligned(astype(x, job.dtype, copy=False))
     return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
 

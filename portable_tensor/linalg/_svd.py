@@ -11,7 +11,7 @@ from .._launch.spectral import Job
 from .._launch.spectral_jacobi import orthogonalise
 from .._ops.applying import Operand
 from .._ops.arithmetic import copysign, multiply
-from .._ops.checks import check_output
+from .._ops.checks import check_output, require_short_loops
 from .._ops.copying import delivered
 from .._ops.views import real
 from .._tensor import Tensor
@@ -45,6 +45,7 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
     *batch, rows, columns = x.shape
     n, is_wide = min(rows, columns), rows < columns
     left, right = (rows, columns) if full_matrices else (n, n)
+    require_short_loops("svd", job.device, max(left, right))
     values = job.empty(*batch, n, dtype=job.real_dtype)
     if not x.size:
         u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
