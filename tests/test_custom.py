@@ -189,3 +189,16 @@ def test_a_compiler_error_points_at_the_users_line(x):
 def test_bad_input_is_named(x, words, action):
     with pytest.raises(ValueError, match=words):
         action(x)
+
+
+@pytest.mark.parametrize("mode", [None, "clamp"])
+def test_a_large_stencil_fits_the_argument_limit(pt_device, host, mode):
+    def box(index, out, a):
+        i, j = index
+        out[i, j] = sum(a[i + down, j + across] for down in range(5) for across in range(5))
+
+    padded = np.pad(host, (0, 4), "edge")
+    source = pt.asarray(padded) if mode is None else pt.boundary(pt.asarray(host), mode)
+    out = pt.empty(host.shape, pt.float32)
+    pt.for_each(out.shape, box, out, source)
+    assert_same(out, np.lib.stride_tricks.sliding_window_view(padded, (5, 5)).sum(axis=(2, 3)))

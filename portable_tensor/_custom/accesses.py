@@ -22,6 +22,8 @@ from .graph import Node
 from .traced import Affine, Space, Traced
 
 FLAG = -1  # the slot of the flag that reports an index out of range
+# A view takes some 40 bytes of kernel arguments, and a gather 4, so large stencils need gathers.
+_MOST_VIEWS = 10
 
 
 class View(NamedTuple):
@@ -50,8 +52,10 @@ class Accesses:
 
     def __init__(self, space: Space, layouts: Sequence[Layout]) -> None:
         self.space, self.layouts = space, layouts
+        self._limits: dict[tuple[Any, ...], Traced] = {}
         self.strays: list[Any] = []  # conditions that mean an index is out of range
         self._writes: dict[int, list[_Write]] = {}
+        self._always = space.node(True, dtypes.bool_)
         self._leaves: dict[View | Pointer, Node] = {}
 
     def _leaf(self, source: View | Pointer, dtype: DType) -> Node:
@@ -102,22 +106,33 @@ class Accesses:
             index: Any = Traced(space, space.node(indices[axis], dtypes.int64))
             if form is not None and max(map(abs, form.bounds(space.shape))) < 2**30:
                 index = space.value_of(form, narrow)
+            # Every access to this axis shares these kernel arguments.
+            zero, length, step = (
+                self._limits.setdefault(
+                    (slot, axis, role, kind), Traced(space, space.node(value, kind))
+                )
+                for role, (value, kind) in enumerate(
+                    ((0, index.dtype), (extent, index.dtype), (stride, narrow))
+                )
+            )
             places[axis] = index = folded(index, extent, mode)
             if mode in (None, "constant"):
-                conditions += [index >= 0, index < extent]
-            offset = offset + index.astype(narrow) * stride
+                conditions += [index >= zero, index < length]
+            offset = offset + index.astype(narrow) * step
         return places, offset._node, functools.reduce(operator.and_, conditions, np.True_)
 
     def read(self, slot: int, key: Any, given: Boundary) -> Traced:
         space, dtype = self.space, self.layouts[slot].dtype
         indices: Sequence[Any] = as_indices(key, len(self.layouts[slot].shape))
         view, inside = self._view(slot, indices, must_be=given.mode is None), np.True_
-        if view is not None:
+        if view is not None and (view in self._leaves or len(self._leaves) < _MOST_VIEWS):
             node = self._leaf(view, dtype)
         else:
             indices, offset, inside = self._place(slot, indices, given.mode)
             pointer = self._leaf(Pointer(slot, False), dtype)
-            node = Node(dtype, "gather", (pointer, offset, space.node(inside, dtypes.bool_)))
+            mask = inside._node if isinstance(inside, Traced) else self._always
+            node = Node(dtype, "gather", (pointer, offset, mask))
+            node = node if self.layouts[slot].size else space.node(0, dtype)
         value: Any = Traced(space, node)
         for write in self._writes.get(slot, ()):  # a coordinate sees what it has written itself
             if view is not None and view == write.view:
