@@ -41,7 +41,7 @@ def _accumulate(
 
 def _mean_dtype(x: Tensor, dtype: DTypeLike | None, name: str) -> DType:
     if dtype is None:
-        return x.dtype if x.dtype.kind in "fc" else x.device._implied(dtypes.float64)
+        return x.device._inexact(x.dtype)
     if (chosen := _requested(x, dtype, name)).kind not in "fc":
         raise TypeError(f"{name} needs a floating-point dtype, not {chosen}")
     return chosen

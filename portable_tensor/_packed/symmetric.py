@@ -53,7 +53,7 @@ class PackedSymmetric(PackedMatrix):
         m = square_matrix(m)
         if take in ("lower", "upper"):
             return cls(packed_from(identity([m.dtype]), m if take == "lower" else m.T))
-        dtype = m.dtype if m.dtype.kind in "fc" else m.device._implied(dtypes.float64)
+        dtype = m.device._inexact(m.dtype)
         if take == "mean_checked":
             skew, size = (
                 _magnitude(operation, m, accumulator_for(dtype))

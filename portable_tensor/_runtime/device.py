@@ -90,6 +90,10 @@ class Device:
         """What a dtype that the user did not ask for becomes here."""
         return dtype if self._settings.limits.float64 else dtypes.narrowed(dtype)
 
+    def _inexact(self, dtype: DType) -> DType:
+        """A float or complex dtype as it is; for bools and integers, the default float."""
+        return dtype if dtype.kind in "fc" else self._implied(dtypes.float64)
+
     def _required(self, dtype: DTypeLike) -> DType:
         """A dtype that the user did ask for."""
         normalised = dtypes.normalise(dtype)

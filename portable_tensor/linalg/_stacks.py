@@ -8,6 +8,7 @@ from numpy.linalg import LinAlgError
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._launch.recipes import accumulator_for
 from .._launch.spectral import Job
 from .._ops.checks import common_device, require_short_loops
 from .._ops.copying import aligned, as_tensor, astype, copyto
@@ -18,9 +19,7 @@ from .._tensor import Tensor
 def inexact_dtype(x: Tensor, operation: str) -> DType:
     """The dtype to compute in: float32 for float16, and the implied float64 for integers."""
     dtypes.require_numeric(x.dtype, operation)
-    if x.dtype.kind not in "fc":
-        return x._device._implied(dtypes.float64)
-    return dtypes.float32 if x.dtype == dtypes.float16 else x.dtype
+    return accumulator_for(x._device._inexact(x.dtype))
 
 
 def as_matrices(x: Any, operation: str, out: Tensor | None = None) -> Tensor:

@@ -2,7 +2,6 @@
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import order_like
 from .._core.options import current_options
@@ -32,7 +31,7 @@ def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
     axis = normalize_axis_index(axis, x.ndim)
-    dtype = x.dtype if x.dtype.kind == "f" else x.device._implied(dtypes.float64)
+    dtype = x.device._inexact(x.dtype)
     if out is None:
         out = new_tensor(x.device, x.shape, dtype, order_like(x._layout, "K"))
     else:

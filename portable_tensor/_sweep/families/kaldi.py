@@ -11,13 +11,11 @@ import portable_tensor as pt
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._reference import residuals
 from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import epsilon, require, widened
 from ..trial import Trial
 from .matrices import expect_product, sum_tolerance
-
-# LAPACK's test suite accepts scaled residuals below this.
-_MOST_RESIDUAL = 30
 
 
 def _pitched(trial: Trial, values: NDArray[Any], order: str) -> pt.Tensor:
@@ -28,7 +26,7 @@ def _pitched(trial: Trial, values: NDArray[Any], order: str) -> pt.Tensor:
 
 def _require_small(residual: NDArray[Any], scale: float, dtype: DType) -> None:
     scaled = np.linalg.norm(residual, 1) / (len(residual) * scale * epsilon(dtype))
-    require(scaled < _MOST_RESIDUAL, f"the scaled residual at n = {len(residual)} is {scaled:.3g}")
+    require(scaled < residuals.LIMIT, f"the scaled residual at n = {len(residual)} is {scaled:.3g}")
 
 
 def _identity_plus_outer(c: NDArray[Any], dtype: DType) -> NDArray[Any]:
