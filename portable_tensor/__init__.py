@@ -30,11 +30,14 @@ from numpy import (
     uint64,
 )
 
-from . import linalg, nn, random
+from . import fft, linalg, nn, random, special
 from ._core.errors import ConfigError, DeviceError, KernelBuildError
 from ._core.layout import broadcast_shapes
 from ._core.options import options
 from ._custom import Kernel, boundary, for_each, fuse
+from ._exports_indexing import *  # noqa: F403
+from ._exports_numpy import *  # noqa: F403
+from ._exports_signals import *  # noqa: F403
 from ._ops.arithmetic import (
     abs,
     add,
@@ -270,6 +273,7 @@ __all__ = [
     "expm1",
     "extract_patches",
     "eye",
+    "fft",
     "flip",
     "float16",
     "float32",
@@ -358,6 +362,7 @@ __all__ = [
     "sinh",
     "sliding_window_view",
     "sort",
+    "special",
     "sqrt",
     "square",
     "squeeze",

@@ -5,11 +5,35 @@ import json
 import sys
 from typing import Any
 
-from .._bench import arrays, factorisations, networks, random_numbers, spectra
+from .._bench import (
+    arrays,
+    estimators,
+    factorisations,
+    fourier,
+    networks,
+    overheads,
+    products,
+    random_numbers,
+    scans,
+    spectra,
+)
 from .._bench.timing import Contest, best_seconds
 from .._runtime import selection
 from .._runtime.device import Device
 from . import common
+
+_SUITES = (
+    products,
+    arrays,
+    overheads,
+    factorisations,
+    spectra,
+    scans,
+    fourier,
+    random_numbers,
+    networks,
+    estimators,
+)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -36,9 +60,8 @@ def _measure(name: str, contest: Contest, device: Device) -> dict[str, Any]:
 
 def run(arguments: argparse.Namespace) -> int:
     device = selection.device(arguments.device)
-    suites = arrays, factorisations, spectra, random_numbers, networks
     workloads = {
-        name: each for suite in suites for name, each in suite.workloads_for(device).items()
+        name: each for suite in _SUITES for name, each in suite.workloads_for(device).items()
     }
     results = []
     for name, prepare in workloads.items():

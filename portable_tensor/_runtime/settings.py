@@ -137,3 +137,5 @@ class Settings:
     spectral: FormSettings
     sort: FormSettings
     random: FormSettings
+    scan: FormSettings
+    fft: FormSettings

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import numpy as np
 
-from .._core.scalar_ops import SCALAR_OPS
 from .namespace import pt
 
 if TYPE_CHECKING:
@@ -16,10 +15,9 @@ if TYPE_CHECKING:
 Binary: TypeAlias = "Callable[[Any, Any], Tensor]"
 
 _HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple)
-_FUNCTION_OF_UFUNC = {row.twin: name for name, row in SCALAR_OPS.items()} | {np.matmul: "matmul"}
 
 
-def _is_operand(value: object) -> bool:
+def is_operand(value: object) -> bool:
     return isinstance(value, _OPERANDS)
 
 
@@ -32,7 +30,7 @@ def _forward(name: str) -> Binary:
 
 def _reflected(name: str) -> Binary:
     def operator(self: Tensor, other: Any) -> Tensor:
-        return getattr(pt, name)(other, self) if _is_operand(other) else NotImplemented
+        return getattr(pt, name)(other, self) if is_operand(other) else NotImplemented
 
     return operator
 
@@ -40,7 +38,7 @@ def _reflected(name: str) -> Binary:
 def _in_place(name: str) -> Binary:
     def operator(self: Tensor, other: Any) -> Tensor:
         # As with a NumPy scalar, `element += 1` makes a new value.
-        if self._access == "element" or not _is_operand(other):
+        if self._access == "element" or not is_operand(other):
             return NotImplemented
         return getattr(pt, name)(self, other, out=self)
 
@@ -85,20 +83,6 @@ class Operators:
     __pos__ = _unary("positive")
     __abs__ = _unary("abs")
     __invert__ = _unary("bitwise_invert")
-
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        """Keeps `np.exp(x)` and `array + x` on the device."""
-        if not all(map(_is_operand, inputs)):
-            return NotImplemented
-        name = "divmod" if ufunc is np.divmod else _FUNCTION_OF_UFUNC.get(ufunc)
-        out = keywords.pop("out", (None,))
-        if name is None or method != "__call__" or keywords:
-            called = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
-            raise TypeError(
-                f"numpy.{called}{f' with {sorted(keywords)}' if keywords else ''} has no device "
-                "form: use `x.numpy()` to compute on the host"
-            )
-        return getattr(pt, name)(*inputs, out=out[0] if len(out) == 1 else out)
 
 
 _OPERANDS = (Operators, *_HOST_OPERANDS)

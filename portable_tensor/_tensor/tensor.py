@@ -9,7 +9,6 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._core import indexing
 from .._core.dtypes import DType
 from .._core.expression import Expression
 from .._core.layout import (
@@ -29,6 +28,8 @@ from . import printing, transfers
 from .methods import Methods
 from .namespace import pt
 from .operators import Operators
+from .protocols import Protocols
+from .subscripts import Subscripts
 
 # "element" is the copy that `x[i, j]` gives, which stands for a NumPy scalar.
 Access = Literal["write", "read", "element"]
@@ -43,7 +44,7 @@ class Flags(NamedTuple):
         return getattr(self, name.lower())
 
 
-class Tensor(Operators, Methods):
+class Tensor(Operators, Methods, Subscripts, Protocols):
     """An n-dimensional array on an OpenCL device, which behaves like NumPy's.
 
     Create one with `pt.asarray`, `pt.zeros` and the like. Operations are queued and return at
@@ -115,25 +116,6 @@ class Tensor(Operators, Methods):
     def _unevaluated(self) -> tuple[Expression, list[Any]] | None:
         """For a result inside a fused function: what would compute it, and from what."""
         return None
-
-    def _select(self, key: Any) -> Tensor:
-        if not isinstance(key, str):
-            shape, strides, shift = indexing.basic_view(self._layout, key)
-            return self._view(Layout(shape, strides, self.dtype), shift)
-        layout, shift = indexing.field_view(self._layout, key)
-        return self._view(layout._replace(dtype=self._device._required(layout.dtype)), shift)
-
-    def __getitem__(self, key: Any) -> Tensor:
-        """A view, or with an integer for every axis a 0-d copy, as NumPy gives a scalar."""
-        view = self._select(key)
-        if view.shape or not self.shape or self.dtype.names or indexing.has_ellipsis(key):
-            return view
-        element = view.copy()
-        element._access = "element"
-        return element
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        pt.copyto(self._select(key), value, casting="unsafe")
 
     def __len__(self) -> int:
         if not self.shape:

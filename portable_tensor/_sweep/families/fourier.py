@@ -1,0 +1,9 @@
+"""Fourier."""
+
+from collections.abc import Iterator
+
+from ..case import Case, Menu
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    yield from ()

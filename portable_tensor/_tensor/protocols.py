@@ -1,0 +1,29 @@
+"""The special methods through which other libraries use a tensor."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.scalar_ops import SCALAR_OPS
+from .namespace import pt
+from .operators import is_operand
+
+_FUNCTION_OF_UFUNC = {row.twin: name for name, row in SCALAR_OPS.items()} | {np.matmul: "matmul"}
+
+
+class Protocols:
+    __slots__ = ()
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        """Keeps `np.exp(x)` and `array + x` on the device."""
+        if not all(map(is_operand, inputs)):
+            return NotImplemented
+        name = "divmod" if ufunc is np.divmod else _FUNCTION_OF_UFUNC.get(ufunc)
+        out = keywords.pop("out", (None,))
+        if name is None or method != "__call__" or keywords:
+            called = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
+            raise TypeError(
+                f"numpy.{called}{f' with {sorted(keywords)}' if keywords else ''} has no device "
+                "form: use `x.numpy()` to compute on the host"
+            )
+        return getattr(pt, name)(*inputs, out=out[0] if len(out) == 1 else out)

@@ -1,0 +1,35 @@
+"""`x[key]` and `x[key] = value`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+from .._core import indexing
+from .._core.layout import Layout
+from .namespace import pt
+
+if TYPE_CHECKING:
+    from .tensor import Tensor
+
+
+class Subscripts:
+    __slots__ = ()
+
+    def _select(self: Any, key: Any) -> Tensor:
+        if not isinstance(key, str):
+            shape, strides, shift = indexing.basic_view(self._layout, key)
+            return self._view(Layout(shape, strides, self.dtype), shift)
+        layout, shift = indexing.field_view(self._layout, key)
+        return self._view(layout._replace(dtype=self._device._required(layout.dtype)), shift)
+
+    def __getitem__(self: Any, key: Any) -> Tensor:
+        """A view, or with an integer for every axis a 0-d copy, as NumPy gives a scalar."""
+        view = self._select(key)
+        if view.shape or not self.shape or self.dtype.names or indexing.has_ellipsis(key):
+            return view
+        element = view.copy()
+        element._access = "element"
+        return element
+
+    def __setitem__(self: Any, key: Any, value: Any) -> None:
+        pt.copyto(self._select(key), value, casting="unsafe")

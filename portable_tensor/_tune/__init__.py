@@ -1,0 +1,1 @@
+"""The search for the kernels' best parameters on a device."""
