@@ -10,7 +10,7 @@ from .._core import dtypes
 from .._core.cl_types import ClType
 from .._core.dtypes import DType
 from .._core.expression import Expression
-from .._core.scalar_ops import SCALAR_OPS
+from .._core.special_ops import OPERATIONS
 from . import folders
 from .settings import Quirks
 
@@ -60,7 +60,7 @@ class Library:
         result = result or operands[-1]
         for t in (*operands, result):
             self.type(t.dtype, t.lanes)
-        row = SCALAR_OPS.get(name)
+        row = OPERATIONS.get(name)
         by_lane = row is not None and result.lanes > 1 and operands[0].kind in row.lanewise
         return self._define(
             "_".join([name, *dict.fromkeys(t.tag for t in (*operands, result))]),

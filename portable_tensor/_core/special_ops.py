@@ -1,0 +1,40 @@
+"""The scalar operations of `pt.special`, which NumPy has no twins for.
+
+The C body of each is the Mako def of the same name in `cl_kernels/lib/special.cl.mako`.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from . import dtypes
+from .dtypes import DType
+from .scalar_ops import SCALAR_OPS, OperandType, ScalarOp, promote
+
+
+@dataclass(frozen=True)
+class SpecialOp:
+    name: str
+    arity: int = 1
+    lanewise: str = ""  # dtype kinds whose C body branches, and so takes no vectors
+    takes_complex: bool = False
+    family: str = "special"
+
+    def resolve(self, operands: Sequence[OperandType]) -> tuple[DType, ...]:
+        """As in SciPy, single precision stays and all else becomes double."""
+        for operand in operands:
+            if isinstance(operand, np.dtype):
+                dtypes.require_numeric(operand, self.name)
+        dtype = promote(operands)
+        if dtype.kind == "c" and not self.takes_complex:
+            raise TypeError(f"{self.name} takes real numbers, not {dtype}")
+        if dtype.kind != "c" and dtype != dtypes.float32:
+            dtype = dtypes.float64
+        return (dtype,) * (self.arity + 1)
+
+
+SPECIAL_OPS: dict[str, SpecialOp] = {}
+
+# All that an expression's step can name.
+OPERATIONS: dict[str, ScalarOp | SpecialOp] = {**SCALAR_OPS, **SPECIAL_OPS}
