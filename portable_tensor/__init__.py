@@ -90,6 +90,7 @@ from ._ops.creation import (
     zeros,
     zeros_like,
 )
+from ._ops.inspection import __array_namespace_info__
 from ._ops.joining import concat, stack
 from ._ops.logic import (
     bitwise_and,
@@ -148,7 +149,7 @@ from ._ops.products import matmul
 from ._ops.reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
 from ._ops.sorting import argsort, sort
 from ._ops.taking import take, take_along_axis
-from ._ops.type_info import result_type
+from ._ops.type_info import can_cast, finfo, iinfo, isdtype, result_type
 from ._ops.views import (
     broadcast_arrays,
     broadcast_to,
@@ -174,6 +175,8 @@ from ._tensor import Tensor
 
 # Now, so that it also holds if the program asks pyopencl for its platforms first.
 _drivers.expose_unregistered_drivers()
+
+__array_api_version__ = "2025.12"
 
 # NumPy's other names
 absolute = abs
@@ -204,6 +207,7 @@ __all__ = [
     "PackedTriangular",
     "Profile",
     "Tensor",
+    "__array_namespace_info__",
     "abs",
     "absolute",
     "acos",
@@ -243,6 +247,7 @@ __all__ = [
     "broadcast_arrays",
     "broadcast_shapes",
     "broadcast_to",
+    "can_cast",
     "cbrt",
     "ceil",
     "clip",
@@ -274,6 +279,7 @@ __all__ = [
     "extract_patches",
     "eye",
     "fft",
+    "finfo",
     "flip",
     "float16",
     "float32",
@@ -292,6 +298,7 @@ __all__ = [
     "greater_equal",
     "hypot",
     "identity",
+    "iinfo",
     "imag",
     "inf",
     "int8",
@@ -299,6 +306,7 @@ __all__ = [
     "int32",
     "int64",
     "invert",
+    "isdtype",
     "isfinite",
     "isinf",
     "isnan",

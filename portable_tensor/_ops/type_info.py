@@ -1,12 +1,53 @@
 """Questions about dtypes."""
 
-from typing import Any
+import functools
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.dtypes import DType
 from .._tensor import Tensor
 from .checks import common_device
+
+_LETTERS_OF_KIND = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
+
+
+class FloatLimits(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    dtype: DType
+    # NumPy's further attributes
+    tiny: float
+    smallest_subnormal: float
+    epsneg: float
+    resolution: float
+    precision: int
+    nmant: int
+    nexp: int
+    minexp: int
+    maxexp: int
+
+
+class IntegerLimits(NamedTuple):
+    bits: int
+    max: int
+    min: int
+    dtype: DType
+
+
+def _dtype_of(value: Any) -> DType:
+    return value.dtype if isinstance(value, Tensor | np.ndarray) else np.dtype(value)
 
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
@@ -15,3 +56,42 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     promoted = np.result_type(*plain)
     tensors = [x for x in arrays_and_dtypes if isinstance(x, Tensor)]
     return common_device(tensors)._implied(promoted) if tensors else promoted
+
+
+def can_cast(from_: Any, to: Any, /, casting: Any = "safe") -> bool:
+    """Return whether NumPy's rule `casting` lets a dtype, or a tensor's, become `to`.
+
+    A tensor cannot be cast to a dtype that its device lacks.
+    """
+    if isinstance(from_, Tensor):
+        return from_.device.supports(to) and np.can_cast(from_.dtype, to, casting)
+    return np.can_cast(from_, to, casting)
+
+
+@functools.cache
+def _float_limits(dtype: DType) -> FloatLimits:
+    limits = np.finfo(dtype)
+    values = (getattr(limits, name) for name in FloatLimits._fields)
+    return FloatLimits._make(v.item() if isinstance(v, np.generic) else v for v in values)
+
+
+def finfo(type: Any, /) -> FloatLimits:
+    """Return the limits of a float or complex dtype, or of a tensor's, as Python numbers."""
+    return _float_limits(_dtype_of(type))
+
+
+def iinfo(type: Any, /) -> IntegerLimits:
+    """Return the limits of an integer dtype, or of a tensor's, as Python numbers."""
+    limits = np.iinfo(_dtype_of(type))
+    return IntegerLimits(limits.bits, limits.max, limits.min, limits.dtype)
+
+
+def isdtype(dtype: Any, kind: Any) -> bool:
+    """Return whether `dtype` is of `kind`: a dtype, a name such as "integral", or a tuple."""
+    if isinstance(kind, tuple):
+        return any([isdtype(dtype, each) for each in kind])  # noqa: C419 - check every name
+    if not isinstance(kind, str):
+        return np.dtype(dtype) == np.dtype(kind)
+    if kind not in _LETTERS_OF_KIND:
+        raise ValueError(f"the kind must be one of {list(_LETTERS_OF_KIND)}, not {kind!r}")
+    return np.dtype(dtype).kind in _LETTERS_OF_KIND[kind]

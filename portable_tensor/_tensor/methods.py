@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     from .._ops.reducing import Axes
     from .tensor import Tensor
 
+_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+
 
 def _unpacked(arguments: tuple[Any, ...]) -> Any:
     """Both `f(2, 3)` and `f((2, 3))`."""
@@ -24,6 +26,14 @@ class Methods:
     @property
     def _self(self) -> Tensor:
         return cast("Tensor", self)
+
+    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
+        """Return `pt`, which implements the Python Array API standard."""
+        if api_version is not None and api_version not in _API_VERSIONS:
+            raise ValueError(
+                f"the Array API version must be one of {_API_VERSIONS}, not {api_version!r}"
+            )
+        return pt
 
     @property
     def T(self) -> Tensor:
