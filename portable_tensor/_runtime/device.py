@@ -77,10 +77,20 @@ class Device:
 
     def memory_stats(self) -> dict[str, int]:
         """Bytes that tensors use (`active_bytes`), that the pool keeps for reuse (`cached_bytes`),
-        that the device has (`total_bytes`) and that one tensor can take (`max_buffer_bytes`),
-        and the count of buffers handed out so far (`allocations`).
+        that the two may reach together (`limit_bytes`), that the device has (`total_bytes`) and
+        that one tensor can take (`max_buffer_bytes`), and the count of buffers handed out so far
+        (`allocations`).
         """
         return self._memory.stats()
+
+    def set_memory_limit(self, nbytes: int | None) -> None:
+        """Limit the bytes that this process's tensors and cached buffers take on the device.
+
+        An allocation that would pass the limit empties the pool, and raises MemoryError if that
+        is not enough. Existing tensors stay. None lifts the limit to the device's whole memory.
+        The variable PORTABLE_TENSOR_MEMORY_LIMIT sets the limit that each device starts with.
+        """
+        self._memory.set_limit(nbytes)
 
     def free_cached(self) -> None:
         """Return the pool's unused buffers to the driver."""

@@ -1,6 +1,12 @@
-"""A device's pool of buffers."""
+"""A device's pool of buffers, and the limit on it."""
 
 import functools
+import gc
+import math
+import operator
+import os
+import re
+import weakref
 from typing import Any
 
 import numpy as np
@@ -8,54 +14,181 @@ import pyopencl as cl
 import pyopencl.tools
 from numpy.typing import NDArray
 
+from .._core.errors import ConfigError
 from .commands import Buffer, Commands
 
 # As a float of any width this is a NaN.
 _POISON = np.array([0xFF], np.uint8)
+# A request is rounded up to this many leading bits, so that nearby sizes share buffers.
+_SIZE_BITS = 5
+# pyopencl's pools round too. With this many bits, they add at most 2^-24 of the size.
+_POOL_BITS = 24
+
+_LIMIT_VARIABLE = "PORTABLE_TENSOR_MEMORY_LIMIT"
+_UNITS = {"": 1, "b": 1} | {
+    prefix + ending: base**power
+    for power, prefix in enumerate("kmgt", 1)
+    for ending, base in (("b", 1000), ("ib", 1024))
+}
+
+
+def _limit_from_environment() -> int | None:
+    if not (text := os.environ.get(_LIMIT_VARIABLE, "").strip()):
+        return None
+    parts = re.fullmatch(r"(\d{1,20}(?:\.\d+)?) *([a-z]*)", text.lower())
+    if not parts or parts[2] not in _UNITS:
+        raise ConfigError(
+            f"{_LIMIT_VARIABLE} must be a size such as 1000000, 500MB or 1.5GiB, not {text!r}"
+        )
+    return int(float(parts[1]) * _UNITS[parts[2]])
+
+
+@functools.lru_cache(maxsize=1024)
+def _rounded(nbytes: int) -> int:
+    dropped = max(int(nbytes).bit_length() - _SIZE_BITS, 0)
+    return -(-nbytes >> dropped) << dropped
+
+
+class _Unpooled(cl.Buffer):
+    """A buffer that rounding would take past a limit. Unlike its base, it fits a weak set."""
 
 
 class Memory:
     def __init__(self, commands: Commands) -> None:
         self._commands, self._found, self._guard = commands, commands.found, commands.guard
+        self._total_bytes = commands.found.handle.global_mem_size
         self._max_buffer_bytes = commands.found.handle.max_mem_alloc_size
+        self._largest_pooled = self._max_buffer_bytes - (self._max_buffer_bytes >> _POOL_BITS)
+        # Any other kind of device takes its memory from the host's.
+        self._most_cached = self._total_bytes // (4 if self._found.kind == "gpu" else 8)
+        # One for each size, so that a miss is known beforehand. The last to grow comes last.
+        self._pools: dict[int, pyopencl.tools.MemoryPool] = {}
+        self._unpooled: weakref.WeakSet[_Unpooled] = weakref.WeakSet()
         self._allocations = 0
+        self._limit = self._limit_for(_limit_from_environment())
         # The sweep sets this, or a recycled buffer could hand a broken kernel the right answer.
         self.poisons = False
 
     @functools.cached_property
-    def _pool(self) -> pyopencl.tools.MemoryPool:
-        # An immediate allocator reports a full device here, not at some later launch.
-        return pyopencl.tools.MemoryPool(pyopencl.tools.ImmediateAllocator(self._commands.queue))
+    def _allocator(self) -> pyopencl.tools.ImmediateAllocator:
+        """It reports a full device at once, not at some later launch."""
+        return pyopencl.tools.ImmediateAllocator(self._commands.queue)
 
     def allocate(self, nbytes: int) -> Buffer:
         """A buffer that returns to the pool when dropped: safe, as the queue is in order."""
         if not nbytes:
             return None
+        size = _rounded(nbytes)
         with self._guard.lock:
-            try:
-                large = 2 * nbytes > self._max_buffer_bytes
-                buffer = self._allocate_large(nbytes) if large else self._pool.allocate(nbytes)
-            except cl.MemoryError as error:
-                raise MemoryError(
-                    f"{self._found.name} has no room for {nbytes:,} more bytes: tensors hold "
-                    f"{self._pool.active_bytes:,} of its {self._found.handle.global_mem_size:,}"
-                ) from error
+            pool = self._pools.get(size)
+            buffer = pool.allocate(size) if pool and pool.held_blocks else self._grow(nbytes)
             self._allocations += 1
             if self.poisons:
                 cl.enqueue_fill_buffer(self._commands.queue, buffer, _POISON, 0, nbytes)
         return buffer
 
-    def _allocate_large(self, nbytes: int) -> Buffer:
+    def _grow(self, nbytes: int) -> Buffer:
         # Some drivers create a buffer beyond their limit, and fail only when it is used.
         if nbytes > self._max_buffer_bytes:
             raise MemoryError(
                 f"cannot allocate {nbytes:,} bytes: the largest buffer on {self._found.name} "
                 f"is {self._max_buffer_bytes:,} bytes"
             )
-        if self._pool.alloc_size(self._pool.bin_number(nbytes)) <= self._max_buffer_bytes:
-            return self._pool.allocate(nbytes)
-        self._pool.free_held()  # the pool would round this size up past the limit
-        return pyopencl.tools.ImmediateAllocator(self._commands.queue)(nbytes)
+        active, cached = self._usage()
+        size = _rounded(nbytes)
+        if size > self._largest_pooled or active + size > self._limit:
+            size = nbytes
+        if active + size > self._limit:
+            self._reclaim()
+            if self._usage()[0] + size > self._limit:
+                raise self._no_room(nbytes)
+        elif active + cached + size > self._limit:
+            self.free_cached()
+        elif cached > self._most_cached:
+            self._release(cached - self._most_cached // 2)
+        try:
+            return self._from_driver(size)
+        except (cl.MemoryError, MemoryError):
+            self._reclaim()
+        try:
+            return self._from_driver(size)
+        except (cl.MemoryError, MemoryError) as error:
+            raise self._no_room(nbytes) from error
+
+    def _from_driver(self, size: int) -> Buffer:
+        if size > self._largest_pooled or size != _rounded(size):
+            buffer = _Unpooled(self._commands.context, cl.mem_flags.READ_WRITE, size)
+            undefined = cl.mem_migration_flags.CONTENT_UNDEFINED
+            cl.enqueue_migrate_mem_objects(self._commands.queue, [buffer], undefined)
+            self._unpooled.add(buffer)
+            return buffer
+        pool = self._pools.pop(size, None) or pyopencl.tools.MemoryPool(self._allocator, _POOL_BITS)
+        self._pools[size] = pool
+        return pool.allocate(size)
+
+    def _no_room(self, nbytes: int) -> MemoryError:
+        room = f"its {self._total_bytes:,} bytes"
+        if self._limit != self._total_bytes:
+            room = f"a memory limit of {self._limit:,} bytes"
+        return MemoryError(
+            f"{self._found.name} has no room for {nbytes:,} more bytes: tensors hold "
+            f"{self._usage()[0]:,} of {room}"
+        )
+
+    def _usage(self) -> tuple[int, int]:
+        """The bytes in tensors, and in buffers that wait for reuse."""
+        active, cached = sum(buffer.size for buffer in self._unpooled), 0
+        for size, pool in self._pools.items():
+            active += size * pool.active_blocks
+            cached += size * pool.held_blocks
+        return active, cached
+
+    def _reclaim(self) -> None:
+        gc.collect()  # tensors may be waiting in reference cycles
+        self.free_cached()
+
+    def _release(self, nbytes: float) -> None:
+        """Give at least `nbytes` back to the driver, or all that is cached."""
+        for size, pool in list(self._pools.items()):
+            if nbytes > 0:
+                nbytes -= size * pool.held_blocks
+                pool.free_held()
+            if not pool.managed_bytes:
+                del self._pools[size]
+        self._commands.finish()  # a driver keeps a buffer until the work queued on it is done
+
+    def free_cached(self) -> None:
+        with self._guard.lock:
+            if self._pools:
+                self._release(math.inf)
+
+    def _limit_for(self, nbytes: int | None) -> int:
+        return self._total_bytes if nbytes is None else nbytes
+
+    def set_limit(self, nbytes: int | None) -> None:
+        if nbytes is not None:
+            if isinstance(nbytes, bool) or not hasattr(nbytes, "__index__"):
+                raise TypeError(
+                    f"a memory limit is a whole number of bytes or None, not {nbytes!r}"
+                )
+            if (nbytes := operator.index(nbytes)) < 0:
+                raise ValueError(f"a memory limit cannot be negative: {nbytes}")
+        with self._guard.lock:
+            self._limit = self._limit_for(nbytes)
+            if sum(self._usage()) > self._limit:
+                self.free_cached()
+
+    def stats(self) -> dict[str, int]:
+        with self._guard.lock:
+            active, cached = self._usage()
+            return {
+                "active_bytes": active,
+                "cached_bytes": cached,
+                "limit_bytes": self._limit,
+                "total_bytes": self._total_bytes,
+                "max_buffer_bytes": self._max_buffer_bytes,
+                "allocations": self._allocations,
+            }
 
     def allocate_pinned(self, nbytes: int) -> NDArray[np.uint8]:
         """Host memory that the driver can transfer without staging it."""
@@ -67,23 +200,6 @@ class Memory:
                 self._commands.queue, buffer, access, 0, (nbytes,), np.dtype(np.uint8)
             )
         return mapped[0]
-
-    def stats(self) -> dict[str, int]:
-        with self._guard.lock:
-            return {
-                "active_bytes": self._pool.active_bytes,
-                "cached_bytes": self._held_bytes(),
-                "total_bytes": self._found.handle.global_mem_size,
-                "max_buffer_bytes": self._max_buffer_bytes,
-                "allocations": self._allocations,
-            }
-
-    def _held_bytes(self) -> int:
-        return self._pool.managed_bytes - self._pool.active_bytes if self._pool.held_blocks else 0
-
-    def free_cached(self) -> None:
-        with self._guard.lock:
-            self._pool.free_held()
 
     def adopt(self, buffer: Any) -> tuple[Buffer, int, int, bool]:
         """A caller's buffer as (whole buffer, offset, size, is writeable).
