@@ -1,3 +1,5 @@
 """Public names."""
 
-__all__: list[str] = []
+from ._tensor.exchange import from_dlpack
+
+__all__ = ["from_dlpack"]
