@@ -8,170 +8,62 @@
 Importing starts no driver: the first tensor or `pt.devices()` does.
 """
 
-from numpy import (
-    bool,
-    complex64,
-    complex128,
-    e,
-    float16,
-    float32,
-    float64,
-    inf,
-    int8,
-    int16,
-    int32,
-    int64,
-    nan,
-    newaxis,
-    pi,
-    uint8,
-    uint16,
-    uint32,
-    uint64,
-)
+# `*` takes a module's `__all__`. That, and `x as x`, tell type checkers that a name is public.
+# ruff: noqa: F403, F405
 
-from . import fft, linalg, nn, random, special
-from ._core.errors import ConfigError, DeviceError, KernelBuildError
-from ._core.layout import broadcast_shapes
-from ._core.options import options
-from ._custom import Kernel, boundary, for_each, fuse
-from ._exports_indexing import *  # noqa: F403
-from ._exports_numpy import *  # noqa: F403
-from ._exports_signals import *  # noqa: F403
-from ._ops.arithmetic import (
-    abs,
-    add,
-    ceil,
-    clip,
-    conj,
-    copysign,
-    divide,
-    divmod,
-    floor,
-    floor_divide,
-    fmax,
-    fmin,
-    fmod,
-    maximum,
-    minimum,
-    multiply,
-    negative,
-    nextafter,
-    positive,
-    pow,
-    reciprocal,
-    remainder,
-    rint,
-    round,
-    sign,
-    square,
-    subtract,
-    trunc,
-)
-from ._ops.checks import shares_memory
-from ._ops.contractions import einsum, tensordot
-from ._ops.copying import astype, copy, copyto
-from ._ops.creation import (
-    arange,
-    array,
-    asarray,
-    ascontiguousarray,
-    asfortranarray,
-    empty,
-    empty_like,
-    eye,
-    from_buffer,
-    full,
-    full_like,
-    identity,
-    linspace,
-    ones,
-    ones_like,
-    zeros,
-    zeros_like,
-)
-from ._ops.inspection import __array_namespace_info__
-from ._ops.joining import concat, stack
-from ._ops.logic import (
-    bitwise_and,
-    bitwise_invert,
-    bitwise_left_shift,
-    bitwise_or,
-    bitwise_right_shift,
-    bitwise_xor,
-    equal,
-    greater,
-    greater_equal,
-    isfinite,
-    isinf,
-    isnan,
-    less,
-    less_equal,
-    logical_and,
-    logical_not,
-    logical_or,
-    logical_xor,
-    not_equal,
-    signbit,
-    where,
-)
-from ._ops.maths import (
-    acos,
-    acosh,
-    asin,
-    asinh,
-    atan,
-    atan2,
-    atanh,
-    cbrt,
-    cos,
-    cosh,
-    exp,
-    exp2,
-    expm1,
-    hypot,
-    log,
-    log1p,
-    log2,
-    log10,
-    logaddexp,
-    sin,
-    sinh,
-    sqrt,
-    tan,
-    tanh,
-)
-from ._ops.matrices import diagonal, outer, trace, tril, triu, vecdot
-from ._ops.mirror import Mirror
-from ._ops.padding import pad
-from ._ops.patches import extract_patches, sliding_window_view
-from ._ops.products import matmul
-from ._ops.reductions import all, any, argmax, argmin, max, mean, min, prod, std, sum, var
-from ._ops.sorting import argsort, sort
-from ._ops.taking import take, take_along_axis
-from ._ops.type_info import can_cast, finfo, iinfo, isdtype, result_type
-from ._ops.views import (
-    broadcast_arrays,
-    broadcast_to,
-    expand_dims,
-    flip,
-    imag,
-    matrix_transpose,
-    moveaxis,
-    permute_dims,
-    ravel,
-    real,
-    reshape,
-    squeeze,
-    swapaxes,
-    transpose,
-)
-from ._packed import PackedSymmetric, PackedTriangular
+import typing as _typing
+
+from . import fft as fft
+from . import linalg as linalg
+from . import nn as nn
+from . import random as random
+from . import special as special
+from ._core.errors import ConfigError as ConfigError
+from ._core.errors import DeviceError as DeviceError
+from ._core.errors import KernelBuildError as KernelBuildError
+from ._core.layout import broadcast_shapes as broadcast_shapes
+from ._core.options import options as options
+from ._custom import *
+from ._exports_indexing import *
+from ._exports_numpy import *
+from ._exports_signals import *
+from ._numpy_names import *
+from ._ops.arithmetic import *
+from ._ops.arranging import *
+from ._ops.checks import shares_memory as shares_memory
+from ._ops.contractions import *
+from ._ops.copying import astype as astype
+from ._ops.copying import copy as copy
+from ._ops.copying import copyto as copyto
+from ._ops.creation import *
+from ._ops.differences import *
+from ._ops.inspection import __array_namespace_info__ as __array_namespace_info__
+from ._ops.joining import *
+from ._ops.logic import *
+from ._ops.maths import *
+from ._ops.matrices import *
+from ._ops.mirror import Mirror as Mirror
+from ._ops.padding import pad as pad
+from ._ops.patches import extract_patches as extract_patches
+from ._ops.patches import sliding_window_view as sliding_window_view
+from ._ops.products import matmul as matmul
+from ._ops.reductions import *
+from ._ops.sorting import argsort as argsort
+from ._ops.sorting import sort as sort
+from ._ops.splitting import *
+from ._ops.taking import take as take
+from ._ops.taking import take_along_axis as take_along_axis
+from ._ops.type_info import *
+from ._ops.views import *
+from ._packed import *
 from ._runtime import drivers as _drivers
-from ._runtime.device import Device
-from ._runtime.profiler import Profile, profile
-from ._runtime.selection import device, devices, set_default_device
-from ._tensor import Tensor
+from ._runtime.device import Device as Device
+from ._runtime.profiler import Profile as Profile
+from ._runtime.profiler import profile as profile
+from ._runtime.selection import device as device
+from ._runtime.selection import devices as devices
+from ._runtime.selection import set_default_device as set_default_device
+from ._tensor import Tensor as Tensor
 
 # Now, so that it also holds if the program asks pyopencl for its platforms first.
 _drivers.expose_unregistered_drivers()
@@ -180,6 +72,8 @@ __array_api_version__ = "2025.12"
 
 # NumPy's other names
 absolute = abs
+amax = max
+amin = min
 arccos = acos
 arccosh = acosh
 arcsin = asin
@@ -187,216 +81,18 @@ arcsinh = asinh
 arctan = atan
 arctan2 = atan2
 arctanh = atanh
+around = round
 concatenate = concat
 conjugate = conj
+degrees = rad2deg
 invert = bitwise_invert
 left_shift = bitwise_left_shift
-right_shift = bitwise_right_shift
 mod = remainder
+ndarray = Tensor
 power = pow
+radians = deg2rad
+right_shift = bitwise_right_shift
 true_divide = divide
 
-__all__ = [
-    "ConfigError",
-    "Device",
-    "DeviceError",
-    "Kernel",
-    "KernelBuildError",
-    "Mirror",
-    "PackedSymmetric",
-    "PackedTriangular",
-    "Profile",
-    "Tensor",
-    "__array_namespace_info__",
-    "abs",
-    "absolute",
-    "acos",
-    "acosh",
-    "add",
-    "all",
-    "any",
-    "arange",
-    "arccos",
-    "arccosh",
-    "arcsin",
-    "arcsinh",
-    "arctan",
-    "arctan2",
-    "arctanh",
-    "argmax",
-    "argmin",
-    "argsort",
-    "array",
-    "asarray",
-    "ascontiguousarray",
-    "asfortranarray",
-    "asin",
-    "asinh",
-    "astype",
-    "atan",
-    "atan2",
-    "atanh",
-    "bitwise_and",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
-    "bitwise_right_shift",
-    "bitwise_xor",
-    "bool",
-    "boundary",
-    "broadcast_arrays",
-    "broadcast_shapes",
-    "broadcast_to",
-    "can_cast",
-    "cbrt",
-    "ceil",
-    "clip",
-    "complex64",
-    "complex128",
-    "concat",
-    "concatenate",
-    "conj",
-    "conjugate",
-    "copy",
-    "copysign",
-    "copyto",
-    "cos",
-    "cosh",
-    "device",
-    "devices",
-    "diagonal",
-    "divide",
-    "divmod",
-    "e",
-    "einsum",
-    "empty",
-    "empty_like",
-    "equal",
-    "exp",
-    "exp2",
-    "expand_dims",
-    "expm1",
-    "extract_patches",
-    "eye",
-    "fft",
-    "finfo",
-    "flip",
-    "float16",
-    "float32",
-    "float64",
-    "floor",
-    "floor_divide",
-    "fmax",
-    "fmin",
-    "fmod",
-    "for_each",
-    "from_buffer",
-    "full",
-    "full_like",
-    "fuse",
-    "greater",
-    "greater_equal",
-    "hypot",
-    "identity",
-    "iinfo",
-    "imag",
-    "inf",
-    "int8",
-    "int16",
-    "int32",
-    "int64",
-    "invert",
-    "isdtype",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "left_shift",
-    "less",
-    "less_equal",
-    "linalg",
-    "linspace",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "matmul",
-    "matrix_transpose",
-    "max",
-    "maximum",
-    "mean",
-    "min",
-    "minimum",
-    "mod",
-    "moveaxis",
-    "multiply",
-    "nan",
-    "negative",
-    "newaxis",
-    "nextafter",
-    "nn",
-    "not_equal",
-    "ones",
-    "ones_like",
-    "options",
-    "outer",
-    "pad",
-    "permute_dims",
-    "pi",
-    "positive",
-    "pow",
-    "power",
-    "prod",
-    "profile",
-    "random",
-    "ravel",
-    "real",
-    "reciprocal",
-    "remainder",
-    "reshape",
-    "result_type",
-    "right_shift",
-    "rint",
-    "round",
-    "set_default_device",
-    "shares_memory",
-    "sign",
-    "signbit",
-    "sin",
-    "sinh",
-    "sliding_window_view",
-    "sort",
-    "special",
-    "sqrt",
-    "square",
-    "squeeze",
-    "stack",
-    "std",
-    "subtract",
-    "sum",
-    "swapaxes",
-    "take",
-    "take_along_axis",
-    "tan",
-    "tanh",
-    "tensordot",
-    "trace",
-    "transpose",
-    "tril",
-    "triu",
-    "true_divide",
-    "trunc",
-    "uint8",
-    "uint16",
-    "uint32",
-    "uint64",
-    "var",
-    "vecdot",
-    "where",
-    "zeros",
-    "zeros_like",
-]
+if not _typing.TYPE_CHECKING:  # they cannot read a computed list
+    __all__ = [name for name in dir() if not name.startswith("_")]

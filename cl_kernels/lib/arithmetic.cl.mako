@@ -70,7 +70,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
     if (b == -1) return ${lib.op("negative", t)}(a);
     return a / b - (a % b != 0 && (a < 0) != (b < 0));
 % else:
-    if (b == 0) return a / b;
+    if (b == 0 || isinf(a) || isinf(b)) return a / b;
     const ${t} rest = fmod(a, b);
     const ${t} whole = rint((a - rest) / b) - (rest != 0 && (rest < 0) != (b < 0));
     return whole == 0 ? copysign((${t})0, a / b) : whole;

@@ -1,6 +1,6 @@
 ## Bodies of the maths functions of one complex scalar a, with the branch cuts and special values
-## of C99's annex G. The inverse functions follow Kahan, "Branch Cuts for Complex Elementary
-## Functions".
+## of the Array API standard, which are mostly C99's. The inverse functions follow Kahan, "Branch
+## Cuts for Complex Elementary Functions".
 
 <%def name="constant(t, name)" filter="trim">${name}${"_F" if t.word == "float" else ""}</%def>
 
@@ -34,6 +34,7 @@
 </%def>
 
 <%def name="expm1(t)">
+    if (a.re == 0 && a.im == 0) return make_${t}(0, a.im);
     const ${t} power = ${lib.op("exp", t)}(a);
     if (!(fabs(a.re) < 1)) return make_${t}(power.re - 1, power.im);
     const ${t.real} half_sine = sin(a.im * 0.5f);
@@ -78,7 +79,7 @@
 
 <%def name="tanh(t)">
     if (a.im == 0) return make_${t}(tanh(a.re), a.im);
-    if (isinf(a.re) && !isfinite(a.im)) return make_${t}(copysign((${t.real})1, a.re), copysign((${t.real})0, a.im));
+    if (isinf(a.re)) return make_${t}(copysign((${t.real})1, a.re), copysign((${t.real})0, a.im));
     if (!isfinite(a.im)) return make_${t}(a.re == 0 ? a.re : NAN, NAN);
     if (fabs(a.re) > 20)
         return make_${t}(copysign((${t.real})1, a.re), 4 * sin(a.im) * cos(a.im) * exp(-2 * fabs(a.re)));

@@ -31,6 +31,8 @@
 <%def name="atanh(t)">return atanh(a);</%def>
 <%def name="atan2(t, _)">return atan2(a, b);</%def>
 <%def name="hypot(t, _)">return hypot(a, b);</%def>
+<%def name="deg2rad(t)">return a * 0.017453292519943295${"f" * (t.word == "float")};</%def>
+<%def name="rad2deg(t)">return a * 57.29577951308232${"f" * (t.word == "float")};</%def>
 
 <%def name="logaddexp(t, _)">
     ## Equal infinities would subtract to NaN.

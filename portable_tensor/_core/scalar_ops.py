@@ -133,6 +133,8 @@ SCALAR_OPS = {
         ("atan", 5, "c"),
         ("atan2", 6),
         ("hypot", 4),
+        ("deg2rad", 1),
+        ("rad2deg", 1),
         ("sinh", 4, "c"),
         ("cosh", 4, "c"),
         ("tanh", 5, "c"),

@@ -11,8 +11,40 @@ from .._core.expression import Builder
 from .._tensor import Tensor
 from .applying import Operand, apply, apply_power, is_traced, uploaded
 from .checks import common_device, require_output
-from .copying import as_tensor, copyto, through_aligned, with_elementwise_output
+from .copying import as_tensor, copyto, delivered, through_aligned, with_elementwise_output
 from .mapping import run_map
+
+__all__ = [
+    "abs",
+    "add",
+    "ceil",
+    "clip",
+    "conj",
+    "copysign",
+    "divide",
+    "divmod",
+    "floor",
+    "floor_divide",
+    "fmax",
+    "fmin",
+    "fmod",
+    "maximum",
+    "minimum",
+    "multiply",
+    "nan_to_num",
+    "negative",
+    "nextafter",
+    "positive",
+    "pow",
+    "reciprocal",
+    "remainder",
+    "rint",
+    "round",
+    "sign",
+    "square",
+    "subtract",
+    "trunc",
+]
 
 
 def add(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
@@ -36,7 +68,10 @@ def divide(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
 
 
 def floor_divide(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
-    """Return `x1 // x2`, rounded towards minus infinity. An integer over zero gives 0."""
+    """Return `x1 // x2`, rounded towards minus infinity. An integer over zero gives 0.
+
+    With an infinite operand the result is `x1 / x2`, as the Array API standard has it.
+    """
     return apply("floor_divide", (x1, x2), out)
 
 
@@ -192,3 +227,39 @@ def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor
     )
     arguments = x, working.type(10.0 ** builtins.abs(decimals))
     return through_aligned(out, lambda target: run_map("round", expression, [target], arguments))
+
+
+def nan_to_num(
+    x: Operand,
+    /,
+    copy: bool = True,
+    nan: float = 0.0,
+    posinf: float | None = None,
+    neginf: float | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Replace NaN by `nan`, and infinities by `posinf` and `neginf` or the dtype's limits.
+
+    Real and imaginary parts count apart. With `copy=False`, `x` itself is changed.
+    """
+    x = as_tensor(x, common_device((x, out)))
+    x, out = with_elementwise_output("nan_to_num", x, x if out is None and not copy else out)
+    if x.dtype.kind == "c":
+        for part, target in ((x.real, out.real), (x.imag, out.imag)):
+            nan_to_num(part, True, nan, posinf, neginf, out=target)
+        return out
+    if x.dtype.kind != "f":
+        return delivered(x, out)
+    most = np.finfo(x.dtype).max
+    scalars = nan, most if posinf is None else posinf, -most if neginf is None else neginf
+    build = Builder([x.dtype] * 4)
+    value, for_nan, for_high, for_low = build.arguments
+    bound = build.apply("where", build.test("signbit", value), for_low, for_high)
+    stand_in = build.apply("where", build.test("isnan", value), for_nan, bound)
+    result = build.apply("where", build.test("isfinite", value), value, stand_in)
+    expression = build.finish(build.cast(result, out.dtype))
+    arguments = x, *map(x.dtype.type, scalars)
+    return through_aligned(
+        out, lambda target: run_map("nan_to_num", expression, [target], arguments)
+    )

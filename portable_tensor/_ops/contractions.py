@@ -12,14 +12,18 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core import dtypes
 from .._core.layout import Layout
-from .._tensor import Tensor
+from .._tensor import Tensor, new_tensor
 from . import reductions
-from .applying import Operand
+from .applying import Operand, loop_types
 from .arithmetic import multiply
+from .arranging import interleaved
 from .checks import check_output, common_device
 from .copying import as_tensor, astype, copy, delivered
+from .matrices import vecdot
 from .products import matmul
 from .views import permute_dims, reshape
+
+__all__ = ["dot", "einsum", "inner", "kron", "tensordot", "vdot"]
 
 # A letter; or an axis of "...", counted from the last; or an axis of tensordot.
 Label = str | int
@@ -169,3 +173,43 @@ def einsum(
         terms = [term for n, term in enumerate(terms) if n not in pair] + [product]
     result = terms[0].in_order(output)
     return _delivered(copy(result) if is_view and out is None else result, out, "einsum")
+
+
+def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Sum the products over the last axis of `x1` and the last but one of `x2`, or its only one.
+
+    That is `x1 @ x2` for vectors and matrices. A 0-d operand scales the other.
+    """
+    device = common_device((x1, x2, out))
+    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    if not a.ndim or not b.ndim:
+        return multiply(a, b, out)
+    return matmul(a, b, out) if b.ndim <= 2 else tensordot(a, b, (-1, -2), out=out)
+
+
+def inner(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
+    """Sum the products over the last axis of both, without conjugating."""
+    b = as_tensor(x2, common_device((x1, x2, out)))
+    return dot(x1, b if b.ndim < 2 else b.mT, out)
+
+
+def vdot(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the sum of `conj(x1) * x2`. Both operands are flattened first."""
+    device = common_device((x1, x2, out))
+    return vecdot(*(reshape(as_tensor(x, device), -1) for x in (x1, x2)), out=out)
+
+
+def kron(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the Kronecker product: a block `x1[i, j] * x2` for each element of `x1`."""
+    device = common_device((x1, x2, out))
+    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    ones = (1,) * max(a.ndim, b.ndim)
+    blocks, block = (ones[x.ndim :] + x.shape for x in (a, b))
+    shape = tuple(map(operator.mul, blocks, block))
+    dtype = loop_types(device, "multiply", (a.dtype, b.dtype))[-1]
+    check_output("kron", out, shape, dtype)
+    if out is None:
+        out = new_tensor(device, shape, dtype)
+    a, b = reshape(a, interleaved(blocks, ones)), reshape(b, interleaved(ones, block))
+    multiply(a, b, reshape(out, interleaved(blocks, block), copy=False))
+    return out

@@ -17,10 +17,31 @@ from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 from .._tensor import Tensor, new_tensor, upload
+from .._tensor.exchange import from_pyopencl, is_pyopencl_array
 from .._tensor.tensor import wrap
 from .copying import astype, fill, has_order
 from .joining import stack
 from .mapping import run_map
+
+__all__ = [
+    "arange",
+    "array",
+    "asarray",
+    "ascontiguousarray",
+    "asfortranarray",
+    "empty",
+    "empty_like",
+    "eye",
+    "from_buffer",
+    "full",
+    "full_like",
+    "identity",
+    "linspace",
+    "ones",
+    "ones_like",
+    "zeros",
+    "zeros_like",
+]
 
 
 def _chosen(device: Device, dtype: DTypeLike | None, default: DTypeLike) -> DType:
@@ -46,8 +67,11 @@ def asarray(
     """Return `obj` as a tensor. Host data is copied; a NumPy array keeps its C or F order.
 
     A tensor is returned as it is, unless it needs another dtype, device or order, or `copy` is
-    True. With `copy=False`, needing a copy raises ValueError.
+    True. With `copy=False`, needing a copy raises ValueError. A pyopencl array in the context of
+    a device shares its memory.
     """
+    if is_pyopencl_array(obj):
+        obj = from_pyopencl(obj)
     if isinstance(obj, Tensor):
         target = obj.device if device is None else selection.device(device)
         dtype = obj.dtype if dtype is None else target._required(dtype)

@@ -4,13 +4,11 @@ from typing import Any
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.layout import MAX_RANK
 from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 from .type_info import isdtype
-
-# NumPy's limit, which holds for every upload and download.
-_MOST_DIMENSIONS = 64
 
 
 class __array_namespace_info__:
@@ -21,7 +19,7 @@ class __array_namespace_info__:
         return {
             "boolean indexing": True,
             "data-dependent shapes": True,
-            "max dimensions": _MOST_DIMENSIONS,
+            "max dimensions": MAX_RANK,
         }
 
     def default_device(self) -> Device:

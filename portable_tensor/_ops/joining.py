@@ -9,7 +9,9 @@ from numpy.lib.array_utils import normalize_axis_index
 from .._tensor import Tensor, new_tensor
 from .checks import check_output, common_device, shares_memory
 from .copying import as_tensor, assign, copy
-from .views import expand_dims, reshape
+from .views import atleast_1d, atleast_2d, expand_dims, reshape
+
+__all__ = ["append", "column_stack", "concat", "hstack", "stack", "vstack"]
 
 
 def _tensors(arrays: Sequence[Any], out: Tensor | None, operation: str) -> list[Tensor]:
@@ -58,3 +60,25 @@ def stack(arrays: Sequence[Any], /, axis: int = 0, out: Tensor | None = None) ->
     if len(shapes := {part.shape for part in parts}) > 1:
         raise ValueError(f"stack needs tensors of one shape, not {sorted(shapes)}")
     return concat([expand_dims(part, axis) for part in parts], axis, out)
+
+
+def vstack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:
+    """Join tensors along the first axis. A vector counts as a row."""
+    return concat([atleast_2d(part) for part in _tensors(arrays, out, "vstack")], 0, out)
+
+
+def hstack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:
+    """Join tensors along the second axis, or vectors end to end."""
+    parts = [atleast_1d(part) for part in _tensors(arrays, out, "hstack")]
+    return concat(parts, min(parts[0].ndim - 1, 1), out)
+
+
+def column_stack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:
+    """Join tensors along the second axis. A vector counts as a column."""
+    parts = _tensors(arrays, out, "column_stack")
+    return concat([reshape(x, (x.size, 1)) if x.ndim < 2 else x for x in parts], 1, out)
+
+
+def append(x: Any, /, values: Any, axis: int | None = None, *, out: Tensor | None = None) -> Tensor:
+    """Return `x` followed by `values` along `axis`. Without `axis` both are flattened first."""
+    return concat((x, values), axis, out)

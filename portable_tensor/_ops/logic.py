@@ -3,6 +3,30 @@
 from .._tensor import Tensor
 from .applying import Operand, apply
 
+__all__ = [
+    "bitwise_and",
+    "bitwise_invert",
+    "bitwise_left_shift",
+    "bitwise_or",
+    "bitwise_right_shift",
+    "bitwise_xor",
+    "equal",
+    "greater",
+    "greater_equal",
+    "isfinite",
+    "isinf",
+    "isnan",
+    "less",
+    "less_equal",
+    "logical_and",
+    "logical_not",
+    "logical_or",
+    "logical_xor",
+    "not_equal",
+    "signbit",
+    "where",
+]
+
 
 def equal(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
     """Return `x1 == x2`, element by element."""

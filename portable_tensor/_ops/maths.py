@@ -2,6 +2,38 @@
 
 from .._tensor import Tensor
 from .applying import Operand, apply
+from .checks import common_device
+from .copying import as_tensor
+
+__all__ = [
+    "acos",
+    "acosh",
+    "angle",
+    "asin",
+    "asinh",
+    "atan",
+    "atan2",
+    "atanh",
+    "cbrt",
+    "cos",
+    "cosh",
+    "deg2rad",
+    "exp",
+    "exp2",
+    "expm1",
+    "hypot",
+    "log",
+    "log1p",
+    "log2",
+    "log10",
+    "logaddexp",
+    "rad2deg",
+    "sin",
+    "sinh",
+    "sqrt",
+    "tan",
+    "tanh",
+]
 
 
 def sqrt(x: Operand, /, out: Tensor | None = None) -> Tensor:
@@ -122,3 +154,20 @@ def acosh(x: Operand, /, out: Tensor | None = None) -> Tensor:
 def atanh(x: Operand, /, out: Tensor | None = None) -> Tensor:
     """Return each element's inverse hyperbolic tangent."""
     return apply("atanh", (x,), out)
+
+
+def deg2rad(x: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Convert each angle from degrees to radians."""
+    return apply("deg2rad", (x,), out)
+
+
+def rad2deg(x: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Convert each angle from radians to degrees."""
+    return apply("rad2deg", (x,), out)
+
+
+def angle(x: Operand, /, deg: bool = False, *, out: Tensor | None = None) -> Tensor:
+    """Return each complex number's argument, from -pi to pi, or in degrees."""
+    x = as_tensor(x, common_device((x, out)))
+    height = x.imag if x.dtype.kind == "c" else 0
+    return rad2deg(atan2(height, x.real), out) if deg else atan2(height, x.real, out)

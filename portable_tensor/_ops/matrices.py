@@ -11,15 +11,26 @@ from .._core.layout import Layout, broadcast_shapes
 from .._core.scalar_ops import promote
 from .._launch.gemm import Scaling
 from .._launch.operands import Position
-from .._tensor import Tensor
+from .._tensor import Tensor, new_tensor
 from . import reductions
-from .applying import Operand
+from .applying import Operand, loop_types
 from .arithmetic import multiply
-from .checks import common_device, require_writeable
-from .copying import apart_from, as_tensor, through_aligned, with_elementwise_output
+from .checks import check_output, common_device, require_writeable
+from .copying import (
+    apart_from,
+    as_tensor,
+    assign,
+    delivered,
+    through_aligned,
+    with_elementwise_output,
+)
+from .creation import zeros
 from .mapping import run_map
 from .reducing import Reduction, reduce
+from .splitting import unstack
 from .views import broadcast_to, moveaxis, reshape
+
+__all__ = ["cross", "diag", "diagonal", "outer", "trace", "tril", "triu", "vecdot"]
 
 
 def _triangle(name: str, x: Operand, k: int, out: Tensor | None) -> Tensor:
@@ -95,3 +106,45 @@ def vecdot(x1: Operand, x2: Operand, /, *, axis: int = -1, out: Tensor | None = 
     shape, dtype = broadcast_shapes(a.shape, b.shape), device._implied(promote([a.dtype, b.dtype]))
     call = Reduction("vecdot", (len(shape) - 1,), False, dtype, Scaling(dtype).sum_dtype, dtype)
     return reduce(call, (broadcast_to(a, shape), b), out)
+
+
+def diag(x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
+    """Return a matrix with the vector `x` on diagonal `k`, or a view of a matrix's diagonal `k`."""
+    x, k = as_tensor(x, common_device((x, out))), operator.index(k)
+    if x.ndim == 1:
+        result = zeros((len(x) + abs(k),) * 2, x.dtype, device=x.device)
+        assign(diagonal(result, k), x, "diag")
+    elif x.ndim == 2:
+        result = diagonal(x, k)
+    else:
+        raise ValueError(f"diag needs a vector or a matrix, not shape {x.shape}")
+    check_output("diag", out, result.shape, result.dtype)
+    return delivered(result, out)
+
+
+def cross(x1: Operand, x2: Operand, /, *, axis: int = -1, out: Tensor | None = None) -> Tensor:
+    """Return the cross products of vectors of length 3 along `axis`. The other axes broadcast."""
+    if out is not None:
+        require_writeable(out)
+    device = common_device((x1, x2, out))
+    a, b = (apart_from(out, as_tensor(x, device)) for x in (x1, x2))
+    if any(x.shape[normalize_axis_index(axis, x.ndim)] != 3 for x in (a, b)):
+        raise ValueError(f"cross needs length 3 on axis {axis}, not shapes {a.shape} and {b.shape}")
+    dtype = loop_types(device, "subtract", (a.dtype, b.dtype))[-1]
+    left, right = unstack(a, axis=axis), unstack(b, axis=axis)
+    shape = list(broadcast_shapes(left[0].shape, right[0].shape))
+    shape.insert(normalize_axis_index(axis, len(shape) + 1), 3)
+    check_output("cross", out, tuple(shape), dtype)
+    if out is None:
+        out = new_tensor(device, tuple(shape), dtype)
+
+    build = Builder(part.dtype for part in left + right)
+    values = [build.cast(value, dtype) for value in build.arguments]
+    components = []
+    for i, j in ((1, 2), (2, 0), (0, 1)):
+        terms = (build.apply("multiply", values[m], values[3 + n]) for m, n in ((i, j), (j, i)))
+        components.append(build.cast(build.apply("subtract", *terms), out.dtype))
+    expression = build.finish(*components)
+    return through_aligned(
+        out, lambda target: run_map("cross", expression, unstack(target, axis=axis), left + right)
+    )

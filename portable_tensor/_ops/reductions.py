@@ -14,8 +14,25 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._launch.recipes import accumulator_for
 from .._tensor import Tensor
-from .applying import Operand
+from .applying import Operand, apply
+from .checks import check_output
 from .reducing import Axes, Reduction, prepare, reduce
+
+__all__ = [
+    "all",
+    "any",
+    "argmax",
+    "argmin",
+    "count_nonzero",
+    "max",
+    "mean",
+    "min",
+    "prod",
+    "ptp",
+    "std",
+    "sum",
+    "var",
+]
 
 
 def _requested(x: Tensor, dtype: DTypeLike, name: str) -> DType:
@@ -202,3 +219,22 @@ def all(
 ) -> Tensor:
     """Return whether every element over `axis` is true."""
     return _truth("all", x, axis, keepdims, out)
+
+
+def count_nonzero(
+    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """Return how many elements over `axis` are not zero."""
+    x, axes = prepare("count_nonzero", x, axis, out)
+    counter = dtypes.position_dtype(x.size)
+    return reduce(Reduction("sum", axes, keepdims, dtypes.bool_, counter, dtypes.int64), (x,), out)
+
+
+def ptp(
+    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """Return the greatest value over `axis` less the least."""
+    x, axes = prepare("ptp", x, axis, out)
+    most, least = (extreme(x, axes, keepdims=keepdims) for extreme in (max, min))
+    check_output("ptp", out, most.shape, most.dtype)
+    return apply("subtract", (most, least), out)

@@ -9,6 +9,8 @@ from .._core.dtypes import DType
 from .._tensor import Tensor
 from .checks import common_device
 
+__all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
+
 _LETTERS_OF_KIND = {
     "bool": "b",
     "signed integer": "i",

@@ -1,13 +1,16 @@
 """Functions that show a tensor's elements in another arrangement, without a copy where they can."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .._core import dtypes
 from .._core.layout import (
     Layout,
+    Shape,
     ShapeLike,
     as_extents,
     as_shape,
@@ -19,6 +22,28 @@ from .._core.layout import (
 from .._tensor import Tensor, new_tensor
 from .checks import common_device
 from .copying import as_tensor, assign
+
+__all__ = [
+    "atleast_1d",
+    "atleast_2d",
+    "broadcast_arrays",
+    "broadcast_to",
+    "expand_dims",
+    "flip",
+    "imag",
+    "matrix_transpose",
+    "moveaxis",
+    "ndim",
+    "permute_dims",
+    "ravel",
+    "real",
+    "reshape",
+    "shape",
+    "size",
+    "squeeze",
+    "swapaxes",
+    "transpose",
+]
 
 
 def _dense_copy(x: Tensor) -> Tensor:
@@ -159,3 +184,37 @@ def imag(x: Any, /) -> Tensor:
     if x.dtype.kind != "c":
         return broadcast_to(as_tensor(x.dtype.type(0), x.device), x.shape)
     return x._view(x._layout._replace(dtype=dtypes.real_of(x.dtype)), x.itemsize // 2)
+
+
+def _with_rank(arrays: Sequence[Any], rank: int) -> Any:
+    device = common_device(arrays)
+    tensors = [as_tensor(x, device) for x in arrays]
+    views = tuple(x if x.ndim >= rank else expand_dims(x, range(rank - x.ndim)) for x in tensors)
+    return views[0] if len(views) == 1 else views
+
+
+def atleast_1d(*arrays: Any) -> Any:
+    """Return a view with at least one axis; for several arguments, a tuple of such views."""
+    return _with_rank(arrays, 1)
+
+
+def atleast_2d(*arrays: Any) -> Any:
+    """Return a view with at least two axes, new ones first; for several arguments, a tuple."""
+    return _with_rank(arrays, 2)
+
+
+def shape(x: Any, /) -> Shape:
+    """Return the length of each axis of a tensor, an array, nested lists or a scalar."""
+    return x.shape if isinstance(x, Tensor) else np.shape(x)
+
+
+def ndim(x: Any, /) -> int:
+    """Return the number of axes."""
+    return len(shape(x))
+
+
+def size(x: Any, /, axis: int | Sequence[int] | None = None) -> int:
+    """Return the number of elements, in all or along `axis`."""
+    extents = shape(x)
+    axes = range(len(extents)) if axis is None else normalize_axis_tuple(axis, len(extents))
+    return math.prod(extents[each] for each in axes)

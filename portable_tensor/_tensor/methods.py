@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, cast
 
-from numpy.typing import DTypeLike
+from numpy.typing import DTypeLike, NDArray
 
 from .namespace import pt
 
@@ -134,9 +134,19 @@ class Methods:
         """Return the indices that sort along `axis`, stably."""
         return pt.argsort(self._self, axis=axis)
 
+    def dot(self, other: Any, out: Tensor | None = None) -> Tensor:
+        """Return the dot product: see `pt.dot`."""
+        return pt.dot(self._self, other, out)
+
+    def get(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Copy the elements to the host: CuPy's name for `numpy`."""
+        return self._self.numpy(out)
+
     def conj(self) -> Tensor:
         """Return the complex conjugates."""
         return pt.conj(self._self)
+
+    conjugate = conj
 
     def clip(self, min: Any = None, max: Any = None, out: Tensor | None = None) -> Tensor:
         """Return the values limited to a range."""

@@ -3,15 +3,17 @@
 from numpy.linalg import LinAlgError
 
 from .._ops.contractions import tensordot
-from .._ops.matrices import vecdot
+from .._ops.matrices import cross, vecdot
 from .._ops.products import gemm, matmul
 from .._ops.views import matrix_transpose
 from ._cholesky import cholesky, inv_spd
+from ._eig import eig, eigvals
 from ._eigh import eigh, eigvalsh
 from ._least_squares import lstsq, matrix_rank, pinv
 from ._lu import det, inv, slogdet, solve
 from ._matrices import diagonal, outer, trace
 from ._norms import matrix_norm, norm, vector_norm
+from ._powers import matrix_power
 from ._qr import qr
 from ._svd import svd, svdvals
 from ._syrk import syrk
@@ -21,9 +23,12 @@ __all__ = [
     "LinAlgError",
     "cho_solve",
     "cholesky",
+    "cross",
     "det",
     "diagonal",
+    "eig",
     "eigh",
+    "eigvals",
     "eigvalsh",
     "gemm",
     "inv",
@@ -31,6 +36,7 @@ __all__ = [
     "lstsq",
     "matmul",
     "matrix_norm",
+    "matrix_power",
     "matrix_rank",
     "matrix_transpose",
     "norm",

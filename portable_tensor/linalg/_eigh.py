@@ -2,8 +2,6 @@
 
 from typing import Literal, NamedTuple
 
-from numpy.linalg import LinAlgError
-
 from .._launch.spectral import Job
 from .._launch.spectral_tridiagonal import bisect, divide_and_conquer, tridiagonalise
 from .._ops.applying import Operand
@@ -11,7 +9,7 @@ from .._ops.checks import check_output
 from .._ops.copying import delivered
 from .._tensor import Tensor
 from ._householder import Reflectors
-from ._stacks import as_matrices, job_for, stacked
+from ._stacks import as_square_matrices, job_for, stacked
 
 
 class EighResult(NamedTuple):
@@ -51,10 +49,7 @@ def eigvalsh(x: Operand, /, UPLO: Literal["L", "U"] = "L", *, out: Tensor | None
 def _as_square(x: Operand, triangle: str, operation: str, out: Tensor | None = None) -> Tensor:
     if triangle not in ("L", "U", "l", "u"):
         raise ValueError(f'UPLO must be "L" or "U", not {triangle!r}')
-    x = as_matrices(x, operation, out)
-    if x.shape[-1] != x.shape[-2]:
-        raise LinAlgError(f"{operation} needs square matrices, not shape {x.shape}")
-    return x
+    return as_square_matrices(x, operation, out)
 
 
 def _reduce(job: Job, x: Tensor, triangle: str) -> tuple[Reflectors, Tensor, Tensor]:

@@ -30,6 +30,13 @@ def as_matrices(x: Any, operation: str, out: Tensor | None = None) -> Tensor:
     return x
 
 
+def as_square_matrices(x: Any, operation: str, out: Tensor | None = None) -> Tensor:
+    x = as_matrices(x, operation, out)
+    if x.shape[-1] != x.shape[-2]:
+        raise LinAlgError(f"{operation} needs square matrices, not shape {x.shape}")
+    return x
+
+
 def job_for(x: Tensor, operation: str) -> Job:
     return Job(x._device, operation, inexact_dtype(x, operation))
 

@@ -79,7 +79,9 @@ def _reference(trial: Trial, op: ScalarOp, operands: list[Any]) -> tuple[NDArray
         np.asarray(x, x.dtype if np.iscomplexobj(x) and op.name == "abs" else dtype)
         for x in operands
     ]
-    precise = plain if op.name == "floor_divide" else op.twin(*map(widened, inputs))
+    precise = op.twin(*map(widened, inputs))
+    if op.name == "floor_divide":  # with infinities we follow the standard, and NumPy does not
+        precise = np.where(np.isinf(inputs[0]) | np.isinf(inputs[1]), np.divide(*inputs), plain)
     size = np.abs(precise)
     if op.name == "logaddexp":  # a sum, which may cancel
         size = size + 1

@@ -1,9 +1,183 @@
-"""Standard."""
+"""Rearrangements and small products from the Array API standard and NumPy, and special cases."""
 
-from collections.abc import Iterator
+import functools
+from collections.abc import Callable, Iterator
+from typing import Any
 
+import numpy as np
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
 from ..case import Case, Menu
+from ..comparing import compare, epsilon, require
+from ..trial import Trial
+
+_LAYOUTS = ("mixed", "strided")
+_DTYPES = (dtypes.float32, dtypes.int16, dtypes.complex128)
+_INF, _NAN = float("inf"), float("nan")
+
+# The operands' shapes, and the call for either library. On small whole numbers each is exact.
+_CALLS: dict[str, tuple[tuple[Shape, ...], Callable[..., Any]]] = {
+    "roll": (
+        ((5, 6, 7, 3),),
+        lambda xp, x, **k: xp.roll(x, (2, -8, 3, 1, 1), (0, 1, 2, 3, 0), **k),
+    ),
+    "roll-flat": (((9, 37),), lambda xp, x, **k: xp.roll(x, 40, **k)),
+    "tile": (((5, 19),), lambda xp, x, **k: xp.tile(x, (2, 1, 3), **k)),
+    "vstack": (((3, 19), (19,)), lambda xp, *parts, **k: xp.vstack(parts, **k)),
+    "hstack": (((7, 19), (7, 2)), lambda xp, *parts, **k: xp.hstack(parts, **k)),
+    "column_stack": (((19,), (19, 3)), lambda xp, *parts, **k: xp.column_stack(parts, **k)),
+    "append": (((3, 19), (5,)), lambda xp, x, y, **k: xp.append(x, y, **k)),
+    "diff": (((9, 37), (2, 37)), lambda xp, x, y, **k: xp.diff(x, 2, 0, y, x[0, 0], **k)),
+    "diag": (((19,),), lambda xp, x, **k: xp.diag(x, -2, **k)),
+    "count_nonzero": (((9, 5, 37),), lambda xp, x, **k: xp.count_nonzero(x, (0, 2), **k)),
+    "ptp": (((9, 37),), lambda xp, x, **k: xp.ptp(x, 1, keepdims=True, **k)),
+    "cross": (((3, 5, 1), (3, 1, 19)), lambda xp, x, y, **k: xp.cross(x, y, axis=-3, **k)),
+    "kron": (((2, 3, 5), (4, 7)), lambda xp, x, y, **k: xp.kron(x, y, **k)),
+    "dot": (((2, 3, 5), (4, 5, 3)), lambda xp, x, y, **k: xp.dot(x, y, **k)),
+    "inner": (((3, 5), (2, 4, 5)), lambda xp, x, y, **k: xp.inner(x, y, **k)),
+    "vdot": (((6, 35), (35, 6)), lambda xp, x, y, **k: xp.vdot(x, y, **k)),
+    "matrix_power": (((2, 3, 3),), lambda xp, x, **k: xp.linalg.matrix_power(x, 5, **k)),
+}
+
+# Where the standard differs from NumPy: the operands, then the result.
+_SPECIAL_CASES: dict[str, list[tuple[complex, ...]]] = {
+    "floor_divide": [
+        (_INF, 2, _INF),
+        (_INF, -2, -_INF),
+        (-_INF, 2, -_INF),
+        (-_INF, -2, _INF),
+        (3, -_INF, -0.0),
+        (-3, _INF, -0.0),
+        (3, _INF, 0.0),
+        (_INF, _INF, _NAN),
+    ],
+    "expm1": [
+        (complex(-0.0, 0), 0j),
+        (complex(-_INF, 4), complex(-1, -0.0)),
+        (complex(-_INF, _INF), complex(-1, 0)),
+        (complex(_INF, 0), complex(_INF, 0)),
+        (complex(_NAN, 0), complex(_NAN, 0)),
+    ],
+    "tanh": [(complex(_INF, 2), complex(1, 0)), (complex(-_INF, -2), complex(-1, -0.0))],
+}
+
+
+def _small_numbers(trial: Trial, shape: Shape, dtype: DType) -> Any:
+    real, imaginary = trial.rng.integers(-2, 3, (2, *shape))
+    return (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
+
+
+def _check_call(name: str, trial: Trial, dtype: DType, layout: str) -> None:
+    shapes, call = _CALLS[name]
+    values = [_small_numbers(trial, shape, dtype) for shape in shapes]
+    expected = np.asarray(call(np, *values))
+    operands = [trial.operand(each, layout) for each in values]
+    trial.expect(call(pt, *operands), expected)
+    written = trial.written(
+        lambda out: call(pt, *operands, out=out), expected.shape, expected.dtype, layout
+    )
+    compare(written, expected)
+
+    # The output starts a little way into the first operand.
+    first = values[0]
+    shared = pt.zeros(max(first.nbytes, expected.nbytes) + 16, pt.uint8)
+    operands[0] = shared[: first.nbytes].view(dtype).reshape(first.shape)
+    operands[0][...] = first
+    out = shared[16 : 16 + expected.nbytes].view(expected.dtype).reshape(expected.shape)
+    trial.expect(call(pt, *operands, out=out), expected)
+
+
+def _check_empty(trial: Trial, dtype: DType) -> None:
+    values = np.zeros((0, 3), dtype)
+    calls: list[Callable[[Any, Any], Any]] = [
+        lambda xp, x: xp.roll(x, 1, 0),
+        lambda xp, x: xp.roll(x, 1),
+        lambda xp, x: xp.tile(x, (2, 2)),
+        lambda xp, x: xp.diff(x, 5),
+        lambda xp, x: xp.diag(x[:, 0], 2),
+        lambda xp, x: xp.count_nonzero(x, 0),
+        lambda xp, x: xp.cross(x, x),
+        lambda xp, x: xp.kron(x, x.T),
+        lambda xp, x: xp.vdot(x, x),
+        lambda xp, x: xp.nan_to_num(x),
+        lambda xp, x: xp.meshgrid(x[:, 0], xp.zeros(2, dtype))[0],
+        lambda xp, x: xp.linalg.matrix_power(x[:, :0], 0),
+    ]
+    for call in calls:
+        trial.expect(call(pt, pt.asarray(values)), call(np, values))
+
+
+def _check_views(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((6, 7), dtype)
+    calls: list[Callable[[Any, Any], Any]] = [
+        lambda xp, x: xp.unstack(x, axis=-1),
+        lambda xp, x: xp.split(x, 3),
+        lambda xp, x: xp.split(x, [2, -2, 9], axis=1),
+        lambda xp, x: xp.array_split(x, 4, axis=1),
+        lambda xp, x: xp.atleast_2d(x, x[0], x[0, 0]),
+        lambda xp, x: xp.meshgrid(x[0], x[:, 0], x[1, :2]),
+        lambda xp, x: xp.meshgrid(x[0], x[:, 0], indexing="ij", sparse=True),
+        lambda xp, x: [xp.diag(x, 2)],
+    ]
+    x = trial.operand(values, layout)
+    for call in calls:
+        for result, expected in zip(call(pt, x), call(np, values), strict=True):
+            trial.expect(result, expected)
+
+
+def _check_nan_to_num(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((9, 37), dtype)
+    values[0, :3] = _NAN, _INF, -_INF
+    if dtype.kind == "c":
+        values.imag[0, 1:4] = _NAN, _INF, -_INF
+    x = trial.operand(values, layout)
+    trial.expect(pt.nan_to_num(x), np.nan_to_num(values))
+    require(pt.nan_to_num(x, False, 1, 2, 3) is x, "copy=False gave another tensor")
+    trial.expect(x, np.nan_to_num(values, nan=1, posinf=2, neginf=3))
+
+
+def _check_angle(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((9, 37), dtype)
+    for in_degrees in (False, True):
+        expected = np.angle(values, in_degrees)
+        result = pt.angle(trial.operand(values, layout), in_degrees)
+        trial.expect(result, expected, 12 * epsilon(dtype) * np.abs(expected))
+
+
+def _check_eig(trial: Trial, dtype: DType, layout: str) -> None:
+    matrices = trial.values((2, 7, 7), dtype)
+    x = trial.operand(matrices, layout)
+    values, vectors = (each.numpy() for each in pt.linalg.eig(x))
+    require(values.dtype == np.result_type(dtype, "F"), f"the eigenvalues are {values.dtype}")
+    tolerance = 200 * epsilon(dtype)
+    compare(vectors * values[:, None], matrices @ vectors, tolerance)
+    compare(np.linalg.norm(vectors, axis=1), np.ones((2, 7)), tolerance)
+    compare(pt.linalg.eigvals(x).numpy().sum(-1), np.linalg.trace(matrices), tolerance)
+
+
+def _check_special_cases(name: str, trial: Trial, dtype: DType) -> None:
+    # Long enough for a kernel's vectors, and with a scalar tail.
+    *operands, expected = np.array(_SPECIAL_CASES[name] * 11, dtype).T
+    result = getattr(pt, name)(*map(pt.asarray, operands)).numpy()
+    for part in (np.real, np.imag):
+        compare(part(result), part(expected), signed_zeros=True)
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    for name in _CALLS:
+        check = functools.partial(_check_call, name)
+        yield from menu.cross("standard", name, check, _DTYPES, _LAYOUTS)
+    yield from menu.cross("standard", "empty", _check_empty, _DTYPES)
+    yield from menu.cross("standard", "views", _check_views, _DTYPES, _LAYOUTS)
+    inexact = (*dtypes.FLOATS, *dtypes.COMPLEXES)
+    yield from menu.cross("standard", "nan_to_num", _check_nan_to_num, inexact, _LAYOUTS)
+    yield from menu.cross("standard", "angle", _check_angle, inexact[1:], _LAYOUTS)
+    yield from menu.cross("standard", "eig", _check_eig, inexact[1:], _LAYOUTS)
+    for name in _SPECIAL_CASES:
+        check = functools.partial(_check_special_cases, name)
+        kinds = dtypes.FLOATS if name == "floor_divide" else dtypes.COMPLEXES
+        yield from menu.cross("standard", f"{name}-special", check, kinds)

@@ -1,0 +1,109 @@
+"""Functions that copy a tensor's elements into a pattern."""
+
+import itertools
+import operator
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core.layout import ShapeLike, as_extents, as_shape, order_like
+from .._tensor import Tensor, new_tensor
+from . import copying
+from .applying import Operand
+from .checks import check_output, common_device, require_writeable
+from .copying import apart_from, as_tensor, assign, delivered
+from .views import broadcast_arrays, reshape
+
+__all__ = ["meshgrid", "roll", "tile"]
+
+# Each rolled axis doubles the number of blocks to copy.
+_MOST_AXES_IN_A_PASS = 3
+
+
+def roll(
+    x: Operand,
+    /,
+    shift: int | Sequence[int],
+    axis: int | Sequence[int] | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the elements moved `shift` places along `axis`, coming round at the end.
+
+    Without `axis` they move in C order, and the shape stays.
+    """
+    x = as_tensor(x, common_device((x, out)))
+    check_output("roll", out, x.shape, x.dtype)
+    if axis is None:
+        return delivered(reshape(roll(reshape(x, -1), shift, 0), x.shape), out)
+    shifts, axes = as_extents(shift), as_extents(axis)
+    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
+        raise ValueError(f"roll cannot pair the shifts {shifts} with the axes {axes}")
+    totals = [0] * x.ndim
+    for places, each in np.broadcast(np.array(shifts, object), np.array(axes, object)):
+        totals[normalize_axis_index(each, x.ndim)] += places
+    moves = [
+        (each, n % x.shape[each]) for each, n in enumerate(totals) if x.size and n % x.shape[each]
+    ]
+    while len(moves) > _MOST_AXES_IN_A_PASS:
+        x, moves = _rolled(x, moves[:_MOST_AXES_IN_A_PASS], None), moves[_MOST_AXES_IN_A_PASS:]
+    return _rolled(apart_from(out, x), moves, out)
+
+
+def _rolled(x: Tensor, moves: Sequence[tuple[int, int]], out: Tensor | None) -> Tensor:
+    if out is None:
+        out = new_tensor(x.device, x.shape, x.dtype, order_like(x._layout, "K"))
+    for wraps in itertools.product((False, True), repeat=len(moves)):
+        source, target = [slice(None)] * x.ndim, [slice(None)] * x.ndim
+        for (axis, n), does_wrap in zip(moves, wraps):
+            source[axis] = slice(-n, None) if does_wrap else slice(-n)
+            target[axis] = slice(n) if does_wrap else slice(n, None)
+        assign(out._select(tuple(target)), x._select(tuple(source)), "roll")
+    return out
+
+
+def interleaved(outer: Sequence[int], inner: Sequence[int]) -> list[int]:
+    """The shape in which each axis is split into blocks, and places within a block."""
+    return [extent for pair in zip(outer, inner, strict=True) for extent in pair]
+
+
+def tile(x: Operand, repetitions: ShapeLike, /, *, out: Tensor | None = None) -> Tensor:
+    """Return `x` repeated whole along each axis. The shorter of the two gets leading ones."""
+    if out is not None:
+        require_writeable(out)
+    x, counts = apart_from(out, as_tensor(x, common_device((x, out)))), as_shape(repetitions)
+    rank = max(x.ndim, len(counts))
+    counts, block = ((1,) * (rank - len(each)) + each for each in (counts, x.shape))
+    shape = tuple(map(operator.mul, counts, block))
+    check_output("tile", out, shape, x.dtype)
+    if out is None:
+        out = new_tensor(x.device, shape, x.dtype)
+    if out.size:
+        blocks = reshape(out, interleaved(counts, block), copy=False)
+        assign(blocks, reshape(x, interleaved([1] * rank, block)), "tile")
+    return out
+
+
+def meshgrid(
+    *arrays: Any, indexing: str = "xy", copy: bool = True, sparse: bool = False
+) -> tuple[Tensor, ...]:
+    """Return the coordinates of the grid that the vectors span, a tensor for each.
+
+    Vector `i` runs along axis `i`, except that `indexing="xy"` swaps the first two. With `sparse`
+    the other axes have length 1. With `copy=False` the results are views.
+    """
+    if indexing not in ("xy", "ij"):
+        raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
+    if not arrays:
+        return ()
+    device, axes = common_device(arrays), list(range(len(arrays)))
+    if indexing == "xy":
+        axes[:2] = axes[1::-1]
+    grids = tuple(
+        reshape(as_tensor(x, device), [-1 if axis == own else 1 for axis in range(len(axes))])
+        for x, own in zip(arrays, axes)
+    )
+    grids = grids if sparse else broadcast_arrays(*grids)
+    return tuple(copying.copy(grid, "C") for grid in grids) if copy else grids
