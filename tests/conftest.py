@@ -8,6 +8,9 @@ import pytest
 import portable_tensor as pt
 from portable_tensor._runtime import config as configuration
 
+# SciPy reads this once, when it is first imported. scikit-learn's dispatch needs it too.
+os.environ["SCIPY_ARRAY_API"] = "1"
+
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
 
