@@ -3,93 +3,94 @@
 import argparse
 import json
 import sys
-from typing import Any
+from collections.abc import Iterable, Sequence
+from pathlib import Path
 
-from .._bench import (
-    arrays,
-    estimators,
-    factorisations,
-    fourier,
-    networks,
-    overheads,
-    products,
-    random_numbers,
-    scans,
-    spectra,
-)
-from .._bench.timing import Contest, best_seconds
+from .._bench import catalogue, chart, measuring, results, tables
+from .._bench.results import Machine
 from .._runtime import selection
-from .._runtime.device import Device
 from . import common
-
-_SUITES = (
-    products,
-    arrays,
-    overheads,
-    factorisations,
-    spectra,
-    scans,
-    fourier,
-    random_numbers,
-    networks,
-    estimators,
-)
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
-        "--only", metavar="TEXT", default="", help="run the benchmarks whose name has this text"
+    add = parser.add_argument
+    add(
+        "--only",
+        action="append",
+        default=[],
+        metavar="TEXT",
+        help="only the benchmarks whose name has this text (may be repeated)",
     )
+    add("--markdown", action="store_true", help="print the result as a Markdown table")
+    add("--chart", type=Path, metavar="FILE", help="also draw the ratios in an SVG file")
+    add(
+        "--from",
+        dest="stored",
+        action="extend",
+        nargs="+",
+        type=Path,
+        metavar="FILE",
+        help="time nothing, and show these outputs of `bench --json`",
+    )
+    common.add_timeout(parser, 600, "benchmark")
 
 
-def _measure(name: str, contest: Contest, device: Device) -> dict[str, Any]:
-    runners = [contest.ours, *contest.peers.values()]
-    ours, *others = best_seconds(runners, share_cores=device.kind == "cpu")
-    return {
-        "name": name,
-        "seconds": ours,
-        "rate": contest.amount / ours,
-        "unit": contest.unit,
-        "correct": bool(contest.error(contest.ours.call()) <= 1),
-        "peers": {
-            peer: {"seconds": seconds, "ratio": seconds / ours}
-            for peer, seconds in zip(contest.peers, others)
-        },
-    }
+def _chosen(names: Iterable[str], texts: Sequence[str]) -> list[str]:
+    known = list(dict.fromkeys(names))
+    for text in texts:
+        if not any(text in name for name in known):
+            listed = "".join(f"\n  {name}" for name in known)
+            raise common.UsageError(f"no benchmark has {text!r} in its name. There are:{listed}")
+    return [name for name in known if not texts or any(text in name for text in texts)]
+
+
+def _measured(arguments: argparse.Namespace) -> Machine:
+    device = selection.device(arguments.device)
+    names = _chosen(catalogue.workloads_for(device), arguments.only)
+    if arguments.chart:
+        arguments.chart.touch()  # fail now, not after the run
+    found = []
+    for result in measuring.measure(device, names, arguments.timeout):
+        found.append(result)
+        name, *figures = filter(None, tables.cells(result))
+        print(f"{len(found)}/{len(names)} {name}: {'; '.join(figures)}", file=sys.stderr)
+        for fault in filter(None, [result.error, *result.failed_peers.values()]):
+            print(f"  {fault}", file=sys.stderr)
+    description = common.describe(device) | {"compute_units": device._compute_units}
+    return Machine(description, results.with_mean(found))
+
+
+def _stored(arguments: argparse.Namespace) -> list[Machine]:
+    if arguments.device is not None:
+        raise common.UsageError("--from uses no device: leave out --device")
+    try:
+        machines = [machine for path in arguments.stored for machine in results.read(path)]
+    except ValueError as error:
+        raise common.UsageError(error) from None
+    names = _chosen((row.name for each in machines for row in each.results), arguments.only)
+    return [
+        Machine(each.description, [row for row in each.results if row.name in names])
+        for each in machines
+    ]
 
 
 def run(arguments: argparse.Namespace) -> int:
-    device = selection.device(arguments.device)
-    workloads = {
-        name: each for suite in _SUITES for name, each in suite.workloads_for(device).items()
-    }
-    results = []
-    for name, prepare in workloads.items():
-        if arguments.only in name:
-            print(f"timing {name}", file=sys.stderr)
-            results.append(_measure(name, prepare(device), device))
-            device.free_cached()
-    if not results:
-        print(
-            f"portable-tensor: no benchmark has {arguments.only!r} in its name: "
-            f"there are {list(workloads)}",
-            file=sys.stderr,
-        )
-        return 2
-
+    if arguments.json and arguments.markdown:
+        raise common.UsageError("choose one of --json and --markdown")
+    machines = _stored(arguments) if arguments.stored else [_measured(arguments)]
     if arguments.json:
-        print(json.dumps({"devices": [common.describe(device) | {"results": results}]}, indent=2))
+        print(json.dumps({"devices": [machine.as_json() for machine in machines]}, indent=2))
+    elif arguments.markdown:
+        print(tables.markdown(machines))
     else:
-        table = common.table("work", "ms", "rate", "result", "the peer's time over ours")
-        table.title = f"{common.title(device)} ({device.platform})"
-        for row in results:
-            table.add_row(
-                row["name"],
-                f"{row['seconds'] * 1e3:.3f}",
-                f"{row['rate']:,.1f} {row['unit']}",
-                "right" if row["correct"] else "WRONG",
-                ", ".join(f"{each['ratio']:.2f}x {peer}" for peer, each in row["peers"].items()),
-            )
-        common.console().print(table)
-    common.print_missing_drivers(arguments.json)
-    return 0 if all(row["correct"] for row in results) else 1
+        for machine in machines:
+            table = common.table(*tables.HEADINGS)
+            table.title = machine.title
+            for result in machine.results:
+                table.add_row(*tables.cells(result))
+            common.console().print(table)
+    if arguments.chart:
+        arguments.chart.write_text(chart.svg(machines), encoding="utf-8")
+    if not arguments.stored:
+        common.print_missing_drivers(arguments.json or arguments.markdown)
+    return 0 if all(row.correct for machine in machines for row in machine.results) else 1

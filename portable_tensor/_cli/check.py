@@ -50,13 +50,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="N",
         help="processes per device (default: its share of the cores, up to 4)",
     )
-    add(
-        "--timeout",
-        type=common.positive,
-        default=300,
-        metavar="SECONDS",
-        help="time limit for one case (default: 300)",
-    )
+    common.add_timeout(parser, 300, "case")
     add("--junit", type=Path, metavar="FILE", help="also write a JUnit report")
     add("--verbose", action="store_true", help="list every case, with what it printed")
 

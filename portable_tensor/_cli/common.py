@@ -14,6 +14,10 @@ from .._runtime import drivers, selection
 from .._runtime.device import Device
 
 
+class UsageError(Exception):
+    """The command line asks for what cannot be done."""
+
+
 def console(*, stderr: bool = False) -> Console:
     """Names and drivers' messages are text, never markup."""
     plain = Console(stderr=stderr)
@@ -26,9 +30,19 @@ def table(*headings: str) -> Table:
 
 
 def positive(text: str) -> int:
-    if not text.isdecimal() or int(text) < 1:
-        raise argparse.ArgumentTypeError(f"expected a whole number from 1 up, not {text!r}")
+    if not text.isdecimal() or not 1 <= int(text) <= 10**6:
+        raise argparse.ArgumentTypeError(f"expected a whole number from 1 to 1000000, not {text!r}")
     return int(text)
+
+
+def add_timeout(parser: argparse.ArgumentParser, default: int, step: str) -> None:
+    parser.add_argument(
+        "--timeout",
+        type=positive,
+        default=default,
+        metavar="SECONDS",
+        help=f"time limit for one {step} (default: {default})",
+    )
 
 
 def chosen_devices(spec: str | None) -> Sequence[Device]:
@@ -68,8 +82,8 @@ def print_unusable(as_json: bool) -> None:
     print_missing_drivers(as_json)
 
 
-def print_missing_drivers(as_json: bool) -> None:
-    output = console(stderr=as_json)
+def print_missing_drivers(on_stderr: bool) -> None:
+    output = console(stderr=on_stderr)
     kinds = {device.kind for device in selection.devices()}
     if not kinds & {"gpu", "integrated"}:
         output.print(

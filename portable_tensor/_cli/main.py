@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import ConfigError, DeviceError
-from . import bench, check, devices
+from . import bench, check, common, devices
 
 _COMMANDS = {"devices": devices, "check": check, "bench": bench}
 
@@ -28,7 +28,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parsed = parser.parse_args(arguments)
     try:
         return parsed.run(parsed)
-    except (ConfigError, DeviceError, OSError) as error:
+    except (ConfigError, DeviceError, OSError, common.UsageError) as error:
         print(f"portable-tensor: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:

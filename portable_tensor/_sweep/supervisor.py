@@ -3,27 +3,20 @@
 import dataclasses
 import json
 import os
-import queue
 import re
-import subprocess
-import sys
 import threading
-import time
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import IO
 
-from .._runtime import debug, processes
 from .._runtime.device import Device
 from . import worker
 from .catalogue import Outcome
-from .worker import MARK, Order
+from .child import LEAST_STARTUP_SECONDS, Child, ChildDied
+from .worker import Order
 
 STARTUP = "driver/start"
-_LEAST_STARTUP_SECONDS = 60
-_MOST_LINES_KEPT = 20
 
 
 @dataclass
@@ -72,13 +65,6 @@ def sweep(
     return reports
 
 
-def _forward(stream: IO[str], lines: queue.Queue[str | None]) -> None:
-    with stream:
-        for line in stream:
-            lines.put(line)
-    lines.put(None)
-
-
 def _supervise(
     report: DeviceReport,
     order: Order,
@@ -88,56 +74,27 @@ def _supervise(
 ) -> None:
     if stopping.is_set():
         return
-    child = subprocess.Popen(
-        processes.python_command(
-            worker.__name__, report.device._found.key, json.dumps(dataclasses.asdict(order))
-        ),
-        # Workers run side by side, and the references' BLAS threads would fight over the cores.
-        env={"OPENBLAS_NUM_THREADS": "1", **os.environ},
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        text=True,
-        errors="replace",
-    )
-    lines: queue.Queue[str | None] = queue.Queue()
-    threading.Thread(target=_forward, args=(child.stdout, lines), daemon=True).start()
-    running, deadline = STARTUP, time.monotonic() + max(time_limit, _LEAST_STARTUP_SECONDS)
-    said: list[str] = []
-    try:
-        while (line := lines.get(timeout=max(deadline - time.monotonic(), 0))) is not None:
-            if stopping.is_set() or report.has_died:
-                return
-            if not line.startswith(MARK):
-                if debug.SHOWS_LAUNCHES:
-                    sys.stderr.write(line)
-                elif line.strip() and len(said) < _MOST_LINES_KEPT:
-                    said.append(line)
-                continue
-            message = json.loads(line.removeprefix(MARK))
-            if "done" in message:
-                return
-            report.total += message.get("total", 0)
-            if "starting" in message:
-                running, deadline, said = message["starting"], time.monotonic() + time_limit, []
-            if "outcome" in message:
-                report.outcomes.append(_judged(Outcome(**message["outcome"]), report.device, said))
-            on_progress(report)
-        fate = f"the process ended with {processes.describe_exit(child.wait())}"
-    except queue.Empty:
-        fate = f"no result within the time limit of {time_limit:g} s"
-    finally:
-        child.kill()
-        child.wait()
-    if report.has_died:
-        return
-    report.has_died = True
-    report.outcomes.append(
-        Outcome(
-            running, "failed", f"{fate}; its further cases did not run\n{''.join(said)}".strip()
-        )
-    )
-    on_progress(report)
+    arguments = report.device._found.key, json.dumps(dataclasses.asdict(order))
+    running = STARTUP
+    # Workers run side by side, and the references' BLAS threads would fight over the cores.
+    with Child(worker.__name__, *arguments, defaults={"OPENBLAS_NUM_THREADS": "1"}) as child:
+        try:
+            message = child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
+            while not ("done" in message or stopping.is_set() or report.has_died):
+                report.total += message.get("total", 0)
+                running = message.get("starting", running)
+                if "outcome" in message:
+                    outcome = Outcome(**message["outcome"])
+                    report.outcomes.append(_judged(outcome, report.device, child.said))
+                on_progress(report)
+                message = child.receive(time_limit)
+        except ChildDied as fate:
+            if not report.has_died:
+                report.has_died = True
+                report.outcomes.append(
+                    Outcome(running, "failed", f"{fate}\nThe further cases did not run.")
+                )
+                on_progress(report)
 
 
 def _judged(outcome: Outcome, device: Device, said: list[str]) -> Outcome:

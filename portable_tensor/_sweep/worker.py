@@ -3,14 +3,11 @@
 import dataclasses
 import json
 import time
-from typing import Any
 
 import portable_tensor as pt
 
 from .catalogue import cases_for, run_case
-
-# Drivers print to the same stream.
-MARK = "portable_tensor:"
+from .child import reply
 
 
 @dataclasses.dataclass(frozen=True)
@@ -23,10 +20,6 @@ class Order:
     shares: int = 1
 
 
-def _send(**message: Any) -> None:
-    print(f"\n{MARK}{json.dumps(message)}", flush=True)
-
-
 def main(device_key: str, order_json: str) -> None:
     device, order = pt.device(device_key), Order(**json.loads(order_json))
     # Neighbours often need the same kernels, so a share is made of short runs of cases.
@@ -35,11 +28,11 @@ def main(device_key: str, order_json: str) -> None:
     cases = [
         case for number, case in enumerate(chosen) if number // run % order.shares == order.share
     ]
-    _send(total=len(cases))
+    reply(total=len(cases))
     for case in cases:
-        _send(starting=case.id)
+        reply(starting=case.id)
         start = time.perf_counter()
         outcome = run_case(case, device)
         outcome.seconds = round(time.perf_counter() - start, 3)
-        _send(outcome=dataclasses.asdict(outcome))
-    _send(done=True)
+        reply(outcome=dataclasses.asdict(outcome))
+    reply(done=True)
