@@ -57,8 +57,14 @@ class Quirks:
     build_options: str = _ruled(TEXT, default="")
     caches_programs: bool = _ruled(SWITCH, default=False)
     slow_profiling: bool = _ruled(SWITCH, default=False)
+    costly_events: bool = _ruled(SWITCH, default=False)
     most_loop_steps: int = _ruled(whole(2**12, 2**40), default=2**40)
     mixed_angles_fail: bool = _ruled(SWITCH, default=False)
+
+
+@dataclass(frozen=True)
+class TransferSettings:
+    staging_threads: int = _ruled(whole(0, 64), default=0)
 
 
 @dataclass(frozen=True)
@@ -129,6 +135,7 @@ class GemmSettings:
 class Settings:
     limits: Limits
     quirks: Quirks
+    transfer: TransferSettings
     map: MapSettings
     reduce: ReduceSettings
     patches: FormSettings
