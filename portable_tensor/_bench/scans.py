@@ -1,11 +1,37 @@
-"""Scans."""
+"""Benchmarks of running sums, and of the selections that rest on them."""
 
+import functools
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
 
 import portable_tensor as pt
 
+from .runners import array_peer, has_room, normal, our_runner
 from .timing import Contest
 
 
+def _cumulative_sum(shape: tuple[int, ...], axis: int, device: pt.Device) -> Contest:
+    a = normal(shape)
+
+    def error(result: Any) -> float:
+        """A unit in the last place of the largest sum is allowed."""
+        expected = np.cumsum(a, axis, np.float64)
+        allowed = np.finfo(a.dtype).eps * np.abs(expected).max()
+        expected -= result.numpy()
+        return float(np.abs(expected, out=expected).max() / allowed)
+
+    ours = our_runner(device, lambda x: pt.cumsum(x, axis), a)
+    rivals = array_peer(device, lambda x: x.cumsum(axis), a)
+    return Contest(ours, error, 2 * a.nbytes / 1e9, "GB/s", rivals)
+
+
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
-    return {}
+    """By name. Large GPUs get sizes that fill them."""
+    power, work = 28 if has_room(device) else 24, functools.partial
+    side = 2 ** (power // 2)
+    return {
+        f"cumulative sum 2^{power}": work(_cumulative_sum, (2**power,), 0),
+        f"cumulative sum {side}x{side}, axis 0": work(_cumulative_sum, (side, side), 0),
+    }

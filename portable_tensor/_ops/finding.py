@@ -1,0 +1,49 @@
+"""Finds the elements that are not zero. Each call waits for their count."""
+
+from .._core import dtypes
+from .._core.layout import Shape
+from .._core.options import current_options
+from .._launch.scan import plan_positions
+from .._tensor import Tensor, new_tensor
+from .applying import Operand, apply
+from .copying import as_tensor, assign
+
+__all__ = ["argwhere", "flatnonzero", "nonzero"]
+
+
+def flatnonzero(x: Operand, /) -> Tensor:
+    """Return the int64 positions, in the flattened `x`, of the elements that are not zero."""
+    x = as_tensor(x)
+    dtypes.require_numeric(x.dtype, "nonzero")
+    if not x.size:
+        return new_tensor(x.device, (0,), dtypes.int64)
+    flags = x
+    if x.dtype != dtypes.bool_ or not x._layout.is_contiguous():
+        flags = new_tensor(x.device, x.shape, dtypes.bool_, dense=True)
+        assign(flags, x)
+    return plan_positions(x.device, current_options(), x.size)(flags)
+
+
+def coordinates_of(positions: Tensor, shape: Shape) -> Tensor:
+    """A row of coordinates for each axis of `shape`. `positions` is used up."""
+    if len(shape) == 1:
+        return positions[None]
+    rows = new_tensor(positions.device, (len(shape), positions.size), dtypes.int64)
+    for axis in reversed(range(1, len(shape))):
+        apply("remainder", (positions, shape[axis]), rows[axis])
+        apply("floor_divide", (positions, shape[axis]), positions if axis > 1 else rows[0])
+    return rows
+
+
+def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
+    """Return, for each axis, the int64 indices of the elements that are not zero, in C order."""
+    x = as_tensor(x)
+    if not x.ndim:
+        raise ValueError("nonzero needs at least one dimension: use `pt.atleast_1d(x)`")
+    return tuple(coordinates_of(flatnonzero(x), x.shape))
+
+
+def argwhere(x: Operand, /) -> Tensor:
+    """Return a row of int64 indices for each element that is not zero, in C order."""
+    x = as_tensor(x)
+    return coordinates_of(flatnonzero(x), x.shape).T

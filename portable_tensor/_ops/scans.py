@@ -1,0 +1,122 @@
+"""Running sums and products. Results are the same from run to run on one device."""
+
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.layout import order_like
+from .._core.options import current_options
+from .._launch.scan import plan_scan
+from .._tensor import Tensor, new_tensor
+from .applying import Operand
+from .checks import check_output, common_device, is_same_view
+from .copying import aligned, apart_from, as_tensor, delivered, fill
+from .views import reshape
+
+__all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
+
+_WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
+
+
+def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: Tensor) -> Tensor:
+    """Fill the aligned `out` with the running results of a scalar operation, in its dtype.
+
+    With `heads`, contiguous bools along `axis`, the scan starts afresh wherever one is true.
+    """
+    if out.size:
+        x = aligned(x) if is_same_view(x, out) else apart_from(out, x)
+        layouts = out._layout, x._layout
+        plan = plan_scan(x.device, current_options(), name, operation, *layouts, axis, bool(heads))
+        plan(out, x, *heads)
+    return out
+
+
+def _cumulative(
+    name: str,
+    x: Operand,
+    axis: int | None,
+    dtype: DTypeLike | None,
+    out: Tensor | None,
+    include_initial: bool = False,
+) -> Tensor:
+    device = common_device((x, out))
+    x = as_tensor(x, device)
+    if axis is None and x.ndim > 1 and name.startswith("cumulative"):
+        raise ValueError(f"{name} needs an axis for a tensor of shape {x.shape}")
+    if axis is None or not x.ndim:
+        x = reshape(x, -1)
+    axis = normalize_axis_index(0 if axis is None else axis, x.ndim)
+    if dtype is None:
+        dtype = _WIDENED.get(x.dtype.kind, x.dtype)
+    dtype = device._required(dtype)
+    for each in (x.dtype, dtype):
+        dtypes.require_numeric(each, name)
+    shape = (*x.shape[:axis], x.shape[axis] + bool(include_initial), *x.shape[axis + 1 :])
+    check_output(name, out, shape, dtype)
+
+    if out is not None and out.dtype == dtype and out._layout.is_aligned:
+        result = out
+    else:
+        result = new_tensor(device, shape, dtype, order_like(x._layout, "K"))
+    is_sum, whole = name.endswith("sum"), [slice(None)] * axis
+    running = result[*whole, 1:] if include_initial else result
+    scan(name, "add" if is_sum else "multiply", running, x, axis)
+    if include_initial:
+        fill(result[*whole, :1], dtype.type(0 if is_sum else 1))
+    return delivered(result, out)
+
+
+def cumulative_sum(
+    x: Operand,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    include_initial: bool = False,
+) -> Tensor:
+    """Return the running sums along `axis`, which only a vector may leave out.
+
+    `include_initial` puts a 0 first. Integers are summed in 64 bits unless `dtype` is given. Floats
+    are summed in about twice their precision, so the error does not grow with the length.
+    """
+    return _cumulative("cumulative_sum", x, axis, dtype, out, include_initial)
+
+
+def cumulative_prod(
+    x: Operand,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    include_initial: bool = False,
+) -> Tensor:
+    """Return the running products along `axis`, which only a vector may leave out.
+
+    `include_initial` puts a 1 first. Integers are multiplied in 64 bits unless `dtype` is given.
+    A float product that overflows or underflows does not spoil later ones that are in range.
+    """
+    return _cumulative("cumulative_prod", x, axis, dtype, out, include_initial)
+
+
+def cumsum(
+    x: Operand,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `cumulative_sum` along `axis`, or of the flattened `x`."""
+    return _cumulative("cumsum", x, axis, dtype, out)
+
+
+def cumprod(
+    x: Operand,
+    /,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `cumulative_prod` along `axis`, or of the flattened `x`."""
+    return _cumulative("cumprod", x, axis, dtype, out)
