@@ -1,0 +1,71 @@
+"""The frequencies of a spectrum's terms, and their order."""
+
+import operator
+from collections.abc import Sequence
+
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._ops.applying import Operand
+from .._ops.arranging import roll
+from .._ops.copying import as_tensor, astype, copy
+from .._ops.creation import arange
+from .._runtime import selection
+from .._runtime.selection import DeviceSpec
+from .._tensor import Tensor
+
+__all__ = ["fftfreq", "fftshift", "ifftshift", "rfftfreq"]
+
+
+def fftfreq(
+    n: int, /, d: float = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike | None = None
+) -> Tensor:
+    """Return the frequency of each term of `fft` of `n` points that are `d` apart."""
+    n = _checked_count(n)
+    return ifftshift(_frequencies(range(-(n // 2), (n + 1) // 2), n * d, dtype, device))
+
+
+def rfftfreq(
+    n: int, /, d: float = 1.0, device: DeviceSpec = None, *, dtype: DTypeLike | None = None
+) -> Tensor:
+    """Return the frequency of each term of `rfft` of `n` points that are `d` apart."""
+    n = _checked_count(n)
+    return _frequencies(range(n // 2 + 1), n * d, dtype, device)
+
+
+def _checked_count(n: int) -> int:
+    if not hasattr(n, "__index__") or operator.index(n) < 1:
+        raise ValueError(f"n must be a positive integer, not {n!r}")
+    return operator.index(n)
+
+
+def _frequencies(
+    cycles: range, duration: float, dtype: DTypeLike | None, where: DeviceSpec
+) -> Tensor:
+    device = selection.device(where)
+    widest = device._implied(dtypes.float64)
+    dtype = widest if dtype is None else device._required(dtype)
+    if dtype.kind != "f":
+        raise ValueError(f"frequencies need a real floating dtype, not {dtype}")
+    step = 1 / float(duration)
+    counts = arange(cycles.start, cycles.stop, dtype=dtypes.int64, device=device)
+    return astype(astype(counts, widest) * step, dtype, copy=False)
+
+
+def fftshift(x: Operand, /, axes: int | Sequence[int] | None = None) -> Tensor:
+    """Return a spectrum with its zero frequency moved to the middle of `axes`, by default all."""
+    return _shifted(as_tensor(x), axes, 1)
+
+
+def ifftshift(x: Operand, /, axes: int | Sequence[int] | None = None) -> Tensor:
+    """Return the inverse of `fftshift`, which differs from it for odd lengths."""
+    return _shifted(as_tensor(x), axes, -1)
+
+
+def _shifted(x: Tensor, axes: int | Sequence[int] | None, direction: int) -> Tensor:
+    axes = normalize_axis_tuple(
+        range(x.ndim) if axes is None else axes, x.ndim, allow_duplicate=True
+    )
+    shifts = tuple(direction * (x.shape[axis] // 2) for axis in axes)
+    return roll(x, shifts, axes) if axes else copy(x)
