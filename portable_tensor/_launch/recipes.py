@@ -11,7 +11,7 @@ from .._core.expression import Builder, Expression
 
 
 class Recipe(NamedTuple):
-    """`kind` is "sum", "prod", "min", "max", "argmin", "argmax", "any" or "all"."""
+    """`kind` is "argmin", "argmax", or a key of `_COMBINERS`."""
 
     kind: str
     element: Expression  # arguments -> state: a value, and for argmin and argmax its position
@@ -32,7 +32,8 @@ class Recipe(NamedTuple):
         """The state that `combine` ignores."""
         value, *position = self.state_dtypes
         least, most = extremes(value)
-        start = {"sum": 0, "any": 0, "prod": 1, "all": 1}.get(self.kind)
+        starts = {"sum": 0, "any": 0, "prod": 1, "all": 1, "nanmin": np.nan, "nanmax": np.nan}
+        start = starts.get(self.kind)
         if start is None:
             start = most if self.kind.endswith("min") else least
         return value.type(start), *(dtype.type(extremes(dtype)[1]) for dtype in position)
@@ -78,6 +79,8 @@ _COMBINERS = {
     "prod": "multiply",
     "min": "minimum",
     "max": "maximum",
+    "nanmin": "fmin",
+    "nanmax": "fmax",
     "any": "logical_or",
     "all": "logical_and",
 }

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-
-from .namespace import pt
+from numpy.typing import NDArray
 
 if TYPE_CHECKING:
     from .tensor import Tensor
 
 
+def _edges(x: Tensor, edge: int) -> NDArray[Any]:
+    """The first and last `edge` items of each long axis, around a filler that prints as "..."."""
+    axes = []
+    for extent, stride in zip(x.shape, x.strides):
+        is_long = extent > 2 * edge
+        axes += [(2, (extent - edge) * stride), (edge, stride)] if is_long else [(extent, stride)]
+    shape, strides = zip(*axes)
+    shown = x._view(x._layout._replace(shape=shape, strides=strides)).numpy()
+    shown = shown.reshape([min(extent, 2 * edge) for extent in x.shape])
+    for axis, extent in enumerate(x.shape):
+        if extent > 2 * edge:
+            shown = shown.take([*range(edge), 0, *range(edge, 2 * edge)], axis)
+    return shown
+
+
 def values(x: Tensor, separator: str = " ", prefix: str = "") -> str:
-    settings = np.get_printoptions()
-    threshold, edge = settings["threshold"], settings["edgeitems"]
-    if x.size > threshold:
-        threshold = 0
-        for axis, extent in enumerate(x.shape):
-            if extent > 2 * edge + 1:  # one more than is shown, so that NumPy still prints "..."
-                before = (slice(None),) * axis
-                ends = x[*before, : edge + 1], x[*before, extent - edge :]
-                x = pt.concat(ends, axis=axis)
     if not x.shape:
         return str(x.numpy())
-    return np.array2string(x.numpy(), separator=separator, prefix=prefix, threshold=threshold)
+    settings = np.get_printoptions()
+    if x.size <= settings["threshold"]:
+        return np.array2string(x.numpy(), separator=separator, prefix=prefix)
+    shown = _edges(x, max(settings["edgeitems"], 1))
+    return np.array2string(shown, separator=separator, prefix=prefix, threshold=0)
 
 
 def represent(x: Tensor) -> str:

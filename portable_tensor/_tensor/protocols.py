@@ -1,33 +1,47 @@
 """The special methods through which other libraries use a tensor."""
 
+from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.scalar_ops import SCALAR_OPS
-from . import exchange
-from .namespace import pt
+from . import exchange, numpy_functions, numpy_ufuncs, pickling
 from .operators import is_operand
-
-_FUNCTION_OF_UFUNC = {row.twin: name for name, row in SCALAR_OPS.items()} | {np.matmul: "matmul"}
 
 
 class Protocols:
     __slots__ = ()
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
-        """Keeps `np.exp(x)` and `array + x` on the device."""
-        if not all(map(is_operand, inputs)):
+    # Above NumPy's 0 and below Dask's 11. Dask picks the type of a mixed result by it.
+    __array_priority__ = 10.0
+
+    def __array_ufunc__(
+        self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any
+    ) -> Any:
+        """Keeps `np.exp(x)`, `np.add.reduce(x)` and `array + x` on the device."""
+        operands = inputs[::2] if method == "at" else inputs  # its second input is an index
+        if not all(map(is_operand, operands)):
             return NotImplemented
-        name = "divmod" if ufunc is np.divmod else _FUNCTION_OF_UFUNC.get(ufunc)
-        out = keywords.pop("out", (None,))
-        if name is None or method != "__call__" or keywords:
-            called = ufunc.__name__ + ("" if method == "__call__" else f".{method}")
-            raise TypeError(
-                f"numpy.{called}{f' with {sorted(keywords)}' if keywords else ''} has no device "
-                "form: use `x.numpy()` to compute on the host"
-            )
-        return getattr(pt, name)(*inputs, out=out[0] if len(out) == 1 else out)
+        if not keywords and method == "__call__":
+            return numpy_ufuncs.call(ufunc, method, inputs, keywords)
+        with self.device:  # this tensor may be only the output
+            return numpy_ufuncs.call(ufunc, method, inputs, keywords)
+
+    def __array_function__(
+        self: Any,
+        function: Callable[..., Any],
+        types: Collection[type],
+        arguments: Sequence[Any],
+        keywords: Mapping[str, Any],
+    ) -> Any:
+        """Keeps `np.sum(x)` and `np.linalg.solve(a, b)` on the device."""
+        if not all(issubclass(kind, Protocols | np.ndarray) for kind in types):
+            return NotImplemented
+        with self.device:  # for `np.zeros(3, like=x)`
+            return numpy_functions.call(function, arguments, keywords)
+
+    def __reduce__(self: Any) -> tuple[Any, ...]:
+        return pickling.reduce(self)
 
     def __dlpack__(
         self: Any,

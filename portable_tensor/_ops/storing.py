@@ -1,0 +1,112 @@
+"""Takes tensors to the host, and to and from NumPy's files."""
+
+import os
+from collections.abc import Callable, Iterator, Mapping
+from types import ModuleType
+from typing import IO, Any, Self, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._runtime import selection
+from .._runtime.device import Device
+from .._runtime.selection import DeviceSpec
+from .._tensor import Tensor, upload
+from .._tensor.namespace import pt
+
+__all__ = ["asnumpy", "get_array_module", "load", "save", "savez", "savez_compressed"]
+
+File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+
+
+def asnumpy(x: Any, /, *, order: Any = "C", out: NDArray[Any] | None = None) -> NDArray[Any]:
+    """Return a tensor, or anything else that NumPy takes, as a NumPy array in `order`.
+
+    As in CuPy, the order is "C", "F", or "A" for that of `x`. `out` keeps its own.
+    """
+    if isinstance(x, Tensor):
+        return pt.asarray(x, order=order).numpy() if out is None else x.numpy(out)
+    if out is None:
+        return np.asarray(x, order=order)
+    np.copyto(out, x, "no")
+    return out
+
+
+def get_array_module(*arrays: Any) -> ModuleType:
+    """Return `portable_tensor` if any argument is a tensor, and `numpy` otherwise."""
+    return pt if any(isinstance(x, Tensor) for x in arrays) else np
+
+
+class _Download:
+    """NumPy converts the members of an archive one at a time, so the host holds only one."""
+
+    def __init__(self, x: Tensor) -> None:
+        self._x = x
+
+    def __array__(self, dtype: None = None, copy: None = None) -> NDArray[Any]:
+        return self._x.numpy()
+
+
+def _write(write: Callable[..., None], file: File, /, *arrays: Any, **named: Any) -> None:
+    def for_numpy(x: Any) -> Any:
+        return _Download(x) if isinstance(x, Tensor) else x
+
+    write(file, *map(for_numpy, arrays), **{name: for_numpy(x) for name, x in named.items()})
+
+
+def save(file: File, arr: Any, allow_pickle: bool = False) -> None:
+    """Write a tensor to a `.npy` file, as `numpy.save` does."""
+    _write(np.save, file, arr, allow_pickle=allow_pickle)
+
+
+def savez(file: File, *arrays: Any, **named: Any) -> None:
+    """Write tensors to a `.npz` archive, under their keywords or as `arr_0`, `arr_1` and so on."""
+    _write(np.savez, file, *arrays, **named)
+
+
+def savez_compressed(file: File, *arrays: Any, **named: Any) -> None:
+    """Write tensors to a compressed `.npz` archive: see `savez`."""
+    _write(np.savez_compressed, file, *arrays, **named)
+
+
+class Archive(Mapping[str, Tensor]):
+    """An open `.npz` file, which reads and uploads a member each time that it is asked for."""
+
+    def __init__(self, stored: Any, device: Device) -> None:
+        self._stored, self._device = stored, device
+        self.files: list[str] = stored.files
+
+    def __getitem__(self, name: str) -> Tensor:
+        return upload(self._stored[name], self._device)
+
+    def __contains__(self, name: object) -> bool:
+        return name in self._stored
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.files)
+
+    def __len__(self) -> int:
+        return len(self.files)
+
+    def close(self) -> None:
+        """Close the file."""
+        self._stored.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self.close()
+
+
+def load(file: File, mmap_mode: Any = None, *, device: DeviceSpec = None) -> Any:
+    """Read a `.npy` file as a tensor, or open a `.npz` archive as a mapping from names to tensors.
+
+    An archive reads each member when it is asked for: close it, or use it in a `with` block. With
+    `mmap_mode="r"`, a `.npy` file is uploaded straight from the disk. Nothing is ever unpickled.
+    """
+    if mmap_mode not in (None, "r"):
+        raise ValueError(f"a tensor is a copy, so mmap_mode must be None or 'r', not {mmap_mode!r}")
+    target = selection.device(device)
+    stored = np.load(file, mmap_mode, allow_pickle=False)
+    return upload(stored, target) if isinstance(stored, np.ndarray) else Archive(stored, target)

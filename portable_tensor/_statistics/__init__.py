@@ -1,0 +1,1 @@
+"""Statistics that are built from fused operations, reductions, sorts and products."""

@@ -1,0 +1,79 @@
+"""Whether tensors are equal, or nearly so."""
+
+from typing import Any
+
+import numpy as np
+
+from .._core.layout import broadcast_shapes
+from .._custom import fuse
+from .._ops.applying import Operand, uploaded
+from .._ops.checks import common_device
+from .._ops.copying import as_tensor
+from .._tensor import Tensor
+from .._tensor.namespace import pt
+
+__all__ = ["allclose", "array_equal", "array_equiv", "isclose"]
+
+
+def _equal(a: Any, b: Any, equal_nan: bool) -> Tensor:
+    return pt.equal(a, b) | (pt.isnan(a) & pt.isnan(b)) if equal_nan else pt.equal(a, b)
+
+
+def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | None) -> Tensor:
+    device = common_device((a, b, rtol, atol, out))
+    a, b, rtol, atol = uploaded((a, b, rtol, atol), out)
+    if not isinstance(b, Tensor):  # a Python scalar adapts to `a`
+        kind = np.result_type(getattr(a, "dtype", a), b, 1.0)
+        b = pt.full((), b, device._implied(kind), device=device)
+    b = b.astype(device._inexact(b.dtype), copy=False)  # integers' differences would overflow
+    if not isinstance(a, Tensor):
+        a = pt.full((), a, device._implied(np.result_type(a, b.dtype)), device=device)
+    near = (abs(a - b) <= atol + rtol * abs(b)) & pt.isfinite(b)
+    return pt.logical_or(near, _equal(a, b, equal_nan), out=out)
+
+
+@fuse
+def isclose(
+    a: Operand,
+    b: Operand,
+    rtol: Operand = 1e-5,
+    atol: Operand = 1e-8,
+    equal_nan: bool = False,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return whether `abs(a - b) <= atol + rtol * abs(b)`, element by element.
+
+    An infinity is close only to itself, and NaN to NaN only with `equal_nan`.
+    """
+    return _close(a, b, rtol, atol, equal_nan, out)
+
+
+@fuse
+def allclose(
+    a: Operand, b: Operand, rtol: Operand = 1e-5, atol: Operand = 1e-8, equal_nan: bool = False
+) -> bool:
+    """Return whether `isclose` holds for every element. The call waits for the answer."""
+    return pt.all(_close(a, b, rtol, atol, equal_nan, None)).item()
+
+
+def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:
+    device = common_device((a1, a2))
+    return as_tensor(a1, device), as_tensor(a2, device)
+
+
+@fuse
+def array_equal(a1: Operand, a2: Operand, equal_nan: bool = False) -> bool:
+    """Return whether two tensors have the same shape and values. The call waits for the answer."""
+    a1, a2 = _pair(a1, a2)
+    return a1.shape == a2.shape and pt.all(_equal(a1, a2, equal_nan)).item()
+
+
+def array_equiv(a1: Operand, a2: Operand) -> bool:
+    """Return whether two tensors broadcast together, and then have the same values."""
+    a1, a2 = _pair(a1, a2)
+    try:
+        broadcast_shapes(a1.shape, a2.shape)
+    except ValueError:
+        return False
+    return array_equal(*pt.broadcast_arrays(a1, a2))

@@ -1,0 +1,166 @@
+"""Weighted means, covariances and correlations."""
+
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._custom import fuse
+from .._launch.recipes import accumulator_for
+from .._ops.applying import Operand
+from .._ops.checks import check_output, common_device
+from .._ops.copying import as_tensor, delivered
+from .._ops.reducing import Axes, prepare
+from .._tensor import Tensor
+from .._tensor.namespace import pt
+
+__all__ = ["average", "corrcoef", "cov"]
+
+
+def _along(weights: Tensor, x: Tensor, axis: Axes) -> Tensor:
+    """Weights for all of `x`, or for the axes `axis` in that order, as they broadcast with `x`."""
+    if weights.shape == x.shape:
+        return weights
+    if axis is None:
+        raise TypeError(f"average needs an axis for weights of shape {weights.shape} on {x.shape}")
+    axes = normalize_axis_tuple(axis, x.ndim)
+    if weights.shape != tuple(x.shape[each] for each in axes):
+        raise ValueError(f"weights of shape {weights.shape} do not fit axes {axes} of {x.shape}")
+    shape = [extent if each in axes else 1 for each, extent in enumerate(x.shape)]
+    return weights.transpose(np.argsort(axes).tolist()).reshape(shape)
+
+
+@fuse
+def average(
+    x: Operand,
+    /,
+    axis: Axes = None,
+    weights: Operand | None = None,
+    returned: bool = False,
+    *,
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Any:
+    """Return the weighted mean over `axis`, and with `returned` also the sums of the weights.
+
+    `weights` has the shape of `x` or of the axes `axis`. Weights that sum to zero raise
+    ZeroDivisionError; the call waits for that check.
+    """
+    device = common_device((x, weights, out))
+    x, axes = prepare("average", as_tensor(x, device), axis, out)
+    if weights is None:
+        mean = pt.mean(x, axes, keepdims=keepdims, out=out)
+        count = np.prod([x.shape[each] for each in axes])
+        return (mean, pt.full_like(mean, count)) if returned else mean
+
+    weights = _along(as_tensor(weights, device), x, axis)
+    dtype = device._implied(np.result_type(device._inexact(x.dtype), weights.dtype))
+    state = accumulator_for(dtype)
+    scale = pt.sum(weights, axes, state, keepdims=keepdims)
+    if not pt.all(scale).item():
+        raise ZeroDivisionError("the weights sum to zero")
+    products = x.astype(state, copy=False) * weights.astype(state, copy=False)
+    mean = (pt.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)
+    check_output("average", out, mean.shape, dtype)
+    mean = delivered(mean, out)
+    return (mean, pt.broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
+
+
+def _variables(name: str, x: Tensor, rowvar: bool) -> Tensor:
+    """A row for each variable."""
+    dtypes.require_numeric(x.dtype, name)
+    if x.ndim > 2:
+        raise ValueError(f"{name} needs a vector or a matrix, not shape {x.shape}")
+    return x.T if x.ndim == 2 and not rowvar else pt.atleast_2d(x)
+
+
+def _weights(name: str, given: Operand, x: Tensor, dtype: DType) -> Tensor:
+    weights = pt.asarray(given, dtype, device=x.device)
+    if weights.shape != x.shape[1:]:
+        raise RuntimeError(f"{name} has shape {weights.shape}, for {x.shape[1]} observations")
+    if name == "fweights" and not pt.array_equal(weights, pt.round(weights)):
+        raise TypeError("fweights must be whole numbers")
+    if pt.any(weights < 0).item():
+        raise ValueError(f"{name} cannot be negative")
+    return weights
+
+
+@fuse
+def _centred(x: Tensor, dtype: DType, weights: Tensor | None) -> Tensor:
+    """Deviations from each row's mean, scaled so that their Gram matrix is the weighted one."""
+    if weights is None:
+        return x.astype(dtype, copy=False) - pt.mean(x, 1, dtype, keepdims=True)
+    x = x.astype(dtype, copy=False)
+    return (x - average(x, 1, weights, keepdims=True)) * pt.sqrt(weights)
+
+
+def cov(
+    m: Operand,
+    y: Operand | None = None,
+    rowvar: bool = True,
+    bias: bool = False,
+    ddof: int | None = None,
+    fweights: Operand | None = None,
+    aweights: Operand | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the covariance matrix of the rows of `m` and `y`, or of the columns if not `rowvar`.
+
+    The divisor is the count of observations less `ddof`, which is 1, or 0 with `bias`. `fweights`
+    count repeats of each observation, and `aweights` give its importance. As in NumPy, the result
+    has double precision by default: `dtype=pt.float32` is much faster on most GPUs.
+    """
+    if ddof is not None and ddof != int(ddof):
+        raise ValueError(f"ddof must be an integer, not {ddof}")
+    ddof = int(not bias if ddof is None else ddof)
+    device = common_device((m, y, fweights, aweights, out))
+    x = _variables("cov", as_tensor(m, device), rowvar)
+    if y is not None:
+        y = as_tensor(y, device)
+        # As in NumPy, a `y` of one row is one variable either way.
+        x = pt.concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
+    if dtype is None:
+        dtype = device._implied(np.result_type(x.dtype, np.float64))
+    elif (dtype := device._required(dtype)).kind not in "fc":
+        raise TypeError(f"cov needs a floating-point dtype, not {dtype}")
+    shape = () if len(x) == 1 else (len(x), len(x))
+    check_output("cov", out, shape, dtype)
+
+    state = accumulator_for(dtype)
+    real = dtypes.real_of(state)
+    repeats = None if fweights is None else _weights("fweights", fweights, x, real)
+    importance = None if aweights is None else _weights("aweights", aweights, x, real)
+    weights = importance if repeats is None else repeats
+    if repeats is not None and importance is not None:
+        weights = repeats * importance
+    total: Any = x.shape[1] if weights is None else weights.sum()
+    lost = ddof if importance is None else ddof * (weights * importance).sum() / total
+    gram = pt.linalg.syrk(_centred(x, state, weights), conjugate=True)
+    gram /= max(total - lost, 0) if weights is None else pt.maximum(total - lost, 0)
+    return delivered(gram.astype(dtype, copy=False).reshape(shape), out)
+
+
+@fuse
+def corrcoef(
+    x: Operand,
+    y: Operand | None = None,
+    rowvar: bool = True,
+    *,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return Pearson's correlations between the variables of `cov`, clipped to [-1, 1]."""
+    x = as_tensor(x, common_device((x, y, out)))
+    covariances = cov(x, y, rowvar, dtype=dtype)
+    check_output("corrcoef", out, covariances.shape, covariances.dtype)
+    matrix = pt.atleast_2d(covariances)
+    spreads = pt.sqrt(matrix.diagonal().real)
+    ratios = matrix / spreads[:, None] / spreads
+    for part in (ratios.real, ratios.imag) if ratios.dtype.kind == "c" else (ratios,):
+        pt.clip(part, -1, 1, out=part)
+    return delivered(ratios.reshape(covariances.shape), out)

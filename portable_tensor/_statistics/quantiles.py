@@ -1,0 +1,208 @@
+"""Medians and quantiles: a sort, then a blend of two neighbours in each sorted line."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._custom import fuse
+from .._launch.recipes import accumulator_for
+from .._ops.applying import Operand
+from .._ops.checks import check_output
+from .._ops.copying import delivered
+from .._ops.reducing import Axes, prepare
+from .._tensor import Tensor
+from .._tensor.namespace import pt
+
+__all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
+
+# Where quantile `q` of `n` sorted values lies, counting from 0. These take arrays or tensors.
+Place = Callable[[Any, Any], Any]
+
+
+def _plotting_position(alpha: float, beta: float) -> Place:
+    """Hyndman and Fan's continuous estimators."""
+    return lambda n, q: n * q + (alpha + q * (1 - alpha - beta)) - 1
+
+
+_PICKING: dict[str, Place] = {
+    "inverted_cdf": lambda n, q: np.ceil(n * q - 1),
+    "closest_observation": lambda n, q: np.rint(n * q) - 1,
+    "lower": lambda n, q: np.floor((n - 1) * q),
+    "higher": lambda n, q: np.ceil((n - 1) * q),
+    "nearest": lambda n, q: np.rint((n - 1) * q),
+}
+_BLENDING: dict[str, Place] = {
+    "averaged_inverted_cdf": lambda n, q: (np.ceil(n * q - 1) + np.floor(n * q)) / 2,
+    "interpolated_inverted_cdf": _plotting_position(0, 1),
+    "hazen": _plotting_position(1 / 2, 1 / 2),
+    "weibull": _plotting_position(0, 0),
+    "linear": lambda n, q: (n - 1) * q,
+    "median_unbiased": _plotting_position(1 / 3, 1 / 3),
+    "normal_unbiased": _plotting_position(3 / 8, 3 / 8),
+    "midpoint": lambda n, q: (np.floor((n - 1) * q) + np.ceil((n - 1) * q)) / 2,
+}
+METHODS = _PICKING | _BLENDING
+
+
+@fuse
+def _neighbours(place: Place, counts: Any, fractions: Any, weight: DType) -> tuple[Any, Any, Any]:
+    """The indices on either side of each place, and the weight of the upper one."""
+    places = np.maximum(np.minimum(place(counts, fractions), counts - 1), 0)
+    below = np.floor(places)
+    return below.astype(np.int64), np.ceil(places).astype(np.int64), (places - below).astype(weight)
+
+
+@fuse
+def _blend(low: Tensor, high: Tensor, weight: Tensor, dtype: DType) -> Tensor:
+    low, high = (x.astype(accumulator_for(dtype), copy=False) for x in (low, high))
+    span = high - low
+    from_nearer_end = pt.where(weight < 0.5, low + span * weight, high - span * (1 - weight))
+    # The weighted mean survives infinities and a span that overflows, and is a median's own form.
+    mean = low * (1 - weight) + high * weight
+    blend = pt.where(pt.isfinite(span) & (weight != 0.5), from_nearer_end, mean)
+    return pt.where(low == high, low, blend).astype(dtype, copy=False)
+
+
+@fuse
+def _count_numbers(lines: Tensor) -> Tensor:
+    return pt.count_nonzero(~pt.isnan(lines), -1, keepdims=True)
+
+
+@fuse
+def _spoiled_by(last: Tensor, values: Tensor) -> Tensor:
+    return pt.where(pt.isnan(last), np.nan, values)
+
+
+def _of_lines(
+    lines: Tensor, fractions: NDArray[Any], method: str, dtype: DType, skips_nan: bool
+) -> Tensor:
+    """The quantiles of each row of a matrix, in the columns of another."""
+    device, may_have_nan = lines.device, lines.dtype.kind in "fc"
+    lines = pt.sort(lines)  # NaN comes last
+    counts: Any = np.array([[lines.shape[1]]])
+    shares: Any = fractions[None, :]
+    if may_have_nan and skips_nan:
+        counts = _count_numbers(lines)
+        if device.supports(dtypes.float64):
+            shares = pt.asarray(shares, device=device)
+        else:  # in float32, a place would round to another element
+            counts = counts.numpy()
+    weight_dtype = dtypes.real_of(accumulator_for(device._inexact(dtype)))
+    below, above, weight = _neighbours(METHODS[method], counts, shares, weight_dtype)
+    values = pt.take_along_axis(lines, below, 1)
+    if method in _BLENDING:
+        weight = pt.asarray(weight, device=device)
+        values = _blend(values, pt.take_along_axis(lines, above, 1), weight, dtype)
+    return _spoiled_by(lines[:, -1:], values) if may_have_nan and not skips_nan else values
+
+
+def _quantiles(
+    name: str, x: Operand, q: Any, axis: Axes, method: str, keepdims: bool, out: Tensor | None
+) -> Tensor:
+    x, axes = prepare(name, x, axis, out)
+    if method not in METHODS:
+        raise ValueError(f"{name}'s method must be one of {list(METHODS)}, not {method!r}")
+    if x.dtype.kind == "c" and not name.endswith("median"):
+        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
+    given = q.numpy() if isinstance(q, Tensor) else np.asarray(q)
+    whole = 100 if name.endswith("percentile") else 1
+    if given.dtype.kind not in "biuf":
+        raise TypeError(f"{name} needs real numbers for q, not {given.dtype}")
+    if not np.all((given >= 0) & (given <= whole)):
+        raise ValueError(f"{name} needs q in the range [0, {whole}], not {given}")
+
+    kept = [axis for axis in range(x.ndim) if axis not in axes]
+    rows, length = (math.prod(x.shape[axis] for axis in each) for each in (kept, axes))
+    dtype = x.dtype
+    if method in _BLENDING or not length:
+        dtype = x.device._inexact(dtype)
+        if type(q) not in (int, float):
+            dtype = x.device._implied(np.result_type(dtype, np.result_type(given, 1.0)))
+    extents = [n if axis in kept else 1 for axis, n in enumerate(x.shape)]
+    shape = (*given.shape, *(extents if keepdims else (extents[axis] for axis in kept)))
+    check_output(name, out, shape, dtype)
+    if not x.size or not given.size:
+        return delivered(pt.full(shape, 0 if length else np.nan, dtype, device=x.device), out)
+
+    lines = x.transpose(*kept, *axes).reshape(rows, length)
+    fractions = given.astype(np.float64).ravel() / whole
+    values = _of_lines(lines, fractions, method, dtype, skips_nan=name.startswith("nan"))
+    return delivered(values.T.reshape(shape), out)
+
+
+def median(
+    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """Return the middle value over `axis`, or the mean of the middle two: NaN if there is one."""
+    return _quantiles("median", x, 0.5, axis, "linear", keepdims, out)
+
+
+def nanmedian(
+    x: Operand, /, axis: Axes = None, *, keepdims: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """Return the median of the numbers over `axis`: NaN where there are none."""
+    return _quantiles("nanmedian", x, 0.5, axis, "linear", keepdims, out)
+
+
+def quantile(
+    x: Operand,
+    /,
+    q: Operand,
+    axis: Axes = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the quantiles `q`, from 0 to 1, over `axis`. The axes of `q` come first.
+
+    `method` is any of NumPy's thirteen. A slice that is empty or has a NaN gives NaN.
+    """
+    return _quantiles("quantile", x, q, axis, method, keepdims, out)
+
+
+def nanquantile(
+    x: Operand,
+    /,
+    q: Operand,
+    axis: Axes = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `quantile` of the numbers over `axis`: NaN where there are none."""
+    return _quantiles("nanquantile", x, q, axis, method, keepdims, out)
+
+
+def percentile(
+    x: Operand,
+    /,
+    q: Operand,
+    axis: Axes = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the percentiles `q`, from 0 to 100, over `axis`: see `quantile`."""
+    return _quantiles("percentile", x, q, axis, method, keepdims, out)
+
+
+def nanpercentile(
+    x: Operand,
+    /,
+    q: Operand,
+    axis: Axes = None,
+    *,
+    method: str = "linear",
+    keepdims: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `percentile` of the numbers over `axis`: NaN where there are none."""
+    return _quantiles("nanpercentile", x, q, axis, method, keepdims, out)

@@ -1,0 +1,124 @@
+"""Answers a call of a NumPy function with the function of `pt` that has its name.
+
+Nothing here lists those functions: each is looked up when it is called, and its parameters are
+matched with NumPy's by their signatures.
+"""
+
+import functools
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .namespace import pt
+
+Function = Callable[..., Any]
+
+_SUBMODULES = {"numpy.linalg": "linalg", "numpy.fft": "fft"}
+_MAIN_MODULES = ("numpy", "numpy.lib.stride_tricks")
+_RENAMED = {"a_min": "min", "a_max": "max"}
+# These choose how NumPy works, not what it gives.
+_HINTS = frozenset({"assume_unique", "kind", "max_work", "overwrite_input", "subok"})
+_POSITIONAL = (inspect.Parameter.POSITIONAL_ONLY, inspect.Parameter.POSITIONAL_OR_KEYWORD)
+
+
+def no_device_form(called: str, keywords: Sequence[str] = ()) -> TypeError:
+    arguments = " with " + ", ".join(f"`{name}=`" for name in keywords) if keywords else ""
+    return TypeError(
+        f"{called}{arguments} has no device form: use `x.numpy()` to compute on the host"
+    )
+
+
+def _where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
+    return pt.nonzero(condition) if x is None and y is None else pt.where(condition, x, y)
+
+
+def _shares_memory(x1: Any, x2: Any, /) -> bool:
+    return all(isinstance(x, pt.Tensor) for x in (x1, x2)) and pt.shares_memory(x1, x2)
+
+
+# Where NumPy's function does more than ours, or only looks at a dtype.
+_ADAPTERS: dict[Function, Function] = {
+    np.where: _where,
+    np.shares_memory: _shares_memory,
+    np.may_share_memory: _shares_memory,
+    np.iscomplexobj: lambda x: x.dtype.kind == "c",
+    np.isrealobj: lambda x: x.dtype.kind != "c",
+}
+_LIKE_FUNCTIONS = (np.empty_like, np.zeros_like, np.ones_like, np.full_like)
+
+
+def counterpart(function: Function) -> Function | None:
+    """What stands for a function of NumPy. Another module's may share just the name."""
+    function = np.asarray if function is np.asanyarray else function
+    if function in _ADAPTERS:
+        return _ADAPTERS[function]
+    if function.__module__ in _SUBMODULES:
+        return getattr(getattr(pt, _SUBMODULES[function.__module__]), function.__name__, None)
+    return getattr(pt, function.__name__, None) if function.__module__ in _MAIN_MODULES else None
+
+
+class _Route(NamedTuple):
+    """How NumPy's arguments reach our function."""
+
+    names: tuple[str, ...]  # of NumPy's positional parameters; none if it takes any number
+    defaults: dict[str, Any]  # NumPy's
+    places: dict[str, int]  # where those go that we take by position
+    keywords: frozenset[str] | None  # those that we take by name; None for any
+
+
+@functools.cache
+def _route(function: Function, ours: Function) -> _Route:
+    try:
+        theirs = list(inspect.signature(function).parameters.values())
+    except ValueError:  # before NumPy 2.4, its C functions have no signatures
+        theirs = []
+    own = list(inspect.signature(ours).parameters.values())
+    keywords = {
+        each.name for each in own if each.kind in (each.POSITIONAL_OR_KEYWORD, each.KEYWORD_ONLY)
+    }
+    is_variadic = any(each.kind is each.VAR_POSITIONAL for each in theirs)
+    positional = [] if is_variadic else [each for each in theirs if each.kind in _POSITIONAL]
+    places = {
+        their.name: place
+        for place, (their, our) in enumerate(zip(positional, own))
+        if our.kind is our.POSITIONAL_ONLY
+        or (our.kind in _POSITIONAL and their.default is our.default is our.empty)
+    }
+    return _Route(
+        tuple(each.name for each in positional),
+        {each.name: each.default for each in theirs if each.default is not each.empty},
+        places,
+        None if any(each.kind is each.VAR_KEYWORD for each in own) else frozenset(keywords),
+    )
+
+
+def is_default(value: Any, default: Any) -> bool:
+    return value is default or (type(value) is type(default) and bool(value == default))
+
+
+def call(function: Function, arguments: Sequence[Any], keywords: Mapping[str, Any]) -> Any:
+    called = f"{function.__module__}.{function.__name__}"
+    if (ours := counterpart(function)) is None:
+        raise no_device_form(called)
+    route = _route(function, ours)
+    placed = dict(enumerate(arguments[len(route.names) :], len(route.names)))
+    named = {}
+    for name, value in (*zip(route.names, arguments), *keywords.items()):
+        if name in route.places:
+            placed[route.places[name]] = value
+        elif name not in route.defaults or not is_default(value, route.defaults[name]):
+            named[_RENAMED.get(name, name)] = value
+    positional = [placed[place] for place in range(len(placed))]
+
+    if function in _LIKE_FUNCTIONS and (shape := named.pop("shape", None)) is not None:
+        like = positional[0]
+        positional[0] = pt.broadcast_to(pt.empty((), like.dtype, device=like.device), shape)
+        if named.get("order", "K") in "KA":
+            named["order"] = like._order()
+    if route.keywords is not None and (unknown := named.keys() - route.keywords):
+        if unknown - _HINTS:
+            raise no_device_form(called, sorted(unknown - _HINTS))
+        named = {name: value for name, value in named.items() if name not in unknown}
+    return ours(*positional, **named)

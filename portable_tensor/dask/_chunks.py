@@ -1,0 +1,18 @@
+"""What `dask.array` must know of a type of chunk."""
+
+import numpy as np
+from dask.array import register_chunk_type
+from dask.array.dispatch import percentile_lookup, to_numpy_dispatch
+from dask.sizeof import sizeof
+
+from .._tensor import Tensor
+
+register_chunk_type(Tensor)
+percentile_lookup.register(Tensor, percentile_lookup.dispatch(np.ndarray))
+to_numpy_dispatch.register(Tensor, lambda x, **_: x.numpy())
+
+
+@sizeof.register(Tensor)
+def _bytes_held(x: Tensor) -> int:
+    """As Dask counts NumPy's arrays: a broadcast element once."""
+    return x[*(slice(None if step else 1) for step in x.strides), ...].nbytes
