@@ -55,6 +55,11 @@ np.asanyarray([1, 2], like=x)
 np.full_like(x, 3, shape=(2, 5))
 np.ones_like(x, "i4", shape=3)
 np.percentile(x, 30, 1, None, False, "lower")
+np.add.accumulate(x)
+np.cumsum(x, 1)
+np.where(x > 20)[1]
+np.fft.rfft(x, 6, norm="ortho")
+np.fft.fftshift(x, axes=0)
 np.linalg.solve(a=x, b=x[0])
 np.linalg.norm(x, 1, 0)
 np.linalg.diagonal(x, offset=1)
@@ -134,6 +139,7 @@ def test_an_omitted_argument_means_what_it_does_in_numpy():
             own = inspect.signature(ours).parameters
             for name, default in numpy_functions._route(function, ours).defaults.items():
                 is_open = default is np._NoValue or name in harmless or name not in own
+                default = "backward" if name == "norm" else default  # what None means there
                 if not is_open and own[name].default != default:
                     differing.add((function.__name__, name))
     assert differing <= {("cross", "axis")}

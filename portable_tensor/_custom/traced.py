@@ -15,7 +15,7 @@ from .._launch.operands import Position
 from .._ops import arithmetic, logic
 from .._ops.applying import loop_types, operand_type
 from .._runtime.device import Device
-from .._tensor import Tensor
+from .._tensor import Tensor, numpy_ufuncs
 from .._tensor.operators import Operators
 from .graph import Node
 
@@ -132,6 +132,9 @@ class Traced(Operators):
         *loop_dtypes, dtype = loop_types(space.device, name, types)
         nodes = [space.node(x, kind) for x, kind in zip(operands, loop_dtypes)]
         return Traced(space, Node(dtype, power or name, tuple(nodes[: 1 if power else None])))
+
+    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
+        return numpy_ufuncs.call(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         known: dict[Any, Any] = {

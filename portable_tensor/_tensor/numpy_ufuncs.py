@@ -8,6 +8,7 @@ import numpy as np
 
 from .namespace import pt
 from .numpy_functions import Function, is_default, no_device_form
+from .operators import is_operand
 
 # The functions that do the work of a ufunc's `reduce` and `accumulate`.
 _FOLDS = {
@@ -55,6 +56,9 @@ def _outer_operands(x1: Any, x2: Any) -> list[Any]:
 
 
 def call(ufunc: np.ufunc, method: str, inputs: Sequence[Any], keywords: dict[str, Any]) -> Any:
+    operands = inputs[::2] if method == "at" else inputs  # its second input is an index
+    if not all(map(is_operand, operands)):
+        return NotImplemented
     function = _counterpart(ufunc)
     called = f"the ufunc {ufunc.__name__}" + ("" if method == "__call__" else f".{method}")
     if function is None:

@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 
 from . import exchange, numpy_functions, numpy_ufuncs, pickling
-from .operators import is_operand
 
 
 class Protocols:
@@ -19,10 +18,7 @@ class Protocols:
         self: Any, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any
     ) -> Any:
         """Keeps `np.exp(x)`, `np.add.reduce(x)` and `array + x` on the device."""
-        operands = inputs[::2] if method == "at" else inputs  # its second input is an index
-        if not all(map(is_operand, operands)):
-            return NotImplemented
-        if not keywords and method == "__call__":
+        if not keywords:
             return numpy_ufuncs.call(ufunc, method, inputs, keywords)
         with self.device:  # this tensor may be only the output
             return numpy_ufuncs.call(ufunc, method, inputs, keywords)

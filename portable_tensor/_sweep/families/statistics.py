@@ -230,7 +230,7 @@ def cases(menu: Menu) -> Iterator[Case]:
 
     for name in _NAN_REDUCTIONS:
         yield from cross(name, _check_reduction, _DTYPES, list(_AXES), _LAYOUTS)
-    for name in ("nanprod", "nanargmin", "nanargmax"):
+    for name in ("nanprod", "nancumsum", "nancumprod", "nanargmin", "nanargmax"):
         yield from cross(name, _check_exact, _DTYPES, _LAYOUTS)
     for name in ("quantile", "nanquantile", "percentile", "nanpercentile"):
         yield from cross(name, _check_quantile, _REALS, list(_AXES), _LAYOUTS)
