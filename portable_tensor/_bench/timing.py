@@ -7,6 +7,7 @@ from typing import Any
 
 _ROUNDS = 5
 _SECONDS_PER_TURN = 0.1
+_SECONDS_PER_RUNNER = 5  # one that has had this long takes no further turn
 # A BLAS's threads spin for a moment after a call, and would slow whoever is timed next.
 _PAUSE_SECONDS = 0.2
 
@@ -47,8 +48,10 @@ def best_seconds(runners: list[Runner], share_cores: bool) -> list[float]:
     for runner in runners:
         _once(runner)
     best = [float("inf")] * len(runners)
-    for _ in range(_ROUNDS):
+    for turns in range(_ROUNDS):
         for place, runner in enumerate(runners):
+            if turns and turns * best[place] > _SECONDS_PER_RUNNER:
+                continue
             time.sleep(_PAUSE_SECONDS if share_cores else 0)
             best[place] = min(best[place], _turn(runner))
     return best

@@ -2,7 +2,7 @@
 
 import dataclasses
 import operator
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Any, NamedTuple
@@ -25,8 +25,8 @@ class Options(NamedTuple):
     implicit_download: bool = True
     matmul_precision: str = "highest"
     fuse: bool = True
-    # Not public: the sweep reaches each tile of the GPU product through this place in its list.
-    forced_tile: int | None = None
+    # Not public: a tile of devices.toml, for the GPU products that it can compute.
+    forced_tile: Hashable = None
 
 
 _current: ContextVar[Options] = ContextVar("options", default=Options())  # noqa: B039 (immutable)

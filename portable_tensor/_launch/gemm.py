@@ -14,7 +14,7 @@ from .._core.options import Options
 from .._runtime.device import Device
 from .._runtime.profiler import Work
 from .._tensor import Tensor
-from . import gemm_packed, gemm_tiled
+from . import gemm_packed, gemm_tiled, gemm_tiling
 from .operands import cached_plan, element_strides
 from .product import GENERAL, OUT, A, B, GemmPlan, Product, Structure
 from .recipes import Recipe, accumulator_for
@@ -162,7 +162,7 @@ def plan_product(device: Device, options: Options, product: Product) -> GemmPlan
             functools.partial(gemm_packed.plan, device, blocking=blocking),
         )
     else:
-        tiling = gemm_tiled.choose(device, product, options.forced_tile)
+        tiling = gemm_tiling.choose(device, options, product)
         splits, plan = (
             tiling.splits,
             functools.partial(gemm_tiled.plan, device, options, tiling=tiling),

@@ -10,7 +10,7 @@ from .._core.loops import power_of_two_below
 from . import config_file, folders
 from .config_file import SECTIONS, ConfigFile
 from .discovery import KINDS, Found
-from .settings import Limits, Settings, Tile
+from .settings import TENSOR_CORE_DTYPES, Limits, Settings, Tile, WarpTile
 
 
 @dataclass(frozen=True)
@@ -63,10 +63,13 @@ def _fitted(key: str, value: Any, limits: Limits) -> Any:
         return min(value, power_of_two_below(limits.group_size))
     if key.startswith("tiles_"):
         return tuple(tile for tile in value if _fits(tile, int(key.split("_")[1]), limits))
+    if key in TENSOR_CORE_DTYPES:
+        itemsize = TENSOR_CORE_DTYPES[key].itemsize
+        return tuple(tile for tile in value if _fits(tile, itemsize, limits))
     return value
 
 
-def _fits(tile: Tile, itemsize: int, limits: Limits) -> bool:
+def _fits(tile: Tile | WarpTile, itemsize: int, limits: Limits) -> bool:
     return (
         tile.group_size <= limits.group_size and tile.local_bytes(itemsize) <= limits.local_memory
     )

@@ -4,6 +4,16 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
+from .._core import dtypes
+
+# The modes of the tensor cores, and the dtype that each multiplies.
+TENSOR_CORE_DTYPES = {
+    "float16": dtypes.float16,
+    "tf32": dtypes.float32,
+    "tf32x3": dtypes.float32,
+    "float64": dtypes.float64,
+}
+
 
 @dataclass(frozen=True)
 class Rule:
@@ -110,8 +120,42 @@ class Tile:
         return 2 * self.depth * ((self.rows + self.columns) * itemsize + 2 * 16)
 
 
-def _tiles(itemsize: int) -> Any:
-    return field(metadata={"list_of": Tile, "itemsize": itemsize})
+@dataclass(frozen=True)
+class WarpTile:
+    """One shape of the product on tensor cores: see cl_kernels/gemm/cores.cl.mako."""
+
+    warp_rows: int = _ruled(power_of_two(16, 128))
+    warp_columns: int = _ruled(power_of_two(16, 128))
+    warps_down: int = _ruled(power_of_two(1, 8))
+    warps_across: int = _ruled(power_of_two(1, 8))
+    depth: int = _ruled(power_of_two(8, 64))
+    stages: int = _ruled(whole(2, 8))
+    speed: int = _ruled(whole(1, 10_000), default=100)
+    build_options: str = _ruled(TEXT, default="")
+
+    @property
+    def rows(self) -> int:
+        return self.warp_rows * self.warps_down
+
+    @property
+    def columns(self) -> int:
+        return self.warp_columns * self.warps_across
+
+    @property
+    def group_size(self) -> int:
+        return 32 * self.warps_down * self.warps_across
+
+    def local_bytes(self, itemsize: int) -> int:
+        return self.stages * self.depth * (self.rows + self.columns) * itemsize
+
+
+@dataclass(frozen=True)
+class HalfWarpTile(WarpTile):
+    depth: int = _ruled(power_of_two(16, 64))  # one instruction is 16 deep
+
+
+def _tiles(itemsize: int, kind: type = Tile) -> Any:
+    return field(metadata={"list_of": kind, "itemsize": itemsize})
 
 
 @dataclass(frozen=True)
@@ -120,6 +164,7 @@ class GemmSettings:
     tiles_4: tuple[Tile, ...] = _tiles(4)
     tiles_8: tuple[Tile, ...] = _tiles(8)
     tiles_16: tuple[Tile, ...] = _tiles(16)
+    launch_gflop: int = _ruled(whole(1, 10**9))
     vector_bytes: int = _ruled(one_of(16, 32, 64))
     item_rows: int = _ruled(whole(1, 16))
     item_vectors: int = _ruled(whole(1, 8))
@@ -132,6 +177,18 @@ class GemmSettings:
 
 
 @dataclass(frozen=True)
+class TensorCoreSettings:
+    form: str = _ruled(one_of("none", "ptx", "emulated"))
+    float16: tuple[WarpTile, ...] = _tiles(2, HalfWarpTile)
+    tf32: tuple[WarpTile, ...] = _tiles(4, WarpTile)
+    tf32x3: tuple[WarpTile, ...] = _tiles(4, WarpTile)
+    float64: tuple[WarpTile, ...] = _tiles(8, WarpTile)
+
+    def tiles(self, mode: str) -> tuple[WarpTile, ...]:
+        return getattr(self, mode)
+
+
+@dataclass(frozen=True)
 class Settings:
     limits: Limits
     quirks: Quirks
@@ -140,6 +197,7 @@ class Settings:
     reduce: ReduceSettings
     patches: FormSettings
     gemm: GemmSettings
+    tensor_cores: TensorCoreSettings
     factor: FormSettings
     spectral: FormSettings
     sort: FormSettings

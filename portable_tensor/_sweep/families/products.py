@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,8 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.layout import Shape
 from ..._core.options import changed_options
+from ..._reference import patches
+from ..._runtime.settings import TENSOR_CORE_DTYPES
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, widened
 from ..trial import LAYOUTS, Trial
@@ -32,6 +35,7 @@ _SHAPES: dict[str, tuple[Shape, Shape]] = {
     "repacked": ((1025, 1027), (1027, 1029)),
 }
 _LARGE = ("blocks", "repacked")
+_TF32_EPSILON = 2.0**-10  # each factor is rounded to within half of it
 
 
 def _reference(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], Any]:
@@ -99,7 +103,7 @@ def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
 def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
     """More than one tile each way, with aligned operands and without."""
     size = trial.device._settings.gemm.tiles(dtype.itemsize)[tile]
-    with changed_options(forced_tile=tile):
+    with changed_options(forced_tile=size):
         for extra in (4, 1):
             depth = 2 * size.depth + extra
             a, b = _operands(
@@ -108,6 +112,73 @@ def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
             trial.expect(
                 trial.operand(a, layout) @ trial.operand(b, layout), *_reference(a, b), dtype
             )
+
+
+def _on_cores(trial: Trial, mode: str, tile: int) -> AbstractContextManager[None]:
+    return changed_options(
+        forced_tile=trial.device._settings.tensor_cores.tiles(mode)[tile],
+        matmul_precision=mode if mode.startswith("tf32") else "highest",
+    )
+
+
+def _core_reference(a: NDArray[Any], b: NDArray[Any], mode: str) -> tuple[NDArray[Any], Any]:
+    expected, tolerance = _reference(a, b)
+    return expected, tolerance + (mode == "tf32") * _TF32_EPSILON * (np.abs(a) @ np.abs(b))
+
+
+def _check_cores(trial: Trial, dtype: DType, mode: str, layout: str, tile: int) -> None:
+    """Inner and edge tiles, and more slices than stages, with aligned operands and without."""
+    size = trial.device._settings.tensor_cores.tiles(mode)[tile]
+    for extra in (8, 1):
+        depth = max((size.stages + 1) * size.depth, 64) + extra
+        a, b = _operands(trial, ((size.rows + extra, depth), (depth, size.columns + extra)), dtype)
+        x, y = trial.operand(a, layout), trial.operand(b, layout)
+        with _on_cores(trial, mode, tile):
+            trial.expect(x @ y, *_core_reference(a, b, mode), dtype)
+
+
+def _check_cores_scaled(trial: Trial, dtype: DType, mode: str, shapes: str) -> None:
+    with _on_cores(trial, mode, -1):
+        _check_gemm(trial, dtype, "C", shapes)
+
+
+def _check_cores_infinite(trial: Trial, dtype: DType, mode: str) -> None:
+    """Infinity and NaN reach their own rows and columns, and no others."""
+    a, b = (trial.rng.integers(1, 4, shape).astype(dtype) for shape in ((24, 72), (72, 24)))
+    a[3, 5], b[70, 9], a[20, 0] = np.inf, -np.inf, np.nan
+    with _on_cores(trial, mode, -1):
+        trial.expect(pt.matmul(a, b), np.einsum("ik,kj->ij", a, b), 0, dtype)
+
+
+def _check_cores_windows(trial: Trial, dtype: DType, mode: str) -> None:
+    image, filters = _operands(trial, ((2, 8, 7, 6), (20, 8, 3, 3)), dtype)
+    columns = patches.im2col(image, (3, 3), (1, 1), (1, 1), (1, 1))
+    with _on_cores(trial, mode, -1):
+        actual = pt.nn.conv(pt.asarray(image), pt.asarray(filters), padding=1)
+    expected = _core_reference(filters.reshape(20, -1), columns, mode)
+    trial.expect(actual.reshape(2, 20, -1), *expected, dtype)
+
+
+def _core_cases(menu: Menu) -> Iterator[Case]:
+    settings = menu.device._settings
+    if settings.gemm.form != "gpu" or settings.tensor_cores.form == "none":
+        return
+    for mode, dtype in TENSOR_CORE_DTYPES.items():
+        tiles = range(len(settings.tensor_cores.tiles(mode)))
+        if not tiles or not menu.device.supports(dtype):
+            continue
+        for tile in tiles:
+            layouts = ["C", "F", "mixed"]
+            yield from menu.cross(
+                "products", "cores", _check_cores, [dtype], [mode], layouts, [tile]
+            )
+        if menu.full or mode == "tf32x3":
+            yield Case("products", "cores-infinite", _check_cores_infinite, (dtype, mode))
+            yield Case("products", "cores-windows", _check_cores_windows, (dtype, mode))
+        for shapes in ("batch", "skinny", *_LARGE) if menu.full and mode != "tf32" else ():
+            arguments = dtype, mode, shapes
+            is_large = shapes != "batch"
+            yield Case("products", "cores-gemm", _check_cores_scaled, arguments, is_large=is_large)
 
 
 def cases(menu: Menu) -> Iterator[Case]:
@@ -142,6 +213,7 @@ def cases(menu: Menu) -> Iterator[Case]:
         "products", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"]
     )
 
+    yield from _core_cases(menu)
     settings = menu.device._settings.gemm
     for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
         is_sampled = dtype != dtypes.complex64 and menu.device.supports(dtype)

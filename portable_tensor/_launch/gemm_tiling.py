@@ -1,0 +1,76 @@
+"""Chooses the tile of a GPU product, and the split of its depth, by their estimated time."""
+
+import math
+
+from .._core.errors import DeviceError
+from .._core.loops import ceil_div, round_up
+from .._core.options import Options
+from .._runtime.device import Device
+from .._runtime.settings import Tile, WarpTile
+from . import tensor_cores
+from .gemm_tiled import Tiling
+from .product import Product
+
+# Costs are in the time that one compute unit takes for a multiply-add in the fastest portable tile.
+_SECOND_LAUNCH_COST = 1_000_000
+_PARTIAL_SUM_COST = 60  # per element, written and read back
+_TILE_OVERHEAD_IN_DEPTH = 24  # filling the pipeline, and writing the results
+_ITEMS_THAT_FILL_A_UNIT = 256
+
+
+def candidates(
+    device: Device, options: Options, product: Product
+) -> list[tuple[Tile | WarpTile, str]]:
+    """Each tile with its tensor core mode. The portable ones, which have none, come first."""
+    settings = device._settings
+    found: list[tuple[Tile | WarpTile, str]] = [
+        (tile, "") for tile in settings.gemm.tiles(product.sum_dtype.itemsize)
+    ]
+    if not found:
+        raise DeviceError(
+            f"no tile in `gemm.tiles_{product.sum_dtype.itemsize}` fits {device.name}: add a "
+            'smaller one in your devices.toml, or set `gemm.form = "cpu"`'
+        )
+    for mode in tensor_cores.modes_for(device, options, product):
+        found += [(tile, mode) for tile in settings.tensor_cores.tiles(mode)]
+    return found
+
+
+def choose(device: Device, options: Options, product: Product) -> Tiling:
+    tiles = candidates(device, options, product)
+    fastest = max(tile.speed for tile, mode in tiles if not mode)
+    tiles = [each for each in tiles if each[0] == options.forced_tile] or tiles
+    rows, columns, depth = product.rows.extent, product.columns.extent, product.depth.extent
+    units = device._compute_units
+
+    def groups_of(tile: Tile | WarpTile) -> int:
+        return product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
+
+    def cost(tiling: Tiling) -> float:
+        tile, splits, depth_per_split, _ = tiling
+        per_unit = math.ceil(groups_of(tile) * splits * product.computed_share / units)
+        occupancy = min(per_unit * tile.group_size / _ITEMS_THAT_FILL_A_UNIT, 1) ** 0.3
+        work = tile.rows * tile.columns * (depth_per_split + _TILE_OVERHEAD_IN_DEPTH)
+        time = per_unit * work * fastest / tile.speed / occupancy
+        if splits > 1:
+            partials = splits * product.matrices * rows * columns
+            time += _SECOND_LAUNCH_COST + _PARTIAL_SUM_COST * partials / units
+        return time
+
+    def tilings(tile: Tile | WarpTile, mode: str) -> list[Tiling]:
+        least = ceil_div(2 * depth, device._settings.quirks.most_loop_steps)
+        counts = {least}
+        if not product.structure.saves_memory:
+            counts |= {max(waves * units // groups_of(tile), 1) for waves in (1, 2, 4, 8)}
+        depths = [
+            round_up(ceil_div(depth, count), tile.depth)
+            for count in sorted(counts)
+            if count >= least
+        ]
+        return [Tiling(tile, ceil_div(depth, each), each, mode) for each in depths]
+
+    ranked = sorted((tiling for each in tiles for tiling in tilings(*each)), key=cost)
+    for tiling in ranked:
+        if not tiling.mode or tensor_cores.work(device, tiling.mode):
+            return tiling
+    return choose(device, options._replace(forced_tile=None), product)
