@@ -70,7 +70,7 @@ def test_bad_arguments_raise_before_any_launch(error, call):
 @pytest.mark.parametrize(("shape", "index"), [((2, 3), 3), ((2, 3), -4), ((0, 3), 3), ((2, 0), 0)])
 def test_an_index_out_of_range_raises(shape, index):
     x = pt.empty(shape, pt.float32)
-    with pytest.raises(IndexError, match=f"axis 1 of size {shape[1]}"):
+    with pytest.raises(IndexError, match=f"index {index} .* axis 1 with size {shape[1]}"):
         pt.take(x, [index], 1)
     with pytest.raises(IndexError):
         pt.take_along_axis(x, [[index]])

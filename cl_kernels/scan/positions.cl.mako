@@ -2,8 +2,8 @@
 ## has, for each chunk of `run`, their count up to its end; see state.cl.mako.
 ##
 ##   recipe:     a sum of index_t
-##   group_size: 1 for the CPU form
-##   per_item:   in the GPU form, elements for each item. A group's must cover a chunk
+##   group_size
+##   per_item:   0 for the CPU form. Else elements for each item; a group's must cover a chunk
 ##
 ## Launch a group per chunk.
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
@@ -19,7 +19,7 @@ KERNEL(${group_size}) true_positions(
     const int found = totals[number] - earlier;
     global long *out = (global long *)(out_buffer + out_offset) + earlier;
     global const uchar *source = source_buffer + source_offset + start;
-% if group_size == 1:
+% if not per_item:
     ## No branch to mispredict: a false element's position is written over by the next.
     for (int k = 0, next = 0; next < found; k++) {
         out[next] = start + k;

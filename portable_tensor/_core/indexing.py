@@ -7,6 +7,8 @@ import numpy as np
 
 from .layout import MAX_RANK, Layout, Shape, dense_layout
 
+_BASIC_TYPES = frozenset({int, slice, type(None), type(Ellipsis)})
+
 
 def basic_view(layout: Layout, key: Any) -> tuple[Shape, Shape, int]:
     """The shape, strides and byte offset that `key` selects from `layout`."""
@@ -48,17 +50,29 @@ def basic_view(layout: Layout, key: Any) -> tuple[Shape, Shape, int]:
 
 def _position(entry: Any, axis: int, extent: int) -> int:
     try:
-        if isinstance(entry, bool | np.bool_):  # NumPy reads these as masks, not as 0 and 1
-            raise TypeError
         position = operator.index(entry)
     except TypeError:
         raise IndexError(
-            "only integers, slices, ellipsis ('...') and None are valid indices, "
-            f"not {type(entry).__name__}"
+            "only integers, slices, ellipsis ('...'), None, and arrays of integers or bools are "
+            f"valid indices, not {type(entry).__name__}"
         ) from None
     if not -extent <= position < extent:
         raise IndexError(f"index {position} is out of bounds for axis {axis} with size {extent}")
     return position % extent
+
+
+def is_array(entry: Any) -> bool:
+    """Whether an entry of a key is an array of indices or a mask, as even a lone bool is."""
+    return isinstance(entry, bool | np.bool_) or (
+        hasattr(entry, "__len__") and not isinstance(entry, str | bytes)
+    )
+
+
+def is_basic(key: Any) -> bool:
+    for entry in key if isinstance(key, tuple) else (key,):
+        if type(entry) not in _BASIC_TYPES and is_array(entry):
+            return False
+    return True
 
 
 def has_ellipsis(key: Any) -> bool:

@@ -76,12 +76,3 @@ def plan_fill(
         lanes=lanes,
         per_block=per_block,
     )
-
-
-@cached_plan
-def plan_pick(device: Device, options: Options, count: int, length: int) -> Launch:
-    """Call the launch with `count` > 0 tickets, and `length` running totals."""
-    work = Work("choice", "random/pick", 8 * (2 * count + length))
-    return _striding(
-        device, options, work, "random/pick", count, {"count": count, "length": length}
-    )

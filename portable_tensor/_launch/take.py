@@ -1,10 +1,10 @@
-"""Plans the check of indices, and the gather that follows it."""
+"""Plans the check of indices, and the gather or scatter that follows it."""
 
 import math
-from typing import Any
+from typing import Any, Literal, TypeAlias
 
-from .._core import loops
-from .._core.layout import Layout
+from .._core import dtypes, loops
+from .._core.layout import Layout, dense_layout
 from .._core.loops import Axis, ceil_div, count_of
 from .._core.options import Options
 from .._runtime.device import Device
@@ -17,6 +17,9 @@ _WORDS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "uint4"}
 _ELEMENTS_PER_CPU_ITEM = 2**13
 _ELEMENTS_PER_GPU_ITEM = 4
 
+# What a scatter does about an index that comes twice: see cl_kernels/take/scatter.cl.mako.
+Repeats: TypeAlias = Literal["harmless", "claimed", "in order"]
+
 
 def _walk(
     device: Device,
@@ -26,11 +29,16 @@ def _walk(
     operands: list[str],
     reach: int,
     constants: dict[str, int],
+    in_order: bool = False,
     **parameters: Any,
 ) -> Launch:
-    """The launch of the template `work.variant` over `axes`, in the first operand's order."""
+    """The launch of the template `work.variant` over `axes`, in the first operand's order.
+
+    With `in_order`, one group walks the axes as they are given.
+    """
     settings = device._settings.sort
-    *others, columns = loops.merged(axes, leader=0) or [Axis(1, (0,) * len(operands))]
+    axes = loops.merged(axes, leader=None if in_order else 0)
+    *others, columns = axes or [Axis(1, (0,) * len(operands))]
     if settings.form == "cpu":
         run, group_size = _ELEMENTS_PER_CPU_ITEM, 1
         units_per_item = max(run // columns.extent, 1)
@@ -54,7 +62,8 @@ def _walk(
         | nest_constants("unit", nest, operands, index_dtype)
         | stride_constants("lane", columns, operands)
     )
-    return Launch(kernel, capped_groups(blocks, device, options), group_size, constants, work)
+    groups = 1 if in_order else capped_groups(blocks, device, options)
+    return Launch(kernel, groups, group_size, constants, work)
 
 
 @cached_plan
@@ -66,6 +75,19 @@ def plan_check(
     work = Work(operation, "take/check", indices.size * indices.dtype.itemsize, 0, False)
     reach, constants = loops.reach_of(axes), {"extent": extent}
     return _walk(device, options, work, axes, ["indices"], reach, constants, dtype=indices.dtype)
+
+
+def _in_words(
+    dense: Layout, table: Layout, indexed: Axis, *others: Layout
+) -> tuple[int, list[Axis], int, dict[str, int]]:
+    """The widest word that both sides allow; and in words the axes, their reach and constants."""
+    itemsize, (axis_stride,) = dense.dtype.itemsize, indexed.strides
+    word = math.gcd(itemsize, 16, dense.common_alignment, table.common_alignment, axis_stride)
+    in_words = [tuple(stride // word for stride in x.strides) for x in (dense, table)]
+    axes = loops.axes_of(dense.shape, [*in_words, *map(element_strides, others)])
+    axes.append(Axis(itemsize // word, (1, 1, *[0] * len(others))))
+    reach = loops.reach_of(axes) + indexed.extent * max(abs(axis_stride) // word, 1)
+    return word, axes, reach, {"extent": indexed.extent, "axis_stride": axis_stride // word}
 
 
 @cached_plan
@@ -83,20 +105,61 @@ def plan_gather(
     The layouts have one shape. `source` stays at position 0 of the `indexed` axis, whose stride
     is in bytes. Elements move as the widest words that both sides allow, so any dtype will do.
     """
-    itemsize, (axis_stride,) = out.dtype.itemsize, indexed.strides
-    word = math.gcd(itemsize, out.common_alignment, source.common_alignment, axis_stride)
-    in_words = [tuple(stride // word for stride in x.strides) for x in (out, source)]
-    axes = loops.axes_of(out.shape, [*in_words, element_strides(indices)])
-    axes.append(Axis(itemsize // word, (1, 1, 0)))
-    reach = loops.reach_of(axes) + indexed.extent * max(abs(axis_stride) // word, 1)
+    word, axes, reach, constants = _in_words(out, source, indexed, indices)
+    work = Work(operation, "take/gather", 2 * out.size * out.dtype.itemsize)
+    operands, parameters = (
+        ["out", "source", "indices"],
+        {"word": _WORDS[word], "dtype": indices.dtype},
+    )
+    return _walk(device, options, work, axes, operands, reach, constants, False, **parameters)
+
+
+@cached_plan
+def plan_claims(
+    device: Device, options: Options, indices: Layout, extent: int
+) -> tuple[Launch, ...]:
+    """Call each launch with `extent` int32 and the indices, for a scatter that is "claimed"."""
+    turns = dense_layout(indices.shape, dtypes.uint8)
+    axes = loops.axes_of(indices.shape, [element_strides(indices), turns.strides])
+    work = Work("put", "take/claim", indices.size * (indices.dtype.itemsize + 4), 0, False)
+    walk = work, axes, ["indices", "turn"], max(loops.reach_of(axes), extent)
+    return tuple(
+        _walk(device, options, *walk, {"extent": extent, "is_first": is_first}, dtype=indices.dtype)
+        for is_first in (1, 0)
+    )
+
+
+@cached_plan
+def plan_scatter(
+    device: Device,
+    options: Options,
+    target: Layout,
+    values: Layout,
+    indices: Layout,
+    indexed: Axis,
+    repeats: Repeats,
+    operation: str,
+) -> Launch:
+    """The reverse of `plan_gather`. Call the launch with the target, values, indices and claims.
+
+    `indices` broadcasts to the shape of the others. With a scalar `operation`, those are aligned.
+    """
+    turns = dense_layout(indices.shape, dtypes.uint8).broadcast(values.shape)
+    word, axes, reach, constants = _in_words(
+        values, target, indexed, indices.broadcast(values.shape), turns
+    )
+    name = f"{operation}.at" if operation else "put"
     return _walk(
         device,
         options,
-        Work(operation, "take/gather", 2 * out.size * itemsize),
+        Work(name, "take/scatter", 2 * values.size * values.dtype.itemsize),
         axes,
-        ["out", "source", "indices"],
+        ["values", "target", "indices", "turn"],
         reach,
-        {"extent": indexed.extent, "axis_stride": axis_stride // word},
+        constants,
+        repeats == "in order",
         word=_WORDS[word],
         dtype=indices.dtype,
+        is_claimed=repeats == "claimed",
+        combining=(operation, values.dtype) if operation else None,
     )

@@ -1,7 +1,8 @@
 """Finds the elements that are not zero. Each call waits for their count."""
 
+from collections.abc import Sequence
+
 from .._core import dtypes
-from .._core.layout import Shape
 from .._core.options import current_options
 from .._launch.scan import plan_positions
 from .._tensor import Tensor, new_tensor
@@ -24,14 +25,14 @@ def flatnonzero(x: Operand, /) -> Tensor:
     return plan_positions(x.device, current_options(), x.size)(flags)
 
 
-def coordinates_of(positions: Tensor, shape: Shape) -> Tensor:
-    """A row of coordinates for each axis of `shape`. `positions` is used up."""
+def coordinates_of(positions: Tensor, shape: Sequence[int]) -> Tensor:
+    """A row of coordinates for each axis of `shape`."""
     if len(shape) == 1:
         return positions[None]
     rows = new_tensor(positions.device, (len(shape), positions.size), dtypes.int64)
     for axis in reversed(range(1, len(shape))):
         apply("remainder", (positions, shape[axis]), rows[axis])
-        apply("floor_divide", (positions, shape[axis]), positions if axis > 1 else rows[0])
+        positions = apply("floor_divide", (positions, shape[axis]), rows[0])
     return rows
 
 

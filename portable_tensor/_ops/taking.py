@@ -1,13 +1,18 @@
 """Picks elements by their indices along one axis."""
 
+from collections.abc import Sequence
+from typing import Any, TypeAlias
+
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import NDArray
 
 from .._core import dtypes
 from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.loops import Axis
 from .._core.options import current_options
 from .._launch.take import plan_check, plan_gather
+from .._runtime.device import Device
 from .._tensor import Tensor, new_tensor
 from .applying import Operand
 from .checks import check_output, common_device, shares_memory
@@ -15,27 +20,54 @@ from .copying import aligned, apart_from, as_tensor, assign, copy
 from .creation import zeros
 from .views import reshape
 
+Indices: TypeAlias = Tensor | NDArray[Any]
 
-def _operands(
-    operation: str, x: Operand, indices: Operand, out: Tensor | None
-) -> tuple[Tensor, Tensor]:
-    device = common_device((x, indices, out))
-    if not isinstance(indices, Tensor | np.ndarray) and np.size(indices) == 0:
-        indices = np.asarray(indices, dtypes.int64)  # an empty list has no dtype of its own
-    x, indices = as_tensor(x, device), as_tensor(indices, device)
+
+def as_indices(given: Any) -> Indices:
+    """A tensor as it is, and anything else as an array on the host."""
+    if isinstance(given, Tensor | np.ndarray):
+        return given
+    array = np.asarray(given)
+    return array if array.size else array.astype(dtypes.int64)  # `[]` has no dtype of its own
+
+
+def operands_of(
+    operation: str, x: Operand, indices: Operand, out: Tensor | None = None
+) -> tuple[Tensor, Indices]:
+    x, indices = as_tensor(x, common_device((x, indices, out))), as_indices(indices)
     if indices.dtype.kind not in "iu":
         raise TypeError(f"{operation} needs indices of an integer dtype, not {indices.dtype}")
-    return x, aligned(indices)
+    return x, indices
 
 
-def _require_in_range(operation: str, indices: Tensor, extent: int, axis: int) -> None:
-    if indices.size == 0:
-        return
-    device = indices.device
-    flag = zeros((), dtypes.int32, device=device)
-    plan_check(device, current_options(), operation, indices._layout, extent)([flag, indices])
-    if flag.item():
-        raise IndexError(f"{operation}: an index is out of bounds for axis {axis} of size {extent}")
+def _require_in_range(indices: Indices, axis: int, extent: int) -> None:
+    for index in (int(indices.max()), int(indices.min())) if indices.size else ():
+        if not -extent <= index < extent:
+            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
+
+
+def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -> list[Tensor]:
+    """Aligned tensors for each (indices, axis, extent), or IndexError. Waits at most once."""
+    checked, flag = [], None
+    for indices, axis, extent in given:
+        checked.append(tensor := aligned(as_tensor(indices, device)))
+        if not isinstance(indices, Tensor):
+            _require_in_range(indices, axis, extent)
+        elif indices.size:
+            flag = zeros((), dtypes.int32, device=device) if flag is None else flag
+            plan_check(device, current_options(), "take", tensor._layout, extent)([flag, tensor])
+    if flag is not None and flag.item():
+        for each in given:
+            _require_in_range(*each)
+    return checked
+
+
+def split_off(x: Tensor, axis: int, shape: Shape) -> tuple[Layout, Axis]:
+    """The layout in `shape` that stays at position 0 of `axis`; and that axis, in bytes."""
+    strides = [0 if extent == 1 else stride for extent, stride in zip(x.shape, x.strides)]
+    indexed = Axis(x.shape[axis], (strides[axis],))
+    strides[axis : axis + 1] = [0] * (len(shape) - x.ndim + 1)
+    return Layout(shape, tuple(strides), x.dtype, x._layout.alignment), indexed
 
 
 def _gather(
@@ -45,21 +77,15 @@ def _gather(
     axis: int,
     shape: Shape,
     out: Tensor | None,
-    in_range: bool = False,
 ) -> Tensor:
     """`indices` broadcasts to `shape`, in which one or more axes, or none, stand for `axis`."""
     check_output(operation, out, shape, x.dtype)
-    if not in_range:
-        _require_in_range(operation, indices, x.shape[axis], axis)
     is_direct = out is not None and out.dtype == x.dtype
     result = out if out is not None and is_direct else new_tensor(x.device, shape, x.dtype)
     if result.size:
         if is_direct:
             x, indices = copy(x) if shares_memory(x, result) else x, apart_from(result, indices)
-        strides = [0 if extent == 1 else stride for extent, stride in zip(x.shape, x.strides)]
-        indexed = Axis(x.shape[axis], (strides[axis],))
-        strides[axis : axis + 1] = [0] * (len(shape) - x.ndim + 1)
-        source = Layout(shape, tuple(strides), x.dtype, x._layout.alignment)
+        source, indexed = split_off(x, axis, shape)
         layouts = result._layout, source, indices._layout.broadcast(shape)
         plan_gather(x.device, current_options(), operation, *layouts, indexed)([result, x, indices])
     if out is None or is_direct:
@@ -68,13 +94,11 @@ def _gather(
     return out
 
 
-def take_slices(
-    x: Tensor, indices: Tensor, axis: int, out: Tensor | None = None, *, in_range: bool = False
-) -> Tensor:
-    """`take` of aligned indices. With `in_range` the caller vouches for them, and nothing waits."""
+def take_slices(x: Tensor, indices: Tensor, axis: int = 0, out: Tensor | None = None) -> Tensor:
+    """`take` of aligned indices. The caller vouches for their range, so nothing waits."""
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     shape = (*before, *indices.shape, *after)
-    return _gather("take", x, indices[(..., *[None] * len(after))], axis, shape, out, in_range)
+    return _gather("take", x, indices[(..., *[None] * len(after))], axis, shape, out)
 
 
 def take(
@@ -83,12 +107,14 @@ def take(
     """Return the slices of `x` at `indices` along `axis`, or elements of the flattened `x`.
 
     The axes of `indices` replace `axis`. Negative indices count from the end. An index out of
-    range raises IndexError, and nothing is written; the call waits for that check.
+    range raises IndexError, and nothing is written; for a tensor, the call waits for that check.
     """
-    x, indices = _operands("take", x, indices, out)
+    x, indices = operands_of("take", x, indices, out)
     if axis is None:
         x, axis = reshape(x, -1), 0
-    return take_slices(x, indices, normalize_axis_index(axis, x.ndim), out)
+    axis = normalize_axis_index(axis, x.ndim)
+    (checked,) = checked_indices(x.device, [(indices, axis, x.shape[axis])])
+    return take_slices(x, checked, axis, out)
 
 
 def take_along_axis(
@@ -99,7 +125,7 @@ def take_along_axis(
     `indices` has the rank of `x`, as `argsort` gives it; the other axes broadcast. Negative
     indices and indices out of range are treated as in `take`.
     """
-    x, indices = _operands("take_along_axis", x, indices, out)
+    x, indices = operands_of("take_along_axis", x, indices, out)
     if axis is None:
         x, axis = reshape(x, -1), 0
     axis = normalize_axis_index(axis, x.ndim)
@@ -109,4 +135,5 @@ def take_along_axis(
             f"not shape {indices.shape}"
         )
     shape = broadcast_shapes((*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape)
-    return _gather("take_along_axis", x, indices, axis, shape, out)
+    (checked,) = checked_indices(x.device, [(indices, axis, x.shape[axis])])
+    return _gather("take_along_axis", x, checked, axis, shape, out)

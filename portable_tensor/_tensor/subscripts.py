@@ -23,7 +23,9 @@ class Subscripts:
         return self._view(layout._replace(dtype=self._device._required(layout.dtype)), shift)
 
     def __getitem__(self: Any, key: Any) -> Tensor:
-        """A view, or with an integer for every axis a 0-d copy, as NumPy gives a scalar."""
+        """A view, or a copy if the key has an array, or an integer for every axis."""
+        if not indexing.is_basic(key):
+            return pt._ops.subscripting.selected(self, key)
         view = self._select(key)
         if view.shape or not self.shape or self.dtype.names or indexing.has_ellipsis(key):
             return view
@@ -32,4 +34,7 @@ class Subscripts:
         return element
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
-        pt.copyto(self._select(key), value, casting="unsafe")
+        if indexing.is_basic(key):
+            pt.copyto(self._select(key), value, casting="unsafe")
+        else:
+            pt._ops.subscripting.assign_selected(self, key, value)

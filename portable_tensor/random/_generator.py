@@ -146,7 +146,7 @@ class Generator:
         """Return the slices of `x` along `axis`, or for an integer `arange(x)`, in random order."""
         members, axis, count = self._population(x, axis)
         order = permuted_indices(self._streams, self._device, count)
-        return order if members is None else take_slices(members, order, axis, in_range=True)
+        return order if members is None else take_slices(members, order, axis)
 
     def shuffle(self, x: Tensor, axis: int = 0) -> None:
         """Put the slices of `x` along `axis` in random order, in place."""
@@ -171,7 +171,7 @@ class Generator:
         shape = () if size is None else as_shape(size)
         picks = sampled_indices(self._streams, self._device, count, math.prod(shape), replace, p)
         picks = picks.reshape(shape)
-        return picks if members is None else take_slices(members, picks, axis, in_range=True)
+        return picks if members is None else take_slices(members, picks, axis)
 
 
 def default_rng(seed: Seed | Generator = None, device: DeviceSpec = None) -> Generator:

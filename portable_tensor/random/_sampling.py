@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 
 from .._core import dtypes
-from .._core.options import current_options
-from .._launch.random import plan_pick
 from .._ops import logic, maths, reductions
 from .._ops.creation import asarray, zeros
+from .._ops.scans import cumsum
+from .._ops.searching import searchsorted
 from .._ops.sorting import argsort
 from .._ops.taking import take_slices
 from .._runtime.device import Device
@@ -42,20 +42,16 @@ def _distinct_indices(streams: Streams, device: Device, population: int, count: 
     repeats = zeros(count, dtypes.bool_, device=device)
     while True:
         order = argsort(picks)
-        ranked = take_slices(picks, order, 0, in_range=True)
+        ranked = take_slices(picks, order)
         if not reductions.any(logic.equal(ranked[1:], ranked[:-1], out=repeats[1:])):
             return picks
-        is_repeat = take_slices(repeats, argsort(order), 0, in_range=True)
+        is_repeat = take_slices(repeats, argsort(order))
         picks = logic.where(is_repeat, _any_indices(streams, device, population, count), picks)
 
 
 def _weighted_indices(streams: Streams, p: Tensor, count: int) -> Tensor:
-    totals = (p * _TICKETS).astype(dtypes.uint64)
-    for level in range((p.size - 1).bit_length()):  # running sums, by doubling
-        totals[1 << level :] += totals[: -(1 << level)]
-    tickets = draw_below(streams, totals[-1:], (count,))
-    plan_pick(p.device, current_options(), count, p.size)([tickets, totals])
-    return tickets.view(dtypes.int64)
+    totals = cumsum(p * _TICKETS, dtype=dtypes.uint64)
+    return searchsorted(totals, draw_below(streams, totals[-1:], (count,)), side="right")
 
 
 def _distinct_weighted_indices(streams: Streams, p: Tensor, count: int) -> Tensor:

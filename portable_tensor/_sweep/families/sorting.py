@@ -22,11 +22,11 @@ _STRUCTURES = {"packed": _RECORD, "padded": np.dtype(_RECORD.descr, align=True)}
 _SHAPES = (((5, 1), 1), ((37, 3), 1), ((2, 45, 3), 1), ((4200,), 0), ((0, 4), 1), ((4, 0), 1))
 
 
-def _awkward(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
+def awkward(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
     """Many ties and, in floats, both zeros, denormals, infinities and NaN of either sign."""
     if dtype.kind == "c":
         values = np.empty(shape, dtype)
-        values.real, values.imag = (_awkward(trial, shape, values.real.dtype) for _ in range(2))
+        values.real, values.imag = (awkward(trial, shape, values.real.dtype) for _ in range(2))
         return values
     common = trial.values((8,), dtype)
     if dtype.kind == "f":
@@ -61,7 +61,7 @@ def _expect_sorted(
 
 def _check_sort(trial: Trial, operation: str, dtype: DType, layout: str) -> None:
     for shape, axis in _SHAPES:
-        values = _awkward(trial, shape, dtype)
+        values = awkward(trial, shape, dtype)
         for descending in (False, True) if values.size < 1000 else (trial.rng.random() < 0.5,):
             _expect_sorted(trial, operation, values, axis, layout, descending)
 
@@ -70,16 +70,16 @@ def _check_lengths(trial: Trial, operation: str, dtype: DType) -> None:
     """Lengths around the tiles' edges, with few and many merges, and runs that never interleave."""
     for edge in (7, 448, 896, 1792, 2048, 3584, 4096, 16384, 65536, 69120):
         for length in (edge - 1, edge, edge + 1):
-            values = _awkward(trial, (4, length), dtype)
+            values = awkward(trial, (4, length), dtype)
             values[1], values[2], values[3] = np.sort(values[0]), np.sort(values[0])[::-1], 1
             _expect_sorted(trial, operation, values, 1, "C", length % 2 == 0)
     for shape in ((1, 1_100_003), (50_001, 9)):
-        _expect_sorted(trial, operation, _awkward(trial, shape, dtype), 1, "C", False)
+        _expect_sorted(trial, operation, awkward(trial, shape, dtype), 1, "C", False)
 
 
 def _check_long_rows(trial: Trial, operation: str, dtype: DType) -> None:
     """Long enough for the radix sort in either form."""
-    values = _awkward(trial, (2, max(2 ** (12 + dtype.itemsize), 2**14) + 77), dtype)
+    values = awkward(trial, (2, max(2 ** (12 + dtype.itemsize), 2**14) + 77), dtype)
     _expect_sorted(trial, operation, values, 1, "offset", trial.rng.random() < 0.5)
 
 

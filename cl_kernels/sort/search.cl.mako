@@ -1,0 +1,46 @@
+## For each of `count` values, counts the elements of a sorted table that precede it, or with
+## `is_right` that it does not precede. All are contiguous, and the table has `length` > 0.
+##
+##   dtype:    see order.cl.mako
+##   together: searches that a work item makes in step, so that their loads overlap
+##   group_size
+##
+## Launch any number of groups: they stride over `blocks`.
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="order" file="order.cl.mako"/>
+${order.order(dtype)}
+INLINE bool is_before(value_t element, value_t value, int is_right)
+{
+% if dtype.kind == "c":
+    return is_right ? !precedes(value, element, 0) : precedes(element, value, 0);
+% else:
+    return (key_of(element, 0) < key_of(value, 0)) | (is_right & (key_of(element, 0) == key_of(value, 0)));
+% endif
+}
+
+KERNEL(${group_size}) search_sorted(
+    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("table")}, ${memory.parameter("values")},
+    index_t length, index_t count, index_t blocks, int turns, int is_right)
+{
+    global long *out = (global long *)(out_buffer + out_offset);
+    global const value_t *table = (global const value_t *)(table_buffer + table_offset);
+    global const value_t *values = (global const value_t *)(values_buffer + values_offset);
+    for (uindex_t block = get_group_id(0); block < blocks; block += get_num_groups(0))
+    for (int turn = 0; turn < turns; turn++) {
+        const index_t first = (block * turns + turn) * ${together * group_size} + get_local_id(0);
+        if (first >= count) break;
+% for n in range(together):
+        const value_t value${n} = values[min(first + ${n * group_size}, count - 1)];
+        index_t found${n} = 0;
+% endfor
+        for (index_t left = length + 1; left > 1; left -= left >> 1) {
+            const index_t step = left >> 1;
+% for n in range(together):
+            found${n} += step & -(index_t)is_before(table[found${n} + step - 1], value${n}, is_right);
+% endfor
+        }
+% for n in range(together):
+        if (first + ${n * group_size} < count) out[first + ${n * group_size}] = found${n};
+% endfor
+    }
+}

@@ -1,0 +1,23 @@
+## Leaves in `claims`, at each index that occurs, the last turn in which it does. The launch with
+## `is_first` writes any of its turns, so the rest of `claims` needs no clearing.
+##
+##   dtype: the indices' integer type. Each lies in -extent <= index < extent
+##   rank, run, group_size: see walk.cl.mako
+##
+## Launch any number of groups.
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="walk" file="walk.cl.mako"/>
+<% operands = ["indices", "turn"] %>
+KERNEL(${group_size}) claim(
+    ${memory.parameter("claims", "")}, ${memory.parameter("indices")},
+    ${walk.parameters(rank, operands)}, index_t extent, int is_first)
+{
+    global int *claims = (global int *)(claims_buffer + claims_offset);
+    ${memory.pointer("indices", lib.type(dtype))}
+    <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
+        const index_t index = indices[indices_at];
+        global int *claim = claims + (index < 0 ? index + extent : index);
+        if (is_first) atomic_xchg(claim, (int)turn_at);
+        else atomic_max(claim, (int)turn_at);
+    </%walk:each_element>
+}

@@ -1,0 +1,133 @@
+"""Counts, or sums of weights, by bin. Results are the same from run to run on one device."""
+
+import operator
+from typing import Any
+
+import numpy as np
+
+from .._core import dtypes
+from .._core.options import current_options
+from .._launch.search import plan_tally
+from .._tensor import Tensor, new_tensor
+from .applying import Operand, apply
+from .checks import common_device
+from .copying import as_tensor, astype
+from .creation import asarray, zeros
+from .keys import Selection
+from .scattering import combine
+from .searching import dense, searchsorted
+from .taking import as_indices
+from .views import reshape
+
+__all__ = ["bincount", "histogram"]
+
+
+def _tally(indices: Tensor, bins: int, weights: Tensor | None) -> Tensor:
+    """`indices` is a vector of numbers below `bins`. Weights are summed in their own dtype."""
+    device, dtype = indices.device, dtypes.int64 if weights is None else weights.dtype
+    is_cpu = device._settings.scan.form == "cpu"
+    if not indices.size:
+        return zeros(bins, dtype, device=device)
+    indices = dense(indices, indices.dtype)
+    if weights is not None and not (is_cpu and dtype in (dtypes.float64, dtypes.int64)):
+        totals = zeros(bins, dtype, device=device)
+        combine("add", Selection(totals, indices, 0), weights, in_order=False)
+        return totals
+    given = [] if weights is None else [dense(weights, dtype)]
+    sizes = indices.size, bins, dtype if given else None
+    launch, layout = plan_tally(device, current_options(), indices.dtype, *sizes)
+    table = new_tensor(device, layout.shape, layout.dtype, dense=True)
+    if not is_cpu:
+        table.fill(0)
+    launch([table, indices, *given])
+    return table.sum(axis=0, dtype=dtype)
+
+
+def _flat_weights(weights: Operand, x: Tensor) -> Tensor:
+    weights = as_tensor(weights, x.device)
+    dtypes.require_numeric(weights.dtype, "weights")
+    if weights.shape != x.shape:
+        raise ValueError(f"weights must have shape {x.shape}, not {weights.shape}")
+    return reshape(weights, -1)
+
+
+def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) -> Tensor:
+    """Return how often each of 0, 1, 2, ... occurs in the vector `x`, as int64.
+
+    With `weights`, return their float64 sum for each number. The result has at least `minlength`
+    elements, and the call waits to learn how many.
+    """
+    x, bins = as_tensor(as_indices(x), common_device((x, weights))), operator.index(minlength)
+    if x.dtype.kind not in "biu":
+        raise TypeError(f"bincount needs whole numbers, not {x.dtype}")
+    if x.ndim != 1:
+        raise ValueError(f"bincount needs a vector, not shape {x.shape}")
+    if bins < 0:
+        raise ValueError(f"minlength must not be negative, not {bins}")
+    if weights is not None:
+        weights = _flat_weights(weights, x)
+        if weights.dtype.kind == "c":
+            raise TypeError(f"bincount needs real weights, not {weights.dtype}")
+        weights = astype(weights, x.device._implied(dtypes.float64), copy=False)
+    if x.size:
+        if x.dtype.kind == "i" and (least := int(x.min())) < 0:
+            raise ValueError(f"bincount cannot count the negative number {least}")
+        bins = max(bins, int(x.max()) + 1)
+    return _tally(x, bins, weights)
+
+
+def _edges(x: Tensor, bins: Any, limits: tuple[float, float] | None) -> Tensor:
+    if isinstance(bins, str):
+        raise TypeError(f"bins must be a count or a vector of edges: there is no rule {bins!r}")
+    if (bins.ndim if isinstance(bins, Tensor) else np.ndim(bins)) == 0:
+        # NumPy's edges depend on nothing but the dtype and the extremes.
+        extremes = [x.min().item(), x.max().item()] if limits is None and x.size else []
+        limits = limits and (_number(limits[0]), _number(limits[1]))
+        edges = np.histogram_bin_edges(np.array(extremes, x.dtype), operator.index(bins), limits)
+        return asarray(edges, x.device._implied(edges.dtype), device=x.device)
+    bins = as_tensor(bins, x.device)
+    if bins.ndim != 1 or not bins.size:
+        raise ValueError(f"the edges in `bins` must be a vector, not of shape {bins.shape}")
+    if (bins[1:] < bins[:-1]).any():
+        raise ValueError("the edges in `bins` must increase monotonically")
+    return bins
+
+
+def _number(limit: Any) -> Any:
+    return limit.numpy()[()] if isinstance(limit, Tensor) else limit
+
+
+def histogram(
+    x: Operand,
+    /,
+    bins: int | Operand = 10,
+    range: tuple[float, float] | None = None,
+    density: bool | None = None,
+    weights: Operand | None = None,
+) -> tuple[Tensor, Tensor]:
+    """Return the count of elements in each bin, or the sum of their `weights`; and the edges.
+
+    `bins` is a vector of edges, or a number of equal bins over `range`, which defaults to that of
+    `x`. A bin includes its lower edge, and the last its upper one too. With `density`, the result
+    is scaled so that its integral is 1.
+    """
+    x = as_tensor(x, common_device((x, bins, weights)))
+    if x.dtype.kind not in "biuf":
+        raise TypeError(f"histogram needs real numbers, not {x.dtype}")
+    weights = None if weights is None else _flat_weights(weights, x)
+    x = reshape(x.view(dtypes.uint8) if x.dtype.kind == "b" else x, -1)
+    edges = _edges(x, bins, range)
+    places = searchsorted(edges[:-1], x, "right")  # 0 is for what lies outside
+    apply("where", (x <= edges[-1:], places, 0), places)
+    if weights is None:
+        counts = _tally(places, edges.size, None)[1:]
+    else:
+        is_cpu = x.device._settings.scan.form == "cpu"
+        wide = x.device._implied(np.result_type(weights.dtype, dtypes.float64))
+        summed = wide if is_cpu and weights.dtype.kind == "f" else weights.dtype
+        counts = _tally(places, edges.size, astype(weights, summed, copy=False))[1:]
+        counts = astype(counts, weights.dtype, copy=False)
+    if density:
+        widths = astype(edges[1:] - edges[:-1], x.device._implied(dtypes.float64))
+        return counts / widths / counts.sum(), edges
+    return counts, edges

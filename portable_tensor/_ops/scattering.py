@@ -1,0 +1,121 @@
+"""Writes or combines values at indices along one axis. No result depends on timing."""
+
+from typing import NamedTuple
+
+from .._core import dtypes
+from .._core.options import current_options
+from .._launch.take import Repeats, plan_claims, plan_scatter
+from .._tensor import Tensor, new_tensor
+from .applying import apply
+from .checks import shares_memory
+from .copying import aligned, astype, copy
+from .creation import ones
+from .finding import flatnonzero
+from .keys import Selection, combined_slots
+from .scans import scan
+from .sorting import argsort
+from .taking import split_off, take_slices
+from .views import broadcast_to, reshape
+
+# For slices smaller than this, one core that goes in order beats many that must first agree.
+_LEAST_SHARED_SLICE = 16
+# A table of claims may have this many entries, and a few more for each index.
+_FREE_CLAIMS, _CLAIMS_PER_INDEX = 2**24, 4
+
+
+def _scatter(chosen: Selection, values: Tensor, repeats: Repeats, operation: str = "") -> None:
+    table, slots, axis = chosen
+    device, options, claims = table.device, current_options(), []
+    target, indexed = split_off(table, axis, values.shape)
+    if repeats == "claimed":
+        claims.append(new_tensor(device, (indexed.extent,), dtypes.int32))
+        for launch in plan_claims(device, options, slots._layout, indexed.extent):
+            launch([*claims, slots])
+    spread = slots[(..., *[None] * (table.ndim - axis - 1))]._layout
+    plan = plan_scatter(
+        device, options, target, values._layout, spread, indexed, repeats, operation
+    )
+    plan([table, values, slots, *claims])
+
+
+def goes_in_order(chosen: Selection) -> bool:
+    is_cpu = chosen.table.device._settings.sort.form == "cpu"
+    return is_cpu and chosen.table.size < _LEAST_SHARED_SLICE * chosen.table.shape[chosen.axis]
+
+
+class _Runs(NamedTuple):
+    """The turns of the flattened slots, in an order that brings equal slots together."""
+
+    order: Tensor
+    heads: Tensor  # whether each of them starts a run
+    lasts: Tensor  # the place in `order` where each run ends
+    distinct: Selection
+
+
+def _runs(chosen: Selection) -> _Runs:
+    table, slots, axis = chosen
+    extent = table.shape[axis]
+    slots = reshape(combined_slots(slots.shape, 0, [(slots, extent, 1)]), -1)
+    # The sort takes a pass for each byte.
+    narrow = next(each for each in dtypes.INTEGERS[4:] if extent <= 256**each.itemsize)
+    keys = astype(slots, narrow)
+    order = argsort(keys)
+    ranked, edges = (
+        take_slices(keys, order),
+        ones(slots.size + 1, dtypes.bool_, device=slots.device),
+    )
+    apply("not_equal", (ranked[1:], ranked[:-1]), edges[1:-1])
+    lasts = flatnonzero(edges[1:])
+    return _Runs(order, edges[:-1], lasts, Selection(table, take_slices(ranked, lasts), axis))
+
+
+def _by_turn(chosen: Selection, values: Tensor) -> Tensor:
+    """`values` with one axis for all of the slots'."""
+    extents, axis = chosen.table.shape, chosen.axis
+    return reshape(values, (*extents[:axis], chosen.slots.size, *extents[axis + 1 :]))
+
+
+def _apart(chosen: Selection, values: Tensor) -> tuple[Selection, Tensor]:
+    slots, values = (
+        copy(x) if shares_memory(x, chosen.table) else x for x in (chosen.slots, values)
+    )
+    return chosen._replace(slots=slots), broadcast_to(values, chosen.shape)
+
+
+def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
+    """`values` have the table's dtype, and broadcast. The last of equal slots wins."""
+    chosen, values = _apart(chosen, values)
+    if not values.size:
+        return
+    table, slots, axis = chosen
+    are_alike = not any(values.strides[axis : axis + slots.ndim])
+    if is_distinct or are_alike:
+        _scatter(chosen, values, "harmless")
+    elif goes_in_order(chosen):
+        _scatter(chosen, values, "in order")
+    elif slots.size < 2**31 and table.shape[axis] <= _FREE_CLAIMS + _CLAIMS_PER_INDEX * slots.size:
+        _scatter(chosen, values, "claimed")
+    else:
+        runs = _runs(chosen)
+        winners = take_slices(runs.order, runs.lasts)
+        _scatter(runs.distinct, take_slices(_by_turn(chosen, values), winners, axis), "harmless")
+
+
+def combine(operation: str, chosen: Selection, values: Tensor, in_order: bool) -> None:
+    """Apply `operation` to each chosen element and its value, once for each time it is chosen.
+
+    The table is aligned. Unless `in_order`, the values of a slot are first combined by a scan.
+    """
+    chosen, values = _apart(chosen, aligned(values))
+    if not values.size:
+        return
+    if in_order:
+        _scatter(chosen, values, "in order", operation)
+        return
+    runs, axis = _runs(chosen), chosen.axis
+    ranked = take_slices(_by_turn(chosen, values), runs.order, axis)
+    joining = "add" if operation == "subtract" else operation
+    scan(f"{operation}.at", joining, ranked, ranked, axis, runs.heads)
+    old = take_slices(*runs.distinct)
+    apply(operation, (old, take_slices(ranked, runs.lasts, axis)), old)
+    _scatter(runs.distinct, old, "harmless")

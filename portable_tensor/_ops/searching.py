@@ -1,0 +1,159 @@
+"""Searches in sorted vectors, and what follows from them directly."""
+
+import operator
+from typing import Any, Literal
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core import dtypes
+from .._core.dtypes import DType
+from .._core.options import current_options
+from .._core.scalar_ops import promote
+from .._launch.search import plan_search
+from .._runtime.device import Device
+from .._tensor import Tensor, new_tensor
+from .applying import Operand, apply
+from .checks import check_output, common_device
+from .copying import as_tensor, assign, delivered
+from .creation import arange, asarray, full, zeros
+from .scans import cumsum
+from .sorting import sort
+from .taking import as_indices, operands_of, take, take_slices
+from .views import broadcast_to, reshape
+
+__all__ = ["digitize", "isin", "repeat", "searchsorted"]
+
+
+def dense(x: Tensor, dtype: DType) -> Tensor:
+    """`x` as aligned and contiguous elements of `dtype`."""
+    if x.dtype == dtype and x._layout.is_contiguous() and x._layout.is_aligned:
+        return x
+    result = new_tensor(x.device, x.shape, dtype, dense=True)
+    assign(result, x)
+    return result
+
+
+def _beside(value: Any, other: Any, device: Device) -> Tensor:
+    """A Python scalar takes the dtype of the other operand, if that can hold it."""
+    if type(value) not in (int, float, complex) or not hasattr(other, "dtype"):
+        return as_tensor(value, device)
+    dtypes.require_numeric(other.dtype, "a search")
+    try:
+        with np.errstate(over="raise"):
+            dtype = device._implied(promote([other.dtype, type(value)]))
+            return asarray(np.array(value, dtype), device=device)
+    except (OverflowError, FloatingPointError):
+        return as_tensor(value, device)
+
+
+def _operands(name: str, x1: Operand, x2: Operand, *others: Any) -> tuple[Tensor, Tensor]:
+    device = common_device((x1, x2, *others))
+    first, second = _beside(x1, x2, device), _beside(x2, x1, device)
+    for x in (first, second):
+        dtypes.require_numeric(x.dtype, name)
+    return first, second
+
+
+def _common_dtype(x1: Tensor, x2: Tensor) -> DType:
+    return x1.device._implied(promote([x1.dtype, x2.dtype]))
+
+
+def searchsorted(
+    x1: Operand,
+    x2: Operand,
+    /,
+    side: Literal["left", "right"] = "left",
+    sorter: Operand | None = None,
+    *,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return the int64 places in the sorted vector `x1` at which to insert each of `x2`.
+
+    `side` says whether that is before or after equal elements. The order is that of `sort`, with
+    NaN last. With `sorter`, it is `x1[sorter]` that is sorted.
+    """
+    if side not in ("left", "right"):
+        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    table, values = _operands("searchsorted", x1, x2, sorter, out)
+    if table.ndim != 1:
+        raise ValueError(f"searchsorted looks in a vector, not in shape {table.shape}")
+    check_output("searchsorted", out, values.shape, dtypes.int64)
+    if sorter is not None:
+        table, sorter = operands_of("sorter", table, sorter)
+        if sorter.shape != table.shape:
+            raise ValueError(f"sorter must have shape {table.shape}, not {sorter.shape}")
+        table = take(table, sorter)
+    device, dtype = table.device, _common_dtype(table, values)
+    if not table.size or not values.size:
+        return delivered(zeros(values.shape, dtypes.int64, device=device), out)
+    result = new_tensor(device, values.shape, dtypes.int64, dense=True)
+    plan = plan_search(device, current_options(), dtype, table.size, values.size, side == "right")
+    plan([result, dense(table, dtype), dense(values, dtype)])
+    return delivered(result, out)
+
+
+def digitize(x: Operand, /, bins: Operand, right: bool = False) -> Tensor:
+    """Return the number of the bin that holds each element. The edges `bins` ascend or descend.
+
+    A bin includes its lower edge, or with `right` its upper one. The call waits to learn the order.
+    """
+    x, bins = _operands("digitize", x, bins)
+    if "c" in (x.dtype.kind, bins.dtype.kind):
+        raise TypeError(f"digitize needs real numbers, not {x.dtype} and {bins.dtype}")
+    if bins.ndim != 1:
+        raise ValueError(f"bins must be a vector, not of shape {bins.shape}")
+    side: Literal["left", "right"] = "left" if right else "right"
+    if not (bins[1:] < bins[:-1]).any():
+        return searchsorted(bins, x, side)
+    if (bins[1:] > bins[:-1]).any():
+        raise ValueError("bins must be monotonically increasing or decreasing")
+    return bins.size - searchsorted(bins[::-1], x, side)
+
+
+def isin(x1: Operand, x2: Operand, /, assume_unique: bool = False, invert: bool = False) -> Tensor:
+    """Return whether each element of `x1` equals any of `x2`, or with `invert` none of them.
+
+    NaN equals nothing. `assume_unique` changes nothing.
+    """
+    x, known = _operands("isin", x1, x2)
+    known, dtype = reshape(known, -1), _common_dtype(x, known)
+    if dtype.kind == "f" and {x.dtype.kind, known.dtype.kind} == {"i", "u"}:  # no type holds both
+        dtype, signed = x.dtype, known.astype(dtypes.int64)
+        known = known[signed >= 0]
+    if not known.size:
+        return full(x.shape, bool(invert), dtypes.bool_, device=x.device)
+    known = sort(dense(known, dtype))
+    nearest = take_slices(known, searchsorted(known[:-1], x))
+    return apply("not_equal" if invert else "equal", (x, nearest), None)
+
+
+def repeat(
+    x: Operand, repeats: Operand, /, axis: int | None = None, *, out: Tensor | None = None
+) -> Tensor:
+    """Return each slice along `axis`, or each element of the flattened `x`, `repeats` times.
+
+    `repeats` is one count, or a count for each. If it is a tensor, the call waits for their sum.
+    """
+    x, counts = as_tensor(x, common_device((x, repeats, out))), as_indices(repeats)
+    if axis is None or not x.ndim:
+        x = reshape(x, -1)
+    axis = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
+    before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
+    if counts.dtype.kind not in "biu":
+        raise TypeError(f"repeats must be whole numbers, not {counts.dtype}")
+    if counts.shape not in ((), (1,), (extent,)):
+        raise ValueError(f"repeats of shape {counts.shape} do not fit an axis of {extent}")
+    least = int(counts.min()) if counts.size else 0
+    if least < 0:
+        raise ValueError(f"repeats must not be negative, not {least}")
+    if counts.size > 1:
+        ends = cumsum(as_tensor(counts, x.device), dtype=dtypes.int64)
+        places = arange(ends[-1:].item(), device=x.device)
+        return take_slices(x, searchsorted(ends, places, "right"), axis, out)
+    shape = (*before, extent * least, *after)
+    check_output("repeat", out, shape, x.dtype)
+    spread = broadcast_to(
+        x[(..., None, *[slice(None)] * len(after))], (*before, extent, least, *after)
+    )
+    return delivered(reshape(spread, shape, copy=True), out)

@@ -1,0 +1,132 @@
+"""Reads, writes and updates through keys that have arrays of indices or masks in them."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core import dtypes
+from .._core.layout import Shape
+from .._tensor import Tensor, upload
+from . import arithmetic
+from .applying import Operand, apply, loop_types, operand_type, uploaded
+from .checks import common_device, require_writeable
+from .copying import astype, copy, copyto, through_aligned
+from .keys import Key, parsed, require_mask_shape, selection_of
+from .scattering import combine, goes_in_order, put
+from .taking import operands_of, take_slices
+from .views import reshape
+
+# `x` may be widened for a sum if it has at most this many elements for each index.
+_WIDENED_PER_INDEX = 16
+
+
+def selected(x: Tensor, given: Any) -> Tensor:
+    """`x[given]`, which is a copy."""
+    key = parsed(x, given)
+    if key.picks:
+        return take_slices(*selection_of(x, key))
+    result = x[key.basic]
+    return result if result._access == "element" else copy(result)
+
+
+def _values_for(x: Tensor, value: Any, shape: Shape) -> Tensor:
+    """`value` in the dtype of `x`, such that it broadcasts to `shape`."""
+    device = common_device((x, value))
+    if not isinstance(value, Tensor):
+        value = upload(np.asarray(value, x.dtype), device)
+    while value.ndim > len(shape) and value.shape[0] == 1:
+        value = value[0, ...]
+    value._layout.broadcast(shape)
+    return astype(value, x.dtype, copy=False)
+
+
+def _is_masked_fill(x: Tensor, key: Any, value: Any) -> bool:
+    is_mask = isinstance(key, Tensor) and key.dtype == dtypes.bool_ and key.size > 0
+    return (
+        is_mask and not x.dtype.names and (np.isscalar(value) or getattr(value, "shape", 0) == ())
+    )
+
+
+def assign_selected(x: Tensor, given: Any, value: Any) -> None:
+    """`x[given] = value`."""
+    require_writeable(x)
+    if _is_masked_fill(x, given, value):  # needs no count, and so no wait
+        require_mask_shape(given, x.shape)
+        value = (
+            _values_for(x, value, ()) if isinstance(value, Tensor) else np.array(value, x.dtype)[()]
+        )
+        apply("where", (given[(..., *[None] * (x.ndim - given.ndim))], value, x), x)
+    elif (key := parsed(x, given)).picks:
+        chosen = selection_of(x, key)
+        put(chosen, _values_for(x, value, chosen.shape), key.is_distinct)
+    else:
+        copyto(x._select(key.basic), value, casting="unsafe")
+
+
+def put_along_axis(x: Tensor, indices: Operand, values: Operand, /, axis: int | None) -> None:
+    """Write `values` into each line of `x` along `axis`, where its line of `indices` says.
+
+    This is the reverse of `take_along_axis`. Of equal indices in a line, the last wins.
+    """
+    require_writeable(x)
+    x, indices = operands_of("put_along_axis", x, indices)
+    lines = reshape(x, -1) if axis is None else x
+    place = normalize_axis_index(0 if axis is None else axis, lines.ndim)
+    if indices.ndim != lines.ndim:
+        raise ValueError(
+            f"put_along_axis needs indices with one axis for each of shape {lines.shape}, "
+            f"not shape {indices.shape}"
+        )
+    key = [
+        indices if each == place else np.arange(n).reshape(n, *[1] * (lines.ndim - each - 1))
+        for each, n in enumerate(lines.shape)
+    ]
+    assign_selected(lines, tuple(key), values)
+    if lines._buffer is not x._buffer:
+        copyto(x, reshape(lines, x.shape))
+
+
+def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
+    chosen = selection_of(x, key)
+    in_order = goes_in_order(chosen)
+    if in_order and operation in ("add", "subtract") and x.dtype.kind in "fc":
+        # Taken one by one, a sum in less than double precision would stall.
+        wide = np.result_type(x.dtype, dtypes.float64)
+        is_dense = x.size <= _WIDENED_PER_INDEX * math.prod(key.shape)
+        if wide != x.dtype and is_dense and x.device.supports(wide):
+            widened = astype(x, wide)
+            _combine_at(operation, widened, key, value)
+            copyto(x, widened)
+            return
+        in_order = wide == x.dtype
+    combine(operation, chosen, _values_for(x, value, chosen.shape), in_order)
+
+
+def _at(operation: str) -> Callable[[Tensor, Any, Operand], None]:
+    def at(x: Tensor, indices: Any, values: Operand, /) -> None:
+        """Update `x[indices]` in place with `values`, once for each time that an index occurs.
+
+        The result is the same from run to run, and a long float sum does not stall.
+        """
+        require_writeable(x)
+        (values,) = uploaded([values], x)
+        types = x.dtype, operand_type(values, x.device)
+        result = loop_types(x.device, operation, types)[-1]
+        dtypes.require_castable(result, x.dtype, f"{operation}.at")
+        key = parsed(x, indices)
+        if key.picks:
+            given = values if isinstance(values, Tensor) else _values_for(x, values, ())
+            through_aligned(x, lambda target: _combine_at(operation, target, key, given), keep=True)
+        else:
+            view = x._select(key.basic)
+            apply(operation, (view, values), view)
+
+    at.__qualname__ = f"{operation}.at"
+    return at
+
+
+for _operation in ("add", "subtract", "multiply", "maximum", "minimum"):
+    getattr(arithmetic, _operation).at = _at(_operation)
