@@ -1,13 +1,12 @@
 """Runs benchmarks in a child process, so that one that fails loses none of the others."""
 
 import dataclasses
-import traceback
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
 from .._runtime import selection
 from .._runtime.device import Device
-from .._sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, reply, requests
+from .._sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, described, reply, requests
 from .catalogue import workloads_for
 from .results import Peer, Result
 from .timing import Contest, Runner, best_seconds
@@ -32,16 +31,12 @@ def measure(device: Device, names: Iterable[str], time_limit: float) -> Iterator
             yield result
 
 
-def _described(error: Exception) -> str:
-    return "".join(traceback.format_exception_only(error)).strip()
-
-
 def _fault_of(runner: Runner) -> str:
     try:
         runner.call()
         runner.drain()
     except Exception as error:
-        return _described(error)
+        return described(error)
     return ""
 
 
@@ -70,6 +65,6 @@ def main(device_key: str) -> None:
         try:
             result = _result(name, workloads[name](device), device)
         except Exception as error:
-            result = Result(name, error=_described(error))
+            result = Result(name, error=described(error))
         reply(**dataclasses.asdict(result))
         device.free_cached()

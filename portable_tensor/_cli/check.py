@@ -119,6 +119,7 @@ def _as_json(report: DeviceReport) -> dict[str, Any]:
         "seconds": round(sum(outcome.seconds for outcome in report.outcomes), 1),
         "families": {family: report.counts(family) for family in families},
         "variants": sorted({name for outcome in report.outcomes for name in outcome.variants}),
+        "templates": sorted({name for outcome in report.outcomes for name in outcome.templates}),
         "failures": [
             {
                 "id": failure.id,

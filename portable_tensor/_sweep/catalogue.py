@@ -11,6 +11,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .._runtime.profiler import VariantLog, listening
+from .audit import audited
 from .case import Case, Menu
 from .comparing import Mismatch
 from .families import (
@@ -76,6 +77,7 @@ class Outcome:
     message: str = ""
     seconds: float = 0
     variants: list[str] = field(default_factory=list)
+    templates: list[str] = field(default_factory=list)  # of the kernels that it was first to need
 
     @property
     def family(self) -> str:
@@ -86,8 +88,11 @@ def cases_for(device: pt.Device, full: bool = False, patterns: Sequence[str] = (
     """The sample, or all cases. `patterns` picks from all: by id, start of an id, or wildcard."""
     menus = [Menu(device, full=False)] + [Menu(device, full=True)] * bool(full or patterns)
     by_id = {case.id: case for menu in menus for module in _MODULES for case in module.cases(menu)}
-    if not patterns:
-        return list(by_id.values())
+    return matching(list(by_id.values()), patterns) if patterns else list(by_id.values())
+
+
+def matching(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
+    by_id = {case.id: case for case in cases}
     wanted = [
         pattern if pattern in by_id else pattern.rstrip("/") + tail
         for pattern in patterns
@@ -113,6 +118,7 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
             device,
             pt.options(index_dtype=case.index_dtype),
             listening(VariantLog()) as log,
+            audited(device) as templates,
         ):
             case.check(trial, *case.arguments)
     except Mismatch as mismatch:
@@ -121,4 +127,10 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
         return Outcome(case.id, "failed", traceback.format_exc(limit=-3))
     finally:
         device._memory.poisons = False
-    return Outcome(case.id, "passed", trial.printout, variants=sorted(log.variants))
+    return Outcome(
+        case.id,
+        "passed",
+        trial.printout,
+        variants=sorted(log.variants),
+        templates=sorted(templates),
+    )

@@ -8,6 +8,7 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
@@ -85,6 +86,10 @@ class Child:
 def requests() -> Iterator[dict[str, Any]]:
     """In the child: the parent's requests, until the parent is gone."""
     return map(json.loads, sys.stdin)
+
+
+def described(error: Exception) -> str:
+    return "".join(traceback.format_exception_only(error)).strip()
 
 
 def reply(**message: Any) -> None:

@@ -1,0 +1,31 @@
+"""Looks over the kernels that a case built: their templates, and what they ask of the device."""
+
+import contextlib
+from collections.abc import Iterator
+
+import pyopencl as cl
+
+from .._runtime.device import Device
+from .comparing import require
+
+
+@contextlib.contextmanager
+def audited(device: Device) -> Iterator[set[str]]:
+    """Gives a set that gets the templates of the kernels first built inside the block.
+
+    A driver enforces only its own limits, so this enforces the lower ones of devices.toml.
+    """
+    built, limits = device._programs._kernels, device._settings.limits
+    earlier = set(built)
+    templates: set[str] = set()
+    yield templates
+    for key in built.keys() - earlier:
+        template, about = key[0], built[key].handle.get_work_group_info
+        templates.add(template)
+        nbytes = about(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device._found.handle)
+        items, *_ = about(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device._found.handle)
+        require(
+            nbytes <= limits.local_memory and items <= limits.group_size,
+            f"{template} takes {nbytes} bytes of local memory and groups of {items}, but the "
+            f"limits are {limits.local_memory} and {limits.group_size}",
+        )
