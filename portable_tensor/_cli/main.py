@@ -5,9 +5,9 @@ import sys
 from collections.abc import Sequence
 
 from .._core.errors import ConfigError, DeviceError
-from . import bench, check, common, devices
+from . import bench, check, common, devices, tune
 
-_COMMANDS = {"devices": devices, "check": check, "bench": bench}
+_COMMANDS = {"devices": devices, "check": check, "bench": bench, "tune": tune}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

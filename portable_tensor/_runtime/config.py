@@ -29,33 +29,51 @@ class Config:
         places = (place for place, part in enumerate(parts) if device.matches(part))
         return KINDS.index(device.kind), next(places, len(parts))
 
-    def settings(self, device: Found, reported: Limits) -> Settings:
-        """Resolve every key. Shipped values shrink to fit the device; the user's must fit."""
-        values: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
-        user_places: dict[tuple[str, str], str] = {}
-        for file in (self.shipped, self.user):
-            entries = [entry for entry in file.entries if entry.applies_to(device)]
-            for entry in sorted(entries, key=lambda entry: entry.specificity):
-                for section, table in entry.sections.items():
-                    values[section].update(table)
-                    if file is self.user:
-                        user_places.update({(section, key): entry.place for key in table})
-
-        values["limits"] = {
-            key: min(value, values["limits"].get(key, value))
-            for key, value in vars(reported).items()
+    def users_keys(self, device: Found) -> set[tuple[str, str]]:
+        """Each section and key that the user, and not the tuner, has set for `device`."""
+        return {
+            (section, key)
+            for entry in self.user.entries_for(device)
+            if not entry.is_tuned
+            for section, table in entry.sections.items()
+            for key in table
         }
-        limits = Limits(**values["limits"])
-        for section, table in values.items():
-            for key, value in table.items() if section != "limits" else ():
-                table[key] = _fitted(key, value, limits)
-                if table[key] != value and (section, key) in user_places:
-                    raise ConfigError(
-                        f"{user_places[section, key]}: `{section}.{key}` asks for more than "
-                        f"{device.name} has: groups of {limits.group_size} work items and "
-                        f"{limits.local_memory} bytes of local memory"
-                    )
+
+    def settings(self, device: Found, reported: Limits) -> Settings:
+        """Resolve every key.
+
+        Shipped values shrink to fit the device, tuned ones that do not fit are passed over, and
+        the user's own must fit.
+        """
+        shipped, user = self.shipped.entries_for(device), self.user.entries_for(device)
+        asked: dict[str, Any] = {}
+        for entry in shipped + user:
+            asked |= entry.sections.get("limits", {})
+        limits = Limits(
+            **{key: min(value, asked.get(key, value)) for key, value in vars(reported).items()}
+        )
+
+        values: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
+        misfits: dict[str, str] = {}  # keys, and their places
+        for entry in shipped + user:
+            for section, table in entry.sections.items():
+                for key, value in table.items() if section != "limits" else ():
+                    misfits.pop(f"{section}.{key}", None)
+                    if entry in shipped or fits(key, value, limits):
+                        values[section][key] = _fitted(key, value, limits)
+                    elif not entry.is_tuned:
+                        misfits[f"{section}.{key}"] = entry.place
+        for key, place in misfits.items():
+            raise ConfigError(
+                f"{place}: `{key}` asks for more than {device.name} has: groups of "
+                f"{limits.group_size} work items and {limits.local_memory} bytes of local memory"
+            )
+        values["limits"] = vars(limits)
         return Settings(**{name: SECTIONS[name](**table) for name, table in values.items()})
+
+
+def fits(key: str, value: Any, limits: Limits) -> bool:
+    return _fitted(key, value, limits) == value
 
 
 def _fitted(key: str, value: Any, limits: Limits) -> Any:

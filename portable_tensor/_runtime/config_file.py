@@ -3,14 +3,14 @@
 import dataclasses
 import difflib
 import tomllib
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
 from .._core.errors import ConfigError
 from .discovery import KINDS, Found
-from .settings import TEXT, Rule, Settings, one_of, whole
+from .settings import SWITCH, TEXT, Rule, Settings, one_of, whole
 
 FORMAT = 1
 SECTIONS: dict[str, Any] = {section.name: section.type for section in dataclasses.fields(Settings)}
@@ -27,6 +27,9 @@ _CONDITIONS = {
     "vector_bits": whole(32, 4096),
     "kind": one_of(*KINDS),
 }  # most specific first
+_TOP_KEYS = ("format", "selection", "device")
+_SELECTION_KEYS = ("prefer", "exclude")
+_ENTRY_KEYS = (*_CONDITIONS, "tuned", *SECTIONS)
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,7 @@ class Entry:
     place: str  # the file and the entry's number, for messages
     conditions: dict[str, Any]
     sections: dict[str, dict[str, Any]]
+    is_tuned: bool  # written by `portable-tensor tune`
 
     @property
     def specificity(self) -> tuple[bool, ...]:
@@ -44,7 +48,8 @@ class Entry:
     def applies_to(self, device: Found) -> bool:
         def holds(condition: str, wanted: Any) -> bool:
             actual = getattr(device, "runtime" if condition == "platform" else condition)
-            if _CONDITIONS[condition] is _PART:
+            # What was measured on an RTX 3060 says little of an RTX 3060 Ti.
+            if _CONDITIONS[condition] is _PART and not (self.is_tuned and condition == "name"):
                 return wanted.strip().casefold() in actual.casefold()
             return wanted == actual
 
@@ -55,6 +60,11 @@ class Entry:
 class ConfigFile:
     selection: dict[str, list[str]]
     entries: list[Entry]
+
+    def entries_for(self, device: Found) -> list[Entry]:
+        """Those that apply, the weakest first."""
+        applying = [entry for entry in self.entries if entry.applies_to(device)]
+        return sorted(applying, key=lambda entry: (not entry.is_tuned, entry.specificity))
 
 
 def read(path: Path) -> ConfigFile:
@@ -70,9 +80,9 @@ def read(path: Path) -> ConfigFile:
     if type(version) is int and version > FORMAT:
         _fail(place, "format", f"is {version}, but this release reads {FORMAT}: upgrade it")
     _check(place, "format", version, one_of(FORMAT))
-    _check_keys(place, "", document, ("format", "selection", "device"))
+    _check_keys(place, "", document, _TOP_KEYS)
     selection = document.get("selection", {})
-    _check_keys(place, "selection.", selection, ("prefer", "exclude"))
+    _check_keys(place, "selection.", selection, _SELECTION_KEYS)
     for key, value in selection.items():
         _check(place, f"selection.{key}", value, _PARTS)
     tables = document.get("device", [])
@@ -85,16 +95,28 @@ def read(path: Path) -> ConfigFile:
 
 
 def _entry(place: str, table: Any) -> Entry:
-    _check_keys(place, "", table, [*_CONDITIONS, *SECTIONS])
+    _check_keys(place, "", table, _ENTRY_KEYS)
+    _check(place, "tuned", table.get("tuned", False), SWITCH)
     conditions = {key: table[key] for key in _CONDITIONS if key in table}
     for key, value in conditions.items():
         _check(place, key, value, _CONDITIONS[key])
-    sections = {
-        key: _values(place, f"{key}.", table[key], schema)
-        for key, schema in SECTIONS.items()
-        if key in table
+    sections = {name: section(place, name, table[name]) for name in SECTIONS if name in table}
+    return Entry(place, conditions, sections, table.get("tuned", False))
+
+
+def section(place: str, name: str, table: Any) -> dict[str, Any]:
+    """The checked values of one section's table. `as_table` is the way back."""
+    return _values(place, f"{name}.", table, SECTIONS[name])
+
+
+def as_table(values: Mapping[str, Any]) -> dict[str, Any]:
+    def record(tile: Any) -> dict[str, Any]:
+        return {key: value for key, value in vars(tile).items() if value != ""}
+
+    return {
+        key: list(map(record, value)) if isinstance(value, tuple) else value
+        for key, value in values.items()
     }
-    return Entry(place, conditions, sections)
 
 
 def _values(place: str, prefix: str, table: Any, schema: Any) -> dict[str, Any]:
@@ -127,9 +149,28 @@ def _check_keys(place: str, prefix: str, table: Any, known: Collection[str]) -> 
         _fail(place, prefix.rstrip(".") or "device", f"must be a table, not {table!r}")
     for key in table:
         if key not in known:
-            nearest = difflib.get_close_matches(key.lower(), known, n=1)
-            hint = f"did you mean `{nearest[0]}`?" if nearest else f"use {', '.join(known)}"
-            _fail(place, prefix + key, f"is not a known key: {hint}")
+            _fail(place, prefix + key, f"is not a known key: {_hint(key, known)}")
+
+
+def _hint(key: str, known: Collection[str]) -> str:
+    """The nearest key that is right here, or the place where this one is."""
+    homes = [
+        f"`{name}.{key}`"
+        for name, schema in SECTIONS.items()
+        if key in (field.name for field in dataclasses.fields(schema))
+    ]
+    nearest = difflib.get_close_matches(key.lower(), known, n=1)
+    guess = f"did you mean `{nearest[0]}`?" if nearest else f"use {', '.join(known)}"
+    if homes:
+        return f"{guess} (a [[device]] entry can have {', '.join(homes)})"
+    for keys, home in (
+        (_TOP_KEYS, "at the top of the file, before any table"),
+        (_SELECTION_KEYS, "under [selection]"),
+        (_ENTRY_KEYS, "right under a line [[device]]"),
+    ):
+        if key in keys:
+            return f"it belongs {home}"
+    return guess
 
 
 def _check(place: str, key: str, value: Any, rule: Rule) -> None:

@@ -1,0 +1,102 @@
+"""What can be tuned on a device: for each group of keys, its candidates and its work."""
+
+import functools
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from .._core import dtypes
+from .._runtime.config_file import SECTIONS
+from .._runtime.device import Device
+from .._runtime.settings import TENSOR_CORE_DTYPES
+from . import candidates, workloads
+from .candidates import Change
+from .workloads import Sizes, Workload
+
+FAMILIES = tuple(name for name, schema in SECTIONS.items() if "form" in schema.__annotations__)
+
+
+@dataclass(frozen=True)
+class Study:
+    name: str  # a family, or one of its lists of tiles
+    changes: Callable[[Any, Device], Iterable[Change]]  # to the family's settings
+    workloads: Callable[[Sizes], list[Workload]]
+    cases: Sequence[str]  # patterns of the sweep, for other dtypes and for edges
+    weight: int = 1  # its share of the budget
+
+    @property
+    def family(self) -> str:
+        return self.name.partition(".")[0]
+
+
+def _by_form(gpu: str = "group_size", cpu: str = "") -> Callable[[Any, Device], Iterable[Change]]:
+    def changes(section: Any, device: Device) -> Iterator[Change]:
+        yield from candidates.one_key_each(section, (gpu if section.form == "gpu" else cpu).split())
+        yield from candidates.other_form(section, device)
+
+    return changes
+
+
+def _products(device: Device) -> Iterator[Study]:
+    settings, product_of = device._settings, workloads.products
+    usable = list(filter(device.supports, (dtypes.float32, dtypes.float64, dtypes.complex128)))
+    if settings.gemm.form == "cpu":
+        widest = device._implied(dtypes.float64)
+        yield Study(
+            "gemm",
+            candidates.cpu_products,
+            lambda sizes: product_of(usable[0], sizes) + product_of(widest, sizes)[:1],
+            ["products/matmul/*/odd/*", "products/gemm", "networks/conv", "factorisations/inv_spd"],
+            weight=6,
+        )
+        return
+    for dtype in usable if len(usable) > 1 else [*usable, dtypes.complex64]:
+        key = f"tiles_{dtype.itemsize}"
+        yield Study(
+            f"gemm.{key}",
+            functools.partial(candidates.tile_lists, key),
+            functools.partial(product_of, dtype),
+            [f"products/tile/{dtype}/*/0/*"],
+            weight=16 // dtype.itemsize,
+        )
+    for mode, dtype in TENSOR_CORE_DTYPES.items():
+        if settings.tensor_cores.form == "ptx" and device.supports(dtype):
+            precision = mode if dtype == dtypes.float32 else "highest"
+            yield Study(
+                f"tensor_cores.{mode}",
+                functools.partial(candidates.tile_lists, mode),
+                functools.partial(product_of, dtype, precision=precision),
+                [f"products/cores/{dtype}/{mode}/*/0/*"],
+                weight=2,
+            )
+
+
+def studies_for(device: Device) -> list[Study]:
+    """Those that matter most come first."""
+    return [
+        *_products(device),
+        Study(
+            "map",
+            _by_form("group_size tile", "tile lanes"),
+            workloads.maps,
+            ["copies/copy/*/mixed/*", "arithmetic/add", "matrices/packed"],
+        ),
+        Study(
+            "reduce",
+            _by_form("group_size groups_per_unit", "lanes"),
+            workloads.reductions,
+            ["reductions/var", "reductions/argmax", "networks/softmax"],
+        ),
+        Study("scan", _by_form(), workloads.scans, ["scans/running", "scans/nonzero"]),
+        Study("sort", _by_form(), workloads.sorts, ["sorting/order", "sorting/long_rows"]),
+        Study("fft", _by_form(), workloads.transforms, ["fourier/fft-lengths", "fourier/rfftn"]),
+        Study("patches", _by_form(), workloads.windows, ["patches/im2col", "patches/col2im"]),
+        Study("random", _by_form(), workloads.draws, ["random/values", "random/integers"]),
+        Study(
+            "factor",
+            _by_form(),
+            workloads.factorisations,
+            ["factorisations/inv_spd", "factorisations/solve"],
+        ),
+        Study("spectral", _by_form(), workloads.decompositions, ["spectra/eigh", "spectra/svd"]),
+    ]

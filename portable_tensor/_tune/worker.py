@@ -1,0 +1,134 @@
+"""The process that builds, checks and times candidates. A driver may take it down."""
+
+import dataclasses
+import functools
+import math
+import time
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import portable_tensor as pt
+
+from .._runtime import config_file
+from .._sweep.catalogue import cases_for, matching, run_case
+from .._sweep.child import described, reply, requests
+from .._sweep.comparing import Mismatch, require
+from . import verdict
+from .studies import Study, studies_for
+from .workloads import sizes_for
+
+_SECONDS_PER_SAMPLE = 0.005  # long enough to hide the wait for the queue
+_CASES_PER_PATTERN = 3
+
+Tables = dict[str, dict[str, Any]]  # settings, as devices.toml has them
+
+
+def _variant(device: pt.Device, tables: Tables) -> pt.Device:
+    """`device` with other settings. Plans are cached by device, so it needs to be a new one."""
+    variant = pt.Device(device._found)
+    sections = {
+        name: config_file.SECTIONS[name](**config_file.section("a candidate", name, table))
+        for name, table in tables.items()
+    }
+    variant._settings = dataclasses.replace(device._settings, **sections)
+    variant._commands, variant._memory = device._commands, device._memory
+    variant._programs = device._programs
+    return variant
+
+
+class Arena:
+    """One study's work on the device. All candidates read the same buffers."""
+
+    def __init__(self, device: pt.Device, study: Study) -> None:
+        self.device, self.study = device, study
+        self._workloads = study.workloads(sizes_for(device))
+        arrays = {id(array): array for each in self._workloads for array in each.arrays}
+        self._uploads = {key: pt.asarray(array, device=device) for key, array in arrays.items()}
+        self._checked: dict[Any, tuple[pt.Device, list[Callable[[], Any]]]] = {}
+
+    def _calls(self, tables: Tables) -> tuple[pt.Device, list[Callable[[], Any]]]:
+        """Raises unless each gives the right result."""
+        variant = _variant(self.device, tables)
+        if variant._settings not in self._checked:
+            calls: list[Callable[[], Any]] = []
+            for number, workload in enumerate(self._workloads, 1):
+                tensors = [
+                    pt.from_buffer(self._uploads[id(x)]._buffer, x.shape, x.dtype, device=variant)
+                    for x in workload.arrays
+                ]
+                calls.append(functools.partial(workload.call, *tensors))
+                results = self._poisoned(variant, calls[-1])
+                require(workload.is_right(*results), f"workload {number} has a wrong result")
+            self._checked[variant._settings] = variant, calls
+        return self._checked[variant._settings]
+
+    def _poisoned(self, variant: pt.Device, call: Callable[[], Any]) -> list[Any]:
+        """Or a recycled buffer would hold the last candidate's right answer."""
+        variant._memory.poisons = True
+        try:
+            with variant:
+                result = call()
+        finally:
+            variant._memory.poisons = False
+        return [x.numpy() for x in (result if isinstance(result, tuple) else [result])]
+
+    def _seconds(self, variant: pt.Device, call: Callable[[], Any], repeats: int) -> float:
+        with variant:
+            start = time.perf_counter()
+            for _ in range(repeats):
+                call()
+            variant.synchronize()
+            return time.perf_counter() - start
+
+    def start(self, present: Tables) -> None:
+        self._calls(present)
+
+    def compare(self, present: Tables, candidate: Tables) -> verdict.Gains:
+        (old, old_calls), (new, new_calls) = self._calls(present), self._calls(candidate)
+        counts = [
+            math.ceil(_SECONDS_PER_SAMPLE / self._seconds(old, call, 1)) for call in old_calls
+        ]
+        gains: list[list[float]] = []
+        while len(gains) < verdict.ROUNDS and not verdict.is_lost(gains):
+            step = -1 if len(gains) % 2 else 1  # neither side always goes first
+            gains.append([])
+            for old_call, new_call, count in zip(old_calls, new_calls, counts):
+                turns = [(old, old_call), (new, new_call)][::step]
+                before, after = [self._seconds(*turn, count) for turn in turns][::step]
+                gains[-1].append(before / after)
+        return gains
+
+    def sweep(self, candidate: Tables) -> None:
+        variant, _ = self._calls(candidate)
+        every = cases_for(variant, full=True)
+        for pattern in self.study.cases:
+            cases = [
+                case
+                for case in matching(every, [pattern])
+                if not case.is_large and not case.reason_to_skip(variant)
+            ]
+            require(cases, f"the sweep has no case {pattern}")
+            places = range(1, 2 * _CASES_PER_PATTERN, 2)
+            for place in {len(cases) * place // (2 * _CASES_PER_PATTERN) for place in places}:
+                outcome = run_case(cases[place], variant)
+                require(outcome.status == "passed", f"{outcome.id}: {outcome.message}")
+
+
+def main(device_key: str) -> None:
+    # Tensor cores that give a wrong product only warn, and leave the work to the portable kernel.
+    warnings.filterwarnings("error", "the tensor cores")
+    device, arena = pt.device(device_key), None
+    studies = {study.name: study for study in studies_for(device)}
+    for request in requests():
+        try:
+            study = studies[request.pop("study")]
+            if arena is None or arena.study is not study:
+                arena = None  # frees its buffers
+                device.free_cached()
+                arena = Arena(device, study)
+            reply(answer=getattr(arena, request.pop("action"))(**request))
+        except Mismatch as mismatch:
+            reply(fault=str(mismatch), is_harmless=False)
+        except Exception as error:
+            reply(fault=described(error), is_harmless=isinstance(error, pt.KernelBuildError))
