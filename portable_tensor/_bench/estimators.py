@@ -1,11 +1,76 @@
-"""Estimators."""
+"""scikit-learn's estimators on tensors, against the same estimator on NumPy's or CuPy's arrays."""
 
+import functools
+import importlib.util
+import os
+import warnings
 from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
 
 import portable_tensor as pt
 
+from .runners import array_peer, normal, our_runner
 from .timing import Contest
+
+_ROWS, _FEATURES, _CLUSTERS = 200_000, 128, 4
+_TOLERANCE = 1e-3  # of the largest value, against a fit in float64
+
+
+def _samples() -> NDArray[Any]:
+    """Overlapping clusters whose features have different spreads."""
+    spreads = np.geomspace(2, 0.5, _FEATURES, dtype=np.float32)
+    centres = normal((_CLUSTERS, _FEATURES), seed=1) / 2
+    return normal((_ROWS, _FEATURES)) * spreads + centres[np.arange(_ROWS) % _CLUSTERS]
+
+
+def _contest(device: pt.Device, estimator: Any, attribute: str) -> Contest:
+    import sklearn
+    from sklearn.exceptions import ConvergenceWarning
+
+    # scikit-learn insists on this, although these estimators hand SciPy no tensors.
+    os.environ["SCIPY_ARRAY_API"] = "1"
+
+    def fit(x: Any) -> Any:
+        dispatch = sklearn.config_context(array_api_dispatch=not isinstance(x, np.ndarray))
+        with dispatch, warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+            return getattr(estimator.fit(x), attribute)
+
+    def error(result: pt.Tensor) -> float:
+        expected = fit(samples.astype(np.float64))
+        return np.abs(result.numpy() - expected).max() / (_TOLERANCE * np.abs(expected).max())
+
+    samples = _samples()
+    ours = our_runner(device, fit, samples)
+    return Contest(ours, error, 1, "fits/s", array_peer(device, fit, samples))
+
+
+def _pca(solver: str, device: pt.Device) -> Contest:
+    from sklearn.decomposition import PCA
+
+    return _contest(device, PCA(16, svd_solver=solver), "explained_variance_")
+
+
+def _mixture(covariance: str, device: pt.Device) -> Contest:
+    from sklearn.mixture import GaussianMixture
+
+    # With tol=0 every library takes the same number of steps.
+    steps = {"max_iter": 3, "tol": 0, "init_params": "random_from_data", "random_state": 0}
+    return _contest(
+        device, GaussianMixture(_CLUSTERS, covariance_type=covariance, **steps), "means_"
+    )
 
 
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
-    return {}
+    """By name. There are none without scikit-learn."""
+    if importlib.util.find_spec("sklearn") is None:
+        return {}
+    size, work = f"{_ROWS}x{_FEATURES}", functools.partial
+    return {
+        f"scikit-learn PCA {size}": work(_pca, "auto"),
+        f"scikit-learn PCA by SVD {size}": work(_pca, "full"),
+        f"scikit-learn GaussianMixture {size}": work(_mixture, "full"),
+        f"scikit-learn diagonal GaussianMixture {size}": work(_mixture, "diag"),
+    }
