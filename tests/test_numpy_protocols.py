@@ -60,6 +60,11 @@ np.cumsum(x, 1)
 np.where(x > 20)[1]
 np.fft.rfft(x, 6, norm="ortho")
 np.fft.fftshift(x, axes=0)
+np.arange(1, 9, 2, "f", like=x)
+np.array([], "f", ndmin=2, like=x)
+np.array(x, ndmin=3, like=x)
+np.einsum("ij,kj", *[x.astype("i1")] * 2, dtype="i4")
+np.vstack([x.astype("i1")] * 2, dtype="f")
 np.linalg.solve(a=x, b=x[0])
 np.linalg.norm(x, 1, 0)
 np.linalg.diagonal(x, offset=1)
@@ -75,6 +80,10 @@ def test_a_call_stays_on_the_device(call, host, x):
     assert isinstance(result, pt.Tensor)
     assert profile.bytes_to_host <= 8  # a status flag
     np.testing.assert_allclose(result.numpy(), expected, rtol=1e-5, atol=1e-6, strict=True)
+
+
+def test_a_new_shape_keeps_c_order(x):
+    assert np.zeros_like(x, shape=(3, 5)).flags.c_contiguous
 
 
 def test_questions_about_a_tensor_need_no_download(host, x):

@@ -46,7 +46,38 @@ _ADAPTERS: dict[Function, Function] = {
     np.iscomplexobj: lambda x: x.dtype.kind == "c",
     np.isrealobj: lambda x: x.dtype.kind != "c",
 }
-_LIKE_FUNCTIONS = (np.empty_like, np.zeros_like, np.ones_like, np.full_like)
+
+
+def _in_shape(shape: Any, like: Any, *others: Any) -> list[Any]:
+    return [pt.broadcast_to(pt.empty((), like.dtype), shape), *others]
+
+
+def _in_rank(ndmin: int, values: Any, *others: Any) -> list[Any]:
+    if isinstance(values, pt.Tensor | np.ndarray):
+        return [values[*[None] * (ndmin - values.ndim), ...], *others]
+    for _ in range(ndmin - np.ndim(values)):  # numbers stay on the host until their dtype is known
+        values = [values]
+    return [values, *others]
+
+
+def _cast(dtype: Any, arrays: Any) -> list[Any]:
+    tensors = [pt.asarray(x) for x in arrays]
+    for x in tensors:
+        if not np.can_cast(x.dtype, dtype, "same_kind"):
+            raise TypeError(f"cannot cast from {x.dtype} to {np.dtype(dtype)} by rule 'same_kind'")
+    return [x.astype(dtype, copy=False) for x in tensors]
+
+
+# Keywords that ours may lack. Each is honoured by a change to the positional arguments.
+_EMULATED: dict[tuple[Function, str], Callable[..., list[Any]]] = {
+    (np.array, "ndmin"): _in_rank,
+    (np.einsum, "dtype"): lambda dtype, subscripts, *arrays: [subscripts, *_cast(dtype, arrays)],
+    **{(f, "shape"): _in_shape for f in (np.empty_like, np.zeros_like, np.ones_like, np.full_like)},
+    **{
+        (f, "dtype"): lambda dtype, arrays, *others: [_cast(dtype, arrays), *others]
+        for f in (np.concatenate, np.stack, np.hstack, np.vstack)
+    },
+}
 
 
 def counterpart(function: Function) -> Function | None:
@@ -103,22 +134,23 @@ def call(function: Function, arguments: Sequence[Any], keywords: Mapping[str, An
     if (ours := counterpart(function)) is None:
         raise no_device_form(called)
     route = _route(function, ours)
-    placed = dict(enumerate(arguments[len(route.names) :], len(route.names)))
-    named = {}
-    for name, value in (*zip(route.names, arguments), *keywords.items()):
+    placed, named, given = {}, {}, keywords
+    if len(arguments) > len(route.names):  # the signature does not name them all
+        placed = dict(enumerate(arguments))
+    else:
+        given = {**dict(zip(route.names, arguments)), **keywords}
+    for name, value in given.items():
         if name in route.places:
             placed[route.places[name]] = value
         elif name not in route.defaults or not is_default(value, route.defaults[name]):
             named[_RENAMED.get(name, name)] = value
     positional = [placed[place] for place in range(len(placed))]
 
-    if function in _LIKE_FUNCTIONS and (shape := named.pop("shape", None)) is not None:
-        like = positional[0]
-        positional[0] = pt.broadcast_to(pt.empty((), like.dtype, device=like.device), shape)
-        if named.get("order", "K") in "KA":
-            named["order"] = like._order()
-    if route.keywords is not None and (unknown := named.keys() - route.keywords):
-        if unknown - _HINTS:
-            raise no_device_form(called, sorted(unknown - _HINTS))
-        named = {name: value for name, value in named.items() if name not in unknown}
+    lacking = [] if route.keywords is None else sorted(named.keys() - route.keywords)
+    if refused := [n for n in lacking if n not in _HINTS and (function, n) not in _EMULATED]:
+        raise no_device_form(called, refused)
+    for name in lacking:
+        value = named.pop(name)
+        if name not in _HINTS and value is not None:
+            positional = _EMULATED[function, name](value, *positional)
     return ours(*positional, **named)

@@ -16,7 +16,8 @@ from .._runtime.device import Device
 from .._tensor import pickling
 
 # The rest of the pool is for the operands, temporaries and results of running tasks.
-_SHARE_FOR_CHUNKS = 0.5
+_SHARE_FOR_CHUNKS = 1 / 2
+_SHARE_IN_TRANSIT = 1 / 8
 _CLAIM = "portable_tensor_claim"
 
 
@@ -67,6 +68,8 @@ class DevicePlugin(WorkerPlugin):
         self._limit = None if memory_limit is None else operator.index(memory_limit)
         if self._limit is not None and self._limit <= 0:
             raise ValueError(f"memory_limit must be positive, not {memory_limit}")
+        self._lowered: list[tuple[Any, str, float]] = []
+        self._limited: Device | None = None
 
     async def setup(self, worker: Any) -> None:
         async with Client(
@@ -87,14 +90,23 @@ class DevicePlugin(WorkerPlugin):
         pickling.keeps_devices = False
         if self._limit is not None:
             device.set_memory_limit(self._limit)
-        if isinstance(worker.data, SpillBuffer):  # Dask's own threshold knows only the host
-            room = int(device.memory_stats()["limit_bytes"] * _SHARE_FOR_CHUNKS)
-            self._threshold, worker.data.n = worker.data.n, min(worker.data.n, room)
+            self._limited = device
+        # Dask's own thresholds know only the host's memory.
+        room = device.memory_stats()["limit_bytes"]
+        self._lower(worker.state, "transfer_incoming_bytes_limit", room * _SHARE_IN_TRANSIT)
+        self._lower(worker.state, "transfer_message_bytes_limit", room * _SHARE_IN_TRANSIT / 2)
+        if isinstance(worker.data, SpillBuffer):
+            self._lower(worker.data, "n", room * _SHARE_FOR_CHUNKS)
+
+    def _lower(self, owner: Any, name: str, nbytes: float) -> None:
+        self._lowered.append((owner, name, getattr(owner, name)))
+        setattr(owner, name, min(getattr(owner, name), int(nbytes)))
 
     def teardown(self, worker: Any) -> None:
+        """Dask calls this before a second `assign_devices` takes effect."""
+        while self._lowered:
+            setattr(*self._lowered.pop())
+        if self._limited is not None:
+            self._limited.set_memory_limit(None)
         pickling.keeps_devices = True
-        if self._limit is not None:
-            selection.device().set_memory_limit(None)
-        if hasattr(self, "_threshold"):
-            worker.data.n = self._threshold
         selection.set_default_device(None)
