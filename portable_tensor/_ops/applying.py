@@ -1,6 +1,7 @@
 """Applies a row of the scalar table to tensors, arrays and scalars."""
 
 import math
+import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -76,9 +77,10 @@ def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "
         if out is None:
             return apply(name, operands, None, power)
         return through_aligned(out, lambda target: apply(name, operands, target, power))
+    launch, layout, nbytes, converters = plan
     if scalars:
         try:
-            scalars = [convert(value) for convert, value in zip(plan.converters, scalars)]
+            scalars = list(map(operator.call, converters, scalars))
         except OverflowError:
             if name not in COMPARISONS or not tensors or tensors[0].dtype.kind not in "biu":
                 raise
@@ -86,9 +88,9 @@ def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "
             beyond = np.float32(math.inf if scalars[0] > 0 else -math.inf)
             return apply(name, [x if isinstance(x, Tensor) else beyond for x in operands], out)
     if out is None:
-        out = allocate(device, plan.layout, plan.nbytes)
-    if plan.launch:
-        plan.launch((out, *tensors), scalars)
+        out = allocate(device, layout, nbytes)
+    if launch:
+        launch([out, *tensors], scalars)
     return out
 
 
@@ -131,7 +133,8 @@ def _implied(kind: OperandType, device: Device) -> OperandType:
 
 
 def apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
-    base, exponent = uploaded((base, exponent), out)
+    if type(base) is not Tensor or type(exponent) not in _SCALAR_TYPES:
+        base, exponent = uploaded((base, exponent), out)
     if type(exponent) not in _SCALAR_TYPES:
         return apply("pow", (base, exponent), out)
     if isinstance(exponent, int | np.integer) and exponent < 0:

@@ -1,12 +1,15 @@
 """A device's context and queue: enqueueing, waiting, and transfers to and from the host."""
 
+import ctypes
 import functools
+from collections import deque
 from collections.abc import Callable
 from typing import Any, TypeAlias
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
+from pyopencl import _cl
 
 from .._core.tracing import current_trace
 from . import profiler
@@ -20,10 +23,36 @@ Buffer: TypeAlias = Any  # a pyopencl Buffer or PooledBuffer; None where there a
 Command: TypeAlias = Callable[[cl.CommandQueue, list[cl.Event] | None], cl.Event]
 
 
+# The host runs at most this many stretches of launches ahead of the device. That bounds the
+# driver's memory for commands, and the wait after Ctrl-C.
+_STRETCHES_AHEAD = 4
+_LAUNCHES_PER_STRETCH = 1024
+# About a quarter of a second of one compute unit.
+_BYTES_PER_STRETCH, _FLOPS_PER_STRETCH = 2**30, 2**33
+# A small upload is queued from a copy, and does not wait for the work ahead of it.
+_MOST_QUEUED_BYTES, _MOST_QUEUED_UPLOADS = 2**16, 64
+
+# `cl.enqueue_copy` takes longer to choose between these than a small transfer takes.
+_write_buffer: Any = _cl._enqueue_write_buffer
+_read_buffer: Any = _cl._enqueue_read_buffer
+
+
+@functools.cache
+def _enqueue_function() -> Any:
+    """OpenCL's own function, from the loader that pyopencl uses. Windows does not show it."""
+    return getattr(ctypes.PyDLL(_cl.__file__), "clEnqueueNDRangeKernel", None)
+
+
 class Commands:
     def __init__(self, found: Found, quirks: Quirks) -> None:
         self.found, self.quirks = found, quirks
         self.guard = DriverGuard()
+        self.stretch_left = 1.0
+        self._compute_units = found.handle.max_compute_units
+        self._stretch_ends: deque[cl.Event] = deque()
+        self._queued_uploads: deque[cl.Event] = deque()  # each keeps its source alive
+        # A simulator runs the queue on whichever thread waits, so that must hold the lock.
+        self._is_serial = found.kind == "simulator"
 
     @functools.cached_property
     def context(self) -> cl.Context:
@@ -41,9 +70,9 @@ class Commands:
 
     def enqueue(self, command: Command, work: Work) -> cl.Event:
         """Run `command` in the queue's order, and tell the profiles. Hold the guard's lock."""
-        listeners = list(profiler.active)
-        wants_time = any(isinstance(listener, profiler.Profile) for listener in listeners)
-        if not (wants_time and self.quirks.slow_profiling):
+        if not profiler.active:
+            return command(self.queue, None)
+        if not self.quirks.slow_profiling:
             event = command(self.queue, None)
         else:
             # A detour, tied in at both ends, since users may put their own work on the queue.
@@ -52,32 +81,83 @@ class Commands:
             event = command(self._timed_queue, [earlier])
             self._timed_queue.flush()
             cl.enqueue_barrier(self.queue, wait_for=[event])
-        profiler.record(listeners, work, self.found.name, event)
+        profiler.record(work, self.found.name, event)
         return event
 
-    def write(self, buffer: Buffer, offset: int, source: NDArray[np.uint8]) -> None:
+    def launcher(self, kernel: cl.Kernel, items: int, group_size: int) -> Callable[[], int] | None:
+        """Enqueues `kernel` without an event, which pyopencl cannot, and gives OpenCL's status."""
+        if not (self.quirks.costly_events and (function := _enqueue_function())):
+            return None
+        with self.guard.lock:
+            handles = [ctypes.c_void_p.from_param(each.int_ptr) for each in (self.queue, kernel)]
+        sizes = [ctypes.byref(ctypes.c_size_t(size)) for size in (items, group_size)]
+        return functools.partial(function, *handles, 1, None, *sizes, 0, None, None)
+
+    def share_of_stretch(self, work: Work) -> float:
+        """What one launch takes from `stretch_left`."""
+        load = work.nbytes / _BYTES_PER_STRETCH + work.flops / _FLOPS_PER_STRETCH
+        return 1 / _LAUNCHES_PER_STRETCH + load / self._compute_units
+
+    def end_stretch(self) -> None:
+        with self.guard.lock:
+            self.stretch_left = 1.0
+            self._stretch_ends.append(cl.enqueue_marker(self.queue))
+            self.queue.flush()
+        self._wait_for_oldest(self._stretch_ends, _STRETCHES_AHEAD)
+
+    def write(
+        self, buffer: Buffer, offset: int, source: NDArray[np.uint8], is_call: bool = True
+    ) -> None:
+        """The caller may change `source` as soon as this returns."""
         if trace := current_trace():
             trace.before_write(buffer)
-        self._transfer(Work("upload", "", source.nbytes), buffer, source, dst_offset=offset)
-
-    def read(self, buffer: Buffer, offset: int, target: NDArray[np.uint8]) -> None:
-        self._transfer(Work("download", "", target.nbytes), target, buffer, src_offset=offset)
-
-    def _transfer(self, work: Work, target: Any, source: Any, **offset: Any) -> None:
-        def copy(queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
-            return cl.enqueue_copy(
-                queue, target, source, wait_for=after, is_blocking=False, **offset
+        work = Work("upload", "", source.nbytes, 0, is_call)
+        if source.nbytes > _MOST_QUEUED_BYTES:
+            self._transfer(_write_buffer, buffer, offset, source, work)
+            return
+        copy = source.tobytes()
+        with self.guard.lock:
+            event = self.enqueue(
+                lambda queue, after: _write_buffer(queue, buffer, copy, offset, after, False), work
             )
+            self._queued_uploads.append(event)
+        self._wait_for_oldest(self._queued_uploads, _MOST_QUEUED_UPLOADS)
 
-        self._wait_for(lambda: self.enqueue(copy, work).wait)
+    def read(
+        self, buffer: Buffer, offset: int, target: NDArray[np.uint8], is_call: bool = True
+    ) -> None:
+        work = Work("download", "", target.nbytes, 0, is_call)
+        self._transfer(_read_buffer, buffer, offset, target, work)
+
+    def _transfer(
+        self, function: Any, buffer: Buffer, offset: int, host: NDArray[np.uint8], work: Work
+    ) -> None:
+        """It blocks: on NVIDIA's driver, that is quicker than a wait for its event."""
+        with self.guard.lock:
+            if profiler.active or self._is_serial:
+                self.enqueue(
+                    lambda queue, after: function(queue, buffer, host, offset, after), work
+                )
+                return
+            queue = self.queue
+        function(queue, buffer, host, offset)
 
     def finish(self) -> None:
-        self._wait_for(lambda: self.queue.finish)
-
-    def _wait_for(self, start: Callable[[], Callable[[], None]]) -> None:
-        """`start` runs under the lock, and gives the function that waits."""
         with self.guard.lock:
-            wait = start()
-            if self.found.kind == "simulator":  # it runs the queue on whichever thread waits
-                return wait()
-        return wait()
+            queue = self.queue
+        self.wait(queue.finish)
+
+    def wait(self, block: Callable[[], object]) -> None:
+        """Call a function that waits for the device, while other threads go on if they can."""
+        if self._is_serial:
+            with self.guard.lock:
+                block()
+        else:
+            block()
+
+    def _wait_for_oldest(self, events: deque[cl.Event], most: int) -> None:
+        with self.guard.lock:
+            if len(events) <= most:
+                return
+            oldest = events.popleft()
+        self.wait(oldest.wait)

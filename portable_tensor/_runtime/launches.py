@@ -44,13 +44,22 @@ class Kernel:
                 f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
         self.handle: Any = build(name)
-        self.constants_set: tuple[Any, ...] = ()
+        # pyopencl's own generated callers use these setters, which take slots and arguments in
+        # turn. The public `set_arg` takes 12 us per number, and the callers need a cache folder.
+        self.set_buffers = self.handle._set_arg_multi
+        self.set_values = self.handle._set_arg_buf_multi
+        self.zero_offsets = tuple(
+            item for slot in range(1, len(self.parameters), 2) for item in (slot, _pack_offset(0))
+        )
+        # What the driver has from the last launch, and need not be told again.
+        self.constants_set: tuple[Any, ...] | None = None
+        self.has_zero_offsets = False
 
 
 class Launch:
     """One planned launch. `constants` fills, by name, the kernel's trailing parameters."""
 
-    __slots__ = ("_constants", "_global_size", "_kernel", "_local_size", "work")
+    __slots__ = ("_constants", "_global_size", "_kernel", "_local_size", "_share", "_start", "work")
 
     def __init__(
         self, kernel: Kernel, groups: int, group_size: int, constants: Mapping[str, int], work: Work
@@ -58,6 +67,8 @@ class Launch:
         self._kernel = kernel
         self._global_size, self._local_size = (groups * group_size,), (group_size,)
         self.work = work
+        self._start = kernel.commands.launcher(kernel.handle, groups * group_size, group_size)
+        self._share = kernel.commands.share_of_stretch(work)
         self._constants = tuple(
             item
             for slot, (kind, name) in enumerate(kernel.parameters)
@@ -67,34 +78,46 @@ class Launch:
 
     def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
         """Enqueue the kernel. `scalars` are NumPy scalars of the parameters' types."""
+        kernel = self._kernel
+        commands = kernel.commands
         if trace := current_trace():
-            for place in self._kernel.written:
+            for place in kernel.written:
                 trace.before_write(tensors[place]._buffer)
-        buffers: list[Any] = []
-        values: list[Any] = []
+        # Gathered first: touching a fused result's buffer may launch this very kernel.
+        buffers: tuple[Any, ...] = ()
+        values: tuple[Any, ...] = ()
         slot = 0
         for tensor in tensors:
             buffers += (slot, tensor._buffer)
-            values += (slot + 1, _pack_offset(tensor._offset))
+            if tensor._offset:
+                values += (slot + 1, _pack_offset(tensor._offset))
             slot += 2
+        has_zero_offsets, tensor_slots = not values, slot
         for scalar in scalars:
             values += (slot, scalar)
             slot += 1
-        kernel = self._kernel
-        handle, commands = kernel.handle, kernel.commands
         with commands.guard.lock:
-            # pyopencl's own generated callers use these setters. The public `set_arg` takes 12 us
-            # per number, and the callers need a writable cache folder.
+            # Ctrl-C can come between any two lines, so each record is cleared before a change.
             if kernel.constants_set is not self._constants:
-                kernel.constants_set = ()
-                handle._set_arg_buf_multi(self._constants)
+                kernel.constants_set = None
+                kernel.set_values(self._constants)
                 kernel.constants_set = self._constants
-            handle._set_arg_multi(tuple(buffers))
-            handle._set_arg_buf_multi(tuple(values))
+            if not kernel.has_zero_offsets:
+                kernel.set_values(kernel.zero_offsets[:tensor_slots])
+            kernel.has_zero_offsets = has_zero_offsets
+            kernel.set_buffers(buffers)
+            if values:
+                kernel.set_values(values)
             if profiler.active:
                 commands.enqueue(self._enqueue, self.work)
-            else:
+            elif self._start is None or self._start():  # a failure is pyopencl's to raise
                 self._enqueue(commands.queue, None)
+        commands.stretch_left -= self._share
+        if commands.stretch_left <= 0:
+            commands.end_stretch()
+        if profiler.logs:
+            for log in list(profiler.logs):
+                log.variants.add(self.work.variant)
         if debug.SHOWS_LAUNCHES:
             debug.show(
                 f"launch {self.work.operation}: {self.work.variant}, {self._global_size[0]} work "
@@ -102,5 +125,6 @@ class Launch:
             )
 
     def _enqueue(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
-        sizes = self._global_size, self._local_size
-        return cl.enqueue_nd_range_kernel(queue, self._kernel.handle, *sizes, None, after)
+        return cl.enqueue_nd_range_kernel(
+            queue, self._kernel.handle, self._global_size, self._local_size, None, after
+        )

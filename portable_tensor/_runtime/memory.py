@@ -12,10 +12,11 @@ from typing import Any
 import numpy as np
 import pyopencl as cl
 import pyopencl.tools
-from numpy.typing import NDArray
 
 from .._core.errors import ConfigError
 from .commands import Buffer, Commands
+from .host_memory import SharedBuffer
+from .staging import Staging
 
 # As a float of any width this is a NaN.
 _POISON = np.array([0xFF], np.uint8)
@@ -54,7 +55,8 @@ class _Unpooled(cl.Buffer):
 
 
 class Memory:
-    def __init__(self, commands: Commands) -> None:
+    def __init__(self, commands: Commands, staging_threads: int) -> None:
+        self.staging = Staging(commands, staging_threads)
         self._commands, self._found, self._guard = commands, commands.found, commands.guard
         self._total_bytes = commands.found.handle.global_mem_size
         self._max_buffer_bytes = commands.found.handle.max_mem_alloc_size
@@ -63,7 +65,7 @@ class Memory:
         self._most_cached = self._total_bytes // (4 if self._found.kind == "gpu" else 8)
         # One for each size, so that a miss is known beforehand. The last to grow comes last.
         self._pools: dict[int, pyopencl.tools.MemoryPool] = {}
-        self._unpooled: weakref.WeakSet[_Unpooled] = weakref.WeakSet()
+        self._unpooled: weakref.WeakSet[cl.Buffer] = weakref.WeakSet()
         self._allocations = 0
         self._limit = self._limit_for(_limit_from_environment())
         # The sweep sets this, or a recycled buffer could hand a broken kernel the right answer.
@@ -87,7 +89,8 @@ class Memory:
                 cl.enqueue_fill_buffer(self._commands.queue, buffer, _POISON, 0, nbytes)
         return buffer
 
-    def _grow(self, nbytes: int) -> Buffer:
+    def _make_room(self, nbytes: int) -> int:
+        """The size of the new buffer to take for `nbytes`, once the limits allow it."""
         # Some drivers create a buffer beyond their limit, and fail only when it is used.
         if nbytes > self._max_buffer_bytes:
             raise MemoryError(
@@ -106,6 +109,10 @@ class Memory:
             self.free_cached()
         elif cached > self._most_cached:
             self._release(cached - self._most_cached // 2)
+        return size
+
+    def _grow(self, nbytes: int) -> Buffer:
+        size = self._make_room(nbytes)
         try:
             return self._from_driver(size)
         except (cl.MemoryError, MemoryError):
@@ -159,7 +166,7 @@ class Memory:
 
     def free_cached(self) -> None:
         with self._guard.lock:
-            if self._pools:
+            if self._allocations:  # else the device may not even be open
                 self._release(math.inf)
 
     def _limit_for(self, nbytes: int | None) -> int:
@@ -190,16 +197,13 @@ class Memory:
                 "allocations": self._allocations,
             }
 
-    def allocate_pinned(self, nbytes: int) -> NDArray[np.uint8]:
-        """Host memory that the driver can transfer without staging it."""
-        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
-        access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    def allocate_shared(self, nbytes: int) -> SharedBuffer:
         with self._guard.lock:
-            buffer: Any = cl.Buffer(self._commands.context, flags, nbytes)
-            mapped: Any = cl.enqueue_map_buffer(
-                self._commands.queue, buffer, access, 0, (nbytes,), np.dtype(np.uint8)
-            )
-        return mapped[0]
+            self._make_room(nbytes)
+            shared = SharedBuffer(self._commands, nbytes)
+            self._unpooled.add(shared)
+            self._allocations += 1
+        return shared
 
     def adopt(self, buffer: Any) -> tuple[Buffer, int, int, bool]:
         """A caller's buffer as (whole buffer, offset, size, is writeable).

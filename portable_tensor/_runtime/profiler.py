@@ -9,7 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 import pyopencl as cl
 
@@ -123,31 +123,28 @@ def _rate(spans: list[Span]) -> str:
 
 
 class VariantLog:
-    """Notes which kernels ran. Unlike a profile, it leaves them on their usual queue."""
+    """Notes which kernels ran. Unlike a profile, it leaves them on their usual path."""
 
     def __init__(self) -> None:
-        self.compiles = 0
         self.variants: set[str] = set()
-
-    def _add(self, work: Work, device: str, event: cl.Event) -> None:
-        if work.variant:
-            self.variants.add(work.variant)
 
 
 Listener = TypeVar("Listener", Profile, VariantLog)
-active: list[Profile | VariantLog] = []
+active: list[Profile] = []
+logs: list[VariantLog] = []
 _lock = threading.Lock()
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[Listener]:
+    listeners: list[Any] = active if isinstance(listener, Profile) else logs
     with _lock:
-        active.append(listener)
+        listeners.append(listener)
     try:
         yield listener
     finally:
         with _lock:
-            active.remove(listener)
+            listeners.remove(listener)
 
 
 def profile() -> AbstractContextManager[Profile]:
@@ -155,9 +152,9 @@ def profile() -> AbstractContextManager[Profile]:
     return listening(Profile())
 
 
-def record(listeners: list[Profile | VariantLog], work: Work, device: str, event: cl.Event) -> None:
+def record(work: Work, device: str, event: cl.Event) -> None:
     with _lock:
-        for listener in listeners:
+        for listener in active:
             listener._add(work, device, event)
 
 

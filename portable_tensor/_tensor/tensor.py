@@ -18,6 +18,7 @@ from .._core.layout import (
     alignment_of,
     dense_layout,
     reinterpreted,
+    remembered,
 )
 from .._core.options import Options, current_options
 from .._runtime import selection
@@ -239,11 +240,13 @@ def wrap(device: Device, buffer: Buffer, offset: int, layout: Layout) -> Tensor:
 def allocate(device: Device, layout: Layout, nbytes: int) -> Tensor:
     """A tensor of undefined values, from what `new_layout` gave."""
     tensor = _new(Tensor)
-    tensor._device, tensor._layout, tensor._offset, tensor._access = device, layout, 0, "write"
+    tensor._device, tensor._layout = device, layout
+    tensor._offset, tensor._access = 0, "write"
     tensor._buffer = device._memory.allocate(nbytes)
     return tensor
 
 
+@remembered
 def new_layout(
     options: Options, shape: Shape, dtype: DType, axes: Shape | None = None
 ) -> tuple[Layout, int]:

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def _bytes_of(contiguous: NDArray[Any]) -> NDArray[np.uint8]:
-    return contiguous.reshape(-1, order="A").view(np.uint8)
+    return contiguous.ravel("A").view(np.uint8)
 
 
 def _opaque(array: NDArray[Any]) -> NDArray[Any]:
@@ -33,7 +33,7 @@ def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Ten
     result = tensors.new_tensor(device, array.shape, dtype, axes, dense=True)
     if array.size:
         native = _opaque(np.asarray(array, dtype))
-        device._commands.write(
+        device._memory.staging.write(
             result._buffer, 0, _bytes_of(np.asarray(native, order="F" if is_fortran else "C"))
         )
     return result.copy("CF"[is_fortran]) if current_options().debug_strides else result
@@ -43,14 +43,21 @@ def upload_into(target: Tensor, array: NDArray[Any]) -> None:
     """Overwrite `target` with a contiguous array, straight from its memory where they match."""
     matches = (target.shape, target.dtype) == (array.shape, array.dtype)
     if matches and array.size and target._layout.is_contiguous("F" if array.flags.fnc else "C"):
-        target.device._commands.write(target._buffer, target._offset, _bytes_of(array))
+        target.device._memory.staging.write(target._buffer, target._offset, _bytes_of(array))
     else:
         target[...] = array
 
 
 def download(source: Tensor, out: NDArray[Any] | None) -> NDArray[Any]:
     if out is None:
-        out = np.empty(source.shape, source.dtype, "F" if source._order() == "F" else "C")
+        layout = source._layout
+        if not layout.is_contiguous():
+            out = np.empty(layout.shape, layout.dtype, "F" if layout.is_contiguous("F") else "C")
+        else:  # the usual case, as in `item`, where each microsecond shows
+            out = np.empty(layout.shape, layout.dtype)
+            if out.size:
+                source._device._memory.staging.read(source._buffer, source._offset, _bytes_of(out))
+            return out
     elif not isinstance(out, np.ndarray):
         raise TypeError(f"`out` must be a NumPy array, not {type(out).__name__}")
     elif out.shape != source.shape:
@@ -71,5 +78,7 @@ def download(source: Tensor, out: NDArray[Any] | None) -> NDArray[Any]:
             )
             gathered[...] = source
             source = gathered
-        source.device._commands.read(source._buffer, source._offset, _bytes_of(np.asarray(out)))
+        source.device._memory.staging.read(
+            source._buffer, source._offset, _bytes_of(np.asarray(out))
+        )
     return out

@@ -1,4 +1,4 @@
-"""Triangles, diagonals, vector products, packed matrices and mirrors."""
+"""Triangles, diagonals, vector products and packed matrices."""
 
 import math
 from collections.abc import Iterator
@@ -117,28 +117,11 @@ def _check_packed_solvers(trial: Trial, dtype: DType, n: int) -> None:
         trial.expect(packed.solve(b), np.linalg.solve(dense, b), tolerance, dtype)
 
 
-def _check_mirror(trial: Trial, dtype: DType, order: str) -> None:
-    for shape, debug_strides in (((517, 117), False), ((5, 6), True), ((0, 3), False)):
-        with pt.options(debug_strides=debug_strides):
-            mirror = pt.Mirror(shape, dtype, order=order)
-        tensor, values = mirror.tensor, trial.raw(shape, dtype)
-        assert tensor is not None
-        compare_bits(mirror.host, np.zeros(shape, dtype))
-        mirror.host = values
-        compare_bits(tensor.numpy(), np.zeros(shape, dtype))
-        mirror.sync_device()
-        tensor[...] = tensor[::-1]
-        compare_bits(mirror.host, values)
-        mirror.sync_host()
-        compare_bits(mirror.host, values[::-1])
-
-
 def cases(menu: Menu) -> Iterator[Case]:
     every, layouts = dtypes.NUMERIC, LAYOUTS[:-1]
     yield from menu.cross("matrices", "tril-triu", _check_triangles, every, LAYOUTS)
     yield from menu.cross("matrices", "diagonal-trace", _check_diagonals, every, layouts)
     yield from menu.cross("matrices", "outer-vecdot", _check_vector_products, every, layouts)
-    yield from menu.cross("matrices", "mirror", _check_mirror, every, ["C", "F"])
     if menu.full:
         yield from menu.cross(
             "matrices", "packed", _check_packed, _FLOATING, layouts, [0, 1, 16, 33, 300]

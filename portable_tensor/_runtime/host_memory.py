@@ -1,0 +1,76 @@
+"""Host memory that a driver knows of: pinned for transfers, or shared with the device."""
+
+import contextlib
+import mmap
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from .._core.errors import DeviceError
+from .._core.tracing import current_trace
+from .commands import Commands
+
+_BYTE = np.dtype(np.uint8)
+
+
+def allocate_pinned(commands: Commands, nbytes: int) -> NDArray[np.uint8]:
+    """Memory that a discrete GPU can read and write by itself."""
+    flags = cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR
+    access: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    try:
+        with commands.guard.lock:
+            buffer: Any = cl.Buffer(commands.context, flags, nbytes)
+            mapped: Any = cl.enqueue_map_buffer(commands.queue, buffer, access, 0, (nbytes,), _BYTE)
+    except cl.Error:  # systems limit what may be pinned, and plain memory is only slower
+        return np.empty(nbytes, _BYTE)
+    return mapped[0]
+
+
+def is_pinned(array: Any) -> bool:
+    while isinstance(array, np.ndarray):
+        array = array.base
+    return isinstance(array, cl.MemoryMap)
+
+
+class SharedBuffer(cl.Buffer):
+    """A buffer over the bytes of `host`, which start as zeros.
+
+    OpenCL lets a driver work on a copy, which mapping brings up to date. Where the device shares
+    the host's memory, mapping moves nothing.
+    """
+
+    def __init__(self, commands: Commands, nbytes: int) -> None:
+        self._commands = commands
+        # Drivers share only memory that starts on a page.
+        padded = np.zeros(nbytes + mmap.PAGESIZE, _BYTE)
+        self.host: NDArray[np.uint8] = padded[-padded.ctypes.data % mmap.PAGESIZE :][:nbytes]
+        flags = cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR
+        super().__init__(commands.context, flags, hostbuf=self.host)
+
+    def wait_for_device(self) -> None:
+        """Afterwards the host can write without changing what earlier operations read."""
+        if trace := current_trace():
+            trace.before_write(self)
+        self._commands.finish()
+
+    def hand_to_host(self) -> None:
+        self._map(cl.map_flags.READ)
+
+    def hand_to_device(self) -> None:
+        self._map(cl.map_flags.WRITE_INVALIDATE_REGION)
+
+    def _map(self, access: Any) -> None:
+        self.wait_for_device()
+        with self._commands.guard.lock:
+            queue = self._commands.queue
+            mapped: Any = cl.enqueue_map_buffer(queue, self, access, 0, self.host.shape, _BYTE)
+            mapped[0].base.release(queue).wait()
+
+    def __del__(self) -> None:
+        """The driver keeps a buffer for queued work, but cannot keep the memory under it."""
+        commands = self._commands
+        vars(self).clear()  # ends any loan to another queue, which ours then waits for
+        with contextlib.suppress(DeviceError):  # a forked child has no queue
+            commands.finish()

@@ -1,0 +1,94 @@
+"""Moves large transfers through pinned memory, on several threads.
+
+A driver stages pageable memory itself, but on one thread, at a fraction of the bus's rate. Here
+each thread copies a piece and has it transferred, so one's copy overlaps another's transfer.
+"""
+
+import contextlib
+import os
+from collections import deque
+from collections.abc import Callable
+from concurrent import futures
+from typing import TypeAlias, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.tracing import current_trace
+from .commands import Buffer, Commands
+from .host_memory import allocate_pinned, is_pinned
+
+Bytes: TypeAlias = NDArray[np.uint8]
+Item = TypeVar("Item")
+
+_PIECE_BYTES = 4 * 2**20
+# Below this the threads cost more than they gain.
+_LEAST_STAGED_BYTES = 3 * _PIECE_BYTES
+
+
+class Staging:
+    def __init__(self, commands: Commands, most_threads: int) -> None:
+        self._commands = commands
+        self._threads = min(most_threads, max(os.cpu_count() or 1, 2))
+        self._helpers = futures.ThreadPoolExecutor(max(self._threads - 1, 1), "portable_tensor")
+        self._idle_areas: deque[Bytes] = deque(maxlen=self._threads)
+
+    def write(self, buffer: Buffer, offset: int, source: Bytes) -> None:
+        if not self._pays(source):
+            return self._commands.write(buffer, offset, source)
+        if trace := current_trace():  # the helpers would not see it
+            trace.before_write(buffer)
+
+        def move(start: int, piece: Bytes, area: Bytes) -> None:
+            area[:] = piece
+            self._commands.write(buffer, offset + start, area, is_call=not start)
+
+        return self._in_pieces(move, source)
+
+    def read(self, buffer: Buffer, offset: int, target: Bytes) -> None:
+        if not self._pays(target):
+            return self._commands.read(buffer, offset, target)
+
+        def move(start: int, piece: Bytes, area: Bytes) -> None:
+            self._commands.read(buffer, offset + start, area, is_call=not start)
+            piece[:] = area
+
+        return self._in_pieces(move, target)
+
+    def _pays(self, host: Bytes) -> bool:
+        return host.size >= _LEAST_STAGED_BYTES and self._threads > 0 and not is_pinned(host)
+
+    def _in_pieces(self, move: Callable[[int, Bytes, Bytes], None], host: Bytes) -> None:
+        starts = deque(range(0, host.size, _PIECE_BYTES))
+
+        def work() -> None:
+            area = _taken(self._idle_areas)
+            if area is None:
+                area = allocate_pinned(self._commands, _PIECE_BYTES)
+            try:
+                while (start := _taken(starts)) is not None:
+                    piece = host[start : start + _PIECE_BYTES]
+                    move(start, piece, area[: piece.size])
+            finally:
+                self._idle_areas.append(area)
+
+        with self._commands.guard.lock:  # a forked child has no helpers to wait for
+            helping = []
+        try:
+            with contextlib.suppress(RuntimeError):  # no thread starts once the main one has ended
+                for _ in range(min(self._threads, len(starts)) - 1):
+                    helping.append(self._helpers.submit(work))
+            work()
+        finally:
+            starts.clear()
+            helping = [helper for helper in helping if not helper.cancel()]
+            futures.wait(helping)
+        for helper in helping:
+            helper.result()
+
+
+def _taken(shared: deque[Item]) -> Item | None:
+    try:
+        return shared.popleft()
+    except IndexError:
+        return None

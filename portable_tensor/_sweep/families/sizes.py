@@ -1,0 +1,140 @@
+"""Tensors past 2^31 and 2^32 elements.
+
+The data is one row over and over, so the references are small. Its length is prime: an index that
+wraps around lands on another value.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..case import Case, Menu
+from ..comparing import compare_bits
+from ..trial import Trial
+
+_PERIODS = {"2^14": 127, "2^31": 46_349, "2^32": 65_537}
+# The bytes for each element that a case holds at most: in one tensor, and in all.
+_WIDEST, _IN_ALL = 2, 6
+
+
+def _expect_rows(result: pt.Tensor, shape: tuple[int, int], expected: NDArray[Any]) -> None:
+    """`expected` broadcasts to `shape`. It is compared in bands, which need little memory."""
+    actual, expected = result.numpy().reshape(shape), np.broadcast_to(expected, shape)
+    for first in range(0, shape[0], 16):
+        band = slice(first, first + 16)
+        if actual.dtype != expected.dtype or not np.array_equal(actual[band], expected[band]):
+            compare_bits(actual[band], expected[band], f"elements from row {first} on")
+
+
+def _transfers(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    uploaded = pt.asarray(np.broadcast_to(row, x.shape).copy())
+    trial.expect(uploaded[::-1021, ::3], np.broadcast_to(row, x.shape)[::-1021, ::3])
+    trial.expect(pt.array_equal(uploaded, x), True)
+
+
+def _elementwise(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    side = len(row)
+    _expect_rows(x + x, (side, side), row + row)
+    x -= pt.asarray(row[::-1])
+    _expect_rows(x.astype(pt.int16), (side, side), (row - row[::-1]).astype(np.int16))
+
+
+def _copies(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    side = len(row)
+    _expect_rows(x.T.copy("C"), (side, side), row[:, None])
+    _expect_rows(x.reshape(-1)[::-1].copy(), (side, side), row[::-1])
+
+
+def _views(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    flat = x.reshape(-1)
+    for cut in (np.s_[-9:], np.s_[:: flat.size - 2], np.s_[::-1_000_003]):
+        trial.expect(flat[cut] + 1, row[np.array(range(flat.size)[cut]) % len(row)] + 1)
+    x[:, 1::2] = 7
+    _expect_rows(x, (len(row),) * 2, np.where(np.arange(len(row)) % 2, np.int8(7), row))
+
+
+def _reductions(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    side, total = len(row), row.sum(dtype=np.int64)
+    x[-1] = 0  # tells the last row from the first
+    trial.expect(x.sum(), total * (side - 1))
+    trial.expect(x.sum(axis=0), row.astype(np.int64) * (side - 1))
+    trial.expect(x.sum(axis=1), np.r_[np.full(side - 1, total), 0])
+    trial.expect(pt.broadcast_to(pt.ones(1, pt.int8), (x.size,)).sum(), np.int64(x.size))
+
+
+def _argmax(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    x[-1, -5], x[-1, -2], x[-1, -7] = 120, 120, -3
+    trial.expect(x.argmax(), np.int64(x.size - 5))
+    trial.expect(x.argmin(), np.int64(x.size - 7))
+    trial.expect(x.max(), np.int8(120))
+    trial.expect(x.argmax(axis=1), np.r_[np.full(len(row) - 1, row.argmax()), len(row) - 5])
+
+
+def _products(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    """The sums are whole numbers that float32 holds, so they are exact in any order."""
+    side = len(row)
+    matrix = x.astype(pt.float16)
+    matrix[-1] = 0
+    thin = (trial.rng.random((side, 24)) < 100 / side).astype(np.float16)
+    expected = np.tile(row.astype(float) @ thin.astype(float), (side, 1)).astype(np.float16)
+    expected[-1] = 0
+    trial.expect(matrix @ pt.asarray(thin), expected)
+    trial.expect(matrix @ pt.asarray(thin[:, 0]), expected[:, 0])
+    del matrix
+    tall = pt.ones((side, 16), pt.float16) @ pt.asarray(np.tile(row.astype(np.float16), (16, 1)))
+    _expect_rows(tall.view(pt.int16), (side, side), (row * np.float16(16)).view(np.int16))
+
+
+def _take(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    places = np.r_[trial.rng.integers(-x.size, x.size, 1000), x.size - 1, -x.size]
+    trial.expect(pt.take(x.reshape(-1), pt.asarray(places)), row[places % len(row)])
+    order = trial.rng.permutation(len(row))
+    _expect_rows(pt.take(x, pt.asarray(order), axis=1), (len(row),) * 2, row[order])
+
+
+_CHECKS: dict[str, Callable[[Trial, pt.Tensor, NDArray[Any]], None]] = {
+    check.__name__[1:]: check
+    for check in (
+        _transfers,
+        _elementwise,
+        _copies,
+        _views,
+        _reductions,
+        _argmax,
+        _products,
+        _take,
+    )
+}
+
+
+def _check(trial: Trial, name: str, size: str) -> None:
+    side = _PERIODS[size]
+    row = trial.rng.integers(1, 60, side, np.int8)
+    try:
+        _CHECKS[name](trial, pt.broadcast_to(pt.asarray(row), (side, side)).copy("C"), row)
+    finally:
+        trial.device.free_cached()
+
+
+class _LargeCase(Case):
+    def reason_to_skip(self, device: pt.Device) -> str | None:
+        count, memory = math.pow(_PERIODS[self.arguments[1]], 2), device.memory_stats()
+        if device.kind in ("cpu", "simulator"):
+            return "too large for a CPU"
+        if count * _WIDEST > memory["max_buffer_bytes"] or count * _IN_ALL > memory["limit_bytes"]:
+            return "the device has too little memory"
+        return None
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    """The small size checks the cases themselves, on any device."""
+    small, *large = _PERIODS
+    for name in _CHECKS if menu.full else ["views"]:
+        yield Case("transfers", "size", _check, (name, small))
+        for size in large if menu.full else ():
+            yield _LargeCase("transfers", "size", _check, (name, size))
