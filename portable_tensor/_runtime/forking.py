@@ -1,5 +1,6 @@
 """Turns the use of OpenCL in a forked child, which would hang, into an error."""
 
+import ctypes
 import os
 import threading
 from typing import NoReturn
@@ -32,6 +33,8 @@ class DriverGuard:
 
 _guards: list[DriverGuard] = []
 _drivers_started = False
+# Driver objects that a forked child must not release, not even as it exits: that would hang.
+never_released: list[object] = []
 # Held while devices are listed and opened.
 setup_guard = DriverGuard()
 
@@ -43,6 +46,7 @@ def note_driver_use() -> None:
 
 def _refuse_in_child() -> None:
     if _drivers_started:
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(never_released))
         for guard in _guards:
             guard.lock = _Refusal()
 

@@ -8,6 +8,7 @@ import secrets
 import shutil
 import subprocess
 import sys
+import time
 
 import numpy as np
 import pyopencl as cl
@@ -17,6 +18,8 @@ from .discovery import Found, Unusable, discover
 from .settings import Quirks
 
 _TIME_LIMIT = 120
+# How long a failure is believed. Its cause may pass: a full disk, or a GPU that others had filled.
+_FAULT_SECONDS = 600
 _REMEDIES = {
     "unknown target CPU": f"this runtime predates your processor: install {drivers.CPU_DRIVERS}",
     "linking": "PoCL needs the system's linker `ld`: install binutils, or the [cpu] extra",
@@ -26,14 +29,12 @@ _GENERAL_REMEDY = "update or reinstall this driver, or exclude it in devices.tom
 
 def fault_of(device: Found, *, fresh: bool = False) -> Unusable | None:
     """Why `device` cannot be used, or None. The verdict is cached unless `fresh`."""
-    key = f"{device.key}|{platform.node()}|{folders.processor_key()}|{shutil.which('ld')}"
-    cached = None if fresh else folders.read_cached("probes", key)
-    if cached is not None:
-        reason = cached.decode()
-    else:
+    key = f"dated|{device.key}|{platform.node()}|{folders.processor_key()}|{shutil.which('ld')}"
+    reason = None if fresh else _cached_verdict(key)
+    if reason is None:
         try:
             reason = _run_probe(device)
-            folders.write_cached("probes", key, reason.encode())
+            folders.write_cached("probes", key, f"{time.time()} {reason}".encode())
         except subprocess.TimeoutExpired:
             reason = f"a test kernel did not finish in {_TIME_LIMIT} s"
     if not reason:
@@ -44,6 +45,13 @@ def fault_of(device: Found, *, fresh: bool = False) -> Unusable | None:
     return Unusable(device.name, device.platform, reason, remedy)
 
 
+def _cached_verdict(key: str) -> str | None:
+    if (cached := folders.read_cached("probes", key)) is None:
+        return None
+    stamp, _, reason = cached.decode().partition(" ")
+    return None if reason and abs(time.time() - float(stamp)) > _FAULT_SECONDS else reason
+
+
 def _run_probe(device: Found) -> str:
     child = subprocess.run(
         processes.python_command(__name__, device.key),
@@ -52,6 +60,7 @@ def _run_probe(device: Found) -> str:
         text=True,
         errors="replace",
         timeout=_TIME_LIMIT,
+        start_new_session=True,  # or Ctrl-C would end it, and count against the device
     )
     if child.returncode == 0:
         return ""

@@ -10,12 +10,13 @@ from .._core.errors import DeviceError
 from . import config, drivers, probe
 from .device import Device, entered_devices
 from .discovery import KINDS, Found, Unusable, discover
-from .forking import setup_guard
+from .forking import never_released, setup_guard
 
 DeviceSpec: TypeAlias = Device | int | str | None
 
 _faults: dict[Found, Unusable | None] = {}
 _opened: dict[Found, Device] = {}
+never_released.append(_opened)
 _chosen: dict[int | str, Device] = {}
 _default: Device | None = None
 

@@ -34,7 +34,7 @@ def _expect_rows(result: pt.Tensor, shape: tuple[int, int], expected: NDArray[An
 def _transfers(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
     uploaded = pt.asarray(np.broadcast_to(row, x.shape).copy())
     trial.expect(uploaded[::-1021, ::3], np.broadcast_to(row, x.shape)[::-1021, ::3])
-    trial.expect(pt.array_equal(uploaded, x), True)
+    trial.expect((uploaded == x).all(), True)
 
 
 def _elementwise(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
@@ -97,6 +97,25 @@ def _take(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
     _expect_rows(pt.take(x, pt.asarray(order), axis=1), (len(row),) * 2, row[order])
 
 
+def _scans(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    side, running = len(row), np.cumsum(row, dtype=np.int8)
+    _expect_rows(pt.cumulative_sum(x, axis=1, dtype=pt.int8), (side, side), running)
+    whole = pt.cumulative_sum(x.reshape(-1), dtype=pt.int8).reshape(side, side)
+    whole -= pt.asarray(np.arange(side).astype(np.int8)[:, None] * running[-1])
+    _expect_rows(whole, (side, side), running)
+    del whole
+    down = np.arange(1, side + 1).astype(np.int8)[:, None] * row[::509]
+    trial.expect(pt.cumulative_sum(x, axis=0, dtype=pt.int8)[:, ::509], down)
+
+
+def _selection(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
+    flat, places = x.reshape(-1), np.array([3, x.size // 2, x.size - 9, x.size - 1])
+    marks = np.arange(100, 104, dtype=np.int8)
+    flat[pt.asarray(places)] = pt.asarray(marks)
+    trial.expect(pt.nonzero(flat >= 100)[0], places)
+    trial.expect(x[x >= 100], marks)
+
+
 _CHECKS: dict[str, Callable[[Trial, pt.Tensor, NDArray[Any]], None]] = {
     check.__name__[1:]: check
     for check in (
@@ -108,6 +127,8 @@ _CHECKS: dict[str, Callable[[Trial, pt.Tensor, NDArray[Any]], None]] = {
         _argmax,
         _products,
         _take,
+        _scans,
+        _selection,
     )
 }
 
