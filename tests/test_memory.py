@@ -1,5 +1,9 @@
 """The pool, its limits, and what stays bounded in a long run."""
 
+import gc
+import itertools
+
+import pyopencl as cl
 import pytest
 
 import portable_tensor as pt
@@ -76,6 +80,43 @@ def test_the_cache_is_bounded_without_a_limit(reopened):
     for size in range(MIB, 4 * MIB, MIB // 16):
         pt.empty(size, pt.uint8, device=device)
         assert held(device) <= 12 * MIB
+
+
+def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
+    device = reopened()
+    x = pt.ones(20_000, pt.float32, device=device)
+
+    def objects_after(sizes):
+        for size in sizes:
+            x[:size] + x[:size]
+        gc.collect()
+        return len(gc.get_objects())
+
+    full = objects_after(range(100, 4600))  # more than any cache holds
+    kernels = len(device._programs._kernels)
+    assert objects_after(range(4600, 6600)) < full + 4000  # a kept plan has about 40
+    assert len(device._programs._kernels) == kernels
+    assert held(device) < MIB
+
+
+def test_the_host_waits_when_it_is_far_ahead_of_the_queue(reopened):
+    device = reopened()
+    x, launched = pt.zeros(1, pt.int32, device=device) + 0, itertools.count()
+    gate, wait, first_wait = cl.UserEvent(device.queue.context), device._commands.wait, []
+
+    def open_gate():
+        if not first_wait:
+            first_wait.append(next(launched))
+            gate.set_status(cl.command_execution_status.COMPLETE)
+
+    device._commands.wait = lambda block: (open_gate(), wait(block))
+    cl.enqueue_barrier(device.queue, [gate])
+    for _ in range(6000):
+        x += 1
+        next(launched)
+    open_gate()
+    assert 4000 < first_wait[0] < 5200
+    assert x.item() == 6000
 
 
 @pytest.mark.parametrize(

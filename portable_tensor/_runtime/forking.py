@@ -49,6 +49,18 @@ def _refuse_in_child() -> None:
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(never_released))
         for guard in _guards:
             guard.lock = _Refusal()
+        _skip_exit_handlers()
+
+
+def _skip_exit_handlers() -> None:
+    """Intel's runtime has one that waits for its threads, which the child lacks.
+
+    Handlers run from the newest to the oldest, after Python's own. Only glibc has `on_exit`.
+    """
+    libc = ctypes.CDLL(None)
+    if hasattr(libc, "on_exit"):
+        libc.on_exit(libc._exit, None)
+        libc.__cxa_atexit(libc.fflush, None, None)
 
 
 if hasattr(os, "register_at_fork"):

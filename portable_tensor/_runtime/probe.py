@@ -29,12 +29,12 @@ _GENERAL_REMEDY = "update or reinstall this driver, or exclude it in devices.tom
 
 def fault_of(device: Found, *, fresh: bool = False) -> Unusable | None:
     """Why `device` cannot be used, or None. The verdict is cached unless `fresh`."""
-    key = f"dated|{device.key}|{platform.node()}|{folders.processor_key()}|{shutil.which('ld')}"
+    key = f"{device.key}|{platform.node()}|{folders.processor_key()}|{shutil.which('ld')}"
     reason = None if fresh else _cached_verdict(key)
     if reason is None:
         try:
             reason = _run_probe(device)
-            folders.write_cached("probes", key, f"{time.time()} {reason}".encode())
+            folders.write_cached("verdicts", key, f"{time.time()} {reason}".encode())
         except subprocess.TimeoutExpired:
             reason = f"a test kernel did not finish in {_TIME_LIMIT} s"
     if not reason:
@@ -46,7 +46,7 @@ def fault_of(device: Found, *, fresh: bool = False) -> Unusable | None:
 
 
 def _cached_verdict(key: str) -> str | None:
-    if (cached := folders.read_cached("probes", key)) is None:
+    if (cached := folders.read_cached("verdicts", key)) is None:
         return None
     stamp, _, reason = cached.decode().partition(" ")
     return None if reason and abs(time.time() - float(stamp)) > _FAULT_SECONDS else reason
