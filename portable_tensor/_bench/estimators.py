@@ -56,11 +56,16 @@ def _pca(solver: str, device: pt.Device) -> Contest:
 def _mixture(covariance: str, device: pt.Device) -> Contest:
     from sklearn.mixture import GaussianMixture
 
-    # With tol=0 every library takes the same number of steps.
-    steps = {"max_iter": 3, "tol": 0, "init_params": "random_from_data", "random_state": 0}
-    return _contest(
-        device, GaussianMixture(_CLUSTERS, covariance_type=covariance, **steps), "means_"
+    mixture = GaussianMixture(
+        _CLUSTERS,
+        covariance_type=covariance,
+        init_params="random_from_data",
+        random_state=0,
+        reg_covar=0.1,  # the first variances are of one sample: the default is below their rounding
+        max_iter=3,
+        tol=0,  # so that every library takes the same number of steps
     )
+    return _contest(device, mixture, "means_")
 
 
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
