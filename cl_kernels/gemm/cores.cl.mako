@@ -46,8 +46,12 @@
         k = step_depth // 2
         return [(0, 0), (8, 0), (0, k), (8, k)] if side.name == "a" else [(0, 0), (0, k), (8, 0), (8, k)]
 
+    # (total, part of a, part of b) of each product
+    terms = {
+        "tf32": [("sum", "high_", "high_")],
+        "tf32x3": [("rest", "low_", "high_"), ("sum", "high_", "high_"), ("rest", "high_", "low_")],
+    }.get(mode, [("sum", "", "")])
     blocks = {"a": downs, "b": range(tile.warp_columns // 16)}
-    ahead = "-DAHEAD" in tile.build_options
 %>
 ${warps.definitions(mode, emulated, stored, word, sums)}
 <%def name="fetch(is_first)">
@@ -79,17 +83,13 @@ ${warps.definitions(mode, emulated, stored, word, sums)}
         ${warps.end_copies(emulated)}
         ${next_stage("writing")}
 </%def>
-<%def name="wait(pending)">
-        ${warps.await_copies(emulated, pending)}
-        barrier(CLK_LOCAL_MEM_FENCE);
-</%def>
-<%def name="read(step, prefix)">
+<%def name="read(step)">
 % for side in (a, b):
     % for block in blocks[side.name]:
         % if mode == "float16":
-        ${prefix}${side.name}${block} = load_blocks${"" if side.along_depth else "_transposed"}(${element(side, 16 * block, step_depth * step)}, ring, exchange);
+        ${side.name}${block} = load_blocks${"" if side.along_depth else "_transposed"}(${element(side, 16 * block, step_depth * step)}, ring, exchange);
         % else:
-        ${prefix}${side.name}${block} = (${word}4)(${", ".join(f"as_{word}(*({element(side, 16 * block + outer, step_depth * step + k)}))" for outer, k in corners(side))});
+        ${side.name}${block} = (${word}4)(${", ".join(f"as_{word}(*({element(side, 16 * block + outer, step_depth * step + k)}))" for outer, k in corners(side))});
         % endif
     % endfor
 % endfor
@@ -99,25 +99,25 @@ ${warps.definitions(mode, emulated, stored, word, sums)}
 % for side in (a, b) if mode.startswith("tf32") else ():
     % for block in blocks[side.name]:
             <% x = f"{side.name}{block}" %>
-            const uint4 high_${x} = to_tf32(${x});
+            ## The cores cut a float to 10 bits of fraction. About half of the last one, added first,
+            ## centres that error, and unlike an integer's carry it keeps NaN and infinity.
+            const uint4 high_${x} = as_uint4(as_float4(${x}) * 0x1.0018p0f);
         % if mode == "tf32x3":
-            const uint4 low_${x} = as_uint4(as_float4(${x}) - as_float4(high_${x}));
+            const uint4 low_${x} = as_uint4(as_float4(${x}) - as_float4(high_${x} & 0xffffe000u));
         % endif
     % endfor
 % endfor
-% for down in downs:
-    % for across in acrosses:
-        <% x, y, at = f"a{down}", f"b{across // 2}.{'hi' if across % 2 else 'lo'}", f"{down}_{across}" %>
-        % if mode == "tf32x3":
+% for total, left, right in terms:
+    % for down in downs:
+        % for across in acrosses:
+            <% factors = f"{left}a{down}, {right}b{across // 2}.{'hi' if across % 2 else 'lo'}" %>
+            % if mode == "tf32x3" and total == "sum":
             ## The cores round their sums towards zero, so the leading terms are added outside them.
-            sum${at} += multiply_blocks(high_${x}, high_${y}, (float4)(0), exchange);
-            rest${at} = multiply_blocks(low_${x}, high_${y}, rest${at}, exchange);
-            rest${at} = multiply_blocks(high_${x}, low_${y}, rest${at}, exchange);
-        % elif mode == "tf32":
-            sum${at} = multiply_blocks(high_${x}, high_${y}, sum${at}, exchange);
-        % else:
-            sum${at} = multiply_blocks(${x}, ${y}, sum${at}, exchange);
-        % endif
+            sum${down}_${across} += multiply_blocks(${factors}, (float4)(0), exchange);
+            % else:
+            ${total}${down}_${across} = multiply_blocks(${factors}, ${total}${down}_${across}, exchange);
+            % endif
+        % endfor
     % endfor
 % endfor
         }
@@ -143,7 +143,7 @@ KERNEL(${tile.group_size}) gemm_cores(${tiles.parameters()})
     % for load in side.loads(tile):
     const int ${name}_to${load} = ${swizzled(side, f"{name}_outer{load}", f"{name}_k{load}")};
     % endfor
-    ${word}4 ${", ".join(f"{name}{block}, next_{name}{block}" for block in blocks[name])};
+    ${word}4 ${", ".join(f"{name}{block}" for block in blocks[name])};
 % endfor
 % for down in downs:
     % for kind in ("sum", "rest") if mode == "tf32x3" else ("sum",):
@@ -156,33 +156,14 @@ KERNEL(${tile.group_size}) gemm_cores(${tiles.parameters()})
     ${fetch(True)}
     ${warps.end_copies(emulated)}
     ${next_stage("writing")}
-    for (int slice = 1; slice < ${tile.stages - 1 + ahead}; slice++) {
+    for (int slice = 1; slice < ${tile.stages - 1}; slice++) {
         ${refill("slice < slices")}
     }
-% if ahead:
-    ${wait(tile.stages - 1)}
-    ${read(0, "")}
     for (index_t slices_left = slices; slices_left > 0; slices_left--) {
+        ${warps.await_copies(emulated, tile.stages - 2)}
+        barrier(CLK_LOCAL_MEM_FENCE);
     % for step in range(steps):
-        % if step == steps - 1:
-        ${wait(tile.stages - 2)}
-        ${next_stage("reading")}
-        % endif
-        ${read((step + 1) % steps, "next_")}
-        % if step == steps - 1:
-        ${refill(f"slices_left > {tile.stages}")}
-        % endif
-        ${multiply()}
-        % for name in "ab":
-        ${" ".join(f"{name}{block} = next_{name}{block};" for block in blocks[name])}
-        % endfor
-    % endfor
-    }
-% else:
-    for (index_t slices_left = slices; slices_left > 0; slices_left--) {
-        ${wait(tile.stages - 2)}
-    % for step in range(steps):
-        ${read(step, "")}
+        ${read(step)}
         % if step == 0:
         ${refill(f"slices_left >= {tile.stages}")}
         % endif
@@ -190,7 +171,6 @@ KERNEL(${tile.group_size}) gemm_cores(${tiles.parameters()})
     % endfor
         ${next_stage("reading")}
     }
-% endif
 
 % for at in [f"{down}_{across}" for down in downs for across in acrosses] * (mode == "tf32x3"):
     ## An infinity has no low part: it would turn the sum into NaN.

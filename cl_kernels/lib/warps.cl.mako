@@ -39,8 +39,6 @@
 % if mode == "float16":
 ${load_blocks(emulated, stored, False)}
 ${load_blocks(emulated, stored, True)}
-% elif mode != "float64":
-${to_tf32(emulated)}
 % endif
 ${multiply_blocks(mode, emulated, word, sums)}
 </%def>
@@ -69,22 +67,6 @@ INLINE uint4 load_blocks${"_transposed" * is_transposed}(local const ${stored} *
                  : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3]) : "r"((uint)(ulong)line) : "memory");
 % endif
     return (uint4)(w[0], w[1], w[2], w[3]);
-}
-</%def>
-
-## The bits of floats, rounded to ten bits of fraction.
-<%def name="to_tf32(emulated)">
-INLINE uint4 to_tf32(uint4 bits)
-{
-% if emulated:
-    return select((bits + 0x1000u) & 0xffffe000u, (uint4)(0x7fc00000u), isnan(as_float4(bits)));
-% else:
-    uint w[4];
-    % for n in range(4):
-    asm("cvt.rna.tf32.f32 %0, %1;" : "=r"(w[${n}]) : "f"(as_float(bits.s${n})));
-    % endfor
-    return (uint4)(w[0], w[1], w[2], w[3]);
-% endif
 }
 </%def>
 

@@ -19,11 +19,21 @@
     inputs = [x.name for x in arguments if x.role != "scalar"]
     out_lanes = lanes if along == "kept" else 1
     result = "folded1_" if along == "reduced" else "total"
+    has_blocks = recipe.add_compensated is not None  # nothing else gains from them
 %>
+<%def name="in_block()">
+% if has_blocks:
+            ${state.reset(recipe, lanes, "block")}
+% endif
+            ${caller.body()}
+% if has_blocks:
+            ${state.absorb_block(recipe, lanes)}
+% endif
+</%def>
 <%def name="take(step)">
                 ${loops.locate("reduced", reduced_rank, inputs, step)}
                 ${state.element(recipe, lanes, arguments, lambda x: f"{x.name}_kept + {x.name}_reduced", lanes)}
-                ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}
+                ${state.combine(recipe, lanes, "block" if has_blocks else "total", fields(recipe, "element"))}
 </%def>
 KERNEL(${group_size}) reduce_tree(
     ${state.parameters(outputs, arguments, scalars, kept_rank, reduced_rank)}
@@ -49,18 +59,18 @@ KERNEL(${group_size}) reduce_tree(
         index_t step = split * steps_per_split;
         const index_t end = step + min(steps_per_split, steps - step);
         for (step += member; step + ${unroll - 1} * members < end; step += ${unroll} * members) {
-            ${state.reset(recipe, lanes, "block")}
+            <%call expr="in_block()">
             #pragma unroll
             for (int ahead = 0; ahead < ${unroll}; ahead++) {
                 ${take("step + ahead * members")}
             }
-            ${state.absorb_block(recipe, lanes)}
+            </%call>
         }
-        ${state.reset(recipe, lanes, "block")}
+        <%call expr="in_block()">
         for (; step < end; step += members) {
             ${take("step")}
         }
-        ${state.absorb_block(recipe, lanes)}
+        </%call>
         ${state.settle(recipe, lanes)}
     }
 % if along == "reduced":

@@ -95,16 +95,13 @@ def _combine(kind: str, state: tuple[DType, ...]) -> Expression:
     # The better value wins, NaN beats every number, and between equals the earlier position.
     old, old_position, new, new_position = build.arguments
     earlier = build.test("less", new_position, old_position)
-    better = build.test("less" if kind == "argmin" else "greater", new, old)
-    tied = build.test("equal", new, old)
+    at_most = "greater_equal" if kind == "argmin" else "less_equal"
+    loses_or_ties, wins_or_ties = build.test(at_most, new, old), build.test(at_most, old, new)
     if state[0].kind in "fc":
-        old_is_nan, new_is_nan = build.test("isnan", old), build.test("isnan", new)
-        only_new_is_nan = build.test(
-            "logical_and", new_is_nan, build.test("logical_not", old_is_nan)
-        )
-        better = build.test("logical_or", better, only_new_is_nan)
-        tied = build.test("logical_or", tied, build.test("logical_and", new_is_nan, old_is_nan))
-    wins = build.test("logical_or", better, build.test("logical_and", tied, earlier))
+        loses_or_ties = build.test("logical_or", loses_or_ties, build.test("isnan", old))
+        wins_or_ties = build.test("logical_or", wins_or_ties, build.test("isnan", new))
+    better = build.test("logical_not", loses_or_ties)
+    wins = build.test("logical_or", better, build.test("logical_and", wins_or_ties, earlier))
     return build.finish(
         build.apply("where", wins, new, old), build.apply("where", wins, new_position, old_position)
     )

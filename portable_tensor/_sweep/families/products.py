@@ -35,7 +35,7 @@ _SHAPES: dict[str, tuple[Shape, Shape]] = {
     "repacked": ((1025, 1027), (1027, 1029)),
 }
 _LARGE = ("blocks", "repacked")
-_TF32_EPSILON = 2.0**-10  # each factor is rounded to within half of it
+_TF32_ERROR = 1.25 * 2.0**-10  # each factor is within 5/8 of its tenth bit of fraction
 
 
 def _reference(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], Any]:
@@ -123,7 +123,7 @@ def _on_cores(trial: Trial, mode: str, tile: int) -> AbstractContextManager[None
 
 def _core_reference(a: NDArray[Any], b: NDArray[Any], mode: str) -> tuple[NDArray[Any], Any]:
     expected, tolerance = _reference(a, b)
-    return expected, tolerance + (mode == "tf32") * _TF32_EPSILON * (np.abs(a) @ np.abs(b))
+    return expected, tolerance + (mode == "tf32") * _TF32_ERROR * (np.abs(a) @ np.abs(b))
 
 
 def _check_cores(trial: Trial, dtype: DType, mode: str, layout: str, tile: int) -> None:
@@ -152,7 +152,7 @@ def _check_cores_infinite(trial: Trial, dtype: DType, mode: str) -> None:
 
 def _check_cores_windows(trial: Trial, dtype: DType, mode: str) -> None:
     image, filters = _operands(trial, ((2, 8, 7, 6), (20, 8, 3, 3)), dtype)
-    columns = patches.im2col(image, (3, 3), (1, 1), (1, 1), (1, 1))
+    columns = patches.im2col(image, (3, 3), (1, 1), (1, 1), (1, 1)).reshape(2, 72, -1)
     with _on_cores(trial, mode, -1):
         actual = pt.nn.conv(pt.asarray(image), pt.asarray(filters), padding=1)
     expected = _core_reference(filters.reshape(20, -1), columns, mode)
