@@ -40,24 +40,34 @@ KERNEL(${group_size}) factor_cholesky_panel(
 % for row in range(width):
     ${t} x${row} = ${common.read(t, f"source + min({row}, rows - 1) * pitch")};
 % endfor
-    int k = 0;
+    int k = 0, first_failure = rows;
+    if (is_in_block) from_diagonal[0][item] = x0;
+    factor += column;
 % for live in range(width, 0, -max(width // 4, 1)):
     #pragma unroll 1
     for (; rows - k > ${live - max(width // 4, 1)}; k++) {
-        local ${t} *line = from_diagonal[k & 1];
-        if (is_in_block) line[(item - k) & ${width - 1}] = x0;
+        local const ${t} *line = from_diagonal[k & 1];
         barrier(CLK_LOCAL_MEM_FENCE);
         const ${t.real} pivot = ${common.real_part(t, "line[0]")}, scale = rsqrt(pivot);
         ${t} finished = ${scaled("x0")};
         const ${t} multiplier = ${scaled("finished")};
     % for row in range(1, live):
-        x${row - 1} = ${common.less_product(t, f"x{row}", "multiplier", f"{lib.op('conj', t)}(line[{row}])")};
+        const ${t} above${row} = ${lib.op("conj", t)}(line[${row}]);
+    % endfor
+    % for row in range(1, live):
+        x${row - 1} = ${common.less_product(t, f"x{row}", "multiplier", f"above{row}")};
+        % if row == 1:
+        ## The next step waits only for this.
+        if (is_in_block) from_diagonal[~k & 1][(item - k - 1) & ${width - 1}] = x0;
+        % endif
     % endfor
     % if t.kind == "c":
         if (column == k) finished.im = 0;
     % endif
-        if (writes) ${common.write(t, "factor + k * pitch + column", "finished")}
-        if (!(pivot > 0 && pivot < INFINITY) && item == 0) ${common.fail("first_position + k")}
+        if (writes) ${common.write(t, "factor", "finished")}
+        factor += pitch;
+        first_failure = pivot > 0 && pivot < INFINITY ? first_failure : min(first_failure, k);
     }
 % endfor
+    if (first_failure < rows && item == 0) ${common.fail("first_position + first_failure")}
 }

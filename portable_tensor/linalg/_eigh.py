@@ -28,9 +28,8 @@ def eigh(x: Operand, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
     values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
     if not x.size:
         return EighResult(values, job.empty(*x.shape))
-    reflectors, bands, exponents = _reduce(job, x, UPLO)
-    lines = job.arrange(values, *divide_and_conquer(job, bands), exponents, 1)
-    reflectors.multiply(lines)
+    lines, exponents = _load(job, x, UPLO)
+    lines = eigenvectors(job, values, lines, exponents, 1)
     vectors = job.store(lines, job.empty(*lines.shape[:2], x.shape[-1]), exponents)
     return EighResult(values, vectors.reshape(x.shape))
 
@@ -42,7 +41,8 @@ def eigvalsh(x: Operand, /, UPLO: Literal["L", "U"] = "L", *, out: Tensor | None
     check_output("eigvalsh", out, x.shape[:-1], job.real_dtype)
     values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
     if x.size:
-        bisect(job, values, *_reduce(job, x, UPLO)[1:])
+        lines, exponents = _load(job, x, UPLO)
+        bisect(job, values, tridiagonalise(job, lines)[1], exponents)
     return delivered(values, out)
 
 
@@ -52,11 +52,17 @@ def _as_square(x: Operand, triangle: str, operation: str, out: Tensor | None = N
     return as_square_matrices(x, operation, out)
 
 
-def _reduce(job: Job, x: Tensor, triangle: str) -> tuple[Reflectors, Tensor, Tensor]:
-    """Q and the bands of the scaled tridiagonal form, and the exponents of the scaling."""
+def _load(job: Job, x: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
+    """The scaled lines, and the exponents of the scaling."""
     is_upper = triangle in "Uu"
     matrix = stacked(job, x.mT if is_upper else x)
     exponents = job.measure(matrix, is_hermitian=True)
-    lines = job.load(matrix, exponents, conjugates=is_upper, is_hermitian=True)
+    return job.load(matrix, exponents, conjugates=is_upper, is_hermitian=True), exponents
+
+
+def eigenvectors(job: Job, values: Tensor, lines: Tensor, exponents: Tensor, sign: int) -> Tensor:
+    """Of Hermitian `lines`, which are used up. `values` ascend, or descend if `sign` is -1."""
     taus, bands = tridiagonalise(job, lines)
-    return Reflectors(job, lines, taus, shift=1), bands, exponents
+    vectors = job.arrange(values, *divide_and_conquer(job, bands), exponents, sign)
+    Reflectors(job, lines, taus, shift=1).multiply(vectors)
+    return vectors

@@ -3,6 +3,9 @@
 A tall A is Q R. Jacobi rotations J make the columns of R^H J orthogonal, and their lengths are
 the singular values, so U = Q J. V is the Q of those columns, which is orthonormal even where
 they vanish. A wide matrix is treated as its adjoint.
+
+For larger matrices J starts as the eigenvectors of R R^H. Squaring loses the small singular
+values, but the rotations recover them, and mostly take two sweeps instead of ten.
 """
 
 from typing import Literal, NamedTuple, overload
@@ -10,13 +13,17 @@ from typing import Literal, NamedTuple, overload
 from .._launch.spectral import Job
 from .._launch.spectral_jacobi import orthogonalise
 from .._ops.applying import Operand
-from .._ops.arithmetic import copysign, multiply
+from .._ops.arithmetic import conj, copysign, multiply
 from .._ops.checks import check_output, require_short_loops
 from .._ops.copying import delivered
+from .._ops.products import gemm
 from .._ops.views import real
 from .._tensor import Tensor
+from ._eigh import eigenvectors
 from ._householder import Level, expand, factor, factor_lines
 from ._stacks import as_matrices, identities, job_for, stacked
+
+_LEAST_ORDER_FOR_HEAD_START = 96
 
 
 class SVDResult(NamedTuple):
@@ -51,16 +58,26 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
         u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
         return SVDResult(u, values, vh)
 
-    levels, lines, exponents = _reduce(job, x, splits=left == right)
-    lines = job.load(lines, conjugates=True)  # the lines of R, read as a matrix, are its transpose
-    rotations = job.load(lines[:, :0].mT, shape=(n, job.pitch(n)))
+    has_head_start = n >= _LEAST_ORDER_FOR_HEAD_START
+    levels: list[Level] = []
+    if has_head_start and rows == columns:  # Q is the identity
+        exponents = job.measure(stacked(job, x))
+        lines = job.load(stacked(job, x).mT, exponents, conjugates=True)
+    else:
+        levels, lines, exponents = _reduce(job, x, splits=left == right)
+        lines = job.load(lines, conjugates=True)  # R's lines, read as a matrix, are its transpose
+    if has_head_start:
+        rotations = eigenvectors(job, values, _gram(job, lines), exponents, -1)
+        lines = gemm(rotations[:, :, :n], lines, out=job.empty(*lines.shape))
+    else:
+        rotations = job.load(lines[:, :0].mT, shape=(n, job.pitch(n)))
     orthogonalise(job, lines, rotations, exponents)
     lengths = job.lengths(lines)
     lines = job.arrange(values, lengths, lines, exponents, -1)
     rotations = job.arrange(values, lengths, rotations, exponents, -1)
     short = _orthonormalised(job, lines, rotations)
     del lines
-    long = expand(job, levels, rotations[:, :, :n].mT, max(left, right))
+    long = expand(job, levels, rotations[:, :, :n].mT, max(left, right)) if levels else rotations
     del rotations
 
     matrices = len(exponents)
@@ -92,6 +109,14 @@ def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Ten
     exponents = job.measure(matrix)
     levels, triangle = factor(job, matrix, exponents, splits=splits, conjugates=is_wide)
     return levels, triangle, exponents
+
+
+def _gram(job: Job, lines: Tensor) -> Tensor:
+    """The lines of M^H M, from those of M."""
+    gram = job.zeros(*lines.shape)
+    adjoint = (conj(lines) if job.dtype.kind == "c" else lines).mT
+    gemm(lines, adjoint, out=gram[:, :, : lines.shape[1]])
+    return gram
 
 
 def _orthonormalised(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
