@@ -14,6 +14,7 @@ from .._core.expression import Builder
 from .._core.layout import Layout, broadcast_shapes, shared_axis_order
 from .._core.options import Options, current_options
 from .._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
+from .._core.special_ops import OPERATIONS
 from .._core.tracing import current_trace
 from .._launch.map import plan_map
 from .._launch.operands import cached_plan
@@ -125,7 +126,7 @@ def operand_type(x: Any, device: Device) -> OperandType:
 
 def loop_types(device: Device, name: str, types: Sequence[OperandType]) -> list[DType]:
     """The dtypes that the operands are cast to on `device`, and then the result's."""
-    return [device._implied(dtype) for dtype in SCALAR_OPS[name].resolve(types)]
+    return [device._implied(dtype) for dtype in OPERATIONS[name].resolve(types)]
 
 
 def _implied(kind: OperandType, device: Device) -> OperandType:

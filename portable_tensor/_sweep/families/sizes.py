@@ -111,9 +111,9 @@ def _scans(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
 def _selection(trial: Trial, x: pt.Tensor, row: NDArray[Any]) -> None:
     flat, places = x.reshape(-1), np.array([3, x.size // 2, x.size - 9, x.size - 1])
     marks = np.arange(100, 104, dtype=np.int8)
-    for place, mark in zip(places, marks):
-        flat[place] = mark
+    flat[pt.asarray(places)] = pt.asarray(marks)
     trial.expect(pt.nonzero(flat >= 100)[0], places)
+    trial.expect(x[x >= 100], marks)
 
 
 _CHECKS: dict[str, Callable[[Trial, pt.Tensor, NDArray[Any]], None]] = {
