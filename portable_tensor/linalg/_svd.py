@@ -68,7 +68,7 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
         lines = job.load(lines, conjugates=True)  # R's lines, read as a matrix, are its transpose
     if has_head_start:
         rotations = eigenvectors(job, values, _gram(job, lines), exponents, -1)
-        lines = gemm(rotations[:, :, :n], lines, out=job.empty(*lines.shape))
+        lines = _rotated(job, lines, rotations)
     else:
         rotations = job.load(lines[:, :0].mT, shape=(n, job.pitch(n)))
     orthogonalise(job, lines, rotations, exponents)
@@ -117,6 +117,14 @@ def _gram(job: Job, lines: Tensor) -> Tensor:
     adjoint = (conj(lines) if job.dtype.kind == "c" else lines).mT
     gemm(lines, adjoint, out=gram[:, :, : lines.shape[1]])
     return gram
+
+
+def _rotated(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
+    """By halves, as a CPU's product packs a copy of each operand."""
+    n, result = lines.shape[1], job.empty(*lines.shape)
+    for half in (slice(n // 2), slice(n // 2, n)):
+        gemm(rotations[:, half, :n], lines, out=result[:, half])
+    return result
 
 
 def _orthonormalised(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
