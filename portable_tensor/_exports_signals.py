@@ -1,3 +1,5 @@
 """Public names."""
 
-__all__: list[str] = []
+from ._ops.convolving import convolve, correlate
+
+__all__ = ["convolve", "correlate"]

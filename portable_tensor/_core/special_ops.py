@@ -34,7 +34,16 @@ class SpecialOp:
         return (dtype,) * (self.arity + 1)
 
 
-SPECIAL_OPS: dict[str, SpecialOp] = {}
+SPECIAL_OPS = {
+    row.name: row
+    for row in (
+        *map(SpecialOp, ("erf", "erfc", "erfcx", "ndtr", "log_ndtr", "gammaln")),
+        *map(SpecialOp, ("expit", "log_expit", "logit", "entr")),
+        *(SpecialOp(name, lanewise="f") for name in ("erfinv", "erfcinv", "ndtri")),
+        *(SpecialOp(name, 2, lanewise="c", takes_complex=True) for name in ("xlogy", "xlog1py")),
+        SpecialOp("rel_entr", 2),
+    )
+}
 
 # All that an expression's step can name.
 OPERATIONS: dict[str, ScalarOp | SpecialOp] = {**SCALAR_OPS, **SPECIAL_OPS}

@@ -1,9 +1,181 @@
-"""Fourier."""
+"""Fourier transforms, their frequencies, and the convolution of sequences."""
 
+import functools
+import math
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
 from ..case import Case, Menu
+from ..comparing import compare, epsilon, require, widened
+from ..trial import Trial
+
+_REALS = (dtypes.float32, dtypes.float64)
+_NORMS = ("backward", "ortho", "forward")
+_TAKE_REALS = ("rfft", "ihfft", "rfftn", "rfft2")
+
+# The input's shape and the arguments. No count of lines fills whole packs or groups.
+_LINES: dict[str, tuple[Shape, dict[str, Any]]] = {
+    "pairs": ((11, 64), {"n": 64}),
+    "mixed": ((3, 7, 105), {"n": 105}),
+    "columns": ((48, 37), {"n": 48, "axis": 0}),
+    "cut": ((5, 70), {"n": 26}),
+    "padded": ((19, 10), {"n": 64}),
+    "prime": ((5, 101), {"n": 101}),
+    "long": ((2, 18432), {"n": 18432}),
+}
+_FURTHER_LINES: dict[str, tuple[Shape, dict[str, Any]]] = {
+    "one": ((300, 3), {"n": 1}),
+    "two": ((300, 2), {"n": 2}),
+    "sixteen": ((70, 16), {"n": 16}),
+    "large_radices": ((9, 2 * 17 * 31), {}),
+    "fitting": ((9, 4096), {"n": 4096}),
+    "fitting_pairs": ((3, 8192), {"n": 8192}),
+    "long_columns": ((5000, 3), {"n": 5000, "axis": 0}),
+    "long_padded": ((3001,), {"n": 3**9}),
+    "long_prime": ((10007,), {"n": 10007}),
+}
+_GRIDS: dict[str, tuple[Shape, dict[str, Any]]] = {
+    "whole": ((4, 12, 8), {}),
+    "resized": ((6, 3, 12), {"s": (8, 8), "axes": (2, 0)}),
+}
+
+
+def _input_dtype(name: str, precision: DType) -> DType:
+    return precision if name in _TAKE_REALS else np.result_type(precision, dtypes.complex64)
+
+
+def _tolerance(expected: Any, dtype: DType) -> Any:
+    """An error is the sum of a few roundings in each stage, of terms of the typical size."""
+    typical = np.sqrt(np.mean(np.abs(expected) ** 2))
+    return (4 + math.log2(expected.size)) * epsilon(dtype) * (typical + np.abs(expected) / 4)
+
+
+def _check(name: str, trial: Trial, precision: DType, problem: str, layout: str) -> None:
+    shape, arguments = (_LINES | _FURTHER_LINES | _GRIDS)[problem]
+    arguments = {**arguments, "norm": _NORMS[trial.rng.integers(3)]}
+    values = trial.values(shape, _input_dtype(name, precision))
+    expected = getattr(np.fft, name)(widened(values), **arguments)
+    dtype = np.result_type(precision, dtypes.complex64) if expected.dtype.kind == "c" else precision
+    x, function = trial.operand(values, layout), getattr(pt.fft, name)
+    actual = trial.written(
+        lambda out: function(x, **arguments, out=out), expected.shape, dtype, layout
+    )
+    compare(actual, expected, _tolerance(expected, dtype))
+    trial.expect(x, values)
+
+
+def _check_three_passes(trial: Trial, precision: DType) -> None:
+    """An impulse's spectrum is known, which saves a long reference transform."""
+    length, place = 2**25, 12_345_677
+    x = pt.zeros(length, precision)
+    x[place] = 1
+    terms = np.arange(0, length, 4099)
+    expected = np.exp(-2j * np.pi * (terms * place % length / length))
+    compare(pt.fft.fft(x)[::4099].numpy(), expected, 16 * epsilon(precision))
+
+
+def _check_operands(trial: Trial, dtype: DType) -> None:
+    """Other dtypes, empty inputs, and an output that overlaps the input."""
+    values = (trial.rng.random((11, 64)) * 2).astype(dtype)
+    result = trial.implied(np.fft.fft(values).dtype)
+    expected, x = np.fft.fft(values.astype(np.clongdouble)), pt.asarray(values)
+    trial.expect(pt.fft.fft(x), expected, _tolerance(expected, result), result)
+    x = x.astype(result)
+    trial.expect(pt.fft.fft(x[::-1], out=x)[::-1], expected, _tolerance(expected, result), result)
+    trial.expect(pt.fft.fft(x[:0]), np.zeros((0, 64), result))
+    trial.expect(pt.fft.ifft(x[:, :0], n=5), np.zeros((11, 5), result))
+    trial.expect_error(ValueError, lambda: pt.fft.fft(x[:, :0]))
+    trial.expect_error(TypeError, lambda: pt.fft.rfft(x))
+
+
+def _check_frequencies(name: str, trial: Trial, dtype: DType) -> None:
+    for count in (1, 8, 101):
+        expected = getattr(np.fft, name)(count, 0.3)
+        result = getattr(pt.fft, name)(count, d=0.3, dtype=dtype)
+        trial.expect(result, expected, 2 * epsilon(dtype) * np.abs(expected), dtype)
+
+
+def _check_shift(name: str, trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((5, 8, 3), dtype)
+    x = trial.operand(values, layout)
+    for axes in (None, 0, (-1, 1)):
+        trial.expect(getattr(pt.fft, name)(x, axes=axes), getattr(np.fft, name)(values, axes))
+
+
+def _check_sequences(name: str, trial: Trial, dtype: DType, layout: str) -> None:
+    function, twin = getattr(pt, name), getattr(np, name)
+    for lengths in ((2500, 6), (4, 7), (150, 151), (1, 1)):
+        a, v = (trial.values((length,), dtype) for length in lengths)
+        for mode in ("full", "same", "valid"):
+            result = function(trial.operand(a, layout), trial.operand(v, layout), mode)
+            expected = twin(widened(a), widened(v), mode)
+            tolerance = 0.0
+            if dtype.kind in "fc":
+                size = twin(np.abs(widened(a)), np.abs(widened(v)), mode)
+                tolerance = (2 + math.sqrt(min(lengths))) * epsilon(dtype) * size
+            trial.expect(result, expected, tolerance, dtype)
+
+
+def _check_many_taps(trial: Trial) -> None:
+    """More than some drivers' loops take."""
+    a, v = (trial.rng.integers(-3, 4, length).astype(np.float32) for length in (20_000, 17_000))
+    trial.expect(pt.convolve(a, v, "same"), np.convolve(a, v, "same"))
+
+
+def _check_infinite_taps(trial: Trial) -> None:
+    a, v = np.arange(1, 99, dtype=np.float32), np.array([np.inf, 1, 2], np.float32)
+    result = pt.convolve(a, v)
+    require(np.isfinite(result.numpy()[-2:]).all(), "an infinite tap reached past the signal")
+    trial.expect(result, np.convolve(a, v))
+
+
+def _transforms(menu: Menu) -> Iterator[Case]:
+    def cross(name: str, suffix: str, *choices: Any) -> Iterator[Case]:
+        return menu.cross(
+            "fourier", name + suffix, functools.partial(_check, name), _REALS, *choices
+        )
+
+    for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
+        yield from cross(name, "", tuple(_LINES)[:5], ("C", "F", "offset", "strided"))
+        if menu.full:
+            yield from cross(name, "-lengths", ("prime", "long", *_FURTHER_LINES), ("C",))
+    for name in ("fftn", "ifftn", "rfftn", "irfftn", "fft2", "ifft2", "rfft2", "irfft2"):
+        yield from cross(name, "", tuple(_GRIDS), ("C", "pitched"))
+    # Each variant of the kernels
+    for name, problem in (
+        ("rfft", "pairs"),
+        ("irfft", "pairs"),
+        ("ifft", "prime"),
+        ("fft", "long"),
+    ):
+        check = functools.partial(_check, name)
+        yield Case("fourier", name, check, (dtypes.float32, problem, "C"))
+    if menu.full:
+        yield Case(
+            "fourier", "fft-three-passes", _check_three_passes, (dtypes.float32,), None, True
+        )
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    yield from _transforms(menu)
+    others = (dtypes.float32, dtypes.bool_, dtypes.int16, dtypes.float16, dtypes.complex128)
+    yield from menu.cross("fourier", "fft-operands", _check_operands, others)
+    for name in ("fftfreq", "rfftfreq"):
+        yield from menu.cross("fourier", name, functools.partial(_check_frequencies, name), _REALS)
+    for name in ("fftshift", "ifftshift"):
+        check = functools.partial(_check_shift, name)
+        yield from menu.cross("fourier", name, check, others, ("C", "strided"))
+    summed = (*others, dtypes.float64, dtypes.complex64, dtypes.int64)
+    for name in ("convolve", "correlate"):
+        check = functools.partial(_check_sequences, name)
+        yield from menu.cross("fourier", name, check, summed, ("offset", "strided"))
+    yield Case("fourier", "convolve-infinite", _check_infinite_taps)
+    if menu.full:
+        yield Case("fourier", "convolve-many-taps", _check_many_taps, is_large=True)

@@ -1,9 +1,104 @@
-"""Special."""
+"""The special functions, over their whole range and at their special cases."""
 
+import functools
+import itertools
 from collections.abc import Iterator
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.special_ops import SPECIAL_OPS
+from ..._reference import special as reference
 from ..case import Case, Menu
+from ..comparing import compare, epsilon, require, widened
+from ..trial import Trial
+
+_SHAPE = (23, 67)
+_EDGES = (0.0, -0.0, 0.25, 0.5, 1.0, -1.0, 1.5, 2.0, -2.0, -2.5, 6.0, np.inf, -np.inf, np.nan)
+# OpenCL allows erf and erfc 16 ulp, and sets no limit for lgamma: we hold it to the same.
+# The others are a few steps of at most 3 each.
+_ULPS = dict.fromkeys(("erf", "erfc", "gammaln"), 16.5)
+_ULPS |= dict.fromkeys(("erfcx", "ndtr", "log_ndtr", "erfinv", "erfcinv", "ndtri"), 22)
+_OTHER_ULPS = 8
+
+
+def _points(trial: Trial, dtype: DType) -> NDArray[Any]:
+    """Every magnitude, both tails, and the neighbourhoods of ends, zeros and poles."""
+    rng, info, count = trial.rng, np.finfo(dtype), 250
+    signs = rng.choice([-1, 1], count)
+    tail = np.sqrt(-2 * np.log(float(info.tiny)))
+    parts = [
+        rng.uniform(-1, 2, count),
+        rng.uniform(-tail, tail, count),
+        rng.uniform(-1, 1, count) * info.maxexp * 0.68,
+        signs * 2.0 ** rng.uniform(info.minexp + 4, info.maxexp - 1, count),
+        rng.choice([-3, -1, 0, 0.5, 1, 2], count)
+        + signs * 2.0 ** -rng.uniform(1, info.nmant, count),
+    ]
+    return np.resize(np.concatenate(parts), _SHAPE).astype(dtype)
+
+
+def _operands(trial: Trial, arity: int, dtype: DType) -> list[NDArray[Any]]:
+    if dtype.kind == "c":
+        operands = [trial.values(_SHAPE, dtype) for _ in range(arity)]
+        operands[0][0], operands[1][0, :4] = 0, (0, -1, np.inf, np.nan)
+        return operands
+    operands = [_points(trial, dtype) for _ in range(arity)]
+    edges = np.array(list(itertools.product(_EDGES, repeat=arity)))
+    for operand, column in zip(operands, edges.T):
+        operand.flat[-len(column) :] = column
+    return operands
+
+
+def _tolerance(name: str, first: NDArray[Any], expected: NDArray[Any]) -> NDArray[Any]:
+    ulps, size = _ULPS.get(name, _OTHER_ULPS), np.abs(expected)
+    if name == "gammaln":  # below zero it is a difference, which may cancel; so is the reference
+        size = size + np.where(first < 0, 4, 1 / 64)
+    if first.dtype.kind == "c":  # a logarithm near zero has the error of its argument
+        ulps, size = 3 * ulps, size + np.abs(first) / 64
+    return ulps * epsilon(first.dtype) * size
+
+
+def _check(name: str, trial: Trial, dtype: DType, layout: str) -> None:
+    function, values = getattr(pt.special, name), _operands(trial, SPECIAL_OPS[name].arity, dtype)
+    expected = getattr(reference, name)(
+        *(x.astype(np.result_type(x, np.longdouble)) for x in values)
+    )
+    operands = [trial.operand(x, layout) for x in values]
+    actual = trial.written(lambda out: function(*operands, out=out), _SHAPE, dtype, layout)
+    compare(actual, expected, _tolerance(name, values[0], expected))
+    empty = function(*(x[:0] for x in operands))
+    require((empty.shape, empty.dtype) == ((0, _SHAPE[1]), dtype), f"an empty result is {empty!r}")
+
+
+def _check_fused(trial: Trial, dtype: DType) -> None:
+    """One kernel gives the bits of the separate ones, also in place, and from integers."""
+
+    def formula(x: pt.Tensor) -> pt.Tensor:
+        return pt.special.xlogy(pt.special.ndtr(x), pt.special.expit(x) + 1)
+
+    x = pt.asarray(
+        trial.values(_SHAPE, dtype) if dtype.kind == "f" else np.arange(-9, 9, dtype=dtype)
+    )
+    separate = formula(x)
+    with pt.profile() as profile:
+        fused = pt.fuse(formula)(x)
+    require(profile.launches == 1, f"{profile.launches} launches, expected 1")
+    trial.expect(fused, separate.numpy(), dtype=dtype if dtype.kind == "f" else dtypes.float64)
+    before = widened(fused.numpy())
+    pt.special.expit(fused[::-1], out=fused)
+    compare(fused.numpy(), reference.expit(before[::-1]), _OTHER_ULPS * epsilon(fused.dtype))
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    reals = (dtypes.float32, dtypes.float64)
+    for name, row in SPECIAL_OPS.items():
+        accepted = reals + dtypes.COMPLEXES * row.takes_complex
+        check = functools.partial(_check, name)
+        yield from menu.cross("special", name, check, accepted, ("C", "strided", "offset"))
+    yield from menu.cross("special", "fused", _check_fused, (*reals, dtypes.int16))

@@ -1,0 +1,65 @@
+## out[i] = the sum of signal[start + i + j] * taps[j], over the j for which the signal has an
+## element. Nothing is multiplied by a padding, so infinite taps give what NumPy's do.
+##
+##   dtype: of all three tensors, which are contiguous
+##   group_size, packs, lanes: each item sums `packs` vectors of `lanes` outputs
+##
+## Launch a group for each group_size * packs * lanes outputs.
+<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%
+    t, gap = lib.type(dtype, lanes), group_size * lanes
+    load, zero = lib.helper("memory", "load", t), lib.helper("values", "zero", t)
+    one, block = lib.helper("memory", "spread", t.scalar), 128
+%>
+## Sums by blocks, so that rounding errors grow slowly.
+static ${t.scalar} sum_of(global const ${t.stored} *signal, global const ${t.stored} *taps, index_t at, index_t first, index_t end)
+{
+    ${t.scalar} total = ${lib.helper("values", "zero", t.scalar)}();
+    for (; first < end; first += ${block}) {
+        ${t.scalar} sum = ${lib.helper("values", "zero", t.scalar)}();
+        for (index_t j = first; j < min(end, first + ${block}); j++)
+            sum = ${lib.op("multiply_add", *[t.scalar] * 3)}(${one}(signal[at + j]), ${one}(taps[j]), sum);
+        total = ${lib.op("add", t.scalar, t.scalar)}(total, sum);
+    }
+    return total;
+}
+
+KERNEL(${group_size}) correlate(
+    ${memory.parameter("out", "")}, ${memory.parameter("signal")}, ${memory.parameter("taps")},
+    index_t outputs, index_t length, index_t tap_count, index_t start)
+{
+    ${memory.pointer("out", t, "")}
+    ${memory.pointer("signal", t)}
+    ${memory.pointer("taps", t)}
+    const index_t tile = (index_t)get_group_id(0) * ${gap * packs}, own = tile + get_local_id(0) * ${lanes};
+    ## The taps that find an element for every output of the tile
+    const index_t first = clamp(-(start + tile), (index_t)0, tap_count);
+    const index_t end = clamp(length - (start + tile + ${gap * packs - 1}), first, tap_count);
+    ${t} ${", ".join(f"total{pack} = {zero}()" for pack in range(packs))};
+    for (index_t from = first; from < end; from += ${block}) {
+        ${t} ${", ".join(f"sum{pack} = {zero}()" for pack in range(packs))};
+        for (index_t j = from; j < min(end, from + ${block}); j++) {
+            const ${t} tap = ${lib.helper("memory", "spread", t)}(taps[j]);
+            global const ${t.stored} *window = signal + (start + own + j);
+% for pack in range(packs):
+            sum${pack} = ${lib.op("multiply_add", t, t, t)}(${load}(window + ${pack * gap}, 1, ${lanes}), tap, sum${pack});
+% endfor
+        }
+% for pack in range(packs):
+        total${pack} = ${lib.op("add", t, t)}(total${pack}, sum${pack});
+% endfor
+    }
+% for pack in range(packs):
+    if (own + ${pack * gap} < outputs)
+        ${lib.helper("memory", "store", t)}(out + own + ${pack * gap}, 1, min((index_t)${lanes}, outputs - own - ${pack * gap}), total${pack});
+% endfor
+    if (first == 0 && end == tap_count) return;
+    for (int number = 0; number < ${packs * lanes}; number++) {
+        const index_t i = own + number / ${lanes} * ${gap} + number % ${lanes}, at = start + i;
+        if (i >= outputs) return;
+        const index_t least = max((index_t)0, -at), most = min(tap_count, length - at);
+        <% add = lib.op("add", t.scalar, t.scalar) %>
+        const ${t.scalar} edges = ${add}(sum_of(signal, taps, at, least, min(first, most)), sum_of(signal, taps, at, max(end, least), most));
+        ${lib.helper("memory", "store", t.scalar)}(out + i, 1, 1, ${add}(${one}(out[i]), edges));
+    }
+}

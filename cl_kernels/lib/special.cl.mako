@@ -1,0 +1,122 @@
+## Bodies of the special functions on a and b. Those without branches take vectors too.
+<%!
+    import math
+
+    import numpy
+
+    # 1 / sqrt(2) is the first of these plus the second.
+    ROOT_HALF, ROOT_HALF_REST = math.sqrt(0.5), -4.833646656726457e-17
+
+    def number(t, value):
+        return f"({t.real})({float(value)!r}{'f' * (t.word == 'float')})"
+
+    def polynomial(t, x, coefficients):
+        """Horner's rule. The constant term is first."""
+        first, *others = coefficients
+        return number(t, first) + (f" + {x} * ({polynomial(t, x, others)})" if others else "")
+%>
+<%def name="erf(t)">return erf(a);</%def>
+<%def name="erfc(t)">return erfc(a);</%def>
+<%def name="gammaln(t)">return isinf(a) ? a : lgamma(a);</%def>
+
+<%def name="erfcx(t)">
+    ## The exponential would magnify the square's rounding error.
+    const ${t} square = a * a, lost = fma(a, a, -square);
+    const ${t} near = exp(square) * erfc(a) * (1 + (square < 1000 ? lost : (${t})0));
+    ## From here on, nine terms of the asymptotic series are exact to the last bit.
+    const ${t} small = 1 / square;
+    const ${t} far = (${polynomial(t, "small", [math.prod(range(1, 2 * n, 2)) * (-0.5) ** n / math.sqrt(math.pi) for n in range(9)])}) / a;
+    return a > ${6 if t.word == "float" else 20} ? far : near;
+</%def>
+
+<%def name="ndtr(t)">
+    <% rounded = float(numpy.dtype(t.dtype).type(ROOT_HALF)) %>
+    ## In the tail, erfc would magnify the rounding error of z by 2 z^2.
+    const ${t} z = -a * ${number(t, rounded)};
+    const ${t} lost = fma(-a, ${number(t, rounded)}, -z) - a * ${number(t, ROOT_HALF - rounded + ROOT_HALF_REST)};
+    return erfc(z) * (0.5f - (z > 1 && z < 30 ? z * lost : (${t})0));
+</%def>
+
+<%def name="log_ndtr(t)">
+    const ${t} tail = log(0.5f * ${lib.op("erfcx", t)}(-a * ${number(t, ROOT_HALF)})) - 0.5f * a * a;
+    return a < -1 ? tail : log1p(-${lib.op("ndtr", t)}(-a));
+</%def>
+
+## Halley's method triples the digits. Both starts have over three.
+<%def name="refinements(t)" filter="trim">
+    #pragma unroll
+    for (int step = 0; step < ${1 if t.word == "float" else 2}; step++)
+</%def>
+
+## erfinv for |a| <= 1/2, from the start of its series.
+<%def name="central_inverse(name, t)">
+static ${t} ${name}(${t} a)
+{
+    const ${t} half_root_pi = ${number(t, math.sqrt(math.pi) / 2)}, w = a * half_root_pi, square = w * w;
+    ${t} z = w * (${polynomial(t, "square", [1, 1 / 3, 7 / 30, 127 / 630])});
+    ${refinements(t)} {
+        const ${t} newton = (erf(z) - a) * half_root_pi * exp(z * z);
+        z -= newton / (1 + z * newton);
+    }
+    return copysign(z, a);
+}
+</%def>
+
+## erfcinv for a <= 1/2, by solving for the logarithm. The start is Hastings' (Abramowitz and
+## Stegun, 26.2.23).
+<%def name="tail_inverse(name, t)">
+static ${t} ${name}(${t} a)
+{
+    if (a == 0) return INFINITY;
+    const ${t} logarithm = log(a), s = sqrt(${number(t, math.log(4))} - 2 * logarithm);
+    ${t} z = (s - (${polynomial(t, "s", [2.515517, 0.802853, 0.010328])}) / (${polynomial(t, "s", [1, 1.432788, 0.189269, 0.001308])})) * ${number(t, ROOT_HALF)};
+    ${refinements(t)} {
+        const ${t} scaled = ${lib.op("erfcx", t)}(z), slope = ${number(t, 2 / math.sqrt(math.pi))} / scaled;
+        const ${t} newton = (log(scaled) - (z * z + logarithm)) / slope;
+        z += newton / (1 + newton * (0.5f * slope - z));
+    }
+    return z;
+}
+</%def>
+
+<%def name="erfinv(t)">
+    if (fabs(a) <= 0.5f) return ${lib.helper("special", "central_inverse", t)}(a);
+    return copysign(${lib.helper("special", "tail_inverse", t)}(1 - fabs(a)), a);
+</%def>
+
+<%def name="erfcinv(t)">
+    if (fabs(1 - a) < 0.5f) return ${lib.helper("special", "central_inverse", t)}(1 - a);
+    return copysign(${lib.helper("special", "tail_inverse", t)}(a < 1 ? a : 2 - a), 1 - a);
+</%def>
+
+<%def name="ndtri(t)">return a == 0.5f ? 0 : ${lib.op("erfcinv", t)}(2 * a) * ${number(t, -math.sqrt(2))};</%def>
+
+<%def name="expit(t)">
+    const ${t} small = exp(-fabs(a));
+    return (a < 0 ? small : (${t})1) / (1 + small);
+</%def>
+
+<%def name="log_expit(t)">return (a < 0 ? a : (${t})0) - log1p(exp(-fabs(a)));</%def>
+
+## Near a half, the odds are near one.
+<%def name="logit(t)">return a < 0.25f ? log(a / (1 - a)) : log1p((2 * a - 1) / (1 - a));</%def>
+
+<%def name="times_logarithm(t, logarithm)">
+    const ${t} product = ${lib.op("multiply", t, t)}(a, ${lib.op(logarithm, t)}(b));
+% if t.kind == "c":
+    return a.re == 0 && a.im == 0 && !isnan(b.re) && !isnan(b.im) ? make_${t}(0, 0) : product;
+% else:
+    return a == 0 && !isnan(b) ? (${t})0 : product;
+% endif
+</%def>
+
+<%def name="xlogy(t, _)">${times_logarithm(t, "log")}</%def>
+<%def name="xlog1py(t, _)">${times_logarithm(t, "log1p")}</%def>
+<%def name="entr(t)">return a < 0 ? (${t})(-INFINITY) : a == 0 ? (${t})0 : -a * log(a);</%def>
+
+<%def name="rel_entr(t, _)">
+    const ${t} ratio = a / b;
+    const ${t} logarithm = ratio > 0.5f && ratio < 2 ? log1p((a - b) / b) : isnormal(ratio) ? log(ratio) : log(a) - log(b);
+    const ${t} edge = isnan(a) || isnan(b) ? (${t})NAN : a == 0 && b >= 0 ? (${t})0 : (${t})INFINITY;
+    return a > 0 && b > 0 ? a * logarithm : edge;
+</%def>

@@ -1,0 +1,50 @@
+"""Plans the sliding sums of products of a signal and its taps."""
+
+from .._core import loops
+from .._core.dtypes import DType
+from .._core.layout import WIDEST_ACCESS
+from .._core.options import Options
+from .._runtime.device import Device
+from .._runtime.launches import Launch
+from .._runtime.profiler import Work
+from .operands import cached_plan
+
+_PACKS = 4
+
+
+def most_taps(device: Device) -> int:
+    """For one launch. At an edge, an item goes over them once for each pack."""
+    return device._settings.quirks.most_loop_steps // (2 * _PACKS)
+
+
+@cached_plan
+def plan_correlate(
+    device: Device,
+    options: Options,
+    operation: str,
+    dtype: DType,
+    outputs: int,
+    length: int,
+    taps: int,
+    start: int,
+) -> Launch:
+    """The first output's window begins at `start`, which may lie before the signal."""
+    settings = device._settings.reduce
+    if settings.form == "cpu":
+        lanes, group_size = min(settings.lanes, 4 * WIDEST_ACCESS // dtype.itemsize), 1
+    else:
+        lanes, group_size = 1, settings.group_size
+    kernel = device._programs.kernel(
+        "correlate",
+        dtype=dtype,
+        group_size=group_size,
+        packs=_PACKS,
+        lanes=lanes,
+        index_dtype=loops.index_dtype_for(
+            abs(start) + length + outputs + taps, options.index_dtype
+        ),
+    )
+    constants = {"outputs": outputs, "length": length, "tap_count": taps, "start": start}
+    work = Work(operation, "correlate", (outputs + length) * dtype.itemsize, 2 * outputs * taps)
+    groups = loops.ceil_div(outputs, group_size * _PACKS * lanes)
+    return Launch(kernel, groups, group_size, constants, work)
