@@ -17,11 +17,24 @@
 %>
 <%def name="erf(t)">return erf(a);</%def>
 <%def name="erfc(t)">return erfc(a);</%def>
-<%def name="gammaln(t)">return isinf(a) ? a : lgamma(a);</%def>
+
+## Mesa's lgamma underflows just below zero.
+<%def name="gammaln(t)">return isinf(a) ? a : fabs(a) < 1e-17f ? -log(fabs(a)) : lgamma(a);</%def>
+
+## What rounding takes from a * b. Some drivers' fma rounds twice, so this multiplies halves.
+<%def name="product_error(name, t)">
+<% mask = "~0xfff" if t.word == "float" else "~0x7ffffffL" %>
+INLINE ${t} ${name}(${t} a, ${t} b)
+{
+    const ${t} a_high = as_${t}(as_${t.mask}(a) & ${mask}), a_low = a - a_high;
+    const ${t} b_high = as_${t}(as_${t.mask}(b) & ${mask}), b_low = b - b_high;
+    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low;
+}
+</%def>
 
 <%def name="erfcx(t)">
     ## The exponential would magnify the square's rounding error.
-    const ${t} square = a * a, lost = fma(a, a, -square);
+    const ${t} square = a * a, lost = ${lib.helper("special", "product_error", t)}(a, a);
     const ${t} near = exp(square) * erfc(a) * (1 + (square < 1000 ? lost : (${t})0));
     ## From here on, nine terms of the asymptotic series are exact to the last bit.
     const ${t} small = 1 / square;
@@ -33,7 +46,7 @@
     <% rounded = float(numpy.dtype(t.dtype).type(ROOT_HALF)) %>
     ## In the tail, erfc would magnify the rounding error of z by 2 z^2.
     const ${t} z = -a * ${number(t, rounded)};
-    const ${t} lost = fma(-a, ${number(t, rounded)}, -z) - a * ${number(t, ROOT_HALF - rounded + ROOT_HALF_REST)};
+    const ${t} lost = ${lib.helper("special", "product_error", t)}(-a, ${number(t, rounded)}) - a * ${number(t, ROOT_HALF - rounded + ROOT_HALF_REST)};
     return erfc(z) * (0.5f - (z > 1 && z < 30 ? z * lost : (${t})0));
 </%def>
 
