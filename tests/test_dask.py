@@ -92,7 +92,8 @@ def spread(client, large):
 
 
 def assert_agrees_with_numpy(client, x, large):
-    product, covariance = client.gather(client.compute([x.T @ x, da.cov(x, rowvar=False)]))
+    futures = client.compute([x.T @ x, da.cov(x, rowvar=False)])
+    product, covariance = (future.result(timeout=200) for future in futures)
     assert product.device is covariance.device is pt.device()
     wide = large.compute(scheduler="synchronous").astype(np.float64)
     np.testing.assert_allclose(product.numpy(), wide.T @ wide, rtol=1e-5)
@@ -120,7 +121,8 @@ def test_more_data_than_the_pools_may_hold(client, large):
 
 def test_a_worker_receives_more_than_its_pool_may_hold(client, large):
     x, receiver = spread(client, large), next(iter(client.nthreads()))
-    totals = client.map(pt.sum, client.futures_of(x), workers=[receiver], retries=0)
+    totals = client.map(pt.sum, client.futures_of(x), workers=[receiver])
+    wait(totals, timeout=200)
     total = sum(each.item() for each in client.gather(totals))
     assert total == pytest.approx(large.sum(dtype=float).compute(scheduler="synchronous"), 1e-6)
 
@@ -159,7 +161,8 @@ def test_workers_in_one_process_are_refused(python):
     program = """
 from distributed import Client
 from portable_tensor.dask import assign_devices
-with Client(n_workers=2, processes=False, host="127.0.0.1", dashboard_address=None) as client:
+loopback = {"protocol": "tcp://", "host": "127.0.0.1", "dashboard_address": None}
+with Client(n_workers=2, processes=False, **loopback) as client:
     assign_devices(client)
 """
     assert "processes=True" in python("-c", program, status=1).stderr

@@ -51,6 +51,18 @@ def test_quantiles_read_back_only_flags(host, x):
     np.testing.assert_allclose(result.numpy(), np.quantile(host, 0.3, 1), rtol=1e-6)
 
 
+def test_a_long_median_sorts_little_unless_its_sample_misleads(monkeypatch):
+    table = np.random.default_rng(0).normal(np.arange(64), 1, (2**15, 64)).astype(np.float32)
+    misleading = table.ravel().copy()
+    misleading[::65] = 1000
+    sort, sizes = pt.sort, []
+    monkeypatch.setattr(pt, "sort", lambda x: sizes.append(x.size) or sort(x))
+    assert pt.median(pt.asarray(table)).item() == np.median(table)
+    assert sum(sizes) < table.size / 20
+    assert pt.median(pt.asarray(misleading)).item() == np.median(misleading)
+    assert sizes[-1] == table.size
+
+
 def test_a_place_is_exact_without_float64(reopened):
     host = np.arange(101, dtype=np.float32)
     fractions = np.arange(101) / 100  # in float32, many would land on the next element

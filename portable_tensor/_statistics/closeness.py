@@ -76,4 +76,5 @@ def array_equiv(a1: Operand, a2: Operand) -> bool:
         broadcast_shapes(a1.shape, a2.shape)
     except ValueError:
         return False
-    return array_equal(*pt.broadcast_arrays(a1, a2))
+    a1, a2 = pt.broadcast_arrays(a1, a2)
+    return array_equal(a1, a2)

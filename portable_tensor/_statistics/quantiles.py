@@ -1,4 +1,4 @@
-"""Medians and quantiles: a sort, then a blend of two neighbours in each sorted line."""
+"""Medians and quantiles: a blend of two neighbours in the order of each line."""
 
 import math
 from collections.abc import Callable
@@ -17,6 +17,7 @@ from .._ops.copying import delivered
 from .._ops.reducing import Axes, prepare
 from .._tensor import Tensor
 from .._tensor.namespace import pt
+from . import ranks
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
 
@@ -50,16 +51,17 @@ METHODS = _PICKING | _BLENDING
 
 
 @fuse
-def _neighbours(place: Place, counts: Any, fractions: Any, weight: DType) -> tuple[Any, Any, Any]:
+def _neighbours(place: Place, counts: Any, fractions: Any) -> tuple[Any, Any, Any]:
     """The indices on either side of each place, and the weight of the upper one."""
     places = np.maximum(np.minimum(place(counts, fractions), counts - 1), 0)
     below = np.floor(places)
-    return below.astype(np.int64), np.ceil(places).astype(np.int64), (places - below).astype(weight)
+    return below.astype(np.int64), np.ceil(places).astype(np.int64), places - below
 
 
 @fuse
-def _blend(low: Tensor, high: Tensor, weight: Tensor, dtype: DType) -> Tensor:
+def _blend(low: Tensor, high: Tensor, weight: Any, dtype: DType) -> Tensor:
     low, high = (x.astype(accumulator_for(dtype), copy=False) for x in (low, high))
+    weight = pt.asarray(weight, dtypes.real_of(low.dtype), device=low.device)
     span = high - low
     from_nearer_end = pt.where(weight < 0.5, low + span * weight, high - span * (1 - weight))
     # The weighted mean survives infinities and a span that overflows, and is a median's own form.
@@ -69,13 +71,19 @@ def _blend(low: Tensor, high: Tensor, weight: Tensor, dtype: DType) -> Tensor:
 
 
 @fuse
-def _count_numbers(lines: Tensor) -> Tensor:
-    return pt.count_nonzero(~pt.isnan(lines), -1, keepdims=True)
-
-
-@fuse
 def _spoiled_by(last: Tensor, values: Tensor) -> Tensor:
     return pt.where(pt.isnan(last), np.nan, values)
+
+
+def _of_long_line(
+    line: Tensor, fractions: NDArray[Any], method: str, dtype: DType, skips_nan: bool
+) -> Tensor:
+    count = ranks.count_numbers(line).item() if line.dtype.kind == "f" else line.size
+    if count < (1 if skips_nan else line.size):
+        return pt.full(fractions.shape, np.nan, dtype, device=line.device)
+    below, above, weight = _neighbours(METHODS[method], count, fractions)
+    low, high = ranks.at_ranks(line, count, list(zip(below.tolist(), above.tolist()))).T
+    return _blend(low, high, weight, dtype) if method in _BLENDING else low.copy()
 
 
 def _of_lines(
@@ -83,20 +91,20 @@ def _of_lines(
 ) -> Tensor:
     """The quantiles of each row of a matrix, in the columns of another."""
     device, may_have_nan = lines.device, lines.dtype.kind in "fc"
+    if ranks.beats_sorting(lines, fractions.size):
+        return _of_long_line(lines[0], fractions, method, dtype, skips_nan)
     lines = pt.sort(lines)  # NaN comes last
     counts: Any = np.array([[lines.shape[1]]])
     shares: Any = fractions[None, :]
     if may_have_nan and skips_nan:
-        counts = _count_numbers(lines)
+        counts = ranks.count_numbers(lines)
         if device.supports(dtypes.float64):
             shares = pt.asarray(shares, device=device)
         else:  # in float32, a place would round to another element
             counts = counts.numpy()
-    weight_dtype = dtypes.real_of(accumulator_for(device._inexact(dtype)))
-    below, above, weight = _neighbours(METHODS[method], counts, shares, weight_dtype)
+    below, above, weight = _neighbours(METHODS[method], counts, shares)
     values = pt.take_along_axis(lines, below, 1)
     if method in _BLENDING:
-        weight = pt.asarray(weight, device=device)
         values = _blend(values, pt.take_along_axis(lines, above, 1), weight, dtype)
     return _spoiled_by(lines[:, -1:], values) if may_have_nan and not skips_nan else values
 

@@ -1,7 +1,6 @@
 """The plugin that settles each worker process on a device."""
 
 import itertools
-import operator
 import os
 import socket
 from collections.abc import Sequence
@@ -63,9 +62,7 @@ class DevicePlugin(WorkerPlugin):
             self._specs = list(devices) if isinstance(devices, list | tuple | range) else [devices]
             if not self._specs:
                 raise ValueError("`devices` is empty: name at least one, or pass None")
-        if isinstance(memory_limit, str):
-            memory_limit = parse_bytes(memory_limit)
-        self._limit = None if memory_limit is None else operator.index(memory_limit)
+        self._limit = None if memory_limit is None else parse_bytes(memory_limit)
         if self._limit is not None and self._limit <= 0:
             raise ValueError(f"memory_limit must be positive, not {memory_limit}")
         self._lowered: list[tuple[Any, str, float]] = []

@@ -66,7 +66,7 @@ def _check_other_queue(trial: Trial) -> None:
     queue = cl.CommandQueue(trial.device.queue.context)
     values = trial.rng.integers(0, 100, 5000, np.int32)
     x = pt.asarray(values) + 1
-    theirs = pyopencl.array.empty(queue, x.shape, x.dtype)
+    theirs: Any = pyopencl.array.empty(queue, x.shape, x.dtype)
     cl.enqueue_copy(queue, theirs.data, x.to_pyopencl(queue).data, byte_count=x.nbytes)
     del x  # its buffer must not be written again before that copy
     pt.zeros(5000, pt.int32)

@@ -1,5 +1,6 @@
 """Reductions that skip NaN, quantiles, covariances and closeness."""
 
+import dataclasses
 import functools
 import warnings
 from collections.abc import Callable, Iterator
@@ -22,7 +23,7 @@ _LAYOUTS = ("C", "strided")
 _REALS = (dtypes.float32, dtypes.float64, dtypes.float16, dtypes.int16)
 _DTYPES = (*_REALS, dtypes.complex64)
 _SHAPE = (5, 6, 37)
-_AXES = {"last": -1, "outer": (0, 2), "first": 0, "all": None}
+_AXES = {"first": 0, "outer": (0, 2), "all": None}
 _FRACTIONS = np.array([0, 0.1, 0.25, 0.5, 0.7, 0.99, 1])
 
 # The error allowed, in epsilons of the result's magnitude. The values are near 4 and never cancel.
@@ -114,6 +115,25 @@ def _check_method(trial: Trial, method: str) -> None:
         expected = _quietly(getattr(np, name), reference, _FRACTIONS, 1, method=method)
         result = getattr(pt, name)(x[rows], _FRACTIONS, 1, method=method)
         compare(result.numpy(), expected, 4 * epsilon(result.dtype) * 8)
+
+
+def _check_long_line(trial: Trial, dtype: DType) -> None:
+    """A sample guides these. The last line has its greatest values just where that looks."""
+    size = 2**21
+    values = (trial.rng.normal(size=size) * 1000).astype(dtype)
+    misleading = values.copy()
+    misleading[::65] = 30_000
+    lines = [values, np.sort(values)[::-1], np.sign(values), misleading]
+    if dtype.kind == "f":
+        lines += [np.where(values > 500, np.nan, values), np.full_like(values, np.nan)]
+    for line in lines:
+        x = pt.asarray(line)
+        for q, method in (([0, 0.3, 1], "nearest"), ([0.5], "midpoint")):
+            expected = _quietly(np.nanquantile, line.astype(float), q, method=method)
+            result = pt.nanquantile(x, q, method=method).numpy()
+            compare(result, expected, epsilon(result.dtype) * np.abs(expected))
+    expected = np.median(lines[-2].astype(float))
+    compare(pt.median(pt.asarray(lines[-2])).numpy(), expected)
 
 
 def _check_extremes(trial: Trial, dtype: DType) -> None:
@@ -237,6 +257,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     for name in ("cov", "corrcoef"):
         yield from cross(name, _check_covariance, _DTYPES, _LAYOUTS)
     yield from menu.cross("statistics", "quantile-methods", _check_method, list(METHODS))
+    for case in menu.cross("statistics", "quantile-long", _check_long_line, _REALS):
+        yield dataclasses.replace(case, is_large=True)
     yield from menu.cross("statistics", "average", _check_average, _DTYPES, _LAYOUTS)
     yield from menu.cross("statistics", "isclose", _check_closeness, _DTYPES, _LAYOUTS)
     yield from menu.cross("statistics", "extremes", _check_extremes, dtypes.FLOATS)
