@@ -12,8 +12,12 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import conversion, identity
 from .._core.layout import Layout, order_like
+from .._core.options import Options, current_options
 from .._core.tracing import current_trace
+from .._launch.map import plan_map
+from .._launch.operands import cached_plan
 from .._runtime.device import Device
+from .._runtime.launches import Launch
 from .._runtime.selection import DeviceSpec
 from .._tensor import Tensor, new_tensor, upload
 from .checks import (
@@ -92,20 +96,28 @@ def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
 
 
 def _copy_bits(out: Tensor, source: Tensor, operation: str) -> None:
+    if launch := plan_copy(out._device, current_options(), operation, out._layout, source._layout):
+        launch((out, source))
+
+
+@cached_plan
+def plan_copy(
+    device: Device, options: Options, operation: str, out: Layout, source: Layout
+) -> Launch | None:
     """Moves the widest words that both sides allow, so any dtype and alignment will do."""
-    itemsize = out.itemsize
-    size = math.gcd(itemsize, out._layout.common_alignment, source._layout.common_alignment)
+    itemsize = out.dtype.itemsize
+    size = math.gcd(itemsize, out.common_alignment, source.common_alignment)
     is_whole_complex = size == 16 and out.dtype == dtypes.complex128
     word = out.dtype if is_whole_complex else dtypes.unsigned_of_size(min(size, 8))
 
-    def as_words(x: Tensor) -> Tensor:
+    def as_words(x: Layout) -> Layout:
         if word.itemsize == itemsize:
-            return x._view(x._layout._replace(dtype=word))
-        return x._view(
-            Layout((*x.shape, itemsize // word.itemsize), (*x.strides, word.itemsize), word)
-        )
+            return x._replace(dtype=word)
+        shape, strides = (*x.shape, itemsize // word.itemsize), (*x.strides, word.itemsize)
+        return Layout(shape, strides, word, x.alignment)
 
-    run_map(operation, identity([word]), [as_words(out)], [as_words(source)])
+    outputs, sources = (as_words(out),), (as_words(source.broadcast(out.shape)),)
+    return plan_map(device, options, operation, identity([word]), outputs, sources)
 
 
 def delivered(result: Tensor, out: Tensor | None) -> Tensor:
