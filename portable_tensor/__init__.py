@@ -28,6 +28,7 @@ from ._exports_indexing import *
 from ._exports_numpy import *
 from ._exports_signals import *
 from ._numpy_names import *
+from ._ops import elements as _elements  # noqa: F401 - for Tensor's subscripts
 from ._ops.arithmetic import *
 from ._ops.arranging import *
 from ._ops.checks import shares_memory as shares_memory

@@ -65,7 +65,7 @@ def write(x: Tensor, key: Any, value: Any) -> bool:
         return False
     dtype = x._layout.dtype
     is_alike = value._device is x._device and value._layout.dtype is dtype
-    if not is_alike or value._layout.shape or (target := _place(x, key)) is None:
+    if not is_alike or value._layout.shape or value._offset or (target := _place(x, key)) is None:
         return False
     # An element has a buffer of its own, which nothing can write to: it overlaps no output.
     _plan(x._device, current_options(), dtype)[0]((target, value))

@@ -134,6 +134,30 @@ class Methods:
         """Return the indices that sort along `axis`, stably."""
         return pt.argsort(self._self, axis=axis)
 
+    def searchsorted(self, v: Any, side: Any = "left", sorter: Any = None) -> Tensor:
+        """Return where `v` would go in this sorted vector: see `pt.searchsorted`."""
+        return pt.searchsorted(self._self, v, side=side, sorter=sorter)
+
+    def nonzero(self) -> tuple[Tensor, ...]:
+        """Return the indices of the elements that are not zero, a tensor for each axis."""
+        return pt.nonzero(self._self)
+
+    def repeat(self, repeats: Any, axis: int | None = None) -> Tensor:
+        """Return each slice along `axis` repeated: see `pt.repeat`."""
+        return pt.repeat(self._self, repeats, axis=axis)
+
+    def cumsum(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, out: Tensor | None = None
+    ) -> Tensor:
+        """Return the running sums: see `pt.cumsum`."""
+        return pt.cumsum(self._self, axis, dtype, out)
+
+    def cumprod(
+        self, axis: int | None = None, dtype: DTypeLike | None = None, out: Tensor | None = None
+    ) -> Tensor:
+        """Return the running products: see `pt.cumprod`."""
+        return pt.cumprod(self._self, axis, dtype, out)
+
     def dot(self, other: Any, out: Tensor | None = None) -> Tensor:
         """Return the dot product: see `pt.dot`."""
         return pt.dot(self._self, other, out)
