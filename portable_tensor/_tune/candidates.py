@@ -37,12 +37,6 @@ def one_key_each(section: Any, keys: Sequence[str]) -> Iterator[Change]:
     return filter(None, itertools.chain(*itertools.zip_longest(*map(others, keys))))
 
 
-def other_form(section: Any, device: Device) -> Iterator[Change]:
-    """Only on a CPU: a GPU's driver may cut the CPU form's long loops short, or reset."""
-    if device.kind == "cpu" and device._settings.quirks.most_loop_steps > 2**32:
-        yield {"form": "cpu" if section.form == "gpu" else "gpu"}
-
-
 def cpu_products(section: Any, device: Device) -> Iterator[Change]:
     widest = max(device._found.vector_bits // 8, section.vector_bytes)
     for rows, vectors in _REGISTER_TILES:

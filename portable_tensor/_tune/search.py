@@ -29,7 +29,7 @@ class _OutOfTime(Exception):
 @dataclass
 class Finding:
     study: Study
-    status: str = "not reached"  # then "unfinished", and "finished" or "failed"
+    status: str = "not reached"  # or "nothing to try", "unfinished", "finished", "failed"
     tried: int = 0
     gain: float = 1.0
     changes: Change = field(default_factory=dict)
@@ -51,7 +51,14 @@ class Search:
 
     def run(self, on_step: Callable[[Finding], None]) -> Iterator[Finding]:
         """Yields each finding when it has gained a confirmed change."""
-        waiting = list(self.findings)
+        waiting = []
+        for finding in self.findings:
+            section = self._sections[finding.study.family]
+            finding.seen.add(section)
+            if self._next_change(finding, section):
+                waiting.append(finding)
+            else:
+                finding.status = "nothing to try"
         try:
             # A study that ran out of time queues again, for what the others leave.
             while waiting and (left := self._deadline - time.monotonic()) > 0:
@@ -73,13 +80,12 @@ class Search:
         finding.seen.add(path[0])
         finding.status = "unfinished"
         on_step(finding)
-        if self._next_change(finding, path[0]):
-            try:
-                self._ask(study, "start", present=path[0])
-            except _Fault as fault:
-                finding.status = "failed"
-                finding.faults.append(({}, str(fault)))
-                return False
+        try:
+            self._ask(study, "start", present=path[0])
+        except _Fault as fault:
+            finding.status = "failed"
+            finding.faults.append(({}, str(fault)))
+            return False
         least = finding.tried + _LEAST_CANDIDATES
         while change := self._next_change(finding, path[-1]):
             if time.monotonic() > (self._deadline if finding.tried < least else until):

@@ -30,11 +30,10 @@ class Study:
 
 
 def _by_form(gpu: str = "group_size", cpu: str = "") -> Callable[[Any, Device], Iterable[Change]]:
-    def changes(section: Any, device: Device) -> Iterator[Change]:
-        yield from candidates.one_key_each(section, (gpu if section.form == "gpu" else cpu).split())
-        yield from candidates.other_form(section, device)
-
-    return changes
+    """The keys to vary in each form. The form stays: a driver may miscompile the other one."""
+    return lambda section, device: candidates.one_key_each(
+        section, (gpu if section.form == "gpu" else cpu).split()
+    )
 
 
 def _products(device: Device) -> Iterator[Study]:
