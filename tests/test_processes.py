@@ -88,6 +88,21 @@ def test_a_full_disk_leaves_nothing_in_the_cache(reopened, monkeypatch, tmp_path
     assert list((tmp_path / "cache" / "programs").iterdir()) == []
 
 
+@pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
+def test_kernels_are_built_where_no_file_can_grow(python, tmp_path):
+    needing_no_files = [d for d in pt.devices() if not d._found.matches("PoCL")]
+    if not needing_no_files:
+        pytest.skip("PoCL compiles through files")
+    result = python(
+        "-c",
+        f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)){SUM}",
+        XDG_CACHE_HOME=tmp_path,
+        PORTABLE_TENSOR_CACHE=tmp_path,
+        PORTABLE_TENSOR_DEVICE=needing_no_files[0]._found.key,
+    )
+    assert result.stdout.split() == ["6", "3"]
+
+
 def test_a_failed_probe_is_tried_again_later(monkeypatch, tmp_path):
     found, verdicts, now = pt.device()._found, ["", "out of memory"], probe.time.time()
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path))

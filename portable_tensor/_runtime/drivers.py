@@ -1,6 +1,7 @@
 """Makes installed drivers visible to the OpenCL loader, and says how to get more."""
 
 import atexit
+import contextlib
 import os
 import shutil
 import site
@@ -50,8 +51,10 @@ def give_pocl_a_writable_cache() -> None:
     """PoCL offers no device without one, so fall back on a folder that lasts for this process."""
     usual = folders.system_cache_folder() / "pocl" / "kcache"
     if not folders.can_write(Path(os.environ.get("POCL_CACHE_DIR") or usual)):
-        scratch = os.environ["POCL_CACHE_DIR"] = tempfile.mkdtemp(prefix="portable_tensor_pocl_")
-        atexit.register(_remove_own, scratch, os.getpid())
+        with contextlib.suppress(OSError):  # the other runtimes need no folder
+            scratch = tempfile.mkdtemp(prefix="portable_tensor_pocl_")
+            os.environ["POCL_CACHE_DIR"] = scratch
+            atexit.register(_remove_own, scratch, os.getpid())
 
 
 def _remove_own(folder: str, owner: int) -> None:

@@ -38,7 +38,8 @@ def system_cache_folder() -> Path:
 def can_write(folder: Path) -> bool:
     try:
         folder.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=folder).close()
+        with tempfile.TemporaryFile(dir=folder) as file:
+            file.write(bytes(2**18))  # a full disk still takes an empty file
     except OSError:
         return False
     return True
