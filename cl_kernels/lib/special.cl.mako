@@ -128,8 +128,8 @@ static ${t} ${name}(${t} a)
 <%def name="entr(t)">return a < 0 ? (${t})(-INFINITY) : a == 0 ? (${t})0 : -a * log(a);</%def>
 
 <%def name="rel_entr(t, _)">
-    const ${t} ratio = a / b;
-    const ${t} logarithm = ratio > 0.5f && ratio < 2 ? log1p((a - b) / b) : isnormal(ratio) ? log(ratio) : log(a) - log(b);
+    const ${t} ratio = a / b, least = ${"FLT_MIN" if t.word == "float" else "DBL_MIN"};
+    const ${t} logarithm = ratio > 0.5f && ratio < 2 ? log1p((a - b) / b) : ratio >= least && !isinf(ratio) ? log(ratio) : log(a) - log(b);
     const ${t} edge = isnan(a) || isnan(b) ? (${t})NAN : a == 0 && b >= 0 ? (${t})0 : (${t})INFINITY;
     return a > 0 && b > 0 ? a * logarithm : edge;
 </%def>
