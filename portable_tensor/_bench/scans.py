@@ -5,10 +5,11 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .runners import array_peer, has_room, normal, our_runner
+from .runners import array_peer, has_room, normal, our_runner, unless_equal
 from .timing import Contest
 
 
@@ -27,6 +28,22 @@ def _cumulative_sum(shape: tuple[int, ...], axis: int, device: pt.Device) -> Con
     return Contest(ours, error, 2 * a.nbytes / 1e9, "GB/s", rivals)
 
 
+def _exact(function: Callable[..., Any], device: pt.Device, *arrays: NDArray[Any]) -> Contest:
+    """The rate counts the elements of the last array."""
+    ours, rivals = our_runner(device, function, *arrays), array_peer(device, function, *arrays)
+    error = unless_equal(function(*arrays))
+    return Contest(ours, error, arrays[-1].size / 1e6, "million/s", rivals)
+
+
+def _masking(count: int, device: pt.Device) -> Contest:
+    return _exact(lambda x, mask: x[mask], device, normal((count,)), normal((count,), 1) > 0)
+
+
+def _searching(count: int, device: pt.Device) -> Contest:
+    table = np.sort(normal((2**16,), 1))
+    return _exact(lambda table, x: table.searchsorted(x), device, table, normal((count,)))
+
+
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
     """By name. Large GPUs get sizes that fill them."""
     power, work = 28 if has_room(device) else 24, functools.partial
@@ -34,4 +51,6 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
     return {
         f"cumulative sum 2^{power}": work(_cumulative_sum, (2**power,), 0),
         f"cumulative sum {side}x{side}, axis 0": work(_cumulative_sum, (side, side), 0),
+        "boolean mask 2^24": work(_masking, 2**24),
+        "searchsorted 2^22 in 2^16": work(_searching, 2**22),
     }
