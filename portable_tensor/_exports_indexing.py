@@ -3,12 +3,15 @@
 from ._ops.binning import bincount, histogram
 from ._ops.finding import argwhere, flatnonzero, nonzero
 from ._ops.interpolation import interp
+from ._ops.positions import ravel_multi_index, unravel_index
 from ._ops.scans import cumprod, cumsum, cumulative_prod, cumulative_sum
 from ._ops.searching import digitize, isin, repeat, searchsorted
 from ._ops.sets import unique, unique_all, unique_counts, unique_inverse, unique_values
+from ._ops.sorting import argpartition, partition
 from ._ops.subscripting import put_along_axis
 
 __all__ = [
+    "argpartition",
     "argwhere",
     "bincount",
     "cumprod",
@@ -21,7 +24,9 @@ __all__ = [
     "interp",
     "isin",
     "nonzero",
+    "partition",
     "put_along_axis",
+    "ravel_multi_index",
     "repeat",
     "searchsorted",
     "unique",
@@ -29,4 +34,5 @@ __all__ = [
     "unique_counts",
     "unique_inverse",
     "unique_values",
+    "unravel_index",
 ]

@@ -13,7 +13,7 @@ from .runners import array_peer, has_room, normal, our_runner, unless_equal
 from .timing import Contest
 
 
-def _cumulative_sum(shape: tuple[int, ...], axis: int, device: pt.Device) -> Contest:
+def _cumulative_sum(shape: tuple[int, ...], axis: int | None, device: pt.Device) -> Contest:
     a = normal(shape)
 
     def error(result: Any) -> float:
@@ -49,7 +49,7 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
     power, work = 28 if has_room(device) else 24, functools.partial
     side = 2 ** (power // 2)
     return {
-        f"cumulative sum 2^{power}": work(_cumulative_sum, (2**power,), 0),
+        f"cumulative sum 2^{power}": work(_cumulative_sum, (2**power,), None),
         f"cumulative sum {side}x{side}, axis 0": work(_cumulative_sum, (side, side), 0),
         "boolean mask 2^24": work(_masking, 2**24),
         "searchsorted 2^22 in 2^16": work(_searching, 2**22),

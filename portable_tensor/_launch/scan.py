@@ -1,6 +1,6 @@
 """Plans scans, and the search for true elements: see cl_kernels/scan/state.cl.mako."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -88,7 +88,7 @@ class _Cut(NamedTuple):
     width: int
     group_size: int
     units_per_group: int
-    parameters: dict[str, int]
+    parameters: dict[str, Any]
     constants: dict[str, int]
 
 
@@ -120,10 +120,13 @@ class _Scanning(NamedTuple):
     def _teams(self) -> _Cut:
         settings, state_bytes = self.device._settings, self.recipe.state_bytes
         staged_bytes = state_bytes if self.source is None else self.recipe.dtype.itemsize
-        per_item = 15 if staged_bytes <= 4 else 7 if staged_bytes <= 8 else 3
+        # Just above a power of two, so that a line of such a length fits one team.
+        per_item = 17 if staged_bytes <= 4 else 9 if staged_bytes <= 8 else 3
         room = settings.limits.local_memory * 3 // 4 // (per_item * staged_bytes + 2 * state_bytes)
         group_size = min(settings.scan.group_size, loops.power_of_two_below(room))
         team = loops.power_of_two_above(ceil_div(self.along.extent, per_item))
+        if team > group_size:  # several chunks in any case: keep the last one's idle items few
+            team //= 8
         team = min(max(team, _LEAST_TEAM), group_size)
         parameters, constants = {"per_item": per_item}, {"team_shift": team.bit_length() - 1}
         return _Cut(

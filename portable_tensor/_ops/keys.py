@@ -101,13 +101,13 @@ def parsed(x: Tensor, key: Any) -> Key:
     if not masks and not arrays:
         return Key(tuple(basic), [])
 
-    shapes = [each[0].shape for each in (*masks, *arrays)]
+    shapes = [pick.indices.shape for pick in masks] + [indices.shape for indices, _, _ in arrays]
     try:
         shape = broadcast_shapes(*shapes)
     except ValueError:
         raise IndexError(f"indices of shapes {shapes} do not broadcast together") from None
     if 0 in shape:  # no index is used, so none is out of range
-        arrays = [(np.zeros(shape, np.int64), *rest) for _, *rest in arrays]  # type: ignore[misc]
+        arrays = [(np.zeros(shape, np.int64), axis, extent) for _, axis, extent in arrays]
     picks = [*masks, *map(Pick, checked_indices(device, arrays), array_axes)]
     are_together = choosers[-1][0] - choosers[0][0] == len(choosers) - 1
     is_distinct = not arrays or math.prod(shape) <= 1

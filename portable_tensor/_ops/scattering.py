@@ -21,6 +21,8 @@ from .views import broadcast_to, reshape
 _LEAST_SHARED_SLICE = 16
 # A table of claims may have this many entries, and a few more for each index.
 _FREE_CLAIMS, _CLAIMS_PER_INDEX = 2**24, 4
+# Clearing this many claims costs about as much as marking one.
+_CLEARED_PER_INDEX = 16
 
 
 def _scatter(chosen: Selection, values: Tensor, repeats: Repeats, operation: str = "") -> None:
@@ -29,8 +31,12 @@ def _scatter(chosen: Selection, values: Tensor, repeats: Repeats, operation: str
     target, indexed = split_off(table, axis, values.shape)
     if repeats == "claimed":
         claims.append(new_tensor(device, (indexed.extent,), dtypes.int32))
-        for launch in plan_claims(device, options, slots._layout, indexed.extent):
-            launch([*claims, slots])
+        marking, claiming = plan_claims(device, options, slots._layout, indexed.extent)
+        if indexed.extent <= _CLEARED_PER_INDEX * slots.size:
+            claims[0].fill(0)
+        else:
+            marking([*claims, slots])
+        claiming([*claims, slots])
     spread = slots[(..., *[None] * (table.ndim - axis - 1))]._layout
     plan = plan_scatter(
         device, options, target, values._layout, spread, indexed, repeats, operation

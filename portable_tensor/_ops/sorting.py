@@ -3,6 +3,7 @@
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import dtypes
+from .._core.layout import ShapeLike, as_extents
 from .._core.options import current_options
 from .._launch.sort import plan_sort
 from .._tensor import Tensor, new_tensor
@@ -81,3 +82,25 @@ def argsort(
     The indices of equal elements ascend, also with `descending`, whatever `stable` says.
     """
     return _sorted("argsort", x, axis, descending, out)
+
+
+def _partitioned(operation: str, x: Operand, kth: ShapeLike, axis: int | None) -> Tensor:
+    x = as_tensor(x)
+    length = x.size if axis is None else x.shape[normalize_axis_index(axis, x.ndim)]
+    for place in as_extents(kth):
+        if x.size and not -length <= place < length:
+            raise ValueError(f"kth {place} is out of bounds for an axis of {length}")
+    return _sorted(operation, x, axis, False, None)
+
+
+def partition(x: Operand, /, kth: ShapeLike, axis: int | None = -1) -> Tensor:
+    """Return `x` with the elements at `kth` in their sorted places, and none greater before them.
+
+    It costs as much as `sort`.
+    """
+    return _partitioned("sort", x, kth, axis)
+
+
+def argpartition(x: Operand, /, kth: ShapeLike, axis: int | None = -1) -> Tensor:
+    """Return the int64 indices along `axis` that put `x` in the order of `partition`."""
+    return _partitioned("argsort", x, kth, axis)

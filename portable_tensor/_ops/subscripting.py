@@ -16,7 +16,7 @@ from .checks import common_device, require_writeable
 from .copying import astype, copy, copyto, through_aligned
 from .keys import Key, parsed, require_mask_shape, selection_of
 from .scattering import combine, goes_in_order, put
-from .taking import operands_of, take_slices
+from .taking import operands_of, take, take_slices
 from .views import reshape
 
 # `x` may be widened for a sum if it has at most this many elements for each index.
@@ -25,6 +25,8 @@ _WIDENED_PER_INDEX = 16
 
 def selected(x: Tensor, given: Any) -> Tensor:
     """`x[given]`, which is a copy."""
+    if isinstance(given, Tensor) and given.dtype.kind in "iu" and given.ndim and x.ndim:
+        return take(x, given, 0)  # the commonest key needs no parsing
     key = parsed(x, given)
     if key.picks:
         return take_slices(*selection_of(x, key))

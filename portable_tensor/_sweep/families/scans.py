@@ -19,13 +19,13 @@ from ..trial import Trial
 _SHAPES = (
     ((70, 3), 1),
     ((2, 5, 77), -1),
-    ((4001,), 0),
+    ((4501,), 0),
     ((3, 70, 5), 1),
     ((0, 4), 1),
     ((4, 0), 1),
 )
-# Three levels of chunks on a GPU and two on a CPU, and more lines than a CPU's item takes.
-_LONG_SHAPES = (((7_000_003,), 0), ((3, 70_001), 1), ((70_001, 3), 0), ((150, 2, 600), 0))
+# Many chunks, and more lines than a CPU's item takes.
+_LONG_SHAPES = (((4_000_003,), 0), ((3, 70_001), 1), ((70_001, 3), 0), ((150, 2, 600), 0))
 
 
 def _factors(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
@@ -85,7 +85,7 @@ def _check_special_values(trial: Trial) -> None:
     compare(pt.cumsum(pt.asarray(values)).numpy(), np.cumsum(values), signed_zeros=True)
     # The product of a later chunk overflows, though no running product does.
     trial.expect(pt.cumprod(pt.arange(9000, dtype=pt.float32)), np.zeros(9000, np.float32))
-    swings = np.exp2(np.tile(np.float32([-100, 100, 100, -100]), 2000))
+    swings = np.exp2(np.tile(np.array([-100, 100, 100, -100], np.float32), 2000))
     trial.expect(pt.cumprod(pt.asarray(swings)), np.cumprod(swings))
 
 
@@ -114,7 +114,7 @@ def _expect_found(trial: Trial, values: NDArray[Any], layout: str) -> None:
 
 
 def _check_nonzero(trial: Trial, dtype: DType, layout: str) -> None:
-    for shape, share in (((), 1), ((3,), 0), ((0, 3), 1), ((4, 5, 6), 0.5), ((4100,), 0.9)):
+    for shape, share in (((), 1), ((3,), 0), ((0, 3), 1), ((4, 5, 6), 0.5), ((4500,), 0.9)):
         values = trial.values(shape, dtype).copy()
         if dtype.kind in "fc":
             values.flat[:2] = np.nan, -0.0

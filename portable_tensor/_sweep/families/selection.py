@@ -56,7 +56,7 @@ def _check_keys(trial: Trial, dtype: DType, layout: str) -> None:
 
 
 def _check_last_wins(trial: Trial, extent: int) -> None:
-    """Many groups write to a few elements. A long axis has no room for claims, and is sorted."""
+    """Many groups write to a few elements. The axis's length decides how they agree."""
     indices = trial.rng.choice(trial.rng.integers(-extent, extent, 50), 5000)
     new, x = trial.values(indices.shape, dtypes.int8), pt.zeros(extent, pt.int8)
     x[pt.asarray(indices)] = new
@@ -110,7 +110,7 @@ def _check_put_along_axis(trial: Trial, dtype: DType, layout: str) -> None:
 
 
 def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
-    crowded = trial.rng.choice([0, 3, -1], 4200, p=[0.95, 0.04, 0.01])
+    crowded = trial.rng.choice([0, 3, -1], 4500, p=[0.95, 0.04, 0.01])
     for shape, key in (((9,), (crowded,)), *(((5, 6, 20), key) for key in _keys(trial)[:3])):
         values = trial.values(shape, dtype)
         new = trial.values(values[key].shape, dtype)
@@ -126,7 +126,9 @@ def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
             layout,
             values,
         )
-        scale = {"multiply": 300 * abs(expected), "maximum": 0, "minimum": 0}.get(name, 4 * size)
+        scale: Any = {"multiply": 300 * abs(expected), "maximum": 0, "minimum": 0}.get(
+            name, 4 * size
+        )
         compare(actual, expected, epsilon(dtype) * scale)
 
 
@@ -134,7 +136,7 @@ def _check_at_stalling(trial: Trial) -> None:
     for extent in (1, 100_000):
         x = pt.full(extent, 2**24, pt.float32)
         pt.add.at(x, pt.zeros(5000, pt.int64), 1)  # type: ignore[attr-defined]
-        trial.expect(x[:1], np.float32([2**24 + 5000]))
+        trial.expect(x[:1], np.full(1, 2**24 + 5000, np.float32))
 
 
 def _check_searchsorted(trial: Trial, dtype: DType, layout: str) -> None:
@@ -189,8 +191,33 @@ def _check_repeat(trial: Trial, dtype: DType, layout: str) -> None:
         (counts[:50], 1),
         ([0] * 4, 0),
     ):
-        compare_bits(pt.repeat(x, *_moved((repeats,)), axis).numpy(), values.repeat(repeats, axis))
+        (given,) = _moved((repeats,))
+        compare_bits(pt.repeat(x, given, axis).numpy(), values.repeat(repeats, axis))
     trial.expect_error(ValueError, lambda: pt.repeat(x, pt.asarray([1, -1, 1, 1]), 0))
+
+
+def _check_positions(trial: Trial) -> None:
+    shape, positions = (4, 1, 5, 6), trial.rng.integers(0, 120, (3, 9))
+    wild = trial.rng.integers(-9, 9, (4, 30))
+    x = pt.asarray(positions)
+    for order in ("C", "F"):
+        coordinates = pt.unravel_index(x, shape, order)
+        _expect_all(trial, coordinates, np.unravel_index(positions, shape, order))
+        trial.expect(pt.ravel_multi_index(coordinates, shape, order=order), positions)
+    modes: Any = ("wrap", "clip", "clip", "wrap")
+    expected = np.ravel_multi_index(tuple(wild), shape, modes)
+    trial.expect(pt.ravel_multi_index(pt.asarray(wild), shape, modes), expected)
+    trial.expect_error(ValueError, lambda: pt.unravel_index(x + 120, shape))
+    trial.expect_error(ValueError, lambda: pt.ravel_multi_index(pt.asarray(wild), shape))
+
+
+def _check_partition(trial: Trial) -> None:
+    values = trial.values((3, 40), dtypes.float32)
+    x, ranked = pt.asarray(values), np.sort(values)
+    for parted in (pt.partition(x, 7), pt.take_along_axis(x, pt.argpartition(x, [7, -1]))):
+        trial.expect(parted[:, 7], ranked[:, 7])
+        trial.expect(pt.sort(parted[:, :7]), ranked[:, :7])
+    trial.expect_error(ValueError, lambda: pt.partition(x, 40))
 
 
 def _check_bincount(trial: Trial, dtype: DType, count: int) -> None:
@@ -225,7 +252,7 @@ def _check_histogram(trial: Trial, dtype: DType, layout: str) -> None:
 
 def _check_interp(trial: Trial, dtype: DType, layout: str) -> None:
     xp = np.cumsum(trial.rng.integers(1, 9, 20)).astype(np.float32)
-    places = np.float32(trial.rng.integers(-40, 500, (9, 30)) / 4)
+    places = (trial.rng.integers(-40, 500, (9, 30)) / 4).astype(np.float32)
     places[0, :3] = np.nan, xp[0], xp[-1]
     x, fp = trial.operand(places, layout), trial.values(xp.shape, dtype)
     tolerance = 32 * epsilon(trial.implied(dtypes.float64)) * abs(widened(fp)).max()
@@ -243,6 +270,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     single, family = dtypes.float32, "selection"
     yield Case(family, "keys", _check_keys, (dtypes.complex64, "strided"))
     yield Case(family, "last_wins", _check_last_wins, (100,))
+    yield Case(family, "last_wins", _check_last_wins, (100_000,))
     yield Case(family, "last_wins", _check_last_wins, (2**25,), is_large=True)
     yield Case(family, "refusals", _check_refusals)
     yield Case(family, "overlap", _check_overlap)
@@ -252,6 +280,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case(family, "searchsorted", _check_searchsorted, (single, "C"))
     yield Case(family, "sets", _check_sets, (single, "C"))
     yield Case(family, "repeat", _check_repeat, (single, "C"))
+    yield Case(family, "positions", _check_positions)
+    yield Case(family, "partition", _check_partition)
     yield Case(family, "bincount", _check_bincount, (dtypes.int64, 3000))
     yield Case(family, "histogram", _check_histogram, (single, "C"))
     yield Case(family, "interp", _check_interp, (single, "C"))
