@@ -126,7 +126,7 @@ def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
             layout,
             values,
         )
-        scale: Any = {"multiply": 300 * abs(expected), "maximum": 0, "minimum": 0}.get(
+        scale: Any = {"multiply": 300.0 * abs(expected), "maximum": 0, "minimum": 0}.get(
             name, 4 * size
         )
         compare(actual, expected, epsilon(dtype) * scale)
