@@ -1,7 +1,10 @@
 """Element-wise comparisons, tests and bit operations."""
 
+from typing import overload
+
 from .._tensor import Tensor
 from .applying import Operand, apply
+from .finding import nonzero
 
 __all__ = [
     "bitwise_and",
@@ -128,6 +131,23 @@ def logical_not(x: Operand, /, out: Tensor | None = None) -> Tensor:
     return apply("logical_not", (x,), out)
 
 
-def where(condition: Operand, x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
-    """Return the element of `x1` where `condition` is true, and that of `x2` elsewhere."""
-    return apply("where", (condition, x1, x2), out)
+@overload
+def where(condition: Operand, /) -> tuple[Tensor, ...]: ...
+@overload
+def where(condition: Operand, x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor: ...
+def where(
+    condition: Operand,
+    x1: Operand | None = None,
+    x2: Operand | None = None,
+    /,
+    out: Tensor | None = None,
+) -> Tensor | tuple[Tensor, ...]:
+    """Return the element of `x1` where `condition` is true, and that of `x2` elsewhere.
+
+    With the condition alone, this is `nonzero`.
+    """
+    if x1 is not None and x2 is not None:
+        return apply("where", (condition, x1, x2), out)
+    if any(each is not None for each in (x1, x2, out)):
+        raise ValueError("where takes both `x1` and `x2`, or the condition alone")
+    return nonzero(condition)
