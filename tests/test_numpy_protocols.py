@@ -34,10 +34,13 @@ np.multiply.reduce(x, axis=(1,), dtype="f")
 np.fmax.reduce(x, None)
 np.logical_and.reduce(x > 2)
 np.multiply.outer(x[0], x)
+np.add.at(x, ([0, 0, 2], slice(1, 3)), 5) or x
 np.sum(x)
 np.sum(x, 0, None, None, True)
 np.sum(a=x, axis=1, out=np.empty(4, "f", like=x))
 np.std(x, 0, None, None, 1)
+np.sum(x, 1, where=x[0] > 3)
+np.all(x > 2, 0, where=x < 9)
 np.amax(x, 1)
 np.clip(x, a_min=2, a_max=5)
 np.clip(x, None, 5)
@@ -74,7 +77,7 @@ np.lib.stride_tricks.sliding_window_view(x, 2, 0)
 
 @pytest.mark.parametrize("call", CALLS.strip().splitlines())
 def test_a_call_stays_on_the_device(call, host, x):
-    expected = eval(call, {"np": np, "x": host})
+    expected = eval(call, {"np": np, "x": host.copy()})
     with pt.options(implicit_download=False), pt.profile() as profile:
         result = eval(call, {"np": np, "x": x})
     assert isinstance(result, pt.Tensor)

@@ -60,6 +60,11 @@ def _in_rank(ndmin: int, values: Any, *others: Any) -> list[Any]:
     return [values, *others]
 
 
+def _masked(neutral: bool, mask: Any, x: Any) -> list[Any]:
+    x = pt.asarray(x)
+    return [pt.where(pt.broadcast_to(pt.asarray(mask), x.shape), x, neutral)]
+
+
 def _cast(dtype: Any, arrays: Any) -> list[Any]:
     tensors = [pt.asarray(x) for x in arrays]
     for x in tensors:
@@ -70,6 +75,8 @@ def _cast(dtype: Any, arrays: Any) -> list[Any]:
 
 # Keywords that ours may lack. Each is honoured by a change to the positional arguments.
 _EMULATED: dict[tuple[Function, str], Callable[..., list[Any]]] = {
+    **{(f, "where"): functools.partial(_masked, False) for f in (np.sum, np.nansum, np.any)},
+    **{(f, "where"): functools.partial(_masked, True) for f in (np.prod, np.nanprod, np.all)},
     (np.array, "ndmin"): _in_rank,
     (np.einsum, "dtype"): lambda dtype, subscripts, *arrays: [subscripts, *_cast(dtype, arrays)],
     **{(f, "shape"): _in_shape for f in (np.empty_like, np.zeros_like, np.ones_like, np.full_like)},
