@@ -41,6 +41,12 @@ def test_a_file_saved_on_windows_reads_the_same(reopened):
     ("text", "words"),
     [
         ("[[device]]\nmap.tiles = 16", "`map.tiles` is not a known key: did you mean `tile`?"),
+        ("[[device]]\ntensor_core.form = 'ptx'", "did you mean `tensor_cores`?"),
+        ("[[devices]]\nmap.tile = 16", "did you mean `device`?"),
+        ("[[device]]\ngemm.tiles_4 = [{ colums = 64 }]", "did you mean `columns`?"),
+        ("[[device]]\ngroups_per_unit = 4", "can have `reduce.groups_per_unit`"),
+        ("[[device]]\n[device.map]\nkind = 'gpu'", "belongs right under a line [[device]]"),
+        ("prefer = ['PoCL']", "belongs under [selection]"),
         ("[[device]]\nmap.tile = 17", "`map.tile` must be one of 16, 32, 64, not 17"),
         ('[[device]]\nmap.group_size = "64"', "`map.group_size` must be a power of two"),
         ("[[device]]\nlimits.float64 = 0", "`limits.float64` must be true or false"),

@@ -1,5 +1,6 @@
 """The sweep itself: what it covers, what it catches, and what it survives."""
 
+import dataclasses
 import json
 import shlex
 import sys
@@ -12,7 +13,9 @@ from portable_tensor._cli.main import main
 from portable_tensor._core.scalar_ops import SCALAR_OPS
 from portable_tensor._runtime import processes, templates
 from portable_tensor._sweep import supervisor
+from portable_tensor._sweep.audit import audited
 from portable_tensor._sweep.catalogue import cases_for, run_case
+from portable_tensor._sweep.comparing import Mismatch
 from portable_tensor._sweep.families import reductions
 
 QUICK = "edge-cases/negative_steps"
@@ -111,6 +114,20 @@ def test_a_dying_driver_is_one_failed_row(monkeypatch, capsys, tmp_path, fault, 
     monkeypatch.undo()
     assert main([*shlex.split(row["failures"][0]["command"])[1:], "--json"]) == 0
     assert json.loads(capsys.readouterr().out)["devices"][0]["passed"] == 1
+
+
+@pytest.mark.parametrize(
+    ("limit", "words"), [({"group_size": 64}, "groups of 256"), ({"local_memory": 512}, "and 256")]
+)
+def test_a_kernel_beyond_the_imposed_limits_fails_its_case(reopened, limit, words):
+    device = reopened(in_form("gpu") + "map.group_size = 256\nlimits.group_size = 256")
+    x = pt.zeros((64, 64), pt.float32, device=device)
+    settings = device._settings
+    lowered = dataclasses.replace(settings, limits=dataclasses.replace(settings.limits, **limit))
+    device._settings = lowered  # for the audit, but not for the planner
+    with pytest.raises(Mismatch, match=f"map/tiled takes .*{words}"), audited(device):
+        device._settings = settings
+        x.T.copy("C")
 
 
 def test_a_simulators_complaint_fails_the_case():

@@ -14,7 +14,7 @@ from portable_tensor._runtime import config as configuration
 from portable_tensor._runtime import processes, selection
 from portable_tensor._runtime.settings import Tile
 from portable_tensor._sweep.catalogue import cases_for, matching
-from portable_tensor._tune import saving, studies, verdict
+from portable_tensor._tune import candidates, saving, studies, verdict
 from portable_tensor._tune.workloads import Sizes
 
 SMALL = Sizes(side=256, order=128)
@@ -128,13 +128,26 @@ def test_noise_is_rarely_a_win_and_a_clear_gain_always():
     assert not verdict.is_won([[2, 0.9]] * verdict.ROUNDS)
 
 
+def test_a_new_tile_leads_its_list_at_its_measured_speed(reopened):
+    device = reopened(
+        "[[device]]\ngemm.tiles_4 = [{rows=64, columns=64, depth=8, item_rows=4, item_columns=4}]"
+    )
+    gemm = device._settings.gemm
+    changes = candidates.tile_lists("tiles_4", gemm, device)
+    lists = [candidates.with_measured_speed(change, gemm, 1.1)["tiles_4"] for change in changes]
+    assert (Tile(128, 64, 8, 8, 4, speed=110), *gemm.tiles_4) in lists
+    assert (Tile(64, 64, 16, 4, 4, speed=110),) in lists  # the same shape, so the old one goes
+
+
 def test_every_study_checks_its_work_and_has_cases_in_the_sweep(reopened):
     device = reopened()
     for study in studies.studies_for(device):
         for workload in study.workloads(SMALL):
             with device:
                 result = workload.call(*map(pt.asarray, workload.arrays))
-            first, *rest = (x.numpy() for x in (result if isinstance(result, tuple) else [result]))
+            first, *rest = (
+                np.asarray(x) for x in (result if isinstance(result, tuple) else [result])
+            )
             assert workload.is_right(first, *rest), study.name
             first.flat[first.size // 2] += 1e4
             assert not workload.is_right(first, *rest), study.name

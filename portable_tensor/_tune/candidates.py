@@ -2,6 +2,7 @@
 
 import dataclasses
 import itertools
+import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -13,6 +14,7 @@ Change = dict[str, Any]
 _CHOICES: dict[str, Sequence[int]] = {
     "group_size": (64, 128, 256, 512, 1024),
     "groups_per_unit": (1, 2, 4, 8, 16, 32, 64),
+    "staging_threads": (0, 2, 4, 8, 16),
     "tile": (16, 32, 64),
     "lanes": (4, 8, 16),
     "block_rows": (48, 72, 96, 144, 192, 288, 384),
@@ -31,7 +33,7 @@ def one_key_each(section: Any, keys: Sequence[str]) -> Iterator[Change]:
 
     def others(key: str) -> list[Change]:
         present = getattr(section, key)
-        ranked = sorted(_CHOICES[key], key=lambda value: max(value / present, present / value))
+        ranked = sorted(_CHOICES[key], key=lambda value: abs(math.log((value + 1) / (present + 1))))
         return [{key: value} for value in ranked if value != present]
 
     return filter(None, itertools.chain(*itertools.zip_longest(*map(others, keys))))

@@ -13,7 +13,7 @@ from . import candidates, workloads
 from .candidates import Change
 from .workloads import Sizes, Workload
 
-FAMILIES = tuple(name for name, schema in SECTIONS.items() if "form" in schema.__annotations__)
+FAMILIES = tuple(name for name in SECTIONS if name not in ("limits", "quirks"))
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,11 @@ def _by_form(gpu: str = "group_size", cpu: str = "") -> Callable[[Any, Device], 
     return lambda section, device: candidates.one_key_each(
         section, (gpu if section.form == "gpu" else cpu).split()
     )
+
+
+def _staging(section: Any, device: Device) -> Iterable[Change]:
+    """Only a discrete GPU is across a bus."""
+    return candidates.one_key_each(section, ["staging_threads"] if device.kind == "gpu" else [])
 
 
 def _products(device: Device) -> Iterator[Study]:
@@ -98,4 +103,7 @@ def studies_for(device: Device) -> list[Study]:
             ["factorisations/inv_spd", "factorisations/solve"],
         ),
         Study("spectral", _by_form(), workloads.decompositions, ["spectra/eigh", "spectra/svd"]),
+        Study(
+            "transfer", _staging, workloads.transfers, ["transfers/upload", "transfers/download"]
+        ),
     ]

@@ -8,9 +8,12 @@ import warnings
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 import portable_tensor as pt
 
 from .._runtime import config_file
+from .._runtime.memory import Memory
 from .._sweep.catalogue import cases_for, matching, run_case
 from .._sweep.child import described, reply, requests
 from .._sweep.comparing import Mismatch, require
@@ -34,6 +37,8 @@ def _variant(device: pt.Device, tables: Tables) -> pt.Device:
     variant._settings = dataclasses.replace(device._settings, **sections)
     variant._commands, variant._memory = device._commands, device._memory
     variant._programs = device._programs
+    if variant._settings.transfer != device._settings.transfer:
+        variant._memory = Memory(device._commands, variant._settings.transfer.staging_threads)
     return variant
 
 
@@ -71,7 +76,7 @@ class Arena:
                 result = call()
         finally:
             variant._memory.poisons = False
-        return [x.numpy() for x in (result if isinstance(result, tuple) else [result])]
+        return [np.asarray(x) for x in (result if isinstance(result, tuple) else [result])]
 
     def _seconds(self, variant: pt.Device, call: Callable[[], Any], repeats: int) -> float:
         with variant:

@@ -44,6 +44,12 @@ def _close(call: Callable[..., Any], x: NDArray[Any], expected: NDArray[Any]) ->
     return Workload(call, (x,), lambda result: np.abs(result - expected).max() <= allowed)
 
 
+def transfers(sizes: Sizes) -> list[Workload]:
+    x = normal((sizes.side, sizes.side))
+    is_same = functools.partial(np.array_equal, x)
+    return [Workload(lambda: pt.asarray(x), (), is_same), Workload(pt.Tensor.numpy, (x,), is_same)]
+
+
 def maps(sizes: Sizes) -> list[Workload]:
     x = normal((sizes.side, sizes.side))
     return [
