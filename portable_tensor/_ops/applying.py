@@ -19,7 +19,6 @@ from .._core.tracing import current_trace
 from .._launch.map import plan_map
 from .._launch.operands import cached_plan
 from .._runtime.device import Device
-from .._runtime.launches import Launch
 from .._tensor import Tensor, allocate, new_layout
 from .checks import common_device, is_same_view, require_writeable, shares_memory
 from .copying import aligned, as_tensor, copy, through_aligned
@@ -38,7 +37,7 @@ _CHEAP_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
 
 
 class _Plan(NamedTuple):
-    launch: Launch | None
+    launch: Callable[..., None] | None
     layout: Layout
     nbytes: int
     converters: tuple[Callable[[Any], Any], ...]  # give each scalar its kernel's type
@@ -188,4 +187,6 @@ def _plan(
     expression = build.finish(build.cast(result, out.dtype))
     scalar_dtypes: list[DType] = [dtype for x, dtype in used if not isinstance(x, Layout)]
     launch = plan_map(device, options, name, expression, (out,), sources)
-    return _Plan(launch, out, nbytes, tuple(dtype.type for dtype in scalar_dtypes))
+    # Python calls a bound method faster than it calls an object.
+    run = launch.__call__ if launch else None
+    return _Plan(run, out, nbytes, tuple(dtype.type for dtype in scalar_dtypes))

@@ -43,11 +43,12 @@ class Kernel:
                 f"too many operands or unmergeable axes: the kernel needs {needed} bytes of "
                 f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
-        self.handle: Any = build(name)
+        handle: Any = build(name)
+        self.handle = handle
         # pyopencl's own generated callers use these setters, which take slots and arguments in
         # turn. The public `set_arg` takes 12 us per number, and the callers need a cache folder.
-        self.set_buffers = self.handle._set_arg_multi
-        self.set_values = self.handle._set_arg_buf_multi
+        self.set_buffers = handle._set_arg_multi
+        self.set_values = handle._set_arg_buf_multi
         self.zero_offsets = tuple(
             item for slot in range(1, len(self.parameters), 2) for item in (slot, _pack_offset(0))
         )

@@ -20,6 +20,8 @@ from .staging import Staging
 
 # As a float of any width this is a NaN.
 _POISON = np.array([0xFF], np.uint8)
+# NVIDIA's driver never finishes a fill of just over 2^31 bytes.
+_MOST_FILLED = 2**30
 # A request is rounded up to this many leading bits, so that nearby sizes share buffers.
 _SIZE_BITS = 5
 # pyopencl's pools round too. With this many bits, they add at most 2^-24 of the size.
@@ -86,8 +88,13 @@ class Memory:
             buffer = pool.allocate(size) if pool and pool.held_blocks else self._grow(nbytes)
             self._allocations += 1
             if self.poisons:
-                cl.enqueue_fill_buffer(self._commands.queue, buffer, _POISON, 0, nbytes)
+                self._poison(buffer, nbytes)
         return buffer
+
+    def _poison(self, buffer: Buffer, nbytes: int) -> None:
+        for start in range(0, nbytes, _MOST_FILLED):
+            count = min(nbytes - start, _MOST_FILLED)
+            cl.enqueue_fill_buffer(self._commands.queue, buffer, _POISON, start, count)
 
     def _make_room(self, nbytes: int) -> int:
         """The size of the new buffer to take for `nbytes`, once the limits allow it."""

@@ -49,7 +49,7 @@ class _Loans:
     def record(
         commands: Commands, buffer: Buffer, owner: cl.CommandQueue, borrower: cl.CommandQueue
     ) -> list[cl.Event]:
-        loans = vars(buffer).setdefault("_portable_tensor_loans", _Loans())
+        loans = buffer.__dict__.setdefault("_portable_tensor_loans", _Loans())
         if (pair := (owner.int_ptr, borrower.int_ptr)) not in loans.known:
             loans.known.add(pair)
             weakref.finalize(loans, _settle, commands, owner, borrower, loans.events).atexit = False

@@ -231,7 +231,8 @@ _DEFAULT_OPTIONS = Options()
 
 def wrap(device: Device, buffer: Buffer, offset: int, layout: Layout) -> Tensor:
     tensor = _new(Tensor)
-    tensor._device, tensor._buffer, tensor._offset, tensor._access = device, buffer, offset, "write"
+    tensor._device, tensor._buffer = device, buffer
+    tensor._offset, tensor._access = offset, "write"
     alignment = alignment_of(offset)
     tensor._layout = layout if layout.alignment == alignment else Layout(*layout[:3], alignment)
     return tensor
