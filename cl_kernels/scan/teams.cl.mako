@@ -26,7 +26,8 @@ KERNEL(${group_size}) scan_teams(${scan.parameters(recipe, source, is_totals, ra
     % for k in range(per_item):
     chunk[member + ${k} * team] = element_of(loaded[${k}]);
     % endfor
-    barrier(CLK_LOCAL_MEM_FENCE);
+    ## In place, the loads that were clamped to the chunk read what another item will write.
+    barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     #pragma unroll
     for (int k = 0; k < ${per_item}; k++)
         if (first + k < count) running = joined(running, lifted(chunk[first + k], start_unit + first + k));

@@ -24,6 +24,8 @@ class Subscripts:
 
     def __getitem__(self: Any, key: Any) -> Tensor:
         """A view, or a copy if the key has an array, or an integer for every axis."""
+        if (element := pt._elements.read(self, key)) is not None:
+            return element
         if not indexing.is_basic(key):
             return pt._ops.subscripting.selected(self, key)
         view = self._select(key)
@@ -34,6 +36,8 @@ class Subscripts:
         return element
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
+        if pt._elements.write(self, key, value):
+            return
         if indexing.is_basic(key):
             pt.copyto(self._select(key), value, casting="unsafe")
         else:
