@@ -10,12 +10,9 @@
 ## Launch a group of one for each patch of panels_per_item panels by depth_per_item, per matrix.
 <%namespace name="loops" file="/lib/loops.cl.mako"/>
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="packing" file="/gemm/panels.cl.mako"/>
 <%
     source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
-    cast = "" if source_t == t else lib.op("cast", source_t, result=t)
-    if is_conjugated:  # then the source has the sums' dtype
-        cast = lib.op("conj", t)
-    load = lib.helper("memory", "load", source_t)
     width = lanes * vectors
 %>
 KERNEL(1) gemm_pack(
@@ -33,22 +30,10 @@ KERNEL(1) gemm_pack(
     ${loops.locate("batch", batch_rank, ["source"], "matrix")}
 
     for (index_t panel = first_panel; panel < end_panel; panel++) {
-        const int filled = min((index_t)${width}, outer - panel * ${width});
-        global const ${source_t.stored} *from = source + source_batch + panel * ${width} * outer_stride + first_k * depth_stride;
-        global ${t} *to = packed + (((long)matrix * panels + panel) * depth + first_k) * ${vectors};
-        if (filled == ${width}) {
-            for (index_t k = first_k; k < end_k; k++, from += depth_stride, to += ${vectors}) {
-% for vector in range(vectors):
-                to[${vector}] = ${cast}(${load}(from + ${vector * lanes} * outer_stride, outer_stride, ${lanes}));
-% endfor
-            }
-        } else {
-            for (index_t k = first_k; k < end_k; k++, from += depth_stride, to += ${vectors})
-                for (int vector = 0; vector < ${vectors}; vector++) {
-                    const int valid = min(${lanes}, filled - vector * ${lanes});
-                    to[vector] = valid <= 0 ? ${lib.helper("values", "zero", t)}()
-                        : ${cast}(${load}(from + vector * ${lanes} * outer_stride, outer_stride, valid));
-                }
-        }
+        ${packing.pack(
+            source_dtype, sum_dtype, is_conjugated, lanes, vectors, "global",
+            f"packed + (((long)matrix * panels + panel) * depth + first_k) * {vectors}",
+            f"source + source_batch + panel * {width} * outer_stride + first_k * depth_stride",
+            "", f"outer - panel * {width}", "end_k - first_k")}
     }
 }

@@ -12,16 +12,27 @@
 ##   triangle:   "upper" or "lower" skips the register tiles that lie wholly outside it. "upper"
 ##       also skips the terms with b[k, j] for j > k + b_diagonal, which must be zero
 ##   out, batch_rank: the batch strides of a and b count packed matrices
+##   in_place:   None, or an InPlace. Then a and b are not packed beforehand, and their strides
+##       count elements: a is read where it lies, and the item packs each panel of b as it needs it
 ##
 ## Launch a group of one per block, for each split of the depth, for each matrix. Each split writes
 ## its own output, `out_split_stride` apart. Needs a depth of at least 1.
 <%namespace name="loops" file="/lib/loops.cl.mako"/>
 <%namespace name="io" file="/lib/operands.cl.mako"/>
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="panels" file="/gemm/panels.cl.mako"/>
 <%
     t = lib.type(sum_dtype, lanes)
     scalar_t = lib.type(sum_dtype)
     registers = [(row, vector) for row in range(item_rows) for vector in range(item_vectors)]
+
+    a_step = "a_depth_stride" if in_place else item_rows
+
+    def factor(row):
+        if not in_place:
+            return f"a_line[{row}]"
+        value = f"{lib.helper('memory', 'load', scalar_t)}(a_line + a_row{row}, 1, 1)"
+        return f"{lib.op('conj', scalar_t)}({value})" if in_place.conjugates_a else value
 
     def is_outside(i, j):
         top, left = f"(first_a + {i}) * {item_rows}", f"(first_b + {j}) * {item_vectors * lanes}"
@@ -31,6 +42,9 @@ KERNEL(1) gemm_packed(
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
     ${io.parameters(scalars)}
     ${loops.parameters("batch", batch_rank, ["out", "a", "b"])}
+% if in_place:
+    index_t a_outer_stride, index_t a_depth_stride, index_t b_outer_stride, index_t b_depth_stride,
+% endif
     index_t out_row_stride, index_t out_column_stride, index_t out_split_stride,
     index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits, int slice_depth,
     index_t a_panels, index_t b_panels, int panels_down, int panels_across, int blocks_down, int blocks_across
@@ -45,36 +59,58 @@ KERNEL(1) gemm_packed(
     const int split = item % splits;
     ${loops.locate("batch", batch_rank, ["out", "a", "b"], "item / splits")}
     const int down = min((index_t)panels_down, a_panels - first_a), across = min((index_t)panels_across, b_panels - first_b);
+% if in_place:
+    ${memory.pointer("a", scalar_t)}
+    ${memory.pointer("b", lib.type(in_place.b_dtype))}
+    ${t} panel[${in_place.most_depth * item_vectors}];
+% else:
     global const ${scalar_t} *a = (global const ${scalar_t} *)(a_buffer + a_offset) + ((long)a_batch * a_panels + first_a) * depth * ${item_rows};
     global const ${t} *b = (global const ${t} *)(b_buffer + b_offset) + ((long)b_batch * b_panels + first_b) * depth * ${item_vectors};
+% endif
 
     ${t} sums[${most_tiles}][${len(registers)}];
     const index_t first_k = split * depth_per_split, end_k = first_k + min(depth_per_split, depth - first_k);
     for (index_t slice = first_k; slice < end_k; slice += slice_depth) {
         const int length = min((index_t)slice_depth, end_k - slice);
-        for (int j = 0; j < across; j++)
+        for (int j = 0; j < across; j++) {
+% if in_place:
+        const index_t left = (first_b + j) * ${item_vectors * lanes};
+        ${panels.pack(
+            in_place.b_dtype, sum_dtype, in_place.conjugates_b, lanes, item_vectors, "private", "panel",
+            "b + (b_batch + left * b_outer_stride + slice * b_depth_stride)", "b_", "columns - left", "length")}
+% endif
         for (int i = 0; i < down; i++) {
 % if triangle:
             if (${is_outside("i", "j")}) continue;
 % endif
+% if in_place:
+            const index_t top = (first_a + i) * ${item_rows};
+            global const ${scalar_t.stored} *a_line = a + (a_batch + top * a_outer_stride + slice * a_depth_stride);
+            ## Beyond the edge, read the last row again: those sums are never written.
+    % for row in range(item_rows):
+            const long a_row${row} = min((index_t)${row}, rows - 1 - top) * a_outer_stride;
+    % endfor
+            private const ${t} *b_line = panel;
+% else:
             global const ${scalar_t} *a_line = a + ((long)i * depth + slice) * ${item_rows};
             global const ${t} *b_line = b + ((long)j * depth + slice) * ${item_vectors};
+% endif
 % for row, vector in registers:
             ${t} sum${row}_${vector} = ${lib.helper("values", "zero", t)}();
 % endfor
             int k = 0;
 % if triangle == "upper":
             k = clamp((first_b + j) * ${item_vectors * lanes} - b_diagonal - slice, (index_t)0, (index_t)length);
-            a_line += k * ${item_rows};
+            a_line += k * ${a_step};
             b_line += k * ${item_vectors};
 % endif
             #pragma unroll 4
-            for (; k < length; k++, a_line += ${item_rows}, b_line += ${item_vectors}) {
+            for (; k < length; k++, a_line += ${a_step}, b_line += ${item_vectors}) {
 % for vector in range(item_vectors):
                 const ${t} b${vector} = b_line[${vector}];
 % endfor
 % for row, vector in registers:
-                sum${row}_${vector} = ${lib.op("multiply_add", t, t, t)}(${lib.helper("values", "splat", t)}(a_line[${row}]), b${vector}, sum${row}_${vector});
+                sum${row}_${vector} = ${lib.op("multiply_add", t, t, t)}(${lib.helper("values", "splat", t)}(${factor(row)}), b${vector}, sum${row}_${vector});
 % endfor
             }
             private ${t} *saved = sums[j * down + i];
@@ -87,6 +123,7 @@ KERNEL(1) gemm_packed(
                 saved[${place}] = ${lib.op("add", t, t)}(saved[${place}], sum${row}_${vector});
 % endfor
             }
+        }
         }
     }
 

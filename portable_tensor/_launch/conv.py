@@ -17,7 +17,8 @@ from .._tensor import Tensor
 from . import gemm_packed
 from .gemm import Scaling, plan_product
 from .operands import cached_plan, element_strides
-from .product import B, GemmPlan, Product, Structure, Windows
+from .product import A, B, GemmPlan, Product, Structure, Windows
+from .scratch import Scratch
 
 # A CPU packs this much of the columns at a time, so that they are still cached when they are used.
 _BAND_BYTES = 2**22
@@ -81,30 +82,33 @@ def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
     column_bytes = product.matrices * product.depth.extent * product.sum_dtype.itemsize
     width = loops.round_up(max(_BAND_BYTES // column_bytes, 1), _LEAST_BAND_COLUMNS)
     bands = [(first, min(width, columns - first)) for first in range(0, columns, width)]
-    plans = {size: _plan_band(device, product, nests, size) for size in {size for _, size in bands}}
-    widest = plans[bands[0][1]][0]
+    item_rows = device._settings.gemm.item_rows
+    pack_filters, filter_scratch, strides = gemm_packed.plan_pack(device, product, A, 1, item_rows)
+    plans = {
+        size: _plan_band(device, product, nests, size, strides) for size in {n for _, n in bands}
+    }
+    column_scratch = plans[bands[0][1]][2]  # of the widest
 
     def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
         out, filters, windows = tensors
-        packed_filters, packed_columns = (scratch.allocate() for scratch in widest.scratch)
-        widest.pack[0]((packed_filters, filters))
+        packed_filters, packed_columns = filter_scratch.allocate(), column_scratch.allocate()
+        pack_filters((packed_filters, filters))
         for first, size in bands:
-            plan, pack = plans[size]
+            pack, multiply, _ = plans[size]
             pack((packed_columns, windows), (np.int64(first),))
-            plan.multiply((out[..., first:], packed_filters, packed_columns), scalars)
+            multiply((out[..., first:], packed_filters, packed_columns), scalars)
 
     return run
 
 
 def _plan_band(
-    device: Device, whole: Product, nests: Windows, size: int
-) -> tuple[gemm_packed.PackedPlan, Launch]:
-    """The product of `size` columns, and the launch that takes the place of its second packing."""
+    device: Device, whole: Product, nests: Windows, size: int, filter_strides: Sequence[int]
+) -> tuple[Launch, Launch, Scratch]:
+    """The launches that pack `size` columns and multiply them, and room for their panels."""
     (group,) = whole.batch
     product = dataclasses.replace(
         whole,
         columns=whole.columns._replace(extent=size),
-        batch=(Axis(group.extent, (*group.strides[:B], 1)),),  # each group has its own panels
         structure=Structure(saves_memory=True),
     )
     blocking = gemm_packed.choose(device, product)
@@ -118,7 +122,8 @@ def _plan_band(
         tap_rank=len(nests.tap),
         index_dtype=product.index_dtype,
     )
-    panels = ceil_div(size, blocking.lanes * blocking.item_vectors)
+    width = blocking.lanes * blocking.item_vectors
+    panels = ceil_div(size, width)
     constants = nests.constants(product.index_dtype) | {
         "group_stride": group.strides[B],
         "outer": size,
@@ -134,4 +139,7 @@ def _plan_band(
         constants,
         Work("conv", "gemm/pack windows", is_call=False),
     )
-    return gemm_packed.plan(device, product, blocking), pack
+    # Each group has its own panels.
+    multiply = gemm_packed.plan_multiply(device, product, blocking, (filter_strides, [1]))
+    elements = group.extent * panels * width * product.depth.extent
+    return pack, multiply, Scratch(device, elements * product.sum_dtype.itemsize)

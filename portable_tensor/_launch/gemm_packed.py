@@ -1,22 +1,22 @@
 """Plans the CPU form of the matrix product: pack both operands, then multiply the panels."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from .._core.dtypes import real_of
+from .._core.dtypes import DType, real_of
 from .._core.loops import Axis, ceil_div, count_of
 from .._runtime.device import Device
 from .._runtime.launches import Launch
 from .._runtime.profiler import Work
 from .._tensor import Tensor
 from .nests import nest_constants
-from .product import OUT, A, B, Product, batch_nest
+from .product import OUT, A, B, GemmPlan, Product, batch_nest
 from .scratch import Scratch
 
 _LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
 _ITEMS_PER_CORE = 8  # so that cores finish together
 _ELEMENTS_PER_PACKING_ITEM = 2**14
+_MOST_WORK_IN_PLACE_PER_CORE = 2**26
 
 
 class Blocking(NamedTuple):
@@ -30,18 +30,13 @@ class Blocking(NamedTuple):
     depth_per_split: int
 
 
-@dataclass(frozen=True)
-class PackedPlan:
-    scratch: tuple[Scratch, Scratch]
-    pack: tuple[Launch, Launch]
-    multiply: Launch
+class InPlace(NamedTuple):
+    """What the product needs in order to read operands that are not packed."""
 
-    def __call__(self, tensors: Sequence[Tensor], scalars: Sequence[Any] = ()) -> None:
-        out, a, b = tensors
-        packed_a, packed_b = self.scratch[0].allocate(), self.scratch[1].allocate()
-        self.pack[0]((packed_a, a))
-        self.pack[1]((packed_b, b))
-        self.multiply((out, packed_a, packed_b), scalars)
+    b_dtype: DType
+    conjugates_a: bool
+    conjugates_b: bool
+    most_depth: int  # of a slice
 
 
 def choose(device: Device, product: Product) -> Blocking:
@@ -86,7 +81,7 @@ def choose(device: Device, product: Product) -> Blocking:
     )
 
 
-def _plan_pack(
+def plan_pack(
     device: Device, product: Product, slot: int, lanes: int, vectors: int
 ) -> tuple[Launch, Scratch, list[int]]:
     """Also gives the batch strides of the packed matrices. A broadcast one is packed once."""
@@ -129,18 +124,58 @@ def _plan_pack(
     )
 
 
-def plan(device: Device, product: Product, blocking: Blocking) -> PackedPlan:
-    """Call the plan with (out, a, b) and the scalars."""
-    pack_a, scratch_a, a_strides = _plan_pack(device, product, A, 1, blocking.item_rows)
-    pack_b, scratch_b, b_strides = _plan_pack(
+def _pays_to_pack(device: Device, product: Product, blocking: Blocking) -> bool:
+    """Packing takes two more launches and a pass over memory, which only large operands repay."""
+    if product.dtypes[A] != product.sum_dtype:
+        return True
+    work = product.rows.extent * product.columns.extent * product.depth.extent
+    return work * product.computed_share > _MOST_WORK_IN_PLACE_PER_CORE * device._compute_units
+
+
+def plan(device: Device, product: Product, blocking: Blocking) -> GemmPlan:
+    if not _pays_to_pack(device, product, blocking):
+        return plan_multiply(device, product, blocking, None)
+    pack_a, scratch_a, a_strides = plan_pack(device, product, A, 1, blocking.item_rows)
+    pack_b, scratch_b, b_strides = plan_pack(
         device, product, B, blocking.lanes, blocking.item_vectors
     )
+    multiply = plan_multiply(device, product, blocking, (a_strides, b_strides))
+
+    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+        out, a, b = tensors
+        packed_a, packed_b = scratch_a.allocate(), scratch_b.allocate()
+        pack_a((packed_a, a))
+        pack_b((packed_b, b))
+        multiply((out, packed_a, packed_b), scalars)
+
+    return run
+
+
+def plan_multiply(
+    device: Device,
+    product: Product,
+    blocking: Blocking,
+    packed_strides: tuple[Sequence[int], Sequence[int]] | None,
+) -> Launch:
+    """On packed operands with these batch strides, or else on the operands as they lie."""
+    block_depth = device._settings.gemm.block_depth
+    batch, in_place = list(product.batch), None
+    if packed_strides:
+        batch = [
+            Axis(axis.extent, (axis.strides[OUT], *packed))
+            for axis, *packed in zip(batch, *packed_strides)
+        ]
+    else:
+        conjugated = product.structure.conjugated
+        longest_slice = ceil_div(3 * block_depth, 2)
+        in_place = InPlace(product.dtypes[B], conjugated == A, conjugated == B, longest_slice)
     kernel = device._programs.kernel(
         "gemm/packed",
         lanes=blocking.lanes,
         item_rows=blocking.item_rows,
         item_vectors=blocking.item_vectors,
         most_tiles=blocking.most_tiles,
+        in_place=in_place,
         **product.template_parameters(),
     )
     a_panels = ceil_div(product.rows.extent, blocking.item_rows)
@@ -149,12 +184,8 @@ def plan(device: Device, product: Product, blocking: Blocking) -> PackedPlan:
         ceil_div(a_panels, blocking.panels_down),
         ceil_div(b_panels, blocking.panels_across),
     )
-    batch = [
-        Axis(axis.extent, (axis.strides[OUT], *packed))
-        for axis, *packed in zip(product.batch, a_strides, b_strides)
-    ]
     b_diagonal = product.structure.b_diagonal
-    slices = max(round(blocking.depth_per_split / device._settings.gemm.block_depth), 1)
+    slices = max(round(blocking.depth_per_split / block_depth), 1)
     constants = product.constants(batch) | {
         "depth_per_split": blocking.depth_per_split,
         "splits": blocking.splits,
@@ -167,8 +198,6 @@ def plan(device: Device, product: Product, blocking: Blocking) -> PackedPlan:
         "blocks_across": across,
         "b_diagonal": product.columns.extent if b_diagonal is None else b_diagonal,
     }
-    work = product.work._replace(variant="gemm/packed" + "+split" * (blocking.splits > 1))
-    multiply = Launch(
-        kernel, product.matrices * blocking.splits * down * across, 1, constants, work
-    )
-    return PackedPlan((scratch_a, scratch_b), (pack_a, pack_b), multiply)
+    variant = "gemm/packed" + "+in place" * bool(in_place) + "+split" * (blocking.splits > 1)
+    items = product.matrices * blocking.splits * down * across
+    return Launch(kernel, items, 1, constants, product.work._replace(variant=variant))

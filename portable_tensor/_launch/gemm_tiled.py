@@ -155,7 +155,6 @@ def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> 
 
 def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan:
     tile = tiling.tile
-    a, b = product.side(A), product.side(B)
     loaders = [_loader(product, slot, tiling.staged_dtype(product)) for slot in (A, B)]
     template, parameters = "gemm/tiled", product.template_parameters()
     fragment = WIDEST_ACCESS // product.sum_dtype.itemsize
@@ -178,12 +177,11 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan
         and product.alignments[OUT] % (fragment * product.dtypes[OUT].itemsize) == 0
         and all(stride % fragment == 0 for stride in (*out_strides, product.out_split_stride))
     )
-    down, across = ceil_div(a.outer, tile.rows), ceil_div(b.outer, tile.columns)
+    down, across = (
+        ceil_div(product.rows.extent, tile.rows),
+        ceil_div(product.columns.extent, tile.columns),
+    )
     constants = product.constants(product.batch) | {
-        "a_outer_stride": a.outer_stride,
-        "a_depth_stride": a.depth_stride,
-        "b_outer_stride": b.outer_stride,
-        "b_depth_stride": b.depth_stride,
         "out_is_aligned": out_is_aligned,
         "depth_per_split": tiling.depth_per_split,
         "splits": tiling.splits,

@@ -10,6 +10,9 @@ values, but the rotations recover them, and mostly take two sweeps instead of te
 
 from typing import Literal, NamedTuple, overload
 
+import numpy as np
+
+from .._core.dtypes import int32
 from .._launch.spectral import Job
 from .._launch.spectral_jacobi import orthogonalise
 from .._ops.applying import Operand
@@ -24,6 +27,7 @@ from ._householder import Level, expand, factor, factor_lines
 from ._stacks import as_matrices, identities, job_for, stacked
 
 _LEAST_ORDER_FOR_HEAD_START = 96
+_MOST_LOST_VALUES = 32
 
 
 class SVDResult(NamedTuple):
@@ -58,19 +62,7 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
         u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
         return SVDResult(u, values, vh)
 
-    has_head_start = n >= _LEAST_ORDER_FOR_HEAD_START
-    levels: list[Level] = []
-    if has_head_start and rows == columns:  # Q is the identity
-        exponents = job.measure(stacked(job, x))
-        lines = job.load(stacked(job, x).mT, exponents, conjugates=True)
-    else:
-        levels, lines, exponents = _reduce(job, x, splits=left == right)
-        lines = job.load(lines, conjugates=True)  # R's lines, read as a matrix, are its transpose
-    if has_head_start:
-        rotations = eigenvectors(job, values, _gram(job, lines), exponents, -1)
-        lines = _rotated(job, lines, rotations)
-    else:
-        rotations = job.load(lines[:, :0].mT, shape=(n, job.pitch(n)))
+    levels, lines, rotations, exponents = _start(job, x, splits=left == right)
     orthogonalise(job, lines, rotations, exponents)
     lengths = job.lengths(lines)
     lines = job.arrange(values, lengths, lines, exponents, -1)
@@ -111,20 +103,44 @@ def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Ten
     return levels, triangle, exponents
 
 
+def _start(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tensor, Tensor]:
+    """Q, the lines of R^H J and of J, and the exponents of the scaling."""
+    n, is_square = min(x.shape[-2:]), x.shape[-2] == x.shape[-1]
+    if is_square and n >= _LEAST_ORDER_FOR_HEAD_START:  # Q can be the identity
+        matrix = stacked(job, x)
+        exponents = job.measure(matrix)
+        if turned := _head_start(job, job.load(matrix.mT, exponents, conjugates=True)):
+            return [], *turned, exponents
+    levels, lines, exponents = _reduce(job, x, splits)
+    lines = job.load(lines, conjugates=True)  # the lines of R, read as a matrix, are its transpose
+    if not is_square and n >= _LEAST_ORDER_FOR_HEAD_START and (turned := _head_start(job, lines)):
+        return levels, *turned, exponents
+    return levels, lines, job.load(lines[:, :0].mT, shape=(n, job.pitch(n))), exponents
+
+
+def _head_start(job: Job, lines: Tensor) -> tuple[Tensor, Tensor] | None:
+    """`lines` turned by their Gram matrix's eigenvectors, and those. None if it would not help."""
+    matrices, n, _ = lines.shape
+    squares, unscaled = (
+        job.empty(matrices, n, dtype=job.real_dtype),
+        job.zeros(matrices, dtype=int32),
+    )
+    rotations = eigenvectors(job, squares, _gram(job, lines), unscaled, -1)
+    # The vectors of lost values are arbitrary, and undo the grading of R that speeds up the sweeps.
+    if (squares[:, -_MOST_LOST_VALUES - 1] < squares[:, 0] * np.finfo(job.dtype).eps).any():
+        return None
+    turned = job.empty(*lines.shape)
+    for half in (slice(n // 2), slice(n // 2, n)):  # a CPU's product packs a copy of each operand
+        gemm(rotations[:, half, :n], lines, out=turned[:, half])
+    return turned, rotations
+
+
 def _gram(job: Job, lines: Tensor) -> Tensor:
     """The lines of M^H M, from those of M."""
     gram = job.zeros(*lines.shape)
     adjoint = (conj(lines) if job.dtype.kind == "c" else lines).mT
     gemm(lines, adjoint, out=gram[:, :, : lines.shape[1]])
     return gram
-
-
-def _rotated(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
-    """By halves, as a CPU's product packs a copy of each operand."""
-    n, result = lines.shape[1], job.empty(*lines.shape)
-    for half in (slice(n // 2), slice(n // 2, n)):
-        gemm(rotations[:, half, :n], lines, out=result[:, half])
-    return result
 
 
 def _orthonormalised(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
