@@ -20,7 +20,7 @@ from .staging import Staging
 
 # As a float of any width this is a NaN.
 _POISON = np.array([0xFF], np.uint8)
-# NVIDIA's driver never finishes a fill of just over 2^31 bytes.
+# NVIDIA's driver hangs or faults on a fill that reaches past 2^31 bytes.
 _MOST_FILLED = 2**30
 # A request is rounded up to this many leading bits, so that nearby sizes share buffers.
 _SIZE_BITS = 5
@@ -92,9 +92,12 @@ class Memory:
         return buffer
 
     def _poison(self, buffer: Buffer, nbytes: int) -> None:
-        for start in range(0, nbytes, _MOST_FILLED):
-            count = min(nbytes - start, _MOST_FILLED)
-            cl.enqueue_fill_buffer(self._commands.queue, buffer, _POISON, start, count)
+        queue = self._commands.queue
+        cl.enqueue_fill_buffer(queue, buffer, _POISON, 0, min(nbytes, _MOST_FILLED))
+        if nbytes > _MOST_FILLED:
+            piece = _POISON.repeat(_MOST_FILLED // 64)
+            for start in range(_MOST_FILLED, nbytes, piece.size):
+                cl.enqueue_copy(queue, buffer, piece[: nbytes - start], dst_offset=start)
 
     def _make_room(self, nbytes: int) -> int:
         """The size of the new buffer to take for `nbytes`, once the limits allow it."""
