@@ -83,6 +83,7 @@ arctan = atan
 arctan2 = atan2
 arctanh = atanh
 around = round
+bitwise_not = bitwise_invert
 concatenate = concat
 conjugate = conj
 degrees = rad2deg

@@ -124,6 +124,30 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 % endif
 </%def>
 
+## pow(a, 0.5), which unlike the root is positive at -0 and at minus infinity.
+<%def name="power_of_half(t)">
+    const ${t} root = ${lib.op("sqrt", t)}(a);
+    return ${"root" if t.kind == "c" else f"a == ({t})(-INFINITY) ? -a : fabs(root)"};
+</%def>
+
+## Euclid's algorithm on the magnitudes, which `abs` gives as unsigned.
+<%def name="gcd(t, _)">
+    ${t.unsigned} divisor = abs(a), rest = abs(b);
+    while (rest != 0) {
+        const ${t.unsigned} next = divisor % rest;
+        divisor = rest;
+        rest = next;
+    }
+    return as_${t}(divisor);
+</%def>
+
+<%def name="lcm(t, _)">
+    const ${t.unsigned} divisor = as_${t.unsigned}(${lib.op("gcd", t, t)}(a, b));
+    if (divisor == 0) return 0;
+    const ${t.unsigned} multiple = ${lib.op("multiply", t.unsigned, t.unsigned)}(abs(a) / divisor, abs(b));
+    return as_${t}(multiple);
+</%def>
+
 <%def name="negative(t)">
 % if t.kind == "c":
     return make_${t}(-a.re, -a.im);
@@ -148,6 +172,8 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 % endif
 </%def>
 
+<%def name="fabs(t)">return fabs(a);</%def>
+
 ## |a|^2, for variances.
 <%def name="squared_magnitude(t)">
     return ${"a.re * a.re + a.im * a.im" if t.kind == "c" else "a * a"};
@@ -170,6 +196,10 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 % else:
     return a > (${t})0 ? (${t})1 : a < (${t})0 ? (${t})(-1) : a == (${t})0 ? (${t})0 : a;
 % endif
+</%def>
+
+<%def name="heaviside(t, _)">
+    return a > (${t})0 ? (${t})1 : a < (${t})0 ? (${t})0 : a == (${t})0 ? b : a;
 </%def>
 
 <%def name="square(t)">return ${lib.op("multiply", t, t)}(a, a);</%def>

@@ -23,11 +23,15 @@ __all__ = [
     "copysign",
     "divide",
     "divmod",
+    "fabs",
     "floor",
     "floor_divide",
     "fmax",
     "fmin",
     "fmod",
+    "gcd",
+    "heaviside",
+    "lcm",
     "maximum",
     "minimum",
     "multiply",
@@ -85,6 +89,16 @@ def fmod(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
     return apply("fmod", (x1, x2), out)
 
 
+def gcd(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Return the greatest common divisor of each pair of integers."""
+    return apply("gcd", (x1, x2), out)
+
+
+def lcm(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Return the least common multiple of each pair of integers. It wraps where it overflows."""
+    return apply("lcm", (x1, x2), out)
+
+
 def negative(x: Operand, /, out: Tensor | None = None) -> Tensor:
     """Return `-x`, element by element."""
     return apply("negative", (x,), out)
@@ -98,6 +112,16 @@ def positive(x: Operand, /, out: Tensor | None = None) -> Tensor:
 def abs(x: Operand, /, out: Tensor | None = None) -> Tensor:
     """Return each element's absolute value, or a complex one's magnitude."""
     return apply("abs", (x,), out)
+
+
+def fabs(x: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Return each real element's absolute value, as a float."""
+    return apply("fabs", (x,), out)
+
+
+def heaviside(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+    """Return 0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
+    return apply("heaviside", (x1, x2), out)
 
 
 def sign(x: Operand, /, out: Tensor | None = None) -> Tensor:

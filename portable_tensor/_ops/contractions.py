@@ -189,8 +189,9 @@ def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
 
 def inner(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Sum the products over the last axis of both, without conjugating."""
-    b = as_tensor(x2, common_device((x1, x2, out)))
-    return dot(x1, b if b.ndim < 2 else b.mT, out)
+    device = common_device((x1, x2, out))
+    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    return dot(a, b.mT if a.ndim and b.ndim > 1 else b, out)
 
 
 def vdot(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:

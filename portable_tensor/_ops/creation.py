@@ -37,6 +37,7 @@ __all__ = [
     "full_like",
     "identity",
     "linspace",
+    "logspace",
     "ones",
     "ones_like",
     "zeros",
@@ -302,6 +303,22 @@ def linspace(
     expression = build.finish(build.cast(value, result.dtype))
     run_map("linspace", expression, [result], (*arguments, *map(working.type, scalars)))
     return result
+
+
+def logspace(
+    start: Any,
+    stop: Any,
+    /,
+    num: int = 50,
+    endpoint: bool = True,
+    base: float = 10.0,
+    dtype: DTypeLike | None = None,
+    *,
+    device: DeviceSpec = None,
+) -> Tensor:
+    """Return `base` to the powers that `linspace` gives."""
+    powers = base ** linspace(start, stop, num, endpoint, device=device)
+    return powers if dtype is None else astype(powers, dtype, copy=False)
 
 
 def eye(

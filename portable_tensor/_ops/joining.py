@@ -11,7 +11,7 @@ from .checks import check_output, common_device, shares_memory
 from .copying import as_tensor, assign, copy
 from .views import atleast_1d, atleast_2d, expand_dims, reshape
 
-__all__ = ["append", "column_stack", "concat", "hstack", "stack", "vstack"]
+__all__ = ["append", "column_stack", "concat", "dstack", "hstack", "stack", "vstack"]
 
 
 def _tensors(arrays: Sequence[Any], out: Tensor | None, operation: str) -> list[Tensor]:
@@ -71,6 +71,12 @@ def hstack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:
     """Join tensors along the second axis, or vectors end to end."""
     parts = [atleast_1d(part) for part in _tensors(arrays, out, "hstack")]
     return concat(parts, min(parts[0].ndim - 1, 1), out)
+
+
+def dstack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:
+    """Join tensors along the third axis. A matrix counts as one layer, and a vector as its row."""
+    parts = [atleast_2d(part) for part in _tensors(arrays, out, "dstack")]
+    return concat([expand_dims(x, 2) if x.ndim == 2 else x for x in parts], 2, out)
 
 
 def column_stack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:

@@ -1,6 +1,7 @@
 """Triangles, diagonals, and products of vectors."""
 
 import operator
+from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
@@ -8,6 +9,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.expression import Builder
 from .._core.layout import Layout, broadcast_shapes
+from .._core.loops import ceil_div
 from .._core.scalar_ops import promote
 from .._launch.gemm import Scaling
 from .._launch.operands import Position
@@ -15,6 +17,7 @@ from .._tensor import Tensor, new_tensor
 from . import reductions
 from .applying import Operand, loop_types
 from .arithmetic import multiply
+from .arranging import tile
 from .checks import check_output, common_device, require_writeable
 from .copying import (
     apart_from,
@@ -24,13 +27,13 @@ from .copying import (
     through_aligned,
     with_elementwise_output,
 )
-from .creation import zeros
+from .creation import asarray, zeros
 from .mapping import run_map
 from .reducing import Reduction, reduce
 from .splitting import unstack
-from .views import broadcast_to, moveaxis, reshape
+from .views import broadcast_to, moveaxis, ndim, reshape
 
-__all__ = ["cross", "diag", "diagonal", "outer", "trace", "tril", "triu", "vecdot"]
+__all__ = ["cross", "diag", "diagonal", "fill_diagonal", "outer", "trace", "tril", "triu", "vecdot"]
 
 
 def _triangle(name: str, x: Operand, k: int, out: Tensor | None) -> Tensor:
@@ -68,6 +71,21 @@ def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> 
     x = x[..., max(-offset, 0) :, max(offset, 0) :]
     shape, strides = (*x.shape[:-2], min(x.shape[-2:])), (*x.strides[:-2], sum(x.strides[-2:]))
     return x._view(Layout(shape, strides, x.dtype))
+
+
+def fill_diagonal(x: Tensor, /, val: Any) -> None:
+    """Set the elements whose indices are all equal, in one launch. Too few values are repeated."""
+    require_writeable(x)
+    if x.ndim < 2 or (x.ndim > 2 and len(set(x.shape)) > 1):
+        raise ValueError(f"fill_diagonal needs a matrix or equal lengths, not shape {x.shape}")
+    length = min(x.shape)
+    if ndim(val):
+        common_device((x, val))
+        val = reshape(asarray(val, x.dtype, device=x.device), -1)
+        if 0 < val.size < length:
+            val = tile(val, ceil_div(length, val.size))
+        val = val[:length]
+    x._view(Layout((length,), (sum(x.strides),), x.dtype))[...] = val
 
 
 def trace(

@@ -10,7 +10,7 @@ from .._tensor import Tensor
 from .copying import as_tensor
 from .views import moveaxis, ndim
 
-__all__ = ["array_split", "split", "unstack"]
+__all__ = ["array_split", "hsplit", "split", "unstack", "vsplit"]
 
 
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Tensor, ...]:
@@ -44,3 +44,15 @@ def split(x: Any, /, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
         length = sum(part.shape[axis] for part in parts)
         raise ValueError(f"{length} does not divide into {len(parts)} equal parts: use array_split")
     return parts
+
+
+def vsplit(x: Any, /, indices_or_sections: Any) -> list[Tensor]:
+    """Return `split` along the first axis, of at least two."""
+    if ndim(x) < 2:
+        raise ValueError(f"vsplit needs at least two dimensions, not {ndim(x)}")
+    return split(x, indices_or_sections)
+
+
+def hsplit(x: Any, /, indices_or_sections: Any) -> list[Tensor]:
+    """Return `split` along the second axis, or along a vector."""
+    return split(x, indices_or_sections, int(ndim(x) > 1))

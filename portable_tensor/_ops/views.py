@@ -1,6 +1,7 @@
 """Functions that show a tensor's elements in another arrangement, without a copy where they can."""
 
 import math
+import operator
 from collections.abc import Sequence
 from typing import Any
 
@@ -30,6 +31,8 @@ __all__ = [
     "broadcast_to",
     "expand_dims",
     "flip",
+    "fliplr",
+    "flipud",
     "imag",
     "matrix_transpose",
     "moveaxis",
@@ -38,6 +41,7 @@ __all__ = [
     "ravel",
     "real",
     "reshape",
+    "rot90",
     "shape",
     "size",
     "squeeze",
@@ -156,6 +160,27 @@ def flip(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
     return x._select(
         tuple(slice(None, None, -1 if place in flipped else 1) for place in range(x.ndim))
     )
+
+
+def flipud(x: Any, /) -> Tensor:
+    """Return a view with the first axis running backwards."""
+    return flip(x, 0)
+
+
+def fliplr(x: Any, /) -> Tensor:
+    """Return a view with the second axis running backwards."""
+    return flip(x, 1)
+
+
+def rot90(x: Any, /, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
+    """Return a view after `k` quarter turns, from the first of `axes` towards the second."""
+    x = as_tensor(x)
+    if len(axes) != 2:
+        raise ValueError(f"rot90 turns in the plane of two axes, not of {tuple(axes)}")
+    first, second = normalize_axis_tuple(axes, x.ndim)
+    turns = operator.index(k) % 4
+    flipped = flip(x, ((), (second,), (first, second), (first,))[turns])
+    return swapaxes(flipped, first, second) if turns % 2 else flipped
 
 
 def broadcast_to(x: Any, /, shape: ShapeLike) -> Tensor:

@@ -29,6 +29,7 @@ _CALLS: dict[str, tuple[tuple[Shape, ...], Callable[..., Any]]] = {
     "tile": (((5, 19),), lambda xp, x, **k: xp.tile(x, (2, 1, 3), **k)),
     "vstack": (((3, 19), (19,)), lambda xp, *parts, **k: xp.vstack(parts, **k)),
     "hstack": (((7, 19), (7, 2)), lambda xp, *parts, **k: xp.hstack(parts, **k)),
+    "dstack": (((1, 19), (19,), (1, 19, 2)), lambda xp, *parts, **k: xp.dstack(parts, **k)),
     "column_stack": (((19,), (19, 3)), lambda xp, *parts, **k: xp.column_stack(parts, **k)),
     "append": (((3, 19), (5,)), lambda xp, x, y, **k: xp.append(x, y, **k)),
     "diff": (((9, 37), (2, 37)), lambda xp, x, y, **k: xp.diff(x, 2, 0, y, x[0, 0], **k)),
@@ -39,6 +40,7 @@ _CALLS: dict[str, tuple[tuple[Shape, ...], Callable[..., Any]]] = {
     "kron": (((2, 3, 5), (4, 7)), lambda xp, x, y, **k: xp.kron(x, y, **k)),
     "dot": (((2, 3, 5), (4, 5, 3)), lambda xp, x, y, **k: xp.dot(x, y, **k)),
     "inner": (((3, 5), (2, 4, 5)), lambda xp, x, y, **k: xp.inner(x, y, **k)),
+    "inner-scalar": (((1,), (3, 5)), lambda xp, x, y, **k: xp.inner(x[0], y, **k)),
     "vdot": (((6, 35), (35, 6)), lambda xp, x, y, **k: xp.vdot(x, y, **k)),
     "matrix_power": (((2, 3, 3),), lambda xp, x, **k: xp.linalg.matrix_power(x, 5, **k)),
 }
@@ -121,12 +123,49 @@ def _check_views(trial: Trial, dtype: DType, layout: str) -> None:
         lambda xp, x: xp.atleast_2d(x, x[0], x[0, 0]),
         lambda xp, x: xp.meshgrid(x[0], x[:, 0], x[1, :2]),
         lambda xp, x: xp.meshgrid(x[0], x[:, 0], indexing="ij", sparse=True),
-        lambda xp, x: [xp.diag(x, 2)],
+        lambda xp, x: [xp.diag(x, 2), xp.flipud(x), xp.fliplr(x)],
+        lambda xp, x: [xp.rot90(x, k, axes) for k in range(-1, 3) for axes in ((0, 1), (-1, 0))],
+        lambda xp, x: [*xp.vsplit(x, 2), *xp.hsplit(x, [3]), *xp.hsplit(x[0], [3])],
+        lambda xp, x: xp.where(x > x[0, 0]),
     ]
     x = trial.operand(values, layout)
     for call in calls:
         for result, expected in zip(call(pt, x), call(np, values), strict=True):
             trial.expect(result, expected)
+
+
+def _check_elements(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((5, 6), dtype)
+    x = trial.operand(values, layout)
+    for a in (x, values):
+        a[0, 1], a[-1, 2] = a[-1, 2], a[0, 1]  # each was read before either is written
+        for i in range(5):
+            a[i, i] = a[:, -1][4 - i]
+    trial.expect(x, values)
+    trial.expect_error(IndexError, lambda: x.__setitem__((5, 0), x[0, 0]))
+    trial.expect_error(ValueError, lambda: pt.broadcast_to(x, x.shape).__setitem__((0, 0), x[0, 0]))
+
+
+def _check_fill_diagonal(trial: Trial, dtype: DType, layout: str) -> None:
+    for shape in ((19, 7), (7, 19), (3, 3, 3), (0, 3)):
+        values = trial.values(shape, dtype)
+        x = trial.operand(values, layout)
+        for fill in (lambda a: 3, lambda a: [1, 2], lambda a: a[::-1]):
+            np.fill_diagonal(values, np.copy(fill(values)))
+            pt.fill_diagonal(x, fill(x))
+            trial.expect(x, values)
+
+
+def _check_logspace(trial: Trial, dtype: DType) -> None:
+    expected = np.logspace(-2, 3, 37, False, 2, dtype)
+    result = pt.logspace(-2, 3, 37, False, 2, dtype)
+    # 16 ulp for the power, and the rest for the exponent's rounding
+    trial.expect(result, expected, 24 * epsilon(dtype) * expected)
+
+
+def _check_power_of_half(trial: Trial, dtype: DType) -> None:
+    bases, roots = np.array([(-_INF, _INF), (-0.0, 0.0), (-1, _NAN), (_INF, _INF)] * 11, dtype).T
+    compare((pt.asarray(bases) ** 0.5).numpy(), roots, signed_zeros=True)
 
 
 def _check_nan_to_num(trial: Trial, dtype: DType, layout: str) -> None:
@@ -173,6 +212,9 @@ def cases(menu: Menu) -> Iterator[Case]:
         yield from menu.cross("standard", name, check, _DTYPES, _LAYOUTS)
     yield from menu.cross("standard", "empty", _check_empty, _DTYPES)
     yield from menu.cross("standard", "views", _check_views, _DTYPES, _LAYOUTS)
+    yield from menu.cross("standard", "elements", _check_elements, dtypes.NUMERIC, _LAYOUTS)
+    yield from menu.cross("standard", "fill_diagonal", _check_fill_diagonal, _DTYPES, _LAYOUTS)
+    yield from menu.cross("standard", "logspace", _check_logspace, dtypes.FLOATS[1:])
     inexact = (*dtypes.FLOATS, *dtypes.COMPLEXES)
     yield from menu.cross("standard", "nan_to_num", _check_nan_to_num, inexact, _LAYOUTS)
     yield from menu.cross("standard", "angle", _check_angle, inexact[1:], _LAYOUTS)
