@@ -33,7 +33,7 @@ _SCALAR_TYPES: dict[type, OperandType] = {
     **{np.dtype(code).type: dtypes.normalise(code) for code in "?bhilqBHILQefdFD"},
 }
 # A real `pow` is up to 200 times slower than these.
-_CHEAP_POWERS = {2: "square", 0.5: "sqrt", -1: "reciprocal"}
+_CHEAP_POWERS = {2: "square", 0.5: "power_of_half", -1: "reciprocal"}
 
 
 class _Plan(NamedTuple):
