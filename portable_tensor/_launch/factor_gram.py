@@ -17,14 +17,19 @@ from .product import B, Structure
 
 @cached_plan
 def plan_gram(
-    device: Device, options: Options, out: Layout, a: Layout, conjugates: bool
+    device: Device,
+    options: Options,
+    out: Layout,
+    a: Layout,
+    conjugates: bool,
+    operation: str = "syrk",
 ) -> Callable[[Tensor, Tensor, Any], None]:
     """Call the plan with `out`, which is not empty, `a` and alpha, all of one dtype."""
     target = Block(Place(1), out)
     multiply = plan_gemm(
         device,
         options,
-        "syrk",
+        operation,
         Scaling(out.dtype, has_alpha=True),
         out,
         a,
@@ -32,7 +37,7 @@ def plan_gram(
         Structure("upper", B if conjugates else None),
         is_call=False,
     )
-    planner = Planner(device, options, "syrk", out.dtype, math.prod(out.shape[:-2]), target.rows)
+    planner = Planner(device, options, operation, out.dtype, math.prod(out.shape[:-2]), target.rows)
     below, on_diagonal = (Rule.CONJUGATE, Rule.REAL_PART) if conjugates else (Rule.COPY, Rule.KEEP)
     copy(planner, target, target, Rules(below, on_diagonal, Rule.KEEP, mirrors=True))
     mirror = planner.finish()

@@ -17,6 +17,7 @@ _LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
 _ITEMS_PER_CORE = 8  # so that cores finish together
 _ELEMENTS_PER_PACKING_ITEM = 2**14
 _MOST_WORK_IN_PLACE_PER_CORE = 2**26
+_MOST_NARROW_SIDE = 128
 
 
 class Blocking(NamedTuple):
@@ -124,16 +125,18 @@ def plan_pack(
     )
 
 
-def _pays_to_pack(device: Device, product: Product, blocking: Blocking) -> bool:
+def _pays_to_pack(device: Device, product: Product) -> bool:
     """Packing takes two more launches and a pass over memory, which only large operands repay."""
     if product.dtypes[A] != product.sum_dtype:
         return True
+    if min(product.rows.extent, product.columns.extent) <= _MOST_NARROW_SIDE:
+        return False  # the larger operand is used too few times
     work = product.rows.extent * product.columns.extent * product.depth.extent
     return work * product.computed_share > _MOST_WORK_IN_PLACE_PER_CORE * device._compute_units
 
 
 def plan(device: Device, product: Product, blocking: Blocking) -> GemmPlan:
-    if not _pays_to_pack(device, product, blocking):
+    if not _pays_to_pack(device, product):
         return plan_multiply(device, product, blocking, None)
     pack_a, scratch_a, a_strides = plan_pack(device, product, A, 1, blocking.item_rows)
     pack_b, scratch_b, b_strides = plan_pack(

@@ -21,6 +21,7 @@ _SHORTEST_VECTOR_LINE = 32  # padding would swell shorter ones
 _CPU_UNITS_PER_ITEM = 32
 _GPU_UNITS_PER_GROUP = 64
 _LOCAL_BYTES_PER_ITEM = 64  # four doubles, and as much to spare
+_EXPONENT_BIAS = 2048  # BIAS in lines.cl.mako
 _MEASURED_RUN = 128  # long, as each run ends in an atomic operation
 
 
@@ -90,6 +91,12 @@ class Job:
         tensor = self.empty(*shape, dtype=dtype)
         tensor.fill(0)
         return tensor
+
+    def unit_exponents(self, matrices: int) -> Tensor:
+        """Those of matrices that were not scaled."""
+        exponents = self.empty(matrices, dtype=dtypes.int32)
+        exponents.fill(_EXPONENT_BIAS)
+        return exponents
 
     def line_team(self, length: int) -> Team:
         """For lines of this length or pitch."""

@@ -8,14 +8,18 @@ from .._core import dtypes
 from .._core.layout import Layout, broadcast_shapes
 from .._core.options import Options, current_options
 from .._core.scalar_ops import promote
+from .._launch.factor_gram import plan_gram
 from .._launch.gemm import Scaling, plan_gemm
 from .._launch.operands import cached_plan
 from .._launch.product import GemmPlan
 from .._runtime.device import Device
-from .._tensor import Tensor, allocate, new_layout
+from .._tensor import Tensor, allocate, new_layout, new_tensor
 from .applying import Operand, operand_type
 from .checks import common_device, require_writeable
 from .copying import apart_from, as_tensor, through_aligned
+
+_LEAST_GRAM_ORDER = 64
+_LEAST_GRAM_WORK_PER_UNIT = 2**23  # multiply-adds
 
 
 def matmul(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
@@ -63,6 +67,11 @@ def _multiply(
     device = common_device((left, right, out))
     a, b = apart_from(out, as_tensor(left, device)), apart_from(out, as_tensor(right, device))
     factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
+    if out is None and not factors and _is_large_gram(a, b):
+        out = new_tensor(device, (len(a), len(a)), a.dtype)
+        gram = plan_gram(device, current_options(), out._layout, a._layout, False, name)
+        gram(out, a, a.dtype.type(1))
+        return out
     plan, scaling, layout, nbytes = _plan(
         device,
         current_options(),
@@ -80,6 +89,19 @@ def _multiply(
     if plan:
         plan((out, a, b), scalars)
     return out
+
+
+def _is_large_gram(a: Tensor, b: Tensor) -> bool:
+    """Whether `b` is `a.T`, and half the work is worth a second launch."""
+    return (
+        a._buffer is b._buffer
+        and a._offset == b._offset
+        and a.ndim == 2
+        and a._layout.permuted((1, 0)) == b._layout
+        and a.dtype in (dtypes.float32, dtypes.float64)
+        and len(a) >= _LEAST_GRAM_ORDER
+        and len(a) * a.size >= _LEAST_GRAM_WORK_PER_UNIT * a._device._compute_units
+    )
 
 
 def _with_unit_axis(layout: Layout, place: int) -> Layout:

@@ -12,7 +12,6 @@ from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
-from .._core.dtypes import int32
 from .._launch.spectral import Job
 from .._launch.spectral_jacobi import orthogonalise
 from .._ops.applying import Operand
@@ -121,11 +120,8 @@ def _start(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tens
 def _head_start(job: Job, lines: Tensor) -> tuple[Tensor, Tensor] | None:
     """`lines` turned by their Gram matrix's eigenvectors, and those. None if it would not help."""
     matrices, n, _ = lines.shape
-    squares, unscaled = (
-        job.empty(matrices, n, dtype=job.real_dtype),
-        job.zeros(matrices, dtype=int32),
-    )
-    rotations = eigenvectors(job, squares, _gram(job, lines), unscaled, -1)
+    squares = job.empty(matrices, n, dtype=job.real_dtype)
+    rotations = eigenvectors(job, squares, _gram(job, lines), job.unit_exponents(matrices), -1)
     # The vectors of lost values are arbitrary, and undo the grading of R that speeds up the sweeps.
     if (squares[:, -_MOST_LOST_VALUES - 1] < squares[:, 0] * np.finfo(job.dtype).eps).any():
         return None

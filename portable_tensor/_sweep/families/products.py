@@ -93,6 +93,14 @@ def _check_overlap(trial: Trial, dtype: DType) -> None:
     trial.expect(x, *_reference(a, b), dtype)
 
 
+def _check_gram(trial: Trial, dtype: DType, layout: str) -> None:
+    """Large enough for the product to compute one triangle. Another view must not pass for a.T."""
+    a = trial.values((261, 128 * trial.device._compute_units + 7), dtype)
+    x = trial.operand(a, layout)
+    trial.expect(x @ x.T, *_reference(a, a.T), dtype)
+    trial.expect(x[1:] @ x[:-1].T, *_reference(a[1:], a[:-1].T), dtype)
+
+
 def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
     left, right = _SHAPES[shapes]
     a, b = trial.values(left, dtypes.int8), trial.values(right, dtype)
@@ -208,6 +216,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross(
         "products", "gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3
     )
+    for dtype, layout in [(single, "F"), *[(single, "strided"), (dtypes.float64, "C")] * menu.full]:
+        yield Case("products", "matmul-gram", _check_gram, (dtype, layout), is_large=True)
     yield from menu.cross("products", "matmul-overlap", _check_overlap, every)
     yield from menu.cross(
         "products", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"]
