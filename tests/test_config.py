@@ -33,6 +33,11 @@ def test_preference_orders_runtimes_of_one_kind(python, config):
     )
 
 
+def test_a_name_pasted_with_no_break_spaces_matches(reopened):
+    name = pt.device().name.replace(" ", "\N{NO-BREAK SPACE}")
+    assert reopened(f"[[device]]\nname = '{name}'\nmap.tile = 16")._settings.map.tile == 16
+
+
 def test_a_file_saved_on_windows_reads_the_same(reopened):
     assert reopened(b"\xef\xbb\xbf[[device]]\r\nmap.tile = 16\r\n")._settings.map.tile == 16
 

@@ -50,7 +50,7 @@ class Entry:
             actual = getattr(device, "runtime" if condition == "platform" else condition)
             # What was measured on an RTX 3060 says little of an RTX 3060 Ti.
             if _CONDITIONS[condition] is _PART and not (self.is_tuned and condition == "name"):
-                return wanted.strip().casefold() in actual.casefold()
+                return _as_typed(wanted).casefold() in actual.casefold()
             return wanted == actual
 
         return all(holds(*condition) for condition in self.conditions.items())
@@ -67,6 +67,11 @@ class ConfigFile:
         return sorted(applying, key=lambda entry: (not entry.is_tuned, entry.specificity))
 
 
+def _as_typed(part: str) -> str:
+    """A name that was copied from a web page can have no-break spaces."""
+    return part.replace("\N{NO-BREAK SPACE}", " ").strip()
+
+
 def read(path: Path) -> ConfigFile:
     try:
         document = tomllib.loads(path.read_text(encoding="utf-8-sig"))
@@ -79,7 +84,7 @@ def read(path: Path) -> ConfigFile:
     version = document.get("format", FORMAT)
     if type(version) is int and version > FORMAT:
         _fail(place, "format", f"is {version}, but this release reads {FORMAT}: upgrade it")
-    _check(place, "format", version, one_of(FORMAT))
+    _check(place, "format", version, Rule(f"the number {FORMAT}", one_of(FORMAT).accepts))
     _check_keys(place, "", document, _TOP_KEYS)
     selection = document.get("selection", {})
     _check_keys(place, "selection.", selection, _SELECTION_KEYS)
@@ -89,7 +94,7 @@ def read(path: Path) -> ConfigFile:
     if not isinstance(tables, list):
         _fail(place, "device", "must be written [[device]], with double brackets")
     return ConfigFile(
-        {key: [part.strip() for part in parts] for key, parts in selection.items()},
+        {key: list(map(_as_typed, parts)) for key, parts in selection.items()},
         [_entry(f"{path}, [[device]] {number}", table) for number, table in enumerate(tables, 1)],
     )
 
