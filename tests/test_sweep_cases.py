@@ -6,10 +6,13 @@ import portable_tensor as pt
 from portable_tensor._sweep.catalogue import cases_for, run_case
 
 DEVICES = pt.devices() or [pt.device()]
+# The best device compiles fastest, so it takes two turns.
+TURNS = [0, *range(len(DEVICES))]
 SHARES = [
     pytest.param(device, case, id=f"{number}-{case.id}")
     for number, device in enumerate(DEVICES)
-    for case in cases_for(device)[number :: len(DEVICES)]
+    for place, case in enumerate(cases_for(device))
+    if TURNS[place % len(TURNS)] == number
 ]
 
 

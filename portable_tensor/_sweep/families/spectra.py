@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +21,7 @@ from ..._reference.spectra import (
     product_residual,
     spectrum_error,
 )
+from ...linalg import _householder
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require
 from ..trial import Trial
@@ -273,6 +275,14 @@ def _check_norm(trial: Trial, dtype: DType, layout: str, content: str, kind: str
     trial.expect(pt.linalg.norm(x[:, :0], axis=1), np.zeros((2, 5), real))
 
 
+def _check_qr_in_blocks(trial: Trial, dtype: DType) -> None:
+    """The way of large matrices, at a size that a simulator can take."""
+    with mock.patch.multiple(
+        _householder, _LEAST_PRODUCT_LINES=1, _CPU_LEAST_PRODUCT_SIZE=1, _GPU_LEAST_PRODUCT_SIZE=1
+    ):
+        _check_qr(trial, dtype, "C", "normal", "small")
+
+
 def _case(operation: str, check: Callable[..., None], *arguments: Any) -> Case:
     return Case("spectra", operation, check, arguments, is_large=arguments[-1] in _LARGE)
 
@@ -291,6 +301,7 @@ def _sample() -> Iterator[Case]:
     yield _case("qr", _check_qr, single, "C", "minute", "chunks")
     yield _case("qr", _check_qr, single, "F", "normal", "panels")
     yield _case("qr", _check_qr, single, "C", "normal", "wide")
+    yield _case("qr-blocks", _check_qr_in_blocks, single)
     yield _case("svd", _check_svd, single, "C", "repeated", "chunks")
     yield _case("not-finite", _check_not_finite, single)
     yield _case("overlap", _check_overlap, single)
