@@ -1,9 +1,290 @@
-"""Faults."""
+"""The kinds of fault in the family `edge-cases`, each in every operation that could have it."""
 
-from collections.abc import Iterator
+import operator
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+from ..calls import CALLS, SIDE, Call
 from ..case import Case, Menu
+from ..comparing import compare, compare_bits, require
+from ..trial import Trial
+
+# Other families bound each operation's rounding. These faults give wholly wrong elements.
+_SLACK = 2**-16
+
+
+def _parts(result: Any) -> list[Any]:
+    return list(result) if isinstance(result, tuple | list) else [result]
+
+
+def _downloaded(result: Any) -> list[NDArray[Any]]:
+    return [pt.asnumpy(part) for part in _parts(result)]
+
+
+def _reference(call: Call, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+    """NumPy's result. Where NumPy has no such function, ours for plain operands."""
+    if call.function(np):
+        return _downloaded(call(np, [each.copy() for each in values]))
+    return _downloaded(call(pt, [pt.asarray(each.copy()) for each in values]))
+
+
+def _expect(trial: Trial, result: Any, expected: Sequence[NDArray[Any]]) -> None:
+    for part, wanted in zip(_downloaded(result), expected, strict=True):
+        dtype = trial.implied(wanted.dtype)
+        require(part.dtype == dtype, f"dtype {part.dtype}, expected {dtype}")
+        sizes = np.abs(wanted.astype(complex))
+        compare(part, wanted, _SLACK * sizes.max(initial=1, where=np.isfinite(sizes)))
+
+
+def _expect_as_numpy(trial: Trial, call: Call, values: Sequence[NDArray[Any]]) -> None:
+    """NumPy's result, or NumPy's error."""
+    operands = [pt.asarray(each) for each in values]
+    try:
+        expected = _reference(call, values)
+    except (ValueError, IndexError, ZeroDivisionError) as error:
+        trial.expect_error(type(error), lambda: call(pt, operands))
+    else:
+        _expect(trial, call(pt, operands), expected)
+
+
+def layouts(trial: Trial, call: Call) -> None:
+    """Mixed orders, negative steps and small views of poisoned parents, which stay as they were."""
+    values = call.operands(trial.rng)
+    for turn in (("F", "C"), ("strided", "pitched"), ("offset", "strided")):
+        operands = [trial.operand(each, turn[at % 2]) for at, each in enumerate(values)]
+        _expect(trial, call(pt, operands), _reference(call, values))
+        for operand, before in zip(operands, values):
+            compare_bits(operand.numpy(), before, "elements of an operand")
+
+
+def broadcast_operands(trial: Trial, call: Call) -> None:
+    values = call.operands(trial.rng)
+    for axis in (0, -1):
+        stored = [
+            each if letter.isupper() else each.take([0], axis)
+            for letter, each in zip(call.letters, values)
+        ]
+        spread = [np.broadcast_to(few, each.shape) for few, each in zip(stored, values)]
+        operands = [pt.broadcast_to(pt.asarray(few), x.shape) for few, x in zip(stored, values)]
+        _expect(trial, call(pt, operands), _reference(call, spread))
+
+
+def overlap(trial: Trial, call: Call) -> None:
+    """The output starts where an operand does, or just beyond, forwards or reversed."""
+    values = call.operands(trial.rng)
+    (expected,) = _reference(call, values)
+    dtype = trial.implied(expected.dtype)
+    for at, shared in enumerate(values):
+        for shift, step in ((0, 1), (1, 1), (0, -1)):
+            memory = pt.zeros(16 * (max(shared.size, expected.size) + 1), pt.uint8)
+            operands = [pt.asarray(each) for each in values]
+            operands[at] = memory.view(shared.dtype)[: shared.size].reshape(shared.shape)
+            operands[at][...] = shared
+            out = memory.view(dtype)[shift : shift + expected.size][::step].reshape(expected.shape)
+            call(pt, operands, out=out)
+            _expect(trial, out, [expected])
+
+
+def outputs(trial: Trial, call: Call) -> None:
+    """An output's old NaNs are not read, its neighbours stay, and a broadcast one is refused."""
+    values = call.operands(trial.rng)
+    (expected,) = _reference(call, values)
+    operands, dtype = [pt.asarray(each) for each in values], trial.implied(expected.dtype)
+    for layout in ("F", "strided"):
+        written = trial.written(
+            lambda out: call(pt, operands, out=out), expected.shape, dtype, layout
+        )
+        _expect(trial, written, [expected])
+    one = pt.ones((), dtype)
+    spread = pt.broadcast_to(one, expected.shape)
+    trial.expect_error(ValueError, lambda: call(pt, operands, out=spread))
+    trial.expect(one, np.ones((), dtype))
+
+
+# If one operand of these is empty, NumPy leaves the others unchecked.
+_UNCHECKED_IF_EMPTY = ("take", "setitem", "put", "bincount")
+# NumPy trips over its own arithmetic on an empty axis. The family `statistics` has these.
+_FAIL_IF_EMPTY = ("average", "quantile", "percentile")
+
+
+def empty_batch(trial: Trial, call: Call) -> None:
+    first, *others = values = call.operands(trial.rng)
+    result = call(pt, [pt.asarray(each) for each in (first[:0], *others)])
+    _expect(trial, result, [part[:0] for part in _reference(call, values)])
+
+
+def empty(trial: Trial, call: Call) -> None:
+    """Each operand loses its rows, its columns or neither, in every combination."""
+    values = call.operands(trial.rng)
+    for cuts in np.ndindex((4,) * len(values)):
+        keys = [(np.s_[:], np.s_[:0], np.s_[..., :0], np.s_[:0, ..., :0])[cut] for cut in cuts]
+        is_excused = call.name in _UNCHECKED_IF_EMPTY and len(set(cuts)) > 1
+        if not is_excused and all(x.ndim > 1 or cut < 2 for x, cut in zip(values, cuts)):
+            _expect_as_numpy(trial, call, [each[key] for each, key in zip(values, keys)])
+
+
+def nan(trial: Trial, call: Call) -> None:
+    """NaN in the first, a middle or the last place of an operand, and all along a row and column."""
+    for at, letter in enumerate(call.letters):
+        for places in (0, 3, -1, np.r_[:SIDE, : SIDE**2 : SIDE]) if letter in "mvtxc" else ():
+            values = call.operands(trial.rng)
+            values[at].put(places, np.nan, mode="wrap")
+            _expect_as_numpy(trial, call, values)
+
+
+def threads(trial: Trial, call: Call) -> None:
+    """Threads share a call's plans and kernels, but not their arguments or scratch space."""
+    jobs = [call.operands(trial.rng) for _ in range(12)]
+
+    def run(values: Sequence[NDArray[Any]]) -> Any:
+        with trial.device:
+            return call(pt, [pt.asarray(each) for each in values])
+
+    with ThreadPoolExecutor(4) as pool:
+        for values, result in zip(jobs, pool.map(run, jobs)):
+            _expect(trial, result, _reference(call, values))
+
+
+def _weight_of_one_bin(x: pt.Tensor) -> pt.Tensor:
+    return pt.histogram(x, 1, (0, 2), weights=x)[0]
+
+
+# Functions of n ones, and the power of n that they give.
+_TOTALS: dict[str, tuple[Callable[[pt.Tensor], pt.Tensor], float]] = {
+    "nansum": (pt.nansum, 1),
+    "mean": (pt.mean, 0),
+    "nanmean": (pt.nanmean, 0),
+    "count_nonzero": (pt.count_nonzero, 1),
+    "average": (lambda x: pt.average(x, weights=x, returned=True)[1], 1),
+    "var": (lambda x: pt.var(x) + 1, 0),
+    "vecdot": (lambda x: pt.vecdot(x, x), 1),
+    "einsum": (lambda x: pt.einsum("i,i", x, x), 1),
+    "norm": (pt.linalg.vector_norm, 0.5),
+    "trace": (lambda x: pt.trace(pt.broadcast_to(x, (x.size, x.size))), 1),
+    "fused": (pt.fuse(lambda x: (x * x).sum()), 1),
+}
+# These need memory for all their terms, or much time.
+_STORED_TOTALS: dict[str, tuple[Callable[[pt.Tensor], pt.Tensor], float]] = {
+    "matmul": (lambda x: pt.stack([x, x]) @ pt.stack([x, x], axis=1), 1),
+    "syrk": (lambda x: pt.linalg.syrk(pt.stack([x, x]))[1, 0], 1),
+    "nancumsum": (lambda x: pt.nancumsum(x)[-1], 1),
+    "correlate": (lambda x: pt.correlate(x, x), 1),
+    "histogram": (_weight_of_one_bin, 1),
+    "bincount": (lambda x: pt.bincount(pt.zeros_like(x, pt.int8), x), 1),
+    "softmax": (lambda x: pt.nn.softmax(x)[-1], -1),
+    "avg_pool": (lambda x: pt.nn.avg_pool(x[None, None], x.size), 0),
+    "conv": (lambda x: pt.nn.conv(x[None, :, None], x[None, :, None]), 1),
+    "rfft": (lambda x: pt.fft.rfft(x)[0].real, 1),
+}
+
+
+def _expect_total(name: str, ones: pt.Tensor) -> None:
+    total, power = (_TOTALS | _STORED_TOTALS)[name]
+    result, exact = total(ones).numpy(), ones.size**power
+    compare(result, np.full(result.shape, exact), 2**-20 * exact)
+
+
+def stalling(trial: Trial, name: str) -> None:
+    """A running float32 sum of ones stops at 2^24."""
+    _expect_total(name, pt.ones(2**24 + 2**22, pt.float32))
+
+
+def past_2_to_the_31(trial: Trial, name: str) -> None:
+    _expect_total(name, pt.broadcast_to(pt.ones(1, pt.float32), (2**31 + 2**20,)))
+
+
+_SOLVERS: dict[str, Callable[[pt.Tensor], Any]] = {
+    "inv": pt.linalg.inv,
+    "inv_spd": pt.linalg.inv_spd,
+    "cholesky": pt.linalg.cholesky,
+    "solve": lambda a: pt.linalg.solve(a, a),
+    "solve_triangular": lambda a: pt.linalg.solve_triangular(a, a),
+    "cho_solve": lambda a: pt.linalg.cho_solve(a, a),
+    "matrix_power": lambda a: pt.linalg.matrix_power(a, -2),
+}
+_ITERATIONS: dict[str, Callable[[pt.Tensor], Any]] = {
+    "eigh": pt.linalg.eigh,
+    "eigvals": pt.linalg.eigvals,
+    "svd": pt.linalg.svd,
+    "pinv": pt.linalg.pinv,
+    "lstsq": lambda a: pt.linalg.lstsq(a[-1], a[0])[0],
+    "matrix_rank": pt.linalg.matrix_rank,
+    "matrix_norm": lambda a: pt.linalg.matrix_norm(a, ord=2),
+    "qr": pt.linalg.qr,
+    "det": pt.linalg.det,
+}
+
+
+def solver_status(trial: Trial, name: str) -> None:
+    """One bad matrix at the end of a batch gives an error or shows in the result."""
+    for side in (3, 70):
+        matrices = np.tile(np.eye(side, dtype=np.float32), (3, 1, 1))
+        if name in _SOLVERS:
+            matrices[-1, -1, -1] = 0
+            trial.expect_error(np.linalg.LinAlgError, partial(_SOLVERS[name], pt.asarray(matrices)))
+        matrices[-1, -1, -1] = np.nan
+        try:
+            parts = _downloaded((_SOLVERS | _ITERATIONS)[name](pt.asarray(matrices)))
+        except np.linalg.LinAlgError:
+            continue
+        require(any(np.isnan(part).any() for part in parts), f"a NaN vanished at side {side}")
+
+
+def integer_corners(trial: Trial, name: str, dtype: np.dtype[Any]) -> None:
+    """Floor division and long shifts, by every way that leads to a kernel."""
+    limits, apply = np.iinfo(dtype), getattr(operator, name)
+    corners = np.array([limits.min, -9, -4, -1, 0, 4, 9, limits.bits, limits.max]).astype(dtype)
+    a, b = np.meshgrid(corners, corners)
+    x, y, expected = pt.asarray(a), pt.asarray(b), apply(a, b)
+    trial.expect(pt.fuse(apply)(x, y), expected)
+    trial.expect(getattr(operator, f"i{name}")(x.copy(), y), expected)
+    for at, scalar in enumerate(corners.tolist()):
+        trial.expect(apply(x[at], scalar), expected[at])
+        trial.expect(apply(scalar, y[:, at]), expected[:, at])
+
+    def at_each(index: Any, out: Any, first: Any, second: Any) -> None:
+        out[index] = apply(first[index], second[index])
+
+    pt.for_each(x.shape, at_each, out := pt.empty_like(x), x, y)
+    trial.expect(out, expected)
+
+
+def _has_one_output(call: Call) -> bool:
+    return call.takes("out") and call.name not in ("divmod", "linalg.slogdet")
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    yield from ()
+    def each(
+        check: Callable[..., None], rows: Sequence[Any], *rest: Any, is_large: bool = False
+    ) -> Iterator[Case]:
+        """All rows, or in the sample the first."""
+        for row in rows if menu.full else rows[:1]:
+            yield Case("faults", check.__name__, check, (row, *rest), is_large=is_large)
+
+    # NumPy's weighted histogram is a difference of running sums, which spreads a NaN to later bins.
+    with_twins = [call for call in CALLS if call.function(np) and call.name != "weighted_histogram"]
+    for check, calls in (
+        (layouts, CALLS),
+        (broadcast_operands, CALLS),
+        (threads, CALLS),
+        (overlap, list(filter(_has_one_output, CALLS))),
+        (outputs, list(filter(_has_one_output, CALLS))),
+        (empty, [call for call in with_twins if call.name not in _FAIL_IF_EMPTY]),
+        (empty_batch, [call for call in CALLS if call.letters[0] == "x"]),
+        (nan, [call for call in with_twins if set(call.letters) & set("mvtxc")]),
+    ):
+        yield from each(check, calls)
+    yield from each(solver_status, [*_SOLVERS, *_ITERATIONS])
+    for dtype in (pt.int32, pt.int8, pt.uint16, pt.int64)[: None if menu.full else 1]:
+        yield from each(integer_corners, ["floordiv", "mod", "lshift", "rshift"], dtype)
+    yield from each(stalling, [*_TOTALS, *_STORED_TOTALS], is_large=True)
+    if menu.full:
+        for name in _TOTALS:
+            yield Case("faults", "stalling-past_2^31", past_2_to_the_31, (name,), is_large=True)

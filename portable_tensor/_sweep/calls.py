@@ -1,0 +1,195 @@
+"""One valid call of each operation, as data, for checks that apply to all of them alike."""
+
+import inspect
+import operator
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+
+SIDE = 6
+
+
+def _eighths(rng: np.random.Generator, *shape: int) -> NDArray[Any]:
+    """Inside every function's domain, with repeats, and exact in sums."""
+    return (rng.integers(1, 8, shape) / 8).astype(np.float32)
+
+
+def _definite(rng: np.random.Generator) -> NDArray[Any]:
+    half = _eighths(rng, SIDE, SIDE)
+    return half + half.T + 2 * SIDE * np.eye(SIDE, dtype=np.float32)
+
+
+# An operand's letter, and its values. Those in capitals must keep them for the call to be valid.
+_OPERANDS: dict[str, Callable[[np.random.Generator], NDArray[Any]]] = {
+    "m": lambda rng: _eighths(rng, SIDE, SIDE),
+    "v": lambda rng: _eighths(rng, SIDE),
+    "t": lambda rng: _eighths(rng, SIDE, 3),
+    "x": lambda rng: _eighths(rng, 2, 2, SIDE, SIDE),
+    "w": lambda rng: _eighths(rng, 2, 2, 3, 3),
+    "c": lambda rng: _eighths(rng, SIDE, SIDE) + 1j * _eighths(rng, SIDE, SIDE),
+    "i": lambda rng: rng.integers(0, SIDE, (SIDE, SIDE)),
+    "j": lambda rng: rng.integers(0, SIDE, SIDE),
+    "b": lambda rng: rng.random((SIDE, SIDE)) < 0.5,
+    "D": _definite,
+    "R": lambda rng: np.cumsum(_eighths(rng, SIDE)) / 4,  # rising
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    name: str
+    letters: str
+    rest: tuple[Any, ...] = ()
+    keywords: dict[str, Any] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        settings = [*map(str, self.rest), *(f"{key}={x}" for key, x in self.keywords.items())]
+        return ",".join([self.name, self.letters, *settings]).replace(" ", "")
+
+    def operands(self, rng: np.random.Generator) -> list[NDArray[Any]]:
+        return [_OPERANDS[letter](rng) for letter in self.letters]
+
+    def function(self, xp: Any) -> Any:
+        """The function in `pt` or `np`, or None if there is none."""
+        if self.name in _STATEMENTS:
+            return lambda *arguments: _STATEMENTS[self.name](xp, *arguments)
+        try:
+            return operator.attrgetter(self.name)(xp)
+        except AttributeError:
+            return None
+
+    def takes(self, parameter: str) -> bool:
+        return parameter in inspect.signature(self.function(pt)).parameters
+
+    def __call__(self, xp: Any, operands: Sequence[Any], **keywords: Any) -> Any:
+        leading = [list(operands)] if self.name in _JOINS else operands
+        if self.name == "einsum":
+            return xp.einsum(*self.rest, *operands, **keywords)
+        return self.function(xp)(*leading, *self.rest, **self.keywords | keywords)
+
+
+def _changed(change: Callable[..., object]) -> Callable[..., Any]:
+    def statement(xp: Any, x: Any, *others: Any) -> Any:
+        copied = x.copy(order="K")
+        change(xp, copied, *others)
+        return copied
+
+    return statement
+
+
+_STATEMENTS: dict[str, Callable[..., Any]] = {
+    "getitem": lambda xp, x, key: x[key],
+    "setitem": _changed(lambda xp, x, key, value: x.__setitem__(key, value)),
+    "add_at": _changed(lambda xp, x, key, value: xp.add.at(x, key, value)),
+    "maximum_at": _changed(lambda xp, x, key, value: xp.maximum.at(x, key, value)),
+    "put": _changed(lambda xp, x, key, value: xp.put_along_axis(x, key, value, 1)),
+    "weighted_average": lambda xp, x, weights: xp.average(x, 0, weights),
+    "weighted_histogram": lambda xp, x, edges, weights: xp.histogram(x, edges, weights=weights),
+    "least_squares": lambda xp, a, b: xp.linalg.lstsq(a, b)[0],
+    "kth": lambda xp, x: xp.partition(x, 2)[..., 2],
+    "fused": lambda xp, a, b: getattr(xp, "fuse", lambda f: f)(lambda: (a * b + 0.1).sum(0))(),
+}
+_JOINS = ("concatenate", "stack", "hstack", "vstack", "column_stack")
+
+
+def each(names: str, letters: str, *rest: Any, **keywords: Any) -> list[Call]:
+    return [Call(name, letters, rest, keywords) for name in names.split()]
+
+
+def within(module: str, names: str) -> str:
+    return " ".join(f"{module}.{name}" for name in names.split())
+
+
+_REDUCTIONS = (
+    "sum prod mean var std min max argmin argmax any all count_nonzero ptp median average nansum "
+    "nanprod nanmean nanvar nanstd nanmin nanmax nanargmin nanargmax nanmedian"
+)
+_SCANS = "cumsum cumprod nancumsum nancumprod"
+
+CALLS = [
+    # Element-wise
+    *each("exp sign isnan nan_to_num round copy", "m"),
+    *each("conj abs angle", "c"),
+    *each("add maximum fmin less floor_divide divmod isclose fused", "mm"),
+    *each("multiply power maximum isclose", "m", 0.1),
+    *each("left_shift remainder", "ii"),
+    *each("clip", "m", 0.3, 0.6),
+    *each("clip", "mmv"),
+    *each("where", "bmm"),
+    *each("where", "bm", 0.1),
+    *each("allclose array_equal", "mm"),
+    *each(within("special", "erf erfinv ndtri gammaln expit logit entr"), "m"),
+    *each(within("special", "xlogy rel_entr"), "mm"),
+    *each("special.xlog1py", "m", 0.1),
+    # Reductions and scans
+    *each(f"{_REDUCTIONS} {_SCANS}", "m"),
+    *each(f"{_REDUCTIONS} {_SCANS}", "m", axis=0),
+    *each(f"{_REDUCTIONS} {_SCANS}", "m", axis=1),
+    *each("cumulative_sum cumulative_prod", "m", axis=0, include_initial=True),
+    *each("quantile nanquantile percentile nanpercentile", "m", 0.3, axis=0),
+    *each("weighted_average", "mv"),
+    *each("cov corrcoef trace", "m"),
+    *each("diff", "m", 2, axis=0),
+    *each("diff", "m", prepend=0.5),
+    # Arranging
+    *each(" ".join(_JOINS), "mm"),
+    *each("append", "mv"),
+    *each("tril triu diag", "m"),
+    *each("diag", "v", 1),
+    *each("roll repeat", "m", 2, axis=0),
+    *each("repeat", "mj", axis=1),
+    *each("tile", "m", 2),
+    *each("pad", "m", 2, constant_values=0.1),
+    *each("pad", "m", 2, mode="reflect"),
+    *each("meshgrid", "vv"),
+    *each("extract_patches", "m", (2, 3)),
+    # Order, indexing and sets
+    *each("sort", "m", axis=0),
+    *each("argsort", "m", stable=True),
+    *each("kth", "m"),
+    *each("take", "mj", axis=1),
+    *each("take_along_axis", "mi", axis=0),
+    *each("getitem", "mj"),
+    *each("getitem", "mb"),
+    *each("setitem add_at maximum_at", "mjm"),
+    *each("setitem", "mb", 0.1),
+    *each("put", "mim"),
+    *each("nonzero flatnonzero argwhere", "b"),
+    *each("searchsorted", "Rm"),
+    *each("digitize", "mR"),
+    *each("isin", "mv"),
+    *each("unique", "m", True, True, True),
+    *each("unique", "i", axis=0),
+    *each("bincount", "j"),
+    *each("bincount", "jv"),
+    *each("histogram", "m", 4),
+    *each("weighted_histogram", "mRm"),
+    *each("interp", "mRv"),
+    *each("unravel_index", "i", (2, 3)),
+    # Products and solvers
+    *each("matmul dot inner vdot vecdot kron tensordot linalg.gemm", "mm"),
+    *each("matmul", "mv"),
+    *each("outer convolve correlate", "vv"),
+    *each("convolve", "vv", mode="same"),
+    *each("cross", "tt"),
+    *each("einsum", "mm", "ij,kj->ki"),
+    *each(within("linalg", "norm vector_norm matrix_norm syrk"), "m"),
+    *each("linalg.norm", "m", np.inf, axis=0),
+    *each("linalg.matrix_power", "m", 3),
+    *each(within("linalg", "cholesky inv inv_spd det slogdet pinv matrix_rank"), "D"),
+    *each(within("linalg", "eigvalsh svdvals"), "D"),
+    *each(within("linalg", "solve solve_triangular cho_solve"), "Dm"),
+    *each("least_squares", "Dm"),
+    # Signals and networks
+    *each(within("fft", "fft ifft irfft hfft fft2 ifftn irfftn"), "c"),
+    *each(within("fft", "rfft ihfft rfft2 fftshift ifftshift"), "m"),
+    *each(within("fft", "fft rfft irfft"), "m", 37, axis=0),
+    *each(within("nn", "softmax log_softmax"), "m", axis=0),
+    *each(within("nn", "max_pool avg_pool im2col image_patches"), "x", 2),
+    *each("nn.conv", "xw", padding=1),
+]
