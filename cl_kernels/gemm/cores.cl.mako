@@ -49,8 +49,9 @@
     # (total, part of a, part of b) of each product
     terms = {
         "tf32": [("sum", "high_", "high_")],
-        "tf32x3": [("rest", "low_", "high_"), ("sum", "high_", "high_"), ("rest", "high_", "low_")],
+        "tf32x3": [("rest", "low_", "high_"), ("part", "high_", "high_"), ("rest", "high_", "low_")],
     }.get(mode, [("sum", "", "")])
+    split_sums = [f"{down}_{across}" for down in downs for across in acrosses] * (mode == "tf32x3")
     blocks = {"a": downs, "b": range(tile.warp_columns // 16)}
 %>
 ${warps.definitions(mode, emulated, stored, word, sums)}
@@ -110,13 +111,7 @@ ${warps.definitions(mode, emulated, stored, word, sums)}
 % for total, left, right in terms:
     % for down in downs:
         % for across in acrosses:
-            <% factors = f"{left}a{down}, {right}b{across // 2}.{'hi' if across % 2 else 'lo'}" %>
-            % if mode == "tf32x3" and total == "sum":
-            ## The cores round their sums towards zero, so the leading terms are added outside them.
-            sum${down}_${across} += multiply_blocks(${factors}, (float4)(0), exchange);
-            % else:
-            ${total}${down}_${across} = multiply_blocks(${factors}, ${total}${down}_${across}, exchange);
-            % endif
+            ${total}${down}_${across} = multiply_blocks(${left}a${down}, ${right}b${across // 2}.${"hi" if across % 2 else "lo"}, ${total}${down}_${across}, exchange);
         % endfor
     % endfor
 % endfor
@@ -162,6 +157,9 @@ KERNEL(${tile.group_size}) gemm_cores(${tiles.parameters()})
     for (index_t slices_left = slices; slices_left > 0; slices_left--) {
         ${warps.await_copies(emulated, tile.stages - 2)}
         barrier(CLK_LOCAL_MEM_FENCE);
+    % for at in split_sums:
+        float4 part${at} = 0;
+    % endfor
     % for step in range(steps):
         ${read(step)}
         % if step == 0:
@@ -169,10 +167,14 @@ KERNEL(${tile.group_size}) gemm_cores(${tiles.parameters()})
         % endif
         ${multiply()}
     % endfor
+        ## The cores round their sums towards zero, so the leading terms are added up outside them.
+    % for at in split_sums:
+        sum${at} += part${at};
+    % endfor
         ${next_stage("reading")}
     }
 
-% for at in [f"{down}_{across}" for down in downs for across in acrosses] * (mode == "tf32x3"):
+% for at in split_sums:
     ## An infinity has no low part: it would turn the sum into NaN.
     sum${at} += select((float4)(0), rest${at}, isfinite(sum${at}));
 % endfor

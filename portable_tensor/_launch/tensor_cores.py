@@ -18,7 +18,7 @@ from .._tensor import upload
 from . import gemm_tiled
 from .product import A, B, Product
 
-# In shorter sums, splitting the operands costs more than twice float32's own error.
+# In shorter sums, splitting the operands can cost more than twice float32's own error.
 _LEAST_DEPTH_FOR_TF32X3 = 64
 
 
