@@ -57,7 +57,7 @@ def test_indices_may_be_one_integer_or_an_empty_list():
         (np.exceptions.AxisError, lambda x: pt.take(x, [0], -3)),
         (ValueError, lambda x: pt.take(x, [0], 0, out=x)),
         (ValueError, lambda x: pt.take_along_axis(x, [0])),
-        (ValueError, lambda x: pt.take_along_axis(x, [[0]] * 3)),
+        (IndexError, lambda x: pt.take_along_axis(x, [[0]] * 3)),
     ],
 )
 def test_bad_arguments_raise_before_any_launch(error, call):

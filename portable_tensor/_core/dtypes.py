@@ -66,6 +66,13 @@ def position_dtype(count: int) -> DType:
     return int32 if count < 2**31 else int64
 
 
+def as_scalar(value: Any, dtype: DType, name: str) -> Any:
+    """`value` as a kernel's argument. `dtype.type` alone would turn a sequence into an array."""
+    if np.ndim(value):
+        raise ValueError(f"{name} must be one number, not of shape {np.shape(value)}")
+    return dtype.type(value)
+
+
 def require_numeric(dtype: DType, operation: str) -> None:
     if dtype.names:
         raise TypeError(f"{operation} needs numbers, not the structured dtype {dtype}")

@@ -4,6 +4,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from .._core.dtypes import as_scalar
 from .._tensor import Tensor
 
 Mode = Literal["clamp", "wrap", "reflect", "constant"]
@@ -27,7 +28,7 @@ def boundary(x: Any, mode: Mode, value: Any = 0) -> Boundary:
         raise ValueError(f"mode must be one of {get_args(Mode)}, not {mode!r}")
     if mode != "constant" and x.size == 0:
         raise ValueError(f"shape {x.shape} has no elements to {mode}")
-    return Boundary(x, mode, x.dtype.type(value))
+    return Boundary(x, mode, as_scalar(value, x.dtype, "value"))
 
 
 def folded(index: Any, extent: int, mode: Mode | None) -> Any:

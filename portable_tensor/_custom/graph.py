@@ -11,7 +11,7 @@ from .._core.expression import Builder, Expression
 from .._core.options import current_options
 from .._tensor import Tensor
 
-# Keeps a kernel quick to compile, and a walk of the graph within Python's recursion limit.
+# Keeps a kernel quick to compile.
 _MOST_NODES = 200
 
 
@@ -34,15 +34,15 @@ class Node:
 def in_order(roots: Iterable[Node]) -> list[Node]:
     """Every node that `roots` need, each after its operands."""
     seen: dict[Node, None] = {}
-
-    def visit(node: Node) -> None:
-        if node not in seen:
-            for operand in node.operands:
-                visit(operand)
+    # Not recursive: the loop that `for_each` unrolls may be deeper than Python's stack.
+    stack = [(root, False) for root in roots][::-1]
+    while stack:
+        node, is_ready = stack.pop()
+        if is_ready or not node.operands:
             seen[node] = None
-
-    for root in roots:
-        visit(root)
+        elif node not in seen:
+            stack.append((node, True))
+            stack += [(operand, False) for operand in reversed(node.operands)]
     return list(seen)
 
 

@@ -19,6 +19,9 @@ from .._tensor import Tensor, numpy_ufuncs
 from .._tensor.operators import Operators
 from .graph import Node
 
+# Compilers may take minutes for this many, and Intel's crashes on a chain three times as long.
+_MOST_OPERATIONS = 1000
+
 
 class Affine(NamedTuple):
     """`constant` plus the sum of `factors` times the coordinates."""
@@ -44,6 +47,15 @@ class Space:
         self.device, self.shape = device, shape
         self.zero = Affine((0,) * len(shape), 0)
         self._positions: dict[tuple[Shape, DType], Node] = {}
+        self._operations = 0
+
+    def count_operation(self) -> None:
+        self._operations += 1
+        if self._operations > _MOST_OPERATIONS:
+            raise ValueError(
+                f"for_each unrolls Python's loops, and takes at most {_MOST_OPERATIONS:,} "
+                "operations: split the function, or write the loop in a `pt.Kernel`"
+            )
 
     def coordinates(self) -> tuple[Traced, ...]:
         axes = range(len(self.shape))
@@ -121,6 +133,7 @@ class Traced(Operators):
         # Large multipliers are hashes, which must wrap as int64 does.
         if form is not None and max(map(abs, (*form.bounds(space.shape), *form.factors))) < 2**62:
             return space.value_of(form)
+        space.count_operation()
         operands = [
             x if isinstance(x, Traced | int | float | complex) else np.asarray(x)[()]
             for x in operands

@@ -82,7 +82,10 @@ def _edges(x: Tensor, bins: Any, limits: tuple[float, float] | None) -> Tensor:
     if (bins.ndim if isinstance(bins, Tensor) else np.ndim(bins)) == 0:
         # NumPy's edges depend on nothing but the dtype and the extremes.
         extremes = [x.min().item(), x.max().item()] if limits is None and x.size else []
-        limits = limits and (_number(limits[0]), _number(limits[1]))
+        if limits is not None:
+            if len(limits) != 2:
+                raise ValueError(f"range must be a pair (lowest, highest), not {limits}")
+            limits = _number(limits[0]), _number(limits[1])
         edges = np.histogram_bin_edges(np.array(extremes, x.dtype), operator.index(bins), limits)
         return asarray(edges, x.device._implied(edges.dtype), device=x.device)
     bins = as_tensor(bins, x.device)

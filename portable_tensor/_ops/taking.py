@@ -36,7 +36,8 @@ def operands_of(
 ) -> tuple[Tensor, Indices]:
     x, indices = as_tensor(x, common_device((x, indices, out))), as_indices(indices)
     if indices.dtype.kind not in "iu":
-        raise TypeError(f"{operation} needs indices of an integer dtype, not {indices.dtype}")
+        error = IndexError if operation.endswith("along_axis") else TypeError  # as in NumPy
+        raise error(f"{operation} needs indices of an integer dtype, not {indices.dtype}")
     return x, indices
 
 
@@ -134,6 +135,11 @@ def take_along_axis(
             f"take_along_axis needs indices with one axis for each of shape {x.shape}, "
             f"not shape {indices.shape}"
         )
-    shape = broadcast_shapes((*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape)
+    try:
+        shape = broadcast_shapes((*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape)
+    except ValueError:
+        raise IndexError(
+            f"indices of shape {indices.shape} do not fit shape {x.shape} beside axis {axis}"
+        ) from None
     (checked,) = checked_indices(x.device, [(indices, axis, x.shape[axis])])
     return _gather("take_along_axis", x, checked, axis, shape, out)

@@ -66,6 +66,9 @@ class Call:
     def takes(self, parameter: str) -> bool:
         return parameter in inspect.signature(self.function(pt)).parameters
 
+    def has_one_output(self) -> bool:
+        return self.takes("out") and self.name not in ("divmod", "linalg.slogdet", "linalg.qr")
+
     def __call__(self, xp: Any, operands: Sequence[Any], **keywords: Any) -> Any:
         leading = [list(operands)] if self.name in _JOINS else operands
         if self.name == "einsum":
@@ -94,7 +97,7 @@ _STATEMENTS: dict[str, Callable[..., Any]] = {
     "kth": lambda xp, x: xp.partition(x, 2)[..., 2],
     "fused": lambda xp, a, b: getattr(xp, "fuse", lambda f: f)(lambda: (a * b + 0.1).sum(0))(),
 }
-_JOINS = ("concatenate", "stack", "hstack", "vstack", "column_stack")
+_JOINS = ("concatenate", "stack", "hstack", "vstack", "dstack", "column_stack")
 
 
 def each(names: str, letters: str, *rest: Any, **keywords: Any) -> list[Call]:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import dtypes
+from .._core.dtypes import as_scalar
 from .._core.layout import Layout, ShapeLike, dense_layout, order_like
 from .._core.window import Window
 from .._launch.recipes import extremes
@@ -163,6 +164,7 @@ def image_patches(
     stride, with an odd extra after. It reads as `fill`. The P windows count in C order.
     """
     x = as_images("image_patches", x, out)
+    fill = as_scalar(fill, x.dtype, "fill")
     axes = x.ndim - 2
     geometry = Window.parse(axes, window, stride, 0, dilation)
     pairs = _padding_pairs(padding, geometry, x.shape[1:-1])

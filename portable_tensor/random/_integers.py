@@ -54,7 +54,7 @@ def _require_valid(low: Any, high: Any, endpoint: bool, dtype: DType) -> None:
         (low > high, "low > high") if endpoint else (low >= high, "low >= high"),
     ):
         if reductions.any(is_wrong) if isinstance(is_wrong, Tensor) else is_wrong:
-            raise ValueError(f"integers: {complaint}")
+            raise ValueError(f"integers: {complaint}, with low={low} and high={high}")
 
 
 def _wrapped(bound: Any) -> Any:

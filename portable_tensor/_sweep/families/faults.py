@@ -131,7 +131,7 @@ def empty(trial: Trial, call: Call) -> None:
 
 
 def nan(trial: Trial, call: Call) -> None:
-    """NaN in the first, a middle or the last place of an operand, and all along a row and column."""
+    """NaN in an operand's first, middle or last place, and all along a row and a column."""
     for at, letter in enumerate(call.letters):
         for places in (0, 3, -1, np.r_[:SIDE, : SIDE**2 : SIDE]) if letter in "mvtxc" else ():
             values = call.operands(trial.rng)
@@ -256,10 +256,6 @@ def integer_corners(trial: Trial, name: str, dtype: np.dtype[Any]) -> None:
     trial.expect(out, expected)
 
 
-def _has_one_output(call: Call) -> bool:
-    return call.takes("out") and call.name not in ("divmod", "linalg.slogdet")
-
-
 def cases(menu: Menu) -> Iterator[Case]:
     def each(
         check: Callable[..., None], rows: Sequence[Any], *rest: Any, is_large: bool = False
@@ -274,8 +270,8 @@ def cases(menu: Menu) -> Iterator[Case]:
         (layouts, CALLS),
         (broadcast_operands, CALLS),
         (threads, CALLS),
-        (overlap, list(filter(_has_one_output, CALLS))),
-        (outputs, list(filter(_has_one_output, CALLS))),
+        (overlap, list(filter(Call.has_one_output, CALLS))),
+        (outputs, list(filter(Call.has_one_output, CALLS))),
         (empty, [call for call in with_twins if call.name not in _FAIL_IF_EMPTY]),
         (empty_batch, [call for call in CALLS if call.letters[0] == "x"]),
         (nan, [call for call in with_twins if set(call.letters) & set("mvtxc")]),
