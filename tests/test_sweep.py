@@ -150,7 +150,8 @@ def test_check_reports_every_device(command, tmp_path):
 
 
 def test_check_prints_families_by_devices(command):
-    table = command("check", "--device", "0", "--case", QUICK).stdout
+    both = "--case", QUICK, "--case", "edge-cases/truth_value"
+    table = command("check", "--device", "0", *both, "--without", "*/truth*").stdout
     assert pt.devices()[0].name in table
     assert ["edge-cases", "1", "passed"] in [line.split() for line in table.splitlines()]
 

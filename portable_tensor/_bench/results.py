@@ -32,7 +32,7 @@ class Result:
     @classmethod
     def from_json(cls, row: dict[str, Any]) -> "Result":
         peers = {name: Peer(**peer) for name, peer in row["peers"].items()}
-        result = cls(**row | {"peers": peers})
+        result = dataclasses.replace(cls(**row), peers=peers)
         timed = [] if result.seconds is None else [row["seconds"], row["rate"]]
         for number in [*timed, *(peer.ratio for peer in peers.values())]:
             if not 0 < number < math.inf:

@@ -38,6 +38,13 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         help="run only the cases with this id, start of an id, or wildcard pattern",
     )
     add(
+        "--without",
+        action="append",
+        default=[],
+        metavar="ID",
+        help="leave out the cases that --case would pick with this text",
+    )
+    add(
         "--share",
         type=_share,
         default=(0, 1),
@@ -59,7 +66,7 @@ def run(arguments: argparse.Namespace) -> int:
     devices = common.chosen_devices(arguments.device)
     if arguments.junit:
         arguments.junit.touch()  # fail now, not after the run
-    order = Order(arguments.full, tuple(arguments.case), *arguments.share)
+    order = Order(arguments.full, tuple(arguments.case), *arguments.share, tuple(arguments.without))
     jobs = arguments.jobs or min(max((os.cpu_count() or 1) // max(len(devices), 1), 1), 4)
     with _progress(devices) as on_progress:
         reports = sweep(devices, order, arguments.timeout, jobs, on_progress)

@@ -6,7 +6,7 @@ import time
 
 import portable_tensor as pt
 
-from .catalogue import cases_for, run_case
+from .catalogue import cases_for, matching, run_case
 from .child import reply
 
 
@@ -18,6 +18,7 @@ class Order:
     patterns: tuple[str, ...] = ()
     share: int = 0
     shares: int = 1
+    left_out: tuple[str, ...] = ()  # patterns
 
 
 def main(device_key: str, order_json: str) -> None:
@@ -25,6 +26,8 @@ def main(device_key: str, order_json: str) -> None:
     # Neighbours often need the same kernels, so a share is made of short runs of cases.
     run = 16 if order.full or order.patterns else 1
     chosen = cases_for(device, order.full, order.patterns)
+    unwanted = {case.id for case in matching(chosen, order.left_out)}
+    chosen = [case for case in chosen if case.id not in unwanted]
     cases = [
         case for number, case in enumerate(chosen) if number // run % order.shares == order.share
     ]

@@ -2,7 +2,7 @@
 
 import dataclasses
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -49,7 +49,7 @@ class Search:
         self._deadline = time.monotonic() + budget
         self._child: Child | None = None
 
-    def run(self, on_step: Callable[[Finding], None]) -> Iterator[Finding]:
+    def run(self, on_step: Callable[[Finding], None]) -> Generator[Finding, None, None]:
         """Yields each finding when it has gained a confirmed change."""
         waiting = []
         for finding in self.findings:
