@@ -1,16 +1,25 @@
-"""Short ways for `x[i, j]` and `x[i, j] = y[k]`, which other libraries run in Python loops."""
+"""Short ways for `x[i, j]` and `x[i, j] = y[k]`, which other libraries run in Python loops.
 
-from typing import Any
+An element is a read-only copy, and so costs a launch. But when a small tensor is read again, and
+nothing can have changed it, it is copied whole, and its elements are then views of that snapshot.
+"""
+
+import weakref
+from typing import Any, NamedTuple
 
 from .._core.dtypes import DType
 from .._core.layout import Layout
 from .._core.options import Options, current_options
 from .._launch.operands import cached_plan
-from .._runtime.commands import Buffer
+from .._runtime.commands import Buffer, Commands
 from .._runtime.device import Device
 from .._runtime.launches import Launch
 from .._tensor import Tensor, allocate
-from .copying import plan_copy
+from .._tensor.tensor import wrap
+from .copying import copy, plan_copy
+
+# Copying this much takes about as long as the launch itself.
+_MOST_SNAPSHOT_BYTES = 2**14
 
 
 class _Place:
@@ -21,7 +30,27 @@ class _Place:
     _offset: int
 
 
-def _place(x: Tensor, key: Any) -> _Place | None:
+class _Reading(NamedTuple):
+    """The small tensor that was read last."""
+
+    source: weakref.ref[Tensor]
+    layout: Layout
+    buffer_id: int
+    commands: Commands
+    writes: int  # the source is known to be unchanged while `commands.writes` is this
+    snapshot: Tensor | None
+
+
+# Only ever replaced whole. A thread that loses a race leaves a count that has been passed.
+_last: _Reading | None = None
+
+
+def _forget(_: object) -> None:
+    global _last
+    _last = None
+
+
+def _offset_of(x: Tensor, key: Any) -> int | None:
     """None unless `key` is a Python integer in range for each axis of an aligned tensor."""
     shape, strides, dtype, _ = x._layout
     positions = key if type(key) is tuple else (key,)
@@ -32,8 +61,10 @@ def _place(x: Tensor, key: Any) -> _Place | None:
         if type(position) is not int or not -extent <= position < extent:
             return None
         offset += position % extent * stride
-    if offset % dtype.itemsize:
-        return None
+    return None if offset % dtype.itemsize else offset
+
+
+def _place(x: Tensor, offset: int) -> _Place:
     place = _Place()
     place._buffer, place._offset = x._buffer, offset
     return place
@@ -48,25 +79,55 @@ def _plan(device: Device, options: Options, dtype: DType) -> tuple[Launch, Layou
     return launch, Layout((), (), dtype)
 
 
+def _snapshot_of(x: Tensor) -> Tensor | None:
+    """A copy of `x`, if that was read last and is unchanged."""
+    global _last
+    last = _last
+    if last is None or last.source() is not x:
+        return None
+    has_same_storage = last.layout is x._layout and last.buffer_id == id(x._buffer)
+    commands = last.commands
+    if not has_same_storage or commands.writes != last.writes or commands.has_other_writers:
+        return None
+    if last.snapshot is None:
+        _last = last = last._replace(writes=last.writes + 1, snapshot=copy(x))
+    return last.snapshot
+
+
 def read(x: Tensor, key: Any) -> Tensor | None:
     """`x[key]`, or None if that needs the general way."""
-    if (source := _place(x, key)) is None:
+    global _last
+    if (offset := _offset_of(x, key)) is None:
         return None
-    launch, layout = _plan(x._device, current_options(), x._layout.dtype)
-    element = allocate(x._device, layout, layout.dtype.itemsize)
-    launch((element, source))
+    device = x._device
+    launch, layout = _plan(device, current_options(), x._layout.dtype)
+    if (snapshot := _snapshot_of(x)) is not None:
+        place = _offset_of(snapshot, key)
+        assert place is not None
+        element = wrap(device, snapshot._buffer, place, layout)
+    else:
+        element = allocate(device, layout, layout.dtype.itemsize)
+        launch((element, _place(x, offset)))
+        if x.nbytes <= _MOST_SNAPSHOT_BYTES:
+            source, commands = weakref.ref(x, _forget), device._commands
+            _last = _Reading(source, x._layout, id(x._buffer), commands, commands.writes, None)
     element._access = "element"
     return element
 
 
 def write(x: Tensor, key: Any, value: Any) -> bool:
     """Do `x[key] = value` and return True, or return False if that needs the general way."""
+    global _last
     if type(value) is not Tensor or value._access != "element" or x._access != "write":
         return False
-    dtype = x._layout.dtype
-    is_alike = value._device is x._device and value._layout.dtype is dtype
-    if not is_alike or value._layout.shape or value._offset or (target := _place(x, key)) is None:
+    device, dtype = x._device, x._layout.dtype
+    is_alike = value._device is device and value._layout.dtype is dtype and not value._layout.shape
+    if not is_alike or value._offset % dtype.itemsize or (offset := _offset_of(x, key)) is None:
         return False
-    # An element has a buffer of its own, which nothing can write to: it overlaps no output.
-    _plan(x._device, current_options(), dtype)[0]((target, value))
+    last, commands = _last, device._commands
+    is_current = last is not None and last.commands is commands and last.writes == commands.writes
+    # Nothing can write to an element's buffer, so it overlaps no output.
+    _plan(device, current_options(), dtype)[0]((_place(x, offset), value))
+    if last and is_current and last.buffer_id != id(x._buffer):
+        _last = _Reading(*last[:4], last.writes + 1, last.snapshot)
     return True

@@ -48,6 +48,10 @@ class Commands:
         self.found, self.quirks = found, quirks
         self.guard = DriverGuard()
         self.stretch_left = 1.0
+        # Launches and uploads. While it stands still, and there are no other writers such as a
+        # pyopencl array that shares a buffer, no tensor on the device has changed.
+        self.writes = 0
+        self.has_other_writers = False
         self._compute_units = found.handle.max_compute_units
         self._stretch_ends: deque[cl.Event] = deque()
         self._queued_uploads: deque[cl.Event] = deque()  # each keeps its source alive
@@ -113,10 +117,15 @@ class Commands:
             trace.before_write(buffer)
         work = Work("upload", "", source.nbytes, 0, is_call)
         if source.nbytes > _MOST_QUEUED_BYTES:
-            self._transfer(_write_buffer, buffer, offset, source, work)
+            try:
+                self._transfer(_write_buffer, buffer, offset, source, work)
+            finally:  # afterwards, since other threads go on meanwhile
+                with self.guard.lock:
+                    self.writes += 1
             return
         copy = source.tobytes()
         with self.guard.lock:
+            self.writes += 1
             event = self.enqueue(
                 lambda queue, after: _write_buffer(queue, buffer, copy, offset, after, False), work
             )

@@ -109,6 +109,7 @@ class Launch:
             kernel.set_buffers(buffers)
             if values:
                 kernel.set_values(values)
+            commands.writes += 1
             if profiler.active:
                 commands.enqueue(self._enqueue, self.work)
             elif self._start is None or self._start():  # a failure is pyopencl's to raise

@@ -211,6 +211,7 @@ class Memory:
         with self._guard.lock:
             self._make_room(nbytes)
             shared = SharedBuffer(self._commands, nbytes)
+            self._commands.has_other_writers = True
             self._unpooled.add(shared)
             self._allocations += 1
         return shared
@@ -228,6 +229,7 @@ class Memory:
                     f"the buffer belongs to another OpenCL context than {self._found.name}'s: "
                     "create it in `device.queue.context`"
                 )
+            self._commands.has_other_writers = True
             parent = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
             offset: Any = 0 if parent is None else buffer.get_info(cl.mem_info.OFFSET)
             is_writeable = not buffer.flags & cl.mem_flags.READ_ONLY

@@ -30,17 +30,12 @@ def no_device_form(called: str, keywords: Sequence[str] = ()) -> TypeError:
     )
 
 
-def _where(condition: Any, x: Any = None, y: Any = None, /) -> Any:
-    return pt.nonzero(condition) if x is None and y is None else pt.where(condition, x, y)
-
-
 def _shares_memory(x1: Any, x2: Any, /) -> bool:
     return all(isinstance(x, pt.Tensor) for x in (x1, x2)) and pt.shares_memory(x1, x2)
 
 
 # Where NumPy's function does more than ours, or only looks at a dtype.
 _ADAPTERS: dict[Function, Function] = {
-    np.where: _where,
     np.shares_memory: _shares_memory,
     np.may_share_memory: _shares_memory,
     np.iscomplexobj: lambda x: x.dtype.kind == "c",

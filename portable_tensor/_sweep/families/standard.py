@@ -215,6 +215,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross("standard", "elements", _check_elements, dtypes.NUMERIC, _LAYOUTS)
     yield from menu.cross("standard", "fill_diagonal", _check_fill_diagonal, _DTYPES, _LAYOUTS)
     yield from menu.cross("standard", "logspace", _check_logspace, dtypes.FLOATS[1:])
+    yield from menu.cross("standard", "pow-special", _check_power_of_half, dtypes.FLOATS)
     inexact = (*dtypes.FLOATS, *dtypes.COMPLEXES)
     yield from menu.cross("standard", "nan_to_num", _check_nan_to_num, inexact, _LAYOUTS)
     yield from menu.cross("standard", "angle", _check_angle, inexact[1:], _LAYOUTS)
