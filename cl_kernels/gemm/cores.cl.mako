@@ -1,4 +1,4 @@
-## A batch of matrix products on tensor cores. tiles.cl.mako lists the other parameters.
+## A batch of matrix products on tensor cores, GPU form. tiles.cl.mako lists more parameters.
 ##
 ##   mode:     "float16", "tf32", "tf32x3" or "float64"
 ##   emulated: whether lib/warps.cl.mako writes portable C in place of PTX

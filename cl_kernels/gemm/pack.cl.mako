@@ -1,4 +1,4 @@
-## Copies one operand of a CPU product, seen as (outer, depth), into panels that the product reads
+## Copies one operand, seen as (outer, depth), into panels that the product's CPU form reads
 ## in order. This absorbs strides, transposes and casts.
 ##
 ##   packed[matrix][panel][k][width], padded with values whose sums are never written

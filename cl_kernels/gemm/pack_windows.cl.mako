@@ -1,5 +1,5 @@
 ## Packs a band of a convolution's columns into the panels of pack.cl.mako, straight from the image.
-## Element (outer, k) is at the offset of `outer` in the nest `pixel` plus that of k in `tap`.
+## CPU form. Element (outer, k) is at the offset of `outer` in the nest `pixel` plus that of k in `tap`.
 ##
 ##   source_dtype, sum_dtype
 ##   lanes, vectors: as in pack.cl.mako

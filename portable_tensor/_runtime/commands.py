@@ -141,15 +141,10 @@ class Commands:
     def _transfer(
         self, function: Any, buffer: Buffer, offset: int, host: NDArray[np.uint8], work: Work
     ) -> None:
-        """It blocks: on NVIDIA's driver, that is quicker than a wait for its event."""
+        """It blocks: on NVIDIA's driver, that is quicker than a wait for its event. It keeps the
+        lock meanwhile, as that driver can crash when other threads use the queue."""
         with self.guard.lock:
-            if profiler.active or self._is_serial:
-                self.enqueue(
-                    lambda queue, after: function(queue, buffer, host, offset, after), work
-                )
-                return
-            queue = self.queue
-        function(queue, buffer, host, offset)
+            self.enqueue(lambda queue, after: function(queue, buffer, host, offset, after), work)
 
     def finish(self) -> None:
         with self.guard.lock:
