@@ -1,7 +1,8 @@
 """The kinds of fault in the family `edge-cases`, each in every operation that could have it."""
 
 import operator
-from collections.abc import Callable, Iterator, Sequence
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -109,9 +110,9 @@ def outputs(trial: Trial, call: Call) -> None:
 
 
 # If one operand of these is empty, NumPy leaves the others unchecked.
-_UNCHECKED_IF_EMPTY = ("take", "setitem", "put", "bincount")
-# NumPy trips over its own arithmetic on an empty axis. The family `statistics` has these.
-_FAIL_IF_EMPTY = ("average", "quantile", "percentile")
+_UNCHECKED_IF_EMPTY = ("take", "setitem", "put")
+# On an empty axis NumPy trips over its own arithmetic, or forgets the weights' dtype.
+_ODD_IF_EMPTY = re.compile("average|quantile|percentile|bincount,jv")
 
 
 def empty_batch(trial: Trial, call: Call) -> None:
@@ -130,13 +131,28 @@ def empty(trial: Trial, call: Call) -> None:
             _expect_as_numpy(trial, call, [each[key] for each, key in zip(values, keys)])
 
 
-def nan(trial: Trial, call: Call) -> None:
-    """NaN in an operand's first, middle or last place, and all along a row and a column."""
+_ANY_FLOATS = "mvtxc"
+# Which terms turn to NaN depends on the algorithm, or the docs say how these differ from NumPy.
+_OWN_INFINITIES = re.compile("fft|linalg|least_squares|quantile|percentile|floor_divide|divmod")
+
+
+def _expect_with(trial: Trial, call: Call, special: float) -> None:
+    """`special` in an operand's first, middle or last place, and all along a row and a column."""
     for at, letter in enumerate(call.letters):
-        for places in (0, 3, -1, np.r_[:SIDE, : SIDE**2 : SIDE]) if letter in "mvtxc" else ():
+        for places in (0, 3, -1, np.r_[:SIDE, : SIDE**2 : SIDE]) if letter in _ANY_FLOATS else ():
             values = call.operands(trial.rng)
-            values[at].put(places, np.nan, mode="wrap")
+            values[at].put(places, special, mode="wrap")
             _expect_as_numpy(trial, call, values)
+
+
+def nan(trial: Trial, call: Call) -> None:
+    _expect_with(trial, call, np.nan)
+
+
+def infinity(trial: Trial, call: Call) -> None:
+    """A compensated sum turns infinity into NaN, unless it takes care."""
+    _expect_with(trial, call, np.inf)
+    _expect_with(trial, call, -np.inf)
 
 
 def threads(trial: Trial, call: Call) -> None:
@@ -258,29 +274,28 @@ def integer_corners(trial: Trial, name: str, dtype: np.dtype[Any]) -> None:
 
 def cases(menu: Menu) -> Iterator[Case]:
     def each(
-        check: Callable[..., None], rows: Sequence[Any], *rest: Any, is_large: bool = False
-    ) -> Iterator[Case]:
-        """All rows, or in the sample the first."""
-        for row in rows if menu.full else rows[:1]:
-            yield Case("faults", check.__name__, check, (row, *rest), is_large=is_large)
+        check: Callable[..., None], rows: Iterable[Any], sampled: str, *rest: Any, **flags: Any
+    ) -> list[Case]:
+        """All rows, or in the sample the first that starts with `sampled`."""
+        every = [Case("faults", check.__name__, check, (row, *rest), **flags) for row in rows]
+        chosen = next(case for case in every if str(case.arguments[0]).startswith(sampled))
+        return every if menu.full else [chosen]
 
     # NumPy's weighted histogram is a difference of running sums, which spreads a NaN to later bins.
     with_twins = [call for call in CALLS if call.function(np) and call.name != "weighted_histogram"]
-    for check, calls in (
-        (layouts, CALLS),
-        (broadcast_operands, CALLS),
-        (threads, CALLS),
-        (overlap, list(filter(Call.has_one_output, CALLS))),
-        (outputs, list(filter(Call.has_one_output, CALLS))),
-        (empty, [call for call in with_twins if call.name not in _FAIL_IF_EMPTY]),
-        (empty_batch, [call for call in CALLS if call.letters[0] == "x"]),
-        (nan, [call for call in with_twins if set(call.letters) & set("mvtxc")]),
-    ):
-        yield from each(check, calls)
-    yield from each(solver_status, [*_SOLVERS, *_ITERATIONS])
+    with_floats = [call for call in with_twins if set(call.letters) & set(_ANY_FLOATS)]
+    yield from each(layouts, CALLS, "interp")
+    yield from each(broadcast_operands, CALLS, "sort")
+    yield from each(threads, CALLS, "unique")
+    yield from each(overlap, filter(Call.has_one_output, CALLS), "cumsum")
+    yield from each(outputs, filter(Call.has_one_output, CALLS), "fft.rfft")
+    yield from each(empty, (x for x in with_twins if not _ODD_IF_EMPTY.match(str(x))), "getitem")
+    yield from each(empty_batch, (x for x in CALLS if x.letters[0] == "x"), "nn.conv")
+    yield from each(nan, with_floats, "median")
+    yield from each(infinity, (x for x in with_floats if not _OWN_INFINITIES.search(x.name)), "cum")
+    yield from each(solver_status, _SOLVERS | _ITERATIONS, "solve_triangular")
     for dtype in (pt.int32, pt.int8, pt.uint16, pt.int64)[: None if menu.full else 1]:
-        yield from each(integer_corners, ["floordiv", "mod", "lshift", "rshift"], dtype)
-    yield from each(stalling, [*_TOTALS, *_STORED_TOTALS], is_large=True)
-    if menu.full:
-        for name in _TOTALS:
-            yield Case("faults", "stalling-past_2^31", past_2_to_the_31, (name,), is_large=True)
+        yield from each(integer_corners, ("floordiv", "mod", "lshift", "rshift"), "floor", dtype)
+    yield from each(stalling, _TOTALS | _STORED_TOTALS, "nansum", is_large=True)
+    for name in _TOTALS if menu.full else ():
+        yield Case("faults", "stalling-past_2_to_the_31", past_2_to_the_31, (name,), is_large=True)
