@@ -127,7 +127,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 ## pow(a, 0.5), which unlike the root is positive at -0 and at minus infinity.
 <%def name="power_of_half(t)">
     const ${t} root = ${lib.op("sqrt", t)}(a);
-    return ${"root" if t.kind == "c" else f"a == ({t})(-INFINITY) ? -a : fabs(root)"};
+    return ${"root" if t.kind == "c" else f"(a == ({t})0 || a == ({t})(-INFINITY)) ? fabs(a) : root"};
 </%def>
 
 ## Euclid's algorithm on the magnitudes, which `abs` gives as unsigned.
