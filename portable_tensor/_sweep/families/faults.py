@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
+from ..._core import dtypes
 from ..calls import CALLS, SIDE, Call
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require
@@ -294,7 +295,9 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from each(nan, with_floats, "median")
     yield from each(infinity, (x for x in with_floats if not _OWN_INFINITIES.search(x.name)), "cum")
     yield from each(solver_status, _SOLVERS | _ITERATIONS, "solve_triangular")
-    for dtype in (pt.int32, pt.int8, pt.uint16, pt.int64)[: None if menu.full else 1]:
+    for dtype in (dtypes.int32, dtypes.int8, dtypes.uint16, dtypes.int64)[
+        : None if menu.full else 1
+    ]:
         yield from each(integer_corners, ("floordiv", "mod", "lshift", "rshift"), "floor", dtype)
     yield from each(stalling, _TOTALS | _STORED_TOTALS, "nansum", is_large=True)
     for name in _TOTALS if menu.full else ():
