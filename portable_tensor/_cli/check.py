@@ -66,7 +66,8 @@ def run(arguments: argparse.Namespace) -> int:
     devices = common.chosen_devices(arguments.device)
     if arguments.junit:
         arguments.junit.touch()  # fail now, not after the run
-    order = Order(arguments.full, tuple(arguments.case), *arguments.share, tuple(arguments.without))
+    share, shares = arguments.share
+    order = Order(arguments.full, tuple(arguments.case), share, shares, tuple(arguments.without))
     jobs = arguments.jobs or min(max((os.cpu_count() or 1) // max(len(devices), 1), 1), 4)
     with _progress(devices) as on_progress:
         reports = sweep(devices, order, arguments.timeout, jobs, on_progress)
