@@ -255,6 +255,8 @@ def rng():
         (ValueError, "7", lambda: pt.split(ones(3), 7)),
         (ValueError, "7", lambda: pt.histogram(ones(3), range=(0, 1, 7))),
         (ValueError, r"\(2,\)", lambda: pt.boundary(ones(3), "constant", (0, 0))),
+        (ValueError, r"nan .*\(2,\)", lambda: pt.nan_to_num(ones(3), nan=(0, 0))),
+        (TypeError, "int", lambda: pt.einsum(7, ones(3))),
         (AxisError, "7", lambda: pt.moveaxis(ones(3, 3), 0, 7)),
         (AxisError, "7", lambda: pt.swapaxes(ones(3, 3), 0, 7)),
         (AxisError, "7", lambda: pt.permute_dims(ones(3, 3), (0, 7))),

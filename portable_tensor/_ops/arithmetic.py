@@ -276,14 +276,18 @@ def nan_to_num(
     if x.dtype.kind != "f":
         return delivered(x, out)
     most = np.finfo(x.dtype).max
-    scalars = nan, most if posinf is None else posinf, -most if neginf is None else neginf
+    scalars = {
+        "nan": nan,
+        "posinf": most if posinf is None else posinf,
+        "neginf": -most if neginf is None else neginf,
+    }
     build = Builder([x.dtype] * 4)
     value, for_nan, for_high, for_low = build.arguments
     bound = build.apply("where", build.test("signbit", value), for_low, for_high)
     stand_in = build.apply("where", build.test("isnan", value), for_nan, bound)
     result = build.apply("where", build.test("isfinite", value), value, stand_in)
     expression = build.finish(build.cast(result, out.dtype))
-    arguments = x, *map(x.dtype.type, scalars)
+    arguments = x, *(dtypes.as_scalar(number, x.dtype, name) for name, number in scalars.items())
     return through_aligned(
         out, lambda target: run_map("nan_to_num", expression, [target], arguments)
     )

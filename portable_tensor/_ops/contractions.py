@@ -106,6 +106,8 @@ def _labels(text: str, rank: int) -> tuple[Label, ...]:
 def _parse(
     subscripts: str, ranks: Sequence[int]
 ) -> tuple[list[tuple[Label, ...]], tuple[Label, ...]]:
+    if not isinstance(subscripts, str):
+        raise TypeError(f"einsum's subscripts must be a string, not {type(subscripts).__name__}")
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     if inputs.count(",") + 1 != len(ranks):
         raise ValueError(f"einsum: {subscripts!r} is not for {len(ranks)} operands")
