@@ -141,10 +141,15 @@ class Commands:
     def _transfer(
         self, function: Any, buffer: Buffer, offset: int, host: NDArray[np.uint8], work: Work
     ) -> None:
-        """It blocks: on NVIDIA's driver, that is quicker than a wait for its event. It keeps the
-        lock meanwhile, as that driver can crash when other threads use the queue."""
+        # On NVIDIA's driver a blocking transfer is quicker than a wait for its event. It keeps the
+        # lock meanwhile, as that driver can crash when other threads use the queue.
+        blocks = not self.quirks.works_in_finish
         with self.guard.lock:
-            self.enqueue(lambda queue, after: function(queue, buffer, host, offset, after), work)
+            event = self.enqueue(
+                lambda queue, after: function(queue, buffer, host, offset, after, blocks), work
+            )
+        if not blocks:
+            self._wait_for(event)
 
     def finish(self) -> None:
         with self.guard.lock:
@@ -164,4 +169,10 @@ class Commands:
             if len(events) <= most:
                 return
             oldest = events.popleft()
-        self.wait(oldest.wait)
+        self._wait_for(oldest)
+
+    def _wait_for(self, event: cl.Event) -> None:
+        is_done = event.command_execution_status == cl.command_execution_status.COMPLETE
+        if self.quirks.works_in_finish and not is_done:
+            self.finish()
+        self.wait(event.wait)

@@ -68,6 +68,7 @@ class Quirks:
     caches_programs: bool = _ruled(SWITCH, default=False)
     slow_profiling: bool = _ruled(SWITCH, default=False)
     costly_events: bool = _ruled(SWITCH, default=False)
+    works_in_finish: bool = _ruled(SWITCH, default=False)
     most_loop_steps: int = _ruled(whole(2**12, 2**40), default=2**40)
     mixed_angles_fail: bool = _ruled(SWITCH, default=False)
 
