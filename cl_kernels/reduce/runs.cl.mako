@@ -17,6 +17,7 @@
     fields = state.module.fields
     inputs = [x.name for x in arguments if x.role != "scalar"]
     fastest = reduced_rank - 1
+    is_flat = along == "reduced" and any(x.access == "unit" for x in arguments)
 
     def offset(x):
         return (f"{x.name}_kept + {x.name}_reduced + ahead * {x.name}_reduced_stride{fastest}"
@@ -48,10 +49,21 @@ KERNEL(1) reduce_runs(
         while (step < end) {
             ${loops.locate("reduced", reduced_rank, inputs, "step")}
             const int count = min(min((index_t)${block}, end - step), run_length - reduced_at${fastest});
+% if is_flat:
+            const int whole = min((index_t)count, columns / ${lanes} - reduced_at${fastest});
+% endif
             for (int pack = 0; pack < packs; pack++) {
                 ${state.declare(recipe, lanes, "block")}
                 ${state.reset(recipe, lanes, "block")}
-                for (int ahead = 0; ahead < count; ahead++) {
+                int ahead = 0;
+% if is_flat:
+                ## Whole vectors of contiguous operands need no test.
+                for (; ahead < whole; ahead++) {
+                    ${state.element(recipe, lanes, arguments, offset, lanes)}
+                    ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}
+                }
+% endif
+                for (; ahead < count; ahead++) {
 % if along == "kept":
                     const int valid = min(${lanes}, width - pack * ${lanes});
 % else:

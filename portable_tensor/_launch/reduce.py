@@ -308,10 +308,12 @@ def _runs(device: Device, problem: _Problem, along: str, may_split: bool) -> _Ge
     splits, steps_per_split = _divide(steps, wanted if may_split else 1, 16)
     units = kept_count * splits
     units_per_item = min(max(_ELEMENTS_PER_CPU_ITEM * units // max(elements, 1), 1), 4096)
+    (fastest,) = problem.of_inputs(getattr(problem, along)[-1:])
+    is_flat = all(stride == 1 for stride in fastest.strides)
     return _Geometry(
         "runs",
         along,
-        {},
+        {x.name: "unit" for x, _ in problem.inputs if is_flat},
         strip * lanes,
         {"lanes": lanes, "strip": strip, "block": 8 if along == "kept" else 16},
         {
