@@ -7,6 +7,26 @@
 ## are index_t between launches. The launch with `is_last` writes them as long, and no values.
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 
+## `name(a, descending)`: unsigned keys in the order of the real elements whose bits are in `a`.
+## Both zeros have one key, and NaN has the greatest in either direction.
+<%def name="key_function(name, t, lanes='')">
+<%
+    bits = t.bits // 2 if t.kind == "c" else t.bits
+    key, suffix = ("ulong", "ul") if bits == 64 else ("uint", "u")
+    sign = f"{1 << bits - 1:#x}{suffix}"
+%>
+INLINE ${key}${lanes} ${name}(${key}${lanes} a, int descending)
+{
+% if t.kind in "fc":
+    const ${key}${lanes} size = a & (${sign} - 1);
+    const ${key}${lanes} ranked = a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - size;
+    return size > ${hex({16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits])}${suffix} ? (${key}${lanes})NAN_KEY : ranked;
+% else:
+    return a ^ ${sign if t.kind == "i" else "0" + suffix} ^ -(${key})descending;
+% endif
+}
+</%def>
+
 ## value_t, and precedes(a, b, descending). Elements move and compare as bits, so no device can
 ## flush a denormal or change a NaN.
 <%def name="order(dtype)">
@@ -14,25 +34,11 @@
     t = lib.type(dtype)
     bits = t.bits // 2 if t.kind == "c" else t.bits
     word = {8: "uchar", 16: "ushort", 32: "uint", 64: "ulong"}[bits]
-    key, suffix = ("ulong", "ul") if bits == 64 else ("uint", "u")
-    sign = f"{1 << bits - 1:#x}{suffix}"
+    key = "ulong" if bits == 64 else "uint"
 %>
 typedef ${word}${"2" if t.kind == "c" else ""} value_t;
-% if t.kind in "fc":
 #define NAN_KEY (~(${key})0)
-## Both zeros have one key, and NaN has the greatest in either direction.
-INLINE ${key} key_of(${key} a, int descending)
-{
-    const ${key} size = a & (${sign} - 1);
-    const ${key} ranked = (int)(a >> ${bits - 1}) == descending ? ${sign} + size : ${sign} - size;
-    return size > ${hex({16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits])}${suffix} ? NAN_KEY : ranked;
-}
-% else:
-INLINE ${key} key_of(${key} a, int descending)
-{
-    return a ^ ${sign if t.kind == "i" else "0"} ^ -(${key})descending;
-}
-% endif
+${key_function("key_of", t)}
 INLINE bool precedes(value_t a, value_t b, int descending)
 {
 % if t.kind == "c":

@@ -1,4 +1,4 @@
-"""Benchmarks of running sums, and of the selections that rest on them."""
+"""Benchmarks of running sums, selections, searches and scatters."""
 
 import functools
 from collections.abc import Callable
@@ -44,6 +44,30 @@ def _searching(count: int, device: pt.Device) -> Contest:
     return _exact(lambda table, x: table.searchsorted(x), device, table, normal((count,)))
 
 
+def _counting(count: int, device: pt.Device) -> Contest:
+    return _exact(lambda x: np.histogram(x, 100, (-4, 4))[0], device, normal((count,)))
+
+
+def _assigning(count: int, device: pt.Device) -> Contest:
+    def assigned(indices: Any, values: Any) -> Any:
+        result = np.empty_like(values)
+        result[indices] = values
+        return result
+
+    return _exact(assigned, device, np.random.default_rng(0).permutation(count), normal((count,)))
+
+
+def _adding_at(count: int, device: pt.Device) -> Contest:
+    def totals(start: Any, indices: Any, values: Any) -> Any:
+        result = start.copy()
+        np.add.at(result, indices, values)
+        return result
+
+    indices = np.random.default_rng(0).integers(0, 1000, count)
+    whole = normal((count,)).round()  # so that the order of the sums does not matter
+    return _exact(totals, device, np.zeros(1000, whole.dtype), indices, whole)
+
+
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
     """By name. Large GPUs get sizes that fill them."""
     power, work = 28 if has_room(device) else 24, functools.partial
@@ -53,4 +77,7 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
         f"cumulative sum {side}x{side}, axis 0": work(_cumulative_sum, (side, side), 0),
         "boolean mask 2^24": work(_masking, 2**24),
         "searchsorted 2^22 in 2^16": work(_searching, 2**22),
+        "histogram 2^24 in 100 bins": work(_counting, 2**24),
+        "assignment by 2^24 indices": work(_assigning, 2**24),
+        "add.at 2^24 in 1000": work(_adding_at, 2**24),
     }

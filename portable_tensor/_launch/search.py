@@ -11,7 +11,7 @@ from .._runtime.profiler import Work
 from .nests import capped_groups
 from .operands import cached_plan
 
-_CPU_SEARCHES, _GPU_SEARCHES = (8, 256), (4, 1)  # in step, and turns of those for each item
+_CPU_SEARCHES, _GPU_SEARCHES = (16, 128), (4, 1)  # in step, and turns of those for each item
 _LEAST_CPU_TALLY, _TALLIES_PER_CORE = 2**15, 4
 _TALLIES_PER_GPU_ITEM = 64
 
