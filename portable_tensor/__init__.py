@@ -99,6 +99,7 @@ from ._tensor.pickling import _restore_tensor as _restore_tensor  # every pickle
 # Now, so that it also holds if the program asks pyopencl for its platforms first.
 _drivers.expose_unregistered_drivers()
 
+__version__ = "0.1.0"
 __array_api_version__ = "2025.12"
 
 # NumPy's other names

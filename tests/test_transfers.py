@@ -8,7 +8,7 @@ import pytest
 import portable_tensor as pt
 from portable_tensor._runtime import staging
 
-STAGED = "[[device]]\ntransfer.staging_threads = 3"
+STAGED = "[[device]]\ntransfer = { staging_threads = 3, maps_buffers = false }"
 
 
 @pytest.fixture
@@ -30,6 +30,16 @@ def test_staged_transfers_from_several_threads_count_once_each(reopened, host):
     assert (profile.bytes_to_device, profile.bytes_to_host) == (host.nbytes, host.nbytes - 4)
     calls = dict(line.split()[:2] for line in str(profile).splitlines())
     assert calls["upload"] == calls["download"] == "1"
+
+
+def test_a_large_download_waits_for_earlier_work_and_counts_once(pt_device, host):
+    x = pt.asarray(host)
+    with pt.profile() as profile:
+        x += 1
+        result = x[3:].numpy()
+    x += 1
+    np.testing.assert_array_equal(result, host[3:] + 1)
+    assert profile.bytes_to_host == result.nbytes
 
 
 def test_a_failure_in_any_piece_reaches_the_caller(reopened, host, monkeypatch):

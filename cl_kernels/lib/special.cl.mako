@@ -16,7 +16,15 @@
         return number(t, first) + (f" + {x} * ({polynomial(t, x, others)})" if others else "")
 %>
 <%def name="erf(t)">return erf(a);</%def>
-<%def name="erfc(t)">return erfc(a);</%def>
+
+<%def name="erfc(t)">
+% if lib.quirks.loose_erfc_tail and t.word == "float":
+    const ${t} tail = ${lib.op("erfcx", t)}(a) * exp(-a * a) * (1 - ${lib.helper("special", "product_error", t)}(a, a));
+    return a > 6 && a < 10 ? tail : erfc(a);
+% else:
+    return erfc(a);
+% endif
+</%def>
 
 ## Mesa's lgamma underflows just below zero.
 <%def name="gammaln(t)">return isinf(a) ? a : fabs(a) < 1e-17f ? -log(fabs(a)) : lgamma(a);</%def>
@@ -47,7 +55,7 @@ INLINE ${t} ${name}(${t} a, ${t} b)
     ## In the tail, erfc would magnify the rounding error of z by 2 z^2.
     const ${t} z = -a * ${number(t, rounded)};
     const ${t} lost = ${lib.helper("special", "product_error", t)}(-a, ${number(t, rounded)}) - a * ${number(t, ROOT_HALF - rounded + ROOT_HALF_REST)};
-    return erfc(z) * (0.5f - (z > 1 && z < 30 ? z * lost : (${t})0));
+    return ${lib.op("erfc", t)}(z) * (0.5f - (z > 1 && z < 30 ? z * lost : (${t})0));
 </%def>
 
 <%def name="log_ndtr(t)">

@@ -1,11 +1,9 @@
-"""LAPACK's scaled residuals for orthogonal factorisations. Below `LIMIT` is a pass."""
+"""LAPACK's scaled residuals for orthogonal factorisations. Below `residuals.LIMIT` is a pass."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-
-LIMIT = 30
 
 
 def doubled(x: NDArray[Any]) -> NDArray[Any]:

@@ -1,9 +1,10 @@
 """A device's context and queue: enqueueing, waiting, and transfers to and from the host."""
 
+import contextlib
 import ctypes
 import functools
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -35,6 +36,7 @@ _MOST_QUEUED_BYTES, _MOST_QUEUED_UPLOADS = 2**16, 64
 # `cl.enqueue_copy` takes longer to choose between these than a small transfer takes.
 _write_buffer: Any = _cl._enqueue_write_buffer
 _read_buffer: Any = _cl._enqueue_read_buffer
+_map_buffer: Any = cl.enqueue_map_buffer
 
 
 @functools.cache
@@ -137,6 +139,25 @@ class Commands:
     ) -> None:
         work = Work("download", "", target.nbytes, 0, is_call)
         self._transfer(_read_buffer, buffer, offset, target, work)
+
+    @contextlib.contextmanager
+    def mapped(self, buffer: Buffer, offset: int, nbytes: int) -> Iterator[NDArray[np.uint8]]:
+        """The buffer's bytes, for a download."""
+        region: list[Any] = []
+
+        def map_region(queue: cl.CommandQueue, after: Any) -> cl.Event:
+            where = (cl.map_flags.READ, offset, (nbytes,), np.uint8)
+            region.extend(_map_buffer(queue, buffer, *where, wait_for=after))
+            return region[1]
+
+        self.finish()
+        with self.guard.lock:
+            self.enqueue(map_region, Work("download", "", nbytes))
+        try:
+            yield region[0]
+        finally:
+            with self.guard.lock:
+                region[0].base.release(self.queue)
 
     def _transfer(
         self, function: Any, buffer: Buffer, offset: int, host: NDArray[np.uint8], work: Work

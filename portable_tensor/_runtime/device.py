@@ -39,7 +39,7 @@ class Device:
         self._compute_units = handle.max_compute_units
         self._max_argument_bytes = handle.max_parameter_size
         self._commands = Commands(found, self._settings.quirks)
-        self._memory = Memory(self._commands, self._settings.transfer.staging_threads)
+        self._memory = Memory(self._commands, self._settings.transfer)
         self._programs = Programs(self._commands)
 
     @property

@@ -1,7 +1,9 @@
 """Host memory that a driver knows of: pinned for transfers, or shared with the device."""
 
 import contextlib
+import ctypes
 import mmap
+import sys
 from typing import Any
 
 import numpy as np
@@ -10,9 +12,10 @@ from numpy.typing import NDArray
 
 from .._core.errors import DeviceError
 from .._core.tracing import current_trace
-from .commands import Commands
+from .commands import Buffer, Commands
 
 _BYTE = np.dtype(np.uint8)
+_LEAST_BYTES_IN_HUGE_PAGES = 2**22
 
 
 def allocate_pinned(commands: Commands, nbytes: int) -> NDArray[np.uint8]:
@@ -26,6 +29,19 @@ def allocate_pinned(commands: Commands, nbytes: int) -> NDArray[np.uint8]:
     except cl.Error:  # systems limit what may be pinned, and plain memory is only slower
         return np.empty(nbytes, _BYTE)
     return mapped[0]
+
+
+def use_huge_pages(commands: Commands, buffer: Buffer, nbytes: int) -> None:
+    """For a new buffer in the host's memory, as NumPy does: its first write takes fewer faults."""
+    if sys.platform == "linux" and nbytes >= _LEAST_BYTES_IN_HUGE_PAGES:
+        access: Any = cl.map_flags.READ
+        mapped: Any = cl.enqueue_map_buffer(
+            commands.queue, buffer, access, 0, (nbytes,), _BYTE, is_blocking=False
+        )[0]
+        pages = mapped[-mapped.ctypes.data % mmap.PAGESIZE :]
+        start, size = ctypes.c_void_p(pages.ctypes.data), ctypes.c_size_t(pages.size)
+        ctypes.CDLL(None).madvise(start, size, mmap.MADV_HUGEPAGE)
+        mapped.base.release(commands.queue)
 
 
 def is_pinned(array: Any) -> bool:

@@ -15,7 +15,8 @@ import pyopencl.tools
 
 from .._core.errors import ConfigError
 from .commands import Buffer, Commands
-from .host_memory import SharedBuffer
+from .host_memory import SharedBuffer, use_huge_pages
+from .settings import TransferSettings
 from .staging import Staging
 
 # As a float of any width this is a NaN.
@@ -57,8 +58,9 @@ class _Unpooled(cl.Buffer):
 
 
 class Memory:
-    def __init__(self, commands: Commands, staging_threads: int) -> None:
-        self.staging = Staging(commands, staging_threads)
+    def __init__(self, commands: Commands, transfers: TransferSettings) -> None:
+        self.staging = Staging(commands, transfers)
+        self._maps_buffers = transfers.maps_buffers
         self._commands, self._found, self._guard = commands, commands.found, commands.guard
         self._total_bytes = commands.found.handle.global_mem_size
         self._max_buffer_bytes = commands.found.handle.max_mem_alloc_size
@@ -134,14 +136,17 @@ class Memory:
 
     def _from_driver(self, size: int) -> Buffer:
         if size > self._largest_pooled or size != _rounded(size):
-            buffer = _Unpooled(self._commands.context, cl.mem_flags.READ_WRITE, size)
+            buffer: Buffer = _Unpooled(self._commands.context, cl.mem_flags.READ_WRITE, size)
             undefined = cl.mem_migration_flags.CONTENT_UNDEFINED
             cl.enqueue_migrate_mem_objects(self._commands.queue, [buffer], undefined)
             self._unpooled.add(buffer)
-            return buffer
-        pool = self._pools.pop(size, None) or pyopencl.tools.MemoryPool(self._allocator, _POOL_BITS)
-        self._pools[size] = pool
-        return pool.allocate(size)
+        else:
+            pool = self._pools.pop(size, None)
+            self._pools[size] = pool or pyopencl.tools.MemoryPool(self._allocator, _POOL_BITS)
+            buffer = self._pools[size].allocate(size)
+        if self._maps_buffers:
+            use_huge_pages(self._commands, buffer, size)
+        return buffer
 
     def _no_room(self, nbytes: int) -> MemoryError:
         room = f"its {self._total_bytes:,} bytes"

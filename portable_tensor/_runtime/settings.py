@@ -71,11 +71,13 @@ class Quirks:
     works_in_finish: bool = _ruled(SWITCH, default=False)
     most_loop_steps: int = _ruled(whole(2**12, 2**40), default=2**40)
     mixed_angles_fail: bool = _ruled(SWITCH, default=False)
+    loose_erfc_tail: bool = _ruled(SWITCH, default=False)
 
 
 @dataclass(frozen=True)
 class TransferSettings:
     staging_threads: int = _ruled(whole(0, 64), default=0)
+    maps_buffers: bool = _ruled(SWITCH, default=False)
 
 
 @dataclass(frozen=True)

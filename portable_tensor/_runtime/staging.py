@@ -1,13 +1,14 @@
-"""Moves large transfers through pinned memory, on several threads.
+"""Moves large transfers in pieces, on several threads.
 
-A driver stages pageable memory itself, but on one thread, at a fraction of the bus's rate. Here
-each thread copies a piece and has it transferred, so one's copy overlaps another's transfer.
+A GPU's driver stages pageable memory itself, but on one thread, at a fraction of the bus's rate.
+Here each thread copies a piece to pinned memory and has it transferred, so one's copy overlaps
+another's transfer. A CPU's buffer is mapped, and the threads copy straight from it.
 """
 
 import contextlib
 import os
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from concurrent import futures
 from typing import TypeAlias, TypeVar
 
@@ -17,6 +18,7 @@ from numpy.typing import NDArray
 from .._core.tracing import current_trace
 from .commands import Buffer, Commands
 from .host_memory import allocate_pinned, is_pinned
+from .settings import TransferSettings
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Item = TypeVar("Item")
@@ -27,50 +29,61 @@ _LEAST_STAGED_BYTES = 3 * _PIECE_BYTES
 
 
 class Staging:
-    def __init__(self, commands: Commands, most_threads: int) -> None:
+    def __init__(self, commands: Commands, settings: TransferSettings) -> None:
         self._commands = commands
-        self._threads = min(most_threads, max(os.cpu_count() or 1, 2))
+        self._threads = min(settings.staging_threads, max(os.cpu_count() or 1, 2))
         self._helpers = futures.ThreadPoolExecutor(max(self._threads - 1, 1), "portable_tensor")
+        self._maps = settings.maps_buffers
         self._idle_areas: deque[Bytes] = deque(maxlen=self._threads)
 
     def write(self, buffer: Buffer, offset: int, source: Bytes) -> None:
-        if not self._pays(source):
+        if self._maps or not self._pays(source):
             return self._commands.write(buffer, offset, source)
         if trace := current_trace():  # the helpers would not see it
             trace.before_write(buffer)
 
-        def move(start: int, piece: Bytes, area: Bytes) -> None:
-            area[:] = piece
-            self._commands.write(buffer, offset + start, area, is_call=not start)
+        def move(start: int, piece: Bytes) -> None:
+            with self._pinned(piece.size) as area:
+                area[:] = piece
+                self._commands.write(buffer, offset + start, area, is_call=not start)
 
         return self._in_pieces(move, source)
 
     def read(self, buffer: Buffer, offset: int, target: Bytes) -> None:
         if not self._pays(target):
             return self._commands.read(buffer, offset, target)
+        if self._maps:
+            with self._commands.mapped(buffer, offset, target.size) as source:
+                return self._in_pieces(
+                    lambda start, piece: np.copyto(piece, source[start:][: piece.size]), target
+                )
 
-        def move(start: int, piece: Bytes, area: Bytes) -> None:
-            self._commands.read(buffer, offset + start, area, is_call=not start)
-            piece[:] = area
+        def move(start: int, piece: Bytes) -> None:
+            with self._pinned(piece.size) as area:
+                self._commands.read(buffer, offset + start, area, is_call=not start)
+                piece[:] = area
 
         return self._in_pieces(move, target)
 
     def _pays(self, host: Bytes) -> bool:
         return host.size >= _LEAST_STAGED_BYTES and self._threads > 0 and not is_pinned(host)
 
-    def _in_pieces(self, move: Callable[[int, Bytes, Bytes], None], host: Bytes) -> None:
+    @contextlib.contextmanager
+    def _pinned(self, nbytes: int) -> Iterator[Bytes]:
+        area = _taken(self._idle_areas)
+        if area is None:
+            area = allocate_pinned(self._commands, _PIECE_BYTES)
+        try:
+            yield area[:nbytes]
+        finally:
+            self._idle_areas.append(area)
+
+    def _in_pieces(self, move: Callable[[int, Bytes], None], host: Bytes) -> None:
         starts = deque(range(0, host.size, _PIECE_BYTES))
 
         def work() -> None:
-            area = _taken(self._idle_areas)
-            if area is None:
-                area = allocate_pinned(self._commands, _PIECE_BYTES)
-            try:
-                while (start := _taken(starts)) is not None:
-                    piece = host[start : start + _PIECE_BYTES]
-                    move(start, piece, area[: piece.size])
-            finally:
-                self._idle_areas.append(area)
+            while (start := _taken(starts)) is not None:
+                move(start, host[start : start + _PIECE_BYTES])
 
         with self._commands.guard.lock:  # a forked child has no helpers to wait for
             helping = []

@@ -38,7 +38,7 @@ def _variant(device: pt.Device, tables: Tables) -> pt.Device:
     variant._commands, variant._memory = device._commands, device._memory
     variant._programs = device._programs
     if variant._settings.transfer != device._settings.transfer:
-        variant._memory = Memory(device._commands, variant._settings.transfer.staging_threads)
+        variant._memory = Memory(device._commands, variant._settings.transfer)
     return variant
 
 

@@ -125,7 +125,7 @@ def decompositions(sizes: Sizes) -> list[Workload]:
 
     def factors(a: NDArray[Any], q: NDArray[Any], rest: NDArray[Any]) -> bool:
         errors = spectra.product_residual(a, q, rest, a.shape[1]), spectra.orthogonality(q)
-        return all(error < spectra.LIMIT for error in errors)
+        return all(error < residuals.LIMIT for error in errors)
 
     return [
         Workload(pt.linalg.eigh, (symmetric,), lambda w, v: factors(symmetric, v, (v * w).T)),

@@ -13,8 +13,8 @@ import portable_tensor as pt
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.layout import Shape
+from ..._reference.residuals import LIMIT
 from ..._reference.spectra import (
-    LIMIT,
     adjoint,
     doubled,
     orthogonality,
