@@ -52,7 +52,7 @@ def test_cores_that_are_wrong_give_way_with_a_warning(with_cores, monkeypatch):
         templates, "render", lambda *a, **k: render(*a, **k).replace("k < 8;", "k < 7;")
     )
     device = with_cores()
-    with pytest.warns(RuntimeWarning, match="wrong tf32 product"):
+    with pytest.warns(RuntimeWarning, match="wrong tf32(x3)? product"):
         assert error_of_product(device, "tf32") < 1e-6
 
 

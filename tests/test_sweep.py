@@ -38,13 +38,13 @@ def test_the_sample_has_every_operation():
 @pytest.mark.parametrize(
     ("form", "own_variants"),
     [
-        ("cpu", {"gemm/pack", "gemm/packed", "gemm/packed+split"}),
+        ("cpu", {"gemm/pack", "gemm/packed", "gemm/packed+split", "gemm/packed+in place"}),
         ("gpu", {"map/rows", "gemm/tiled 32x32", "gemm/tiled 64x64", "gemm/tiled 32x32+split"}),
     ],
 )
 def test_the_sample_reaches_every_variant(reopened, form, own_variants):
     device = reopened(in_form(form))
-    operations = ("subtract", "sum", "matmul", "tile")
+    operations = ("subtract", "sum", "matmul", "matmul-packed", "tile")
     cases = [
         case
         for case in cases_for(device)

@@ -27,6 +27,8 @@ class Options(NamedTuple):
     fuse: bool = True
     # Not public: a tile of devices.toml, for the GPU products that it can compute.
     forced_tile: Hashable = None
+    # Not public: the CPU's product packs its operands however small they are.
+    always_packs: bool = False
 
 
 _current: ContextVar[Options] = ContextVar("options", default=Options())  # noqa: B039 (immutable)

@@ -159,7 +159,7 @@ def plan_product(device: Device, options: Options, product: Product) -> GemmPlan
         blocking = gemm_packed.choose(device, product)
         splits, plan = (
             blocking.splits,
-            functools.partial(gemm_packed.plan, device, blocking=blocking),
+            functools.partial(gemm_packed.plan, device, options, blocking=blocking),
         )
     else:
         tiling = gemm_tiling.choose(device, options, product)

@@ -1,10 +1,11 @@
-"""Plans the CPU form of the matrix product: pack both operands, then multiply the panels."""
+"""Plans the CPU form of the matrix product: large operands are packed into panels first."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from .._core.dtypes import DType, real_of
 from .._core.loops import Axis, ceil_div, count_of
+from .._core.options import Options
 from .._runtime.device import Device
 from .._runtime.launches import Launch
 from .._runtime.profiler import Work
@@ -135,8 +136,8 @@ def _pays_to_pack(device: Device, product: Product) -> bool:
     return work * product.computed_share > _MOST_WORK_IN_PLACE_PER_CORE * device._compute_units
 
 
-def plan(device: Device, product: Product, blocking: Blocking) -> GemmPlan:
-    if not _pays_to_pack(device, product):
+def plan(device: Device, options: Options, product: Product, blocking: Blocking) -> GemmPlan:
+    if not (options.always_packs or _pays_to_pack(device, product)):
         return plan_multiply(device, product, blocking, None)
     pack_a, scratch_a, a_strides = plan_pack(device, product, A, 1, blocking.item_rows)
     pack_b, scratch_b, b_strides = plan_pack(

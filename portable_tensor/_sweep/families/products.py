@@ -86,6 +86,12 @@ def _check_gemm(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
     compare(actual, alpha * product + beta * widened(old), 3 * abs(alpha) * tolerance + rounding)
 
 
+def _check_packed(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
+    """The CPU's kernels for large operands, on small ones."""
+    with changed_options(always_packs=True):
+        _check_matmul(trial, dtype, layout, shapes)
+
+
 def _check_overlap(trial: Trial, dtype: DType) -> None:
     a, b = _operands(trial, ((36, 36), (36, 36)), dtype)
     x = pt.asarray(a)
@@ -225,6 +231,11 @@ def cases(menu: Menu) -> Iterator[Case]:
 
     yield from _core_cases(menu)
     settings = menu.device._settings.gemm
+    if settings.form == "cpu":
+        for name in ("odd", "skinny"):
+            yield Case("products", "matmul-packed", _check_packed, (single, "mixed", name))
+        choices = every, ["C", "F", "strided"], ["odd", "batch"]
+        yield from menu.cross("products", "matmul-packed", _check_packed, *choices, sample=2)
     for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
         is_sampled = dtype != dtypes.complex64 and menu.device.supports(dtype)
         if settings.form == "gpu" and (menu.full or is_sampled):
