@@ -17,7 +17,7 @@ from .scratch import Scratch
 _LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
 _ITEMS_PER_CORE = 8  # so that cores finish together
 _ELEMENTS_PER_PACKING_ITEM = 2**14
-_MOST_WORK_IN_PLACE_PER_CORE = 2**26
+_MOST_WORK_IN_PLACE_PER_CORE, _MOST_WORK_IN_PLACE = 2**26, 2**29
 _MOST_NARROW_SIDE = 128
 
 
@@ -133,7 +133,8 @@ def _pays_to_pack(device: Device, product: Product) -> bool:
     if min(product.rows.extent, product.columns.extent) <= _MOST_NARROW_SIDE:
         return False  # the larger operand is used too few times
     work = product.rows.extent * product.columns.extent * product.depth.extent
-    return work * product.computed_share > _MOST_WORK_IN_PLACE_PER_CORE * device._compute_units
+    most = min(_MOST_WORK_IN_PLACE_PER_CORE * device._compute_units, _MOST_WORK_IN_PLACE)
+    return work * product.computed_share > most
 
 
 def plan(device: Device, options: Options, product: Product, blocking: Blocking) -> GemmPlan:
