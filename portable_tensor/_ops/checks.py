@@ -54,9 +54,13 @@ def check_output(operation: str, out: Tensor | None, shape: Shape, dtype: DType)
         dtypes.require_castable(dtype, out.dtype, operation)
 
 
-def require_short_loops(operation: str, device: Device, side: int) -> None:
+def largest_factor(device: Device) -> int:
     """A factorisation gives whole panels to one group, which a driver's loop limit would spoil."""
-    most = device._settings.quirks.most_loop_steps // 32
+    return device._settings.quirks.most_loop_steps // 32
+
+
+def require_short_loops(operation: str, device: Device, side: int) -> None:
+    most = largest_factor(device)
     if side > most:
         raise DeviceError(
             f"{device.name} cuts long loops short, so {operation} takes at most {most} "

@@ -11,6 +11,7 @@ import portable_tensor as pt
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.layout import Shape
+from ..._ops.checks import largest_factor
 from ..._reference import residuals
 from ..case import Case, Menu
 from ..comparing import Mismatch, compare, compare_bits, epsilon, require, widened
@@ -195,6 +196,17 @@ def _check_tall_panels(trial: Trial, dtype: DType, n: int) -> None:
     _require_small(residuals.of_solution(a, pt.linalg.solve(a, b).numpy(), b), (n,))
 
 
+class _TallCase(Case):
+    def reason_to_skip(self, device: pt.Device) -> str | None:
+        if self.arguments[-1] > largest_factor(device):
+            return "the driver cuts long loops short, so this size is refused"
+        return super().reason_to_skip(device)
+
+
+def _tall_case(dtype: DType, n: int) -> Case:
+    return _TallCase(_FAMILY, "solve-tall", _check_tall_panels, (dtype, n), is_large=True)
+
+
 def _check_broadcast(trial: Trial, dtype: DType) -> None:
     a = _matrices(trial, (2, 1, 5), dtype, is_definite=False)
     for shape in [(3, 1, 2, 5, 2), (5, 2), (5,)]:
@@ -296,7 +308,7 @@ def cases(menu: Menu) -> Iterator[Case]:
         if menu.full:
             yield Case(_FAMILY, "failure", _check_failure, (dtype, 300), is_large=True)
             yield Case(_FAMILY, "syrk-deep", _check_deep_syrk, (dtype,), is_large=True)
-            yield Case(_FAMILY, "solve-tall", _check_tall_panels, (dtype, 2049), is_large=True)
-    yield Case(_FAMILY, "solve-tall", _check_tall_panels, (single, 1025), is_large=True)
+            yield _tall_case(dtype, 2049)
+    yield _tall_case(single, 1025)
     if menu.full:
-        yield Case(_FAMILY, "solve-tall", _check_tall_panels, (single, 3100), is_large=True)
+        yield _tall_case(single, 3100)
