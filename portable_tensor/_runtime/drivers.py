@@ -47,6 +47,11 @@ def expose_unregistered_drivers() -> None:
         os.environ["OCL_ICD_FILENAMES"] = ":".join(dict.fromkeys(named + found))
 
 
+def stop_loop_interchange() -> None:
+    """PoCL has no build option for this. It reads the variable whenever it compiles a kernel."""
+    os.environ["POCL_FORCE_PARALLEL_OUTER_LOOP"] = "0"
+
+
 def give_pocl_a_writable_cache() -> None:
     """PoCL offers no device without one, so fall back on a folder that lasts for this process."""
     usual = folders.system_cache_folder() / "pocl" / "kcache"

@@ -11,7 +11,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from .._core.errors import KernelBuildError
-from . import debug, folders, profiler, templates
+from . import debug, drivers, folders, profiler, templates
 from .commands import Commands
 from .launches import Kernel
 
@@ -76,6 +76,8 @@ class Programs:
     def __init__(self, commands: Commands) -> None:
         self._commands, self._quirks = commands, commands.quirks
         self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        if self._quirks.loop_interchange_fails:
+            drivers.stop_loop_interchange()
         options = ["-w", self._quirks.build_options]
         if (
             commands.found.handle.single_fp_config
