@@ -121,4 +121,6 @@ class Programs:
                 else program.get_info(cl.program_info.BINARIES)[0]
             )
             folders.write_cached("programs", key, binary)
+            if binary and self._quirks.bulky_builds:
+                return _load_binary(context, binary, options)
         return program

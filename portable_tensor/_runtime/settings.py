@@ -66,6 +66,7 @@ class Limits:
 class Quirks:
     build_options: str = _ruled(TEXT, default="")
     caches_programs: bool = _ruled(SWITCH, default=False)
+    bulky_builds: bool = _ruled(SWITCH, default=False)
     slow_profiling: bool = _ruled(SWITCH, default=False)
     costly_events: bool = _ruled(SWITCH, default=False)
     works_in_finish: bool = _ruled(SWITCH, default=False)
