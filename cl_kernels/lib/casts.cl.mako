@@ -23,6 +23,9 @@
     ## Through a wider signed type, so that -1.0 wraps to 255 on every device.
     <% wide = t.of(dtypes.int64 if t.bits == 32 else dtypes.int32) %>
     return ${values.convert(t, capture(values.convert, wide, "a"))};
+% elif source.word == "int" and t.word in ("long", "ulong") and lib.quirks.widened_comparisons_fail:
+    ## From its two halves, so that the compiler sees no widening.
+    return as_${t}(upsample(a >> 31, as_${source.unsigned}(a)));
 % else:
     return ${values.convert(t, "a")};
 % endif

@@ -15,8 +15,8 @@ KERNEL(${group_size}) claim(
     global int *claims = (global int *)(claims_buffer + claims_offset);
     ${memory.pointer("indices", lib.type(dtype))}
     <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
-        const index_t index = indices[indices_at];
-        global int *claim = claims + (index < 0 ? index + extent : index);
+        ${walk.slot()}
+        global int *claim = claims + slot;
         if (is_first) atomic_xchg(claim, (int)turn_at);
         else atomic_max(claim, (int)turn_at);
     </%walk:each_element>

@@ -20,7 +20,7 @@ KERNEL(${group_size}) gather(
     global const ${word} *source = (global const ${word} *)(source_buffer + source_offset);
     ${memory.pointer("indices", t)}
     <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
-        const index_t index = indices[indices_at];
-        out[out_at] = source[source_at + (index < 0 ? index + extent : index) * axis_stride];
+        ${walk.slot()}
+        out[out_at] = source[source_at + slot * axis_stride];
     </%walk:each_element>
 }

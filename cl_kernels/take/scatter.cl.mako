@@ -24,7 +24,7 @@ KERNEL(${group_size}) scatter(
     global const ${moved} *values = (global const ${moved} *)(values_buffer + values_offset);
     ${memory.pointer("indices", lib.type(dtype))}
     <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
-        const index_t index = indices[indices_at], slot = index < 0 ? index + extent : index;
+        ${walk.slot()}
         global ${moved} *place = target + target_at + slot * axis_stride;
 % if combining:
         <% load = lib.helper("memory", "load", t) %>

@@ -10,6 +10,12 @@
     index_t columns, index_t units, index_t blocks, int units_per_item
 </%def>
 
+## Declares `slot`, where the element's index points. The sign is tested in the indices' own type:
+## Mesa miscompares an int that was widened to a long.
+<%def name="slot()" filter="trim">
+        const index_t slot = indices[indices_at] + (indices[indices_at] < 0 ? extent : 0);
+</%def>
+
 ## Runs the caller's body at each element, with `<operand>_at` as each operand's offset.
 <%def name="each_element(rank, operands, run, group_size)">
     for (uindex_t block = get_group_id(0); block < blocks; block += get_num_groups(0))

@@ -73,6 +73,7 @@ class Quirks:
     most_loop_steps: int = _ruled(whole(2**12, 2**40), default=2**40)
     mixed_angles_fail: bool = _ruled(SWITCH, default=False)
     loose_erfc_tail: bool = _ruled(SWITCH, default=False)
+    widened_comparisons_fail: bool = _ruled(SWITCH, default=False)
     loop_interchange_fails: bool = _ruled(SWITCH, default=False)
 
 

@@ -140,6 +140,17 @@ def _check_promotion(trial: Trial, first: DType, second: DType) -> None:
             trial.expect(getattr(pt, name)(a, b), getattr(np, name)(a, b))
 
 
+def _check_widening(trial: Trial, narrow: DType, wide: DType) -> None:
+    """These test a sign just after a cast, and compilers rewrite such comparisons."""
+    specials = (_special_values(dtype, "") for dtype in (narrow, wide))
+    a, b = map(np.array, zip(*itertools.product(*specials)), (narrow, wide))
+    x, y = pt.asarray(a), pt.asarray(b)
+    is_integer = np.result_type(a, b).kind in "iu"
+    for name in ("less", *("floor_divide", "remainder") * is_integer):
+        trial.expect(getattr(pt, name)(x, y), getattr(np, name)(a, b))
+        trial.expect(getattr(pt, name)(y, x), getattr(np, name)(b, a))
+
+
 def _check_scalars(trial: Trial, dtype: DType, layout: str) -> None:
     values = (trial.rng.random(_SHAPE) * 9 + 1).astype(dtype)
     x = trial.operand(values, layout)
@@ -197,6 +208,11 @@ def cases(menu: Menu) -> Iterator[Case]:
     numbers = dtypes.NUMERIC[1:]
     yield from menu.cross(
         "arithmetic", "promotion", _check_promotion, numbers, dtypes.NUMERIC, sample=2
+    )
+    yield Case("arithmetic", "widening", _check_widening, (dtypes.int32, dtypes.int64))
+    wider = dtypes.uint32, dtypes.int64, dtypes.uint64
+    yield from menu.cross(
+        "arithmetic", "widening", _check_widening, dtypes.INTEGERS, wider, sample=0
     )
     yield from menu.cross("arithmetic", "scalars", _check_scalars, numbers, ("C", "strided"))
     yield from menu.cross("arithmetic", "round", _check_round, numbers, ("C", "strided"))

@@ -55,9 +55,9 @@ def _check_keys(trial: Trial, dtype: DType, layout: str) -> None:
             compare_bits(actual, expected)
 
 
-def _check_last_wins(trial: Trial, extent: int) -> None:
+def _check_last_wins(trial: Trial, extent: int, index: DType = dtypes.int64) -> None:
     """Many groups write to a few elements. The axis's length decides how they agree."""
-    indices = trial.rng.choice(trial.rng.integers(-extent, extent, 50), 5000)
+    indices = trial.rng.choice(trial.rng.integers(-extent, extent, 50, index), 5000)
     new, x = trial.values(indices.shape, dtypes.int8), pt.zeros(extent, pt.int8)
     x[pt.asarray(indices)] = new
     expected = np.zeros(extent, np.int8)
@@ -289,6 +289,8 @@ def cases(menu: Menu) -> Iterator[Case]:
         return
     every, strided = dtypes.NUMERIC, ["strided"]
     some = dtypes.int8, dtypes.uint64, dtypes.float16, single, dtypes.float64, dtypes.complex128
+    signed = dtypes.int8, dtypes.int16, dtypes.int32
+    yield from menu.cross(family, "last_wins", _check_last_wins, [100], signed)
     yield from menu.cross(family, "keys", _check_keys, some, ("C", "F"))
     yield from menu.cross(family, "put_along_axis", _check_put_along_axis, some[:2], strided)
     yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
