@@ -88,7 +88,12 @@ INLINE state_t joined(state_t a, state_t b)
     s.exponent += a.exponent + b.exponent;
 % endif
 % if recipe.is_segmented:
-    if (b.has_head) s = b;
+    ## Field by field: Oclgrind cannot copy the three bytes of padding after a one-byte value.
+    if (b.has_head) {
+    % for name, _ in recipe.fields:
+        s.${name} = b.${name};
+    % endfor
+    }
 % endif
     return s;
 }

@@ -294,6 +294,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross(family, "keys", _check_keys, some, ("C", "F"))
     yield from menu.cross(family, "put_along_axis", _check_put_along_axis, some[:2], strided)
     yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
+    # The scan's state has padding after a one-byte value.
+    yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
     yield from menu.cross(family, "searchsorted", _check_searchsorted, every, strided)
     yield from menu.cross(family, "sets", _check_sets, (dtypes.bool_, *some), strided)
     yield from menu.cross(family, "repeat", _check_repeat, some[::5], strided)
