@@ -276,6 +276,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case(family, "overlap", _check_overlap)
     yield Case(family, "put_along_axis", _check_put_along_axis, (single, "F"))
     yield Case(family, "at", _check_at, ("add", single, "C"))
+    # The scan's state has padding after a one-byte value.
+    yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
     yield Case(family, "at-stalling", _check_at_stalling)
     yield Case(family, "searchsorted", _check_searchsorted, (single, "C"))
     yield Case(family, "sets", _check_sets, (single, "C"))
@@ -294,8 +296,6 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross(family, "keys", _check_keys, some, ("C", "F"))
     yield from menu.cross(family, "put_along_axis", _check_put_along_axis, some[:2], strided)
     yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
-    # The scan's state has padding after a one-byte value.
-    yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
     yield from menu.cross(family, "searchsorted", _check_searchsorted, every, strided)
     yield from menu.cross(family, "sets", _check_sets, (dtypes.bool_, *some), strided)
     yield from menu.cross(family, "repeat", _check_repeat, some[::5], strided)
