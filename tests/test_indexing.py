@@ -114,6 +114,11 @@ def test_scalars_and_mixed_integers_are_compared_exactly():
     assert not pt.isin(2, small, invert=True)
 
 
+def test_interpolating_at_no_places_needs_no_samples():
+    result = pt.interp(pt.zeros((0, 3)), [], pt.zeros(0, pt.complex64))
+    assert (result.shape, result.dtype.kind) == ((0, 3), "c")
+
+
 @pytest.mark.parametrize(
     ("error", "message", "action"),
     [
@@ -130,6 +135,7 @@ def test_scalars_and_mixed_integers_are_compared_exactly():
         (ValueError, "monotonically", lambda x: pt.histogram(x, [2, 1])),
         (ValueError, "weights must have shape", lambda x: pt.bincount([1, 2], x[0])),
         (ValueError, "one length", lambda x: pt.interp(x, [0, 1], [0])),
+        (ValueError, "above 0", lambda x: pt.interp(x, [], [])),
     ],
 )
 def test_bad_input_is_refused(error, message, action):

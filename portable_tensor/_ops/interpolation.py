@@ -72,7 +72,7 @@ def interp(
     x, xp, fp = (as_tensor(each, device) for each in (x, xp, fp))
     if x.dtype.kind not in "biuf" or xp.dtype.kind not in "biuf":
         raise TypeError(f"interp needs real places, not {x.dtype} and {xp.dtype}")
-    if xp.ndim != 1 or xp.shape != fp.shape or not xp.size:
+    if xp.ndim != 1 or xp.shape != fp.shape or (x.size and not xp.size):
         raise ValueError(
             f"xp and fp must be vectors of one length above 0, not shapes {xp.shape} and {fp.shape}"
         )
@@ -80,6 +80,8 @@ def interp(
         raise ValueError("period must not be zero")
     real = device._implied(dtypes.float64)
     dtype = device._implied(dtypes.complex128) if fp.dtype.kind == "c" else real
+    if not x.size:
+        return new_tensor(device, x.shape, dtype)
     x, xp, fp = dense(x, real), dense(xp, real), dense(fp, dtype)
     if period is not None:
         period, left, right = abs(float(period)), None, None

@@ -128,6 +128,7 @@ def empty(trial: Trial, call: Call) -> None:
     for cuts in np.ndindex((4,) * len(values)):
         keys = [(np.s_[:], np.s_[:0], np.s_[..., :0], np.s_[:0, ..., :0])[cut] for cut in cuts]
         is_excused = call.name in _UNCHECKED_IF_EMPTY and len(set(cuts)) > 1
+        is_excused |= call.name == "interp" and all(cuts)  # NumPy accepts this only from 2.5 on
         if not is_excused and all(x.ndim > 1 or cut < 2 for x, cut in zip(values, cuts)):
             _expect_as_numpy(trial, call, [each[key] for each, key in zip(values, keys)])
 
