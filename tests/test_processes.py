@@ -96,6 +96,7 @@ def test_kernels_are_built_where_no_file_can_grow(python, tmp_path):
     result = python(
         "-c",
         f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0)){SUM}",
+        CUDA_CACHE_DISABLE=1,  # NVIDIA's own cache survives a full disk, but not this limit
         XDG_CACHE_HOME=tmp_path,
         PORTABLE_TENSOR_CACHE=tmp_path,
         PORTABLE_TENSOR_DEVICE=needing_no_files[0]._found.key,

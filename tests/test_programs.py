@@ -28,7 +28,7 @@ def test_bench_checks_its_result_and_gives_ratios(command):
     (device,) = json.loads(command("bench", "--only", "small adds", "--json").stdout)["devices"]
     (row,) = device["results"]
     assert row["correct"] is True
-    (peer,) = row["peers"].values()
+    peer = row["peers"]["pyopencl.array"]
     assert peer["ratio"] == peer["seconds"] / row["seconds"]
 
 

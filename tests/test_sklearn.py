@@ -112,6 +112,13 @@ METRICS = [
 ]
 
 
+@pytest.fixture(scope="module", autouse=True)
+def tried_tensor_cores():
+    """Their first use downloads a trial product, which is not scikit-learn's doing."""
+    if pt.device().supports(pt.float64):
+        pt.ones((100, 100)) @ pt.ones((100, 100))
+
+
 def name_of(value):
     value = getattr(value, "func", value)
     return getattr(value, "__name__", type(value).__name__)

@@ -22,6 +22,8 @@ QUICK = "edge-cases/negative_steps"
 
 
 def in_form(form):
+    if form == "cpu" and pt.device().kind == "gpu":
+        pytest.skip("a GPU has too little memory for the private arrays of the product's CPU form")
     families = ("map", "reduce", "patches", "gemm")
     return "[[device]]\n" + "".join(f'{family}.form = "{form}"\n' for family in families)
 
@@ -79,7 +81,8 @@ def test_the_sample_reaches_every_variant(reopened, form, own_variants):
 def test_a_broken_kernel_is_caught(reopened, monkeypatch, case_id, right, wrong):
     device = reopened(in_form("cpu"))
     (case,) = cases_for(device, patterns=[case_id])
-    assert run_case(case, device).status == "passed"
+    outcome = run_case(case, device)
+    assert outcome.status == "passed", outcome.message
 
     render = templates.render
     monkeypatch.setattr(templates, "render", lambda *a, **k: render(*a, **k).replace(right, wrong))
