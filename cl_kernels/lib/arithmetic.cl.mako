@@ -85,9 +85,18 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
     return rest != 0 && (rest < 0) != (b < 0) ? rest + b : rest;
 </%def>
 
+<%def name="built_in(t, function)">
+% if t.bits == 64 and t.lanes > 4 and lib.quirks.wide_doubles_fail:
+    <% half = lib.type(t.dtype, t.lanes // 2); of_half = lib.op(function, half, half) %>
+    return (${t})(${of_half}(a.lo, b.lo), ${of_half}(a.hi, b.hi));
+% else:
+    return ${function}(a, b);
+% endif
+</%def>
+
 <%def name="fmod(t, _)">
 % if t.kind == "f":
-    return fmod(a, b);
+    ${built_in(t, "fmod")}
 % else:
     return b == 0${" || b == -1" * (t.kind == "i")} ? 0 : a % b;
 % endif
@@ -95,7 +104,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 
 <%def name="pow(t, _)">
 % if t.kind == "f":
-    return pow(a, b);
+    ${built_in(t, "pow")}
 % elif t.kind == "c":
     <% times = lib.op("multiply", t, t) %>
     if (b.re == 0 && b.im == 0) return make_${t}(1, 0);

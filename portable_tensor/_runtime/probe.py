@@ -20,8 +20,10 @@ from .settings import Quirks
 _TIME_LIMIT = 120
 # How long a failure is believed. Its cause may pass: a full disk, or a GPU that others had filled.
 _FAULT_SECONDS = 600
+_TOO_OLD = f"this runtime predates your processor: install {drivers.CPU_DRIVERS}"
 _REMEDIES = {
-    "unknown target CPU": f"this runtime predates your processor: install {drivers.CPU_DRIVERS}",
+    "unknown target CPU": _TOO_OLD,
+    "LLVM ERROR: Do not know how to": _TOO_OLD,
     "linking": "PoCL needs the system's linker `ld`: install binutils, or the [cpu] extra",
 }
 _GENERAL_REMEDY = "update or reinstall this driver, or exclude it in devices.toml"
@@ -72,8 +74,9 @@ def main(key: str) -> None:
     """The child's side."""
     handle = next(device.handle for device in discover()[0] if device.key == key)
     # A new number each time, or the driver's cache would hide a missing compiler or linker.
-    number = secrets.randbits(30)
-    result = np.zeros(1, np.int32)
+    number = secrets.randbits(23)
+    result = np.arange(16, dtype=np.float32)
+    expected = result + number
     try:
         context = cl.Context([handle])
         queue = cl.CommandQueue(context)
@@ -81,11 +84,11 @@ def main(key: str) -> None:
             context, templates.render("probe", Quirks(), number=number), ""
         )
         kernel = programs.kernel_of(program, "probe")
-        buffer = cl.Buffer(context, cl.mem_flags.READ_WRITE, result.nbytes)
+        buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=result)
         kernel.set_arg(0, buffer)
         cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))
         cl.enqueue_copy(queue, result, buffer)
     except (cl.Error, RuntimeError) as error:
         sys.exit(str(error))
-    if result[0] != number:
-        sys.exit(f"it wrote {result[0]} for {number}")
+    if (result != expected).any():
+        sys.exit(f"it wrote {result} for {expected}")

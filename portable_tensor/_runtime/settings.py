@@ -72,6 +72,7 @@ class Quirks:
     works_in_finish: bool = _ruled(SWITCH, default=False)
     most_loop_steps: int = _ruled(whole(2**12, 2**40), default=2**40)
     mixed_angles_fail: bool = _ruled(SWITCH, default=False)
+    wide_doubles_fail: bool = _ruled(SWITCH, default=False)
     loose_erfc_tail: bool = _ruled(SWITCH, default=False)
     widened_comparisons_fail: bool = _ruled(SWITCH, default=False)
     loop_interchange_fails: bool = _ruled(SWITCH, default=False)
