@@ -124,15 +124,16 @@ def test_a_runtime_that_aborts_is_unusable(command, python, tmp_path):
     assert "install binutils" in python("-c", program, **without_linker).stdout
 
 
-def test_a_failed_build_gives_reason_and_remedy_and_is_cached(monkeypatch, tmp_path):
+@pytest.mark.parametrize(
+    "said", ["unknown target CPU 'generic'", "LLVM ERROR: Do not know how to scalarize"]
+)
+def test_a_failed_build_gives_reason_and_remedy_and_is_cached(monkeypatch, tmp_path, said):
     found, runs = pt.device()._found, []
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path))
-    monkeypatch.setattr(
-        probe, "_run_probe", lambda _: runs.append(1) or "unknown target CPU 'generic'"
-    )
+    monkeypatch.setattr(probe, "_run_probe", lambda _: runs.append(1) or said)
     for fresh, count in ((False, 1), (False, 1), (True, 2)):
         fault = probe.fault_of(found, fresh=fresh)
-        assert "unknown target CPU" in fault.reason
+        assert said in fault.reason
         assert "[cpu]" in fault.remedy
         assert len(runs) == count
 
