@@ -4,6 +4,7 @@ import os
 import signal
 import time
 import tomllib
+import warnings
 from pathlib import Path
 
 import dask.array as da
@@ -125,6 +126,23 @@ def test_a_worker_receives_more_than_its_pool_may_hold(client, large):
     wait(totals, timeout=200)
     total = sum(each.item() for each in client.gather(totals))
     assert total == pytest.approx(large.sum(dtype=float).compute(scheduler="synchronous"), 1e-6)
+
+
+@pytest.mark.parametrize("way", ["scattered", "in the task", "from a worker"])
+def test_a_chunk_that_can_never_fit_fails_its_task_and_spares_the_worker(client, way):
+    workers = sender, receiver = list(client.nthreads())
+    chunk = pt.ones(2 * LIMIT, pt.uint8)
+    if way == "scattered":
+        chunk = client.scatter(chunk, workers=[receiver], hash=False)
+    elif way == "from a worker":
+        client.run(lambda: pt.device().set_memory_limit(None), workers=[sender])
+        wait(chunk := client.submit(pt.ones, 2 * LIMIT, pt.uint8, workers=[sender]), timeout=60)
+    with warnings.catch_warnings(action="ignore"), pytest.raises(MemoryError, match="no room"):
+        client.submit(pt.sum, chunk, workers=[receiver]).result(timeout=60)
+    del chunk
+    client.run(lambda: pt.device().set_memory_limit(LIMIT))
+    assert list(client.nthreads()) == workers
+    assert client.submit(pt.arange, 3, workers=[receiver]).result(timeout=60).tolist() == [0, 1, 2]
 
 
 def test_a_killed_workers_chunks_are_made_again_on_its_device(client, devices, large):

@@ -83,7 +83,7 @@ def test_numpy_operands_and_ufuncs_stay_on_the_device(host, x):
     for result in results:
         assert result.tolist() == (2 * host).tolist()
     assert x.__add__(object()) is NotImplemented
-    assert (x == "text") is False
+    assert (x == "text").tolist() == np.zeros(x.shape, bool).tolist()
 
 
 @pytest.mark.parametrize(

@@ -121,8 +121,8 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
     return b.re < 0 ? ${lib.op("reciprocal", t)}(power) : power;
 % else:
     % if t.kind == "i":
-    ## A kernel cannot raise as NumPy does, so this is the true power, truncated.
-    if (b < 0) return a == 1 || a == -1 ? (b & 1 ? a : 1) : 0;
+    ## The caller raises for this, but the loop must end.
+    if (b < 0) return 0;
     % endif
     ${t} power = 1;
     for (; b != 0; b >>= 1) {

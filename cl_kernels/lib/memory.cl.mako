@@ -32,9 +32,13 @@ INLINE ushort${t.suffix} ${name}(${source}${t.suffix} a)
 INLINE ${t} ${name}(${source}${t.suffix} a) { return ${decoded(t, f"{bits}(a)")}; }
 </%def>
 
-## The value of real words as they are stored, and the reverse.
+## The value of real words as they are stored, and the reverse. Any byte but 0 is a true bool.
 <%def name="decoded(t, words)" filter="trim">
+% if t.kind == "b":
+min((${t})(${words}), (${t})1)
+% else:
 ${f"{lib.helper('memory', 'half_from_bits', t)}({words})" if t.is_half else words}
+% endif
 </%def>
 
 <%def name="encoded(t, value)" filter="trim">

@@ -21,6 +21,8 @@ INLINE ${key}${lanes} ${name}(${key}${lanes} a, int descending)
     const ${key}${lanes} size = a & (${sign} - 1);
     const ${key}${lanes} ranked = a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - size;
     return size > ${hex({16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits])}${suffix} ? (${key}${lanes})NAN_KEY : ranked;
+% elif t.kind == "b":
+    return min(a, (${key}${lanes})1) ^ -(${key})descending;
 % else:
     return a ^ ${sign if t.kind == "i" else "0" + suffix} ^ -(${key})descending;
 % endif

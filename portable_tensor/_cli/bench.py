@@ -8,6 +8,7 @@ from pathlib import Path
 
 from .._bench import catalogue, chart, measuring, results, tables
 from .._bench.results import Machine
+from .._core.files import replacing
 from .._runtime import selection
 from . import common
 
@@ -90,7 +91,8 @@ def run(arguments: argparse.Namespace) -> int:
                 table.add_row(*tables.cells(result))
             common.console().print(table)
     if arguments.chart:
-        arguments.chart.write_text(chart.svg(machines), encoding="utf-8")
+        with replacing(arguments.chart) as draft:
+            draft.write_text(chart.svg(machines), encoding="utf-8")
     if not arguments.stored:
         common.print_missing_drivers(arguments.json or arguments.markdown)
     return 0 if all(row.correct for machine in machines for row in machine.results) else 1

@@ -13,6 +13,7 @@ from xml.etree import ElementTree
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+from .._core.files import replacing
 from .._runtime.device import Device
 from .._sweep.catalogue import Outcome
 from .._sweep.supervisor import STARTUP, DeviceReport, sweep
@@ -77,7 +78,8 @@ def run(arguments: argparse.Namespace) -> int:
         _print_report(reports, arguments.verbose)
     common.print_unusable(arguments.json)
     if arguments.junit:
-        _junit(reports).write(arguments.junit, encoding="utf-8", xml_declaration=True)
+        with replacing(arguments.junit) as draft:
+            _junit(reports).write(draft, encoding="utf-8", xml_declaration=True)
 
     if any(report.failures for report in reports):
         return 1

@@ -5,6 +5,8 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
+from .host_arrays import host_array
+
 DType: TypeAlias = np.dtype[Any]
 
 bool_: DType = np.dtype(np.bool_)
@@ -70,7 +72,7 @@ def as_scalar(value: Any, dtype: DType, name: str) -> Any:
     """`value` as a kernel's argument. `dtype.type` alone would turn a sequence into an array."""
     if np.ndim(value):
         raise ValueError(f"{name} must be one number, not of shape {np.shape(value)}")
-    return dtype.type(value)
+    return dtype.type(host_array(value)[()] if isinstance(value, np.ndarray) else value)
 
 
 def require_numeric(dtype: DType, operation: str) -> None:

@@ -127,23 +127,31 @@ def axis_order(order: str, rank: int) -> Shape:
 
 
 def shared_axis_order(layouts: Iterable[Layout], rank: int) -> Shape:
-    """The order in memory that the unbroadcast `layouts` agree on, else C order."""
-    orders = set()
-    for layout in layouts:
-        moving = [axis for axis, extent in enumerate(layout.shape) if extent > 1]
-        if all(layout.strides[axis] for axis in moving):
-            by_stride = iter(sorted(moving, key=lambda axis: -abs(layout.strides[axis])))
-            orders.add(tuple(next(by_stride) if axis in moving else axis for axis in range(rank)))
-    return orders.pop() if len(orders) == 1 else tuple(range(rank))
+    """The axes from slowest to fastest in which NumPy walks operands of one shape.
+
+    It is an insertion sort from C order. An axis passes another only if every operand that moves
+    along both agrees, and no operand has a say on an axis that it is broadcast along.
+    """
+    gaps = [[abs(step) * (extent > 1) for extent, step in zip(*x[:2])] for x in layouts]
+    order: list[int] = []
+    for axis in reversed(range(rank)):
+        place = 0
+        for at, other in enumerate(order):
+            votes = [own[axis] < own[other] for own in gaps if own[axis] and own[other]]
+            if not all(votes):
+                break
+            place = at + 1 if votes else place
+        order.insert(place, axis)
+    return tuple(order)
 
 
 @remembered
 def order_like(layout: Layout, order: str) -> Shape:
     """The axes from slowest to fastest for a copy of `layout` in order "C", "F", "A" or "K"."""
     rank = len(layout.shape)
-    if order == "K":
-        return shared_axis_order([layout], rank)
-    if order == "A":
+    if order == "K" and not (layout.is_contiguous("C") or layout.is_contiguous("F")):
+        return tuple(sorted(range(rank), key=lambda axis: -abs(layout.strides[axis])))
+    if order in ("A", "K"):
         order = "F" if layout.is_contiguous("F") and not layout.is_contiguous("C") else "C"
     return axis_order(order, rank)
 

@@ -7,6 +7,8 @@ other. The rest gather and scatter through a pointer, behind a mask.
 from __future__ import annotations
 
 import functools
+import itertools
+import math
 import operator
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -15,13 +17,14 @@ import numpy as np
 
 from .._core import dtypes
 from .._core.dtypes import DType
-from .._core.layout import Layout
+from .._core.layout import Layout, overlap
 from .._launch.operands import element_strides
 from .boundaries import Boundary, as_indices, folded
-from .graph import Node
+from .graph import Node, are_alike, in_order
 from .traced import Affine, Space, Traced
+from .updates import Update, commute
 
-FLAG = -1  # the slot of the flag that reports an index out of range
+FLAG = -1  # the slot of two flags, which report an index out of range and a negative power
 # A view takes some 40 bytes of kernel arguments, and a gather 4, so large stencils need gathers.
 _MOST_VIEWS = 10
 
@@ -45,6 +48,21 @@ class _Write(NamedTuple):
     indices: Sequence[Any]
     value: Traced
     view: View | None
+    update: Update | None
+
+
+class Target(NamedTuple):
+    """Where each coordinate writes in the array in `slot`, and the steps if that is an update."""
+
+    slot: int
+    indices: Sequence[Node]
+    inside: Node | None  # whether the indices are in range; None if they always are
+    steps: Sequence[tuple[str, Node]] = ()
+
+    @property
+    def nodes(self) -> list[Node]:
+        terms = (term for _, term in self.steps)
+        return [*self.indices, *([self.inside] if self.inside else []), *terms]
 
 
 class Accesses:
@@ -144,15 +162,86 @@ class Accesses:
                 value = np.where(same, write.value, value)
         if given.mode is None and isinstance(inside, Traced):
             self.strays.append(~inside)
-        return np.where(inside, value, given.value) if given.mode == "constant" else value
+        value = np.where(inside, value, given.value) if given.mode == "constant" else value
+        result = Traced(space, value._node)
+        result._updates = [Update(slot, as_indices(key, len(indices)))]
+        return result
 
     def write(self, slot: int, key: Any, value: Any) -> None:
         layout = self.layouts[slot]
         indices = as_indices(key, len(layout.shape))
         view = self._view(slot, indices, must_be=True)
         stored = Traced(self.space, self.space.node(value, layout.dtype))
-        writes = [w for w in self._writes.get(slot, []) if view is None or w.view != view]
-        self._writes[slot] = [*writes, _Write(indices, stored, view)]
+        own = (
+            each
+            for each in getattr(value, "_updates", ())
+            if each.slot == slot and all(map(self._is_same_index, each.indices, indices))
+        )
+        self._writes.setdefault(slot, []).append(_Write(indices, stored, view, next(own, None)))
+
+    def _is_same_index(self, *pair: Any) -> bool:
+        first, second = map(self.space.affine, pair)
+        if first is not None and second is not None:
+            return first == second
+        return are_alike(*(self.space.node(index, dtypes.int64) for index in pair))
+
+    def _may_collide(self, slot: int) -> bool:
+        """False only if no two coordinates write one element."""
+        views = {write.view for write in self._writes[slot]}
+        known = [view for view in views if view and _is_one_to_one(view.layout)]
+        room = -self.layouts[slot].byte_range()[0]
+        return math.prod(self.space.shape) > 1 and (
+            len(known) < len(views)
+            or any(
+                overlap(a.layout, room + a.shift, b.layout, room + b.shift)
+                for a, b in itertools.combinations(known, 2)
+            )
+        )
+
+    def _is_read(self, slot: int, as_updates: bool) -> bool:
+        """Whether any write depends on `slot`. `as_updates` leaves out what those start from."""
+        roots: list[Node] = []
+        for written, writes in self._writes.items():
+            for indices, value, _, update in writes:
+                roots += [self.space.node(index, dtypes.int64) for index in indices]
+                if as_updates and written == slot and update:
+                    roots += [term for _, term in update.steps]
+                else:
+                    roots.append(value._node)
+        sources = (node.value for node in in_order(roots))
+        return any(isinstance(x, View | Pointer) and x.slot == slot for x in sources)
+
+    def _target(self, slot: int, write: _Write) -> Target:
+        _, _, inside = self._place(slot, write.indices, None)
+        indices = [self.space.node(index, dtypes.int64) for index in write.indices]
+        if not isinstance(inside, Traced):
+            return Target(slot, indices, None)
+        self.strays.append(~inside)
+        return Target(slot, indices, inside._node)
+
+    def contested(self) -> tuple[list[Target], list[Target]]:
+        """The writes that may collide, of arrays that are read too.
+
+        First come the updates, which accumulate after the kernel and are no part of `results`.
+        The others are an error if they do collide.
+        """
+        accumulated: list[Target] = []
+        checked: list[Target] = []
+        for slot, writes in self._writes.items():
+            if not self._may_collide(slot) or not self._is_read(slot, False):
+                continue
+            found = [write.update for write in writes]
+            if commute(found, self.layouts[slot].dtype) and not self._is_read(slot, True):
+                accumulated += [
+                    self._target(slot, write)._replace(steps=write.update.steps)
+                    for write in writes
+                    if write.update
+                ]
+            else:
+                checked += [self._target(slot, write) for write in writes]
+        for target in accumulated:
+            self._writes.pop(target.slot, None)
+        return accumulated, checked
 
     def _scatter(self, slot: int, dtype: DType, offset: Node, mask: Any, value: Any) -> Node:
         rest = self.space.node(mask, dtypes.bool_), self.space.node(value, dtype)
@@ -163,19 +252,22 @@ class Accesses:
     def results(self) -> tuple[list[tuple[View, Node]], list[Node]]:
         """The views to store to with their values, and then the scatters in their order."""
         stores, scatters = [], []
-        for slot, writes in self._writes.items():
+        for slot, every in self._writes.items():
+            last = {write.view: write for write in every}
+            writes = [write for write in every if write.view is None or last[write.view] is write]
             views = [w.view for w in writes if w.view is not None and _is_one_to_one(w.view.layout)]
             if len(views) == len(writes):
                 stores += [(view, write.value._node) for view, write in zip(views, writes)]
                 continue
-            for indices, value, _ in writes:
+            for indices, value, *_ in writes:
                 _, offset, inside = self._place(slot, indices, None)
                 scatters.append(self._scatter(slot, value.dtype, offset, inside, value))
                 self.strays += [~inside] if isinstance(inside, Traced) else []
-        if self.strays:
-            first = self.space.node(0, dtypes.int32)
-            is_stray = functools.reduce(operator.or_, self.strays)
-            scatters.append(self._scatter(FLAG, dtypes.int32, first, is_stray, 1))
+        for place, faults in enumerate((self.strays, self.space.negative_powers)):
+            if faults:
+                offset = self.space.node(place, dtypes.int32)
+                is_faulty = functools.reduce(operator.or_, faults)
+                scatters.append(self._scatter(FLAG, dtypes.int32, offset, is_faulty, 1))
         return stores, scatters
 
 

@@ -8,22 +8,26 @@ import numpy as np
 
 from .._core import dtypes
 from .._core.expression import Expression
+from .._core.host_arrays import require_plain
 from .._core.layout import Layout, Shape, ShapeLike, as_shape
 from .._core.options import current_options
 from .._core.tracing import active_trace
 from .._launch.map import plan_map
 from .._launch.operands import Position, Table
+from .._ops.applying import NEGATIVE_POWER
 from .._ops.checks import common_device, is_same_view, require_writeable, shares_memory
 from .._ops.copying import aligned, as_tensor, assign, copy
 from .._ops.creation import zeros
 from .._runtime.device import Device
-from .._tensor import Tensor
-from .accesses import FLAG, Accesses, Pointer, TracedArray, View
+from .._tensor import Tensor, new_tensor
+from .accesses import FLAG, Accesses, Pointer, Target, TracedArray, View
 from .boundaries import Boundary
+from .collisions import accumulate, collide
 from .fingerprints import Changeable, fingerprint
-from .graph import lowered
+from .graph import Node, lowered
 from .on_host import run_on_host
 from .traced import Space
+from .updates import collision
 
 _MOST_PROGRAMS = 512
 
@@ -32,6 +36,8 @@ class _Program(NamedTuple):
     expression: Expression
     stores: tuple[View, ...]
     arguments: list[Any]  # Views, Pointers, Positions and NumPy scalars
+    targets: Sequence[Target]  # their nodes are the expression's further results
+    check: "_Program | None" = None  # gives the writes that must not collide
 
     @property
     def written(self) -> list[View | Pointer]:
@@ -50,8 +56,10 @@ def for_each(shape: ShapeLike, function: Callable[..., object], /, *arguments: A
     `index` is a tuple of coordinates. The function reads and writes single elements of the tensors
     among `arguments`, and computes with operators and NumPy's ufuncs; `np.where` takes the place
     of `if`. Reads see the values from before the call, except what that coordinate has itself
-    written. When several coordinates write one element, one of them wins. An index outside
-    `0 <= i < n` raises IndexError, unless `pt.boundary` defines the read.
+    written. An index outside `0 <= i < n` raises IndexError, unless `pt.boundary` defines the read.
+
+    When several coordinates write one element, `+=`, `-=`, `*=`, maximum and minimum accumulate.
+    Otherwise one of them wins; or, if the function also reads that array, it raises ValueError.
 
     If the arrays are NumPy's, the same function runs on the host. Beside tensors, they are
     uploaded, and can only be read.
@@ -63,16 +71,18 @@ def for_each(shape: ShapeLike, function: Callable[..., object], /, *arguments: A
         raise TypeError("for_each needs a tensor or a NumPy array among its arguments")
     for array in arrays:
         dtypes.require_numeric(array.dtype, "for_each")
+        require_plain(array)
+    name = getattr(function, "__name__", "for_each")
     if any(isinstance(array, Tensor) for array in arrays):
         device = common_device(arrays)
         if 0 not in shape:
-            _run_on_device(device, shape, function, given)
+            _run_on_device(name, device, shape, function, given)
     elif 0 not in shape:
-        run_on_host(shape, function, given)
+        run_on_host(name, shape, function, given)
 
 
 def _run_on_device(
-    device: Device, shape: Shape, function: Callable[..., object], given: Sequence[Any]
+    name: str, device: Device, shape: Shape, function: Callable[..., object], given: Sequence[Any]
 ) -> None:
     tensors: list[Tensor] = []
     described = []  # with each array replaced by its slot in `tensors`
@@ -91,15 +101,29 @@ def _run_on_device(
     usable = [aligned(tensor) for tensor in tensors]
     program = _program(device, shape, function, described, tuple(x._layout for x in usable))
 
-    written = {target.slot for target in program.written} - {FLAG}
+    written = {target.slot for target in (*program.written, *program.targets)} - {FLAG}
     for x, place in zip(given, described):
         if isinstance(x, Boundary) and place.array in written:
             require_writeable(x.array)
-    if program.written:
-        _launch(getattr(function, "__name__", "for_each"), shape, program, usable)
+    if not written:
+        return
+    if program.check:
+        places, _ = _launch(name, shape, program.check, usable)
+        if collide(shape, usable, program.check.targets, places):
+            raise collision(name)
+    terms, flags = _launch(name, shape, program, usable)
+    is_stray, has_negative_power = (False, False) if flags is None else flags.tolist()
+    if has_negative_power:
+        raise ValueError(f"for_each: {NEGATIVE_POWER}, so what {name} has written is undefined")
+    accumulate(shape, usable, program.targets, terms, is_stray)
     for slot in written:
         if usable[slot] is not tensors[slot]:
             assign(tensors[slot], usable[slot])
+    if is_stray:
+        raise IndexError(
+            f"for_each: {name} computed an index that is out of bounds. That access was left out, "
+            "and the others have taken place"
+        )
 
 
 def _program(
@@ -126,17 +150,27 @@ def _program(
     token = active_trace.set(None)  # an enclosing fused function has no part in this
     try:
         function(accesses.space.coordinates(), *stand_ins)
+        accumulated, checked = accesses.contested()
         stores, scatters = accesses.results()
     finally:
         active_trace.reset(token)
-    expression, arguments = lowered([node for _, node in stores] + scatters)
-    expression = expression._replace(results=expression.results[: len(stores)])
-    program = _Program(expression, tuple(view for view, _ in stores), arguments)
+    program = _lowered(stores, accumulated, scatters)
+    if checked:
+        program = program._replace(check=_lowered([], checked, []))
     if key is not None:
         if len(_programs) >= _MOST_PROGRAMS:
             _programs.clear()
         _programs[key] = program
     return program
+
+
+def _lowered(
+    stores: Sequence[tuple[View, Node]], targets: Sequence[Target], scatters: Sequence[Node]
+) -> _Program:
+    results = [node for _, node in stores] + [node for each in targets for node in each.nodes]
+    expression, arguments = lowered([*results, *scatters])
+    expression = expression._replace(results=expression.results[: len(results)])
+    return _Program(expression, tuple(view for view, _ in stores), arguments, targets)
 
 
 def _snapshot(x: Tensor) -> Tensor:
@@ -146,9 +180,12 @@ def _snapshot(x: Tensor) -> Tensor:
     return copy(span)._view(x._layout, -low)
 
 
-def _launch(name: str, shape: Shape, program: _Program, tensors: list[Tensor]) -> None:
+def _launch(
+    name: str, shape: Shape, program: _Program, tensors: list[Tensor]
+) -> tuple[list[Tensor], Tensor | None]:
+    """Gives the values of the targets' nodes, and the flags if the kernel has any."""
     device, written = tensors[0].device, program.written
-    flag = zeros((), dtypes.int32, device=device) if Pointer(FLAG, True) in written else None
+    flag = zeros(2, dtypes.int32, device=device) if Pointer(FLAG, True) in written else None
     live: list[Any] = [*tensors, flag]
     snapshots: dict[int, Tensor] = {}
 
@@ -164,6 +201,8 @@ def _launch(name: str, shape: Shape, program: _Program, tensors: list[Tensor]) -
         return x._view(source.layout, source.shift) if isinstance(source, View) else x
 
     outputs = [bound(view, False) for view in program.stores]
+    further = program.expression.result_dtypes[len(outputs) :]
+    outputs += [new_tensor(device, shape, dtype) for dtype in further]
     sources: list[Any] = []
     inputs, scalars = [], []
     for argument in program.arguments:
@@ -176,14 +215,11 @@ def _launch(name: str, shape: Shape, program: _Program, tensors: list[Tensor]) -
         else:
             sources.append(argument if isinstance(argument, Position) else None)
             scalars += [] if isinstance(argument, Position) else [argument]
-    layouts = tuple(x._layout for x in outputs)
-    launch = plan_map(
-        device, current_options(), name, program.expression, layouts, tuple(sources), shape=shape
-    )
-    assert launch is not None
-    launch((*outputs, *inputs), scalars)
-    if flag is not None and flag.item():
-        raise IndexError(
-            f"for_each: {name} computed an index that is out of bounds. That access was left out, "
-            "and the others have taken place"
+    if outputs or written:
+        layouts, options = tuple(x._layout for x in outputs), current_options()
+        launch = plan_map(
+            device, options, name, program.expression, layouts, tuple(sources), shape=shape
         )
+        assert launch is not None
+        launch((*outputs, *inputs), scalars)
+    return outputs[len(program.stores) :], flag

@@ -23,7 +23,7 @@ from .._ops.copying import aligned
 from .._ops.mapping import run_map
 from .._runtime.commands import Buffer
 from .._runtime.device import Device
-from .._tensor import Tensor, new_layout
+from .._tensor import Tensor, as_result, new_layout
 from .graph import Node, fits_one_kernel, lowered, tensors_of
 
 Parameters = ParamSpec("Parameters")
@@ -172,6 +172,8 @@ class _Trace:
             return Node(dtype, power or name, tuple(nodes)).cast(layout.dtype)
 
         result = self._placeholder(device, layout) if out is None else out
+        if out is None and name != "where":
+            as_result(result)
         node = self._fitted(result, operands, build)
         if type(result) is Deferred:  # also an `out` that has no buffer, and so no views, yet
             return self._defer(result, node)

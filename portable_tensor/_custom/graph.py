@@ -6,6 +6,8 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from .._core.dtypes import DType, int64
 from .._core.expression import Builder, Expression
 from .._core.options import current_options
@@ -44,6 +46,17 @@ def in_order(roots: Iterable[Node]) -> list[Node]:
             stack.append((node, True))
             stack += [(operand, False) for operand in reversed(node.operands)]
     return list(seen)
+
+
+def are_alike(first: Node, second: Node) -> bool:
+    """Whether two nodes compute the same from the same."""
+    numbers: dict[Node, int] = {}
+    known: dict[Any, int] = {}
+    for node in in_order([first, second]):
+        value = node.value.tobytes() if isinstance(node.value, np.generic) else node.value
+        key = node.dtype, node.operation, value, *(numbers[each] for each in node.operands)
+        numbers[node] = known.setdefault(key, len(known))
+    return numbers[first] == numbers[second]
 
 
 def tensors_of(root: Node) -> list[Tensor]:

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.host_arrays import host_array
 from .._core.layout import Shape
 from .._launch.operands import Position
 from .._ops import arithmetic, logic
@@ -18,6 +19,7 @@ from .._runtime.device import Device
 from .._tensor import Tensor, numpy_ufuncs
 from .._tensor.operators import Operators
 from .graph import Node
+from .updates import Update, continued
 
 # Compilers may take minutes for this many, and Intel's crashes on a chain three times as long.
 _MOST_OPERATIONS = 1000
@@ -48,6 +50,7 @@ class Space:
         self.zero = Affine((0,) * len(shape), 0)
         self._positions: dict[tuple[Shape, DType], Node] = {}
         self._operations = 0
+        self.negative_powers: list[Any] = []  # conditions under which NumPy would raise
 
     def count_operation(self) -> None:
         self._operations += 1
@@ -81,7 +84,7 @@ class Space:
                 "inside for_each, operands are single numbers: pass an array as an argument, "
                 "and index it"
             )
-        return Node(dtype, value=dtype.type(value))
+        return Node(dtype, value=dtypes.as_scalar(value, dtype, "an operand"))
 
 
 def _affine_result(space: Space, name: str, operands: Sequence[Any]) -> Affine | None:
@@ -102,12 +105,13 @@ def _affine_result(space: Space, name: str, operands: Sequence[Any]) -> Affine |
 class Traced(Operators):
     """One number at each coordinate. Operators, NumPy's ufuncs and `pt`'s functions take it."""
 
-    __slots__ = ("_affine", "_node", "_space")
+    __slots__ = ("_affine", "_node", "_space", "_updates")
     _access = "element"  # so that `+=` makes a new value
     shape, ndim = (), 0
 
     def __init__(self, space: Space, node: Node, affine: Affine | None = None) -> None:
         self._space, self._node, self._affine = space, node, affine
+        self._updates: Sequence[Update] = ()
 
     @property
     def dtype(self) -> DType:
@@ -135,7 +139,7 @@ class Traced(Operators):
             return space.value_of(form)
         space.count_operation()
         operands = [
-            x if isinstance(x, Traced | int | float | complex) else np.asarray(x)[()]
+            x if isinstance(x, Traced | int | float | complex) else host_array(x)[()]
             for x in operands
         ]
         types = [
@@ -144,7 +148,12 @@ class Traced(Operators):
         ]
         *loop_dtypes, dtype = loop_types(space.device, name, types)
         nodes = [space.node(x, kind) for x, kind in zip(operands, loop_dtypes)]
-        return Traced(space, Node(dtype, power or name, tuple(nodes[: 1 if power else None])))
+        if name == "pow" and dtype.kind == "i" and isinstance(operands[1], Traced):
+            space.negative_powers.append(operands[1] < 0)
+        result = Traced(space, Node(dtype, power or name, tuple(nodes[: 1 if power else None])))
+        known = [getattr(x, "_updates", ()) for x in operands]
+        result._updates = continued(name, known, nodes.__getitem__)
+        return result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         return numpy_ufuncs.call(ufunc, method, inputs, keywords)

@@ -34,6 +34,7 @@ _SCALAR_TYPES: dict[type, OperandType] = {
 }
 # A real `pow` is up to 200 times slower than these.
 _CHEAP_POWERS = {2: "square", 0.5: "power_of_half", -1: "reciprocal"}
+NEGATIVE_POWER = "integers to negative integer powers are not allowed"
 
 
 class _Plan(NamedTuple):
@@ -89,6 +90,8 @@ def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "
             return apply(name, [x if isinstance(x, Tensor) else beyond for x in operands], out)
     if out is None:
         out = allocate(device, layout, nbytes)
+        if not layout.shape and name != "where":
+            out._access = "scalar"
     if launch:
         launch([out, *tensors], scalars)
     return out
@@ -133,14 +136,20 @@ def _implied(kind: OperandType, device: Device) -> OperandType:
 
 
 def apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
+    given = exponent
     if type(base) is not Tensor or type(exponent) not in _SCALAR_TYPES:
         base, exponent = uploaded((base, exponent), out)
-    if type(exponent) not in _SCALAR_TYPES:
+    is_number = type(exponent) in _SCALAR_TYPES
+    if is_number:
+        may_be_negative = isinstance(exponent, int | np.integer) and exponent < 0
+    else:  # `for_each` checks its own, in the kernel
+        may_be_negative = exponent.dtype.kind == "i" and not is_traced(exponent)
+    if may_be_negative and getattr(base, "size", None) != 0:
+        types = [operand_type(x, common_device((base, exponent, out))) for x in (base, exponent)]
+        if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu" and np.any(np.less(given, 0)):
+            raise ValueError(NEGATIVE_POWER)
+    if not is_number:
         return apply("pow", (base, exponent), out)
-    if isinstance(exponent, int | np.integer) and exponent < 0:
-        types = [operand_type(x, common_device((base, out))) for x in (base, exponent)]
-        if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu":
-            raise ValueError("integers to negative integer powers are not allowed")
     return apply("pow", (base, exponent), out, _CHEAP_POWERS.get(exponent, ""))
 
 

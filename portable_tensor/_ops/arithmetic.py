@@ -197,8 +197,8 @@ def rint(x: Operand, /, out: Tensor | None = None) -> Tensor:
 def pow(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
     """Return `x1 ** x2`, element by element.
 
-    An integer to a negative scalar power raises ValueError. Where the negative exponent is in a
-    tensor, the result is the true power, truncated.
+    An integer to a negative power raises ValueError. If the exponents are a tensor of signed
+    integers, the call waits for that check.
     """
     return apply_power(x1, x2, out)
 

@@ -28,7 +28,7 @@ def _tally(indices: Tensor, bins: int, weights: Tensor | None) -> Tensor:
     is_cpu = device._settings.scan.form == "cpu"
     if not indices.size:
         return zeros(bins, dtype, device=device)
-    indices = dense(indices, indices.dtype)
+    indices = dense(indices, dtypes.uint8 if indices.dtype.kind == "b" else indices.dtype)
     if weights is not None and not (is_cpu and dtype in (dtypes.float64, dtypes.int64)):
         totals = zeros(bins, dtype, device=device)
         combine("add", Selection(totals, indices, 0), weights, in_order=False)
@@ -118,7 +118,7 @@ def histogram(
     if x.dtype.kind not in "biuf":
         raise TypeError(f"histogram needs real numbers, not {x.dtype}")
     weights = None if weights is None else _flat_weights(weights, x)
-    x = reshape(x.view(dtypes.uint8) if x.dtype.kind == "b" else x, -1)
+    x = reshape(x.astype(dtypes.uint8) if x.dtype.kind == "b" else x, -1)
     edges = _edges(x, bins, range)
     places = searchsorted(edges[:-1], x, "right")  # 0 is for what lies outside
     apply("where", (x <= edges[-1:], places, 0), places)

@@ -33,6 +33,8 @@ def require_writeable(out: Any) -> None:
             f"the output must be a Tensor, not {type(out).__name__}: to fill a NumPy array, "
             "use `result.numpy(out=array)`"
         )
+    if out._access == "scalar":
+        out._access = "write"
     if out._access == "element":
         raise ValueError(
             "the output is a read-only copy of one element: index with `x[i, ...]` for a view"

@@ -90,7 +90,9 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None 
     first = _Term(a, tuple(range(a.ndim)))
     second = _Term(b, tuple(shared.get(axis, a.ndim + axis) for axis in range(b.ndim)))
     kept = set(first.labels) ^ set(second.labels)
-    return _delivered(_contract(first, second, kept).tensor, out, "tensordot")
+    result = _delivered(_contract(first, second, kept).tensor, out, "tensordot")
+    result._access = "write"  # NumPy's is an array even without axes
+    return result
 
 
 def _labels(text: str, rank: int) -> tuple[Label, ...]:
@@ -143,8 +145,9 @@ def _distinct(x: Tensor, labels: Sequence[Label], extents: dict[Label, int]) -> 
 def einsum(
     subscripts: str, /, *operands: Operand, out: Tensor | None = None, optimize: Any = True
 ) -> Tensor:
-    """Evaluate Einstein's summation convention, as `numpy.einsum` does, into a new tensor or `out`.
+    """Evaluate Einstein's summation convention, as `numpy.einsum` does.
 
+    One operand of which nothing is summed gives a view, such as the diagonal "ii->i".
     Operands are contracted in pairs, smallest result first, whatever `optimize` says.
     """
     device = common_device((*operands, out))
@@ -154,7 +157,9 @@ def einsum(
     for x, labels in zip(tensors, inputs):
         dtypes.require_numeric(x.dtype, "einsum")
         extents |= {label: n for label, n in zip(labels, x.shape) if extents.get(label, 1) == 1}
-    dtype = device._implied(np.result_type(*(x.dtype for x in tensors)))
+    dtype = reductions.wide_enough(
+        out, device._implied(np.result_type(*(x.dtype for x in tensors)))
+    )
     terms = [
         _distinct(astype(x, dtype, copy=False), labels, extents)
         for x, labels in zip(tensors, inputs)
@@ -174,7 +179,7 @@ def einsum(
         product = _contract(terms[pair[0]], terms[pair[1]], needed_beside(pair))
         terms = [term for n, term in enumerate(terms) if n not in pair] + [product]
     result = terms[0].in_order(output)
-    return _delivered(copy(result) if is_view and out is None else result, out, "einsum")
+    return _delivered(copy(result) if is_view and not output else result, out, "einsum")
 
 
 def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import conversion, identity
+from .._core.host_arrays import host_array
 from .._core.layout import Layout, order_like
 from .._core.options import Options, current_options
 from .._core.tracing import current_trace
@@ -19,7 +20,8 @@ from .._launch.operands import cached_plan
 from .._runtime.device import Device
 from .._runtime.launches import Launch
 from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor, new_tensor, upload
+from .._tensor import Tensor, as_result, new_tensor, upload
+from .._tensor.operators import SCALAR_ACCESS
 from .checks import (
     check_output,
     common_device,
@@ -37,7 +39,7 @@ def as_tensor(value: Any, device: Device | None = None) -> Tensor:
     if isinstance(value, Tensor):
         return value
     device = device or common_device(())
-    array = np.asarray(value)
+    array = host_array(value)
     if not isinstance(value, np.ndarray):  # nobody chose this dtype, so it may narrow
         array = np.asarray(array, device._implied(dtypes.normalise(array.dtype)))
     return upload(array, device)
@@ -62,7 +64,7 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
                 f"cannot cast from {given} to {dst.dtype} with casting rule {casting!r}"
             )
     if not isinstance(src, Tensor):
-        values = np.asarray(src, dst.dtype)
+        values = host_array(src, dst.dtype)
         if values.ndim == 0 and not dst.dtype.names and dst._layout.is_aligned:
             fill(dst, values.flat[0])
             return
@@ -122,7 +124,9 @@ def plan_copy(
 
 def delivered(result: Tensor, out: Tensor | None) -> Tensor:
     """`result`, in the checked `out` if there is one."""
-    if out is None or out is result:
+    if out is None:
+        return as_result(result)
+    if out is result:
         return result
     copyto(out, result)
     return out
@@ -160,7 +164,9 @@ def astype(
     if copy or x._device._required(dtype) != x.dtype or not has_order(x, order):
         trace = current_trace() if order == "K" else None
         deferred = trace.cast(x, x._device._required(dtype)) if trace else None
+        is_scalar = x._access in SCALAR_ACCESS
         x = converted(x, x._device._required(dtype), order) if deferred is None else deferred
+        x = as_result(x) if is_scalar else x
     return x if device is None else x.to_device(device)
 
 
@@ -177,7 +183,8 @@ def apart_from(out: Tensor | None, x: Tensor) -> Tensor:
 def with_elementwise_output(operation: str, x: Tensor, out: Tensor | None) -> tuple[Tensor, Tensor]:
     """`x` in a form safe to read, and the checked or new output for a result like `x`."""
     if out is None:
-        return aligned(x), new_tensor(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
+        new = new_tensor(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
+        return aligned(x), as_result(new)
     check_output(operation, out, x.shape, x.dtype)
     return aligned(x) if is_same_view(x, out) else apart_from(out, x), out
 

@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import Builder
+from .._core.host_arrays import host_array
 from .._core.layout import Layout, ShapeLike, as_shape, axis_order, dense_layout, order_like
 from .._launch.operands import Position
 from .._launch.recipes import accumulator_for
@@ -79,6 +80,7 @@ def asarray(
         fits = target is obj.device and dtype == obj.dtype and has_order(obj, order or "K")
         if copy is False and not fits:
             raise ValueError("another dtype, device or order needs a copy, but copy=False")
+        obj = obj if copy is False else obj._as_array()
         return astype(obj, dtype, copy=bool(copy), device=target, order=order or "K")
     if copy is False:
         raise ValueError("data from the host must be copied to the device, but copy=False")
@@ -87,7 +89,7 @@ def asarray(
         return asarray(stack(parts), dtype, device=device, order=order)
 
     target = selection.device(device)
-    values = np.asarray(obj, None if dtype is None else target._required(dtype))
+    values = host_array(obj, None if dtype is None else target._required(dtype))
     if dtype is None and not isinstance(obj, np.ndarray):
         values = np.asarray(values, _chosen(target, None, values.dtype))
     return upload(values, target, None if order in ("K", "A") else order)

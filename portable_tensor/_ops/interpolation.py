@@ -9,7 +9,7 @@ from .._core.layout import remembered
 from .._core.options import current_options
 from .._launch.map import plan_map
 from .._launch.operands import Table
-from .._tensor import Tensor, new_tensor
+from .._tensor import Tensor, as_result, new_tensor
 from .applying import Operand
 from .checks import common_device
 from .copying import aligned, as_tensor
@@ -98,4 +98,4 @@ def interp(
     for part in ("real", "imag")[: 1 + (dtype.kind == "c")]:
         out, *samples = (getattr(each, part) for each in (result, fp, *ends))
         _interpolate(out, x, segments, xp, *samples)
-    return result
+    return as_result(result)

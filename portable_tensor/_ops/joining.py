@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
+from .._core.layout import shared_axis_order
 from .._tensor import Tensor, new_tensor
 from .checks import check_output, common_device, shares_memory
 from .copying import as_tensor, assign, copy
@@ -42,7 +43,8 @@ def concat(arrays: Sequence[Any], /, axis: int | None = 0, out: Tensor | None = 
     given = dict.fromkeys(part.dtype for part in parts)
     dtype = first.device._implied(first.dtype if len(given) == 1 else np.result_type(*given))
     if out is None:
-        out = new_tensor(first.device, shape, dtype)
+        order = shared_axis_order([part._layout for part in parts], len(shape))
+        out = new_tensor(first.device, shape, dtype, order)
     else:
         check_output("concat", out, shape, dtype)
         parts = [copy(part) if shares_memory(part, out) else part for part in parts]

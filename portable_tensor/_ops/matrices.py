@@ -30,7 +30,6 @@ from .copying import (
 from .creation import asarray, zeros
 from .mapping import run_map
 from .reducing import Reduction, reduce
-from .splitting import unstack
 from .views import broadcast_to, moveaxis, ndim, reshape
 
 __all__ = ["cross", "diag", "diagonal", "fill_diagonal", "outer", "trace", "tril", "triu", "vecdot"]
@@ -149,7 +148,11 @@ def cross(x1: Operand, x2: Operand, /, *, axis: int = -1, out: Tensor | None = N
     if any(x.shape[normalize_axis_index(axis, x.ndim)] != 3 for x in (a, b)):
         raise ValueError(f"cross needs length 3 on axis {axis}, not shapes {a.shape} and {b.shape}")
     dtype = loop_types(device, "subtract", (a.dtype, b.dtype))[-1]
-    left, right = unstack(a, axis=axis), unstack(b, axis=axis)
+
+    def parts(x: Tensor) -> list[Tensor]:
+        return [moveaxis(x, axis, 0)[place, ...] for place in range(3)]
+
+    left, right = parts(a), parts(b)
     shape = list(broadcast_shapes(left[0].shape, right[0].shape))
     shape.insert(normalize_axis_index(axis, len(shape) + 1), 3)
     check_output("cross", out, tuple(shape), dtype)
@@ -164,5 +167,5 @@ def cross(x1: Operand, x2: Operand, /, *, axis: int = -1, out: Tensor | None = N
         components.append(build.cast(build.apply("subtract", *terms), out.dtype))
     expression = build.finish(*components)
     return through_aligned(
-        out, lambda target: run_map("cross", expression, unstack(target, axis=axis), left + right)
+        out, lambda target: run_map("cross", expression, parts(target), left + right)
     )

@@ -4,6 +4,7 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
+from .._core.host_arrays import host_array
 from .._tensor import Tensor, new_tensor
 from .applying import Operand
 from .checks import check_output, common_device
@@ -14,7 +15,7 @@ Mode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 
 def _pairs(name: str, given: Any, rank: int) -> Any:
     try:
-        return np.broadcast_to(given, (rank, 2))
+        return np.broadcast_to(host_array(given), (rank, 2))
     except ValueError:
         raise ValueError(
             f"{name} must be a number, a pair, or a pair for each of {rank} axes, not {given}"

@@ -7,7 +7,7 @@ from typing import Literal
 from .._core import dtypes
 from .._core.layout import ShapeLike, as_shape, axis_order, broadcast_shapes, dense_layout
 from .._runtime.device import Device
-from .._tensor import Tensor
+from .._tensor import Tensor, as_result
 from .applying import Operand, apply
 from .checks import common_device
 from .copying import as_tensor, astype
@@ -42,7 +42,7 @@ def unravel_index(indices: Operand, shape: ShapeLike, order: str = "C") -> tuple
     axes = axis_order(order, len(shape))
     positions = _within(indices, math.prod(shape), "raise", common_device([indices]))
     rows = coordinates_of(reshape(positions, -1), [shape[axis] for axis in axes])
-    return tuple(reshape(rows[axis], positions.shape) for axis in axes)
+    return tuple(as_result(reshape(rows[axis], positions.shape)) for axis in axes)
 
 
 def ravel_multi_index(
@@ -68,4 +68,4 @@ def ravel_multi_index(
     checked = [_within(*each, device) for each in zip(coordinates, shape, modes)]
     strides = dense_layout(shape, dtypes.uint8, axis_order(order, len(shape))).strides
     common = broadcast_shapes(*(each.shape for each in checked))
-    return combined_slots(common, 0, list(zip(checked, shape, strides)))
+    return as_result(combined_slots(common, 0, list(zip(checked, shape, strides))))

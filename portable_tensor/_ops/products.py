@@ -13,7 +13,7 @@ from .._launch.gemm import Scaling, plan_gemm
 from .._launch.operands import cached_plan
 from .._launch.product import GemmPlan
 from .._runtime.device import Device
-from .._tensor import Tensor, allocate, new_layout, new_tensor
+from .._tensor import Tensor, allocate, as_result, new_layout, new_tensor
 from .applying import Operand, operand_type
 from .checks import common_device, require_writeable
 from .copying import apart_from, as_tensor, through_aligned
@@ -85,7 +85,7 @@ def _multiply(
     )
     scalars = [scaling.scalar_dtype.type(factor) for factor in factors]
     if out is None:
-        out = allocate(device, layout, nbytes)
+        out = as_result(allocate(device, layout, nbytes))
     if plan:
         plan((out, a, b), scalars)
     return out

@@ -15,7 +15,7 @@ from .._launch.recipes import Recipe
 from .._launch.reduce import ReducePlan, plan_reduce
 from .._runtime.device import Device
 from .._runtime.profiler import Work
-from .._tensor import Tensor, allocate, new_layout
+from .._tensor import Tensor, allocate, as_result, new_layout
 from .checks import common_device, require_writeable
 from .copying import apart_from, as_tensor, through_aligned
 from .mapping import split_arguments
@@ -67,7 +67,7 @@ def reduce(
         fused, inputs = (unevaluated[0], sources), [*leaves, *inputs[1:]]
     plan, layout, nbytes = _plan(device, current_options(), call, fused, out_layout, *layouts)
     if out is None:
-        out = allocate(device, layout, nbytes)
+        out = as_result(allocate(device, layout, nbytes))
     if plan:
         plan((out,), inputs, scalars, element_scalars)
     return out

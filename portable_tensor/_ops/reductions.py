@@ -8,6 +8,7 @@ import builtins
 import math
 import operator
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from .._core import dtypes
@@ -34,6 +35,8 @@ __all__ = [
     "var",
 ]
 
+_WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
+
 
 def _requested(x: Tensor, dtype: DTypeLike, name: str) -> DType:
     chosen = x.device._required(dtype)
@@ -41,24 +44,34 @@ def _requested(x: Tensor, dtype: DTypeLike, name: str) -> DType:
     return chosen
 
 
+def wide_enough(out: Tensor | None, dtype: DType) -> DType:
+    """As in NumPy, a sum without a `dtype` is taken in that of `out` if that is wider."""
+    if not isinstance(out, Tensor) or out.dtype.names:
+        return dtype
+    wider = out.device._implied(np.result_type(dtype, out.dtype))
+    return wider if np.can_cast(wider, out.dtype, "same_kind") else dtype
+
+
+def total_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
+    """The dtype of a sum or a product."""
+    if dtype is not None:
+        return _requested(x, dtype, name)
+    return wide_enough(out, _WIDENED.get(x.dtype.kind, x.dtype))
+
+
 def _accumulate(
     name: str, x: Operand, axis: Axes, dtype: DTypeLike | None, keepdims: bool, out: Tensor | None
 ) -> Tensor:
     x, axes = prepare(name, x, axis, out)
-    if dtype is None:
-        result = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}.get(
-            x.dtype.kind, x.dtype
-        )
-    else:
-        result = _requested(x, dtype, name)
+    result = total_dtype(x, dtype, out, name)
     return reduce(
         Reduction(name, axes, keepdims, result, accumulator_for(result), result), (x,), out
     )
 
 
-def _mean_dtype(x: Tensor, dtype: DTypeLike | None, name: str) -> DType:
+def mean_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
     if dtype is None:
-        return x.device._inexact(x.dtype)
+        return wide_enough(out, x.device._inexact(x.dtype))
     if (chosen := _requested(x, dtype, name)).kind not in "fc":
         raise TypeError(f"{name} needs a floating-point dtype, not {chosen}")
     return chosen
@@ -77,7 +90,7 @@ def _spread(
     if correction is not None and ddof:
         raise ValueError("give `correction` or `ddof`, not both")
     x, axes = prepare(name, x, axis, out)
-    result = _mean_dtype(x, dtype, name)
+    result = mean_dtype(x, dtype, out, name)
     state = accumulator_for(result)
     if x.dtype.kind == "c" and state.kind != "c":
         state = dtypes.complex128 if state == dtypes.float64 else dtypes.complex64
@@ -143,7 +156,7 @@ def mean(
 ) -> Tensor:
     """Return the mean over `axis`: NaN if it is empty. Integers give the default float."""
     x, axes = prepare("mean", x, axis, out)
-    result = _mean_dtype(x, dtype, "mean")
+    result = mean_dtype(x, dtype, out, "mean")
     state = accumulator_for(result)
     count = dtypes.real_of(state).type(math.prod(x.shape[axis] for axis in axes))
     return reduce(Reduction("mean", axes, keepdims, state, state, result), (x,), out, [count])

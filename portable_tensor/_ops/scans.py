@@ -11,11 +11,10 @@ from .._tensor import Tensor, new_tensor
 from .applying import Operand
 from .checks import check_output, common_device, is_same_view
 from .copying import aligned, apart_from, as_tensor, delivered, fill
+from .reductions import total_dtype
 from .views import reshape
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
-
-_WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
 
 
 def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: Tensor) -> Tensor:
@@ -46,11 +45,8 @@ def _cumulative(
     if axis is None or not x.ndim:
         x = reshape(x, -1)
     axis = normalize_axis_index(0 if axis is None else axis, x.ndim)
-    if dtype is None:
-        dtype = _WIDENED.get(x.dtype.kind, x.dtype)
-    dtype = device._required(dtype)
-    for each in (x.dtype, dtype):
-        dtypes.require_numeric(each, name)
+    dtypes.require_numeric(x.dtype, name)
+    dtype = total_dtype(x, dtype, out, name)
     shape = (*x.shape[:axis], x.shape[axis] + bool(include_initial), *x.shape[axis + 1 :])
     check_output(name, out, shape, dtype)
 

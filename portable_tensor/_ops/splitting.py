@@ -14,12 +14,12 @@ __all__ = ["array_split", "hsplit", "split", "unstack", "vsplit"]
 
 
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Tensor, ...]:
-    """Return a view for each position on `axis`, without that axis."""
+    """Return a view for each position on `axis`, without that axis. A vector gives scalars."""
     x = as_tensor(x)
     if not x.ndim:
         raise ValueError("a 0-d tensor has no axis to unstack")
     x = moveaxis(x, operator.index(axis), 0)
-    return tuple(x[place, ...] for place in range(len(x)))
+    return tuple(x[place] for place in range(len(x)))
 
 
 def array_split(x: Any, /, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:

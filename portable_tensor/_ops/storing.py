@@ -8,6 +8,9 @@ from typing import IO, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import dtypes
+from .._core.files import replacing
+from .._core.host_arrays import host_array
 from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
@@ -17,6 +20,9 @@ from .._tensor.namespace import pt
 __all__ = ["asnumpy", "get_array_module", "load", "save", "savez", "savez_compressed"]
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
+
+# NumPy's own limit would refuse a structured dtype of a few hundred fields, which it does save.
+_MOST_HEADER_BYTES = 2**20
 
 
 def asnumpy(x: Any, /, *, order: Any = "C", out: NDArray[Any] | None = None) -> NDArray[Any]:
@@ -47,26 +53,57 @@ class _Download:
         return self._x.numpy()
 
 
-def _write(write: Callable[..., None], file: File, /, *arrays: Any, **named: Any) -> None:
-    def for_numpy(x: Any) -> Any:
-        return _Download(x) if isinstance(x, Tensor) else x
+def _storable(x: Any) -> Any:
+    """Checked before the file is touched."""
+    if isinstance(x, Tensor):
+        return _Download(x)
+    if (array := host_array(x)).dtype.hasobject:
+        raise TypeError(
+            f"a {type(x).__name__} of this kind could be saved only as a pickle, which `load` "
+            "never opens: save arrays, such as a packed matrix's `.data`, or use `pickle`"
+        )
+    return array
 
-    write(file, *map(for_numpy, arrays), **{name: for_numpy(x) for name, x in named.items()})
+
+def _write(write: Callable[..., None], suffix: str, file: File, arrays: Any, named: Any) -> None:
+    if not isinstance(named.pop("allow_pickle", False), bool):
+        raise ValueError("NumPy keeps the name `allow_pickle` for itself: choose another")
+    arrays, named = list(map(_storable, arrays)), {key: _storable(x) for key, x in named.items()}
+    if not isinstance(file, str | os.PathLike):
+        write(file, *arrays, **named)
+        return
+    with replacing(os.fspath(file).removesuffix(suffix) + suffix) as draft, draft.open("wb") as new:
+        write(new, *arrays, **named)
 
 
 def save(file: File, arr: Any, allow_pickle: bool = False) -> None:
-    """Write a tensor to a `.npy` file, as `numpy.save` does."""
-    _write(np.save, file, arr, allow_pickle=allow_pickle)
+    """Write a tensor to a `.npy` file, as `numpy.save` does. A failure leaves the old file whole.
+
+    Nothing is pickled, whatever `allow_pickle` says, since `load` would not open it.
+    """
+    _write(np.save, ".npy", file, [arr], {})
 
 
 def savez(file: File, *arrays: Any, **named: Any) -> None:
-    """Write tensors to a `.npz` archive, under their keywords or as `arr_0`, `arr_1` and so on."""
-    _write(np.savez, file, *arrays, **named)
+    """Write tensors to a `.npz` archive, under their keywords or as `arr_0`, `arr_1` and so on.
+
+    A failure leaves the old file whole.
+    """
+    _write(np.savez, ".npz", file, arrays, named)
 
 
 def savez_compressed(file: File, *arrays: Any, **named: Any) -> None:
     """Write tensors to a compressed `.npz` archive: see `savez`."""
-    _write(np.savez_compressed, file, *arrays, **named)
+    _write(np.savez_compressed, ".npz", file, arrays, named)
+
+
+def _loaded(stored: NDArray[Any], device: Device) -> Any:
+    """Text, dates and whatever else no tensor can hold stay NumPy arrays."""
+    try:
+        dtypes.normalise(stored.dtype)
+    except TypeError:
+        return stored
+    return upload(stored, device)
 
 
 class Archive(Mapping[str, Tensor]):
@@ -77,7 +114,7 @@ class Archive(Mapping[str, Tensor]):
         self.files: list[str] = stored.files
 
     def __getitem__(self, name: str) -> Tensor:
-        return upload(self._stored[name], self._device)
+        return _loaded(self._stored[name], self._device)
 
     def __contains__(self, name: object) -> bool:
         return name in self._stored
@@ -104,9 +141,10 @@ def load(file: File, mmap_mode: Any = None, *, device: DeviceSpec = None) -> Any
 
     An archive reads each member when it is asked for: close it, or use it in a `with` block. With
     `mmap_mode="r"`, a `.npy` file is uploaded straight from the disk. Nothing is ever unpickled.
+    Text and dates, which no tensor can hold, come back as NumPy arrays.
     """
     if mmap_mode not in (None, "r"):
         raise ValueError(f"a tensor is a copy, so mmap_mode must be None or 'r', not {mmap_mode!r}")
     target = selection.device(device)
-    stored = np.load(file, mmap_mode, allow_pickle=False)
-    return upload(stored, target) if isinstance(stored, np.ndarray) else Archive(stored, target)
+    stored = np.load(file, mmap_mode, allow_pickle=False, max_header_size=_MOST_HEADER_BYTES)
+    return _loaded(stored, target) if isinstance(stored, np.ndarray) else Archive(stored, target)

@@ -8,8 +8,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import dtypes
+from .._core.host_arrays import host_array
 from .._core.layout import Shape
 from .._tensor import Tensor, upload
+from .._tensor.operators import SCALAR_ACCESS
 from . import arithmetic
 from .applying import Operand, apply, loop_types, operand_type, uploaded
 from .checks import common_device, require_writeable
@@ -31,18 +33,22 @@ def selected(x: Tensor, given: Any) -> Tensor:
     if key.picks:
         return take_slices(*selection_of(x, key))
     result = x[key.basic]
-    return result if result._access == "element" else copy(result)
+    return result if result._access in SCALAR_ACCESS else copy(result)
 
 
 def _values_for(x: Tensor, value: Any, shape: Shape) -> Tensor:
     """`value` in the dtype of `x`, such that it broadcasts to `shape`."""
     device = common_device((x, value))
     if not isinstance(value, Tensor):
-        value = upload(np.asarray(value, x.dtype), device)
+        value = upload(host_array(value, x.dtype), device)
+    return astype(_fitted(value, shape), x.dtype, copy=False)
+
+
+def _fitted(value: Tensor, shape: Shape) -> Tensor:
     while value.ndim > len(shape) and value.shape[0] == 1:
         value = value[0, ...]
     value._layout.broadcast(shape)
-    return astype(value, x.dtype, copy=False)
+    return value
 
 
 def _is_masked_fill(x: Tensor, key: Any, value: Any) -> bool:
@@ -58,7 +64,9 @@ def assign_selected(x: Tensor, given: Any, value: Any) -> None:
     if _is_masked_fill(x, given, value):  # needs no count, and so no wait
         require_mask_shape(given, x.shape)
         value = (
-            _values_for(x, value, ()) if isinstance(value, Tensor) else np.array(value, x.dtype)[()]
+            _values_for(x, value, ())
+            if isinstance(value, Tensor)
+            else host_array(value, x.dtype)[()]
         )
         apply("where", (given[(..., *[None] * (x.ndim - given.ndim))], value, x), x)
     elif (key := parsed(x, given)).picks:
@@ -93,18 +101,23 @@ def put_along_axis(x: Tensor, indices: Operand, values: Operand, /, axis: int | 
 
 def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
     chosen = selection_of(x, key)
-    in_order = goes_in_order(chosen)
-    if in_order and operation in ("add", "subtract") and x.dtype.kind in "fc":
+    # Values are narrowed beforehand only where that cannot change the result.
+    dtype = loop_types(x.device, operation, (x.dtype, value.dtype))[-1]
+    if (x.dtype.kind in "iu") != (operation in ("maximum", "minimum")):
+        dtype = x.dtype
+    wide = dtype
+    if operation in ("add", "subtract") and x.dtype.kind in "fc":
         # Taken one by one, a sum in less than double precision would stall.
-        wide = np.result_type(x.dtype, dtypes.float64)
-        is_dense = x.size <= _WIDENED_PER_INDEX * math.prod(key.shape)
-        if wide != x.dtype and is_dense and x.device.supports(wide):
-            widened = astype(x, wide)
-            _combine_at(operation, widened, key, value)
-            copyto(x, widened)
-            return
-        in_order = wide == x.dtype
-    combine(operation, chosen, _values_for(x, value, chosen.shape), in_order)
+        wide = np.result_type(dtype, dtypes.float64)
+    in_order = goes_in_order(chosen)
+    is_dense = x.size <= _WIDENED_PER_INDEX * math.prod(key.shape)
+    if in_order and wide != x.dtype and is_dense and x.device.supports(wide):
+        widened = astype(x, wide)
+        _combine_at(operation, widened, key, value)
+        copyto(x, widened)
+    else:
+        values = astype(_fitted(value, chosen.shape), dtype, copy=False)
+        combine(operation, chosen, values, in_order and wide == x.dtype)
 
 
 def _at(operation: str) -> Callable[[Tensor, Any, Operand], None]:
@@ -120,7 +133,9 @@ def _at(operation: str) -> Callable[[Tensor, Any, Operand], None]:
         dtypes.require_castable(result, x.dtype, f"{operation}.at")
         key = parsed(x, indices)
         if key.picks:
-            given = values if isinstance(values, Tensor) else _values_for(x, values, ())
+            given = (
+                values if isinstance(values, Tensor) else upload(np.array(values, result), x.device)
+            )
             through_aligned(x, lambda target: _combine_at(operation, target, key, given), keep=True)
         else:
             view = x._select(key.basic)

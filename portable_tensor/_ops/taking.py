@@ -8,12 +8,13 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
 from .._core import dtypes
+from .._core.host_arrays import host_array
 from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.loops import Axis
 from .._core.options import current_options
 from .._launch.take import plan_check, plan_gather
 from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
+from .._tensor import Tensor, as_result, new_tensor
 from .applying import Operand
 from .checks import check_output, common_device, shares_memory
 from .copying import aligned, apart_from, as_tensor, assign, copy
@@ -25,10 +26,11 @@ Indices: TypeAlias = Tensor | NDArray[Any]
 
 def as_indices(given: Any) -> Indices:
     """A tensor as it is, and anything else as an array on the host."""
-    if isinstance(given, Tensor | np.ndarray):
+    if isinstance(given, Tensor):
         return given
-    array = np.asarray(given)
-    return array if array.size else array.astype(dtypes.int64)  # `[]` has no dtype of its own
+    array = host_array(given)
+    # `[]` has no dtype of its own.
+    return array if array.size or isinstance(given, np.ndarray) else array.astype(dtypes.int64)
 
 
 def operands_of(
@@ -82,7 +84,9 @@ def _gather(
     """`indices` broadcasts to `shape`, in which one or more axes, or none, stand for `axis`."""
     check_output(operation, out, shape, x.dtype)
     is_direct = out is not None and out.dtype == x.dtype
-    result = out if out is not None and is_direct else new_tensor(x.device, shape, x.dtype)
+    result = (
+        out if out is not None and is_direct else as_result(new_tensor(x.device, shape, x.dtype))
+    )
     if result.size:
         if is_direct:
             x, indices = copy(x) if shares_memory(x, result) else x, apart_from(result, indices)

@@ -19,6 +19,7 @@ from .._core.layout import (
     order_like,
     reshaped,
     resolve_reshape,
+    shared_axis_order,
 )
 from .._tensor import Tensor, new_tensor
 from .checks import common_device
@@ -68,6 +69,8 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
         raise ValueError(f"order must be 'C', 'F' or 'A', not {order!r}")
     if (x._order() if order == "A" else order) == "F":
         return reshape(x.T, shape[::-1], copy=copy).T
+    if shape and copy is None:
+        x = x._as_array()
     layout = None if copy else reshaped(x._layout, shape)
     if layout is not None:
         return x._view(layout)
@@ -81,7 +84,8 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
 def ravel(x: Any, /, order: str = "C") -> Tensor:
     """Return the elements along one contiguous axis: a view where possible."""
     x = as_tensor(x)
-    x = permute_dims(x, order_like(x._layout, order))
+    axes = shared_axis_order([x._layout], x.ndim) if order == "K" else order_like(x._layout, order)
+    x = permute_dims(x._as_array(), axes)
     return reshape(x, x.size, copy=not x._layout.is_contiguous())
 
 
@@ -137,7 +141,7 @@ def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[in
 
 def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
     """Return a view with axes of length 1 at the given places of the result."""
-    x = as_tensor(x)
+    x = as_tensor(x)._as_array()
     rank = x.ndim + len(as_extents(axis))
     added = normalize_axis_tuple(axis, rank)
     return x._select(tuple(None if place in added else slice(None) for place in range(rank)))
@@ -157,9 +161,7 @@ def flip(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
     """Return a view with the given axes, or all, running backwards."""
     x = as_tensor(x)
     flipped = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
-    return x._select(
-        tuple(slice(None, None, -1 if place in flipped else 1) for place in range(x.ndim))
-    )
+    return x[tuple(slice(None, None, -1 if place in flipped else 1) for place in range(x.ndim))]
 
 
 def flipud(x: Any, /) -> Tensor:

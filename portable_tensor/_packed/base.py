@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import numbers
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable
@@ -209,6 +210,13 @@ class PackedMatrix(ABC):
             )
             launch((out, self._data, vector))
         return out
+
+    def __eq__(self, other: object) -> bool:
+        if isinstance(other, (PackedMatrix, numbers.Number, *_MATRICES)) and other is not self:
+            raise TypeError("packed matrices have no `==`: compare `.data` or `to_dense()`")
+        return other is self
+
+    __hash__ = object.__hash__
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape}, {self.dtype}>"

@@ -8,10 +8,11 @@ import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
 import pyopencl as cl
+
+from .._core.files import replacing
 
 # Events hold driver memory, so a long profile turns the oldest into plain numbers.
 _MOST_PENDING = 4096
@@ -107,7 +108,8 @@ class Profile:
                 }
                 for span in own
             ]
-        Path(path).write_text(json.dumps({"traceEvents": events}), encoding="utf-8")
+        with replacing(path) as draft:
+            draft.write_text(json.dumps({"traceEvents": events}), encoding="utf-8")
 
 
 def _nanoseconds(spans: list[Span]) -> int:

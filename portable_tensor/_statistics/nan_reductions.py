@@ -16,7 +16,7 @@ from .._ops.applying import Operand
 from .._ops.checks import check_output
 from .._ops.copying import delivered
 from .._ops.reducing import Axes, Reduction, prepare, reduce
-from .._ops.reductions import _mean_dtype
+from .._ops.reductions import mean_dtype
 from .._tensor import Tensor
 from .._tensor.namespace import pt
 
@@ -124,7 +124,7 @@ def nanmean(
     x, axes = prepare("nanmean", x, axis, out)
     if x.dtype.kind not in "fc":
         return pt.mean(x, axes, dtype, keepdims=keepdims, out=out)
-    result = _mean_dtype(x, dtype, "nanmean")
+    result = mean_dtype(x, dtype, out, "nanmean")
     mean = _mean(x, axes, result, _counts(x, axes, keepdims), keepdims)
     return _result("nanmean", mean, result, out)
 
@@ -143,7 +143,7 @@ def _spread(
     if correction is not None and ddof:
         raise ValueError("give `correction` or `ddof`, not both")
     x, axes = prepare(name, x, axis, out)
-    result = dtypes.real_of(_mean_dtype(x, dtype, name))
+    result = dtypes.real_of(mean_dtype(x, dtype, out, name))
     real = accumulator_for(result)
     state = np.result_type(real, 1j) if x.dtype.kind == "c" else real
     counts = _counts(x, axes, True)

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.host_arrays import host_array
 from .._custom import fuse
 from .._launch.recipes import accumulator_for
 from .._ops.applying import Operand
@@ -117,7 +118,7 @@ def _quantiles(
         raise ValueError(f"{name}'s method must be one of {list(METHODS)}, not {method!r}")
     if x.dtype.kind == "c" and not name.endswith("median"):
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
-    given = q.numpy() if isinstance(q, Tensor) else np.asarray(q)
+    given = q.numpy() if isinstance(q, Tensor) else host_array(q)
     whole = 100 if name.endswith("percentile") else 1
     if given.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers for q, not {given.dtype}")

@@ -16,6 +16,7 @@ from .case import Case, Menu
 from .comparing import Mismatch
 from .families import (
     custom,
+    defaults,
     edges,
     elementwise,
     exchange,
@@ -64,6 +65,7 @@ _MODULES = (
     exchange,
     transfers,
     faults,
+    defaults,
     edges,
     scenarios,
     kaldi,

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core.host_arrays import require_plain
 from .._core.layout import Layout
 from .._core.options import current_options
 from .._core.tracing import current_trace
@@ -63,6 +64,7 @@ def from_dlpack(x: Any, /, *, device: DeviceSpec = None, copy: bool | None = Non
         if copy is False and device is not None and selection.device(device) is not x.device:
             raise BufferError("another device needs a copy, but copy=False")
         return pt.asarray(x.view(), device=device, copy=copy)
+    require_plain(x)
     is_on_host = x.__dlpack_device__()[0] == DLDeviceType.CPU
     if copy is False:
         raise BufferError(f"a {type(x).__name__} must be copied to the device, but copy=False")

@@ -81,7 +81,8 @@ class Methods:
 
     def flatten(self, order: str = "C") -> Tensor:
         """Return a copy of the elements along one axis."""
-        return pt.ravel(self.copy(order), order)
+        flat = pt.ravel(self._self, order)
+        return flat.copy() if flat._buffer is self._self._buffer else flat
 
     def squeeze(self, axis: Axes = None) -> Tensor:
         """Return a view without the given axes of length 1, or without all of them."""
@@ -89,7 +90,7 @@ class Methods:
 
     def copy(self, order: str = "C") -> Tensor:
         """Return a copy in order "C", "F", or "K" to keep the order in memory."""
-        return pt.copy(self._self, order=order)
+        return pt.astype(self._self, self._self.dtype, order=order)
 
     def __copy__(self) -> Tensor:
         return self.copy("K")

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.host_arrays import host_array
 from .namespace import pt
 from .numpy_functions import Function, is_default, no_device_form
 from .operators import is_operand
@@ -51,7 +52,7 @@ def _cast_for(ufunc: np.ufunc, inputs: Sequence[Any], dtype: Any) -> list[Any]:
 
 
 def _outer_operands(x1: Any, x2: Any) -> list[Any]:
-    x1, x2 = (x if isinstance(x, pt.Tensor) else np.asarray(x) for x in (x1, x2))
+    x1, x2 = (x if isinstance(x, pt.Tensor) else host_array(x) for x in (x1, x2))
     return [x1[..., *[None] * x2.ndim], x2]
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import numbers
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, TypeAlias
 
@@ -14,7 +15,9 @@ if TYPE_CHECKING:
 
 Binary: TypeAlias = "Callable[[Any, Any], Tensor]"
 
-_HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple)
+_HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
+# Of the tensors that stand for NumPy's scalars: see `Access`.
+SCALAR_ACCESS = ("scalar", "element")
 
 
 def is_operand(value: object) -> bool:
@@ -37,8 +40,8 @@ def _reflected(name: str) -> Binary:
 
 def _in_place(name: str) -> Binary:
     def operator(self: Tensor, other: Any) -> Tensor:
-        # As with a NumPy scalar, `element += 1` makes a new value.
-        if self._access == "element" or not is_operand(other):
+        # As with a NumPy scalar, `total += 1` makes a new value.
+        if self._access in SCALAR_ACCESS or not is_operand(other):
             return NotImplemented
         return getattr(pt, name)(self, other, out=self)
 
@@ -47,6 +50,40 @@ def _in_place(name: str) -> Binary:
 
 def _all_three(name: str) -> tuple[Binary, Binary, Binary]:
     return _forward(name), _reflected(name), _in_place(name)
+
+
+def _refusing_matrices(operator: Binary) -> Binary:
+    def checked(self: Tensor, other: Any) -> Tensor:
+        if isinstance(other, np.matrix):
+            raise TypeError(
+                "`*` with a numpy.matrix is a matrix product: write `@` for that, or "
+                "`pt.multiply` for the element-wise one"
+            )
+        return operator(self, other)
+
+    return checked
+
+
+def _equality(name: str, method: str) -> Binary:
+    """Python's own last resort would compare the two objects, and give one bool."""
+
+    def operator(self: Tensor, other: Any) -> Tensor:
+        if isinstance(other, _OPERANDS):
+            return getattr(pt, name)(self, other)
+        if (theirs := getattr(type(other), method)(other, self)) is not NotImplemented:
+            return theirs
+        if np.ndim(other) or isinstance(other, numbers.Number):
+            return getattr(pt, name)(self, other)
+        return as_result(pt.full(self.shape, name == "not_equal", device=self.device))
+
+    return operator
+
+
+def as_result(x: Tensor) -> Tensor:
+    """A new tensor, marked as a scalar if it has no axes, as NumPy's results are."""
+    if not x._layout.shape:
+        x._access = "scalar"
+    return x
 
 
 def _unary(name: str) -> Callable[[Any], Tensor]:
@@ -58,7 +95,7 @@ class Operators:
 
     __add__, __radd__, __iadd__ = _all_three("add")
     __sub__, __rsub__, __isub__ = _all_three("subtract")
-    __mul__, __rmul__, __imul__ = _all_three("multiply")
+    __mul__, __rmul__, __imul__ = map(_refusing_matrices, _all_three("multiply"))
     __truediv__, __rtruediv__, __itruediv__ = _all_three("divide")
     __floordiv__, __rfloordiv__, __ifloordiv__ = _all_three("floor_divide")
     __mod__, __rmod__, __imod__ = _all_three("remainder")
@@ -72,8 +109,8 @@ class Operators:
     __divmod__: Callable[[Any, Any], Any] = _forward("divmod")
     __rdivmod__: Callable[[Any, Any], Any] = _reflected("divmod")
 
-    __eq__: Binary = _forward("equal")  # type: ignore[assignment]
-    __ne__: Binary = _forward("not_equal")  # type: ignore[assignment]
+    __eq__: Binary = _equality("equal", "__eq__")  # type: ignore[assignment]
+    __ne__: Binary = _equality("not_equal", "__ne__")  # type: ignore[assignment]
     __lt__ = _forward("less")
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")

@@ -7,12 +7,14 @@ NumPy array of the values, and the key of their device or None.
 from __future__ import annotations
 
 import contextlib
+import sys
 from typing import TYPE_CHECKING, Any
 
 from .._core.dtypes import DType
 from .._core.errors import DeviceError
 from .._runtime import selection
 from .._runtime.device import Device
+from . import tensor as tensors
 from . import transfers
 
 if TYPE_CHECKING:
@@ -26,7 +28,8 @@ keeps_devices = True
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:
-    return _restore_tensor, (_VERSION, x.numpy(), x.device._found.key if keeps_devices else None)
+    values = x._stored_values()
+    return _restore_tensor, (_VERSION, values, x.device._found.key if keeps_devices else None)
 
 
 def _home(key: str | None, dtype: DType) -> Device:
@@ -47,7 +50,14 @@ def _restore_tensor(version: int, *fields: Any) -> Tensor:
             f"{_VERSION}: upgrade portable-tensor"
         )
     values, key = fields
-    return transfers.upload(values, _home(key, values.dtype))
+    home = _home(key, values.dtype)
+    try:
+        return transfers.upload(values, home)
+    except MemoryError:
+        # Dask unpickles in its network code, where an error hangs or ends the worker.
+        if "distributed" not in sys.modules:
+            raise
+        return tensors.Unplaced.holding(values, home)
 
 
 # Pickles name the function by this path, so that its file is free to move.

@@ -28,16 +28,18 @@ class Subscripts:
             return element
         if not indexing.is_basic(key):
             return pt._ops.subscripting.selected(self, key)
-        view = self._select(key)
-        if view.shape or not self.shape or self.dtype.names or indexing.has_ellipsis(key):
+        view = self._as_array()._select(key)
+        if view.shape or self.dtype.names or indexing.has_ellipsis(key):
             return view
-        element = view.copy()
-        element._access = "element"
+        element = pt.copy(view)
+        element._access = "element" if self.shape else "scalar"
         return element
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
         if pt._elements.write(self, key, value):
             return
+        if self._access == "scalar":
+            self._access = "write"
         if indexing.is_basic(key):
             pt.copyto(self._select(key), value, casting="unsafe")
         else:

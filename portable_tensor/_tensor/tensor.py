@@ -16,6 +16,7 @@ from .._core.layout import (
     Shape,
     ShapeLike,
     alignment_of,
+    axis_order,
     dense_layout,
     reinterpreted,
     remembered,
@@ -28,12 +29,13 @@ from .._runtime.selection import DeviceSpec
 from . import printing, transfers
 from .methods import Methods
 from .namespace import pt
-from .operators import Operators
+from .operators import SCALAR_ACCESS, Operators, as_result
 from .protocols import Protocols
 from .subscripts import Subscripts
 
-# "element" is the copy that `x[i, j]` gives, which stands for a NumPy scalar.
-Access = Literal["write", "read", "element"]
+# The last two stand for NumPy's scalars, so `+=` makes a new value. A "scalar" is a result without
+# axes, and becomes an array once it is written to. An "element" is the read-only `x[i, j]`.
+Access = Literal["write", "read", "scalar", "element"]
 
 
 class Flags(NamedTuple):
@@ -105,14 +107,20 @@ class Tensor(Operators, Methods, Subscripts, Protocols):
     @property
     def flags(self) -> Flags:
         """`c_contiguous`, `f_contiguous` and `writeable`."""
-        layout = self._layout
-        return Flags(layout.is_contiguous("C"), layout.is_contiguous("F"), self._access == "write")
+        layout, is_writeable = self._layout, self._access in ("write", "scalar")
+        return Flags(layout.is_contiguous("C"), layout.is_contiguous("F"), is_writeable)
 
     def _view(self, layout: Layout, shift: int = 0, access: Access | None = None) -> Tensor:
         """The same buffer under `layout`, starting `shift` bytes further on."""
         view = wrap(self._device, self._buffer, self._offset + shift, layout)
         view._access = access or self._access
+        if layout.shape and view._access == "scalar":
+            view._access = "write"
         return view
+
+    def _as_array(self) -> Tensor:
+        """Itself; or, since an array made from a scalar shares nothing with it, a copy."""
+        return pt.copy(self) if self._access in SCALAR_ACCESS else self
 
     def _unevaluated(self) -> tuple[Expression, list[Any]] | None:
         """For a result inside a fused function: what would compute it, and from what."""
@@ -129,7 +137,7 @@ class Tensor(Operators, Methods, Subscripts, Protocols):
         return (self[row] for row in range(self.shape[0]))
 
     def __contains__(self, value: Any) -> bool:
-        return bool(pt.any(pt.equal(self, value)))
+        return bool(pt.any(self == value))
 
     def view(self, dtype: DTypeLike | None = None) -> Tensor:
         """Return a view of the same bytes as `dtype`. Another item size rescales the last axis."""
@@ -161,6 +169,9 @@ class Tensor(Operators, Methods, Subscripts, Protocols):
         """Copy the elements to a new NumPy array, or into `out` of the same shape and dtype."""
         return transfers.download(self, out)
 
+    def _stored_values(self) -> NDArray[Any]:
+        return self.numpy()
+
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         if not current_options().implicit_download:
             raise TypeError(
@@ -176,7 +187,10 @@ class Tensor(Operators, Methods, Subscripts, Protocols):
         if stream is not None:
             raise ValueError("each device has one queue, so `stream` must be None")
         target = selection.device(device)
-        return self if target is self._device else transfers.upload(self.numpy(), target)
+        if target is self._device:
+            return self
+        moved = transfers.upload(self.numpy(), target)
+        return as_result(moved) if self._access in SCALAR_ACCESS else moved
 
     def item(self) -> Any:
         """Return the only element as a Python scalar."""
@@ -223,6 +237,31 @@ class Tensor(Operators, Methods, Subscripts, Protocols):
 
     def __format__(self, specification: str) -> str:
         return format(self._scalar(), specification) if specification else str(self)
+
+
+class Unplaced(Tensor):
+    """A tensor that found no room on arrival. Its first use uploads it, or raises MemoryError."""
+
+    __slots__ = ("_values",)
+    _values: NDArray[Any] | None
+
+    @classmethod
+    def holding(cls, values: NDArray[Any], device: Device) -> Tensor:
+        x = _new(cls)
+        axes = axis_order("CF"[values.flags.fnc], values.ndim)
+        x._layout = dense_layout(values.shape, device._required(values.dtype), axes)
+        x._device, x._offset, x._access, x._values = device, 0, "write", values
+        return x
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "_buffer" or self._values is None:
+            raise AttributeError(f"a tensor has no attribute {name!r}")
+        self._adopt(transfers.upload(self._values, self._device))
+        self._values = None
+        return self._buffer
+
+    def _stored_values(self) -> NDArray[Any]:
+        return self.numpy() if self._values is None else self._values
 
 
 _new = object.__new__

@@ -1,8 +1,6 @@
 """Writes tuned values to the user's devices.toml, and leaves the rest of it as it was."""
 
 import codecs
-import os
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -11,6 +9,7 @@ import tomlkit
 from tomlkit.items import AoT, InlineTable
 
 from .._core.errors import ConfigError
+from .._core.files import replacing
 from .._runtime import config_file
 from .._runtime.discovery import Found
 from .candidates import Change
@@ -37,7 +36,6 @@ def require_writable(path: Path) -> None:
 
 def save(path: Path, device: Found, family: str, changes: Change) -> None:
     """The file is read anew, because the user may have edited it during the search."""
-    path = path.resolve()  # a link stays a link
     config_file.read(path)
     stored = path.read_bytes()
     text = stored.decode("utf-8-sig").replace("\r\n", "\n")
@@ -88,14 +86,6 @@ def _item(value: Any) -> Any:
 
 
 def _replace(path: Path, content: bytes) -> None:
-    """Readers see the old file or the new one, whenever this is interrupted."""
-    with tempfile.TemporaryDirectory(dir=path.parent) as scratch:
-        draft = Path(scratch, path.name)
-        with draft.open("wb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
+    with replacing(path) as draft:
+        draft.write_bytes(content)
         config_file.read(draft)  # never install what could not be read
-        if path.exists():
-            shutil.copymode(path, draft)
-        draft.replace(path)

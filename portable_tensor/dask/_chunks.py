@@ -1,5 +1,7 @@
 """What `dask.array` must know of a type of chunk."""
 
+import math
+
 import numpy as np
 from dask.array import register_chunk_type
 from dask.array.dispatch import percentile_lookup, to_numpy_dispatch
@@ -15,4 +17,4 @@ to_numpy_dispatch.register(Tensor, lambda x, **_: x.numpy())
 @sizeof.register(Tensor)
 def _bytes_held(x: Tensor) -> int:
     """As Dask counts NumPy's arrays: a broadcast element once."""
-    return x[*(slice(None if step else 1) for step in x.strides), ...].nbytes
+    return x.itemsize * math.prod(n if step else min(n, 1) for n, step in zip(x.shape, x.strides))

@@ -9,7 +9,7 @@ from .._core import dtypes
 from .._core.layout import Shape, broadcast_shapes
 from .._ops import reductions
 from .._ops.applying import Operand
-from .._ops.arithmetic import conj, divide, square, subtract
+from .._ops.arithmetic import conj, divide, maximum, square, subtract
 from .._ops.checks import check_output, common_device
 from .._ops.copying import as_tensor, astype
 from .._ops.creation import asarray, empty
@@ -17,12 +17,11 @@ from .._ops.logic import isnan, where
 from .._ops.products import matmul
 from .._tensor import Tensor
 from ._norms import vector_norm
+from ._resolved_svd import resolved_svd
 from ._stacks import as_matrices, inexact_dtype
-from ._svd import svd, svdvals
+from ._svd import svdvals
 
-# NumPy solves single precision in double. Its cutoff of max(m, n) epsilons, taken in single
-# precision, would drop singular values below a hundredth of the largest at 100,000 rows.
-_LEAST_SINGLE_CUTOFF = 16 * float(np.finfo(np.float32).eps)
+_DOUBLE_EPSILON = float(np.finfo(np.float64).eps)
 
 
 class LstsqResult(NamedTuple):
@@ -49,7 +48,9 @@ def matrix_rank(
         raise ValueError("matrix_rank takes `tol` or `rtol`, not both")
     x = as_tensor(x, common_device((x, out)))
     x = as_matrices(x[None] if x.ndim == 1 else x, "matrix_rank", out)
-    tolerance = _tolerance(x, rtol if tol is None else tol, "matrix_rank")
+    given = rtol if tol is None else tol
+    epsilon = float(np.finfo(inexact_dtype(x, "matrix_rank")).eps)
+    tolerance = _tolerance(x, max(x.shape[-2:]) * epsilon if given is None else given)
     check_output("matrix_rank", out, _batch(x, tolerance), dtypes.int64)
     values = _required_finite(svdvals(x), "matrix_rank")
     cutoff = tolerance * values[..., :1] if tol is None else tolerance
@@ -67,25 +68,28 @@ def pinv(
     """Return the Moore-Penrose pseudo-inverse.
 
     Singular values up to `rtol` times the largest count as zero. It broadcasts against the batch,
-    and defaults to max(m, n) times the dtype's epsilon. `rcond` is NumPy's name for it.
+    and by default drops only what rounding leaves of a zero. `rcond` is NumPy's name for it.
     """
     if rcond is not None and rtol is not None:
         raise ValueError("pinv takes `rcond` or `rtol`, not both")
     x = as_matrices(x, "pinv", out)
-    tolerance = _tolerance(x, rtol if rcond is None else rcond, "pinv")
-    check_output("pinv", out, (*_batch(x, tolerance), *x.mT.shape[-2:]), inexact_dtype(x, "pinv"))
-    u, values, vh = svd(x, full_matrices=False)
-    vh = vh / _divisors(values, tolerance)
-    return matmul(_adjoint_in_place(vh), _adjoint_in_place(u), out=out)
+    x = astype(x, inexact_dtype(x, "pinv"), copy=False)
+    given = rtol if rcond is None else rcond
+    tolerance = _tolerance(x, 0 if given is None else given)
+    check_output("pinv", out, (*_batch(x, tolerance), *x.mT.shape[-2:]), x.dtype)
+    (u, values, vh), noise = resolved_svd(x)
+    vh = vh / _divisors(values, noise if given is None else tolerance * values[..., :1])
+    inverse = matmul(_adjoint_in_place(vh), _adjoint_in_place(u), out=out)
+    return astype(inverse, x.dtype, copy=False) if out is None else out
 
 
 def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
     """Return the shortest x that minimises |a @ x - b|, its residuals, and a's rank and spectrum.
 
     `b` is one vector, or (..., m, k) with a batch that broadcasts. Singular values up to `rcond`
-    times the largest count as zero: by default max(m, n) epsilons of float64, and for single
-    precision at least 16 of its own. The residuals are sums of squares, and empty unless m > n
-    and every rank is n. NaN or infinity in `a` raises `LinAlgError`.
+    times the largest count as zero: by default max(m, n) epsilons of float64, as in NumPy. The
+    residuals are sums of squares, and empty unless m > n and every rank is n. NaN or infinity in
+    `a` raises `LinAlgError`.
     """
     device = common_device((a, b))
     a, b = as_matrices(as_tensor(a, device), "lstsq"), as_tensor(b, device)
@@ -95,38 +99,36 @@ def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
     if sides.ndim < 2 or sides.shape[-2] != rows:
         raise LinAlgError(f"lstsq: shapes {a.shape} and {b.shape} differ in their rows")
     broadcast_shapes(a.shape[:-2], sides.shape[:-2])
-    is_double = dtypes.needs_float64(dtype)
-    if rcond is None:
-        rcond = max(rows, columns) * float(np.finfo(np.float64).eps)
-        rcond = rcond if is_double else max(rcond, _LEAST_SINGLE_CUTOFF)
-    elif isinstance(rcond, int | float) and rcond < 0:  # LAPACK's way to ask for epsilon
+    if isinstance(rcond, int | float) and rcond < 0:  # LAPACK's way to ask for epsilon
         rcond = float(np.finfo(dtype).eps)
     a = astype(a, np.result_type(inexact_dtype(a, "lstsq"), dtypes.real_of(dtype)), copy=False)
-    sides = astype(sides, dtype, copy=False)
-    tolerance = _tolerance(a, rcond, "lstsq")
+    tolerance = _tolerance(a, max(rows, columns) * _DOUBLE_EPSILON if rcond is None else rcond)
 
-    u, values, vh = svd(a, full_matrices=False)
-    rank = reductions.sum(_required_finite(values, "lstsq") > tolerance * values[..., :1], -1)
+    (u, values, vh), noise = resolved_svd(a)
+    cutoffs = tolerance * values[..., :1]
+    cutoffs = maximum(cutoffs, noise) if rcond is None else cutoffs
+    sides = astype(sides, np.result_type(dtype, u.dtype), copy=False)
+    rank = reductions.sum(_required_finite(values, "lstsq") > cutoffs, -1)
     projected = matmul(_adjoint_in_place(u), sides)
     del u
-    divide(projected, _divisors(values, tolerance), out=projected)
+    divide(projected, _divisors(values, cutoffs), out=projected)
     solution = matmul(_adjoint_in_place(vh), projected)
     if rows > columns and reductions.all(rank == columns):
         misfit = matmul(a, solution)
         residuals = square(vector_norm(subtract(misfit, sides, out=misfit), axis=-2))
     else:
         residuals = empty(0, values.dtype, device=device)
+    solution = astype(solution, dtype, copy=False)
+    residuals, values = (astype(x, dtypes.real_of(dtype), copy=False) for x in (residuals, values))
     return LstsqResult(solution[..., 0] if b.ndim == 1 else solution, residuals, rank, values)
 
 
-def _tolerance(x: Tensor, given: Operand | None, operation: str) -> Tensor | float:
+def _tolerance(x: Tensor, given: Operand) -> Tensor | float:
     """In a form that broadcasts against the singular values."""
-    dtype = dtypes.real_of(inexact_dtype(x, operation))
-    if given is None:
-        return max(x.shape[-2:]) * float(np.finfo(dtype).eps)
     if isinstance(given, int | float):
         return float(given)
     common_device((x, given))
+    dtype = dtypes.real_of(inexact_dtype(x, "a tolerance"))
     tolerance = asarray(given, dtype, device=x._device)[..., None]
     _batch(x, tolerance)
     return tolerance
@@ -144,9 +146,9 @@ def _required_finite(values: Tensor, operation: str) -> Tensor:
     return values
 
 
-def _divisors(values: Tensor, tolerance: Tensor | float) -> Tensor:
+def _divisors(values: Tensor, cutoffs: Tensor) -> Tensor:
     """The singular values as a column, with infinity for those that are dropped."""
-    return where(values <= tolerance * values[..., :1], float("inf"), values)[..., None]
+    return where(values <= cutoffs, float("inf"), values)[..., None]
 
 
 def _adjoint_in_place(x: Tensor) -> Tensor:

@@ -50,7 +50,11 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
     """
     if not compute_uv:
         return svdvals(x)
-    x = as_matrices(x, "svd")
+    return decompose(as_matrices(x, "svd"), full_matrices)
+
+
+def decompose(x: Tensor, full_matrices: bool, is_graded: bool = False) -> SVDResult:
+    """With `is_graded`, the columns descend in length, and the small values must stay accurate."""
     job = job_for(x, "svd")
     *batch, rows, columns = x.shape
     n, is_wide = min(rows, columns), rows < columns
@@ -61,7 +65,7 @@ def svd(x: Operand, /, full_matrices: bool = True, compute_uv: bool = True) -> S
         u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
         return SVDResult(u, values, vh)
 
-    levels, lines, rotations, exponents = _start(job, x, splits=left == right)
+    levels, lines, rotations, exponents = _start(job, x, left == right, is_graded)
     orthogonalise(job, lines, rotations, exponents)
     lengths = job.lengths(lines)
     lines = job.arrange(values, lengths, lines, exponents, -1)
@@ -102,17 +106,20 @@ def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Ten
     return levels, triangle, exponents
 
 
-def _start(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tensor, Tensor]:
+def _start(
+    job: Job, x: Tensor, splits: bool, is_graded: bool
+) -> tuple[list[Level], Tensor, Tensor, Tensor]:
     """Q, the lines of R^H J and of J, and the exponents of the scaling."""
     n, is_square = min(x.shape[-2:]), x.shape[-2] == x.shape[-1]
-    if is_square and n >= _LEAST_ORDER_FOR_HEAD_START:  # Q can be the identity
+    starts_ahead = n >= _LEAST_ORDER_FOR_HEAD_START and not is_graded
+    if is_square and starts_ahead:  # Q can be the identity
         matrix = stacked(job, x)
         exponents = job.measure(matrix)
         if turned := _head_start(job, job.load(matrix.mT, exponents, conjugates=True)):
             return [], *turned, exponents
     levels, lines, exponents = _reduce(job, x, splits)
     lines = job.load(lines, conjugates=True)  # the lines of R, read as a matrix, are its transpose
-    if not is_square and n >= _LEAST_ORDER_FOR_HEAD_START and (turned := _head_start(job, lines)):
+    if not is_square and starts_ahead and (turned := _head_start(job, lines)):
         return levels, *turned, exponents
     return levels, lines, job.load(lines[:, :0].mT, shape=(n, job.pitch(n))), exponents
 

@@ -19,7 +19,7 @@ from .._ops.taking import take_slices
 from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor
+from .._tensor import Tensor, as_result
 from ._integers import draw_integers
 from ._outputs import require_on
 from ._reals import draw_unbounded, draw_uniform
@@ -27,6 +27,10 @@ from ._sampling import permuted_indices, sampled_indices
 from ._streams import Streams
 
 Seed: TypeAlias = int | np.integer[Any] | Sequence[int] | np.random.SeedSequence | None
+
+
+def _drawn(values: Tensor, size: ShapeLike | None, out: Tensor | None) -> Tensor:
+    return as_result(values) if size is None and out is None else values
 
 
 class Generator:
@@ -64,7 +68,7 @@ class Generator:
         out: Tensor | None = None,
     ) -> Tensor:
         """Return floats in [0, 1): bit for bit those of NumPy's Philox generator for this seed."""
-        return draw_uniform(self._streams, self._device, 0, 1, size, dtype, out)
+        return self.uniform(0, 1, size, dtype=dtype, out=out)
 
     def uniform(
         self,
@@ -76,7 +80,8 @@ class Generator:
         out: Tensor | None = None,
     ) -> Tensor:
         """Return floats in [low, high), made from the next values of `random`."""
-        return draw_uniform(self._streams, self._device, low, high, size, dtype, out)
+        values = draw_uniform(self._streams, self._device, low, high, size, dtype, out)
+        return _drawn(values, size, out)
 
     def standard_normal(
         self,
@@ -97,7 +102,8 @@ class Generator:
         out: Tensor | None = None,
     ) -> Tensor:
         """Return normal values of mean `loc` and standard deviation `scale`."""
-        return draw_unbounded(self._streams, self._device, "normal", loc, scale, size, dtype, out)
+        values = draw_unbounded(self._streams, self._device, "normal", loc, scale, size, dtype, out)
+        return _drawn(values, size, out)
 
     def exponential(
         self,
@@ -109,7 +115,8 @@ class Generator:
     ) -> Tensor:
         """Return exponential values of mean `scale`."""
         streams, device = self._streams, self._device
-        return draw_unbounded(streams, device, "exponential", 0, scale, size, dtype, out)
+        values = draw_unbounded(streams, device, "exponential", 0, scale, size, dtype, out)
+        return _drawn(values, size, out)
 
     def integers(
         self,
@@ -128,7 +135,8 @@ class Generator:
         if high is None:
             low, high = 0, low
         streams, device = self._streams, self._device
-        return draw_integers(streams, device, low, high, size, dtype, bool(endpoint), out)
+        values = draw_integers(streams, device, low, high, size, dtype, bool(endpoint), out)
+        return _drawn(values, size, out)
 
     def _population(self, x: Operand, axis: int) -> tuple[Tensor | None, int, int]:
         """The tensor to draw from, or None for `arange(x)`; the axis; and its length."""
@@ -171,7 +179,7 @@ class Generator:
         shape = () if size is None else as_shape(size)
         picks = sampled_indices(self._streams, self._device, count, math.prod(shape), replace, p)
         picks = picks.reshape(shape)
-        return picks if members is None else take_slices(members, picks, axis)
+        return _drawn(picks, size, None) if members is None else take_slices(members, picks, axis)
 
 
 def default_rng(seed: Seed | Generator = None, device: DeviceSpec = None) -> Generator:

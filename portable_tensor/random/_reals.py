@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.host_arrays import host_array
 from .._core.layout import ShapeLike
 from .._launch.random import Distribution
 from .._ops import arithmetic, logic, reductions
@@ -30,7 +31,7 @@ def _float_dtype(device: Device, dtype: DTypeLike | None, out: Tensor | None) ->
 def _parameters(device: Device, dtype: DType, *values: Any) -> list[Any]:
     """All as Python floats if they are single numbers on the host, else all as tensors."""
     require_on(device, *values)
-    given = [x if isinstance(x, Tensor) else np.asarray(x) for x in values]
+    given = [x if isinstance(x, Tensor) else host_array(x) for x in values]
     for x in given:
         if x.dtype.kind not in "biuf":
             raise TypeError(f"a distribution's parameters are real numbers, not {x.dtype}")

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 
 from .._core import dtypes
+from .._core.host_arrays import host_array
 from .._ops import logic, maths, reductions
 from .._ops.creation import asarray, zeros
 from .._ops.scans import cumsum
@@ -62,7 +63,7 @@ def _distinct_weighted_indices(streams: Streams, p: Tensor, count: int) -> Tenso
 
 def _probabilities(device: Device, given: Any, population: int) -> Tensor:
     require_on(device, given)
-    given = given if isinstance(given, Tensor) else np.asarray(given)
+    given = given if isinstance(given, Tensor) else host_array(given)
     if given.dtype.kind not in "biuf":
         raise TypeError(f"p must hold real numbers, not {given.dtype}")
     if given.shape != (population,):

@@ -1,0 +1,39 @@
+"""Writes a file so that readers find the old contents or the new, whatever goes wrong."""
+
+import contextlib
+import os
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+
+@contextlib.contextmanager
+def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
+    """Gives a draft to write, which takes the place of `path` if the block ends without an error.
+
+    A symbolic link stays a link, and the old file's permissions stay.
+    """
+    if os.path.exists(path) and not os.path.isfile(path):  # a pipe or a device has nothing to keep
+        yield Path(path)
+        return
+    target = Path(os.path.realpath(path))
+    try:
+        if target.exists():
+            target.open("ab").close()  # renaming alone would get past a read-only file
+        scratch = tempfile.TemporaryDirectory(prefix=".draft-", dir=target.parent)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, os.fspath(path)) from None
+    with scratch:
+        draft = Path(scratch.name, target.name)
+        yield draft
+        with draft.open("ab") as file:
+            os.fsync(file.fileno())
+        if target.exists():
+            old = target.stat()
+            # Only root may give a file away, and Windows has no such call.
+            with contextlib.suppress(OSError, LookupError, AttributeError):
+                shutil.chown(draft, group=old.st_gid)
+                shutil.chown(draft, user=old.st_uid)
+            shutil.copymode(target, draft)
+        draft.replace(target)

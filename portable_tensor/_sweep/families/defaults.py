@@ -1,0 +1,313 @@
+"""Calls whose plain form must give NumPy's number or an error, where it is easy to give another."""
+
+import itertools
+import operator
+from collections.abc import Callable, Iterator
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+import portable_tensor as pt
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..calls import CALLS, Call
+from ..case import Case, Menu
+from ..comparing import compare, require
+from ..trial import Trial
+
+
+def _designs(rng: np.random.Generator) -> dict[str, tuple[Any, Any]]:
+    """Columns, and the coefficients that give the right-hand side."""
+    years, steps = np.arange(2010, 2021), np.arange(100)
+    ones, group, noise = np.ones(100), steps % 2, rng.normal(size=(3, 100))
+    return {
+        "years": ([years, ones[:11]], [2, -3000]),
+        "large_steps": ([ones, steps * 1e4], [500, 2e-4]),
+        "cubic": ([steps**power for power in range(4)], [4e5, -3e3, 20, 1]),
+        "scales": (noise * [[1e-4], [1], [1e5]], [1e4, 2, 3e-5]),
+        "multiples": ([[1, 2, 3], [2, 4, 6]], [1, 2]),
+        "dummies": ([ones, group, 1 - group, steps * 1e3], [5, 2, 3, 1e-4]),
+        "large_twins": ([steps * 1e3, steps * 1e3, ones], [1e-2, 1e-2, 500]),
+        "late": ([years + 10**6, ones[:11]], [2, -2e6]),
+        "wide": ([[1e5, 2e5], [1, 0], [0, 1]], [1e-5, 1, -2]),
+    }
+
+
+def least_squares(trial: Trial, name: str, dtype: DType) -> None:
+    columns, coefficients = _designs(trial.rng)[name]
+    a = (np.transpose(columns) * (1 + 1j if dtype.kind == "c" else 1)).astype(dtype)
+    b = (a @ np.array(coefficients, float)).astype(dtype)
+    wide = np.result_type(dtype, np.float64)
+    solution, _, rank, values = np.linalg.lstsq(a.astype(wide), b.astype(wide))
+    # What a few roundings of each element of `b` can change.
+    inverse = np.linalg.pinv(a.astype(wide), rtol=1e-13)
+    allowed = 2**-17 * (abs(inverse) @ abs(b)) + 2**-12 * abs(solution)
+    if rank < len(solution):  # the part in the null space is zero only to the rounding of the whole
+        allowed += 2**-22 * np.linalg.norm(solution)
+    result = pt.linalg.lstsq(pt.asarray(a), pt.asarray(b))
+    trial.expect(result.rank, rank, dtype=dtypes.int64)
+    trial.expect(result.solution, solution, allowed, dtype)
+    compare(result.singular_values.numpy()[:rank], values[:rank], 2**-14 * values[:rank])
+    trial.expect(pt.linalg.pinv(pt.asarray(a)) @ b, solution, allowed, dtype)
+
+
+def pinv_of_many_rows(trial: Trial, rows: int) -> None:
+    a = (trial.rng.normal(size=(rows, 2)) * [1, 0.01]).astype(np.float32)
+    x = pt.asarray(a)
+    compare((pt.linalg.pinv(x) @ x).numpy(), np.eye(2), 1e-3)
+
+
+def subclasses(trial: Trial) -> None:
+    masked, x = np.ma.masked_equal([10, -9999, 10], -9999), pt.arange(3)
+    for action in (pt.mean, pt.asarray, x.__add__, x.take, x.__getitem__, x.copy_from):
+        trial.expect_error(TypeError, partial(action, masked))
+    trial.expect(x + np.ma.masked_equal([1, 2, 3], 0), [1, 3, 5])
+    square, matrix = pt.ones((2, 2), pt.int64), np.ones((2, 2), np.int64).view(np.matrix)
+    trial.expect_error(TypeError, lambda: square * matrix)
+    trial.expect_error(TypeError, lambda: matrix * square)
+
+
+def masked_operands(trial: Trial, call: Call) -> None:
+    is_statement = call.name in ("getitem", "setitem", "put", "add_at", "maximum_at")
+    for at in range(is_statement, len(call.letters)):
+        values = call.operands(trial.rng)
+        operands: list[Any] = [pt.asarray(each) for each in values]
+        operands[at] = np.ma.array(values[at], mask=values[at] == values[at].flat[0])
+        trial.expect_error(TypeError, partial(call, pt, operands))
+
+
+# Of a vector `v`, a matrix `m` and an array `z` without axes.
+_NO_AXES = """
+v.sum(); v.max(); v.argmax(); v.mean(); v.std(); v.any(); xp.count_nonzero(v); xp.ptp(v); v[1]
+v @ v; xp.dot(v, v); xp.vdot(v, v); xp.inner(v, v); xp.vecdot(v, v); xp.einsum("i,i", v, v)
+xp.trace(m); xp.linalg.det(m); xp.linalg.slogdet(m)[1]; xp.linalg.norm(v); xp.linalg.norm(m, 1)
+xp.linalg.matrix_rank(m); xp.median(v); xp.quantile(v, 0.3); xp.nanmean(v); xp.nanstd(v)
+xp.average(v, weights=v); xp.corrcoef(v); xp.take(v, 1); xp.searchsorted(v, 2); xp.digitize(2, v)
+xp.interp(1.5, v, v); xp.unravel_index(3, (2, 2))[0]; xp.ravel_multi_index((1, 1), (2, 2))
+xp.unstack(v)[0]; z + 1; -z; z[()]; xp.sqrt(z); xp.round(z, 1); xp.clip(z, 0, 1); xp.nan_to_num(z)
+xp.isclose(z, z); divmod(z, 2)[1]; xp.einsum("", z); v.sum().astype("i4"); v.sum().copy()
+v.sum().real; v.sum().T; xp.random.default_rng(0).normal()
+xp.random.default_rng(0).integers(9); z; z.copy(); z.astype("i4"); z[...]; v[1, ...]
+xp.where(z > 0, z, z); xp.tensordot(v, v, 1); xp.asarray(v.sum()); xp.array(v[0]); xp.copy(v.sum())
+v.sum()[...]; v.sum()[None]; v.sum().reshape(1); v[0].ravel(); xp.atleast_2d(v.sum())
+xp.zeros_like(v.sum()); xp.sum(v, out=z); xp.squeeze(v[:1])
+"""
+
+
+def _statements(text: str) -> list[str]:
+    return [each.strip() for line in text.strip().splitlines() for each in line.split(";")]
+
+
+def scalars(trial: Trial) -> None:
+    """`*=` changes an alias just where it does in NumPy."""
+    for statement in _statements(_NO_AXES):
+        is_shared = []
+        for xp in (np, pt):
+            v, m = xp.arange(1, 4, dtype="f4"), xp.eye(2, dtype="f4")
+            alias = result = eval(statement, {"xp": xp, "v": v, "m": m, "z": xp.ones((), "f4")})
+            result *= result.dtype.type(0) if hasattr(result, "dtype") else 0
+            is_shared.append(result is alias and isinstance(result, np.ndarray | pt.Tensor))
+        require(is_shared[0] == is_shared[1], f"{statement} is an array in only one of the two")
+    total, history = pt.ones(3, pt.int32).sum(), []
+    for _ in range(3):
+        total += 1
+        history.append(total)
+        spread = total.reshape(1)
+        spread += 9
+    trial.expect(pt.stack(history), [4, 5, 6])
+
+
+def wider_output(trial: Trial) -> None:
+    halves, large = np.full((2, 2), 60000, np.float16), np.full((2, 2), 2**30, np.int32)
+    spread = np.array([[0, 2000], [4000, 6000]], np.float16)
+    calls: list[tuple[str, Any, tuple[int, ...]]] = [
+        *((name, halves, ()) for name in ("sum", "nansum", "trace", "mean", "nanmean")),
+        *((name, halves, (4,)) for name in ("cumsum", "nancumsum")),
+        *((name, x, ()) for name in ("prod", "nanprod") for x in (halves, large)),
+        ("cumprod", large, (4,)),
+        ("var", spread, ()),
+        ("nanvar", spread, ()),
+    ]
+    for name, values, shape in calls:
+        expected = getattr(np, name)(values.astype(np.float64))
+        out = getattr(pt, name)(pt.asarray(values), out=pt.empty(shape, pt.float32))
+        trial.expect(out, expected, 2**-20 * expected, dtypes.float32)
+    out = pt.einsum("ij->", pt.asarray(halves), out=pt.empty((), pt.float32))
+    trial.expect(out, np.float32(240000))
+
+
+def wider_values_at(trial: Trial) -> None:
+    x = pt.asarray([50, 50], pt.int32)
+    getattr(pt.minimum, "at")(  # noqa: B009
+        x, [0, 0], np.array([2**40, 60])
+    )
+    trial.expect(x, np.array([50, 50], np.int32))
+    small = pt.full(2, 2**-10, pt.float16)
+    getattr(pt.multiply, "at")(  # noqa: B009
+        small, [0], np.array([2**17], np.float32)
+    )
+    trial.expect(small, np.array([128, 2**-10], np.float16))
+
+
+def negative_powers(trial: Trial) -> None:
+    x, exponents = pt.full(4, 10), -pt.arange(4)
+
+    def power(index: Any, out: Any, exponent: Any) -> None:
+        out[index] = 10 ** exponent[index]
+
+    for action in (
+        lambda: 10**exponents,
+        lambda: x ** np.arange(-1, 3),
+        lambda: operator.ipow(x, exponents),
+        lambda: pt.fuse(pt.pow)(x, exponents),
+        lambda: pt.for_each(4, power, pt.empty_like(x), exponents),
+    ):
+        trial.expect_error(ValueError, action)
+    trial.expect(x**-exponents, [1, 10, 100, 1000])
+
+
+_VIEWS = """
+xp.einsum("ii->i", a); xp.einsum("ij->ji", a); xp.einsum("ij", a); xp.einsum("ij->i", a)
+a.T.ravel(); a.T.ravel("K"); a.T.ravel("A"); a.ravel(); a.flatten(); a.T.flatten("K")
+a.T.reshape(-1, order="F"); a[a.sum(1).argmax()]; a[xp.arange(3)[1], 1:]; a[xp.asarray(1)]
+a[::2].reshape(-1); xp.rot90(a); xp.unstack(a)[1]; xp.split(a, 3)[1]; xp.real(a); xp.roll(a, 0)
+xp.tile(a, 1); xp.concat([a]); xp.pad(a, 0); a.sum(()); xp.repeat(a, 1, 0)
+xp.meshgrid(a[0], copy=False)[0]; xp.atleast_2d(a[0])
+"""
+
+
+def writes_to_views(trial: Trial) -> None:
+    for statement in _statements(_VIEWS):
+        arrays = [xp.arange(9).reshape(3, 3) for xp in (np, pt)]
+        for xp, a in zip((np, pt), arrays):
+            eval(statement, {"xp": xp, "a": a})[...] = -1
+        require(arrays[1].tolist() == arrays[0].tolist(), f"a write to {statement} differs")
+
+
+_ON_BOOLS = """
+b.astype("i4"); b.astype("f4"); b.sum(); ~b; b & b[::-1]; b ^ True; b == True; b + b; b * 3
+b.all(0); b.max(0); b.argmax(); b.argmin(1); xp.count_nonzero(b); b.cumsum(); b.mean()
+xp.where(b, 1, 5); b @ b.T; xp.flatnonzero(b); xp.sort(b.ravel()); xp.argsort(b, stable=True)
+xp.unique(b); xp.diff(b); b[b]; xp.argsort(b.ravel(), stable=True); xp.bincount(b.ravel())
+xp.isin(b, [True]); xp.repeat(b[0], b[1]); xp.searchsorted(b[0, :1], b); xp.convolve(b[0], b[1])
+xp.tril(b); b.astype("i1") @ b.T
+"""
+
+
+def true_bytes(trial: Trial, columns: int) -> None:
+    stored = trial.rng.choice(np.array([0, 7, 2, 1, 255], np.uint8), (20, columns))
+    for statement in _statements(_ON_BOOLS):
+        expected = np.asarray(eval(statement, {"xp": np, "b": stored != 0}))
+        result = eval(statement, {"xp": pt, "b": pt.asarray(stored).view(bool)}).numpy()
+        same = np.allclose(result, expected) and result.shape == expected.shape
+        require(same, f"{statement} is wrong where a true byte is not 1")
+
+
+def comparison_with_no_number(trial: Trial) -> None:
+    x = pt.arange(2)
+    for other in (None, "text", object(), {}, int):
+        trial.expect(x == other, [False, False])
+        trial.expect(other != x, [True, True])
+    trial.expect(x == range(2), [True, True])
+    require(None not in x, "None is in a tensor")
+
+
+def memory_order(trial: Trial) -> None:
+    for axes in itertools.permutations(range(3)):
+        results = []
+        for xp in (np, pt):
+            a = xp.arange(6).reshape(2, 3)
+            view = xp.broadcast_to(a.T[:, None], (3, 2, 2)).transpose(axes)
+            others = view + 1, view.copy("K"), view.astype("i4"), xp.concat([a.T, a.T], 1)
+            orders = [x.ravel("K") for x in (view, *others)] + [view.flatten("K")]
+            results.append([x.tolist() for x in orders])
+        require(results[0] == results[1], f"the order in memory differs for the axes {axes}")
+
+
+def fresh_traces(trial: Trial) -> None:
+    def draw(index: Any, out: Any) -> None:
+        out[index] = np.random.rand()
+
+    def draw_with(index: Any, out: Any, xp: Any) -> None:
+        out[index] = xp.random.rand()
+
+    def count(index: Any, out: Any) -> None:
+        vars(count)["calls"] = out[index] = vars(count).get("calls", 0) + 1
+
+    for function, *arguments in ((draw,), (draw_with, np), (count,)):
+        out = pt.empty((3, 1), pt.float32)
+        for row in out:
+            pt.for_each(1, function, row, *arguments)
+        require(len(set(out[:, 0].tolist())) == 3, f"{function.__name__} kept an old value")
+
+
+# For each coordinate `i`, on the array `h`, with repeated indices `k` and values `v`.
+_ACCUMULATING = """
+h[k[i]] += 1; h[k[i]] -= v[i]; h[k[i] % 2] = v[i] + h[k[i] % 2] - 2; h[k[i]] *= v[i]; h[0] += v[i]
+h[k[i]] = np.maximum(h[k[i]], v[i]); h[i // 2] = np.minimum(v[i], h[i // 2])
+h[i] += v[i]\\nh[i + 1] += 1; h[k[i]] += 1\\nh[k[i] + 1] -= v[i]; h[k[i]] += 1\\nh[k[i]] += v[i]
+h[(3 * i) % 7] = 2 * h[(3 * i) % 7] + 1
+"""
+_COLLIDING = """
+h[k[i]] = 2 * h[k[i]] + 1; h[k[i]] += h[k[i]]; h[k[i]] += 1\\nv[i] = h[k[i]]; h[0] = v[i] - h[0]
+h[k[i]] = np.where(v[i] > 2, v[i], h[k[i]]); h[k[i]] += 0.5; h[k[i]] += 1\\nh[k[i]] *= 2
+h[k[i]] |= 8
+"""
+
+
+def updates(trial: Trial, place: str) -> None:
+    """They equal a plain loop's, or raise before anything is written."""
+    placed: Callable[[Any], Any] = pt.asarray if place == "device" else np.array
+    start = [np.array(x, np.int32) for x in ([3] * 8, [0, 0, 0, 1, 4, 1], [5, 1, 7, 2, 2, -3])]
+    for statement in _statements(_ACCUMULATING) + _statements(_COLLIDING):
+
+        def function(index: Any, h: Any, k: Any, v: Any, code: str = statement) -> None:
+            exec(code.replace("\\n", "\n"), {"np": np, "i": index[0], "h": h, "k": k, "v": v})
+
+        arrays, expected = [placed(x) for x in start], [x.copy() for x in start]
+        if statement in _statements(_COLLIDING):
+            trial.expect_error(ValueError, partial(pt.for_each, 6, function, *arrays))
+        else:
+            pt.for_each(6, function, *arrays)
+            for i in range(6):
+                function((i,), expected[0], expected[1], expected[2])
+        same = all(x.tolist() == y.tolist() for x, y in zip(arrays, expected))
+        require(same, f"{statement} gives {arrays[0]}, not {expected[0]}")
+
+
+_PLAIN = (
+    subclasses,
+    scalars,
+    wider_output,
+    wider_values_at,
+    negative_powers,
+    writes_to_views,
+    comparison_with_no_number,
+    memory_order,
+    fresh_traces,
+)
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    def case(check: Callable[..., None], *arguments: Any, is_large: bool = False) -> Case:
+        return Case(
+            "defaults",
+            check.__name__.replace("masked_", "subclasses-"),
+            check,
+            arguments,
+            is_large=is_large,
+        )
+
+    yield from map(case, _PLAIN)
+    yield from (case(updates, place) for place in ("device", "host"))
+    yield case(true_bytes, 35)
+    yield case(pinv_of_many_rows, 100_000, is_large=True)
+    kinds = (dtypes.float32, dtypes.complex64, dtypes.float64)[: None if menu.full else 1]
+    for name, dtype in itertools.product(_designs(np.random.default_rng(0)), kinds):
+        yield case(least_squares, name, dtype)
+    if menu.full:
+        yield case(true_bytes, 3001, is_large=True)
+        yield case(pinv_of_many_rows, 9_000_000, is_large=True)
+        yield from (case(masked_operands, call) for call in CALLS if call.name != "fused")
