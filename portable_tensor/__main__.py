@@ -1,5 +1,5 @@
 import sys
 
-from ._cli.main import main
+from ._tools.cli.main import main
 
 sys.exit(main())

@@ -6,7 +6,7 @@ import hypothesis
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._runtime import config as configuration
+from portable_tensor._runtime.devices import config as configuration
 
 # SciPy reads this once, when it is first imported. scikit-learn's dispatch needs it too.
 os.environ["SCIPY_ARRAY_API"] = "1"

@@ -5,11 +5,11 @@
 ## offsets (`source`, `out`), its first positions in the signal (`from`, `to`), and its `phase`.
 ##
 ##   dtype: the complex type of the arithmetic
-##   ends:  see `Ends` in _launch/fourier.py
+##   ends:  see `Ends` in _plans/fft/plan.py
 ##   rank:  axes of the nest `line`
 ##
 ## The source has `source_count` elements, and zeros after them. The first `out_count` results are
-## kept. A sign of -1 conjugates. `table` is laid out by _launch/fourier_tables.py.
+## kept. A sign of -1 conjugates. `table` is laid out by _plans/fft/tables.py.
 <%namespace name="loops" file="/lib/loops.cl.mako"/>
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%! OPERANDS = ["out", "source", "to", "from", "phase"] %>

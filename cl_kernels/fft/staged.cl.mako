@@ -4,7 +4,7 @@
 ## one (rest, done). Between stages the values change hands through local memory, the real parts
 ## and then the imaginary ones, which halves the memory needed.
 ##
-##   team: see `Team` in _launch/fourier_forms.py
+##   team: see `Team` in _plans/fft/forms.py
 ##
 ## Launch a group of `team.items * team.lines` for each `team.lines` lines.
 <%namespace name="io" file="ends.cl.mako"/>

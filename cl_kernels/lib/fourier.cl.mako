@@ -1,6 +1,6 @@
 ## The arithmetic of Fourier transforms. `t` is a complex type; vectors hold a line in each lane.
 <%!
-    from portable_tensor._core.radices import roots
+    from portable_tensor._plans.fft.radices import roots
 
     def literal(t, value):
         return repr(float(value)) + "f" * (t.word == "float")

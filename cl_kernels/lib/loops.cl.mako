@@ -1,4 +1,4 @@
-## Walks a loop nest. `_launch/nests.py` computes the constants that these defs name.
+## Walks a loop nest. `_plans/common/nests.py` computes the constants that these defs name.
 
 ## A nest called `nest`: per axis, slowest first, its extent, the constants that divide by it,
 ## and a stride for each of `operands`.

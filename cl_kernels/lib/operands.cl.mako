@@ -1,4 +1,4 @@
-## The operands of a kernel that evaluates an expression: see `Operand` in `_launch/operands.py`.
+## The operands of a kernel that evaluates an expression: see `Operand` in `_plans/common/operands.py`.
 <%namespace name="memory" file="memory.cl.mako"/>
 
 ## Tensors come first, then scalars.

@@ -1,4 +1,4 @@
-## What both forms of a reduction share. `recipe` is a `Recipe` of `_launch/reduce.py`.
+## What both forms of a reduction share. `recipe` is a `Recipe` of `_plans/reduce/plan.py`.
 ##
 ## A state is one variable per field: a value, and for argmin and argmax its position. Elements
 ## are combined in short blocks, and blocks into a total. A float sum also keeps what each

@@ -1,4 +1,4 @@
-## What the kernels of a scan share. `_launch/scan.py` plans them.
+## What the kernels of a scan share. `_plans/scan/plan.py` plans them.
 ##
 ## Lines are cut into chunks, and a unit of the nest `unit` is a chunk. One launch finds the
 ## chunks' totals, the same kernels scan those, and a last launch scans each chunk onwards from

@@ -7,7 +7,7 @@
 ##
 ## Launch any number of groups: they stride over `blocks`.
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
-<%namespace name="order" file="order.cl.mako"/>
+<%namespace name="order" file="/sort/order.cl.mako"/>
 ${order.order(dtype)}
 <%
     places = lib.type(index_dtype, together)

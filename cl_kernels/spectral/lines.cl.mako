@@ -1,7 +1,7 @@
 ## What the spectral kernels share. They keep a matrix as *lines*: each column is contiguous, and
 ## padded with zeros to a `pitch` that is a multiple of the lanes.
 ##
-## A `team` (see `_launch/spectral.py`) gives the dtype and the shape of a work-group:
+## A `team` (see `_plans/spectral/plan.py`) gives the dtype and the shape of a work-group:
 ##
 ##     GPU: CREWS crews of CREW items, one lane each. A crew shares a line.
 ##     CPU: one item with vectors of LANES, and no barriers.

@@ -1,4 +1,4 @@
-## The loop that the kernels of gathers and scatters run. `_launch/take.py` computes its constants.
+## The loop that the kernels of gathers and scatters run. `_plans/take/plan.py` computes its constants.
 ##
 ## A unit of work is `run` elements along the last axis of the nest `unit`: one on GPUs, where
 ## neighbouring items take neighbouring elements, and a stretch of a row on CPUs.

@@ -31,3 +31,12 @@ def host_array(value: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
         for row in value:
             require_plain(row)
     return array
+
+
+def bytes_of(contiguous: NDArray[Any]) -> NDArray[np.uint8]:
+    return contiguous.ravel("A").view(np.uint8)
+
+
+def opaque(array: NDArray[Any]) -> NDArray[Any]:
+    """NumPy copies records field by field, which would drop their padding bytes."""
+    return array.view(f"V{array.itemsize}") if array.dtype.names else array

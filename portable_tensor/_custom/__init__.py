@@ -1,8 +1,8 @@
 """Kernels from users' code: fused functions, functions over coordinates, and templates."""
 
+from .._numpy.fusion.fuse import fuse
 from .boundaries import boundary
 from .coordinates import for_each
-from .fusing import fuse
 from .kernel import Kernel
 
 __all__ = ["Kernel", "boundary", "for_each", "fuse"]

@@ -5,7 +5,7 @@ from typing import Any, Literal, NamedTuple, get_args
 import numpy as np
 
 from .._core.dtypes import as_scalar
-from .._tensor import Tensor
+from .._numpy.base.tensor import Tensor
 
 Mode = Literal["clamp", "wrap", "reflect", "constant"]
 

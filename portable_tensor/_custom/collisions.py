@@ -6,10 +6,10 @@ from typing import Any
 
 from .._core import dtypes
 from .._core.layout import Shape
-from .._ops import arithmetic
-from .._ops.creation import arange, empty, zeros
-from .._ops.views import broadcast_to
-from .._tensor import Tensor
+from .._numpy.arrays.creation import arange, empty, zeros
+from .._numpy.arrays.views import broadcast_to
+from .._numpy.base.tensor import Tensor
+from .._numpy.map import arithmetic
 from .accesses import Target
 from .updates import wraps
 

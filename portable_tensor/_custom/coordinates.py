@@ -12,19 +12,19 @@ from .._core.host_arrays import require_plain
 from .._core.layout import Layout, Shape, ShapeLike, as_shape
 from .._core.options import current_options
 from .._core.tracing import active_trace
-from .._launch.map import plan_map
-from .._launch.operands import Position, Table
-from .._ops.applying import NEGATIVE_POWER
-from .._ops.checks import common_device, is_same_view, require_writeable, shares_memory
-from .._ops.copying import aligned, as_tensor, assign, copy
-from .._ops.creation import zeros
+from .._numpy.arrays.creation import zeros
+from .._numpy.base.apply import NEGATIVE_POWER
+from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
+from .._numpy.base.copies import aligned, as_tensor, assign, copy
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.fusion.graph import Node, lowered
+from .._plans.common.operands import Position, Table
+from .._plans.map.plan import plan_map
 from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
 from .accesses import FLAG, Accesses, Pointer, Target, TracedArray, View
 from .boundaries import Boundary
 from .collisions import accumulate, collide
 from .fingerprints import Changeable, fingerprint
-from .graph import Node, lowered
 from .on_host import run_on_host
 from .traced import Space
 from .updates import collision

@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from .._core.layout import remembered
-from .._core.special_ops import OPERATIONS
+from .._numpy.map.arithmetic import clip
+from .._numpy.map.logic import where
+from .._numpy.map.ufunc import Ufunc
 
 # These give the same result for the same arguments, and change nothing.
 _PURE_BUILTINS = (
@@ -21,7 +23,7 @@ _PURE = {
     *(getattr(builtins, name) for name in _PURE_BUILTINS.split()),
     *(value for value in vars(math).values() if isinstance(value, types.BuiltinFunctionType)),
     *np.sctypeDict.values(),
-    *(np.where, np.clip, np.astype),
+    *(np.where, np.clip, np.astype, where, clip),
 }
 _IMPURE_INSTRUCTIONS = ("IMPORT_NAME", "STORE_GLOBAL", "STORE_ATTR")
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF")
@@ -35,13 +37,11 @@ def fingerprint(value: Any, depth: int = 0) -> Any:
     """A hashable stand-in. A function's covers its code and everything that it captures."""
     if isinstance(value, float | complex | np.generic):
         return type(value), np.asarray(value).tobytes()  # tells 0.0 from -0.0
-    if isinstance(value, int | str | np.ufunc | np.dtype | None):
+    if isinstance(value, int | str | np.ufunc | Ufunc | np.dtype | None):
         return type(value), value
     if depth < 4 and type(value) is tuple:
         return tuple(fingerprint(each, depth + 1) for each in value)
-    if isinstance(value, types.FunctionType):
-        if value.__name__ in OPERATIONS and str(value.__module__).startswith("portable_tensor."):
-            return value
+    if isinstance(value, types.FunctionType) and value not in _PURE:
         if depth < 4 and not vars(value):
             return value.__code__, *(fingerprint(each, depth + 1) for each in _captured(value))
     elif callable(value) and type(value).__hash__ is not None and value in _PURE:

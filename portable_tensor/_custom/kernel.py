@@ -16,14 +16,14 @@ from .._core.dtypes import DType
 from .._core.errors import KernelBuildError
 from .._core.layout import Layout
 from .._core.options import Options, current_options
-from .._launch.nests import capped_groups
-from .._launch.operands import cached_plan, element_strides
-from .._ops.checks import common_device, is_same_view, require_writeable, shares_memory
-from .._ops.copying import aligned, as_tensor, copy
+from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
+from .._numpy.base.copies import aligned, as_tensor, copy
+from .._numpy.base.tensor import Tensor
+from .._plans.common.nests import capped_groups
+from .._plans.common.operands import cached_plan, element_strides
 from .._runtime.device import Device
-from .._runtime.launches import Launch
 from .._runtime.profiler import Work
-from .._tensor import Tensor
+from .._runtime.programs.launches import Launch
 
 _LINE_MARK = re.compile(r"FROM\((body|preamble), (\d+)\)")
 

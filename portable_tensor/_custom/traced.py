@@ -12,13 +12,14 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import Shape
-from .._launch.operands import Position
-from .._ops import arithmetic, logic
-from .._ops.applying import loop_types, operand_type
+from .._interop import numpy_ufuncs
+from .._numpy.base.apply import loop_types, operand_type
+from .._numpy.base.tensor import Tensor
+from .._numpy.fusion.graph import Node
+from .._numpy.map import arithmetic, logic
+from .._numpy.methods.operators import Operators
+from .._plans.common.operands import Position
 from .._runtime.device import Device
-from .._tensor import Tensor, numpy_ufuncs
-from .._tensor.operators import Operators
-from .graph import Node
 from .updates import Update, continued
 
 # Compilers may take minutes for this many, and Intel's crashes on a chain three times as long.

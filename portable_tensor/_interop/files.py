@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Callable, Iterator, Mapping
-from types import ModuleType
 from typing import IO, Any, Self, TypeAlias
 
 import numpy as np
@@ -11,13 +10,14 @@ from numpy.typing import NDArray
 from .._core import dtypes
 from .._core.files import replacing
 from .._core.host_arrays import host_array
+from .._numpy.arrays.creation import asarray
+from .._numpy.base.tensor import Tensor
+from .._numpy.base.transfers import upload
 from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor, upload
-from .._tensor.namespace import pt
 
-__all__ = ["asnumpy", "get_array_module", "load", "save", "savez", "savez_compressed"]
+__all__ = ["asnumpy", "load", "save", "savez", "savez_compressed"]
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 
@@ -31,16 +31,11 @@ def asnumpy(x: Any, /, *, order: Any = "C", out: NDArray[Any] | None = None) -> 
     As in CuPy, the order is "C", "F", or "A" for that of `x`. `out` keeps its own.
     """
     if isinstance(x, Tensor):
-        return pt.asarray(x, order=order).numpy() if out is None else x.numpy(out)
+        return asarray(x, order=order).numpy() if out is None else x.numpy(out)
     if out is None:
         return np.asarray(x, order=order)
     np.copyto(out, x, "no")
     return out
-
-
-def get_array_module(*arrays: Any) -> ModuleType:
-    """Return `portable_tensor` if any argument is a tensor, and `numpy` otherwise."""
-    return pt if any(isinstance(x, Tensor) for x in arrays) else np
 
 
 class _Download:

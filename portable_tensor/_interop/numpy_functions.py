@@ -11,12 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .namespace import pt
+from .. import fft, linalg
+from .._numpy import namespace as pt
+from . import files
 
 Function = Callable[..., Any]
 
-_SUBMODULES = {"numpy.linalg": "linalg", "numpy.fft": "fft"}
-_MAIN_MODULES = ("numpy", "numpy.lib.stride_tricks")
+_MODULES = {"numpy": pt, "numpy.lib.stride_tricks": pt, "numpy.linalg": linalg, "numpy.fft": fft}
 _RENAMED = {"a_min": "min", "a_max": "max"}
 # These choose how NumPy works, not what it gives.
 _HINTS = frozenset({"assume_unique", "kind", "max_work", "overwrite_input", "subok"})
@@ -34,10 +35,13 @@ def _shares_memory(x1: Any, x2: Any, /) -> bool:
     return all(isinstance(x, pt.Tensor) for x in (x1, x2)) and pt.shares_memory(x1, x2)
 
 
-# Where NumPy's function does more than ours, or only looks at a dtype.
+# Where NumPy's function does more than ours, only looks at a dtype, or writes a file.
 _ADAPTERS: dict[Function, Function] = {
     np.shares_memory: _shares_memory,
     np.may_share_memory: _shares_memory,
+    np.save: files.save,
+    np.savez: files.savez,
+    np.savez_compressed: files.savez_compressed,
     np.iscomplexobj: lambda x: x.dtype.kind == "c",
     np.isrealobj: lambda x: x.dtype.kind != "c",
 }
@@ -87,9 +91,7 @@ def counterpart(function: Function) -> Function | None:
     function = np.asarray if function is np.asanyarray else function
     if function in _ADAPTERS:
         return _ADAPTERS[function]
-    if function.__module__ in _SUBMODULES:
-        return getattr(getattr(pt, _SUBMODULES[function.__module__]), function.__name__, None)
-    return getattr(pt, function.__name__, None) if function.__module__ in _MAIN_MODULES else None
+    return getattr(_MODULES.get(function.__module__), function.__name__, None)
 
 
 class _Route(NamedTuple):

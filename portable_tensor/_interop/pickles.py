@@ -1,24 +1,21 @@
-"""The stored form of a tensor, which every later release must go on reading.
-
-A pickle calls `portable_tensor._restore_tensor(version, *fields)`. The fields of version 1 are a
-NumPy array of the values, and the key of their device or None.
-"""
+"""The stored form of a tensor. Format 1 is a NumPy array, and the key of its device or None."""
 
 from __future__ import annotations
 
 import contextlib
 import sys
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+from numpy.typing import NDArray
 
 from .._core.dtypes import DType
 from .._core.errors import DeviceError
+from .._core.layout import axis_order, dense_layout
+from .._core.stored import require_format, stable_name
+from .._numpy.base import transfers
+from .._numpy.base.tensor import Tensor
 from .._runtime import selection
 from .._runtime.device import Device
-from . import tensor as tensors
-from . import transfers
-
-if TYPE_CHECKING:
-    from .tensor import Tensor
 
 _VERSION = 1
 
@@ -27,8 +24,30 @@ _VERSION = 1
 keeps_devices = True
 
 
+class _Unplaced(Tensor):
+    """A tensor that found no room on arrival. Its first use uploads it, or raises MemoryError."""
+
+    __slots__ = ("_values",)
+    _values: NDArray[Any] | None
+
+    @classmethod
+    def holding(cls, values: NDArray[Any], device: Device) -> Tensor:
+        x = object.__new__(cls)
+        axes = axis_order("CF"[values.flags.fnc], values.ndim)
+        x._layout = dense_layout(values.shape, device._required(values.dtype), axes)
+        x._device, x._offset, x._access, x._values = device, 0, "write", values
+        return x
+
+    def __getattr__(self, name: str) -> Any:
+        if name != "_buffer" or self._values is None:
+            raise AttributeError(f"a tensor has no attribute {name!r}")
+        self._adopt(transfers.upload(self._values, self._device))
+        self._values = None
+        return self._buffer
+
+
 def reduce(x: Tensor) -> tuple[Any, ...]:
-    values = x._stored_values()
+    values = x._values if isinstance(x, _Unplaced) and x._values is not None else x.numpy()
     return _restore_tensor, (_VERSION, values, x.device._found.key if keeps_devices else None)
 
 
@@ -43,12 +62,9 @@ def _home(key: str | None, dtype: DType) -> Device:
     return next((device for device in selection.devices() if device.supports(dtype)), current)
 
 
+@stable_name
 def _restore_tensor(version: int, *fields: Any) -> Tensor:
-    if version != _VERSION:
-        raise ValueError(
-            f"this tensor was pickled in format {version}, and this release reads formats up to "
-            f"{_VERSION}: upgrade portable-tensor"
-        )
+    require_format("tensor", version, _VERSION)
     values, key = fields
     home = _home(key, values.dtype)
     try:
@@ -57,8 +73,4 @@ def _restore_tensor(version: int, *fields: Any) -> Tensor:
         # Dask unpickles in its network code, where an error hangs or ends the worker.
         if "distributed" not in sys.modules:
             raise
-        return tensors.Unplaced.holding(values, home)
-
-
-# Pickles name the function by this path, so that its file is free to move.
-_restore_tensor.__module__ = "portable_tensor"
+        return _Unplaced.holding(values, home)

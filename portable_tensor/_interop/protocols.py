@@ -5,11 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from . import exchange, numpy_functions, numpy_ufuncs, pickling
+from .._numpy.base.tensor import Tensor, adds_to_tensor
+from . import exchange, numpy_functions, numpy_ufuncs, pickles
 
 
+@adds_to_tensor
 class Protocols:
-    __slots__ = ()
+    __slots__: tuple[str, ...] = ()
 
     # Above NumPy's 0 and below Dask's 11. Dask picks the type of a mixed result by it.
     __array_priority__ = 10.0
@@ -31,13 +33,13 @@ class Protocols:
         keywords: Mapping[str, Any],
     ) -> Any:
         """Keeps `np.sum(x)` and `np.linalg.solve(a, b)` on the device."""
-        if not all(issubclass(kind, Protocols | np.ndarray) for kind in types):
+        if not all(issubclass(kind, Tensor | np.ndarray) for kind in types):
             return NotImplemented
         with self.device:  # for `np.zeros(3, like=x)`
             return numpy_functions.call(function, arguments, keywords)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
-        return pickling.reduce(self)
+        return pickles.reduce(self)
 
     def __dlpack__(
         self: Any,

@@ -1,1 +1,1 @@
-"""The NumPy-like functions, a module per family."""
+"""The NumPy-like functions and the public Tensor, with a folder for each family."""

@@ -16,17 +16,20 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import identity
 from .._core.options import current_options
-from .._launch.packed import Region, plan_matvec
-from .._ops import arithmetic, creation
-from .._ops.checks import common_device
-from .._ops.copying import aligned, as_tensor
-from .._ops.products import matmul
+from .._core.stored import require_format, stable_name
+from .._numpy.arrays import creation
+from .._numpy.base.checks import common_device
+from .._numpy.base.copies import aligned, as_tensor
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.gemm.matmul import matmul
+from .._numpy.map import arithmetic
+from .._plans.packed.plan import Area, plan_matvec
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor, new_tensor
 from .elements import run_elements
 
 _MATRICES = (Tensor, np.ndarray, list, tuple)
+_OWN_ATTRIBUTES = ("_data", "_n", "_is_upper")  # a subclass may have more
 
 
 class PackedMatrix(ABC):
@@ -98,7 +101,7 @@ class PackedMatrix(ABC):
     def trace(self) -> Tensor:
         """Return the sum of the diagonal, as a 0-d tensor."""
         diagonal = new_tensor(self.device, (self._n, 1), self.dtype)
-        region = Region(diagonal.shape, is_diagonal=True)
+        region = Area(diagonal.shape, is_diagonal=True)
         return run_elements("trace", identity([self.dtype]), region, diagonal, [self._data]).sum()
 
     def _place(self, key: Any) -> int | None:
@@ -211,6 +214,10 @@ class PackedMatrix(ABC):
             launch((out, self._data, vector))
         return out
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        extras = {name: x for name, x in vars(self).items() if name not in _OWN_ATTRIBUTES}
+        return _restore_packed, (1, type(self), self._data, not self._triangles[0]), extras or None
+
     def __eq__(self, other: object) -> bool:
         if isinstance(other, (PackedMatrix, numbers.Number, *_MATRICES)) and other is not self:
             raise TypeError("packed matrices have no `==`: compare `.data` or `to_dense()`")
@@ -220,3 +227,13 @@ class PackedMatrix(ABC):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} of shape {self.shape}, {self.dtype}>"
+
+
+@stable_name
+def _restore_packed(version: int, *fields: Any) -> Any:
+    """Format 1 is the class, the packed data, and whether it is an upper triangle."""
+    require_format("packed matrix", version, 1)
+    kind, data, is_upper = fields
+    matrix = kind.__new__(kind)
+    PackedMatrix.__init__(matrix, data)
+    return matrix.T if is_upper else matrix

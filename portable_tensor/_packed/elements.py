@@ -6,14 +6,14 @@ from typing import Any
 from .._core import dtypes
 from .._core.expression import Expression
 from .._core.options import current_options
-from .._launch.packed import Region, plan_elements
-from .._ops.copying import aligned, as_tensor
-from .._ops.mapping import split_arguments
-from .._tensor import Tensor, new_tensor
+from .._numpy.base.copies import aligned, as_tensor
+from .._numpy.base.expressions import split_arguments
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._plans.packed.plan import Area, plan_elements
 
 
 def run_elements(
-    operation: str, expression: Expression, region: Region, out: Tensor, arguments: Sequence[Any]
+    operation: str, expression: Expression, region: Area, out: Tensor, arguments: Sequence[Any]
 ) -> Tensor:
     """1-d tensors are packed data. The others have the region's shape. All are aligned."""
     if 0 not in region.shape:
@@ -28,7 +28,7 @@ def run_elements(
 def packed_from(expression: Expression, m: Tensor, *others: Any) -> Tensor:
     """The packed data of `expression` of a square matrix and further arguments."""
     data = new_tensor(m.device, (len(m) * (len(m) + 1) // 2,), expression.result_dtypes[0])
-    return run_elements("pack", expression, Region(m.shape), data, (m, *others))
+    return run_elements("pack", expression, Area(m.shape), data, (m, *others))
 
 
 def square_matrix(m: Any) -> Tensor:

@@ -10,15 +10,16 @@ from .._core.dtypes import DType
 from .._core.expression import Builder, identity
 from .._core.loops import ceil_div
 from .._core.scalar_ops import promote
-from .._launch.gemm import Scaling
-from .._launch.packed import Region
-from .._launch.recipes import accumulator_for
-from .._ops.applying import operand_type
-from .._ops.checks import common_device, require_writeable
-from .._ops.copying import apart_from, as_tensor
-from .._ops.products import as_factor, matmul
-from .._ops.views import broadcast_to
-from .._tensor import Tensor, new_tensor
+from .._core.stored import stable_name
+from .._numpy.arrays.views import broadcast_to
+from .._numpy.base.apply import operand_type
+from .._numpy.base.checks import common_device, require_writeable
+from .._numpy.base.copies import apart_from, as_tensor
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.gemm.matmul import as_factor, matmul
+from .._plans.gemm.plan import Scaling
+from .._plans.packed.plan import Area
+from .._plans.reduce.recipes import accumulator_for
 from .base import PackedMatrix
 from .elements import packed_from, run_elements, square_matrix
 from .triangular import PackedTriangular
@@ -29,6 +30,7 @@ _GRAM_BANDS = 8
 _LEAST_BAND_ROWS = 32
 
 
+@stable_name
 class PackedSymmetric(PackedMatrix):
     """A symmetric matrix that stores only its lower triangle, by rows, in `.data`.
 
@@ -76,9 +78,7 @@ class PackedSymmetric(PackedMatrix):
     def to_dense(self) -> Tensor:
         """Return the whole matrix, with both triangles, as a new tensor."""
         dense = new_tensor(self.device, self.shape, self.dtype)
-        return run_elements(
-            "unpack", identity([self.dtype]), Region(self.shape), dense, [self._data]
-        )
+        return run_elements("unpack", identity([self.dtype]), Area(self.shape), dense, [self._data])
 
     def cholesky(self) -> PackedTriangular:
         """Return `L` with `L @ L.T == self`. If it is not positive definite, raise LinAlgError."""
@@ -102,7 +102,7 @@ class PackedSymmetric(PackedMatrix):
         expression = build.finish(build.cast(build.apply("add", old, term), self.dtype))
         rows = broadcast_to(v, self.shape)
         arguments = self._data, rows.T, rows, dtype.type(alpha)
-        run_elements("add_outer", expression, Region(self.shape), self._data, arguments)
+        run_elements("add_outer", expression, Area(self.shape), self._data, arguments)
         return self
 
     def add_gram(self, m: Any, alpha: complex = 1, beta: complex = 1) -> Self:
@@ -122,7 +122,7 @@ class PackedSymmetric(PackedMatrix):
             run_elements(
                 "add_gram",
                 scaling.finish(self.dtype),
-                Region(band.shape, top),
+                Area(band.shape, top),
                 self._data,
                 [band, *rest],
             )

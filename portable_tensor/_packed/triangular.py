@@ -7,14 +7,16 @@ from typing import Any, Self
 from .. import linalg
 from .._core.dtypes import int32
 from .._core.expression import Builder, identity
-from .._launch.operands import Position
-from .._launch.packed import Region
-from .._ops.creation import eye
-from .._tensor import Tensor, new_tensor
+from .._core.stored import stable_name
+from .._numpy.arrays.creation import eye
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._plans.common.operands import Position
+from .._plans.packed.plan import Area
 from .base import PackedMatrix
 from .elements import packed_from, run_elements, square_matrix
 
 
+@stable_name
 class PackedTriangular(PackedMatrix):
     """A lower triangular matrix that stores only its triangle, by rows, in `.data`.
 
@@ -55,7 +57,7 @@ class PackedTriangular(PackedMatrix):
         beyond = Position((1, -1) if self._is_upper else (-1, 1))
         arguments = self._data, self.dtype.type(0), beyond, int32.type(0)
         dense = new_tensor(self.device, self.shape, self.dtype)
-        return run_elements("unpack", expression, Region(self.shape), dense, arguments)
+        return run_elements("unpack", expression, Area(self.shape), dense, arguments)
 
     def solve(self, b: Any) -> Tensor:
         """Return `x` with `self @ x == b`, for a vector or matrix `b`."""

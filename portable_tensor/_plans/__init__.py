@@ -1,1 +1,1 @@
-"""Plans launches: one module per kernel family, named like its folder in cl_kernels/."""
+"""Plans turn layouts into launches. Each family has a folder, named as in cl_kernels/."""

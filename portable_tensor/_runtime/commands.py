@@ -14,10 +14,10 @@ from pyopencl import _cl
 
 from .._core.tracing import current_trace
 from . import profiler
-from .discovery import Found
+from .devices.discovery import Found
+from .devices.settings import Quirks
 from .forking import DriverGuard
 from .profiler import Work
-from .settings import Quirks
 
 Buffer: TypeAlias = Any  # a pyopencl Buffer or PooledBuffer; None where there are no bytes
 # Enqueues one command on a queue, behind a list of events.

@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from contextvars import ContextVar
-from typing import Any
 
 import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.dtypes import DType
-from . import config
 from .commands import Commands
-from .discovery import Found
-from .memory import Memory
-from .programs import Programs
-from .settings import Limits
+from .devices import config
+from .devices.discovery import Found
+from .devices.settings import Limits
+from .memory.pool import Memory
+from .programs.compiler import Programs
 
 # The devices of the enclosing `with` blocks, innermost last.
 entered_devices: ContextVar[tuple[Device, ...]] = ContextVar("devices", default=())
@@ -120,11 +119,6 @@ class Device:
 
     def __exit__(self, *error: object) -> None:
         entered_devices.set(entered_devices.get()[:-1])
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        from .selection import device
-
-        return device, (self._found.key,)
 
     def __repr__(self) -> str:
         return f"<Device {self.name!r} ({self.kind}, {self.platform})>"

@@ -13,9 +13,11 @@ import time
 import numpy as np
 import pyopencl as cl
 
-from . import drivers, folders, processes, programs, templates
-from .discovery import Found, Unusable, discover
-from .settings import Quirks
+from . import folders, processes
+from .devices import drivers
+from .devices.discovery import Found, Unusable, discover
+from .devices.settings import Quirks
+from .programs import compiler, templates
 
 _TIME_LIMIT = 120
 # How long a failure is believed. Its cause may pass: a full disk, or a GPU that others had filled.
@@ -80,10 +82,10 @@ def main(key: str) -> None:
     try:
         context = cl.Context([handle])
         queue = cl.CommandQueue(context)
-        program = programs.compile_source(
+        program = compiler.compile_source(
             context, templates.render("probe", Quirks(), number=number), ""
         )
-        kernel = programs.kernel_of(program, "probe")
+        kernel = compiler.kernel_of(program, "probe")
         buffer = cl.Buffer(context, cl.mem_flags.COPY_HOST_PTR, hostbuf=result)
         kernel.set_arg(0, buffer)
         cl.enqueue_nd_range_kernel(queue, kernel, (1,), (1,))

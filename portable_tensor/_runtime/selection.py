@@ -1,5 +1,6 @@
 """Chooses among the usable devices."""
 
+import copyreg
 import operator
 import os
 from collections.abc import Iterator
@@ -7,9 +8,11 @@ from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
 
 from .._core.errors import DeviceError
-from . import config, drivers, probe
+from .._core.stored import stable_name
+from . import probe
 from .device import Device, entered_devices
-from .discovery import KINDS, Found, Unusable, discover
+from .devices import config, drivers
+from .devices.discovery import KINDS, Found, Unusable, discover
 from .forking import never_released, setup_guard
 
 DeviceSpec: TypeAlias = Device | int | str | None
@@ -89,6 +92,7 @@ def matching(spec: int | str) -> Iterator[Device]:
     return _usable(exact or updated or [found for found in candidates if found.matches(text)])
 
 
+@stable_name
 def device(spec: DeviceSpec = None) -> Device:
     """Return the current device, or the best one that `spec` names.
 
@@ -120,8 +124,8 @@ def device(spec: DeviceSpec = None) -> Device:
     return _chosen[spec]
 
 
-# Pickled devices name this function, so it goes by its public name.
-device.__module__ = "portable_tensor"
+# A pickled device is this call, with the device's key.
+copyreg.pickle(Device, lambda each: (device, (each._found.key,)))
 
 
 def set_default_device(spec: DeviceSpec) -> None:

@@ -7,7 +7,7 @@ from dask.array import register_chunk_type
 from dask.array.dispatch import percentile_lookup, to_numpy_dispatch
 from dask.sizeof import sizeof
 
-from .._tensor import Tensor
+from .._numpy.base.tensor import Tensor
 
 register_chunk_type(Tensor)
 percentile_lookup.register(Tensor, percentile_lookup.dispatch(np.ndarray))

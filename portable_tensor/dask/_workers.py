@@ -10,9 +10,9 @@ from dask.utils import parse_bytes
 from distributed import Client, WorkerPlugin
 from distributed.spill import SpillBuffer
 
+from .._interop import pickles
 from .._runtime import selection
 from .._runtime.device import Device
-from .._tensor import pickling
 
 # The rest of the pool is for the operands, temporaries and results of running tasks.
 _SHARE_FOR_CHUNKS = 1 / 2
@@ -84,7 +84,7 @@ class DevicePlugin(WorkerPlugin):
         specs: Any = self._specs or _default_devices()
         device = selection.device(specs[turn % len(specs)])
         selection.set_default_device(device)
-        pickling.keeps_devices = False
+        pickles.keeps_devices = False
         if self._limit is not None:
             device.set_memory_limit(self._limit)
             self._limited = device
@@ -105,5 +105,5 @@ class DevicePlugin(WorkerPlugin):
             setattr(*self._lowered.pop())
         if self._limited is not None:
             self._limited.set_memory_limit(None)
-        pickling.keeps_devices = True
+        pickles.keeps_devices = True
         selection.set_default_device(None)

@@ -11,13 +11,14 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Layout, Shape, as_extents, order_like
 from .._core.options import Options, current_options
-from .._launch.fourier import Transform, plan_transform
-from .._launch.operands import cached_plan
-from .._ops.applying import Operand
-from .._ops.checks import check_output, common_device, shares_memory
-from .._ops.copying import aligned, as_tensor, astype, delivered
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output, common_device, shares_memory
+from .._numpy.base.copies import aligned, as_tensor, astype, delivered
+from .._numpy.base.tensor import Tensor, allocate
+from .._plans.common.operands import cached_plan
+from .._plans.fft.plan import Transform, plan_transform
 from .._runtime.device import Device
-from .._tensor import Tensor, allocate, new_layout
+from .._tensor.view import new_layout
 
 Norm: TypeAlias = Literal["backward", "ortho", "forward"] | None
 

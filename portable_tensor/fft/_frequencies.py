@@ -7,13 +7,13 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from .._core import dtypes
-from .._ops.applying import Operand
-from .._ops.arranging import roll
-from .._ops.copying import as_tensor, astype, copy
-from .._ops.creation import arange
+from .._numpy.arrays.creation import arange
+from .._numpy.arrays.patterns import roll
+from .._numpy.base.apply import Operand
+from .._numpy.base.copies import as_tensor, astype, copy
+from .._numpy.base.tensor import Tensor
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor
 
 __all__ = ["fftfreq", "fftshift", "ifftshift", "rfftfreq"]
 

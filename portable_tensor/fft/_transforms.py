@@ -6,8 +6,8 @@ for both by its root. Single and half precision give single; all else gives doub
 
 from collections.abc import Sequence
 
-from .._ops.applying import Operand
-from .._tensor import Tensor
+from .._numpy.base.apply import Operand
+from .._numpy.base.tensor import Tensor
 from ._along_axes import Kind, Norm, along_axes, along_axis
 
 __all__ = [

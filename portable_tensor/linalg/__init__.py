@@ -2,10 +2,11 @@
 
 from numpy.linalg import LinAlgError
 
-from .._ops.contractions import tensordot
-from .._ops.matrices import cross, vecdot
-from .._ops.products import gemm, matmul
-from .._ops.views import matrix_transpose
+from .._numpy.arrays.views import matrix_transpose
+from .._numpy.gemm.contractions import tensordot
+from .._numpy.gemm.matmul import gemm, matmul
+from .._numpy.gemm.matrices import cross, vecdot
+from .._numpy.gemm.syrk import syrk
 from ._cholesky import cholesky, inv_spd
 from ._eig import eig, eigvals
 from ._eigh import eigh, eigvalsh
@@ -16,7 +17,6 @@ from ._norms import matrix_norm, norm, vector_norm
 from ._powers import matrix_power
 from ._qr import qr
 from ._svd import svd, svdvals
-from ._syrk import syrk
 from ._triangular import cho_solve, solve_triangular
 
 __all__ = [

@@ -2,9 +2,9 @@
 
 import functools
 
-from .._launch.factor_cholesky import plan_cholesky, plan_inv_spd
-from .._ops.applying import Operand
-from .._tensor import Tensor
+from .._numpy.base.apply import Operand
+from .._numpy.base.tensor import Tensor
+from .._plans.factorisations.cholesky import plan_cholesky, plan_inv_spd
 from ._solving import NOT_POSITIVE_DEFINITE, transform
 
 

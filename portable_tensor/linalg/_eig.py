@@ -7,12 +7,12 @@ from numpy.typing import NDArray
 
 from .._core.dtypes import DType
 from .._core.options import current_options
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import delivered
-from .._ops.creation import asarray
-from .._tensor import Tensor
-from ._stacks import as_square_matrices, inexact_dtype
+from .._numpy.arrays.creation import asarray
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import delivered
+from .._numpy.base.tensor import Tensor
+from ._spectral.stacks import as_square_matrices, inexact_dtype
 
 
 class EigResult(NamedTuple):

@@ -2,14 +2,14 @@
 
 from typing import Literal, NamedTuple
 
-from .._launch.spectral import Job
-from .._launch.spectral_tridiagonal import bisect, divide_and_conquer, tridiagonalise
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import delivered
-from .._tensor import Tensor
-from ._householder import Reflectors
-from ._stacks import as_square_matrices, job_for, stacked
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import delivered
+from .._numpy.base.tensor import Tensor
+from ._spectral.householder import Reflectors
+from ._spectral.job import Job
+from ._spectral.stacks import as_square_matrices, job_for, stacked
+from ._spectral.tridiagonal import bisect, divide_and_conquer, tridiagonalise
 
 
 class EighResult(NamedTuple):

@@ -7,18 +7,18 @@ from numpy.linalg import LinAlgError
 
 from .._core import dtypes
 from .._core.layout import Shape, broadcast_shapes
-from .._ops import reductions
-from .._ops.applying import Operand
-from .._ops.arithmetic import conj, divide, maximum, square, subtract
-from .._ops.checks import check_output, common_device
-from .._ops.copying import as_tensor, astype
-from .._ops.creation import asarray, empty
-from .._ops.logic import isnan, where
-from .._ops.products import matmul
-from .._tensor import Tensor
+from .._numpy.arrays.creation import asarray, empty
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output, common_device
+from .._numpy.base.copies import as_tensor, astype
+from .._numpy.base.tensor import Tensor
+from .._numpy.gemm.matmul import matmul
+from .._numpy.map.arithmetic import conj, divide, maximum, square, subtract
+from .._numpy.map.logic import isnan, where
+from .._numpy.reduce import reductions
 from ._norms import vector_norm
 from ._resolved_svd import resolved_svd
-from ._stacks import as_matrices, inexact_dtype
+from ._spectral.stacks import as_matrices, inexact_dtype
 from ._svd import svdvals
 
 _DOUBLE_EPSILON = float(np.finfo(np.float64).eps)

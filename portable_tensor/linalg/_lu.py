@@ -6,19 +6,13 @@ from typing import NamedTuple
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.options import current_options
-from .._launch.factor_lu import plan_determinant, plan_solve
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import delivered
-from .._tensor import Tensor, new_tensor
-from ._solving import (
-    SINGULAR,
-    as_operands,
-    readable,
-    require_square,
-    solve_system,
-    transform,
-)
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import delivered
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.gemm.operands import as_operands, readable
+from .._plans.factorisations.lu import plan_determinant, plan_solve
+from ._solving import SINGULAR, require_square, solve_system, transform
 
 
 class SlogdetResult(NamedTuple):

@@ -2,11 +2,11 @@
 
 from numpy.typing import DTypeLike
 
-from .._ops import matrices
-from .._ops.applying import Operand
-from .._ops.checks import common_device
-from .._ops.copying import as_tensor
-from .._tensor import Tensor
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import common_device
+from .._numpy.base.copies import as_tensor
+from .._numpy.base.tensor import Tensor
+from .._numpy.gemm import matrices
 
 
 def diagonal(x: Operand, /, *, offset: int = 0) -> Tensor:

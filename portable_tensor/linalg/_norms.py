@@ -13,19 +13,19 @@ from .._core.dtypes import DType
 from .._core.expression import Builder, identity
 from .._core.layout import Layout, Shape
 from .._core.options import Options, current_options
-from .._launch.operands import cached_plan
-from .._launch.recipes import Recipe
-from .._launch.reduce import ReducePlan, plan_reduce
-from .._ops.applying import Operand
-from .._ops.checks import check_output, common_device
-from .._ops.copying import aligned, as_tensor, astype, delivered
-from .._ops.creation import full
-from .._ops.reducing import Axes
-from .._ops.views import expand_dims, moveaxis, squeeze
+from .._numpy.arrays.creation import full
+from .._numpy.arrays.views import expand_dims, moveaxis, squeeze
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output, common_device
+from .._numpy.base.copies import aligned, as_tensor, astype, delivered
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.reduce.call import Axes
+from .._plans.common.operands import cached_plan
+from .._plans.reduce.plan import ReducePlan, plan_reduce
+from .._plans.reduce.recipes import Recipe
 from .._runtime.device import Device
 from .._runtime.profiler import Work
-from .._tensor import Tensor, new_tensor
-from ._stacks import as_matrices, inexact_dtype
+from ._spectral.stacks import as_matrices, inexact_dtype
 from ._svd import svdvals
 
 MatrixOrder = float | Literal["fro", "nuc"]

@@ -3,15 +3,15 @@
 import operator
 
 from .._core import dtypes
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import copy, delivered
-from .._ops.creation import eye
-from .._ops.products import matmul
-from .._ops.views import broadcast_to
-from .._tensor import Tensor
+from .._numpy.arrays.creation import eye
+from .._numpy.arrays.views import broadcast_to
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import copy, delivered
+from .._numpy.base.tensor import Tensor
+from .._numpy.gemm.matmul import matmul
 from ._lu import inv
-from ._stacks import as_square_matrices
+from ._spectral.stacks import as_square_matrices
 
 
 def matrix_power(x: Operand, n: int, /, *, out: Tensor | None = None) -> Tensor:

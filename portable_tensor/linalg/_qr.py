@@ -2,12 +2,12 @@
 
 from typing import Literal, NamedTuple, overload
 
-from .._ops.applying import Operand
-from .._ops.checks import check_output, require_short_loops
-from .._ops.copying import delivered
-from .._tensor import Tensor
-from ._householder import expand, factor
-from ._stacks import as_matrices, identities, job_for, stacked
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output, require_short_loops
+from .._numpy.base.copies import delivered
+from .._numpy.base.tensor import Tensor
+from ._spectral.householder import expand, factor
+from ._spectral.stacks import as_matrices, identities, job_for, stacked
 
 
 class QRResult(NamedTuple):

@@ -8,14 +8,14 @@ import numpy as np
 
 from .._core import dtypes
 from .._core.options import changed_options
-from .._ops import reductions
-from .._ops.arithmetic import conj, maximum, rint
-from .._ops.copying import astype
-from .._ops.creation import zeros
-from .._ops.joining import concat
-from .._ops.matrices import vecdot
-from .._ops.products import matmul
-from .._tensor import Tensor
+from .._numpy.arrays.creation import zeros
+from .._numpy.arrays.joins import concat
+from .._numpy.base.copies import astype
+from .._numpy.base.tensor import Tensor
+from .._numpy.gemm.matmul import matmul
+from .._numpy.gemm.matrices import vecdot
+from .._numpy.map.arithmetic import conj, maximum, rint
+from .._numpy.reduce import reductions
 from ._svd import SVDResult, decompose
 
 # Down to this share of the largest value, single precision solves to about four digits.

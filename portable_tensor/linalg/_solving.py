@@ -5,14 +5,13 @@ from typing import Any
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.layout import Layout, Shape, broadcast_shapes
+from .._core.layout import Layout, broadcast_shapes
 from .._core.options import current_options
-from .._launch.factor_schedule import Schedule
-from .._ops.checks import check_output, common_device, require_short_loops
-from .._ops.copying import aligned, as_tensor, converted, delivered
-from .._tensor import Tensor, new_tensor
+from .._numpy.base.checks import check_output, require_short_loops
+from .._numpy.base.copies import delivered
+from .._numpy.base.tensor import Tensor
+from .._numpy.gemm.operands import as_operands, readable, target_for
+from .._plans.factorisations.schedule import Schedule
 
 NOT_POSITIVE_DEFINITE = (
     "is not positive definite: the pivot at position {} is not a finite positive number"
@@ -20,32 +19,10 @@ NOT_POSITIVE_DEFINITE = (
 SINGULAR = "is singular: the pivot at position {} is zero"
 
 
-def as_operands(name: str, values: Sequence[Any], *outs: Any) -> tuple[list[Tensor], DType]:
-    """The operands on one device, and the dtype to compute in."""
-    device = common_device((*values, *outs))
-    operands = [as_tensor(value, device) for value in values]
-    for x in operands:
-        dtypes.require_numeric(x.dtype, name)
-    each = [x.dtype if x.dtype.kind in "fc" else dtypes.float64 for x in operands]
-    return operands, device._implied(np.result_type(dtypes.float32, *each))
-
-
 def require_square(name: str, a: Tensor) -> None:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError(f"{name} needs square matrices, not shape {a.shape}")
     require_short_loops(name, a._device, a.shape[-1])
-
-
-def readable(x: Tensor, dtype: DType) -> Tensor:
-    """`x` as the kernels take it."""
-    return aligned(x) if x.dtype == dtype else converted(x, dtype, "K")
-
-
-def target_for(out: Tensor | None, like: Tensor, shape: Shape, dtype: DType) -> Tensor:
-    """`out` if the kernels can write it, else a new tensor for `delivered`."""
-    if out is not None and out.dtype == dtype and out._layout.is_aligned:
-        return out
-    return new_tensor(like._device, shape, dtype)
 
 
 def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: str) -> None:

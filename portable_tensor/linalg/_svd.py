@@ -12,18 +12,18 @@ from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
-from .._launch.spectral import Job
-from .._launch.spectral_jacobi import orthogonalise
-from .._ops.applying import Operand
-from .._ops.arithmetic import conj, copysign, multiply
-from .._ops.checks import check_output, require_short_loops
-from .._ops.copying import delivered
-from .._ops.products import gemm
-from .._ops.views import real
-from .._tensor import Tensor
+from .._numpy.arrays.views import real
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output, require_short_loops
+from .._numpy.base.copies import delivered
+from .._numpy.base.tensor import Tensor
+from .._numpy.gemm.matmul import gemm
+from .._numpy.map.arithmetic import conj, copysign, multiply
 from ._eigh import eigenvectors
-from ._householder import Level, expand, factor, factor_lines
-from ._stacks import as_matrices, identities, job_for, stacked
+from ._spectral.householder import Level, expand, factor, factor_lines
+from ._spectral.jacobi import orthogonalise
+from ._spectral.job import Job
+from ._spectral.stacks import as_matrices, identities, job_for, stacked
 
 _LEAST_ORDER_FOR_HEAD_START = 96
 _MOST_LOST_VALUES = 32

@@ -2,11 +2,11 @@
 
 import functools
 
-from .._launch.factor_triangular import plan_triangular_solve
-from .._ops.applying import Operand
-from .._ops.checks import common_device
-from .._ops.copying import as_tensor
-from .._tensor import Tensor
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import common_device
+from .._numpy.base.copies import as_tensor
+from .._numpy.base.tensor import Tensor
+from .._plans.factorisations.triangular import plan_triangular_solve
 from ._solving import require_square, solve_system
 
 

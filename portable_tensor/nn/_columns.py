@@ -5,12 +5,12 @@ import math
 from .._core import dtypes
 from .._core.layout import Shape, ShapeLike, as_shape
 from .._core.options import current_options
-from .._core.window import Window
-from .._launch.patches import plan_patches
-from .._ops.applying import Operand
-from .._ops.checks import check_output, common_device
-from .._ops.copying import apart_from, as_tensor, assign
-from .._tensor import Tensor, new_tensor
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output, common_device
+from .._numpy.base.copies import apart_from, as_tensor, assign
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._plans.patches.plan import plan_patches
+from .._plans.patches.window import Window
 
 
 def im2col(

@@ -10,18 +10,18 @@ from .._core.expression import Builder
 from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout, reshaped
 from .._core.options import Options, current_options
 from .._core.scalar_ops import promote
-from .._core.window import Window
-from .._launch.conv import plan_conv
-from .._launch.gemm import Scaling
-from .._launch.map import plan_map
-from .._launch.operands import cached_plan
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import aligned, apart_from, as_tensor, through_aligned
-from .._ops.reducing import Reduction, reduce
-from .._ops.views import broadcast_to, reshape
+from .._numpy.arrays.views import broadcast_to, reshape
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import aligned, apart_from, as_tensor, through_aligned
+from .._numpy.base.tensor import Tensor, allocate, new_tensor
+from .._numpy.reduce.call import Reduction, reduce
+from .._plans.common.operands import cached_plan
+from .._plans.gemm.plan import Scaling
+from .._plans.map.plan import plan_map
+from .._plans.nn.conv import plan_conv
+from .._plans.patches.window import Window
 from .._runtime.device import Device
-from .._tensor import Tensor, allocate, new_tensor
 from ._windows import WindowPlan, as_images, plan_windows
 
 # With one input channel and no more filters than this, a product's tiles would be mostly empty.

@@ -9,16 +9,16 @@ import numpy as np
 from .._core import dtypes
 from .._core.dtypes import as_scalar
 from .._core.layout import Layout, ShapeLike, dense_layout, order_like
-from .._core.window import Window
-from .._launch.recipes import extremes
-from .._ops import reductions
-from .._ops.applying import Operand
-from .._ops.arithmetic import divide
-from .._ops.checks import common_device, require_output
-from .._ops.copying import as_tensor, assign, copyto, fill
-from .._ops.creation import ones
-from .._ops.views import moveaxis, reshape
-from .._tensor import Tensor, allocate, new_tensor
+from .._numpy.arrays.creation import ones
+from .._numpy.arrays.views import moveaxis, reshape
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import common_device, require_output
+from .._numpy.base.copies import as_tensor, assign, copyto, fill
+from .._numpy.base.tensor import Tensor, allocate, new_tensor
+from .._numpy.map.arithmetic import divide
+from .._numpy.reduce import reductions
+from .._plans.patches.window import Window
+from .._plans.reduce.recipes import extremes
 
 Pairs = Sequence[Sequence[int]]
 

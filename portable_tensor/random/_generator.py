@@ -12,14 +12,15 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from .._core.layout import ShapeLike, as_shape
-from .._ops.applying import Operand
-from .._ops.checks import require_writeable
-from .._ops.copying import as_tensor
-from .._ops.taking import take_slices
+from .._core.stored import require_format, stable_name
+from .._numpy.base.apply import Operand
+from .._numpy.base.checks import require_writeable
+from .._numpy.base.copies import as_tensor
+from .._numpy.base.tensor import Tensor, as_result
+from .._numpy.take.gather import take_slices
 from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor, as_result
 from ._integers import draw_integers
 from ._outputs import require_on
 from ._reals import draw_unbounded, draw_uniform
@@ -51,6 +52,15 @@ class Generator:
     def device(self) -> Device:
         """The device that the values are drawn on."""
         return self._device
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _restore_generator, (1, self._device, *self._streams.stored())
+
+    def __copy__(self) -> Generator:
+        """As in NumPy, a shallow copy draws from the same stream."""
+        twin = object.__new__(type(self))
+        vars(twin).update(vars(self))
+        return twin
 
     def __repr__(self) -> str:
         return f"<Generator (Philox) on {self._device.name!r}>"
@@ -180,6 +190,15 @@ class Generator:
         picks = sampled_indices(self._streams, self._device, count, math.prod(shape), replace, p)
         picks = picks.reshape(shape)
         return _drawn(picks, size, None) if members is None else take_slices(members, picks, axis)
+
+
+@stable_name
+def _restore_generator(version: int, *fields: Any) -> Generator:
+    """Format 1 is the device, and then what `Streams.stored` gives."""
+    require_format("generator", version, 1)
+    generator = object.__new__(Generator)
+    generator._device, generator._streams = fields[0], Streams.restored(*fields[1:])
+    return generator
 
 
 def default_rng(seed: Seed | Generator = None, device: DeviceSpec = None) -> Generator:

@@ -9,10 +9,10 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape, ShapeLike
-from .._ops import reductions
-from .._ops.copying import as_tensor, assign, copyto
+from .._numpy.base.copies import as_tensor, assign, copyto
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.reduce import reductions
 from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
 from ._outputs import output, output_dtype, require_on
 from ._streams import Streams
 

@@ -6,9 +6,9 @@ from numpy.typing import DTypeLike
 
 from .._core.dtypes import DType
 from .._core.layout import ShapeLike, as_shape, broadcast_shapes
-from .._ops.checks import require_output, require_writeable
+from .._numpy.base.checks import require_output, require_writeable
+from .._numpy.base.tensor import Tensor, new_tensor
 from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
 
 
 def require_on(device: Device, *values: Any) -> None:

@@ -10,11 +10,12 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import ShapeLike
-from .._launch.random import Distribution
-from .._ops import arithmetic, logic, reductions
-from .._ops.creation import asarray
+from .._numpy.arrays.creation import asarray
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.map import arithmetic, logic
+from .._numpy.reduce import reductions
+from .._plans.random.plan import Distribution
 from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
 from ._outputs import output, output_dtype, require_on
 from ._streams import Streams
 

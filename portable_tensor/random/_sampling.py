@@ -7,14 +7,15 @@ import numpy as np
 
 from .._core import dtypes
 from .._core.host_arrays import host_array
-from .._ops import logic, maths, reductions
-from .._ops.creation import asarray, zeros
-from .._ops.scans import cumsum
-from .._ops.searching import searchsorted
-from .._ops.sorting import argsort
-from .._ops.taking import take_slices
+from .._numpy.arrays.creation import asarray, zeros
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.map import logic, maths
+from .._numpy.reduce import reductions
+from .._numpy.scan.cumulative import cumsum
+from .._numpy.search.sorted_search import searchsorted
+from .._numpy.sort.sort import argsort
+from .._numpy.take.gather import take_slices
 from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
 from ._integers import draw_below, fill_integers
 from ._outputs import require_on
 from ._reals import draw_unbounded

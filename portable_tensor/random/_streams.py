@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from .._core.options import current_options
-from .._launch.random import Distribution, plan_fill
-from .._ops.copying import assign
-from .._tensor import Tensor, new_tensor
+from .._numpy.base.copies import assign
+from .._numpy.base.tensor import Tensor, new_tensor
+from .._plans.random.plan import Distribution, plan_fill
 
 # Each has a key of its own, by its place here: reordering them would change every seed's values.
 _FURTHER_STREAMS = [
@@ -30,12 +30,22 @@ class Streams:
         self._spare_half: int | None = None  # the position of a half that float32 draws left over
         self._lock = threading.Lock()
 
-    def __getstate__(self) -> dict[str, Any]:
+    def stored(self) -> tuple[Any, ...]:
+        """The seed and the positions, which `restored` takes."""
         with self._lock:
-            return vars(self) | {"_positions": dict(self._positions), "_lock": None}
+            return self._seed, dict(self._positions), self._words, self._spare_half
+
+    @classmethod
+    def restored(cls, seed: Any, positions: Any, words: int, spare_half: int | None) -> "Streams":
+        streams = cls(seed)
+        streams._positions.update(positions)
+        streams._words, streams._spare_half = words, spare_half
+        return streams
 
     def __setstate__(self, state: dict[str, Any]) -> None:
-        vars(self).update(state, _lock=threading.Lock())
+        """Pickles of release 0.1.0 name this class and Generator by their files, and call this."""
+        fields = (state[name] for name in ("_seed", "_positions", "_words", "_spare_half"))
+        vars(self).update(vars(self.restored(*fields)))
 
     def child_seeds(self, count: int) -> list[np.random.SeedSequence]:
         with self._lock:

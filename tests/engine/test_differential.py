@@ -9,7 +9,7 @@ from hypothesis import strategies as st
 from program_generator import STEPS, Disagreement, Palette, Program
 
 import portable_tensor as pt
-from portable_tensor._runtime import templates
+from portable_tensor._runtime.programs.compiler import templates
 
 # "FIRST:END" asks for those batches, of 1,000 programs each.
 LONG_RUN = os.environ.get("DIFFERENTIAL_BATCHES")
@@ -50,7 +50,7 @@ def test_programs_agree_with_numpy(batch):
 
 
 def test_a_missed_overlap_is_caught(monkeypatch):
-    monkeypatch.setattr("portable_tensor._ops.checks.overlap", lambda *_: False)
+    monkeypatch.setattr("portable_tensor._numpy.base.checks.overlap", lambda *_: False)
     with pytest.raises(Disagreement, match="and not"):
         run_batch(0, 1000, [Phase.generate])
 

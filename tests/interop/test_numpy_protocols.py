@@ -8,7 +8,7 @@ import scipy.special
 from numpy.testing.overrides import get_overridable_numpy_array_functions
 
 import portable_tensor as pt
-from portable_tensor._tensor import numpy_functions
+from portable_tensor._interop import numpy_functions
 
 
 @pytest.fixture
@@ -59,6 +59,8 @@ np.full_like(x, 3, shape=(2, 5))
 np.ones_like(x, "i4", shape=3)
 np.percentile(x, 30, 1, None, False, "lower")
 np.add.accumulate(x)
+np.subtract.reduce(x)
+np.add.reduceat(x, [0, 2])
 np.cumsum(x, 1)
 np.where(x > 20)[1]
 np.fft.rfft(x, 6, norm="ortho")
@@ -105,9 +107,7 @@ def test_questions_about_a_tensor_need_no_download(host, x):
         (lambda x: np.emath.sqrt(x), "scimath.sqrt has"),  # not `pt.sqrt`
         (lambda x: np.spacing(x), "spacing has"),
         (lambda x: scipy.special.ber(x), "ber has"),
-        (lambda x: np.subtract.reduce(x), "subtract.reduce has"),
-        (lambda x: np.add.reduceat(x, [0, 2]), "add.reduceat has"),
-        (lambda x: np.add(x, 1, casting="no"), "add with `casting=` has"),
+        (lambda x: np.add(x, 1, order="F"), "add with `order=` has"),
         (lambda x: np.sort(x, order="field"), "numpy.sort with `order=` has"),
         (lambda x: np.cross(x, x, 0), "numpy.cross with `axisa=` has"),
     ],
@@ -118,7 +118,9 @@ def test_what_is_missing_is_named(call, named, x):
 
 
 def test_a_function_is_looked_up_when_it_is_called(x, monkeypatch):
-    monkeypatch.setattr(pt, "polyfit", lambda x, y, deg: ("ours", deg), raising=False)
+    monkeypatch.setattr(
+        pt._numpy.namespace, "polyfit", lambda x, y, deg: ("ours", deg), raising=False
+    )
     assert np.polyfit(x, x, deg=2) == ("ours", 2)
 
 

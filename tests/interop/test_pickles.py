@@ -3,6 +3,7 @@
 import base64
 import copy
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -26,6 +27,40 @@ def host():
 def test_format_1_loads_on_the_current_device(pt_device):
     x = pickle.loads(FORMAT_1)
     assert (x.tolist(), x.dtype, x.device) == ([[1, 2, 3], [4, 5, 6]], np.int16, pt_device)
+
+
+def released(kind):
+    """As release 0.1.0 wrote it, with this machine's device in place of the one that it names."""
+
+    class Unpickler(pickle.Unpickler):
+        def find_class(self, module, name):
+            found = super().find_class(module, name)
+            return (lambda key: found()) if found is pt.device else found
+
+    with (Path(__file__).parents[1] / "stored" / f"{kind}-0.1.0.pickle").open("rb") as file:
+        return Unpickler(file).load()
+
+
+def again(thing):
+    stored = pickle.dumps(thing)
+    assert b"portable_tensor." not in stored  # no private module
+    return pickle.loads(stored)
+
+
+@pytest.mark.parametrize("then", [lambda thing: thing, again])
+def test_every_released_pickle_opens_whole(then):
+    tensor, lower = then(released("tensor")), np.array([[1, 0, 0], [2, 3, 0], [4, 5, 6]])
+    assert tensor.tolist() == [[1, 2, 3], [4, 5, 6]] and tensor.flags.f_contiguous
+    dense = {"lower": lower, "upper": lower.T, "symmetric": np.maximum(lower, lower.T)}
+    for kind, expected in dense.items():
+        assert then(released(kind)).to_dense().tolist() == expected.tolist()
+    assert then(released("device")) is pt.device()
+    assert released("svd").S.tolist() == [1, 1]
+    rng = then(released("generator"))
+    assert rng.random(3, pt.float32).tolist()[::2] == [0.4261457920074463, 0.3629816770553589]
+    assert rng.integers(0, 9, 4).tolist() == [2, 4, 2, 5]
+    assert rng.normal(size=2, dtype=pt.float32).tolist() == pytest.approx([-0.791352, 0.439047])
+    assert rng.spawn(1)[0].integers(0, 99, 3).tolist() == [60, 61, 41]
 
 
 def test_a_pickle_has_a_version_and_names_no_private_module(host, x):

@@ -64,5 +64,5 @@ def test_what_we_lack_goes_through_the_host_unless_that_is_forbidden(host, x):
 
 
 def test_the_example_finds_every_tone(python):
-    output = python(str(Path(__file__).parent.parent / "examples" / "scipy_spectrum.py")).stdout
+    output = python(str(Path(__file__).parents[2] / "examples" / "scipy_spectrum.py")).stdout
     assert "found 256 of 256 tones" in output

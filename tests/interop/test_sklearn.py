@@ -187,14 +187,14 @@ def test_metrics_agree_and_stay_on_the_device(metric, arrays):
 
 
 def test_the_example_reads_digits(python):
-    output = python(str(Path(__file__).parent.parent / "examples" / "sklearn_digits.py")).stdout
+    output = python(str(Path(__file__).parents[2] / "examples" / "sklearn_digits.py")).stdout
     ours, numpys = map(float, re.findall(r"accuracy ([\d.]+)", output))
     assert ours == pytest.approx(numpys, abs=0.005)
     assert ours > 0.9
 
 
 def test_the_benchmarks_check_their_results(monkeypatch):
-    from portable_tensor._bench import estimators
+    from portable_tensor._tools.bench.rows import estimators
 
     monkeypatch.setattr(estimators, "_ROWS", 1400)
     monkeypatch.setattr(estimators, "_FEATURES", 20)

@@ -15,7 +15,7 @@ from distributed import Client, wait
 import portable_tensor as pt
 from portable_tensor.dask import assign_devices
 
-ROOT = Path(__file__).parent.parent
+ROOT = Path(__file__).parents[2]
 LIMIT = 8 * 2**20
 
 

@@ -4,8 +4,8 @@ import numpy as np
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._core.radices import is_smooth
-from portable_tensor._launch.fourier_forms import longest_line, spread_lines
+from portable_tensor._plans.fft.forms import longest_line, spread_lines
+from portable_tensor._plans.fft.radices import is_smooth
 
 SMALL_GPU = """
 [[device]]

@@ -14,7 +14,7 @@ from program_generator import kind_of
 import portable_tensor as pt
 from portable_tensor._core.scalar_ops import SCALAR_OPS
 from portable_tensor._core.special_ops import SPECIAL_OPS
-from portable_tensor._sweep.calls import CALLS, each, within
+from portable_tensor._tools.sweep.calls import CALLS, each, within
 
 # With the sweep's calls, these make up all that takes a tensor or a shape.
 FURTHER = [
@@ -105,7 +105,7 @@ def test_the_tables_have_every_public_function():
         if callable(function := getattr(module, name))
         and not (inspect.isclass(function) or name.startswith("_") or function in listed)
     ]
-    assert not missing, f"add a row to `_sweep/calls.py` or to FURTHER for {missing}"
+    assert not missing, f"add a row to `_tools/sweep/calls.py` or to FURTHER for {missing}"
 
 
 SHAPE_CHANGES = {

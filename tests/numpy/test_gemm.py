@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._runtime import templates
+from portable_tensor._runtime.programs.compiler import templates
 
 TILE = "{ warp_rows = 16, warp_columns = 16, warps_down = 1, warps_across = 1, depth = 8, stages = 2, speed = 9000 }"  # noqa: E501
 

@@ -10,7 +10,8 @@ import pyopencl as cl
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._runtime import config, discovery, probe
+from portable_tensor._runtime import probe
+from portable_tensor._runtime.devices import config, discovery
 
 GPU, CPU = cl.device_type.GPU, cl.device_type.CPU
 

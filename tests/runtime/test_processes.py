@@ -10,7 +10,8 @@ import numpy as np
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._runtime import probe, programs
+from portable_tensor._runtime import probe
+from portable_tensor._runtime.programs import compiler
 
 SUM = """
 import portable_tensor as pt
@@ -193,4 +194,4 @@ def test_the_debug_variable_shows_launches_and_then_source(python):
 def test_a_build_error_shows_the_offending_line(pt_device):
     source = "kernel void k(global int *p)\n{\n    *p = 1;\n    *p = no_such_name;\n}\n"
     with pytest.raises(pt.KernelBuildError, match=r"> +4 \| +\*p = no_such_name;"):
-        programs.compile_source(pt_device.queue.context, source, "")
+        compiler.compile_source(pt_device.queue.context, source, "")

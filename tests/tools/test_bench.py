@@ -7,16 +7,16 @@ from xml.etree import ElementTree
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._bench import catalogue, results
-from portable_tensor._bench.results import Machine, Peer, Result
-from portable_tensor._cli.main import main
 from portable_tensor._runtime import processes
+from portable_tensor._tools.bench import catalogue, results
+from portable_tensor._tools.bench.results import Machine, Peer, Result
+from portable_tensor._tools.cli.main import main
 
 WORKLOADS = """
 import os, sys, time
 import portable_tensor as pt
 from portable_tensor._bench import measuring, timing
-from portable_tensor._bench.timing import Contest, Runner
+from portable_tensor._tools.bench.timing import Contest, Runner
 
 def adding(expected, **peers):
     x = pt.asarray([1, 2])

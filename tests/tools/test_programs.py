@@ -11,9 +11,9 @@ from PIL import Image
 from sklearn.datasets import load_sample_images
 
 import portable_tensor as pt
-from portable_tensor._reference import networks
+from portable_tensor._tools.reference import nn as networks
 
-EXAMPLES = Path(__file__).parent.parent / "examples"
+EXAMPLES = Path(__file__).parents[2] / "examples"
 
 
 def test_the_photograph_example_agrees_with_numpy(python, tmp_path):

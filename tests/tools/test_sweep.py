@@ -9,14 +9,15 @@ from xml.etree import ElementTree
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._cli.main import main
 from portable_tensor._core.scalar_ops import SCALAR_OPS
-from portable_tensor._runtime import processes, templates
-from portable_tensor._sweep import supervisor
-from portable_tensor._sweep.audit import audited
-from portable_tensor._sweep.catalogue import cases_for, run_case
-from portable_tensor._sweep.comparing import Mismatch
-from portable_tensor._sweep.families import reductions
+from portable_tensor._runtime import processes
+from portable_tensor._runtime.programs.compiler import templates
+from portable_tensor._tools.cli.main import main
+from portable_tensor._tools.sweep import supervisor
+from portable_tensor._tools.sweep.audit import audited
+from portable_tensor._tools.sweep.catalogue import cases_for, run_case
+from portable_tensor._tools.sweep.comparing import Mismatch
+from portable_tensor._tools.sweep.families import reduce as reductions
 
 QUICK = "edge-cases/negative_steps"
 
@@ -67,11 +68,11 @@ def test_the_sample_reaches_every_variant(reopened, form, own_variants):
         # Slightly wrong
         ("arithmetic/add/float32/C/index32", "return a + b;", "return (a + b) * 1.0000002f;"),
         ("maths/exp/float32/C/index32", "return exp(a);", "return exp(a) * 1.000001f;"),
-        ("reductions/sum/float32/C/last/index32", "return a + b;", "return a + b * 1.00001f;"),
-        ("products/matmul/float32/C/odd/index32", "a * b + c;", "a * b * 1.00002f + c;"),
+        ("reduce/sum/float32/C/last/index32", "return a + b;", "return a + b * 1.00001f;"),
+        ("gemm/matmul/float32/C/odd/index32", "a * b + c;", "a * b * 1.00002f + c;"),
         # Part of the output unwritten
         ("arithmetic/add/float32/C/index32", "if (lane < valid)", "if (lane < valid - 1)"),
-        ("products/matmul/float32/C/odd/index32", "row < height;", "row < height - 1;"),
+        ("gemm/matmul/float32/C/odd/index32", "row < height;", "row < height - 1;"),
         # ... of a recycled buffer, which held the right answer
         ("edge-cases/long_shifts", "if (lane < valid)", "if (lane < valid - 1)"),
         # A write past the output's end
@@ -101,7 +102,7 @@ def test_a_broken_kernel_is_caught(reopened, monkeypatch, case_id, right, wrong)
 def test_a_dying_driver_is_one_failed_row(monkeypatch, capsys, tmp_path, fault, message):
     pt.devices()  # probes before the patch
     program = (
-        "import os, sys, time; from portable_tensor._sweep import worker; "
+        "import os, sys, time; from portable_tensor._tools.sweep import worker; "
         f"worker.run_case = lambda *_: {fault}; worker.main(*sys.argv[1:])"
     )
     monkeypatch.setattr(

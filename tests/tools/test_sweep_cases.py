@@ -3,7 +3,7 @@
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._sweep.catalogue import cases_for, run_case
+from portable_tensor._tools.sweep.catalogue import cases_for, run_case
 
 DEVICES = pt.devices() or [pt.device()]
 # The best device compiles fastest, so it takes two turns.

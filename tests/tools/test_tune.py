@@ -9,13 +9,13 @@ import numpy as np
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._cli.main import main
-from portable_tensor._runtime import config as configuration
 from portable_tensor._runtime import processes, selection
-from portable_tensor._runtime.settings import Tile
-from portable_tensor._sweep.catalogue import cases_for, matching
-from portable_tensor._tune import candidates, saving, studies, verdict
-from portable_tensor._tune.workloads import Sizes
+from portable_tensor._runtime.devices import config as configuration
+from portable_tensor._runtime.devices.settings import Tile
+from portable_tensor._tools.cli.main import main
+from portable_tensor._tools.sweep.catalogue import cases_for, matching
+from portable_tensor._tools.tune import candidates, saving, studies, verdict
+from portable_tensor._tools.tune.workloads import Sizes
 
 SMALL = Sizes(side=256, order=128)
 
@@ -24,7 +24,7 @@ WORKER = f"""
 import os, sys, time
 from portable_tensor._runtime import templates
 from portable_tensor._tune import worker
-from portable_tensor._tune.workloads import Sizes
+from portable_tensor._tools.tune.workloads import Sizes
 
 fates, render, variant = eval(os.environ["FATES"]), templates.render, worker._variant
 
@@ -104,7 +104,7 @@ def test_a_winner_that_fails_the_sweep_yields_to_the_one_before_it(tune):
 
 
 def test_a_hang_ends_soon_after_the_budget(tune, monkeypatch):
-    monkeypatch.setattr("portable_tensor._tune.search._GRACE_SECONDS", 1)
+    monkeypatch.setattr("portable_tensor._tools.tune.search._GRACE_SECONDS", 1)
     study, text = tune({256: "hang"}, "--budget", "1")
     assert (study["status"], text) == ("unfinished", USERS_FILE)
 

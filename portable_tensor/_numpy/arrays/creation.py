@@ -7,22 +7,21 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.expression import Builder
-from .._core.host_arrays import host_array
-from .._core.layout import Layout, ShapeLike, as_shape, axis_order, dense_layout, order_like
-from .._launch.operands import Position
-from .._launch.recipes import accumulator_for
-from .._runtime import selection
-from .._runtime.device import Device
-from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor, new_tensor, upload
-from .._tensor.exchange import from_pyopencl, is_pyopencl_array
-from .._tensor.tensor import wrap
-from .copying import astype, fill, has_order
-from .joining import stack
-from .mapping import run_map
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import Builder
+from ..._core.host_arrays import host_array
+from ..._core.layout import Layout, ShapeLike, as_shape, axis_order, dense_layout, order_like
+from ..._plans.common.operands import Position
+from ..._plans.reduce.recipes import accumulator_for
+from ..._runtime import selection, sharing
+from ..._runtime.device import Device
+from ..._runtime.selection import DeviceSpec
+from ..base.copies import as_array, astype, fill, has_order
+from ..base.expressions import run_map
+from ..base.tensor import Tensor, new_tensor, wrap
+from ..base.transfers import upload
+from .joins import stack
 
 __all__ = [
     "arange",
@@ -57,6 +56,26 @@ def _holds_tensors(obj: Any) -> bool:
     return isinstance(obj, Tensor)
 
 
+def _from_pyopencl(array: Any) -> Tensor:
+    """A view of a pyopencl array's memory, on the device whose context it is in."""
+    device = sharing.device_of(array, selection.device())
+    dtype = device._required(array.dtype)
+    if not array.dtype.isnative:
+        raise TypeError(f"a pyopencl array of {array.dtype} cannot be shared: swap its bytes first")
+    layout = Layout(tuple(map(int, array.shape)), tuple(map(int, array.strides)), dtype)
+    if not layout.size:
+        return new_tensor(device, layout.shape, dtype)
+    buffer, start, size, is_writeable = device._memory.adopt(array.base_data)
+    first, end = (int(array.offset) + reach for reach in layout.byte_range())
+    if first < 0 or end > size:
+        raise ValueError(f"the pyopencl array spans bytes {first} to {end} of a buffer of {size}")
+    sharing.borrow(device, array)
+    view = wrap(device, buffer, start + int(array.offset), layout)
+    repeats = any(extent > 1 and not step for extent, step in zip(layout.shape, layout.strides))
+    view._access = "write" if is_writeable and not repeats else "read"
+    return view
+
+
 def asarray(
     obj: Any,
     /,
@@ -72,15 +91,15 @@ def asarray(
     True. With `copy=False`, needing a copy raises ValueError. A pyopencl array in the context of
     a device shares its memory.
     """
-    if is_pyopencl_array(obj):
-        obj = from_pyopencl(obj)
+    if sharing.is_pyopencl_array(obj):
+        obj = _from_pyopencl(obj)
     if isinstance(obj, Tensor):
         target = obj.device if device is None else selection.device(device)
         dtype = obj.dtype if dtype is None else target._required(dtype)
         fits = target is obj.device and dtype == obj.dtype and has_order(obj, order or "K")
         if copy is False and not fits:
             raise ValueError("another dtype, device or order needs a copy, but copy=False")
-        obj = obj if copy is False else obj._as_array()
+        obj = obj if copy is False else as_array(obj)
         return astype(obj, dtype, copy=bool(copy), device=target, order=order or "K")
     if copy is False:
         raise ValueError("data from the host must be copied to the device, but copy=False")

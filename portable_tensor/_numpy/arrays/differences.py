@@ -4,11 +4,11 @@ import operator
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._tensor import Tensor
-from .applying import Operand, apply
-from .checks import check_output, common_device
-from .copying import as_tensor, delivered
-from .joining import concat
+from ..base.apply import Operand, apply
+from ..base.checks import check_output, common_device
+from ..base.copies import as_tensor, delivered
+from ..base.tensor import Tensor
+from .joins import concat
 from .views import broadcast_to
 
 __all__ = ["diff"]

@@ -2,12 +2,12 @@
 
 from typing import Any
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.layout import MAX_RANK
-from .._runtime import selection
-from .._runtime.device import Device
-from .._runtime.selection import DeviceSpec
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.layout import MAX_RANK
+from ..._runtime import selection
+from ..._runtime.device import Device
+from ..._runtime.selection import DeviceSpec
 from .type_info import isdtype
 
 

@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core.layout import shared_axis_order
-from .._tensor import Tensor, new_tensor
-from .checks import check_output, common_device, shares_memory
-from .copying import as_tensor, assign, copy
+from ..._core.layout import shared_axis_order
+from ..base.checks import check_output, common_device, shares_memory
+from ..base.copies import as_tensor, assign, copy
+from ..base.tensor import Tensor, new_tensor
 from .views import atleast_1d, atleast_2d, expand_dims, reshape
 
 __all__ = ["append", "column_stack", "concat", "dstack", "hstack", "stack", "vstack"]

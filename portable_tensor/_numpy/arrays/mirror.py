@@ -5,15 +5,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._core import dtypes
-from .._core.layout import ShapeLike, as_shape, axis_order, dense_layout
-from .._core.options import current_options
-from .._runtime import selection
-from .._runtime.host_memory import SharedBuffer, allocate_pinned
-from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor
-from .._tensor.tensor import wrap
-from .._tensor.transfers import upload_into
+from ..._core import dtypes
+from ..._core.layout import ShapeLike, as_shape, axis_order, dense_layout
+from ..._core.options import current_options
+from ..._runtime import selection
+from ..._runtime.memory.host_memory import SharedBuffer, allocate_pinned
+from ..._runtime.selection import DeviceSpec
+from ..base.tensor import Tensor, wrap
+from ..base.transfers import upload_into
 from .creation import zeros
 
 

@@ -4,11 +4,11 @@ from typing import Any, Literal, get_args
 
 import numpy as np
 
-from .._core.host_arrays import host_array
-from .._tensor import Tensor, new_tensor
-from .applying import Operand
-from .checks import check_output, common_device
-from .copying import as_tensor, copyto, delivered
+from ..._core.host_arrays import host_array
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device
+from ..base.copies import as_tensor, copyto, delivered
+from ..base.tensor import Tensor, new_tensor
 
 Mode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 

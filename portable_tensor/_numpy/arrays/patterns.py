@@ -8,12 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core.layout import ShapeLike, as_extents, as_shape, order_like
-from .._tensor import Tensor, new_tensor
-from . import copying
-from .applying import Operand
-from .checks import check_output, common_device, require_writeable
-from .copying import apart_from, as_tensor, assign, delivered
+from ..._core.layout import ShapeLike, as_extents, as_shape, order_like
+from ..base import copies
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device, require_writeable
+from ..base.copies import apart_from, as_tensor, assign, delivered
+from ..base.tensor import Tensor, new_tensor
 from .views import broadcast_arrays, reshape
 
 __all__ = ["meshgrid", "roll", "tile"]
@@ -106,4 +106,4 @@ def meshgrid(
         for x, own in zip(arrays, axes)
     )
     grids = grids if sparse else broadcast_arrays(*grids)
-    return tuple(copying.copy(grid, "C") for grid in grids) if copy else grids
+    return tuple(copies.copy(grid, "C") for grid in grids) if copy else grids

@@ -6,8 +6,8 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._tensor import Tensor
-from .copying import as_tensor
+from ..base.copies import as_tensor
+from ..base.tensor import Tensor
 from .views import moveaxis, ndim
 
 __all__ = ["array_split", "hsplit", "split", "unstack", "vsplit"]

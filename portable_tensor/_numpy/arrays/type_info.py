@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import DType
-from .._tensor import Tensor
-from .checks import common_device
+from ..._core.dtypes import DType
+from ..base.checks import common_device
+from ..base.tensor import Tensor
 
 __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from .._core import dtypes
-from .._core.layout import (
+from ..._core import dtypes
+from ..._core.layout import (
     Layout,
     Shape,
     ShapeLike,
@@ -21,9 +21,9 @@ from .._core.layout import (
     resolve_reshape,
     shared_axis_order,
 )
-from .._tensor import Tensor, new_tensor
-from .checks import common_device
-from .copying import as_tensor, assign
+from ..base.checks import common_device
+from ..base.copies import as_array, as_tensor, assign
+from ..base.tensor import Tensor, new_tensor
 
 __all__ = [
     "atleast_1d",
@@ -70,7 +70,7 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
     if (x._order() if order == "A" else order) == "F":
         return reshape(x.T, shape[::-1], copy=copy).T
     if shape and copy is None:
-        x = x._as_array()
+        x = as_array(x)
     layout = None if copy else reshaped(x._layout, shape)
     if layout is not None:
         return x._view(layout)
@@ -85,7 +85,7 @@ def ravel(x: Any, /, order: str = "C") -> Tensor:
     """Return the elements along one contiguous axis: a view where possible."""
     x = as_tensor(x)
     axes = shared_axis_order([x._layout], x.ndim) if order == "K" else order_like(x._layout, order)
-    x = permute_dims(x._as_array(), axes)
+    x = permute_dims(as_array(x), axes)
     return reshape(x, x.size, copy=not x._layout.is_contiguous())
 
 
@@ -141,7 +141,7 @@ def moveaxis(x: Any, source: int | Sequence[int], destination: int | Sequence[in
 
 def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
     """Return a view with axes of length 1 at the given places of the result."""
-    x = as_tensor(x)._as_array()
+    x = as_array(as_tensor(x))
     rank = x.ndim + len(as_extents(axis))
     added = normalize_axis_tuple(axis, rank)
     return x._select(tuple(None if place in added else slice(None) for place in range(rank)))

@@ -3,13 +3,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.errors import DeviceError
-from .._core.layout import Shape, overlap
-from .._runtime import selection
-from .._runtime.device import Device
-from .._tensor import Tensor
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.errors import DeviceError
+from ..._core.layout import Shape, overlap
+from ..._runtime import selection
+from ..._runtime.device import Device
+from .tensor import Tensor
 
 
 def common_device(values: Iterable[Any]) -> Device:

@@ -8,28 +8,23 @@ from typing import Any, Literal
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.expression import conversion, identity
-from .._core.host_arrays import host_array
-from .._core.layout import Layout, order_like
-from .._core.options import Options, current_options
-from .._core.tracing import current_trace
-from .._launch.map import plan_map
-from .._launch.operands import cached_plan
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.selection import DeviceSpec
-from .._tensor import Tensor, as_result, new_tensor, upload
-from .._tensor.operators import SCALAR_ACCESS
-from .checks import (
-    check_output,
-    common_device,
-    is_same_view,
-    require_writeable,
-    shares_memory,
-)
-from .mapping import run_map
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import conversion, identity
+from ..._core.host_arrays import host_array
+from ..._core.layout import Layout, order_like
+from ..._core.options import Options, current_options
+from ..._core.tracing import current_trace
+from ..._plans.common.operands import cached_plan
+from ..._plans.map.plan import plan_map
+from ..._runtime.device import Device
+from ..._runtime.programs.launches import Launch
+from ..._runtime.selection import DeviceSpec
+from ..._tensor.view import SCALAR_ACCESS
+from .checks import check_output, common_device, is_same_view, require_writeable, shares_memory
+from .expressions import run_map
+from .tensor import Tensor, as_result, new_tensor
+from .transfers import upload
 
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
 
@@ -142,6 +137,11 @@ def copy(x: Any, /, order: str = "K") -> Tensor:
     """Return a copy in order "C", "F", or "K" to keep the order in memory."""
     x = as_tensor(x)
     return converted(x, x.dtype, order)
+
+
+def as_array(x: Tensor) -> Tensor:
+    """`x`; or, since an array made from a scalar shares nothing with it, a copy."""
+    return copy(x) if x._access in SCALAR_ACCESS else x
 
 
 def has_order(x: Tensor, order: str) -> bool:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.expression import Expression
-from .._core.layout import Layout
-from .._core.options import Options, current_options
-from .._launch.map import plan_map
-from .._launch.operands import Position, Source, cached_plan
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._tensor import Tensor
+from ..._core.expression import Expression
+from ..._core.layout import Layout
+from ..._core.options import Options, current_options
+from ..._plans.common.operands import Position, Source, cached_plan
+from ..._plans.map.plan import plan_map
+from ..._runtime.device import Device
+from ..._runtime.programs.launches import Launch
+from .tensor import Tensor
 
 
 def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[Tensor], list[Any]]:

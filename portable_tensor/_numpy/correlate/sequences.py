@@ -3,18 +3,18 @@
 import functools
 from typing import Literal, TypeAlias, get_args
 
-from .._core import dtypes
-from .._core.options import current_options
-from .._core.scalar_ops import promote
-from .._launch.correlate import most_taps, plan_correlate
-from .._launch.gemm import Scaling
-from .._tensor import Tensor, new_tensor
-from .applying import Operand
-from .arithmetic import add, conj
-from .checks import common_device
-from .copying import aligned, as_tensor, astype
-from .patches import sliding_window_view
-from .reducing import Reduction, reduce
+from ..._core import dtypes
+from ..._core.options import current_options
+from ..._core.scalar_ops import promote
+from ..._plans.correlate.plan import most_taps, plan_correlate
+from ..._plans.gemm.plan import Scaling
+from ..base.apply import Operand
+from ..base.checks import common_device
+from ..base.copies import aligned, as_tensor, astype
+from ..base.tensor import Tensor, new_tensor
+from ..map.arithmetic import add, conj
+from ..patches.windows import sliding_window_view
+from ..reduce.call import Reduction, reduce
 
 Mode: TypeAlias = Literal["full", "same", "valid"]
 

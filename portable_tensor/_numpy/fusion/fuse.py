@@ -12,18 +12,19 @@ import weakref
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, ParamSpec, TypeVar
 
-from .._core.dtypes import DType
-from .._core.expression import Expression
-from .._core.layout import Layout, order_like
-from .._core.options import current_options
-from .._core.tracing import active_trace
-from .._ops.applying import resolve, signature_of, uploaded
-from .._ops.checks import common_device, is_same_view, shares_memory
-from .._ops.copying import aligned
-from .._ops.mapping import run_map
-from .._runtime.commands import Buffer
-from .._runtime.device import Device
-from .._tensor import Tensor, as_result, new_layout
+from ..._core.dtypes import DType
+from ..._core.expression import Expression
+from ..._core.layout import Layout, order_like
+from ..._core.options import current_options
+from ..._core.tracing import active_trace
+from ..._runtime.commands import Buffer
+from ..._runtime.device import Device
+from ..._tensor.view import new_layout
+from ..base.apply import resolve, signature_of, uploaded
+from ..base.checks import common_device, is_same_view, shares_memory
+from ..base.copies import aligned
+from ..base.expressions import run_map
+from ..base.tensor import Tensor, as_result
 from .graph import Node, fits_one_kernel, lowered, tensors_of
 
 Parameters = ParamSpec("Parameters")

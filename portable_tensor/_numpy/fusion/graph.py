@@ -8,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.dtypes import DType, int64
-from .._core.expression import Builder, Expression
-from .._core.options import current_options
-from .._tensor import Tensor
+from ..._core.dtypes import DType, int64
+from ..._core.expression import Builder, Expression
+from ..._core.options import current_options
+from ..base.tensor import Tensor
 
 # Keeps a kernel quick to compile.
 _MOST_NODES = 200

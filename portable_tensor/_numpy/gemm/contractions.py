@@ -10,18 +10,18 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import dtypes
-from .._core.layout import Layout
-from .._tensor import Tensor, new_tensor
-from . import reductions
-from .applying import Operand, loop_types
-from .arithmetic import multiply
-from .arranging import interleaved
-from .checks import check_output, common_device
-from .copying import as_tensor, astype, copy, delivered
+from ..._core import dtypes
+from ..._core.layout import Layout
+from ..arrays.patterns import interleaved
+from ..arrays.views import permute_dims, reshape
+from ..base.apply import Operand, loop_types
+from ..base.checks import check_output, common_device
+from ..base.copies import as_tensor, astype, copy, delivered
+from ..base.tensor import Tensor, new_tensor
+from ..map.arithmetic import multiply
+from ..reduce import reductions
+from .matmul import matmul
 from .matrices import vecdot
-from .products import matmul
-from .views import permute_dims, reshape
 
 __all__ = ["dot", "einsum", "inner", "kron", "tensordot", "vdot"]
 

@@ -4,19 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.layout import Layout, broadcast_shapes
-from .._core.options import Options, current_options
-from .._core.scalar_ops import promote
-from .._launch.factor_gram import plan_gram
-from .._launch.gemm import Scaling, plan_gemm
-from .._launch.operands import cached_plan
-from .._launch.product import GemmPlan
-from .._runtime.device import Device
-from .._tensor import Tensor, allocate, as_result, new_layout, new_tensor
-from .applying import Operand, operand_type
-from .checks import common_device, require_writeable
-from .copying import apart_from, as_tensor, through_aligned
+from ..._core import dtypes
+from ..._core.layout import Layout, broadcast_shapes
+from ..._core.options import Options, current_options
+from ..._core.scalar_ops import promote
+from ..._plans.common.operands import cached_plan
+from ..._plans.factorisations.gram import plan_gram
+from ..._plans.gemm.plan import Scaling, plan_gemm
+from ..._plans.gemm.product import GemmPlan
+from ..._runtime.device import Device
+from ..._tensor.view import new_layout
+from ..base.apply import Operand, operand_type
+from ..base.checks import common_device, require_writeable
+from ..base.copies import apart_from, as_tensor, through_aligned
+from ..base.tensor import Tensor, allocate, as_result, new_tensor
 
 _LEAST_GRAM_ORDER = 64
 _LEAST_GRAM_WORK_PER_UNIT = 2**23  # multiply-adds

@@ -6,20 +6,19 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.expression import Builder
-from .._core.layout import Layout, broadcast_shapes
-from .._core.loops import ceil_div
-from .._core.scalar_ops import promote
-from .._launch.gemm import Scaling
-from .._launch.operands import Position
-from .._tensor import Tensor, new_tensor
-from . import reductions
-from .applying import Operand, loop_types
-from .arithmetic import multiply
-from .arranging import tile
-from .checks import check_output, common_device, require_writeable
-from .copying import (
+from ..._core import dtypes
+from ..._core.expression import Builder
+from ..._core.layout import Layout, broadcast_shapes
+from ..._core.loops import ceil_div
+from ..._core.scalar_ops import promote
+from ..._plans.common.operands import Position
+from ..._plans.gemm.plan import Scaling
+from ..arrays.creation import asarray, zeros
+from ..arrays.patterns import tile
+from ..arrays.views import broadcast_to, moveaxis, ndim, reshape
+from ..base.apply import Operand, loop_types
+from ..base.checks import check_output, common_device, require_writeable
+from ..base.copies import (
     apart_from,
     as_tensor,
     assign,
@@ -27,10 +26,11 @@ from .copying import (
     through_aligned,
     with_elementwise_output,
 )
-from .creation import asarray, zeros
-from .mapping import run_map
-from .reducing import Reduction, reduce
-from .views import broadcast_to, moveaxis, ndim, reshape
+from ..base.expressions import run_map
+from ..base.tensor import Tensor, new_tensor
+from ..map.arithmetic import multiply
+from ..reduce import reductions
+from ..reduce.call import Reduction, reduce
 
 __all__ = ["cross", "diag", "diagonal", "fill_diagonal", "outer", "trace", "tril", "triu", "vecdot"]
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from .._core.options import current_options
-from .._launch.factor_gram import plan_gram
-from .._ops.applying import Operand
-from .._ops.arithmetic import add, multiply
-from .._ops.checks import check_output, shares_memory
-from .._ops.copying import delivered
-from .._ops.products import as_factor
-from .._tensor import Tensor
-from ._solving import as_operands, readable, target_for
+from ..._core.options import current_options
+from ..._plans.factorisations.gram import plan_gram
+from ..base.apply import Operand
+from ..base.checks import check_output, shares_memory
+from ..base.copies import delivered
+from ..base.tensor import Tensor
+from ..map.arithmetic import add, multiply
+from .matmul import as_factor
+from .operands import as_operands, readable, target_for
 
 
 def syrk(

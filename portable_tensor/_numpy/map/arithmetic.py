@@ -6,13 +6,14 @@ from typing import cast
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.expression import Builder
-from .._tensor import Tensor
-from .applying import Operand, apply, apply_power, is_traced, uploaded
-from .checks import common_device, require_output
-from .copying import as_tensor, copyto, delivered, through_aligned, with_elementwise_output
-from .mapping import run_map
+from ..._core import dtypes
+from ..._core.expression import Builder
+from ..base.apply import Operand, apply, is_traced, uploaded
+from ..base.checks import common_device, require_output
+from ..base.copies import as_tensor, copyto, delivered, through_aligned, with_elementwise_output
+from ..base.expressions import run_map
+from ..base.tensor import Tensor
+from .ufunc import Binary, Unary
 
 __all__ = [
     "abs",
@@ -51,156 +52,156 @@ __all__ = [
 ]
 
 
-def add(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def add(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 + x2`, element by element."""
-    return apply("add", (x1, x2), out)
 
 
-def subtract(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def subtract(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 - x2`, element by element."""
-    return apply("subtract", (x1, x2), out)
 
 
-def multiply(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def multiply(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 * x2`, element by element."""
-    return apply("multiply", (x1, x2), out)
 
 
-def divide(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def divide(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 / x2`, element by element. Integers divide as floats."""
-    return apply("divide", (x1, x2), out)
 
 
-def floor_divide(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def floor_divide(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 // x2`, rounded towards minus infinity. An integer over zero gives 0.
 
     With an infinite operand the result is `x1 / x2`, as the Array API standard has it.
     """
-    return apply("floor_divide", (x1, x2), out)
 
 
-def remainder(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def remainder(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 % x2`, with the sign of `x2`. An integer modulo zero gives 0."""
-    return apply("remainder", (x1, x2), out)
 
 
-def fmod(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def fmod(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the remainder of `x1 / x2` with the sign of `x1`, as in C."""
-    return apply("fmod", (x1, x2), out)
 
 
-def gcd(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def gcd(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the greatest common divisor of each pair of integers."""
-    return apply("gcd", (x1, x2), out)
 
 
-def lcm(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def lcm(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the least common multiple of each pair of integers. It wraps where it overflows."""
-    return apply("lcm", (x1, x2), out)
 
 
-def negative(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def negative(x: Operand, /) -> Tensor:
     """Return `-x`, element by element."""
-    return apply("negative", (x,), out)
 
 
-def positive(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def positive(x: Operand, /) -> Tensor:
     """Return `+x`: a copy."""
-    return apply("positive", (x,), out)
 
 
-def abs(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def abs(x: Operand, /) -> Tensor:
     """Return each element's absolute value, or a complex one's magnitude."""
-    return apply("abs", (x,), out)
 
 
-def fabs(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def fabs(x: Operand, /) -> Tensor:
     """Return each real element's absolute value, as a float."""
-    return apply("fabs", (x,), out)
 
 
-def heaviside(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def heaviside(x1: Operand, x2: Operand, /) -> Tensor:
     """Return 0 where `x1` is negative, 1 where it is positive, and `x2` where it is zero."""
-    return apply("heaviside", (x1, x2), out)
 
 
-def sign(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def sign(x: Operand, /) -> Tensor:
     """Return -1, 0 or 1 by each element's sign, or `x / abs(x)` for complex numbers."""
-    return apply("sign", (x,), out)
 
 
-def square(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def square(x: Operand, /) -> Tensor:
     """Return `x * x`, element by element."""
-    return apply("square", (x,), out)
 
 
-def reciprocal(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def reciprocal(x: Operand, /) -> Tensor:
     """Return `1 / x` in the dtype of `x`."""
-    return apply("reciprocal", (x,), out)
 
 
-def conj(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def conj(x: Operand, /) -> Tensor:
     """Return each element's complex conjugate."""
-    return apply("conj", (x,), out)
 
 
-def maximum(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def maximum(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the greater of each pair of elements, or NaN if either is NaN."""
-    return apply("maximum", (x1, x2), out)
 
 
-def minimum(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def minimum(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the lesser of each pair of elements, or NaN if either is NaN."""
-    return apply("minimum", (x1, x2), out)
 
 
-def fmax(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def fmax(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the greater of each pair of elements, ignoring a NaN."""
-    return apply("fmax", (x1, x2), out)
 
 
-def fmin(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def fmin(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the lesser of each pair of elements, ignoring a NaN."""
-    return apply("fmin", (x1, x2), out)
 
 
-def copysign(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def copysign(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the magnitudes of `x1` with the signs of `x2`."""
-    return apply("copysign", (x1, x2), out)
 
 
-def nextafter(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def nextafter(x1: Operand, x2: Operand, /) -> Tensor:
     """Return the next float after each element of `x1`, towards `x2`."""
-    return apply("nextafter", (x1, x2), out)
 
 
-def floor(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def floor(x: Operand, /) -> Tensor:
     """Round each element down to a whole number."""
-    return apply("floor", (x,), out)
 
 
-def ceil(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def ceil(x: Operand, /) -> Tensor:
     """Round each element up to a whole number."""
-    return apply("ceil", (x,), out)
 
 
-def trunc(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def trunc(x: Operand, /) -> Tensor:
     """Round each element towards zero."""
-    return apply("trunc", (x,), out)
 
 
-def rint(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def rint(x: Operand, /) -> Tensor:
     """Round each element to the nearest whole number, halves to even, as a float."""
-    return apply("rint", (x,), out)
 
 
-def pow(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def pow(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 ** x2`, element by element.
 
     An integer to a negative power raises ValueError. If the exponents are a tensor of signed
     integers, the call waits for that check.
     """
-    return apply_power(x1, x2, out)
 
 
 def divmod(

@@ -2,9 +2,10 @@
 
 from typing import overload
 
-from .._tensor import Tensor
-from .applying import Operand, apply
-from .finding import nonzero
+from ..base.apply import Operand, apply
+from ..base.tensor import Tensor
+from ..scan.nonzero import nonzero
+from .ufunc import Binary, Unary
 
 __all__ = [
     "bitwise_and",
@@ -31,104 +32,104 @@ __all__ = [
 ]
 
 
-def equal(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def equal(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 == x2`, element by element."""
-    return apply("equal", (x1, x2), out)
 
 
-def not_equal(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def not_equal(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 != x2`, element by element."""
-    return apply("not_equal", (x1, x2), out)
 
 
-def less(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def less(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 < x2`, element by element."""
-    return apply("less", (x1, x2), out)
 
 
-def less_equal(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def less_equal(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 <= x2`, element by element."""
-    return apply("less_equal", (x1, x2), out)
 
 
-def greater(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def greater(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 > x2`, element by element."""
-    return apply("greater", (x1, x2), out)
 
 
-def greater_equal(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def greater_equal(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 >= x2`, element by element."""
-    return apply("greater_equal", (x1, x2), out)
 
 
-def bitwise_and(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def bitwise_and(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 & x2`, element by element."""
-    return apply("bitwise_and", (x1, x2), out)
 
 
-def bitwise_or(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def bitwise_or(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 | x2`, element by element."""
-    return apply("bitwise_or", (x1, x2), out)
 
 
-def bitwise_xor(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def bitwise_xor(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 ^ x2`, element by element."""
-    return apply("bitwise_xor", (x1, x2), out)
 
 
-def bitwise_invert(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def bitwise_invert(x: Operand, /) -> Tensor:
     """Return `~x`, element by element."""
-    return apply("bitwise_invert", (x,), out)
 
 
-def bitwise_left_shift(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def bitwise_left_shift(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 << x2`. A count beyond the width gives 0."""
-    return apply("bitwise_left_shift", (x1, x2), out)
 
 
-def bitwise_right_shift(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def bitwise_right_shift(x1: Operand, x2: Operand, /) -> Tensor:
     """Return `x1 >> x2`. A count beyond the width gives 0, or -1 for a negative element."""
-    return apply("bitwise_right_shift", (x1, x2), out)
 
 
-def isnan(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def isnan(x: Operand, /) -> Tensor:
     """Return whether each element is NaN."""
-    return apply("isnan", (x,), out)
 
 
-def isinf(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def isinf(x: Operand, /) -> Tensor:
     """Return whether each element is infinite."""
-    return apply("isinf", (x,), out)
 
 
-def isfinite(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def isfinite(x: Operand, /) -> Tensor:
     """Return whether each element is neither infinite nor NaN."""
-    return apply("isfinite", (x,), out)
 
 
-def signbit(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def signbit(x: Operand, /) -> Tensor:
     """Return whether each element's sign bit is set, as it is in -0.0."""
-    return apply("signbit", (x,), out)
 
 
-def logical_and(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def logical_and(x1: Operand, x2: Operand, /) -> Tensor:
     """Return whether both elements of each pair are true."""
-    return apply("logical_and", (x1, x2), out)
 
 
-def logical_or(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def logical_or(x1: Operand, x2: Operand, /) -> Tensor:
     """Return whether either element of each pair is true."""
-    return apply("logical_or", (x1, x2), out)
 
 
-def logical_xor(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
+@Binary
+def logical_xor(x1: Operand, x2: Operand, /) -> Tensor:
     """Return whether just one element of each pair is true."""
-    return apply("logical_xor", (x1, x2), out)
 
 
-def logical_not(x: Operand, /, out: Tensor | None = None) -> Tensor:
+@Unary
+def logical_not(x: Operand, /) -> Tensor:
     """Return whether each element is false."""
-    return apply("logical_not", (x,), out)
 
 
 @overload

@@ -4,20 +4,17 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 
-from .namespace import pt
-
-if TYPE_CHECKING:
-    from .tensor import Tensor
+from ..._tensor.view import SCALAR_ACCESS
+from .. import namespace as pt
+from ..base.tensor import Tensor, adds_to_tensor, as_result
 
 Binary: TypeAlias = "Callable[[Any, Any], Tensor]"
 
 _HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
-# Of the tensors that stand for NumPy's scalars: see `Access`.
-SCALAR_ACCESS = ("scalar", "element")
 
 
 def is_operand(value: object) -> bool:
@@ -79,19 +76,13 @@ def _equality(name: str, method: str) -> Binary:
     return operator
 
 
-def as_result(x: Tensor) -> Tensor:
-    """A new tensor, marked as a scalar if it has no axes, as NumPy's results are."""
-    if not x._layout.shape:
-        x._access = "scalar"
-    return x
-
-
 def _unary(name: str) -> Callable[[Any], Tensor]:
     return lambda self: getattr(pt, name)(self)
 
 
+@adds_to_tensor
 class Operators:
-    __slots__ = ()
+    __slots__: tuple[str, ...] = ()
 
     __add__, __radd__, __iadd__ = _all_three("add")
     __sub__, __rsub__, __isub__ = _all_three("subtract")
@@ -111,6 +102,7 @@ class Operators:
 
     __eq__: Binary = _equality("equal", "__eq__")  # type: ignore[assignment]
     __ne__: Binary = _equality("not_equal", "__ne__")  # type: ignore[assignment]
+    __hash__ = None  # type: ignore[assignment]
     __lt__ = _forward("less")
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
@@ -122,4 +114,4 @@ class Operators:
     __invert__ = _unary("bitwise_invert")
 
 
-_OPERANDS = (Operators, *_HOST_OPERANDS)
+_OPERANDS = (Tensor, Operators, *_HOST_OPERANDS)

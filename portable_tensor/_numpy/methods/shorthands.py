@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from numpy.typing import DTypeLike, NDArray
 
-from .namespace import pt
-
-if TYPE_CHECKING:
-    from .._ops.reducing import Axes
-    from .tensor import Tensor
-
-_API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
+from .. import namespace as pt
+from ..base.tensor import Tensor, adds_to_tensor
+from ..reduce.call import Axes
 
 
 def _unpacked(arguments: tuple[Any, ...]) -> Any:
@@ -20,20 +16,13 @@ def _unpacked(arguments: tuple[Any, ...]) -> Any:
     return arguments[0] if len(arguments) == 1 else arguments
 
 
-class Methods:
-    __slots__ = ()
+@adds_to_tensor
+class Shorthands:
+    __slots__: tuple[str, ...] = ()
 
     @property
     def _self(self) -> Tensor:
         return cast("Tensor", self)
-
-    def __array_namespace__(self, /, *, api_version: str | None = None) -> Any:
-        """Return `pt`, which implements the Python Array API standard."""
-        if api_version is not None and api_version not in _API_VERSIONS:
-            raise ValueError(
-                f"the Array API version must be one of {_API_VERSIONS}, not {api_version!r}"
-            )
-        return pt
 
     @property
     def T(self) -> Tensor:

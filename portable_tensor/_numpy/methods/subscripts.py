@@ -2,18 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from .._core import indexing
-from .._core.layout import Layout
-from .namespace import pt
+from ..._core import indexing
+from ..._core.layout import Layout
+from ..._tensor.view import Access
+from .. import namespace as pt
+from ..base.copies import as_array
+from ..base.tensor import Tensor, adds_to_tensor
+from ..take import elements, selections
 
-if TYPE_CHECKING:
-    from .tensor import Tensor
 
-
+@adds_to_tensor
 class Subscripts:
-    __slots__ = ()
+    __slots__: tuple[str, ...] = ()
+    _access: Access
 
     def _select(self: Any, key: Any) -> Tensor:
         if not isinstance(key, str):
@@ -24,11 +27,11 @@ class Subscripts:
 
     def __getitem__(self: Any, key: Any) -> Tensor:
         """A view, or a copy if the key has an array, or an integer for every axis."""
-        if (element := pt._elements.read(self, key)) is not None:
+        if (element := elements.read(self, key)) is not None:
             return element
         if not indexing.is_basic(key):
-            return pt._ops.subscripting.selected(self, key)
-        view = self._as_array()._select(key)
+            return selections.selected(self, key)
+        view = as_array(self)._select(key)
         if view.shape or self.dtype.names or indexing.has_ellipsis(key):
             return view
         element = pt.copy(view)
@@ -36,11 +39,11 @@ class Subscripts:
         return element
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
-        if pt._elements.write(self, key, value):
+        if elements.write(self, key, value):
             return
         if self._access == "scalar":
             self._access = "write"
         if indexing.is_basic(key):
             pt.copyto(self._select(key), value, casting="unsafe")
         else:
-            pt._ops.subscripting.assign_selected(self, key, value)
+            selections.assign_selected(self, key, value)

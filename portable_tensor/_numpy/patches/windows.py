@@ -5,12 +5,12 @@ from collections.abc import Sequence
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core.layout import Layout, ShapeLike, as_shape, axis_order
-from .._tensor import Tensor, new_tensor
-from .applying import Operand
-from .checks import check_output, common_device, shares_memory
-from .copying import as_tensor, assign, copy
-from .views import reshape
+from ..._core.layout import Layout, ShapeLike, as_shape, axis_order
+from ..arrays.views import reshape
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device, shares_memory
+from ..base.copies import as_tensor, assign, copy
+from ..base.tensor import Tensor, new_tensor
 
 
 def extract_patches(

@@ -5,20 +5,21 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.expression import Builder, Expression, conversion, substituted
-from .._core.layout import Layout, Shape, dense_layout, shared_axis_order
-from .._core.options import Options, current_options
-from .._launch.operands import Position, Source, cached_plan, element_strides
-from .._launch.recipes import Recipe
-from .._launch.reduce import ReducePlan, plan_reduce
-from .._runtime.device import Device
-from .._runtime.profiler import Work
-from .._tensor import Tensor, allocate, as_result, new_layout
-from .checks import common_device, require_writeable
-from .copying import apart_from, as_tensor, through_aligned
-from .mapping import split_arguments
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import Builder, Expression, conversion, substituted
+from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
+from ..._core.options import Options, current_options
+from ..._plans.common.operands import Position, Source, cached_plan, element_strides
+from ..._plans.reduce.plan import ReducePlan, plan_reduce
+from ..._plans.reduce.recipes import Recipe
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._tensor.view import new_layout
+from ..base.checks import common_device, require_writeable
+from ..base.copies import apart_from, as_tensor, through_aligned
+from ..base.expressions import split_arguments
+from ..base.tensor import Tensor, allocate, as_result
 
 Axes: TypeAlias = int | Sequence[int] | None
 

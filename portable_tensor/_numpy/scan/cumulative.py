@@ -3,16 +3,16 @@
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.layout import order_like
-from .._core.options import current_options
-from .._launch.scan import plan_scan
-from .._tensor import Tensor, new_tensor
-from .applying import Operand
-from .checks import check_output, common_device, is_same_view
-from .copying import aligned, apart_from, as_tensor, delivered, fill
-from .reductions import total_dtype
-from .views import reshape
+from ..._core import dtypes
+from ..._core.layout import order_like
+from ..._core.options import current_options
+from ..._plans.scan.plan import plan_scan
+from ..arrays.views import reshape
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device, is_same_view
+from ..base.copies import aligned, apart_from, as_tensor, delivered, fill
+from ..base.tensor import Tensor, new_tensor
+from ..reduce.reductions import total_dtype
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from .._core import dtypes
-from .._core.options import current_options
-from .._launch.scan import plan_positions
-from .._tensor import Tensor, new_tensor
-from .applying import Operand, apply
-from .copying import as_tensor, assign
+from ..._core import dtypes
+from ..._core.options import current_options
+from ..._plans.scan.plan import plan_positions
+from ..base.apply import Operand, apply
+from ..base.copies import as_tensor, assign
+from ..base.tensor import Tensor, new_tensor
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 

@@ -5,19 +5,19 @@ from typing import Any
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.options import current_options
-from .._launch.search import plan_tally
-from .._tensor import Tensor, new_tensor
-from .applying import Operand, apply
-from .checks import common_device
-from .copying import as_tensor, astype
-from .creation import asarray, zeros
-from .keys import Selection
-from .scattering import combine
-from .searching import dense, searchsorted
-from .taking import as_indices
-from .views import reshape
+from ..._core import dtypes
+from ..._core.options import current_options
+from ..._plans.search.plan import plan_tally
+from ..arrays.creation import asarray, zeros
+from ..arrays.views import reshape
+from ..base.apply import Operand, apply
+from ..base.checks import common_device
+from ..base.copies import as_tensor, astype
+from ..base.tensor import Tensor, new_tensor
+from ..take.gather import as_indices
+from ..take.keys import Selection
+from ..take.scatter import combine
+from .sorted_search import dense, searchsorted
 
 __all__ = ["bincount", "histogram"]
 

@@ -2,23 +2,23 @@
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.expression import Builder, Expression
-from .._core.layout import remembered
-from .._core.options import current_options
-from .._launch.map import plan_map
-from .._launch.operands import Table
-from .._tensor import Tensor, as_result, new_tensor
-from .applying import Operand
-from .checks import common_device
-from .copying import aligned, as_tensor
-from .creation import asarray
-from .joining import concat
-from .searching import dense, searchsorted
-from .sorting import argsort
-from .taking import take_slices
-from .views import reshape
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import Builder, Expression
+from ..._core.layout import remembered
+from ..._core.options import current_options
+from ..._plans.common.operands import Table
+from ..._plans.map.plan import plan_map
+from ..arrays.creation import asarray
+from ..arrays.joins import concat
+from ..arrays.views import reshape
+from ..base.apply import Operand
+from ..base.checks import common_device
+from ..base.copies import aligned, as_tensor
+from ..base.tensor import Tensor, as_result, new_tensor
+from ..sort.sort import argsort
+from ..take.gather import take_slices
+from .sorted_search import dense, searchsorted
 
 
 @remembered

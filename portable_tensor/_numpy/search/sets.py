@@ -5,18 +5,18 @@ from typing import Any, NamedTuple
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
-from .._tensor import Tensor, new_tensor
-from .applying import Operand, apply
-from .copying import as_tensor
-from .creation import arange, ones
-from .finding import flatnonzero
-from .keys import Selection
-from .scans import cumsum
-from .scattering import put
-from .sorting import argsort, sort
-from .taking import take_slices
-from .views import moveaxis, reshape
+from ..._core import dtypes
+from ..arrays.creation import arange, ones
+from ..arrays.views import moveaxis, reshape
+from ..base.apply import Operand, apply
+from ..base.copies import as_tensor
+from ..base.tensor import Tensor, new_tensor
+from ..scan.cumulative import cumsum
+from ..scan.nonzero import flatnonzero
+from ..sort.sort import argsort, sort
+from ..take.gather import take_slices
+from ..take.keys import Selection
+from ..take.scatter import put
 
 __all__ = ["unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 

@@ -6,21 +6,21 @@ from typing import Any, Literal
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.options import current_options
-from .._core.scalar_ops import promote
-from .._launch.search import plan_search
-from .._runtime.device import Device
-from .._tensor import Tensor, new_tensor
-from .applying import Operand, apply
-from .checks import check_output, common_device
-from .copying import as_tensor, assign, delivered
-from .creation import arange, asarray, full, zeros
-from .scans import cumsum
-from .sorting import sort
-from .taking import as_indices, operands_of, take, take_slices
-from .views import broadcast_to, reshape
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.options import current_options
+from ..._core.scalar_ops import promote
+from ..._plans.search.plan import plan_search
+from ..._runtime.device import Device
+from ..arrays.creation import arange, asarray, full, zeros
+from ..arrays.views import broadcast_to, reshape
+from ..base.apply import Operand, apply
+from ..base.checks import check_output, common_device
+from ..base.copies import as_tensor, assign, delivered
+from ..base.tensor import Tensor, new_tensor
+from ..scan.cumulative import cumsum
+from ..sort.sort import sort
+from ..take.gather import as_indices, operands_of, take, take_slices
 
 __all__ = ["digitize", "isin", "repeat", "searchsorted"]
 

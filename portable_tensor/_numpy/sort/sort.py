@@ -2,15 +2,15 @@
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
-from .._core.layout import ShapeLike, as_extents
-from .._core.options import current_options
-from .._launch.sort import plan_sort
-from .._tensor import Tensor, new_tensor
-from .applying import Operand
-from .checks import check_output, common_device, shares_memory
-from .copying import as_tensor, assign
-from .views import moveaxis, reshape
+from ..._core import dtypes
+from ..._core.layout import ShapeLike, as_extents
+from ..._core.options import current_options
+from ..._plans.sort.plan import plan_sort
+from ..arrays.views import moveaxis, reshape
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device, shares_memory
+from ..base.copies import as_tensor, assign
+from ..base.tensor import Tensor, new_tensor
 
 
 def _is_dense(x: Tensor) -> bool:

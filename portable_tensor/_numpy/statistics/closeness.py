@@ -4,19 +4,22 @@ from typing import Any
 
 import numpy as np
 
-from .._core.layout import broadcast_shapes
-from .._custom import fuse
-from .._ops.applying import Operand, uploaded
-from .._ops.checks import common_device
-from .._ops.copying import as_tensor
-from .._tensor import Tensor
-from .._tensor.namespace import pt
+from ..._core.layout import broadcast_shapes
+from ..arrays.creation import full
+from ..arrays.views import broadcast_arrays
+from ..base.apply import Operand, uploaded
+from ..base.checks import common_device
+from ..base.copies import as_tensor
+from ..base.tensor import Tensor
+from ..fusion.fuse import fuse
+from ..map.logic import equal, isfinite, isnan, logical_or
+from ..reduce import reductions
 
 __all__ = ["allclose", "array_equal", "array_equiv", "isclose"]
 
 
 def _equal(a: Any, b: Any, equal_nan: bool) -> Tensor:
-    return pt.equal(a, b) | (pt.isnan(a) & pt.isnan(b)) if equal_nan else pt.equal(a, b)
+    return equal(a, b) | (isnan(a) & isnan(b)) if equal_nan else equal(a, b)
 
 
 def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | None) -> Tensor:
@@ -24,12 +27,12 @@ def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | 
     a, b, rtol, atol = uploaded((a, b, rtol, atol), out)
     if not isinstance(b, Tensor):  # a Python scalar adapts to `a`
         kind = np.result_type(getattr(a, "dtype", a), b, 1.0)
-        b = pt.full((), b, device._implied(kind), device=device)
+        b = full((), b, device._implied(kind), device=device)
     b = b.astype(device._inexact(b.dtype), copy=False)  # integers' differences would overflow
     if not isinstance(a, Tensor):
-        a = pt.full((), a, device._implied(np.result_type(a, b.dtype)), device=device)
-    near = (abs(a - b) <= atol + rtol * abs(b)) & pt.isfinite(b)
-    return pt.logical_or(near, _equal(a, b, equal_nan), out=out)
+        a = full((), a, device._implied(np.result_type(a, b.dtype)), device=device)
+    near = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)
+    return logical_or(near, _equal(a, b, equal_nan), out=out)
 
 
 @fuse
@@ -54,7 +57,7 @@ def allclose(
     a: Operand, b: Operand, rtol: Operand = 1e-5, atol: Operand = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Return whether `isclose` holds for every element. The call waits for the answer."""
-    return pt.all(_close(a, b, rtol, atol, equal_nan, None)).item()
+    return reductions.all(_close(a, b, rtol, atol, equal_nan, None)).item()
 
 
 def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:
@@ -66,7 +69,7 @@ def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:
 def array_equal(a1: Operand, a2: Operand, equal_nan: bool = False) -> bool:
     """Return whether two tensors have the same shape and values. The call waits for the answer."""
     a1, a2 = _pair(a1, a2)
-    return a1.shape == a2.shape and pt.all(_equal(a1, a2, equal_nan)).item()
+    return a1.shape == a2.shape and reductions.all(_equal(a1, a2, equal_nan)).item()
 
 
 def array_equiv(a1: Operand, a2: Operand) -> bool:
@@ -76,5 +79,5 @@ def array_equiv(a1: Operand, a2: Operand) -> bool:
         broadcast_shapes(a1.shape, a2.shape)
     except ValueError:
         return False
-    a1, a2 = pt.broadcast_arrays(a1, a2)
+    a1, a2 = broadcast_arrays(a1, a2)
     return array_equal(a1, a2)

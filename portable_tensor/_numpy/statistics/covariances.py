@@ -6,16 +6,24 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._custom import fuse
-from .._launch.recipes import accumulator_for
-from .._ops.applying import Operand
-from .._ops.checks import check_output, common_device
-from .._ops.copying import as_tensor, delivered
-from .._ops.reducing import Axes, prepare
-from .._tensor import Tensor
-from .._tensor.namespace import pt
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._plans.reduce.recipes import accumulator_for
+from ..arrays.creation import asarray, full_like
+from ..arrays.joins import concat
+from ..arrays.views import atleast_2d, broadcast_to
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device
+from ..base.copies import as_tensor, delivered
+from ..base.tensor import Tensor
+from ..fusion.fuse import fuse
+from ..gemm.syrk import syrk
+from ..map import arithmetic
+from ..map.arithmetic import clip, maximum
+from ..map.maths import sqrt
+from ..reduce import reductions
+from ..reduce.call import Axes, prepare
+from .closeness import array_equal
 
 __all__ = ["average", "corrcoef", "cov"]
 
@@ -52,21 +60,21 @@ def average(
     device = common_device((x, weights, out))
     x, axes = prepare("average", as_tensor(x, device), axis, out)
     if weights is None:
-        mean = pt.mean(x, axes, keepdims=keepdims, out=out)
+        mean = reductions.mean(x, axes, keepdims=keepdims, out=out)
         count = np.prod([x.shape[each] for each in axes])
-        return (mean, pt.full_like(mean, count)) if returned else mean
+        return (mean, full_like(mean, count)) if returned else mean
 
     weights = _along(as_tensor(weights, device), x, axis)
     dtype = device._implied(np.result_type(device._inexact(x.dtype), weights.dtype))
     state = accumulator_for(dtype)
-    scale = pt.sum(weights, axes, state, keepdims=keepdims)
-    if not pt.all(scale).item():
+    scale = reductions.sum(weights, axes, state, keepdims=keepdims)
+    if not reductions.all(scale).item():
         raise ZeroDivisionError("the weights sum to zero")
     products = x.astype(state, copy=False) * weights.astype(state, copy=False)
-    mean = (pt.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)
+    mean = (reductions.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)
     check_output("average", out, mean.shape, dtype)
     mean = delivered(mean, out)
-    return (mean, pt.broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
+    return (mean, broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
 
 
 def _variables(name: str, x: Tensor, rowvar: bool) -> Tensor:
@@ -74,16 +82,16 @@ def _variables(name: str, x: Tensor, rowvar: bool) -> Tensor:
     dtypes.require_numeric(x.dtype, name)
     if x.ndim > 2:
         raise ValueError(f"{name} needs a vector or a matrix, not shape {x.shape}")
-    return x.T if x.ndim == 2 and not rowvar else pt.atleast_2d(x)
+    return x.T if x.ndim == 2 and not rowvar else atleast_2d(x)
 
 
 def _weights(name: str, given: Operand, x: Tensor, dtype: DType) -> Tensor:
-    weights = pt.asarray(given, dtype, device=x.device)
+    weights = asarray(given, dtype, device=x.device)
     if weights.shape != x.shape[1:]:
         raise RuntimeError(f"{name} has shape {weights.shape}, for {x.shape[1]} observations")
-    if name == "fweights" and not pt.array_equal(weights, pt.round(weights)):
+    if name == "fweights" and not array_equal(weights, arithmetic.round(weights)):
         raise TypeError("fweights must be whole numbers")
-    if pt.any(weights < 0).item():
+    if reductions.any(weights < 0).item():
         raise ValueError(f"{name} cannot be negative")
     return weights
 
@@ -92,9 +100,9 @@ def _weights(name: str, given: Operand, x: Tensor, dtype: DType) -> Tensor:
 def _centred(x: Tensor, dtype: DType, weights: Tensor | None) -> Tensor:
     """Deviations from each row's mean, scaled so that their Gram matrix is the weighted one."""
     if weights is None:
-        return x.astype(dtype, copy=False) - pt.mean(x, 1, dtype, keepdims=True)
+        return x.astype(dtype, copy=False) - reductions.mean(x, 1, dtype, keepdims=True)
     x = x.astype(dtype, copy=False)
-    return (x - average(x, 1, weights, keepdims=True)) * pt.sqrt(weights)
+    return (x - average(x, 1, weights, keepdims=True)) * sqrt(weights)
 
 
 def cov(
@@ -123,7 +131,7 @@ def cov(
     if y is not None:
         y = as_tensor(y, device)
         # As in NumPy, a `y` of one row is one variable either way.
-        x = pt.concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
+        x = concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
     if dtype is None:
         dtype = device._implied(np.result_type(x.dtype, np.float64))
     elif (dtype := device._required(dtype)).kind not in "fc":
@@ -140,8 +148,8 @@ def cov(
         weights = repeats * importance
     total: Any = x.shape[1] if weights is None else weights.sum()
     lost = ddof if importance is None else ddof * (weights * importance).sum() / total
-    gram = pt.linalg.syrk(_centred(x, state, weights), conjugate=True)
-    gram /= max(total - lost, 0) if weights is None else pt.maximum(total - lost, 0)
+    gram = syrk(_centred(x, state, weights), conjugate=True)
+    gram /= max(total - lost, 0) if weights is None else maximum(total - lost, 0)
     return delivered(gram.astype(dtype, copy=False).reshape(shape), out)
 
 
@@ -158,9 +166,9 @@ def corrcoef(
     x = as_tensor(x, common_device((x, y, out)))
     covariances = cov(x, y, rowvar, dtype=dtype)
     check_output("corrcoef", out, covariances.shape, covariances.dtype)
-    matrix = pt.atleast_2d(covariances)
-    spreads = pt.sqrt(matrix.diagonal().real)
+    matrix = atleast_2d(covariances)
+    spreads = sqrt(matrix.diagonal().real)
     ratios = matrix / spreads[:, None] / spreads
     for part in (ratios.real, ratios.imag) if ratios.dtype.kind == "c" else (ratios,):
-        pt.clip(part, -1, 1, out=part)
+        clip(part, -1, 1, out=part)
     return delivered(ratios.reshape(covariances.shape), out)

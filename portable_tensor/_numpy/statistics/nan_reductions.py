@@ -8,17 +8,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._custom import fuse
-from .._launch.recipes import accumulator_for
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import delivered
-from .._ops.reducing import Axes, Reduction, prepare, reduce
-from .._ops.reductions import mean_dtype
-from .._tensor import Tensor
-from .._tensor.namespace import pt
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._plans.reduce.recipes import accumulator_for
+from ..base import copies
+from ..base.apply import Operand
+from ..base.checks import check_output
+from ..base.copies import delivered
+from ..base.tensor import Tensor
+from ..fusion.fuse import fuse
+from ..map.arithmetic import square
+from ..map.logic import isnan, where
+from ..map.maths import sqrt
+from ..reduce import reductions
+from ..reduce.call import Axes, Reduction, prepare, reduce
+from ..reduce.reductions import argmax, count_nonzero, mean_dtype, prod
+from ..scan.cumulative import cumprod, cumsum
 
 __all__ = [
     "nanargmax",
@@ -38,11 +43,11 @@ __all__ = [
 def _filled(name: str, x: Operand, value: int, out: Tensor | None) -> Tensor:
     """`x` with `value` for NaN."""
     x, _ = prepare(name, x, None, out)
-    return pt.where(pt.isnan(x), value, x) if x.dtype.kind in "fc" else x
+    return where(isnan(x), value, x) if x.dtype.kind in "fc" else x
 
 
 def _counts(x: Tensor, axes: Axes, keepdims: bool) -> Tensor:
-    return pt.count_nonzero(~pt.isnan(x), axes, keepdims=keepdims)
+    return count_nonzero(~isnan(x), axes, keepdims=keepdims)
 
 
 def _divided(total: Tensor, divisor: Tensor) -> Tensor:
@@ -65,7 +70,7 @@ def nansum(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the sum over `axis`, with NaN counted as 0."""
-    return pt.sum(_filled("nansum", x, 0, out), axis, dtype, keepdims=keepdims, out=out)
+    return reductions.sum(_filled("nansum", x, 0, out), axis, dtype, keepdims=keepdims, out=out)
 
 
 @fuse
@@ -79,7 +84,7 @@ def nanprod(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the product over `axis`, with NaN counted as 1."""
-    return pt.prod(_filled("nanprod", x, 1, out), axis, dtype, keepdims=keepdims, out=out)
+    return prod(_filled("nanprod", x, 1, out), axis, dtype, keepdims=keepdims, out=out)
 
 
 @fuse
@@ -91,7 +96,7 @@ def nancumsum(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the running sums along `axis`, or of the flattened `x`, with NaN counted as 0."""
-    return pt.cumsum(_filled("nancumsum", x, 0, out), axis=axis, dtype=dtype, out=out)
+    return cumsum(_filled("nancumsum", x, 0, out), axis=axis, dtype=dtype, out=out)
 
 
 @fuse
@@ -103,7 +108,7 @@ def nancumprod(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the running products along `axis`, or of the flattened `x`, with NaN counted as 1."""
-    return pt.cumprod(_filled("nancumprod", x, 1, out), axis=axis, dtype=dtype, out=out)
+    return cumprod(_filled("nancumprod", x, 1, out), axis=axis, dtype=dtype, out=out)
 
 
 def _mean(x: Tensor, axes: Axes, dtype: DType, counts: Tensor, keepdims: bool) -> Tensor:
@@ -123,7 +128,7 @@ def nanmean(
     """Return the mean of the numbers over `axis`: NaN where there are none."""
     x, axes = prepare("nanmean", x, axis, out)
     if x.dtype.kind not in "fc":
-        return pt.mean(x, axes, dtype, keepdims=keepdims, out=out)
+        return reductions.mean(x, axes, dtype, keepdims=keepdims, out=out)
     result = mean_dtype(x, dtype, out, "nanmean")
     mean = _mean(x, axes, result, _counts(x, axes, keepdims), keepdims)
     return _result("nanmean", mean, result, out)
@@ -147,13 +152,13 @@ def _spread(
     real = accumulator_for(result)
     state = np.result_type(real, 1j) if x.dtype.kind == "c" else real
     counts = _counts(x, axes, True)
-    means = pt.copy(_mean(x, axes, state, counts, True))  # once, not for each element
-    deviations = pt.where(pt.isnan(x), 0, x.astype(state, copy=False) - means)
-    squares = pt.square(abs(deviations) if state.kind == "c" else deviations)
-    total = pt.sum(squares, axes, keepdims=keepdims)
+    means = copies.copy(_mean(x, axes, state, counts, True))  # once, not for each element
+    deviations = where(isnan(x), 0, x.astype(state, copy=False) - means)
+    squares = square(abs(deviations) if state.kind == "c" else deviations)
+    total = reductions.sum(squares, axes, keepdims=keepdims)
     freedom = counts.reshape(total.shape).astype(real) - float(correction or ddof)
-    variance = pt.where(freedom > 0, total / freedom, np.nan)
-    return _result(name, pt.sqrt(variance) if name == "nanstd" else variance, result, out)
+    variance = where(freedom > 0, total / freedom, np.nan)
+    return _result(name, sqrt(variance) if name == "nanstd" else variance, result, out)
 
 
 def nanvar(
@@ -214,10 +219,10 @@ def nanmax(
 def _position(name: str, x: Operand, axis: Any, keepdims: bool, out: Tensor | None) -> Tensor:
     x, axes = prepare(name, x, axis, out)
     extremes = _extreme(name.replace("arg", ""), x, axes, True, None)
-    if x.dtype.kind in "fc" and pt.any(pt.isnan(extremes)).item():
+    if x.dtype.kind in "fc" and reductions.any(isnan(extremes)).item():
         raise ValueError(f"{name} has no value over axes {axes}: a slice is all NaN")
     # An infinity in place of NaN would tie with a true one.
-    return pt.argmax(x == extremes, axis, keepdims=keepdims, out=out)
+    return argmax(x == extremes, axis, keepdims=keepdims, out=out)
 
 
 def nanargmin(

@@ -7,17 +7,20 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.host_arrays import host_array
-from .._custom import fuse
-from .._launch.recipes import accumulator_for
-from .._ops.applying import Operand
-from .._ops.checks import check_output
-from .._ops.copying import delivered
-from .._ops.reducing import Axes, prepare
-from .._tensor import Tensor
-from .._tensor.namespace import pt
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.host_arrays import host_array
+from ..._plans.reduce.recipes import accumulator_for
+from ..arrays.creation import asarray, full
+from ..base.apply import Operand
+from ..base.checks import check_output
+from ..base.copies import delivered
+from ..base.tensor import Tensor
+from ..fusion.fuse import fuse
+from ..map.logic import isfinite, isnan, where
+from ..reduce.call import Axes, prepare
+from ..sort.sort import sort
+from ..take.gather import take_along_axis
 from . import ranks
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -62,18 +65,18 @@ def _neighbours(place: Place, counts: Any, fractions: Any) -> tuple[Any, Any, An
 @fuse
 def _blend(low: Tensor, high: Tensor, weight: Any, dtype: DType) -> Tensor:
     low, high = (x.astype(accumulator_for(dtype), copy=False) for x in (low, high))
-    weight = pt.asarray(weight, dtypes.real_of(low.dtype), device=low.device)
+    weight = asarray(weight, dtypes.real_of(low.dtype), device=low.device)
     span = high - low
-    from_nearer_end = pt.where(weight < 0.5, low + span * weight, high - span * (1 - weight))
+    from_nearer_end = where(weight < 0.5, low + span * weight, high - span * (1 - weight))
     # The weighted mean survives infinities and a span that overflows, and is a median's own form.
     mean = low * (1 - weight) + high * weight
-    blend = pt.where(pt.isfinite(span) & (weight != 0.5), from_nearer_end, mean)
-    return pt.where(low == high, low, blend).astype(dtype, copy=False)
+    blend = where(isfinite(span) & (weight != 0.5), from_nearer_end, mean)
+    return where(low == high, low, blend).astype(dtype, copy=False)
 
 
 @fuse
 def _spoiled_by(last: Tensor, values: Tensor) -> Tensor:
-    return pt.where(pt.isnan(last), np.nan, values)
+    return where(isnan(last), np.nan, values)
 
 
 def _of_long_line(
@@ -81,7 +84,7 @@ def _of_long_line(
 ) -> Tensor:
     count = ranks.count_numbers(line).item() if line.dtype.kind == "f" else line.size
     if count < (1 if skips_nan else line.size):
-        return pt.full(fractions.shape, np.nan, dtype, device=line.device)
+        return full(fractions.shape, np.nan, dtype, device=line.device)
     below, above, weight = _neighbours(METHODS[method], count, fractions)
     low, high = ranks.at_ranks(line, count, list(zip(below.tolist(), above.tolist()))).T
     return _blend(low, high, weight, dtype) if method in _BLENDING else low.copy()
@@ -94,19 +97,19 @@ def _of_lines(
     device, may_have_nan = lines.device, lines.dtype.kind in "fc"
     if ranks.beats_sorting(lines, fractions.size):
         return _of_long_line(lines[0], fractions, method, dtype, skips_nan)
-    lines = pt.sort(lines)  # NaN comes last
+    lines = sort(lines)  # NaN comes last
     counts: Any = np.array([[lines.shape[1]]])
     shares: Any = fractions[None, :]
     if may_have_nan and skips_nan:
         counts = ranks.count_numbers(lines)
         if device.supports(dtypes.float64):
-            shares = pt.asarray(shares, device=device)
+            shares = asarray(shares, device=device)
         else:  # in float32, a place would round to another element
             counts = counts.numpy()
     below, above, weight = _neighbours(METHODS[method], counts, shares)
-    values = pt.take_along_axis(lines, below, 1)
+    values = take_along_axis(lines, below, 1)
     if method in _BLENDING:
-        values = _blend(values, pt.take_along_axis(lines, above, 1), weight, dtype)
+        values = _blend(values, take_along_axis(lines, above, 1), weight, dtype)
     return _spoiled_by(lines[:, -1:], values) if may_have_nan and not skips_nan else values
 
 
@@ -136,7 +139,7 @@ def _quantiles(
     shape = (*given.shape, *(extents if keepdims else (extents[axis] for axis in kept)))
     check_output(name, out, shape, dtype)
     if not x.size or not given.size:
-        return delivered(pt.full(shape, 0 if length else np.nan, dtype, device=x.device), out)
+        return delivered(full(shape, 0 if length else np.nan, dtype, device=x.device), out)
 
     lines = x.transpose(*kept, *axes).reshape(rows, length)
     fractions = given.astype(np.float64).ravel() / whole

@@ -10,10 +10,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._custom import fuse
-from .._launch.recipes import extremes
-from .._tensor import Tensor
-from .._tensor.namespace import pt
+from ..._plans.reduce.recipes import extremes
+from ..arrays.joins import stack
+from ..base.tensor import Tensor
+from ..fusion.fuse import fuse
+from ..map.logic import isnan
+from ..reduce.reductions import count_nonzero
+from ..sort.sort import sort
+from ..take.gather import take
 
 _SAMPLE = 2**15
 _SHORTEST_LINE = 2**21
@@ -27,12 +31,12 @@ def beats_sorting(lines: Tensor, ranks: int) -> bool:
 
 @fuse
 def count_numbers(lines: Tensor) -> Tensor:
-    return pt.count_nonzero(~pt.isnan(lines), -1, keepdims=True)
+    return count_nonzero(~isnan(lines), -1, keepdims=True)
 
 
 @fuse
 def _count_below(line: Tensor, low: Any) -> Tensor:
-    return pt.count_nonzero(line < low)
+    return count_nonzero(line < low)
 
 
 @fuse
@@ -44,7 +48,7 @@ def at_ranks(line: Tensor, count: int, pairs: Sequence[tuple[int, int]]) -> Tens
     """A row with the values of each pair of neighbouring ranks, among `count` that are not NaN."""
     # The line may be a flattened table. A step that is coprime to its size visits every column.
     step = next(n for n in itertools.count(line.size // _SAMPLE) if math.gcd(n, line.size) == 1)
-    sample = pt.sort(line[::step])
+    sample = sort(line[::step])
     sampled = count_numbers(sample).item()
     margin = 2 * math.isqrt(sampled) + 1  # four standard deviations of a rank in the sample
     least, most = map(line.dtype.type, extremes(line.dtype))
@@ -56,6 +60,6 @@ def at_ranks(line: Tensor, count: int, pairs: Sequence[tuple[int, int]]) -> Tens
         skipped = _count_below(line, low).item()
         near = line[_is_between(line, low, high)]
         if not skipped <= below <= above < skipped + near.size:
-            return pt.take(pt.sort(line), pairs)
-        found.append(pt.take(pt.sort(near), [below - skipped, above - skipped]))
-    return pt.stack(found)
+            return take(sort(line), pairs)
+        found.append(take(sort(near), [below - skipped, above - skipped]))
+    return stack(found)

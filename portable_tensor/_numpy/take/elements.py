@@ -7,27 +7,19 @@ nothing can have changed it, it is copied whole, and its elements are then views
 import weakref
 from typing import Any, NamedTuple
 
-from .._core.dtypes import DType
-from .._core.layout import Layout
-from .._core.options import Options, current_options
-from .._launch.operands import cached_plan
-from .._runtime.commands import Buffer, Commands
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._tensor import Tensor, allocate
-from .._tensor.tensor import wrap
-from .copying import copy, plan_copy
+from ..._core.dtypes import DType
+from ..._core.layout import Layout
+from ..._core.options import Options, current_options
+from ..._plans.common.operands import cached_plan
+from ..._runtime.commands import Commands
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.programs.launches import Launch
+from ..base.copies import copy, plan_copy
+from ..base.tensor import Tensor, allocate, wrap
 
 # Copying this much takes about as long as the launch itself.
 _MOST_SNAPSHOT_BYTES = 2**14
-
-
-class _Place:
-    """All that a launch needs of an element."""
-
-    __slots__ = ("_buffer", "_offset")
-    _buffer: Buffer
-    _offset: int
 
 
 class _Reading(NamedTuple):
@@ -62,12 +54,6 @@ def _offset_of(x: Tensor, key: Any) -> int | None:
             return None
         offset += position % extent * stride
     return None if offset % dtype.itemsize else offset
-
-
-def _place(x: Tensor, offset: int) -> _Place:
-    place = _Place()
-    place._buffer, place._offset = x._buffer, offset
-    return place
 
 
 @cached_plan
@@ -107,7 +93,7 @@ def read(x: Tensor, key: Any) -> Tensor | None:
         element = wrap(device, snapshot._buffer, place, layout)
     else:
         element = allocate(device, layout, layout.dtype.itemsize)
-        launch((element, _place(x, offset)))
+        launch((element, Region(x._buffer, offset)))
         if x.nbytes <= _MOST_SNAPSHOT_BYTES:
             source, commands = weakref.ref(x, _forget), device._commands
             _last = _Reading(source, x._layout, id(x._buffer), commands, commands.writes, None)
@@ -127,7 +113,7 @@ def write(x: Tensor, key: Any, value: Any) -> bool:
     last, commands = _last, device._commands
     is_current = last is not None and last.commands is commands and last.writes == commands.writes
     # Nothing can write to an element's buffer, so it overlaps no output.
-    _plan(device, current_options(), dtype)[0]((_place(x, offset), value))
+    _plan(device, current_options(), dtype)[0]((Region(x._buffer, offset), value))
     if last and is_current and last.buffer_id != id(x._buffer):
         _last = _Reading(*last[:4], last.writes + 1, last.snapshot)
     return True

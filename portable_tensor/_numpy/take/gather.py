@@ -7,19 +7,19 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from .._core import dtypes
-from .._core.host_arrays import host_array
-from .._core.layout import Layout, Shape, broadcast_shapes
-from .._core.loops import Axis
-from .._core.options import current_options
-from .._launch.take import plan_check, plan_gather
-from .._runtime.device import Device
-from .._tensor import Tensor, as_result, new_tensor
-from .applying import Operand
-from .checks import check_output, common_device, shares_memory
-from .copying import aligned, apart_from, as_tensor, assign, copy
-from .creation import zeros
-from .views import reshape
+from ..._core import dtypes
+from ..._core.host_arrays import host_array
+from ..._core.layout import Layout, Shape, broadcast_shapes
+from ..._core.loops import Axis
+from ..._core.options import current_options
+from ..._plans.take.plan import plan_check, plan_gather
+from ..._runtime.device import Device
+from ..arrays.creation import zeros
+from ..arrays.views import reshape
+from ..base.apply import Operand
+from ..base.checks import check_output, common_device, shares_memory
+from ..base.copies import aligned, apart_from, as_tensor, assign, copy
+from ..base.tensor import Tensor, as_result, new_tensor
 
 Indices: TypeAlias = Tensor | NDArray[Any]
 

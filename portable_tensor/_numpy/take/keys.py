@@ -6,14 +6,14 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes, indexing, loops
-from .._core.expression import Builder, Expression
-from .._core.layout import Layout, Shape, broadcast_shapes, remembered
-from .._tensor import Tensor, new_tensor
-from .checks import common_device
-from .finding import coordinates_of, flatnonzero
-from .mapping import run_map
-from .taking import Indices, as_indices, checked_indices
+from ..._core import dtypes, indexing, loops
+from ..._core.expression import Builder, Expression
+from ..._core.layout import Layout, Shape, broadcast_shapes, remembered
+from ..base.checks import common_device
+from ..base.expressions import run_map
+from ..base.tensor import Tensor, new_tensor
+from ..scan.nonzero import coordinates_of, flatnonzero
+from .gather import Indices, as_indices, checked_indices
 
 
 class Pick(NamedTuple):

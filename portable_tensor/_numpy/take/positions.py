@@ -4,17 +4,17 @@ import math
 from collections.abc import Sequence
 from typing import Literal
 
-from .._core import dtypes
-from .._core.layout import ShapeLike, as_shape, axis_order, broadcast_shapes, dense_layout
-from .._runtime.device import Device
-from .._tensor import Tensor, as_result
-from .applying import Operand, apply
-from .checks import common_device
-from .copying import as_tensor, astype
-from .finding import coordinates_of
+from ..._core import dtypes
+from ..._core.layout import ShapeLike, as_shape, axis_order, broadcast_shapes, dense_layout
+from ..._runtime.device import Device
+from ..arrays.views import reshape
+from ..base.apply import Operand, apply
+from ..base.checks import common_device
+from ..base.copies import as_tensor, astype
+from ..base.tensor import Tensor, as_result
+from ..scan.nonzero import coordinates_of
+from .gather import as_indices
 from .keys import combined_slots
-from .taking import as_indices
-from .views import reshape
 
 Mode = Literal["raise", "wrap", "clip"]
 

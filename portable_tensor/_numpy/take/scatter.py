@@ -1,22 +1,25 @@
 """Writes or combines values at indices along one axis. No result depends on timing."""
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
-from .._core import dtypes
-from .._core.options import current_options
-from .._launch.take import Repeats, plan_claims, plan_scatter
-from .._tensor import Tensor, new_tensor
-from .applying import apply
-from .checks import shares_memory
-from .copying import aligned, astype, copy
-from .creation import ones
-from .finding import flatnonzero
+from ..._core import dtypes
+from ..._core.options import current_options
+from ..._plans.take.plan import Repeats, plan_claims, plan_scatter
+from ..arrays.creation import ones
+from ..arrays.views import broadcast_to, reshape
+from ..base.apply import apply
+from ..base.checks import shares_memory
+from ..base.copies import aligned, astype, copy
+from ..base.tensor import Tensor, new_tensor
+from ..scan.cumulative import scan
+from ..scan.nonzero import flatnonzero
+from ..sort.sort import argsort
+from .gather import split_off, take_slices
 from .keys import Selection, combined_slots
-from .scans import scan
-from .sorting import argsort
-from .taking import split_off, take_slices
-from .views import broadcast_to, reshape
 
+# The operations that the scan kernel knows.
+SCANNED = ("add", "multiply", "maximum", "minimum")
 # For slices smaller than this, one core that goes in order beats many that must first agree.
 _LEAST_SHARED_SLICE = 16
 # A table of claims may have this many entries, and a few more for each index.
@@ -75,7 +78,18 @@ def _runs(chosen: Selection) -> _Runs:
     return _Runs(order, edges[:-1], lasts, Selection(table, take_slices(ranked, lasts), axis))
 
 
-def _by_turn(chosen: Selection, values: Tensor) -> Tensor:
+def rounds(chosen: Selection) -> Iterator[Tensor]:
+    """The turns of the flattened slots, in groups within which no slot comes twice."""
+    if chosen.slots.size:
+        runs = _runs(chosen)
+        places, lasts = flatnonzero(runs.heads), runs.lasts
+        while places.size:
+            yield take_slices(runs.order, places)
+            going = flatnonzero(places < lasts)
+            places, lasts = take_slices(places, going) + 1, take_slices(lasts, going)
+
+
+def by_turn(chosen: Selection, values: Tensor) -> Tensor:
     """`values` with one axis for all of the slots'."""
     extents, axis = chosen.table.shape, chosen.axis
     return reshape(values, (*extents[:axis], chosen.slots.size, *extents[axis + 1 :]))
@@ -104,7 +118,7 @@ def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
     else:
         runs = _runs(chosen)
         winners = take_slices(runs.order, runs.lasts)
-        _scatter(runs.distinct, take_slices(_by_turn(chosen, values), winners, axis), "harmless")
+        _scatter(runs.distinct, take_slices(by_turn(chosen, values), winners, axis), "harmless")
 
 
 def combine(operation: str, chosen: Selection, values: Tensor, in_order: bool) -> None:
@@ -119,7 +133,7 @@ def combine(operation: str, chosen: Selection, values: Tensor, in_order: bool) -
         _scatter(chosen, values, "in order", operation)
         return
     runs, axis = _runs(chosen), chosen.axis
-    ranked = take_slices(_by_turn(chosen, values), runs.order, axis)
+    ranked = take_slices(by_turn(chosen, values), runs.order, axis)
     joining = "add" if operation == "subtract" else operation
     scan(f"{operation}.at", joining, ranked, ranked, axis, runs.heads)
     old = take_slices(*runs.distinct)

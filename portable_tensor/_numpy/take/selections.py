@@ -1,25 +1,24 @@
 """Reads, writes and updates through keys that have arrays of indices or masks in them."""
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
-from .._core.host_arrays import host_array
-from .._core.layout import Shape
-from .._tensor import Tensor, upload
-from .._tensor.operators import SCALAR_ACCESS
-from . import arithmetic
-from .applying import Operand, apply, loop_types, operand_type, uploaded
-from .checks import common_device, require_writeable
-from .copying import astype, copy, copyto, through_aligned
+from ..._core import dtypes
+from ..._core.host_arrays import host_array
+from ..._core.layout import Shape
+from ..._tensor.view import SCALAR_ACCESS
+from ..arrays.views import broadcast_to, reshape
+from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
+from ..base.checks import common_device, require_writeable
+from ..base.copies import astype, copy, copyto, through_aligned
+from ..base.tensor import Tensor
+from ..base.transfers import upload
+from .gather import operands_of, take, take_slices
 from .keys import Key, parsed, require_mask_shape, selection_of
-from .scattering import combine, goes_in_order, put
-from .taking import operands_of, take, take_slices
-from .views import reshape
+from .scatter import SCANNED, by_turn, combine, goes_in_order, put, rounds
 
 # `x` may be widened for a sum if it has at most this many elements for each index.
 _WIDENED_PER_INDEX = 16
@@ -120,30 +119,35 @@ def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
         combine(operation, chosen, values, in_order and wide == x.dtype)
 
 
-def _at(operation: str) -> Callable[[Tensor, Any, Operand], None]:
-    def at(x: Tensor, indices: Any, values: Operand, /) -> None:
-        """Update `x[indices]` in place with `values`, once for each time that an index occurs.
-
-        The result is the same from run to run, and a long float sum does not stall.
-        """
-        require_writeable(x)
-        (values,) = uploaded([values], x)
-        types = x.dtype, operand_type(values, x.device)
-        result = loop_types(x.device, operation, types)[-1]
-        dtypes.require_castable(result, x.dtype, f"{operation}.at")
-        key = parsed(x, indices)
-        if key.picks:
-            given = (
-                values if isinstance(values, Tensor) else upload(np.array(values, result), x.device)
-            )
-            through_aligned(x, lambda target: _combine_at(operation, target, key, given), keep=True)
-        else:
-            view = x._select(key.basic)
-            apply(operation, (view, values), view)
-
-    at.__qualname__ = f"{operation}.at"
-    return at
+def _update_by_rounds(operation: str, x: Tensor, key: Key, *values: Any) -> None:
+    """For operations whose order matters. Round n has the nth occurrence of every index."""
+    chosen = selection_of(x, key)
+    spread = [
+        by_turn(chosen, broadcast_to(copy(_fitted(each, chosen.shape)), chosen.shape))
+        for each in values
+    ]
+    slots = reshape(copy(chosen.slots), -1)
+    for turns in rounds(chosen):
+        part = chosen._replace(slots=take_slices(slots, turns))
+        operands = [take_slices(*part), *(take_slices(each, turns, chosen.axis) for each in spread)]
+        put(part, apply(operation, operands, operands[0]), is_distinct=True)
 
 
-for _operation in ("add", "subtract", "multiply", "maximum", "minimum"):
-    getattr(arithmetic, _operation).at = _at(_operation)
+def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
+    """A ufunc's `at`. A binary one is given its values."""
+    require_writeable(x)
+    values = uploaded(given, x)
+    types = x.dtype, *(operand_type(each, x.device) for each in values)
+    *loop, result = loop_types(x.device, operation, types)
+    dtypes.require_castable(result, x.dtype, f"{operation}.at")
+    key = parsed(x, indices)
+    if not key.picks:
+        view = x._select(key.basic)
+        apply(operation, (view, *values), view)
+        return
+    values = [
+        each if isinstance(each, Tensor) else upload(np.array(each, loop[-1]), x.device)
+        for each in values
+    ]
+    update = _combine_at if operation in (*SCANNED, "subtract") else _update_by_rounds
+    through_aligned(x, lambda target: update(operation, target, key, *values), keep=True)

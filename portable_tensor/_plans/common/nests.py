@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from .._core.dtypes import DType
-from .._core.loops import Axis, ceil_div, division_constants
-from .._core.options import Options
-from .._runtime.device import Device
+from ..._core.dtypes import DType
+from ..._core.loops import Axis, ceil_div, division_constants
+from ..._core.options import Options
+from ..._runtime.device import Device
 
 
 def nest_constants(

@@ -2,17 +2,13 @@
 
 from typing import NamedTuple
 
-from .._core.dtypes import uint8
-from .._core.layout import Layout
-from .._runtime.device import Device
-from .._tensor import Tensor, allocate
-
-_OPAQUE = Layout((), (), uint8)  # only kernels look inside
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
 
 
 class Scratch(NamedTuple):
     device: Device
     nbytes: int
 
-    def allocate(self) -> Tensor:
-        return allocate(self.device, _OPAQUE, self.nbytes)
+    def allocate(self) -> Region:
+        return Region(self.device._memory.allocate(self.nbytes))

@@ -1,13 +1,13 @@
 """Plans the sliding sums of products of a signal and its taps."""
 
-from .._core import loops
-from .._core.dtypes import DType
-from .._core.layout import WIDEST_ACCESS
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .operands import cached_plan
+from ..._core import loops
+from ..._core.dtypes import DType
+from ..._core.layout import WIDEST_ACCESS
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.operands import cached_plan
 
 _PACKS = 4
 
@@ -35,7 +35,7 @@ def plan_correlate(
     else:
         lanes, group_size = 1, settings.group_size
     kernel = device._programs.kernel(
-        "correlate",
+        "correlate/sums",
         dtype=dtype,
         group_size=group_size,
         packs=_PACKS,
@@ -45,6 +45,8 @@ def plan_correlate(
         ),
     )
     constants = {"outputs": outputs, "length": length, "tap_count": taps, "start": start}
-    work = Work(operation, "correlate", (outputs + length) * dtype.itemsize, 2 * outputs * taps)
+    work = Work(
+        operation, "correlate/sums", (outputs + length) * dtype.itemsize, 2 * outputs * taps
+    )
     groups = loops.ceil_div(outputs, group_size * _PACKS * lanes)
     return Launch(kernel, groups, group_size, constants, work)

@@ -7,14 +7,14 @@ launch, and the inverse is Y^H Y.
 
 import math
 
-from .._core.layout import Layout
-from .._core.loops import ceil_div, round_up
-from .._core.options import Options
-from .._runtime.device import Device
-from .factor_copy import IDENTITY, Rule, Rules, StatusUse, copy
-from .factor_schedule import STATUS, Block, Place, Planner, Schedule
-from .factor_triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
-from .operands import cached_plan
+from ..._core.layout import Layout
+from ..._core.loops import ceil_div, round_up
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..common.operands import cached_plan
+from .copy import IDENTITY, Rule, Rules, StatusUse, copy
+from .schedule import STATUS, Block, Place, Planner, Schedule
+from .triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
 
 _CPU_PANEL_ROWS = 128
 # With this many rows left, several panels share one deeper update of the trailing matrix.

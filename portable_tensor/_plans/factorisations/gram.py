@@ -4,15 +4,15 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from .._core.layout import Layout
-from .._core.options import Options
-from .._runtime.device import Device
-from .._tensor import Tensor
-from .factor_copy import Rule, Rules, copy
-from .factor_schedule import Block, Place, Planner
-from .gemm import Scaling, plan_gemm
-from .operands import cached_plan
-from .product import B, Structure
+from ..._core.layout import Layout
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..common.operands import cached_plan
+from ..gemm.plan import Scaling, plan_gemm
+from ..gemm.product import B, Structure
+from .copy import Rule, Rules, copy
+from .schedule import Block, Place, Planner
 
 
 @cached_plan
@@ -23,7 +23,7 @@ def plan_gram(
     a: Layout,
     conjugates: bool,
     operation: str = "syrk",
-) -> Callable[[Tensor, Tensor, Any], None]:
+) -> Callable[[Region, Region, Any], None]:
     """Call the plan with `out`, which is not empty, `a` and alpha, all of one dtype."""
     target = Block(Place(1), out)
     multiply = plan_gemm(
@@ -42,7 +42,7 @@ def plan_gram(
     copy(planner, target, target, Rules(below, on_diagonal, Rule.KEEP, mirrors=True))
     mirror = planner.finish()
 
-    def run(out: Tensor, a: Tensor, alpha: Any) -> None:
+    def run(out: Region, a: Region, alpha: Any) -> None:
         multiply((out, a, a), (alpha,))
         mirror.enqueue(out)
 

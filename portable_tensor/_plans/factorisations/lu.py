@@ -6,14 +6,14 @@ the elimination does the forward substitution on the way. L is dropped as soon a
 
 import math
 
-from .._core.layout import Layout
-from .._core.loops import ceil_div
-from .._core.options import Options
-from .._runtime.device import Device
-from .factor_copy import IDENTITY, StatusUse, copy
-from .factor_schedule import STATUS, Block, Place, Planner, Schedule
-from .factor_triangular import ALL, folded_columns, multiply, substitute, unfolded
-from .operands import cached_plan
+from ..._core.layout import Layout
+from ..._core.loops import ceil_div
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..common.operands import cached_plan
+from .copy import IDENTITY, StatusUse, copy
+from .schedule import STATUS, Block, Place, Planner, Schedule
+from .triangular import ALL, folded_columns, multiply, substitute, unfolded
 
 # The widths of the nested bands of columns around a panel, which is one launch.
 _CPU_BANDS, _CPU_PANEL_COLUMNS = (256, 64), 16

@@ -7,16 +7,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes, loops
-from .._core.dtypes import DType
-from .._core.layout import Layout, Shape, alignment_of, dense_layout
-from .._core.loops import round_up
-from .._core.options import Options
-from .._runtime.commands import Buffer
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor
+from ..._core import dtypes, loops
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, Shape, alignment_of, dense_layout
+from ..._core.loops import round_up
+from ..._core.options import Options
+from ..._runtime.commands import Buffer
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
 
 WORKSPACE = 0  # the caller's tensors take the slots after it
 _NO_FAILURE = 2**31 - 1
@@ -79,15 +79,6 @@ class Block(NamedTuple):
         return Block(self.place, self.layout._replace(shape=shape, strides=strides))
 
 
-class _Region:
-    """All that a launch needs of a tensor, at a fraction of a view's cost."""
-
-    __slots__ = ("_buffer", "_offset")
-
-    def __init__(self, buffer: Buffer, offset: int) -> None:
-        self._buffer, self._offset = buffer, offset
-
-
 class _Step(NamedTuple):
     run: Callable[[Any, Any], None]
     places: tuple[Place, ...]
@@ -106,16 +97,16 @@ class Schedule:
     workspace_bytes: int
     steps: tuple[_Step, ...]
 
-    def enqueue(self, *tensors: Tensor) -> Buffer:
+    def enqueue(self, *tensors: Region) -> Buffer:
         """Queue every step, and return the workspace."""
         workspace = self.device._memory.allocate(self.workspace_bytes)
         buffers = [workspace, *(x._buffer for x in tensors)]
         starts = [0, *(x._offset for x in tensors)]
         for run, places, scalars in self.steps:
-            run([_Region(buffers[slot], starts[slot] + shift) for slot, shift in places], scalars)
+            run([Region(buffers[slot], starts[slot] + shift) for slot, shift in places], scalars)
         return workspace
 
-    def run(self, *tensors: Tensor) -> Failure | None:
+    def run(self, *tensors: Region) -> Failure | None:
         """Also wait for the status, and return the earliest failure."""
         status = np.empty(1, np.int32)
         self.device._commands.read(self.enqueue(*tensors), STATUS.offset, status.view(np.uint8))
@@ -174,8 +165,8 @@ class Planner:
         places: Sequence[Place],
         constants: dict[str, int],
     ) -> None:
-        """Add a kernel of cl_kernels/factor/. Without `group_size`, its groups have one item."""
-        name = f"factor/{template}"
+        """Add a kernel of this family. Without `group_size`, its groups have one item."""
+        name = f"factorisations/{template}"
         kernel = self.device._programs.kernel(name, dtype=self.dtype, **parameters)
         work = Work(self.operation, name, is_call=not self._steps)
         constants = constants | {"order": self.order}

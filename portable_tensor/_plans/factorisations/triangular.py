@@ -3,15 +3,15 @@
 import math
 from typing import Any
 
-from .._core.layout import Layout, Shape
-from .._core.loops import ceil_div, round_up
-from .._core.options import Options
-from .._runtime.device import Device
-from .factor_copy import Rule, Rules, StatusUse, copy
-from .factor_schedule import STATUS, Block, Place, Planner, Schedule
-from .gemm import Scaling, plan_gemm
-from .operands import cached_plan
-from .product import A, Structure
+from ..._core.layout import Layout, Shape
+from ..._core.loops import ceil_div, round_up
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..common.operands import cached_plan
+from ..gemm.plan import Scaling, plan_gemm
+from ..gemm.product import A, Structure
+from .copy import Rule, Rules, StatusUse, copy
+from .schedule import STATUS, Block, Place, Planner, Schedule
 
 ALL, REVERSED = slice(None), slice(None, None, -1)
 

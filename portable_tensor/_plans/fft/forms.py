@@ -4,11 +4,11 @@ import collections
 import math
 from typing import Any, NamedTuple
 
-from .._core.dtypes import DType
-from .._core.layout import Shape
-from .._core.loops import ceil_div, power_of_two_below
-from .._core.radices import factors
-from .._runtime.device import Device
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
+from ..._core.loops import ceil_div, power_of_two_below
+from ..._runtime.device import Device
+from .radices import factors
 
 _CPU_VECTOR_BYTES = 32
 _CPU_LONGEST = 4096  # a pack of such lines takes 256 KiB, which second-level caches hold

@@ -11,26 +11,28 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._core import dtypes, loops
-from .._core.dtypes import DType
-from .._core.layout import Layout, dense_layout, order_like
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._core.radices import factors, is_smooth, roomy_length
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor, allocate, new_tensor, upload
-from .fourier_forms import longest_line, spread_lines
-from .fourier_tables import Tables, Twist, fine_shift, split_roots, uploaded
-from .nests import nest_constants
-from .operands import cached_plan, element_strides
+from ..._core import dtypes, loops
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, dense_layout, order_like
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..._tensor.view import View
+from ..common.nests import nest_constants
+from ..common.operands import cached_plan, element_strides
+from ..common.scratch import Scratch
+from .forms import longest_line, spread_lines
+from .radices import factors, is_smooth, roomy_length
+from .tables import Tables, Twist, fine_shift, split_roots, uploaded
 
 _LONGEST_KEPT_CHIRP = 2**21
 _OPERANDS = ("out", "source", "to", "from", "phase")
 
 # Takes the output, the source, and a factor for the results.
-Plan: TypeAlias = Callable[[Tensor, Tensor, float], None]
+Plan: TypeAlias = Callable[[Region, Region, float], None]
 
 
 class Transform(NamedTuple):
@@ -92,7 +94,7 @@ def plan_transform(
         transform = transform._replace(**{real_side: 1})  # type: ignore[arg-type]
     passes = planner.passes(transform, period // 2 if ends.twist else period, ends, out, source)
     factor = 0.5 if ends.twist == "after" else 1
-    return lambda out, source, scale: _run(passes, out, source, scale * factor)
+    return lambda out, source, scale: _run(planner.device, passes, out, source, scale * factor)
 
 
 def _with_extent(layout: Layout, axis: int, extent: int) -> Layout:
@@ -222,17 +224,17 @@ class _Planner(NamedTuple):
 
 
 def _run(
+    device: Device,
     passes: Sequence[_Pass],
-    out: Tensor,
-    source: Tensor,
+    out: Region,
+    source: Region,
     scale: float,
-    chirp: Tensor | None = None,
-    weights: Tensor | None = None,
+    chirp: Region | None = None,
+    weights: Region | None = None,
 ) -> None:
-    device = out._device
     for each in passes:
         is_last = each is passes[-1]
-        target = out if is_last else allocate(device, each.out, each.out.byte_range()[1])
+        target = out if is_last else Scratch(device, each.out.byte_range()[1]).allocate()
         table, *order = uploaded(device, each.tables)
         used = ((chirp, each.ends.has_chirp), (weights, each.ends.has_weights))
         multipliers = [x for x, is_used in used if is_used and x is not None]
@@ -254,19 +256,19 @@ def _by_chirp(
     back = planner.passes(inverse, length, writing, out, between)
     find_chirp = _kept_chirp if length <= _LONGEST_KEPT_CHIRP else _chirp
 
-    def run(out: Tensor, source: Tensor, scale: float) -> None:
+    def run(out: Region, source: Region, scale: float) -> None:
         chirp, spectrum = find_chirp(planner, transform.period, length)
-        product = allocate(planner.device, between, between.byte_range()[1])
-        _run(there, product, source, 1, chirp, spectrum)
-        _run(back, out, product, scale, weights=chirp)
+        product = Scratch(planner.device, between.byte_range()[1]).allocate()
+        _run(planner.device, there, product, source, 1, chirp, spectrum)
+        _run(planner.device, back, out, product, scale, weights=chirp)
 
     return run
 
 
-def _chirp(planner: _Planner, period: int, length: int) -> tuple[Tensor, Tensor]:
+def _chirp(planner: _Planner, period: int, length: int) -> tuple[Region, Region]:
     """The chirp, and its spectrum over its length."""
     device, options, dtype = planner
-    chirp, spectrum = (new_tensor(device, (length,), dtype) for _ in range(2))
+    chirp, spectrum = (View._new(device, (length,), dtype) for _ in range(2))
     group_size = device._settings.fft.group_size
     kernel = device._programs.kernel(
         "fft/chirp",
@@ -277,7 +279,7 @@ def _chirp(planner: _Planner, period: int, length: int) -> tuple[Tensor, Tensor]
     constants = {"length": length, "period": period, "fine_shift": fine_shift(2 * period)}
     work = Work("chirp", "fft/chirp", chirp.nbytes)
     launch = Launch(kernel, ceil_div(length, group_size), group_size, constants, work)
-    launch((chirp, upload(split_roots(2 * period).astype(dtype), device)))
+    launch((chirp, View._upload(split_roots(2 * period).astype(dtype), device)))
     transform = Transform("chirp", 0, length, is_call=False)
     plan_transform(device, options, transform, spectrum._layout, chirp._layout)(
         spectrum, chirp, 1 / length

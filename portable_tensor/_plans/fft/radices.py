@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .layout import Shape, remembered
+from ..._core.layout import Shape, remembered
 
 # A butterfly takes the square of a prime in steps, and twice the prime in registers.
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)

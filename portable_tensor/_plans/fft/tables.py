@@ -7,11 +7,12 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.dtypes import DType
-from .._core.layout import Shape
-from .._core.radices import roots
-from .._runtime.device import Device
-from .._tensor import Tensor, upload
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._tensor.view import View
+from .radices import roots
 
 # A real signal goes through a transform of half its length, as pairs. "after" turns the result
 # into the signal's spectrum; "before" prepares a spectrum so that the result is the signal.
@@ -45,7 +46,7 @@ class Tables(NamedTuple):
 
 
 @functools.lru_cache(maxsize=128)
-def uploaded(device: Device, tables: Tables) -> tuple[Tensor, ...]:
+def uploaded(device: Device, tables: Tables) -> tuple[Region, ...]:
     """The table, and for the CPU form the slot of each result."""
     rest = length = math.prod(tables.radices)
     parts = []
@@ -62,4 +63,4 @@ def uploaded(device: Device, tables: Tables) -> tuple[Tensor, ...]:
     if tables.form == "cpu":
         slots = np.arange(length).reshape(tables.radices).ravel("F")
         arrays.append(np.append(slots, length).astype(np.int32))
-    return tuple(upload(array, device) for array in arrays)
+    return tuple(View._upload(array, device) for array in arrays)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from .._core.dtypes import DType, real_of
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor
-from .nests import nest_constants
+from ..._core.dtypes import DType, real_of
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.nests import nest_constants
+from ..common.scratch import Scratch
 from .product import OUT, A, B, GemmPlan, Product, batch_nest
-from .scratch import Scratch
 
 _LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
 _ITEMS_PER_CORE = 8  # so that cores finish together
@@ -146,7 +146,7 @@ def plan(device: Device, options: Options, product: Product, blocking: Blocking)
     )
     multiply = plan_multiply(device, product, blocking, (a_strides, b_strides))
 
-    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
         out, a, b = tensors
         packed_a, packed_b = scratch_a.allocate(), scratch_b.allocate()
         pack_a((packed_a, a))

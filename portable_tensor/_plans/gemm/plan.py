@@ -5,21 +5,21 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from .._core import dtypes, loops
-from .._core.dtypes import DType
-from .._core.expression import Builder, Expression, identity
-from .._core.layout import WIDEST_ACCESS, Layout, dense_layout
-from .._core.loops import Axis
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.profiler import Work
-from .._tensor import Tensor
-from . import gemm_packed, gemm_tiled, gemm_tiling
-from .operands import cached_plan, element_strides
+from ..._core import dtypes, loops
+from ..._core.dtypes import DType
+from ..._core.expression import Builder, Expression, identity
+from ..._core.layout import WIDEST_ACCESS, Layout, dense_layout
+from ..._core.loops import Axis
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..common.operands import cached_plan, element_strides
+from ..common.scratch import Scratch
+from ..reduce.plan import plan_reduce
+from ..reduce.recipes import Recipe, accumulator_for
+from . import packed, tile_choice, tiled
 from .product import GENERAL, OUT, A, B, GemmPlan, Product, Structure
-from .recipes import Recipe, accumulator_for
-from .reduce import plan_reduce
-from .scratch import Scratch
 
 # Matrices up to this size would leave most of a tile empty.
 _MOST_DIRECT_OUTPUTS = 64
@@ -156,16 +156,16 @@ def _transposed(product: Product) -> Product:
 def plan_product(device: Device, options: Options, product: Product) -> GemmPlan:
     plan: Callable[[Product], GemmPlan]
     if device._settings.gemm.form == "cpu":
-        blocking = gemm_packed.choose(device, product)
+        blocking = packed.choose(device, product)
         splits, plan = (
             blocking.splits,
-            functools.partial(gemm_packed.plan, device, options, blocking=blocking),
+            functools.partial(packed.plan, device, options, blocking=blocking),
         )
     else:
-        tiling = gemm_tiling.choose(device, options, product)
+        tiling = tile_choice.choose(device, options, product)
         splits, plan = (
             tiling.splits,
-            functools.partial(gemm_tiled.plan, device, options, tiling=tiling),
+            functools.partial(tiled.plan, device, options, tiling=tiling),
         )
     if splits == 1:
         return plan(product)
@@ -206,7 +206,7 @@ def plan_product(device: Device, options: Options, product: Product) -> GemmPlan
     assert add_up is not None
     scratch = Scratch(device, partials.byte_range()[1])
 
-    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
         sums = scratch.allocate()
         multiply((sums, *tensors[1:]), ())
         add_up(tensors[:1], (sums,), scalars)

@@ -4,16 +4,16 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeAlias
 
-from .._core.dtypes import DType
-from .._core.expression import Expression
-from .._core.loops import Axis, count_of, padded
-from .._runtime.profiler import Work
-from .._tensor import Tensor
-from .nests import nest_constants
-from .operands import Operand, scalar_operands
+from ..._core.dtypes import DType
+from ..._core.expression import Expression
+from ..._core.loops import Axis, count_of, padded
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..common.nests import nest_constants
+from ..common.operands import Operand, scalar_operands
 
 # Called with (out, a, b), and with alpha and beta where they apply.
-GemmPlan: TypeAlias = Callable[[Sequence[Tensor], Sequence[Any]], None]
+GemmPlan: TypeAlias = Callable[[Sequence[Region], Sequence[Any]], None]
 
 OUT, A, B = range(3)  # the order of each axis's strides
 

@@ -5,17 +5,17 @@ import warnings
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.errors import KernelBuildError
-from .._core.expression import conversion
-from .._core.layout import WIDEST_ACCESS
-from .._core.loops import Axis
-from .._core.options import Options, changed_options
-from .._runtime.device import Device
-from .._runtime.profiler import Work
-from .._runtime.settings import TENSOR_CORE_DTYPES
-from .._tensor import upload
-from . import gemm_tiled
+from ..._core import dtypes
+from ..._core.errors import KernelBuildError
+from ..._core.expression import conversion
+from ..._core.layout import WIDEST_ACCESS
+from ..._core.loops import Axis
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.devices.settings import TENSOR_CORE_DTYPES
+from ..._runtime.profiler import Work
+from ..._tensor.view import View
+from . import tiled
 from .product import A, B, Product
 
 # In shorter sums, splitting the operands can cost more than twice float32's own error.
@@ -59,15 +59,12 @@ def work(device: Device, mode: str) -> bool:
         Axis(depth, (0, 1, columns)),
     )
     try:
-        multiply = gemm_tiled.plan(
-            device, Options(), product, gemm_tiled.Tiling(tile, 1, depth, mode)
-        )
+        multiply = tiled.plan(device, Options(), product, tiled.Tiling(tile, 1, depth, mode))
     except KernelBuildError:  # an older card, which lacks the instruction
         return False
-    with changed_options(debug_strides=False):
-        out = upload(np.full((rows, columns), np.nan, sum_dtype), device)
-        multiply([out, *(upload(x.astype(dtype), device) for x in (a, b))], ())
-    if not (is_right := np.array_equal(out.numpy(), a @ b)):
+    out = View._upload(np.full((rows, columns), np.nan, sum_dtype), device)
+    multiply([out, *(View._upload(x.astype(dtype), device) for x in (a, b))], ())
+    if not (is_right := np.array_equal(out._download(), a @ b)):
         warnings.warn(
             f"the tensor cores of {device.name} gave a wrong {mode} product, so they are not "
             "used. Run `portable-tensor check`.",

@@ -2,14 +2,14 @@
 
 import math
 
-from .._core.errors import DeviceError
-from .._core.loops import ceil_div, round_up
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.settings import Tile, WarpTile
+from ..._core.errors import DeviceError
+from ..._core.loops import ceil_div, round_up
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.devices.settings import Tile, WarpTile
 from . import tensor_cores
-from .gemm_tiled import Tiling
 from .product import Product
+from .tiled import Tiling
 
 # Costs are in the time that one compute unit takes for a multiply-add in the fastest portable tile.
 _SECOND_LAUNCH_COST = 1_000_000

@@ -6,18 +6,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import DType
-from .._core.expression import conversion
-from .._core.layout import WIDEST_ACCESS, Layout
-from .._core.loops import Axis, ceil_div, count_of, index_dtype_for, round_up
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.settings import Tile, WarpTile
-from .._tensor import Tensor
-from .map import plan_map
+from ..._core.dtypes import DType
+from ..._core.expression import conversion
+from ..._core.layout import WIDEST_ACCESS, Layout
+from ..._core.loops import Axis, ceil_div, count_of, index_dtype_for, round_up
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.devices.settings import Tile, WarpTile
+from ..._runtime.memory.region import Region
+from ..._runtime.programs.launches import Launch
+from ..common.scratch import Scratch
+from ..map.plan import plan_map
 from .product import OUT, A, B, GemmPlan, Product
-from .scratch import Scratch
 
 _LEAST_REPACKED_ELEMENTS = 2**20
 _USES_THAT_PAY_FOR_ALIGNING = 1000
@@ -143,7 +143,7 @@ def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> 
     if not copies:
         return multiply
 
-    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
         operands = list(tensors)
         for slot, (copy, scratch) in copies.items():
             operands[slot] = scratch.allocate()
@@ -208,7 +208,7 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan
             Launch(kernel, own, tile.group_size, constants | {"first_group": first}, work)
         )
 
-    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
         for launch in launches:
             launch(tensors, scalars)
 

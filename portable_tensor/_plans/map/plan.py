@@ -4,17 +4,17 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._core import loops
-from .._core.expression import Expression
-from .._core.layout import WIDEST_ACCESS, Layout, Shape
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from . import operands as described
-from .nests import capped_groups, in_blocks, nest_constants, stride_constants
-from .operands import Access, Source, Walked, cached_plan
+from ..._core import loops
+from ..._core.expression import Expression
+from ..._core.layout import WIDEST_ACCESS, Layout, Shape
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common import operands as described
+from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
+from ..common.operands import Access, Source, Walked, cached_plan
 
 # Below this extent a transposing tile would be mostly empty.
 _LEAST_TILED_EXTENT = 12

@@ -6,19 +6,19 @@ from typing import Any
 
 import numpy as np
 
-from .._core import loops
-from .._core.layout import Layout
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor
-from . import gemm_packed
-from .gemm import Scaling, plan_product
-from .operands import cached_plan, element_strides
-from .product import A, B, GemmPlan, Product, Structure, Windows
-from .scratch import Scratch
+from ..._core import loops
+from ..._core.layout import Layout
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.operands import cached_plan, element_strides
+from ..common.scratch import Scratch
+from ..gemm import packed
+from ..gemm.plan import Scaling, plan_product
+from ..gemm.product import OUT, A, B, GemmPlan, Product, Structure, Windows
 
 # A CPU packs this much of the columns at a time, so that they are still cached when they are used.
 _BAND_BYTES = 2**22
@@ -83,20 +83,22 @@ def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
     width = loops.round_up(max(_BAND_BYTES // column_bytes, 1), _LEAST_BAND_COLUMNS)
     bands = [(first, min(width, columns - first)) for first in range(0, columns, width)]
     item_rows = device._settings.gemm.item_rows
-    pack_filters, filter_scratch, strides = gemm_packed.plan_pack(device, product, A, 1, item_rows)
+    pack_filters, filter_scratch, strides = packed.plan_pack(device, product, A, 1, item_rows)
     plans = {
         size: _plan_band(device, product, nests, size, strides) for size in {n for _, n in bands}
     }
     column_scratch = plans[bands[0][1]][2]  # of the widest
+    column_bytes = product.columns.strides[OUT] * product.dtypes[OUT].itemsize
 
-    def run(tensors: Sequence[Tensor], scalars: Sequence[Any]) -> None:
+    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
         out, filters, windows = tensors
         packed_filters, packed_columns = filter_scratch.allocate(), column_scratch.allocate()
         pack_filters((packed_filters, filters))
         for first, size in bands:
             pack, multiply, _ = plans[size]
             pack((packed_columns, windows), (np.int64(first),))
-            multiply((out[..., first:], packed_filters, packed_columns), scalars)
+            band = Region(out._buffer, out._offset + first * column_bytes)
+            multiply((band, packed_filters, packed_columns), scalars)
 
     return run
 
@@ -111,7 +113,7 @@ def _plan_band(
         columns=whole.columns._replace(extent=size),
         structure=Structure(saves_memory=True),
     )
-    blocking = gemm_packed.choose(device, product)
+    blocking = packed.choose(device, product)
     kernel = device._programs.kernel(
         "gemm/pack_windows",
         source_dtype=product.dtypes[B],
@@ -140,6 +142,6 @@ def _plan_band(
         Work("conv", "gemm/pack windows", is_call=False),
     )
     # Each group has its own panels.
-    multiply = gemm_packed.plan_multiply(device, product, blocking, (filter_strides, [1]))
+    multiply = packed.plan_multiply(device, product, blocking, (filter_strides, [1]))
     elements = group.extent * panels * width * product.depth.extent
     return pack, multiply, Scratch(device, elements * product.sum_dtype.itemsize)

@@ -1,16 +1,16 @@
 """Plans the softmax of contiguous rows."""
 
-from .._core import loops
-from .._core.dtypes import DType
-from .._core.layout import WIDEST_ACCESS, Layout
-from .._core.loops import ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from . import operands as described
-from .nests import nest_constants
-from .operands import cached_plan
+from ..._core import loops
+from ..._core.dtypes import DType
+from ..._core.layout import WIDEST_ACCESS, Layout
+from ..._core.loops import ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common import operands as described
+from ..common.nests import nest_constants
+from ..common.operands import cached_plan
 
 _ELEMENTS_PER_CPU_ITEM = 2**14
 _MOST_HELD_ELEMENTS = 32
@@ -52,7 +52,7 @@ def plan_softmax(
     packs = loops.power_of_two_above(ceil_div(columns.extent, group_size * lanes))
     held = max(packs, 4) if settings.form == "gpu" and packs * lanes <= _MOST_HELD_ELEMENTS else 0
     kernel = device._programs.kernel(
-        "softmax",
+        "nn/softmax",
         source_dtype=x.dtype,
         out_dtype=out.dtype,
         working_dtype=working,
@@ -70,5 +70,5 @@ def plan_softmax(
         "columns": columns.extent,
         "rows_per_group": rows_per_group,
     }
-    work = Work(operation, "softmax", x.size * (x.dtype.itemsize + out.dtype.itemsize))
+    work = Work(operation, "nn/softmax", x.size * (x.dtype.itemsize + out.dtype.itemsize))
     return Launch(kernel, ceil_div(count_of(rows), rows_per_group), group_size, constants, work)

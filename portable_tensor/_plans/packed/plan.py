@@ -3,25 +3,25 @@
 import math
 from typing import NamedTuple
 
-from .._core import loops
-from .._core.dtypes import DType
-from .._core.expression import Expression
-from .._core.layout import Layout, Shape
-from .._core.loops import ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from . import operands as described
-from .gemm import Scaling
-from .nests import capped_groups, in_blocks, nest_constants, stride_constants
-from .operands import Source, cached_plan
+from ..._core import loops
+from ..._core.dtypes import DType
+from ..._core.expression import Expression
+from ..._core.layout import Layout, Shape
+from ..._core.loops import ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common import operands as described
+from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
+from ..common.operands import Source, cached_plan
+from ..gemm.plan import Scaling
 
 _CPU_RUN = 4096
 _CPU_OUTPUTS_PER_ITEM = 32
 
 
-class Region(NamedTuple):
+class Area(NamedTuple):
     """The part of an n by n matrix that a launch covers: whole rows, or the diagonal."""
 
     shape: Shape
@@ -39,7 +39,7 @@ def plan_elements(
     options: Options,
     operation: str,
     expression: Expression,
-    region: Region,
+    region: Area,
     out: Layout,
     sources: tuple[Source, ...],
 ) -> Launch:

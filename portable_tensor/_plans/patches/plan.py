@@ -3,17 +3,17 @@
 import math
 from typing import Any
 
-from .._core import dtypes, loops
-from .._core.layout import Layout, reshaped
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._core.window import Window
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .nests import capped_groups, in_blocks, nest_constants
-from .operands import cached_plan, element_strides
-from .recipes import accumulator_for
+from ..._core import dtypes, loops
+from ..._core.layout import Layout, reshaped
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.nests import capped_groups, in_blocks, nest_constants
+from ..common.operands import cached_plan, element_strides
+from ..reduce.recipes import accumulator_for
+from .window import Window
 
 _MOST_UNROLLED_TAPS = 9
 _CPU_RUN = 1024

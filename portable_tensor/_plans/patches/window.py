@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from .layout import Shape, ShapeLike, as_extents
+from ..._core.layout import Shape, ShapeLike, as_extents
 
 
 class Window(NamedTuple):

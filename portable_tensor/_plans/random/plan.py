@@ -2,15 +2,15 @@
 
 from typing import Any, Literal, TypeAlias
 
-from .._core import loops
-from .._core.dtypes import DType
-from .._core.loops import ceil_div
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .nests import capped_groups
-from .operands import cached_plan
+from ..._core import loops
+from ..._core.dtypes import DType
+from ..._core.loops import ceil_div
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.nests import capped_groups
+from ..common.operands import cached_plan
 
 # See cl_kernels/random/fill.cl.mako.
 Distribution: TypeAlias = Literal["uniform", "normal", "exponential", "integers", "below"]

@@ -5,21 +5,21 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._core import loops
-from .._core.dtypes import DType
-from .._core.expression import identity
-from .._core.layout import WIDEST_ACCESS, Layout, Shape
-from .._core.loops import Axis, ceil_div, count_of, power_of_two_above, power_of_two_below
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor
-from . import operands as described
-from .nests import in_blocks, nest_constants, stride_constants
-from .operands import Access, Operand, Source, Walked, cached_plan
+from ..._core import loops
+from ..._core.dtypes import DType
+from ..._core.expression import identity
+from ..._core.layout import WIDEST_ACCESS, Layout, Shape
+from ..._core.loops import Axis, ceil_div, count_of, power_of_two_above, power_of_two_below
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common import operands as described
+from ..common.nests import in_blocks, nest_constants, stride_constants
+from ..common.operands import Access, Operand, Source, Walked, cached_plan
+from ..common.scratch import Scratch
 from .recipes import Recipe
-from .scratch import Scratch
 
 _ELEMENTS_PER_CPU_ITEM = 2**15
 _CPU_STRIP_BYTES = 2**13
@@ -36,7 +36,7 @@ class ReducePlan:
 
     def __call__(
         self,
-        outputs: Sequence[Tensor],
+        outputs: Sequence[Region],
         inputs: Sequence[Any],
         finish_scalars: Sequence[Any] = (),
         element_scalars: Sequence[Any] = (),

@@ -5,9 +5,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.expression import Builder, Expression
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import Builder, Expression
 
 
 class Recipe(NamedTuple):

@@ -4,18 +4,19 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes, loops
-from .._core.dtypes import DType
-from .._core.layout import Layout, dense_layout
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor, new_tensor
-from .nests import capped_groups, in_blocks, nest_constants, stride_constants
-from .operands import cached_plan, element_strides
-from .scratch import Scratch
+from ..._core import dtypes, loops
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, dense_layout
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..._tensor.view import Kind, View
+from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
+from ..common.operands import cached_plan, element_strides
+from ..common.scratch import Scratch
 
 _OPERANDS = ("out", "source", "totals", "start", "column")
 _CPU_WIDTH = 512
@@ -71,7 +72,7 @@ class ScanPlan(NamedTuple):
     totals: Scratch | None = None
     upper: "ScanPlan | None" = None
 
-    def __call__(self, out: Tensor, source: Tensor, *heads: Tensor) -> None:
+    def __call__(self, out: Region, source: Region, *heads: Region) -> None:
         totals = source  # a stand-in that is not read
         if self.totalling and self.totals and self.upper:
             totals = self.totals.allocate()
@@ -246,13 +247,14 @@ class PositionsPlan(NamedTuple):
     upper: ScanPlan | None
     placing: Launch
 
-    def __call__(self, flags: Tensor) -> Tensor:
+    def __call__(self, flags: Kind) -> Kind:
         """Waits for the count, which is the result's length."""
-        counts = new_tensor(flags.device, self.counts.shape, self.counts.dtype, dense=True)
+        counts = View._allocate(flags.device, self.counts, self.counts.byte_range()[1])
         self.counting([counts, flags])
         if self.upper:
             self.upper(counts, counts)
-        positions = new_tensor(flags.device, (counts[-1:].item(),), dtypes.int64, dense=True)
+        last = counts._view(Layout((), (), counts.dtype), counts.nbytes - counts.itemsize)
+        positions = flags._new(flags.device, (int(last._download()),), dtypes.int64, dense=True)
         if positions.size:
             self.placing([positions, counts, flags])
         return positions

@@ -1,15 +1,15 @@
 """Plans the search in a sorted table, and the count of the indices that such a search gives."""
 
-from .._core import dtypes, loops
-from .._core.dtypes import DType
-from .._core.layout import Layout, dense_layout
-from .._core.loops import ceil_div
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .nests import capped_groups
-from .operands import cached_plan
+from ..._core import dtypes, loops
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, dense_layout
+from ..._core.loops import ceil_div
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.nests import capped_groups
+from ..common.operands import cached_plan
 
 _CPU_SEARCHES, _GPU_SEARCHES = (16, 128), (4, 1)  # in step, and turns of those for each item
 _LEAST_CPU_TALLY, _TALLIES_PER_CORE = 2**15, 4
@@ -25,7 +25,7 @@ def plan_search(
     together, turns = _CPU_SEARCHES if settings.form == "cpu" else _GPU_SEARCHES
     group_size = 1 if settings.form == "cpu" else settings.group_size
     kernel = device._programs.kernel(
-        "sort/search",
+        "search/sorted",
         dtype=dtype,
         together=together,
         group_size=group_size,
@@ -38,7 +38,7 @@ def plan_search(
         capped_groups(blocks, device, options),
         group_size,
         constants | {"blocks": blocks, "turns": turns},
-        Work("searchsorted", "sort/search", count * (dtype.itemsize + 8)),
+        Work("searchsorted", "search/sorted", count * (dtype.itemsize + 8)),
     )
 
 
@@ -61,7 +61,7 @@ def plan_tally(
         local_bins = room if bins <= room else 0
         table = dense_layout((ceil_div(count, 2**31), bins), dtypes.uint32)
     kernel = device._programs.kernel(
-        "take/tally",
+        "search/tally",
         dtype=dtype,
         group_size=group_size,
         is_cpu=settings.form == "cpu",
@@ -71,5 +71,5 @@ def plan_tally(
         index_dtype=loops.index_dtype_for(max(count, table.size), options.index_dtype),
     )
     constants = {"count": count, "bins": bins, "run": run}
-    work = Work("bincount", "take/tally", count * dtype.itemsize)
+    work = Work("bincount", "search/tally", count * dtype.itemsize)
     return Launch(kernel, ceil_div(count, run), group_size, constants, work), table

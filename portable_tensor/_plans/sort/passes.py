@@ -2,12 +2,12 @@
 
 from typing import Any, NamedTuple
 
-from .._core.dtypes import DType
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor
-from .scratch import Scratch
+from ..._core.dtypes import DType
+from ..._runtime.device import Device
+from ..._runtime.memory.region import Region
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.scratch import Scratch
 
 
 class Pass(NamedTuple):
@@ -76,11 +76,11 @@ class SortPlan(NamedTuple):
     passes: tuple[Pass, ...]
     table: Scratch | None = None
 
-    def __call__(self, result: Tensor, source: Tensor) -> None:
+    def __call__(self, result: Region, source: Region) -> None:
         """The passes write to two sides in turn, so that the last writes to `result`."""
         sorting, passes = self.sorting, len(self.passes)
 
-        def spare(dtype: DType, least_passes: int) -> Tensor:
+        def spare(dtype: DType, least_passes: int) -> Region:
             nbytes = sorting.rows * sorting.length * dtype.itemsize
             return Scratch(sorting.device, nbytes).allocate() if passes >= least_passes else result
 

@@ -1,13 +1,13 @@
 """Plans sorts: by radix for long rows of real numbers, and by merging for all others."""
 
-from .._core import loops
-from .._core.dtypes import DType
-from .._core.loops import ceil_div
-from .._core.options import Options
-from .._runtime.device import Device
-from .operands import cached_plan
-from .scratch import Scratch
-from .sort_passes import Pass, Sorting, SortPlan
+from ..._core import loops
+from ..._core.dtypes import DType
+from ..._core.loops import ceil_div
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..common.operands import cached_plan
+from ..common.scratch import Scratch
+from .passes import Pass, Sorting, SortPlan
 
 _CPU_MERGE_TILE = 2048
 _CPU_RADIX_TILE = 2**16

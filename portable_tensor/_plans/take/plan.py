@@ -3,15 +3,15 @@
 import math
 from typing import Any, Literal, TypeAlias
 
-from .._core import dtypes, loops
-from .._core.layout import Layout, dense_layout
-from .._core.loops import Axis, ceil_div, count_of
-from .._core.options import Options
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .nests import capped_groups, in_blocks, nest_constants, stride_constants
-from .operands import cached_plan, element_strides
+from ..._core import dtypes, loops
+from ..._core.layout import Layout, dense_layout
+from ..._core.loops import Axis, ceil_div, count_of
+from ..._core.options import Options
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
+from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
+from ..common.operands import cached_plan, element_strides
 
 _WORDS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "uint4"}
 _ELEMENTS_PER_CPU_ITEM = 2**13

@@ -5,9 +5,10 @@ import os
 from dataclasses import dataclass
 from typing import Any
 
-from .._core.errors import ConfigError
-from .._core.loops import power_of_two_below
-from . import config_file, folders
+from ..._core.errors import ConfigError
+from ..._core.loops import power_of_two_below
+from .. import folders
+from . import config_file
 from .config_file import SECTIONS, ConfigFile
 from .discovery import KINDS, Found
 from .settings import TENSOR_CORE_DTYPES, Limits, Settings, Tile, WarpTile

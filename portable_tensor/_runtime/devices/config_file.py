@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, NoReturn
 
-from .._core.errors import ConfigError
+from ..._core.errors import ConfigError
 from .discovery import KINDS, Found
 from .settings import SWITCH, TEXT, Rule, Settings, one_of, whole
 

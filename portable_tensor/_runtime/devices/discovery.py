@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 
 import pyopencl as cl
 
-from . import drivers, forking
+from .. import forking
+from . import drivers
 
 KINDS = ("gpu", "integrated", "accelerator", "cpu", "simulator")
 

@@ -9,7 +9,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from . import folders
+from .. import folders
 
 GPU_DRIVERS = {
     "NVIDIA": "the NVIDIA driver, which includes OpenCL (Debian: nvidia-opencl-icd). In a "

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._core import dtypes
+from ..._core import dtypes
 
 # The modes of the tensor cores, and the dtype that each multiplies.
 TENSOR_CORE_DTYPES = {

@@ -10,9 +10,9 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from .._core.errors import DeviceError
-from .._core.tracing import current_trace
-from .commands import Buffer, Commands
+from ..._core.errors import DeviceError
+from ..._core.tracing import current_trace
+from ..commands import Buffer, Commands
 
 _BYTE = np.dtype(np.uint8)
 _LEAST_BYTES_IN_HUGE_PAGES = 2**22

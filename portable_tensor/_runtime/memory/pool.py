@@ -13,10 +13,10 @@ import numpy as np
 import pyopencl as cl
 import pyopencl.tools
 
-from .._core.errors import ConfigError
-from .commands import Buffer, Commands
+from ..._core.errors import ConfigError
+from ..commands import Buffer, Commands
+from ..devices.settings import TransferSettings
 from .host_memory import SharedBuffer, use_huge_pages
-from .settings import TransferSettings
 from .staging import Staging
 
 # As a float of any width this is a NaN.

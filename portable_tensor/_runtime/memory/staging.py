@@ -15,10 +15,10 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.tracing import current_trace
-from .commands import Buffer, Commands
+from ..._core.tracing import current_trace
+from ..commands import Buffer, Commands
+from ..devices.settings import TransferSettings
 from .host_memory import allocate_pinned, is_pinned
-from .settings import TransferSettings
 
 Bytes: TypeAlias = NDArray[np.uint8]
 Item = TypeVar("Item")

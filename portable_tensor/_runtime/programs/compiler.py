@@ -10,9 +10,11 @@ from typing import Any
 import pyopencl as cl
 from pyopencl import _cl
 
-from .._core.errors import KernelBuildError
-from . import debug, drivers, folders, profiler, templates
-from .commands import Commands
+from ..._core.errors import KernelBuildError
+from .. import debug, folders, profiler
+from ..commands import Commands
+from ..devices import drivers
+from . import templates
 from .launches import Kernel
 
 _MOST_KERNELS = 2048

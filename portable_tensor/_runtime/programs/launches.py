@@ -3,25 +3,19 @@
 import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Protocol
+from typing import Any
 
 import pyopencl as cl
 
-from .._core.tracing import current_trace
-from . import debug, profiler
-from .commands import Buffer, Commands
-from .profiler import Work
+from ..._core.tracing import current_trace
+from .. import debug, profiler
+from ..commands import Commands
+from ..memory.region import Region
+from ..profiler import Work
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
 _FORMATS = {"int": "i", "uint": "I", "long": "q", "ulong": "Q"}
 _pack_offset = struct.Struct("q").pack
-
-
-class Region(Protocol):
-    """A place in device memory: in practice, a tensor."""
-
-    _buffer: Buffer
-    _offset: int
 
 
 class Kernel:

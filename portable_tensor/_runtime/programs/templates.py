@@ -6,13 +6,13 @@ from typing import Any
 
 from mako.lookup import TemplateLookup
 
-from .._core import dtypes
-from .._core.cl_types import ClType
-from .._core.dtypes import DType
-from .._core.expression import Expression
-from .._core.special_ops import OPERATIONS
-from . import folders
-from .settings import Quirks
+from ..._core import dtypes
+from ..._core.cl_types import ClType
+from ..._core.dtypes import DType
+from ..._core.expression import Expression
+from ..._core.special_ops import OPERATIONS
+from .. import folders
+from ..devices.settings import Quirks
 
 
 @functools.cache

@@ -2,31 +2,20 @@
 
 from collections.abc import Callable
 
-from .._runtime.device import Device
-from . import (
-    arrays,
-    estimators,
-    factorisations,
-    fourier,
-    networks,
-    overheads,
-    products,
-    random_numbers,
-    scans,
-    spectra,
-)
+from ..._runtime.device import Device
+from .rows import estimators, factorisations, fft, gemm, map, nn, overheads, random, scan, spectral
 from .timing import Contest
 
 _SUITES = (
-    products,
-    arrays,
+    gemm,
+    map,
     overheads,
     factorisations,
-    spectra,
-    scans,
-    fourier,
-    random_numbers,
-    networks,
+    spectral,
+    scan,
+    fft,
+    random,
+    nn,
     estimators,
 )
 

@@ -4,9 +4,9 @@ import dataclasses
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 
-from .._runtime import selection
-from .._runtime.device import Device
-from .._sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, described, reply, requests
+from ..._runtime import selection
+from ..._runtime.device import Device
+from ..sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, described, reply, requests
 from .catalogue import workloads_for
 from .results import Peer, Result
 from .timing import Contest, Runner, best_seconds

@@ -4,7 +4,7 @@ import functools
 import importlib
 from typing import Any
 
-from .._runtime.device import Device
+from ..._runtime.device import Device
 
 
 def installed(name: str) -> Any:

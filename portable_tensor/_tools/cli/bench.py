@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from .._bench import catalogue, chart, measuring, results, tables
-from .._bench.results import Machine
-from .._core.files import replacing
-from .._runtime import selection
+from ..._core.files import replacing
+from ..._runtime import selection
+from ..bench import catalogue, chart, measuring, results, tables
+from ..bench.results import Machine
 from . import common
 
 

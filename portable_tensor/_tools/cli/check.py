@@ -13,11 +13,11 @@ from xml.etree import ElementTree
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from .._core.files import replacing
-from .._runtime.device import Device
-from .._sweep.catalogue import Outcome
-from .._sweep.supervisor import STARTUP, DeviceReport, sweep
-from .._sweep.worker import Order
+from ..._core.files import replacing
+from ..._runtime.device import Device
+from ..sweep.catalogue import Outcome
+from ..sweep.supervisor import STARTUP, DeviceReport, sweep
+from ..sweep.worker import Order
 from . import common
 
 

@@ -10,8 +10,9 @@ from rich import box
 from rich.console import Console
 from rich.table import Table
 
-from .._runtime import drivers, selection
-from .._runtime.device import Device
+from ..._runtime import selection
+from ..._runtime.device import Device
+from ..._runtime.devices import drivers
 
 
 class UsageError(Exception):

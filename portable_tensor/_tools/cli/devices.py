@@ -2,7 +2,7 @@
 
 import argparse
 
-from .._runtime import folders, selection
+from ..._runtime import folders, selection
 from . import common
 
 

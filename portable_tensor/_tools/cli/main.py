@@ -4,7 +4,7 @@ import argparse
 import sys
 from collections.abc import Sequence
 
-from .._core.errors import ConfigError, DeviceError
+from ..._core.errors import ConfigError, DeviceError
 from . import bench, check, common, devices, tune
 
 _COMMANDS = {"devices": devices, "check": check, "bench": bench, "tune": tune}

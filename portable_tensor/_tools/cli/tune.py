@@ -11,10 +11,11 @@ from typing import Any
 from rich.progress import Progress, ProgressColumn, Task, TextColumn, TimeElapsedColumn
 from rich.progress_bar import ProgressBar
 
-from .._runtime import config_file, folders, selection
-from .._tune import saving
-from .._tune.search import Finding, Search
-from .._tune.studies import FAMILIES, studies_for
+from ..._runtime import folders, selection
+from ..._runtime.devices import config_file
+from ..tune import saving
+from ..tune.search import Finding, Search
+from ..tune.studies import FAMILIES, studies_for
 from . import common
 
 

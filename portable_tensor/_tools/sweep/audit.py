@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import pyopencl as cl
 
-from .._runtime.device import Device
+from ..._runtime.device import Device
 from .comparing import require
 
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._runtime.device import Device
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._runtime.device import Device
 
 INDEX_DTYPES = (dtypes.int32, dtypes.int64)
 

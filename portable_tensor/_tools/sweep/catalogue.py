@@ -10,55 +10,61 @@ import numpy as np
 
 import portable_tensor as pt
 
-from .._runtime.profiler import VariantLog, listening
+from ..._runtime.profiler import VariantLog, listening
 from .audit import audited
-from .case import Case, Menu
-from .comparing import Mismatch
-from .families import (
-    custom,
+from .behaviour import (
+    copies,
     defaults,
-    edges,
-    elementwise,
+    edge_cases,
     exchange,
-    factorisations,
     faults,
-    fourier,
     kaldi,
-    matrices,
-    movement,
-    networks,
-    patches,
-    products,
-    random_numbers,
-    reductions,
-    scans,
     scenarios,
-    selection,
-    sorting,
-    special,
-    spectra,
     standard,
     statistics,
     transfers,
 )
+from .case import Case, Menu
+from .comparing import Mismatch
+from .families import (
+    correlate,
+    custom,
+    factorisations,
+    fft,
+    gemm,
+    map,
+    nn,
+    packed,
+    patches,
+    random,
+    reduce,
+    scan,
+    search,
+    sort,
+    special,
+    spectral,
+    take,
+)
 from .trial import Trial
 
 _MODULES = (
-    movement,
-    elementwise,
-    reductions,
-    products,
+    copies,
+    map,
+    reduce,
+    gemm,
     patches,
-    sorting,
-    random_numbers,
-    matrices,
+    sort,
+    random,
+    packed,
     factorisations,
-    spectra,
+    spectral,
     custom,
-    networks,
-    scans,
-    selection,
-    fourier,
+    nn,
+    scan,
+    take,
+    search,
+    fft,
+    correlate,
     special,
     standard,
     statistics,
@@ -66,7 +72,7 @@ _MODULES = (
     transfers,
     faults,
     defaults,
-    edges,
+    edge_cases,
     scenarios,
     kaldi,
 )

@@ -12,7 +12,7 @@ import traceback
 from collections.abc import Iterator, Mapping
 from typing import Any, Self
 
-from .._runtime import debug, processes
+from ..._runtime import debug, processes
 
 LEAST_STARTUP_SECONDS = 60
 # Drivers print to the same stream.

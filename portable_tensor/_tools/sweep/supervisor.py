@@ -10,7 +10,7 @@ from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-from .._runtime.device import Device
+from ..._runtime.device import Device
 from . import worker
 from .catalogue import Outcome
 from .child import LEAST_STARTUP_SECONDS, Child, ChildDied

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .._core.dtypes import DType
-from .._core.layout import Shape
+from ..._core.dtypes import DType
+from ..._core.layout import Shape
 from .comparing import bytes_of, compare, compare_bits, require
 
 # "mixed" alternates C and F between an operation's operands.

@@ -6,8 +6,8 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._runtime.device import Device
-from .._runtime.settings import Limits, Tile
+from ..._runtime.device import Device
+from ..._runtime.devices.settings import Limits, Tile
 
 Change = dict[str, Any]
 

@@ -8,10 +8,10 @@ from typing import Any
 import tomlkit
 from tomlkit.items import AoT, InlineTable
 
-from .._core.errors import ConfigError
-from .._core.files import replacing
-from .._runtime import config_file
-from .._runtime.discovery import Found
+from ..._core.errors import ConfigError
+from ..._core.files import replacing
+from ..._runtime.devices import config_file
+from ..._runtime.devices.discovery import Found
 from .candidates import Change
 
 _NOTE = "by `portable-tensor tune`, which may change this entry. Your other entries win."

@@ -6,9 +6,9 @@ from collections.abc import Callable, Generator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from .._runtime import config, config_file
-from .._runtime.device import Device
-from .._sweep.child import Child, ChildDied
+from ..._runtime.device import Device
+from ..._runtime.devices import config, config_file
+from ..sweep.child import Child, ChildDied
 from . import candidates, verdict, worker
 from .candidates import Change
 from .studies import FAMILIES, Study

@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from .._core import dtypes
-from .._runtime.config_file import SECTIONS
-from .._runtime.device import Device
-from .._runtime.settings import TENSOR_CORE_DTYPES
+from ..._core import dtypes
+from ..._runtime.device import Device
+from ..._runtime.devices.config_file import SECTIONS
+from ..._runtime.devices.settings import TENSOR_CORE_DTYPES
 from . import candidates, workloads
 from .candidates import Change
 from .workloads import Sizes, Workload
@@ -50,7 +50,7 @@ def _products(device: Device) -> Iterator[Study]:
             "gemm",
             candidates.cpu_products,
             lambda sizes: product_of(usable[0], sizes) + product_of(widest, sizes)[:1],
-            ["products/matmul/*/odd/*", "products/gemm", "networks/conv", "factorisations/inv_spd"],
+            ["gemm/matmul/*/odd/*", "gemm/gemm", "nn/conv", "factorisations/inv_spd"],
             weight=6,
         )
         return
@@ -60,7 +60,7 @@ def _products(device: Device) -> Iterator[Study]:
             f"gemm.{key}",
             functools.partial(candidates.tile_lists, key),
             functools.partial(product_of, dtype),
-            [f"products/tile/{dtype}/*/0/*"],
+            [f"gemm/tile/{dtype}/*/0/*"],
             weight=16 // dtype.itemsize,
         )
     for mode, dtype in TENSOR_CORE_DTYPES.items():
@@ -70,7 +70,7 @@ def _products(device: Device) -> Iterator[Study]:
                 f"tensor_cores.{mode}",
                 functools.partial(candidates.tile_lists, mode),
                 functools.partial(product_of, dtype, precision=precision),
-                [f"products/cores/{dtype}/{mode}/*/0/*"],
+                [f"gemm/cores/{dtype}/{mode}/*/0/*"],
                 weight=2,
             )
 
@@ -83,17 +83,17 @@ def studies_for(device: Device) -> list[Study]:
             "map",
             _by_form("group_size tile", "tile lanes"),
             workloads.maps,
-            ["copies/copy/*/mixed/*", "arithmetic/add", "matrices/packed"],
+            ["copies/copy/*/mixed/*", "arithmetic/add", "packed/packed"],
         ),
         Study(
             "reduce",
             _by_form("group_size groups_per_unit", "lanes"),
             workloads.reductions,
-            ["reductions/var", "reductions/argmax", "networks/softmax"],
+            ["reduce/var", "reduce/argmax", "nn/softmax"],
         ),
-        Study("scan", _by_form(), workloads.scans, ["scans/running", "scans/nonzero"]),
-        Study("sort", _by_form(), workloads.sorts, ["sorting/order", "sorting/long_rows"]),
-        Study("fft", _by_form(), workloads.transforms, ["fourier/fft-lengths", "fourier/rfftn"]),
+        Study("scan", _by_form(), workloads.scans, ["scan/running", "scan/nonzero"]),
+        Study("sort", _by_form(), workloads.sorts, ["sort/order", "sort/long_rows"]),
+        Study("fft", _by_form(), workloads.transforms, ["fft/fft-lengths", "fft/rfftn"]),
         Study("patches", _by_form(), workloads.windows, ["patches/im2col", "patches/col2im"]),
         Study("random", _by_form(), workloads.draws, ["random/values", "random/integers"]),
         Study(
@@ -102,7 +102,7 @@ def studies_for(device: Device) -> list[Study]:
             workloads.factorisations,
             ["factorisations/inv_spd", "factorisations/solve"],
         ),
-        Study("spectral", _by_form(), workloads.decompositions, ["spectra/eigh", "spectra/svd"]),
+        Study("spectral", _by_form(), workloads.decompositions, ["spectral/eigh", "spectral/svd"]),
         Study(
             "transfer", _staging, workloads.transfers, ["transfers/upload", "transfers/download"]
         ),

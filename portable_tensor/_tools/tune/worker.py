@@ -12,11 +12,11 @@ import numpy as np
 
 import portable_tensor as pt
 
-from .._runtime import config_file
-from .._runtime.memory import Memory
-from .._sweep.catalogue import cases_for, matching, run_case
-from .._sweep.child import described, reply, requests
-from .._sweep.comparing import Mismatch, require
+from ..._runtime.devices import config_file
+from ..._runtime.memory.pool import Memory
+from ..sweep.catalogue import cases_for, matching, run_case
+from ..sweep.child import described, reply, requests
+from ..sweep.comparing import Mismatch, require
 from . import verdict
 from .studies import Study, studies_for
 from .workloads import sizes_for

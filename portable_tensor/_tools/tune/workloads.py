@@ -9,8 +9,11 @@ from numpy.typing import DTypeLike, NDArray
 
 import portable_tensor as pt
 
-from .._bench.runners import has_room, normal
-from .._reference import networks, patches, residuals, spectra
+from ..bench.runners import has_room, normal
+from ..reference import factorisations as residuals
+from ..reference import nn as networks
+from ..reference import patches
+from ..reference import spectral as spectra
 
 
 class Sizes(NamedTuple):

@@ -4,12 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from .._core.loops import ceil_div
-from .._launch.spectral import Job
-from .._ops.arithmetic import conj
-from .._ops.copying import assign
-from .._ops.products import gemm
-from .._tensor import Tensor
+from ..._core.loops import ceil_div
+from ..._numpy.base.copies import assign
+from ..._numpy.base.tensor import Tensor
+from ..._numpy.gemm.matmul import gemm
+from ..._numpy.map.arithmetic import conj
+from .job import Job
 
 _PANEL = 32
 _BLOCK = 64  # reflectors that are applied together

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.loops import ceil_div
-from .._tensor import Tensor
-from .spectral import Job
+from ..._core import dtypes
+from ..._core.loops import ceil_div
+from ..._numpy.base.tensor import Tensor
+from .job import Job
 
 _MOST_SWEEPS = 60
 _LARGEST_BLOCK = 32

@@ -1,72 +1,24 @@
-"""Shapes and launches the kernels of cl_kernels/spectral/, and moves matrices to and from lines.
+"""Launches the kernels of cl_kernels/spectral/, and moves matrices to and from lines.
 
 Lines are a dense tensor (matrices, columns, pitch): see cl_kernels/spectral/lines.cl.mako.
 """
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.layout import Layout, Shape, dense_layout
-from .._core.loops import ceil_div
-from .._runtime.device import Device
-from .._runtime.launches import Launch
-from .._runtime.profiler import Work
-from .._tensor import Tensor, allocate
-from .operands import cached_plan, element_strides
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, Shape, dense_layout
+from ..._core.loops import ceil_div
+from ..._numpy.base.tensor import Tensor, allocate
+from ..._plans.common.operands import cached_plan, element_strides
+from ..._plans.spectral.plan import Team, line_team, plan_step, unit_team
+from ..._runtime.device import Device
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import Launch
 
-_CPU_VECTOR_BYTES = 64
-_SHORTEST_VECTOR_LINE = 32  # padding would swell shorter ones
-_CPU_UNITS_PER_ITEM = 32
-_GPU_UNITS_PER_GROUP = 64
-_LOCAL_BYTES_PER_ITEM = 64  # four doubles, and as much to spare
 _EXPONENT_BIAS = 2048  # BIAS in lines.cl.mako
 _MEASURED_RUN = 128  # long, as each run ends in an atomic operation
-
-
-class Team(NamedTuple):
-    """A work-group's shape. A crew of its items shares a line."""
-
-    dtype: DType
-    group_size: int
-    crew_size: int = 1
-    lanes: int = 1
-    units_per_item: int = 1
-
-    @property
-    def crews(self) -> int:
-        return self.group_size // self.crew_size
-
-
-def _largest_group(device: Device) -> int:
-    settings = device._settings
-    most = min(settings.spectral.group_size, settings.limits.local_memory // _LOCAL_BYTES_PER_ITEM)
-    return 1 << (most.bit_length() - 1)
-
-
-@cached_plan
-def _line_team(device: Device, dtype: DType, length: int) -> Team:
-    if device._settings.spectral.form == "cpu":
-        is_long = length >= _SHORTEST_VECTOR_LINE
-        return Team(dtype, 1, lanes=_CPU_VECTOR_BYTES // dtype.itemsize if is_long else 1)
-    group_size = min(_largest_group(device), 32) if length <= 16 else _largest_group(device)
-    return Team(
-        dtype, group_size, min(4 if length <= 16 else 8 if length <= 128 else 32, group_size)
-    )
-
-
-@cached_plan
-def _plan(
-    device: Device,
-    work: Work,
-    team: Team,
-    groups: int,
-    variant: tuple[tuple[str, Any], ...],
-    constants: tuple[tuple[str, int], ...],
-) -> Launch:
-    kernel = device._programs.kernel(work.variant, team=team, **dict(variant))
-    return Launch(kernel, groups, team.group_size, dict(constants), work)
 
 
 @cached_plan
@@ -100,15 +52,12 @@ class Job:
 
     def line_team(self, length: int) -> Team:
         """For lines of this length or pitch."""
-        return _line_team(self.device, self.dtype, length)
+        return line_team(self.device, self.dtype, length)
 
     def unit_team(self, dtype: DType | None = None, is_wide: bool = False) -> Team:
         """For kernels whose items work alone."""
         dtype = self.dtype if dtype is None else dtype
-        if self.is_cpu:
-            lanes = _CPU_VECTOR_BYTES // dtype.itemsize if is_wide else 1
-            return Team(dtype, 1, 1, lanes, _CPU_UNITS_PER_ITEM)
-        return Team(dtype, min(_GPU_UNITS_PER_GROUP, _largest_group(self.device)))
+        return unit_team(self.device, dtype, is_wide)
 
     def pitch(self, length: int) -> int:
         lanes = self.line_team(length).lanes
@@ -125,7 +74,7 @@ class Job:
     ) -> Launch:
         work = Work(self.operation, f"spectral/{template}", is_call=not self._has_begun)
         self._has_begun = True
-        return _plan(
+        return plan_step(
             self.device, work, team, groups, tuple((variant or {}).items()), (*constants.items(),)
         )
 

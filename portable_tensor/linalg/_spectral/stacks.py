@@ -6,14 +6,14 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._launch.recipes import accumulator_for
-from .._launch.spectral import Job
-from .._ops.checks import common_device, require_short_loops
-from .._ops.copying import aligned, as_tensor, astype, copyto
-from .._ops.creation import eye
-from .._tensor import Tensor
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._numpy.arrays.creation import eye
+from ..._numpy.base.checks import common_device, require_short_loops
+from ..._numpy.base.copies import aligned, as_tensor, astype, copyto
+from ..._numpy.base.tensor import Tensor
+from ..._plans.reduce.recipes import accumulator_for
+from .job import Job
 
 
 def inexact_dtype(x: Tensor, operation: str) -> DType:

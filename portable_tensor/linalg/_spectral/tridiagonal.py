@@ -4,10 +4,10 @@ import itertools
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.loops import ceil_div
-from .._tensor import Tensor
-from .spectral import Job
+from ..._core import dtypes
+from ..._core.loops import ceil_div
+from ..._numpy.base.tensor import Tensor
+from .job import Job
 
 # Below these sizes of the trailing matrix, a step takes one group less time than a launch does.
 _CPU_LONE_SIZE = 640

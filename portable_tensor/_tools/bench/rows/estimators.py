@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .runners import array_peer, normal, our_runner
-from .timing import Contest
+from ..runners import array_peer, normal, our_runner
+from ..timing import Contest
 
 _ROWS, _FEATURES, _CLUSTERS = 200_000, 128, 4
 _TOLERANCE = 1e-3  # of the largest value, against a fit in float64

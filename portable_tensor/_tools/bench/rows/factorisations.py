@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .._reference import residuals
-from . import peers
-from .runners import normal, our_runner, torch_peer
-from .timing import Contest, Runner
+from ...reference import factorisations as residuals
+from .. import peers
+from ..runners import normal, our_runner, torch_peer
+from ..timing import Contest, Runner
 
 
 def _rivals(

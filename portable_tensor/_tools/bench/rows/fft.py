@@ -10,9 +10,9 @@ import numpy as np
 
 import portable_tensor as pt
 
-from . import peers
-from .runners import array_peer, normal, our_runner
-from .timing import Contest, Runner
+from .. import peers
+from ..runners import array_peer, normal, our_runner
+from ..timing import Contest, Runner
 
 
 def _transform(name: str, shape: tuple[int, ...], device: pt.Device) -> Contest:

@@ -9,10 +9,10 @@ import numpy as np
 
 import portable_tensor as pt
 
-from .._core.layout import Shape
-from . import clblast
-from .runners import array_peer, has_room, normal
-from .timing import Contest, Runner
+from ...._core.layout import Shape
+from .. import clblast
+from ..runners import array_peer, has_room, normal
+from ..timing import Contest, Runner
 
 _TF32_EPSILON = 2.0**-10
 _CHECKED_ROWS = 64

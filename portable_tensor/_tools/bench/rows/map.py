@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .._reference import patches as reference
-from . import peers
-from .runners import array_peer, has_room, normal, our_runner, torch_peer, unless_equal
-from .timing import Contest, Runner
+from ...reference import patches as reference
+from .. import peers
+from ..runners import array_peer, has_room, normal, our_runner, torch_peer, unless_equal
+from ..timing import Contest, Runner
 
 
 def _exact(function: Callable[..., Any], operands: int, side: int, device: pt.Device) -> Contest:

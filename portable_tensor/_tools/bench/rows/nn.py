@@ -8,10 +8,11 @@ import numpy as np
 
 import portable_tensor as pt
 
-from .._reference import networks as reference
-from . import peers, resnet
-from .runners import array_peer, has_room, normal, our_runner, torch_peer, unless_equal
-from .timing import Contest, Runner
+from ...reference import nn as reference
+from .. import peers
+from ..runners import array_peer, has_room, normal, our_runner, torch_peer, unless_equal
+from ..timing import Contest, Runner
+from . import resnet
 
 
 def _fused_chain(side: int, device: pt.Device) -> Contest:

@@ -9,9 +9,9 @@ import numpy as np
 
 import portable_tensor as pt
 
-from . import peers
-from .runners import array_peer, has_room, normal, our_runner, unless_equal
-from .timing import Contest, Runner
+from .. import peers
+from ..runners import array_peer, has_room, normal, our_runner, unless_equal
+from ..timing import Contest, Runner
 
 
 def _adds(x: Any) -> Any:

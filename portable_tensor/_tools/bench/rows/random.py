@@ -8,9 +8,9 @@ import numpy as np
 
 import portable_tensor as pt
 
-from . import peers
-from .runners import array_peer, normal, our_runner
-from .timing import Contest, Runner
+from .. import peers
+from ..runners import array_peer, normal, our_runner
+from ..timing import Contest, Runner
 
 _CHECKED = 2**22  # values of a draw
 

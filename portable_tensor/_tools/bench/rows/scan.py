@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .runners import array_peer, has_room, normal, our_runner, unless_equal
-from .timing import Contest
+from ..runners import array_peer, has_room, normal, our_runner, unless_equal
+from ..timing import Contest
 
 
 def _cumulative_sum(shape: tuple[int, ...], axis: int | None, device: pt.Device) -> Contest:

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from .._core.layout import Shape
-from .._reference.residuals import LIMIT
-from .._reference.spectra import adjoint, orthogonality, product_residual
-from . import peers
-from .runners import normal, our_runner, torch_peer
-from .timing import Contest, Runner
+from ...._core.layout import Shape
+from ...reference.factorisations import LIMIT
+from ...reference.spectral import adjoint, orthogonality, product_residual
+from .. import peers
+from ..runners import normal, our_runner, torch_peer
+from ..timing import Contest, Runner
 
 
 def _rivals(

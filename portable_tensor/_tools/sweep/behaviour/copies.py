@@ -8,8 +8,8 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ...._core import dtypes
+from ...._core.dtypes import DType
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require
 from ..trial import LAYOUTS, Trial

@@ -10,8 +10,8 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ...._core import dtypes
+from ...._core.dtypes import DType
 from ..calls import CALLS, Call
 from ..case import Case, Menu
 from ..comparing import compare, require
@@ -140,14 +140,10 @@ def wider_output(trial: Trial) -> None:
 
 def wider_values_at(trial: Trial) -> None:
     x = pt.asarray([50, 50], pt.int32)
-    getattr(pt.minimum, "at")(  # noqa: B009
-        x, [0, 0], np.array([2**40, 60])
-    )
+    pt.minimum.at(x, [0, 0], np.array([2**40, 60]))
     trial.expect(x, np.array([50, 50], np.int32))
     small = pt.full(2, 2**-10, pt.float16)
-    getattr(pt.multiply, "at")(  # noqa: B009
-        small, [0], np.array([2**17], np.float32)
-    )
+    pt.multiply.at(small, [0], np.array([2**17], np.float32))
     trial.expect(small, np.array([128, 2**-10], np.float16))
 
 

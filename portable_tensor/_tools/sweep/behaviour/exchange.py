@@ -12,8 +12,8 @@ import pyopencl.array
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ...._core import dtypes
+from ...._core.dtypes import DType
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require
 from ..trial import Trial

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
+from ...._core import dtypes
 from ..calls import CALLS, SIDE, Call
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require

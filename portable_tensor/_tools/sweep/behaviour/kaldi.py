@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._reference import residuals
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...reference import factorisations as residuals
 from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import epsilon, require, widened
+from ..families.packed import expect_product, sum_tolerance
 from ..trial import Trial
-from .matrices import expect_product, sum_tolerance
 
 
 def _pitched(trial: Trial, values: NDArray[Any], order: str) -> pt.Tensor:

@@ -9,9 +9,9 @@ import pyopencl as cl
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._reference import patches as reference
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...reference import patches as reference
 from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import compare_bits, require
 from ..trial import Trial

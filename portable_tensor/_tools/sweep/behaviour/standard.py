@@ -8,9 +8,9 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require
 from ..trial import Trial

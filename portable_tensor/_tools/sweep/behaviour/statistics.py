@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
-from ..._statistics.quantiles import METHODS
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
+from ...._numpy.statistics.quantiles import METHODS
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
 from ..trial import Trial

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ...._core import dtypes
+from ...._core.dtypes import DType
 from ..case import Case, Menu
 from ..comparing import bytes_of, compare_bits
 from ..trial import LAYOUTS, Trial

@@ -8,12 +8,12 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ...._core import dtypes
+from ...._core.dtypes import DType
 from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import compare, compare_bits, require, widened
 from ..trial import LAYOUTS, Trial
-from .matrices import sum_tolerance
+from .packed import sum_tolerance
 
 _SHAPE = (35, 67)
 _NUMPY_MODES: dict[Any, Any] = {

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
-from ..._ops.checks import largest_factor
-from ..._reference import residuals
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
+from ...._numpy.base.checks import largest_factor
+from ...reference import factorisations as residuals
 from ..case import Case, Menu
 from ..comparing import Mismatch, compare, compare_bits, epsilon, require, widened
 from ..trial import LAYOUTS, Trial

@@ -1,4 +1,4 @@
-"""Fourier transforms, their frequencies, and the convolution of sequences."""
+"""Fourier transforms and their frequencies."""
 
 import functools
 import math
@@ -9,11 +9,11 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
 from ..case import Case, Menu
-from ..comparing import compare, epsilon, require, widened
+from ..comparing import compare, epsilon, widened
 from ..trial import Trial
 
 _REALS = (dtypes.float32, dtypes.float64)
@@ -109,38 +109,9 @@ def _check_shift(name: str, trial: Trial, dtype: DType, layout: str) -> None:
         trial.expect(getattr(pt.fft, name)(x, axes=axes), getattr(np.fft, name)(values, axes))
 
 
-def _check_sequences(name: str, trial: Trial, dtype: DType, layout: str) -> None:
-    function, twin = getattr(pt, name), getattr(np, name)
-    for lengths in ((2500, 6), (4, 7), (150, 151), (1, 1)):
-        a, v = (trial.values((length,), dtype) for length in lengths)
-        for mode in ("full", "same", "valid"):
-            result = function(trial.operand(a, layout), trial.operand(v, layout), mode)
-            expected = twin(widened(a), widened(v), mode)
-            tolerance = 0.0
-            if dtype.kind in "fc":
-                size = twin(np.abs(widened(a)), np.abs(widened(v)), mode)
-                tolerance = (2 + math.sqrt(min(lengths))) * epsilon(dtype) * size
-            trial.expect(result, expected, tolerance, dtype)
-
-
-def _check_many_taps(trial: Trial) -> None:
-    """More than some drivers' loops take."""
-    a, v = (trial.rng.integers(-3, 4, length).astype(np.float32) for length in (20_000, 17_000))
-    trial.expect(pt.convolve(a, v, "same"), np.convolve(a, v, "same"))
-
-
-def _check_infinite_taps(trial: Trial) -> None:
-    a, v = np.arange(1, 99, dtype=np.float32), np.array([np.inf, 1, 2], np.float32)
-    result = pt.convolve(a, v)
-    require(np.isfinite(result.numpy()[-2:]).all(), "an infinite tap reached past the signal")
-    trial.expect(result, np.convolve(a, v))
-
-
 def _transforms(menu: Menu) -> Iterator[Case]:
     def cross(name: str, suffix: str, *choices: Any) -> Iterator[Case]:
-        return menu.cross(
-            "fourier", name + suffix, functools.partial(_check, name), _REALS, *choices
-        )
+        return menu.cross("fft", name + suffix, functools.partial(_check, name), _REALS, *choices)
 
     for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
         yield from cross(name, "", tuple(_LINES)[:5], ("C", "F", "offset", "strided"))
@@ -156,26 +127,17 @@ def _transforms(menu: Menu) -> Iterator[Case]:
         ("fft", "long"),
     ):
         check = functools.partial(_check, name)
-        yield Case("fourier", name, check, (dtypes.float32, problem, "C"))
+        yield Case("fft", name, check, (dtypes.float32, problem, "C"))
     if menu.full:
-        yield Case(
-            "fourier", "fft-three-passes", _check_three_passes, (dtypes.float32,), None, True
-        )
+        yield Case("fft", "fft-three-passes", _check_three_passes, (dtypes.float32,), None, True)
 
 
 def cases(menu: Menu) -> Iterator[Case]:
     yield from _transforms(menu)
     others = (dtypes.float32, dtypes.bool_, dtypes.int16, dtypes.float16, dtypes.complex128)
-    yield from menu.cross("fourier", "fft-operands", _check_operands, others)
+    yield from menu.cross("fft", "fft-operands", _check_operands, others)
     for name in ("fftfreq", "rfftfreq"):
-        yield from menu.cross("fourier", name, functools.partial(_check_frequencies, name), _REALS)
+        yield from menu.cross("fft", name, functools.partial(_check_frequencies, name), _REALS)
     for name in ("fftshift", "ifftshift"):
         check = functools.partial(_check_shift, name)
-        yield from menu.cross("fourier", name, check, others, ("C", "strided"))
-    summed = (*others, dtypes.float64, dtypes.complex64, dtypes.int64)
-    for name in ("convolve", "correlate"):
-        check = functools.partial(_check_sequences, name)
-        yield from menu.cross("fourier", name, check, summed, ("offset", "strided"))
-    yield Case("fourier", "convolve-infinite", _check_infinite_taps)
-    if menu.full:
-        yield Case("fourier", "convolve-many-taps", _check_many_taps, is_large=True)
+        yield from menu.cross("fft", name, check, others, ("C", "strided"))

@@ -10,15 +10,16 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
-from ..._core.options import changed_options
-from ..._reference import patches
-from ..._runtime.settings import TENSOR_CORE_DTYPES
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
+from ...._core.options import changed_options
+from ...._runtime.devices.settings import TENSOR_CORE_DTYPES
+from ...reference import patches
 from ..case import Case, Menu
-from ..comparing import compare, epsilon, widened
+from ..comparing import compare, compare_bits, epsilon, widened
 from ..trial import LAYOUTS, Trial
+from .packed import sum_tolerance
 
 _SHAPES: dict[str, tuple[Shape, Shape]] = {
     "odd": ((37, 29), (29, 35)),
@@ -183,63 +184,95 @@ def _core_cases(menu: Menu) -> Iterator[Case]:
             continue
         for tile in tiles:
             layouts = ["C", "F", "mixed"]
-            yield from menu.cross(
-                "products", "cores", _check_cores, [dtype], [mode], layouts, [tile]
-            )
+            yield from menu.cross("gemm", "cores", _check_cores, [dtype], [mode], layouts, [tile])
         if menu.full or mode == "tf32x3":
-            yield Case("products", "cores-infinite", _check_cores_infinite, (dtype, mode))
-            yield Case("products", "cores-windows", _check_cores_windows, (dtype, mode))
+            yield Case("gemm", "cores-infinite", _check_cores_infinite, (dtype, mode))
+            yield Case("gemm", "cores-windows", _check_cores_windows, (dtype, mode))
         for shapes in ("batch", "skinny", *_LARGE) if menu.full and mode != "tf32" else ():
             arguments = dtype, mode, shapes
             is_large = shapes != "batch"
-            yield Case("products", "cores-gemm", _check_cores_scaled, arguments, is_large=is_large)
+            yield Case("gemm", "cores-gemm", _check_cores_scaled, arguments, is_large=is_large)
+
+
+def _check_triangles(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((2, 35, 41), dtype)
+    x = trial.operand(values, layout)
+    compare_bits(
+        trial.written(lambda out: pt.tril(x, -2, out=out), x.shape, dtype, layout),
+        np.tril(values, -2),
+    )
+    trial.expect(pt.triu(x, 3, out=x), np.triu(values, 3))
+    trial.expect(pt.triu(x[:, :0]), values[:, :0])
+    trial.expect(pt.tril(x[0, ::-1], 99, out=x[0]), np.triu(values, 3)[0, ::-1])
+
+
+def _check_diagonals(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.values((5, 9, 7), dtype)
+    x = trial.operand(values, layout)
+    for offset in (0, 2, -3, 40):
+        trial.expect(pt.diagonal(x, offset, 2, 0), np.diagonal(values, offset, 2, 0))
+        tolerance = sum_tolerance(
+            dtype, 9, np.linalg.trace(np.abs(values).astype(float), offset=offset)
+        )
+        expected = np.linalg.trace(widened(values), offset=offset)
+        trial.expect(pt.linalg.trace(x, offset=offset), expected, tolerance, np.trace(values).dtype)
+
+
+def _check_vector_products(trial: Trial, dtype: DType, layout: str) -> None:
+    a, b = trial.values((5, 70), dtype), trial.values((70,), dtype)
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    products = np.outer(widened(a[0]), widened(b))
+    trial.expect(pt.outer(x[0], y), products, 2 * epsilon(dtype) * np.abs(products), dtype)
+    trial.expect(pt.vecdot(x[:, :0], y[:0]), np.zeros(5, dtype))
+    tolerance = sum_tolerance(dtype, 70, np.abs(a).astype(float) @ np.abs(b).astype(float))
+    compare(pt.vecdot(x, y, out=x[:, 3]).numpy(), np.vecdot(widened(a), widened(b)), tolerance)
+
+
+def _vector_cases(menu: Menu) -> Iterator[Case]:
+    every, layouts = dtypes.NUMERIC, LAYOUTS[:-1]
+    yield from menu.cross("gemm", "tril-triu", _check_triangles, every, LAYOUTS)
+    yield from menu.cross("gemm", "diagonal-trace", _check_diagonals, every, layouts)
+    yield from menu.cross("gemm", "outer-vecdot", _check_vector_products, every, layouts)
 
 
 def cases(menu: Menu) -> Iterator[Case]:
+    yield from _vector_cases(menu)
     every, single = dtypes.NUMERIC, dtypes.float32
     shapes = [name for name in _SHAPES if name not in _LARGE]
     for name in _SHAPES:
-        yield Case(
-            "products", "matmul", _check_matmul, (single, "C", name), is_large=name in _LARGE
-        )
+        yield Case("gemm", "matmul", _check_matmul, (single, "C", name), is_large=name in _LARGE)
     yield from menu.cross(
-        "products", "matmul", _check_matmul, every, LAYOUTS, ["odd", "aligned"], sample=3
+        "gemm", "matmul", _check_matmul, every, LAYOUTS, ["odd", "aligned"], sample=3
     )
-    yield Case("products", "matmul", _check_matmul, (dtypes.complex64, "mixed", "odd"))
+    yield Case("gemm", "matmul", _check_matmul, (dtypes.complex64, "mixed", "odd"))
     if menu.full:
-        yield from menu.cross(
-            "products", "matmul", _check_matmul, every, ["C", "strided"], shapes[2:]
-        )
+        yield from menu.cross("gemm", "matmul", _check_matmul, every, ["C", "strided"], shapes[2:])
         for dtype in (dtypes.float16, dtypes.float64, dtypes.complex64):
             yield Case(
-                "products", "matmul", _check_matmul, (dtype, "strided", "repacked"), is_large=True
+                "gemm", "matmul", _check_matmul, (dtype, "strided", "repacked"), is_large=True
             )
         for dtype in every:
-            yield Case(
-                "products", "matmul", _check_matmul, (dtype, "mixed", "blocks"), is_large=True
-            )
+            yield Case("gemm", "matmul", _check_matmul, (dtype, "mixed", "blocks"), is_large=True)
     scaled = ["odd", "skinny", "matrix-vector"]
     yield from menu.cross(
-        "products", "gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3
+        "gemm", "gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3
     )
     for dtype, layout in [(single, "F"), *[(single, "strided"), (dtypes.float64, "C")] * menu.full]:
-        yield Case("products", "matmul-gram", _check_gram, (dtype, layout), is_large=True)
-    yield from menu.cross("products", "matmul-overlap", _check_overlap, every)
-    yield from menu.cross(
-        "products", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"]
-    )
+        yield Case("gemm", "matmul-gram", _check_gram, (dtype, layout), is_large=True)
+    yield from menu.cross("gemm", "matmul-overlap", _check_overlap, every)
+    yield from menu.cross("gemm", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"])
 
     yield from _core_cases(menu)
     settings = menu.device._settings.gemm
     if settings.form == "cpu":
         for name in ("odd", "skinny"):
-            yield Case("products", "matmul-packed", _check_packed, (single, "mixed", name))
+            yield Case("gemm", "matmul-packed", _check_packed, (single, "mixed", name))
         choices = every, ["C", "F", "strided"], ["odd", "batch"]
-        yield from menu.cross("products", "matmul-packed", _check_packed, *choices, sample=2)
+        yield from menu.cross("gemm", "matmul-packed", _check_packed, *choices, sample=2)
     for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
         is_sampled = dtype != dtypes.complex64 and menu.device.supports(dtype)
         if settings.form == "gpu" and (menu.full or is_sampled):
             for tile in range(len(settings.tiles(dtype.itemsize))):
                 yield from menu.cross(
-                    "products", "tile", _check_tile, [dtype], ["C", "F", "mixed"], [tile]
+                    "gemm", "tile", _check_tile, [dtype], ["C", "F", "mixed"], [tile]
                 )

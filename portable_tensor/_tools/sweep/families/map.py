@@ -11,9 +11,9 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, ScalarOp
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.scalar_ops import COMPARISONS, SCALAR_OPS, ScalarOp
 from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import compare, epsilon, require, widened
 from ..trial import LAYOUTS, Trial

@@ -8,13 +8,13 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._reference import networks as reference
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...reference import nn as reference
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, widened
 from ..trial import LAYOUTS, Trial
-from .matrices import sum_tolerance
+from .packed import sum_tolerance
 
 # The image's shape and the weight's; the groups; the stride, the padding and the dilation.
 _CONVOLUTIONS: dict[str, Any] = {
@@ -173,16 +173,14 @@ def cases(menu: Menu) -> Iterator[Case]:
     floats = dtypes.FLOATS if menu.full else [single]
     small = [name for name in _CONVOLUTIONS if name != "bands"]
     if menu.full:
-        yield from menu.cross("networks", "conv", _check_conv, numbers, layouts, small)
+        yield from menu.cross("nn", "conv", _check_conv, numbers, layouts, small)
     for name in ("2d", "3d", "depthwise", "bands"):
-        yield Case("networks", "conv", _check_conv, (single, "C", name), is_large=name == "bands")
-    yield from menu.cross("networks", "pools", _check_pools, floats, layouts)
-    yield from menu.cross("networks", "image_patches", _check_image_patches, numbers, layouts)
+        yield Case("nn", "conv", _check_conv, (single, "C", name), is_large=name == "bands")
+    yield from menu.cross("nn", "pools", _check_pools, floats, layouts)
+    yield from menu.cross("nn", "image_patches", _check_image_patches, numbers, layouts)
     if menu.full:
-        yield from menu.cross(
-            "networks", "softmax", _check_softmax, floats, layouts, [3, 37, 1028, 9001]
-        )
+        yield from menu.cross("nn", "softmax", _check_softmax, floats, layouts, [3, 37, 1028, 9001])
     for layout, columns in (("C", 1028), ("offset", 9001), ("F", 37)):
-        yield Case("networks", "softmax", _check_softmax, (single, layout, columns))
-    yield from menu.cross("networks", "pad", _check_pad, numbers, layouts)
-    yield from menu.cross("networks", "einsum-tensordot", _check_contractions, numbers, layouts)
+        yield Case("nn", "softmax", _check_softmax, (single, layout, columns))
+    yield from menu.cross("nn", "pad", _check_pad, numbers, layouts)
+    yield from menu.cross("nn", "einsum-tensordot", _check_contractions, numbers, layouts)

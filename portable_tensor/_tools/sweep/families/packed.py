@@ -1,4 +1,4 @@
-"""Triangles, diagonals, vector products and packed matrices."""
+"""Packed matrices."""
 
 import math
 from collections.abc import Iterator
@@ -9,10 +9,10 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ...._core import dtypes
+from ...._core.dtypes import DType
 from ..case import Case, Menu
-from ..comparing import compare, compare_bits, epsilon, widened
+from ..comparing import epsilon, widened
 from ..trial import LAYOUTS, Trial
 
 _FLOATING = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.complex128)
@@ -25,40 +25,6 @@ def sum_tolerance(dtype: DType, terms: int, magnitude: Any) -> Any:
 def expect_product(trial: Trial, result: pt.Tensor, a: NDArray[Any], b: NDArray[Any]) -> None:
     tolerance = sum_tolerance(a.dtype, a.shape[-1], np.abs(a) @ np.abs(b))
     trial.expect(result, widened(a) @ widened(b), tolerance, a.dtype)
-
-
-def _check_triangles(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((2, 35, 41), dtype)
-    x = trial.operand(values, layout)
-    compare_bits(
-        trial.written(lambda out: pt.tril(x, -2, out=out), x.shape, dtype, layout),
-        np.tril(values, -2),
-    )
-    trial.expect(pt.triu(x, 3, out=x), np.triu(values, 3))
-    trial.expect(pt.triu(x[:, :0]), values[:, :0])
-    trial.expect(pt.tril(x[0, ::-1], 99, out=x[0]), np.triu(values, 3)[0, ::-1])
-
-
-def _check_diagonals(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((5, 9, 7), dtype)
-    x = trial.operand(values, layout)
-    for offset in (0, 2, -3, 40):
-        trial.expect(pt.diagonal(x, offset, 2, 0), np.diagonal(values, offset, 2, 0))
-        tolerance = sum_tolerance(
-            dtype, 9, np.linalg.trace(np.abs(values).astype(float), offset=offset)
-        )
-        expected = np.linalg.trace(widened(values), offset=offset)
-        trial.expect(pt.linalg.trace(x, offset=offset), expected, tolerance, np.trace(values).dtype)
-
-
-def _check_vector_products(trial: Trial, dtype: DType, layout: str) -> None:
-    a, b = trial.values((5, 70), dtype), trial.values((70,), dtype)
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
-    products = np.outer(widened(a[0]), widened(b))
-    trial.expect(pt.outer(x[0], y), products, 2 * epsilon(dtype) * np.abs(products), dtype)
-    trial.expect(pt.vecdot(x[:, :0], y[:0]), np.zeros(5, dtype))
-    tolerance = sum_tolerance(dtype, 70, np.abs(a).astype(float) @ np.abs(b).astype(float))
-    compare(pt.vecdot(x, y, out=x[:, 3]).numpy(), np.vecdot(widened(a), widened(b)), tolerance)
 
 
 def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
@@ -118,18 +84,15 @@ def _check_packed_solvers(trial: Trial, dtype: DType, n: int) -> None:
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    every, layouts = dtypes.NUMERIC, LAYOUTS[:-1]
-    yield from menu.cross("matrices", "tril-triu", _check_triangles, every, LAYOUTS)
-    yield from menu.cross("matrices", "diagonal-trace", _check_diagonals, every, layouts)
-    yield from menu.cross("matrices", "outer-vecdot", _check_vector_products, every, layouts)
+    layouts = LAYOUTS[:-1]
     if menu.full:
         yield from menu.cross(
-            "matrices", "packed", _check_packed, _FLOATING, layouts, [0, 1, 16, 33, 300]
+            "packed", "packed", _check_packed, _FLOATING, layouts, [0, 1, 16, 33, 300]
         )
         yield from menu.cross(
-            "matrices", "packed-solvers", _check_packed_solvers, _FLOATING, [0, 1, 33, 130]
+            "packed", "packed-solvers", _check_packed_solvers, _FLOATING, [0, 1, 33, 130]
         )
     # In float32, as the sample has those kernels already.
     for n in (0, 37):
-        yield Case("matrices", "packed", _check_packed, (dtypes.float32, "strided", n))
-    yield Case("matrices", "packed-solvers", _check_packed_solvers, (dtypes.float32, 33))
+        yield Case("packed", "packed", _check_packed, (dtypes.float32, "strided", n))
+    yield Case("packed", "packed-solvers", _check_packed_solvers, (dtypes.float32, 33))

@@ -8,9 +8,9 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._reference import patches as reference
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...reference import patches as reference
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, widened
 from ..trial import LAYOUTS, Trial

@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.options import current_options
-from ..._launch.random import Distribution, plan_fill
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.options import current_options
+from ...._plans.random.plan import Distribution, plan_fill
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require
 from ..trial import LAYOUTS, Trial

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
 from ..trial import LAYOUTS, Trial
@@ -109,17 +109,15 @@ def cases(menu: Menu) -> Iterator[Case]:
     for name in NAMES:
         check = functools.partial(_check, name)
         if menu.full:  # the arrangements and the layouts select kernels apart from each other
-            yield from menu.cross("reductions", name, check, every, ["C"], list(_ARRANGEMENTS))
-            yield from menu.cross(
-                "reductions", name, check, every, LAYOUTS[1:-1], ["all", "middle"]
-            )
+            yield from menu.cross("reduce", name, check, every, ["C"], list(_ARRANGEMENTS))
+            yield from menu.cross("reduce", name, check, every, LAYOUTS[1:-1], ["all", "middle"])
         else:
-            yield from menu.cross("reductions", name, check, every, LAYOUTS[:-1], _SHORT)
+            yield from menu.cross("reduce", name, check, every, LAYOUTS[:-1], _SHORT)
         if menu.full or name in ("sum", "max"):
             edges = functools.partial(_check_empty_and_overlap, name)
-            yield from menu.cross("reductions", f"{name}-empty-overlap", edges, every)
+            yield from menu.cross("reduce", f"{name}-empty-overlap", edges, every)
     # Each kernel variant, with one field of state and with two.
     for name, arrangements in (("sum", ["first", "last", "short", *_LONG]), ("argmax", _LONG[::2])):
         for arrangement in arrangements:
             arguments = dtypes.float32, "C", arrangement
-            yield Case("reductions", name, functools.partial(_check, name), arguments)
+            yield Case("reduce", name, functools.partial(_check, name), arguments)

@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
 from ..trial import Trial
@@ -129,18 +129,18 @@ def _check_long_nonzero(trial: Trial) -> None:
 
 def cases(menu: Menu) -> Iterator[Case]:
     total, product, single = "cumulative_sum", "cumulative_prod", dtypes.float32
-    yield Case("scans", "running", _check_scan, (total, single, "C"))
-    yield Case("scans", "running", _check_scan, (product, dtypes.int8, "strided"), dtypes.int64)
-    yield Case("scans", "long", _check_long, (total, single), is_large=True)
-    yield Case("scans", "stalling", _check_stalling)
-    yield Case("scans", "special_values", _check_special_values)
-    yield Case("scans", "arguments", _check_arguments)
-    yield Case("scans", "nonzero", _check_nonzero, (single, "F"))
-    yield Case("scans", "nonzero-long", _check_long_nonzero, is_large=True)
+    yield Case("scan", "running", _check_scan, (total, single, "C"))
+    yield Case("scan", "running", _check_scan, (product, dtypes.int8, "strided"), dtypes.int64)
+    yield Case("scan", "long", _check_long, (total, single), is_large=True)
+    yield Case("scan", "stalling", _check_stalling)
+    yield Case("scan", "special_values", _check_special_values)
+    yield Case("scan", "arguments", _check_arguments)
+    yield Case("scan", "nonzero", _check_nonzero, (single, "F"))
+    yield Case("scan", "nonzero-long", _check_long_nonzero, is_large=True)
     if not menu.full:
         return
     names, every = (total, product), dtypes.NUMERIC
-    yield from menu.cross("scans", "running", _check_scan, names, every, ("F", "strided"))
-    yield from menu.cross("scans", "nonzero", _check_nonzero, every, ("C", "strided"))
+    yield from menu.cross("scan", "running", _check_scan, names, every, ("F", "strided"))
+    yield from menu.cross("scan", "nonzero", _check_nonzero, every, ("C", "strided"))
     for arguments in ((total, dtypes.int32), (total, dtypes.complex128), (product, dtypes.uint8)):
-        yield Case("scans", "long", _check_long, arguments, is_large=True)
+        yield Case("scan", "long", _check_long, arguments, is_large=True)

@@ -1,4 +1,4 @@
-"""sort, argsort, take and take_along_axis."""
+"""Sorts and partitions."""
 
 import dataclasses
 from collections.abc import Iterator
@@ -9,15 +9,13 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
 from ..case import Case, Menu
 from ..comparing import compare_bits
-from ..trial import LAYOUTS, Trial
+from ..trial import Trial
 
-_RECORD = np.dtype([("tag", "u1"), ("weight", "f4"), ("count", "i2")])
-_STRUCTURES = {"packed": _RECORD, "padded": np.dtype(_RECORD.descr, align=True)}
 # Rows within one item's share, rows that share a group, and a row of several tiles with a tail.
 _SHAPES = (((5, 1), 1), ((37, 3), 1), ((2, 45, 3), 1), ((4200,), 0), ((0, 4), 1), ((4, 0), 1))
 
@@ -83,55 +81,6 @@ def _check_long_rows(trial: Trial, operation: str, dtype: DType) -> None:
     _expect_sorted(trial, operation, values, 1, "offset", trial.rng.random() < 0.5)
 
 
-def _indices(trial: Trial, shape: Shape, extent: int, dtype: DType) -> NDArray[Any]:
-    return np.asarray(trial.rng.integers(-extent * (dtype.kind == "i"), extent, shape), dtype)
-
-
-def _expect_taken(
-    trial: Trial, operation: str, values: NDArray[Any], indices: Any, axis: int | None, layout: str
-) -> None:
-    x, on_device = trial.operand(values, layout), trial.operand(indices, layout)
-    # As plain bytes: NumPy need not copy a record's padding.
-    expected = getattr(np, operation)(values.view(f"V{values.itemsize}"), indices, axis)
-    expected = np.asarray(expected).view(values.dtype)
-    actual = trial.written(
-        lambda out: getattr(pt, operation)(x, on_device, axis, out=out),
-        expected.shape,
-        values.dtype,
-        layout,
-    )
-    compare_bits(actual, expected)
-
-
-def _check_take(trial: Trial, dtype: DType | str, layout: str, index: DType = dtypes.int64) -> None:
-    values = trial.raw((5, 9, 11), _STRUCTURES[dtype] if isinstance(dtype, str) else dtype)
-    for shape, axis in (((7,), 0), ((2, 3), 1), ((130,), -1), ((), 1), ((0,), 2), ((40,), None)):
-        indices = _indices(trial, shape, 127 if axis is None else values.shape[axis], index)
-        _expect_taken(trial, "take", values, indices, axis, layout)
-
-
-def _check_take_along_axis(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.raw((5, 1, 11), dtype)
-    for shape, axis in (((7, 3, 11), 0), ((1, 2, 30), 2), ((5, 4, 1), 1), ((5, 1, 0), 2)):
-        indices = _indices(trial, shape, values.shape[axis], dtypes.int64)
-        _expect_taken(trial, "take_along_axis", values, indices, axis, layout)
-
-
-def _check_bounds(trial: Trial, index: DType) -> None:
-    """One bad index among many raises, and nothing is written."""
-    values, limits = trial.values((100,), dtypes.float32), np.iinfo(index)
-    x, out = pt.asarray(values), pt.asarray(np.ones(1100, np.float32))
-    indices = _indices(trial, (1100,), 100, index)
-    for bad in (100, limits.max, *([-101, limits.min] if limits.min else [])):
-        spoilt = indices.copy()
-        spoilt[trial.rng.integers(1100)] = bad
-        trial.expect_error(IndexError, lambda: pt.take(x, spoilt, out=out))  # noqa: B023
-        trial.expect(out, np.ones(1100, np.float32))
-    indices[:2] = 99, max(-100, limits.min)
-    with pt.options(max_groups=1):
-        trial.expect(pt.take(x, indices), values[indices])
-
-
 def _check_overlap(trial: Trial) -> None:
     """Each function writes over its own operands."""
     values = trial.rng.permutation(300).astype(np.int64)
@@ -142,25 +91,28 @@ def _check_overlap(trial: Trial) -> None:
     trial.expect(pt.sort(x[:-1], out=x[1:]), np.sort(values[:-1]))
 
 
+def _check_partition(trial: Trial) -> None:
+    values = trial.values((3, 40), dtypes.float32)
+    x, ranked = pt.asarray(values), np.sort(values)
+    for parted in (pt.partition(x, 7), pt.take_along_axis(x, pt.argpartition(x, [7, -1]))):
+        trial.expect(parted[:, 7], ranked[:, 7])
+        trial.expect(pt.sort(parted[:, :7]), ranked[:, :7])
+    trial.expect_error(ValueError, lambda: pt.partition(x, 40))
+
+
 def cases(menu: Menu) -> Iterator[Case]:
+    yield Case("sort", "partition", _check_partition)
     every, layouts = dtypes.NUMERIC, ("C", "F", "strided")
-    yield Case("sorting", "order", _check_sort, ("argsort", dtypes.float32, "C"))
-    yield Case("sorting", "order", _check_sort, ("sort", dtypes.complex64, "C"), dtypes.int64)
-    yield Case("sorting", "lengths", _check_lengths, ("argsort", dtypes.float32), is_large=True)
-    yield Case("sorting", "long_rows", _check_long_rows, ("argsort", dtypes.int8))
-    yield Case("sorting", "take", _check_take, (dtypes.float32, "strided"))
-    yield Case("sorting", "take_along_axis", _check_take_along_axis, (dtypes.float32, "F"))
-    yield Case("sorting", "bounds", _check_bounds, (dtypes.int64,))
-    yield Case("sorting", "overlap", _check_overlap)
+    yield Case("sort", "order", _check_sort, ("argsort", dtypes.float32, "C"))
+    yield Case("sort", "order", _check_sort, ("sort", dtypes.complex64, "C"), dtypes.int64)
+    yield Case("sort", "lengths", _check_lengths, ("argsort", dtypes.float32), is_large=True)
+    yield Case("sort", "long_rows", _check_long_rows, ("argsort", dtypes.int8))
+    yield Case("sort", "overlap", _check_overlap)
     if not menu.full:
         return
-    yield from menu.cross("sorting", "order", _check_sort, ["sort", "argsort"], every, layouts)
-    yield from menu.cross("sorting", "take", _check_take, [*every, *_STRUCTURES], LAYOUTS)
-    yield from menu.cross("sorting", "take", _check_take, every[1:2], layouts[2:], dtypes.INTEGERS)
-    yield from menu.cross("sorting", "take_along_axis", _check_take_along_axis, every, layouts[1:])
-    yield from menu.cross("sorting", "bounds", _check_bounds, dtypes.INTEGERS)
+    yield from menu.cross("sort", "order", _check_sort, ["sort", "argsort"], every, layouts)
     for operation in ("sort", "argsort"):
-        for case in menu.cross("sorting", "long_rows", _check_long_rows, [operation], every[:-2]):
+        for case in menu.cross("sort", "long_rows", _check_long_rows, [operation], every[:-2]):
             yield dataclasses.replace(case, is_large=case.arguments[1].itemsize > 2)
         for dtype in (dtypes.uint8, dtypes.float32, dtypes.int64, dtypes.complex128):
-            yield Case("sorting", "lengths", _check_lengths, (operation, dtype), is_large=True)
+            yield Case("sort", "lengths", _check_lengths, (operation, dtype), is_large=True)

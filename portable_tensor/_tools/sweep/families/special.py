@@ -10,10 +10,10 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.special_ops import SPECIAL_OPS
-from ..._reference import special as reference
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.special_ops import SPECIAL_OPS
+from ...reference import special as reference
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
 from ..trial import Trial

@@ -10,18 +10,12 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
-from ..._reference.residuals import LIMIT
-from ..._reference.spectra import (
-    adjoint,
-    doubled,
-    orthogonality,
-    product_residual,
-    spectrum_error,
-)
-from ...linalg import _householder
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
+from ....linalg._spectral import householder
+from ...reference.factorisations import LIMIT
+from ...reference.spectral import adjoint, doubled, orthogonality, product_residual, spectrum_error
 from ..case import Case, Menu
 from ..comparing import compare, epsilon, require
 from ..trial import Trial
@@ -53,7 +47,7 @@ _OBLONG: dict[str, list[Shape]] = {
     "large": [(300, 257)],
 }
 # Large enough for qr to update with the matrix product.
-_FOR_PRODUCTS: dict[str, list[Shape]] = {"wide": [(36, 30_000)], "products": [(1100, 1030)]}
+_FOR_PRODUCTS: dict[str, list[Shape]] = {"wide": [(36, 30_000)], "gemm": [(1100, 1030)]}
 _LARGE = (*_FOR_PRODUCTS, "edges", "blocks", "batch", "tall", "large")
 _CONTENTS = ("normal", "conditioned", "repeated", "deficient", "ones", "zeros", "huge", "minute")
 
@@ -278,13 +272,13 @@ def _check_norm(trial: Trial, dtype: DType, layout: str, content: str, kind: str
 def _check_qr_in_blocks(trial: Trial, dtype: DType) -> None:
     """The way of large matrices, at a size that a simulator can take."""
     with mock.patch.multiple(
-        _householder, _LEAST_PRODUCT_LINES=1, _CPU_LEAST_PRODUCT_SIZE=1, _GPU_LEAST_PRODUCT_SIZE=1
+        householder, _LEAST_PRODUCT_LINES=1, _CPU_LEAST_PRODUCT_SIZE=1, _GPU_LEAST_PRODUCT_SIZE=1
     ):
         _check_qr(trial, dtype, "C", "normal", "small")
 
 
 def _case(operation: str, check: Callable[..., None], *arguments: Any) -> Case:
-    return Case("spectra", operation, check, arguments, is_large=arguments[-1] in _LARGE)
+    return Case("spectral", operation, check, arguments, is_large=arguments[-1] in _LARGE)
 
 
 _FACTORISATIONS = {"qr": _check_qr, "eigh": _check_eigh, "svd": _check_svd}
@@ -320,7 +314,7 @@ def _every() -> Iterator[Case]:
                 if shapes != "edges":
                     yield _case(name, check, dtype, layouts[turn % 5], "conditioned", shapes)
             yield _case(name, check, dtype, "C", "ones", "large" if name == "eigh" else "tall")
-        yield _case("qr", _check_qr, dtype, "F", "conditioned", "products")
+        yield _case("qr", _check_qr, dtype, "F", "conditioned", "gemm")
         yield _case("not-finite", _check_not_finite, dtype)
         yield _case("overlap", _check_overlap, dtype)
         for layout, shapes in zip(layouts, ("tiny", "small", "empty", "batch", "panels")):

@@ -1,4 +1,4 @@
-"""Indexing with arrays and masks, updates at indices, searches, sets and bins."""
+"""Reads, writes and updates through indices and masks."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -8,19 +8,24 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ...._core.layout import Shape
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require, widened
-from ..trial import Trial
-from .sorting import awkward
+from ..trial import LAYOUTS, Trial
 
 _UPDATES = ("add", "subtract", "multiply", "maximum", "minimum")
 
 
 def _moved(key: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(pt.asarray(each) if isinstance(each, np.ndarray) else each for each in key)
+
+
+def expect_all(trial: Trial, results: Any, expected: Any) -> None:
+    require(len(results) == len(expected), f"{len(results)} results, expected {len(expected)}")
+    for result, each in zip(results, expected):
+        trial.expect(result, each)
 
 
 def _keys(trial: Trial) -> list[tuple[Any, ...]]:
@@ -71,9 +76,9 @@ def _check_refusals(trial: Trial) -> None:
     x, good = pt.zeros((4, 5), pt.float32), pt.asarray([0, 1, 2])
     for bad in (pt.asarray([0, 5, 1]), pt.asarray([0, -6, 1]), [0, 1, 2**40], pt.ones(4, pt.bool)):
         key = good, bad
-        trial.expect_error(IndexError, lambda: x[key])  # noqa: B023
-        trial.expect_error(IndexError, lambda: x.__setitem__(key, 1))  # noqa: B023
-        trial.expect_error(IndexError, lambda: pt.add.at(x, key, 1))  # type: ignore[attr-defined]  # noqa: B023
+        trial.expect_error(IndexError, lambda: x[key])  # noqa: B023  # noqa: B023
+        trial.expect_error(IndexError, lambda: x.__setitem__(key, 1))  # noqa: B023  # noqa: B023
+        trial.expect_error(IndexError, lambda: pt.add.at(x, key, 1))  # noqa: B023
     trial.expect_error(ValueError, lambda: x.__setitem__(good, pt.ones(2, pt.float32)))
     trial.expect_error(ValueError, lambda: pt.broadcast_to(x, (3, 4, 5)).__setitem__(good, 1))
     trial.expect(x, np.zeros((4, 5), np.float32))
@@ -135,65 +140,8 @@ def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
 def _check_at_stalling(trial: Trial) -> None:
     for extent in (1, 100_000):
         x = pt.full(extent, 2**24, pt.float32)
-        pt.add.at(x, pt.zeros(5000, pt.int64), 1)  # type: ignore[attr-defined]
+        pt.add.at(x, pt.zeros(5000, pt.int64), 1)
         trial.expect(x[:1], np.full(1, 2**24 + 5000, np.float32))
-
-
-def _check_searchsorted(trial: Trial, dtype: DType, layout: str) -> None:
-    values = awkward(trial, (3, 700), dtype)
-    x = trial.operand(values, layout)
-    for length in (0, 1, 2, 257):
-        table = trial.rng.choice(values.ravel(), length)
-        order = np.argsort(table, kind="stable")
-        ranked, expected = trial.operand(table[order], layout), table[order].searchsorted
-        trial.expect(pt.searchsorted(ranked, x), expected(values))
-        trial.expect(pt.searchsorted(table, x, "right", order), expected(values, "right"))
-        trial.expect(pt.searchsorted(ranked, 1), expected(dtype.type(1)))
-
-
-def _without_denormals(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
-    """A device's `==` may take those for zero."""
-    values = awkward(trial, shape, dtype)
-    if dtype.kind in "fc":
-        parts = values.view(values.real.dtype)
-        parts[abs(parts) < np.finfo(dtype).tiny] *= 0
-    return values
-
-
-def _expect_all(trial: Trial, results: Any, expected: Any) -> None:
-    require(len(results) == len(expected), f"{len(results)} results, expected {len(expected)}")
-    for result, each in zip(results, expected):
-        trial.expect(result, each)
-
-
-def _check_sets(trial: Trial, dtype: DType, layout: str) -> None:
-    for shape in ((0,), (1,), (30, 20)):
-        values = _without_denormals(trial, shape, dtype)
-        x, everything = trial.operand(values, layout), np.unique_all(values)
-        _expect_all(trial, pt.unique_all(x), everything)
-        _expect_all(trial, pt.unique_counts(x), (everything.values, everything.counts))
-        _expect_all(trial, pt.unique(x, False, True, True), np.unique(values, False, True, True))
-        known = values.ravel()[::7]
-        trial.expect(pt.isin(x, known), (values[..., None] == known).any(axis=-1))
-    rows = trial.rng.integers(0, 2, (2, 40, 2)).astype(dtype)
-    expected = np.unique(rows, True, True, True, 1)
-    _expect_all(trial, pt.unique(trial.operand(rows, layout), True, True, True, 1), expected)
-
-
-def _check_repeat(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((4, 50), dtype)
-    x, counts = trial.operand(values, layout), trial.rng.integers(0, 4, 200)
-    for repeats, axis in (
-        (3, None),
-        (2, 0),
-        (0, 1),
-        (counts, None),
-        (counts[:50], 1),
-        ([0] * 4, 0),
-    ):
-        (given,) = _moved((repeats,))
-        compare_bits(pt.repeat(x, given, axis).numpy(), values.repeat(repeats, axis))
-    trial.expect_error(ValueError, lambda: pt.repeat(x, pt.asarray([1, -1, 1, 1]), 0))
 
 
 def _check_positions(trial: Trial) -> None:
@@ -202,7 +150,7 @@ def _check_positions(trial: Trial) -> None:
     x = pt.asarray(positions)
     for order in ("C", "F"):
         coordinates = pt.unravel_index(x, shape, order)
-        _expect_all(trial, coordinates, np.unravel_index(positions, shape, order))
+        expect_all(trial, coordinates, np.unravel_index(positions, shape, order))
         trial.expect(pt.ravel_multi_index(coordinates, shape, order=order), positions)
     modes: Any = ("wrap", "clip", "clip", "wrap")
     expected = np.ravel_multi_index(tuple(wild), shape, modes)
@@ -211,63 +159,63 @@ def _check_positions(trial: Trial) -> None:
     trial.expect_error(ValueError, lambda: pt.ravel_multi_index(pt.asarray(wild), shape))
 
 
-def _check_partition(trial: Trial) -> None:
-    values = trial.values((3, 40), dtypes.float32)
-    x, ranked = pt.asarray(values), np.sort(values)
-    for parted in (pt.partition(x, 7), pt.take_along_axis(x, pt.argpartition(x, [7, -1]))):
-        trial.expect(parted[:, 7], ranked[:, 7])
-        trial.expect(pt.sort(parted[:, :7]), ranked[:, :7])
-    trial.expect_error(ValueError, lambda: pt.partition(x, 40))
+_RECORD = np.dtype([("tag", "u1"), ("weight", "f4"), ("count", "i2")])
 
 
-def _check_bincount(trial: Trial, dtype: DType, count: int) -> None:
-    """Few bins, which a group keeps in local memory, and many."""
-    weights = trial.values((count,), dtypes.float32)
-    for bins in (3, 20_000):
-        values = trial.rng.integers(0, min(bins, np.iinfo(dtype).max), count, dtype)
-        x, indices = trial.operand(values, "strided"), values.astype(np.int64)
-        trial.expect(pt.bincount(x, minlength=9), np.bincount(indices, minlength=9))
-        tolerance = 64 * epsilon(trial.implied(dtypes.float64)) * np.bincount(indices, abs(weights))
-        trial.expect(pt.bincount(x, weights), np.bincount(indices, weights), tolerance)
-    trial.expect(pt.bincount(x[:0], minlength=2), np.zeros(2, np.int64))
-    trial.expect_error(ValueError, lambda: pt.bincount(pt.asarray([1, -1])))
+_STRUCTURES = {"packed": _RECORD, "padded": np.dtype(_RECORD.descr, align=True)}
 
 
-def _check_histogram(trial: Trial, dtype: DType, layout: str) -> None:
-    """Many elements lie on an edge."""
-    values = (trial.rng.integers(0, 65, (30, 40)) / 4).astype(dtype)
-    x, edges = trial.operand(values, layout), np.array([1, 2, 2, 7, 12], dtype)
-    weights = trial.rng.integers(-9, 9, values.shape).astype(np.float32)
-    for options in ({"bins": 8}, {"bins": 4, "range": (2, 9)}, {"bins": edges, "weights": weights}):
-        _expect_all(trial, pt.histogram(x, **options), np.histogram(values, **options))
-    density = np.histogram(values, 8, density=True)[0]
-    trial.expect(pt.histogram(x, 8, density=True)[0], density, 1e-6 * density)
-    for bins, right in ((edges, False), (edges, True), (edges[::-1], False), (edges[::-1], True)):
-        trial.expect(pt.digitize(x, bins, right), np.digitize(values, bins, right))
-    if dtype.kind == "f":
-        x[0, 0] = values[0, 0] = np.nan
-        _expect_all(trial, pt.histogram(x, edges), np.histogram(values, edges))
-        trial.expect_error(ValueError, lambda: pt.histogram(x))
+def _indices(trial: Trial, shape: Shape, extent: int, dtype: DType) -> NDArray[Any]:
+    return np.asarray(trial.rng.integers(-extent * (dtype.kind == "i"), extent, shape), dtype)
 
 
-def _check_interp(trial: Trial, dtype: DType, layout: str) -> None:
-    xp = np.cumsum(trial.rng.integers(1, 9, 20)).astype(np.float32)
-    places = (trial.rng.integers(-40, 500, (9, 30)) / 4).astype(np.float32)
-    places[0, :3] = np.nan, xp[0], xp[-1]
-    x, fp = trial.operand(places, layout), trial.values(xp.shape, dtype)
-    tolerance = 32 * epsilon(trial.implied(dtypes.float64)) * abs(widened(fp)).max()
-    if dtype.kind == "f":
-        fp[5:7] = np.inf
-    options: dict[str, Any]
-    for options in ({}, {"left": -7, "right": 9}, {"period": 256}):
-        trial.expect(
-            pt.interp(x, xp, fp, **options), np.interp(places, xp, fp, **options), tolerance
-        )
-    trial.expect(pt.interp(x[1:], xp[:1], fp[:1]), np.interp(places[1:], xp[:1], fp[:1]))
+def _expect_taken(
+    trial: Trial, operation: str, values: NDArray[Any], indices: Any, axis: int | None, layout: str
+) -> None:
+    x, on_device = trial.operand(values, layout), trial.operand(indices, layout)
+    # As plain bytes: NumPy need not copy a record's padding.
+    expected = getattr(np, operation)(values.view(f"V{values.itemsize}"), indices, axis)
+    expected = np.asarray(expected).view(values.dtype)
+    actual = trial.written(
+        lambda out: getattr(pt, operation)(x, on_device, axis, out=out),
+        expected.shape,
+        values.dtype,
+        layout,
+    )
+    compare_bits(actual, expected)
+
+
+def _check_take(trial: Trial, dtype: DType | str, layout: str, index: DType = dtypes.int64) -> None:
+    values = trial.raw((5, 9, 11), _STRUCTURES[dtype] if isinstance(dtype, str) else dtype)
+    for shape, axis in (((7,), 0), ((2, 3), 1), ((130,), -1), ((), 1), ((0,), 2), ((40,), None)):
+        indices = _indices(trial, shape, 127 if axis is None else values.shape[axis], index)
+        _expect_taken(trial, "take", values, indices, axis, layout)
+
+
+def _check_take_along_axis(trial: Trial, dtype: DType, layout: str) -> None:
+    values = trial.raw((5, 1, 11), dtype)
+    for shape, axis in (((7, 3, 11), 0), ((1, 2, 30), 2), ((5, 4, 1), 1), ((5, 1, 0), 2)):
+        indices = _indices(trial, shape, values.shape[axis], dtypes.int64)
+        _expect_taken(trial, "take_along_axis", values, indices, axis, layout)
+
+
+def _check_bounds(trial: Trial, index: DType) -> None:
+    """One bad index among many raises, and nothing is written."""
+    values, limits = trial.values((100,), dtypes.float32), np.iinfo(index)
+    x, out = pt.asarray(values), pt.asarray(np.ones(1100, np.float32))
+    indices = _indices(trial, (1100,), 100, index)
+    for bad in (100, limits.max, *([-101, limits.min] if limits.min else [])):
+        spoilt = indices.copy()
+        spoilt[trial.rng.integers(1100)] = bad
+        trial.expect_error(IndexError, lambda: pt.take(x, spoilt, out=out))  # noqa: B023
+        trial.expect(out, np.ones(1100, np.float32))
+    indices[:2] = 99, max(-100, limits.min)
+    with pt.options(max_groups=1):
+        trial.expect(pt.take(x, indices), values[indices])
 
 
 def cases(menu: Menu) -> Iterator[Case]:
-    single, family = dtypes.float32, "selection"
+    single, family = dtypes.float32, "take"
     yield Case(family, "keys", _check_keys, (dtypes.complex64, "strided"))
     yield Case(family, "last_wins", _check_last_wins, (100,))
     yield Case(family, "last_wins", _check_last_wins, (100_000,))
@@ -279,14 +227,10 @@ def cases(menu: Menu) -> Iterator[Case]:
     # The scan's state has padding after a one-byte value.
     yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
     yield Case(family, "at-stalling", _check_at_stalling)
-    yield Case(family, "searchsorted", _check_searchsorted, (single, "C"))
-    yield Case(family, "sets", _check_sets, (single, "C"))
-    yield Case(family, "repeat", _check_repeat, (single, "C"))
     yield Case(family, "positions", _check_positions)
-    yield Case(family, "partition", _check_partition)
-    yield Case(family, "bincount", _check_bincount, (dtypes.int64, 3000))
-    yield Case(family, "histogram", _check_histogram, (single, "C"))
-    yield Case(family, "interp", _check_interp, (single, "C"))
+    yield Case(family, "take", _check_take, (dtypes.float32, "strided"))
+    yield Case(family, "take_along_axis", _check_take_along_axis, (dtypes.float32, "F"))
+    yield Case(family, "bounds", _check_bounds, (dtypes.int64,))
     if not menu.full:
         return
     every, strided = dtypes.NUMERIC, ["strided"]
@@ -296,10 +240,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross(family, "keys", _check_keys, some, ("C", "F"))
     yield from menu.cross(family, "put_along_axis", _check_put_along_axis, some[:2], strided)
     yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
-    yield from menu.cross(family, "searchsorted", _check_searchsorted, every, strided)
-    yield from menu.cross(family, "sets", _check_sets, (dtypes.bool_, *some), strided)
-    yield from menu.cross(family, "repeat", _check_repeat, some[::5], strided)
-    yield from menu.cross(family, "histogram", _check_histogram, some[:-1], strided)
-    yield from menu.cross(family, "interp", _check_interp, some[2:], strided)
-    for dtype in (dtypes.uint8, dtypes.int32):
-        yield Case(family, "bincount", _check_bincount, (dtype, 300_007), is_large=True)
+    layouts = ("C", "F", "strided")
+    yield from menu.cross(family, "take", _check_take, [*every, *_STRUCTURES], LAYOUTS)
+    yield from menu.cross(family, "take", _check_take, every[1:2], layouts[2:], dtypes.INTEGERS)
+    yield from menu.cross(family, "take_along_axis", _check_take_along_axis, every, layouts[1:])
+    yield from menu.cross(family, "bounds", _check_bounds, dtypes.INTEGERS)

@@ -11,13 +11,13 @@ import operator
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._launch.recipes import accumulator_for
-from .._tensor import Tensor
-from .applying import Operand, apply
-from .checks import check_output
-from .reducing import Axes, Reduction, prepare, reduce
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._plans.reduce.recipes import accumulator_for
+from ..base.apply import Operand, apply
+from ..base.checks import check_output
+from ..base.tensor import Tensor
+from .call import Axes, Reduction, prepare, reduce
 
 __all__ = [
     "all",

@@ -3,25 +3,18 @@
 from __future__ import annotations
 
 import enum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
 from .._core.host_arrays import require_plain
-from .._core.layout import Layout
 from .._core.options import current_options
 from .._core.tracing import current_trace
+from .._numpy.arrays.creation import asarray
+from .._numpy.base.tensor import Tensor
 from .._runtime import selection, sharing
-from .._runtime.discovery import discover
+from .._runtime.devices.discovery import discover
 from .._runtime.selection import DeviceSpec
-from .._runtime.sharing import is_pyopencl_array
-from . import tensor as tensors
-from .namespace import pt
-
-if TYPE_CHECKING:
-    from .tensor import Tensor
-
-__all__ = ["from_dlpack", "from_pyopencl", "is_pyopencl_array"]
 
 
 class DLDeviceType(enum.IntEnum):
@@ -60,36 +53,16 @@ def from_dlpack(x: Any, /, *, device: DeviceSpec = None, copy: bool | None = Non
     A tensor shares its memory, unless `device` is another or `copy` is True. Other libraries'
     arrays are copied, through the host. With `copy=False`, needing a copy raises BufferError.
     """
-    if isinstance(x, tensors.Tensor):
+    if isinstance(x, Tensor):
         if copy is False and device is not None and selection.device(device) is not x.device:
             raise BufferError("another device needs a copy, but copy=False")
-        return pt.asarray(x.view(), device=device, copy=copy)
+        return asarray(x.view(), device=device, copy=copy)
     require_plain(x)
     is_on_host = x.__dlpack_device__()[0] == DLDeviceType.CPU
     if copy is False:
         raise BufferError(f"a {type(x).__name__} must be copied to the device, but copy=False")
     # Producers from before DLPack 1.0 refuse to be told a device.
-    return pt.asarray(np.from_dlpack(x, device=None if is_on_host else "cpu"), device=device)
-
-
-def from_pyopencl(array: Any) -> Tensor:
-    """A view of a pyopencl array's memory, on the device whose context it is in."""
-    device = sharing.device_of(array, selection.device())
-    dtype = device._required(array.dtype)
-    if not array.dtype.isnative:
-        raise TypeError(f"a pyopencl array of {array.dtype} cannot be shared: swap its bytes first")
-    layout = Layout(tuple(map(int, array.shape)), tuple(map(int, array.strides)), dtype)
-    if not layout.size:
-        return tensors.new_tensor(device, layout.shape, dtype)
-    buffer, start, size, is_writeable = device._memory.adopt(array.base_data)
-    first, end = (int(array.offset) + reach for reach in layout.byte_range())
-    if first < 0 or end > size:
-        raise ValueError(f"the pyopencl array spans bytes {first} to {end} of a buffer of {size}")
-    sharing.borrow(device, array)
-    view = tensors.wrap(device, buffer, start + int(array.offset), layout)
-    repeats = any(extent > 1 and not step for extent, step in zip(layout.shape, layout.strides))
-    view._access = "write" if is_writeable and not repeats else "read"
-    return view
+    return asarray(np.from_dlpack(x, device=None if is_on_host else "cpu"), device=device)
 
 
 def to_pyopencl(x: Tensor, queue: Any) -> Any:

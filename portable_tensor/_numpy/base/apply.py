@@ -8,20 +8,21 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.expression import Builder
-from .._core.layout import Layout, broadcast_shapes, shared_axis_order
-from .._core.options import Options, current_options
-from .._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
-from .._core.special_ops import OPERATIONS
-from .._core.tracing import current_trace
-from .._launch.map import plan_map
-from .._launch.operands import cached_plan
-from .._runtime.device import Device
-from .._tensor import Tensor, allocate, new_layout
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import Builder
+from ..._core.layout import Layout, broadcast_shapes, shared_axis_order
+from ..._core.options import Options, current_options
+from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
+from ..._core.special_ops import OPERATIONS
+from ..._core.tracing import current_trace
+from ..._plans.common.operands import cached_plan
+from ..._plans.map.plan import plan_map
+from ..._runtime.device import Device
+from ..._tensor.view import new_layout
 from .checks import common_device, is_same_view, require_writeable, shares_memory
-from .copying import aligned, as_tensor, copy, through_aligned
+from .copies import aligned, as_tensor, copy, through_aligned
+from .tensor import Tensor, allocate
 
 Operand: TypeAlias = Tensor | ArrayLike
 
@@ -44,8 +45,14 @@ class _Plan(NamedTuple):
     converters: tuple[Callable[[Any], Any], ...]  # give each scalar its kernel's type
 
 
-def apply(name: str, operands: Sequence[Any], out: Tensor | None, power: str = "") -> Tensor:
-    """Compute operation `name`. For "pow", `power` may name a cheaper one for the exponent."""
+def apply(
+    name: str, operands: Sequence[Any], out: Tensor | None, power: str | None = None
+) -> Tensor:
+    """Compute operation `name`. For a checked "pow", `power` is a cheaper operation or empty."""
+    if power is None:
+        if name == "pow":
+            return _apply_power(operands[0], operands[1], out)
+        power = ""
     if (trace := current_trace()) and (
         result := trace.apply(name, operands, out, power)
     ) is not None:
@@ -135,7 +142,7 @@ def _implied(kind: OperandType, device: Device) -> OperandType:
     return device._implied(kind) if isinstance(kind, np.dtype) else kind
 
 
-def apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
+def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
     given = exponent
     if type(base) is not Tensor or type(exponent) not in _SCALAR_TYPES:
         base, exponent = uploaded((base, exponent), out)
@@ -149,7 +156,7 @@ def apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
         if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu" and np.any(np.less(given, 0)):
             raise ValueError(NEGATIVE_POWER)
     if not is_number:
-        return apply("pow", (base, exponent), out)
+        return apply("pow", (base, exponent), out, "")
     return apply("pow", (base, exponent), out, _CHEAP_POWERS.get(exponent, ""))
 
 

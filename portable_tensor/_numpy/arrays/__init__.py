@@ -1,0 +1,1 @@
+"""Creation, views and rearrangements, which need no kernel but `map`."""

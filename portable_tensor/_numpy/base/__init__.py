@@ -1,0 +1,1 @@
+"""The Tensor class, and what every family's functions are built from."""

@@ -1,0 +1,164 @@
+"""A binary ufunc's `reduce`, `accumulate` and `reduceat`.
+
+Operations that the reduction and scan kernels know go through those. The others are composed of
+element-wise steps: by halves if the order does not matter, and else one slice at a time.
+"""
+
+import math
+import operator
+from typing import Any
+
+from numpy.lib.array_utils import normalize_axis_index
+from numpy.typing import DTypeLike
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.special_ops import OPERATIONS
+from ..._plans.reduce.recipes import accumulator_for
+from ..arrays.creation import arange, asarray, full
+from ..arrays.joins import concat
+from ..arrays.views import broadcast_to, expand_dims, moveaxis, reshape
+from ..base.apply import Operand, apply, loop_types
+from ..base.checks import check_output, common_device
+from ..base.copies import as_tensor, astype, copy, copyto, delivered
+from ..base.tensor import Tensor
+from ..reduce.call import Axes, Reduction, prepare, reduce
+from ..reduce.reductions import total_dtype
+from ..scan.cumulative import cumsum, scan
+from ..search.sorted_search import repeat
+from ..take.gather import operands_of, take_slices
+from ..take.scatter import SCANNED
+from ..take.selections import update_at
+
+_REDUCTIONS = {
+    "add": "sum",
+    "multiply": "prod",
+    "maximum": "max",
+    "minimum": "min",
+    "fmax": "nanmax",
+    "fmin": "nanmin",
+    "logical_and": "all",
+    "logical_or": "any",
+}
+
+
+def _identity(name: str) -> Any:
+    return getattr(getattr(OPERATIONS[name], "twin", None), "identity", None)
+
+
+def _is_reorderable(name: str) -> bool:
+    return name in _REDUCTIONS or _identity(name) is not None
+
+
+def _dtype(name: str, x: Tensor, dtype: DTypeLike | None, out: Tensor | None) -> DType:
+    """That of the results, each of which is the next step's operand."""
+    if name in ("add", "multiply"):
+        return total_dtype(x, dtype, out, name)
+    given = x.dtype if dtype is None else x.device._required(dtype)
+    first, _, result = loop_types(x.device, name, (given, given))
+    if result != first and not name.startswith("logical"):
+        raise TypeError(f"{name} of {first} gives {result}, so it cannot be applied in turn")
+    return result
+
+
+def _finished(name: str, result: Tensor, out: Tensor | None) -> Tensor:
+    check_output(name, out, result.shape, result.dtype)
+    return delivered(result, out)
+
+
+def _by_steps(name: str, slices: Tensor) -> Tensor:
+    """The reduction of the first axis, which is not empty."""
+    while _is_reorderable(name) and (half := len(slices) // 2):
+        pairs = apply(name, (slices[:half], slices[half : 2 * half]), None)
+        slices = concat([pairs, slices[-1:]]) if len(slices) % 2 else pairs
+    result = copy(slices[0, ...])
+    for place in range(1, len(slices)):
+        apply(name, (result, slices[place, ...]), result)
+    return result
+
+
+def reduced(
+    name: str,
+    x: Operand,
+    axis: Axes,
+    dtype: DTypeLike | None,
+    out: Tensor | None,
+    keepdims: bool,
+    initial: Any,
+    where: Operand,
+) -> Tensor:
+    x = as_tensor(x, common_device((x, out, where, initial)))
+    x, axes = prepare(name, x, axis if x.ndim or axis else None, out)
+    dtype, count = _dtype(name, x, dtype, out), math.prod(x.shape[each] for each in axes)
+    kept = tuple(extent for each, extent in enumerate(x.shape) if each not in axes)
+    if not _is_reorderable(name) and (len(axes) > 1 or where is not True):
+        raise ValueError(f"the order of {name} matters, so it reduces one axis, without `where`")
+    start = _identity(name) if initial is None else initial
+    if start is None and (where is not True or not count):
+        raise ValueError(f"{name} has no identity, so `where` or an empty axis needs `initial`")
+    if initial is not None or where is not True or not count:
+        start = astype(asarray(start, device=x.device), dtype).reshape(())
+    if where is not True:
+        filler = (
+            start
+            if _identity(name) is None
+            else astype(asarray(_identity(name), device=x.device), dtype)
+        )
+        mask = broadcast_to(as_tensor(where, x.device), x.shape)
+        x = apply("where", (mask, astype(x, dtype, copy=False), filler), None)
+    if not count:
+        result = full(kept, start)
+    elif kind := _REDUCTIONS.get(name):
+        kind = kind if dtype.kind in "fc" else kind.removeprefix("nan")
+        result = reduce(
+            Reduction(kind, axes, False, dtype, accumulator_for(dtype), dtype), [x], None
+        )
+        result = result if initial is None else apply(name, (start, result), None)
+    else:
+        slices = reshape(
+            moveaxis(astype(x, dtype, copy=False), axes, range(len(axes))), (count, *kept)
+        )
+        if initial is not None:
+            slices = concat([broadcast_to(start, (1, *kept)), slices])
+        result = _by_steps(name, slices)
+    return _finished(name, expand_dims(result, axes) if keepdims and axes else result, out)
+
+
+def accumulated(
+    name: str, x: Operand, axis: int, dtype: DTypeLike | None, out: Tensor | None
+) -> Tensor:
+    x, (axis,) = prepare(name, x, operator.index(axis), out)
+    result = astype(x, _dtype(name, x, dtype, out))
+    slices = moveaxis(result, axis, 0)
+    if name in SCANNED:
+        scan(f"{name}.accumulate", name, result, result, axis)
+    elif _is_reorderable(name):
+        for gap in (1 << level for level in range(max(len(slices) - 1, 0).bit_length())):
+            apply(name, (slices[:-gap], slices[gap:]), slices[gap:])
+    else:
+        for place in range(1, len(slices)):
+            copyto(slices[place, ...], apply(name, (slices[place - 1], slices[place]), None))
+    return _finished(name, result, out)
+
+
+def reduced_at(
+    name: str, x: Operand, indices: Operand, axis: int, dtype: DTypeLike | None, out: Tensor | None
+) -> Tensor:
+    x, given = operands_of("reduceat", x, indices, out)
+    axis, device = normalize_axis_index(axis, x.ndim), x.device
+    if given.ndim != 1:
+        raise ValueError(f"reduceat needs a vector of indices, not shape {given.shape}")
+    for index in (int(given.min()), int(given.max())) if given.size else ():
+        if not 0 <= index < x.shape[axis]:
+            raise IndexError(f"index {index} is out of bounds for an axis of {x.shape[axis]}")
+    x = astype(x, _dtype(name, x, dtype, out), copy=False)
+    starts = asarray(given, dtypes.int64, device=device, copy=True)
+    result = take_slices(x, starts, axis)
+    if starts.size:  # each stretch's further elements update its first
+        ends = concat([starts[1:], full(1, x.shape[axis], device=device)])
+        counts = apply("maximum", (ends - starts - 1, 0), None)
+        owners = repeat(arange(starts.size, device=device), counts)
+        firsts = starts + 1 - (cumsum(counts) - counts)
+        places = take_slices(firsts, owners) + arange(owners.size, device=device)
+        update_at(name, result, (*[slice(None)] * axis, owners), take_slices(x, places, axis))
+    return _finished(name, result, out)

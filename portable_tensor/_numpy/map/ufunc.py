@@ -1,0 +1,174 @@
+"""A row of the table of scalar operations as an object like NumPy's ufuncs."""
+
+import functools
+import inspect
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from ..._core.host_arrays import host_array
+from ..._core.special_ops import OPERATIONS
+from ..base.apply import Operand, apply, operand_type, uploaded
+from ..base.checks import common_device, require_writeable
+from ..base.copies import Casting, as_tensor, astype, copyto
+from ..base.tensor import Tensor
+from ..reduce.call import Axes
+from ..take import selections
+from . import folds
+
+
+def cast_for(
+    twin: Any, operands: Sequence[Any], out: Any, dtype: DTypeLike | None, casting: Casting
+) -> list[Any]:
+    """`operands` in the types of NumPy's loop for `dtype`, if `casting` allows that."""
+    operands, device = uploaded(operands, out), common_device((*operands, out))
+    if twin is None:  # a special function, whose operands all have the result's type
+        twin = np.positive if len(operands) == 1 else np.add
+    given = [operand_type(x, device) for x in operands]
+    outs = [out.dtype if isinstance(out, Tensor) else None] * twin.nout
+    wanted = None if dtype is None else device._required(dtype)
+    signature = (*[None] * twin.nin, *[wanted] * twin.nout)
+    loop = twin.resolve_dtypes((*given, *outs), signature=signature, casting=casting)
+    if dtype is None:
+        return operands
+    return [
+        astype(x, device._implied(kind), copy=False) if isinstance(x, Tensor) else kind.type(x)
+        for x, kind in zip(operands, loop)
+    ]
+
+
+class Ufunc:
+    """An element-wise function. It decorates a `def` that gives its name and its docstring."""
+
+    nin: int
+    nout = 1
+    __name__: str
+    __call__: Callable[..., Tensor]
+
+    def __init__(self, described: Callable[..., Tensor]) -> None:
+        functools.update_wrapper(self, described)
+        self._twin = getattr(OPERATIONS[self.__name__], "twin", None)
+        self.identity = getattr(self._twin, "identity", None)
+        # The operands as the `def` names them, and then the keywords that all ufuncs share.
+        operands = inspect.signature(described).parameters.values()
+        shared = list(inspect.signature(type(self).__call__).parameters.values())[1 + self.nin :]
+        self.__signature__ = inspect.Signature([*operands, *shared], return_annotation=Tensor)
+
+    def __repr__(self) -> str:
+        return f"<ufunc {self.__name__!r}>"
+
+    def __reduce__(self) -> str:
+        return self.__name__
+
+    def _with_keywords(
+        self, operands: Sequence[Any], out: Any, where: Any, dtype: Any, casting: Casting
+    ) -> Tensor:
+        if isinstance(out, tuple):
+            (out,) = out
+        if out is not None:
+            require_writeable(out)
+        operands = cast_for(self._twin, operands, out, dtype, casting)
+        if where is not True:
+            where = as_tensor(where, common_device((*operands, out, where)))
+            if where.dtype.kind != "b":
+                raise TypeError(f"`where` must hold bools, not {where.dtype}")
+            if self.__name__ == "pow" and isinstance(operands[1], Tensor):
+                operands[1] = operands[1] * where  # an exponent that is skipped may be negative
+        # Without `out`, NumPy leaves the elements that `where` skips undefined.
+        if out is None or (where is True and casting != "unsafe"):
+            return apply(self.__name__, operands, out)
+        result = astype(apply(self.__name__, operands, None), out.dtype, copy=False)
+        copyto(out, result if where is True else apply("where", (where, result, out), None))
+        return out
+
+
+class Unary(Ufunc):
+    nin = 1
+
+    def __call__(
+        self,
+        x: Operand,
+        /,
+        out: Tensor | None = None,
+        *,
+        where: Operand = True,
+        dtype: DTypeLike | None = None,
+        casting: Casting = "same_kind",
+    ) -> Tensor:
+        if where is True and dtype is None and casting == "same_kind" and type(out) is not tuple:
+            return apply(self.__name__, (x,), out)
+        return self._with_keywords((x,), out, where, dtype, casting)
+
+    def at(self, x: Tensor, indices: Any, /) -> None:
+        """Apply the function to `x[indices]` in place, once for each time that an index occurs."""
+        selections.update_at(self.__name__, x, indices)
+
+
+class Binary(Ufunc):
+    nin = 2
+
+    def __call__(
+        self,
+        x1: Operand,
+        x2: Operand,
+        /,
+        out: Tensor | None = None,
+        *,
+        where: Operand = True,
+        dtype: DTypeLike | None = None,
+        casting: Casting = "same_kind",
+    ) -> Tensor:
+        if where is True and dtype is None and casting == "same_kind" and type(out) is not tuple:
+            return apply(self.__name__, (x1, x2), out)
+        return self._with_keywords((x1, x2), out, where, dtype, casting)
+
+    def outer(self, x1: Operand, x2: Operand, /, **keywords: Any) -> Tensor:
+        """Return the function of each element of `x1` with each of `x2`. Keywords are a call's."""
+        a, b = (x if isinstance(x, Tensor) else host_array(x) for x in (x1, x2))
+        return self(a[..., *[None] * b.ndim], b, **keywords)
+
+    def at(self, x: Tensor, indices: Any, values: Operand, /) -> None:
+        """Update `x[indices]` in place with `values`, once for each time that an index occurs.
+
+        The result is the same from run to run, and a long float sum does not stall.
+        """
+        selections.update_at(self.__name__, x, indices, values)
+
+    def reduce(
+        self,
+        x: Operand,
+        /,
+        axis: Axes = 0,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+        keepdims: bool = False,
+        initial: Any = None,
+        where: Operand = True,
+    ) -> Tensor:
+        """Combine the elements along `axis` that `where` picks, starting from any `initial`."""
+        return folds.reduced(self.__name__, x, axis, dtype, out, keepdims, initial, where)
+
+    def accumulate(
+        self,
+        x: Operand,
+        /,
+        axis: int = 0,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Return the running results along `axis`."""
+        return folds.accumulated(self.__name__, x, axis, dtype, out)
+
+    def reduceat(
+        self,
+        x: Operand,
+        indices: Operand,
+        /,
+        axis: int = 0,
+        dtype: DTypeLike | None = None,
+        out: Tensor | None = None,
+    ) -> Tensor:
+        """Reduce each stretch from one of `indices` to the next, which has at least its first."""
+        return folds.reduced_at(self.__name__, x, indices, axis, dtype, out)

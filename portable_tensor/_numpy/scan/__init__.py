@@ -1,0 +1,1 @@
+"""Running results, and the positions of true elements."""

@@ -1,0 +1,1 @@
+"""Searches in sorted values, sets and bins."""

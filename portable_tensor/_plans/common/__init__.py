@@ -1,0 +1,1 @@
+"""What every family's plans share: operands, loop nests and working memory."""

@@ -1,0 +1,1 @@
+"""The pool of buffers, and the transfers to and from the host."""

@@ -1,0 +1,12 @@
+"""A place in a device's memory."""
+
+from ..commands import Buffer
+
+
+class Region:
+    """A buffer and a byte offset: all that a launch needs of an operand. A tensor is one."""
+
+    __slots__ = ("_buffer", "_offset")
+
+    def __init__(self, buffer: Buffer, offset: int = 0) -> None:
+        self._buffer, self._offset = buffer, offset

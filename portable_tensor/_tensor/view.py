@@ -1,0 +1,140 @@
+"""A view of a device's memory under a layout."""
+
+import math
+from typing import Any, Literal, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .._core.dtypes import DType
+from .._core.host_arrays import bytes_of, opaque
+from .._core.layout import Layout, Shape, alignment_of, axis_order, dense_layout, remembered
+from .._core.options import Options, current_options
+from .._runtime.commands import Buffer
+from .._runtime.device import Device
+from .._runtime.memory.region import Region
+
+# The last two stand for NumPy's scalars, so `+=` makes a new value. A "scalar" is a result without
+# axes, and becomes an array once it is written to. An "element" is the read-only `x[i, j]`.
+Access = Literal["write", "read", "scalar", "element"]
+SCALAR_ACCESS = ("scalar", "element")
+
+_DEFAULT_OPTIONS = Options()
+_blank = object.__new__
+
+
+@remembered
+def new_layout(
+    options: Options, shape: Shape, dtype: DType, axes: Shape | None = None
+) -> tuple[Layout, int]:
+    """A new tensor's layout and size in bytes. `axes` run from slowest to fastest."""
+    layout = dense_layout(shape, dtype, axes, options.debug_strides)
+    return layout, layout.byte_range()[1]
+
+
+class View(Region):
+    """A tensor without its operations."""
+
+    __slots__ = ("__weakref__", "_access", "_device", "_layout")
+    _access: Access
+    _device: Device
+    _layout: Layout
+
+    @classmethod
+    def _wrap(cls, device: Device, buffer: Buffer, offset: int, layout: Layout) -> Self:
+        view = _blank(cls)
+        view._device, view._buffer, view._offset, view._access = device, buffer, offset, "write"
+        alignment = alignment_of(offset)
+        view._layout = layout if layout.alignment == alignment else Layout(*layout[:3], alignment)
+        return view
+
+    @classmethod
+    def _allocate(cls, device: Device, layout: Layout, nbytes: int) -> Self:
+        """Undefined values, from what `new_layout` gave."""
+        view = _blank(cls)
+        view._device, view._layout, view._offset, view._access = device, layout, 0, "write"
+        view._buffer = device._memory.allocate(nbytes)
+        return view
+
+    @classmethod
+    def _new(
+        cls,
+        device: Device,
+        shape: Shape,
+        dtype: DType,
+        axes: Shape | None = None,
+        *,
+        dense: bool = False,
+    ) -> Self:
+        """Undefined values. If `dense`, they are contiguous even under `debug_strides`."""
+        options = _DEFAULT_OPTIONS if dense else current_options()
+        return cls._allocate(device, *new_layout(options, shape, dtype, axes))
+
+    @classmethod
+    def _upload(cls, array: NDArray[Any], device: Device, order: Any = "C") -> Self:
+        """A contiguous copy of `array`."""
+        dtype = device._required(array.dtype)
+        view = cls._new(device, array.shape, dtype, axis_order(order, array.ndim), dense=True)
+        if array.size:
+            native = np.asarray(opaque(np.asarray(array, dtype)), order=order)
+            device._memory.staging.write(view._buffer, 0, bytes_of(native))
+        return view
+
+    def _download(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+        """Both are contiguous in one order. Without `out`, that is C."""
+        if out is None:
+            out = np.empty(self._layout.shape, self._layout.dtype)
+        if out.size:
+            self._device._memory.staging.read(self._buffer, self._offset, bytes_of(out))
+        return out
+
+    def _view(self, layout: Layout, shift: int = 0, access: Access | None = None) -> Self:
+        """The same buffer under `layout`, starting `shift` bytes further on."""
+        view = self._wrap(self._device, self._buffer, self._offset + shift, layout)
+        view._access = access or self._access
+        if layout.shape and view._access == "scalar":
+            view._access = "write"
+        return view
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis."""
+        return self._layout.shape
+
+    @property
+    def strides(self) -> Shape:
+        """The bytes from one element to the next on each axis. They may be negative or zero."""
+        return self._layout.strides
+
+    @property
+    def dtype(self) -> DType:
+        """The NumPy dtype of the elements."""
+        return self._layout.dtype
+
+    @property
+    def device(self) -> Device:
+        """The device that holds the elements."""
+        return self._device
+
+    @property
+    def ndim(self) -> int:
+        """The number of axes."""
+        return len(self._layout.shape)
+
+    @property
+    def size(self) -> int:
+        """The number of elements."""
+        return math.prod(self._layout.shape)
+
+    @property
+    def itemsize(self) -> int:
+        """The bytes in one element."""
+        return self._layout.dtype.itemsize
+
+    @property
+    def nbytes(self) -> int:
+        """The bytes in all elements."""
+        return self.size * self.itemsize
+
+
+Kind = TypeVar("Kind", bound=View)

@@ -1,0 +1,1 @@
+"""What `portable-tensor` runs. The library itself imports none of it."""

@@ -1,0 +1,1 @@
+"""The benchmark's rows, a module per family. Each has `workloads_for(device)`."""

@@ -1,0 +1,1 @@
+"""The steps of QR, `eigh` and the SVD, on the kernels of cl_kernels/spectral/."""

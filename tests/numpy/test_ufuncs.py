@@ -1,0 +1,71 @@
+"""The keywords and methods that every ufunc has, against NumPy's."""
+
+import inspect
+import pickle
+
+import numpy as np
+import pytest
+
+import portable_tensor as pt
+
+CALLS = """
+f(a, b, dtype="f4")
+f(a, b, out=b, where=a > 2)
+f(a, b, out=(xp.zeros((3, 5), "i2"),), casting="unsafe")
+f(a, b.astype("i1"), casting="no")
+f(a, b, where=a, out=b)
+f.outer(a[0], b[::-1, 1])
+f.reduce(a)
+f.reduce(a[:, ::-1], 1, keepdims=True)
+f.reduce(a, None)
+f.reduce(a, 1, initial=3)
+f.reduce(a, 0, initial=2, where=b > 1)
+f.reduce(a[:0])
+f.reduce(a[:0], 1)
+f.reduce(a, 0, out=a[1])
+f.accumulate(a, 1)
+f.accumulate(a[:0])
+f.reduceat(a, [0, 3, 1, 1, 2], 1)
+f.reduceat(a, [5], 1)
+f.at(a, ([0, 2, 0, 0], [1, 1, 1, 1]), b[0, :4]) or a
+f.at(a, (slice(None), [4, 4]), 2) or a
+"""
+
+
+def outcome(call, xp, name):
+    a, b = (
+        np.random.default_rng(0).integers(1, 6, (2, 3, 5)).astype("f4" if name == "hypot" else "i8")
+    )
+    try:
+        return eval(call, {"xp": xp, "f": getattr(xp, name), "a": xp.array(a), "b": xp.array(b)})
+    except (TypeError, ValueError, IndexError) as error:
+        return next(kind for kind in (TypeError, IndexError, ValueError) if isinstance(error, kind))
+
+
+@pytest.mark.parametrize("name", ["add", "maximum", "subtract", "bitwise_and", "hypot"])
+def test_keywords_and_methods(name):
+    for call in CALLS.strip().splitlines():
+        expected, result = (outcome(call, xp, name) for xp in (np, pt))
+        if isinstance(expected, type) or isinstance(result, type):
+            assert result is expected, call
+        else:
+            np.testing.assert_allclose(result.numpy(), expected, 1e-6, strict=True, err_msg=call)
+
+
+def test_a_unary_function_at_repeated_indices():
+    x = pt.asarray([2, 3, 4])
+    pt.square.at(x, [0, 0, 2])
+    assert x.tolist() == [16, 3, 16]
+
+
+def test_logical_and_special_functions_have_them_too():
+    assert pt.logical_xor.reduce(pt.asarray([3, 0, 5, 1])).item() is True
+    assert pt.special.xlogy.outer([0, 2], [1], dtype=pt.float32).dtype == np.float32
+    with pytest.raises(TypeError, match="in turn"):
+        pt.less.reduce(pt.arange(3))
+
+
+def test_signatures_docstrings_and_pickles():
+    assert list(inspect.signature(pt.special.xlogy).parameters)[:4] == ["x", "y", "out", "where"]
+    assert "x1 + x2" in pt.add.__doc__
+    assert (pt.add.nin, pt.add.identity, pickle.loads(pickle.dumps(pt.add))) == (2, 0, pt.add)
