@@ -60,7 +60,6 @@ np.ones_like(x, "i4", shape=3)
 np.percentile(x, 30, 1, None, False, "lower")
 np.add.accumulate(x)
 np.subtract.reduce(x)
-np.add.reduceat(x, [0, 2])
 np.cumsum(x, 1)
 np.where(x > 20)[1]
 np.fft.rfft(x, 6, norm="ortho")

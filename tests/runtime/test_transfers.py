@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._runtime.memory.pool import staging
+from portable_tensor._runtime.memory import staging
 
 STAGED = "[[device]]\ntransfer = { staging_threads = 3, maps_buffers = false }"
 

@@ -15,7 +15,7 @@ from portable_tensor._tools.cli.main import main
 WORKLOADS = """
 import os, sys, time
 import portable_tensor as pt
-from portable_tensor._bench import measuring, timing
+from portable_tensor._tools.bench import measuring, timing
 from portable_tensor._tools.bench.timing import Contest, Runner
 
 def adding(expected, **peers):

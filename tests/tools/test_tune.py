@@ -23,7 +23,7 @@ SMALL = Sizes(side=256, order=128)
 WORKER = f"""
 import os, sys, time
 from portable_tensor._runtime import templates
-from portable_tensor._tune import worker
+from portable_tensor._tools.tune import worker
 from portable_tensor._tools.tune.workloads import Sizes
 
 fates, render, variant = eval(os.environ["FATES"]), templates.render, worker._variant

@@ -65,6 +65,10 @@ class Tensor(View, _Added):
             return self._view(self._layout)
         return self._view(reinterpreted(self._layout, self._device._required(dtype)))
 
+    @classmethod
+    def _wrap(cls, *arguments: Any) -> Any:
+        return View._wrap.__func__(Tensor, *arguments)  # type: ignore[attr-defined]
+
     def _order(self) -> str:
         flags = self.flags
         return "F" if flags.f_contiguous and not flags.c_contiguous else "C"

@@ -91,13 +91,19 @@ def reduced(
     x, axes = prepare(name, x, axis if x.ndim or axis else None, out)
     dtype, count = _dtype(name, x, dtype, out), math.prod(x.shape[each] for each in axes)
     kept = tuple(extent for each, extent in enumerate(x.shape) if each not in axes)
-    if not _is_reorderable(name) and (len(axes) > 1 or where is not True):
-        raise ValueError(f"the order of {name} matters, so it reduces one axis, without `where`")
+    if not _is_reorderable(name) and len(axes) > 1:
+        raise ValueError(f"the order of {name} matters, so it reduces one axis at a time")
     start = _identity(name) if initial is None else initial
     if start is None and (where is not True or not count):
         raise ValueError(f"{name} has no identity, so `where` or an empty axis needs `initial`")
     if initial is not None or where is not True or not count:
         start = astype(asarray(start, device=x.device), dtype).reshape(())
+    if where is not True and not _is_reorderable(name):
+        mask = broadcast_to(as_tensor(where, x.device), x.shape)
+        result = full(kept, start)
+        for part, picked in zip(*(moveaxis(each, axes, 0) for each in (astype(x, dtype), mask))):
+            result = apply("where", (picked, apply(name, (result, part), None), result), None)
+        return _finished(name, expand_dims(result, axes) if keepdims else result, out)
     if where is not True:
         filler = (
             start
