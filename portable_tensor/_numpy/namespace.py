@@ -6,6 +6,7 @@
 from .._core.layout import broadcast_shapes as broadcast_shapes
 from .arrays.creation import *
 from .arrays.differences import *
+from .arrays.grids import *
 from .arrays.joins import *
 from .arrays.mirror import Mirror as Mirror
 from .arrays.padding import pad as pad
