@@ -4,8 +4,9 @@
 ##   emulated: whether lib/warps.cl.mako writes portable C in place of PTX
 ##
 ## Slices are copied as they are into a ring of `tile.stages` local buffers, without waiting. A
-## warp of 32 items sums warp_rows x warp_columns results, in blocks of 16 x 8. Item 4 * quad + place
-## of a warp holds rows quad and quad + 8 of each block, at columns 2 * place and 2 * place + 1.
+## warp of 32 items sums warp_rows x warp_columns results, in blocks of 16 x 8. Item
+## 4 * quad + place of a warp holds rows quad and quad + 8 of each block, at columns 2 * place and
+## 2 * place + 1.
 <%namespace name="tiles" file="/gemm/tiles.cl.mako"/>
 <%namespace name="warps" file="/lib/warps.cl.mako"/>
 <%
@@ -36,20 +37,27 @@
         return f"({line}) * {pitch(side)} + (({position}) ^ ({swap}))"
 
     def element(side, outer, k):
-        """The element (outer, k) further on from this item's first, for constants of whole blocks."""
+        """The element (outer, k) on from this item's first, for constants of whole blocks."""
         line, position = ordered(side, outer, k)
         swapped = position % (8 * chunk)
-        return f"ring + reading + ({side.name}_first ^ {swapped}) + {start[side.name] + line * pitch(side) + position - swapped}"
+        further = start[side.name] + line * pitch(side) + position - swapped
+        return f"ring + reading + ({side.name}_first ^ {swapped}) + {further}"
 
     def corners(side):
-        """(outer, k) of the four words of a block of 16, in the order that the instruction takes."""
+        """(outer, k) of the four words of a block of 16, in the instruction's order."""
         k = step_depth // 2
-        return [(0, 0), (8, 0), (0, k), (8, k)] if side.name == "a" else [(0, 0), (0, k), (8, 0), (8, k)]
+        if side.name == "a":
+            return [(0, 0), (8, 0), (0, k), (8, k)]
+        return [(0, 0), (0, k), (8, 0), (8, k)]
 
     # (total, part of a, part of b) of each product
     terms = {
         "tf32": [("sum", "high_", "high_")],
-        "tf32x3": [("rest", "low_", "high_"), ("part", "high_", "high_"), ("rest", "high_", "low_")],
+        "tf32x3": [
+            ("rest", "low_", "high_"),
+            ("part", "high_", "high_"),
+            ("rest", "high_", "low_"),
+        ],
     }.get(mode, [("sum", "", "")])
     split_sums = [f"{down}_{across}" for down in downs for across in acrosses] * (mode == "tf32x3")
     blocks = {"a": downs, "b": range(tile.warp_columns // 16)}
@@ -87,10 +95,13 @@ ${warps.definitions(mode, emulated, stored, word, sums)}
 <%def name="read(step)">
 % for side in (a, b):
     % for block in blocks[side.name]:
+        <% top, front = 16 * block, step_depth * step %>
         % if mode == "float16":
-        ${side.name}${block} = load_blocks${"" if side.along_depth else "_transposed"}(${element(side, 16 * block, step_depth * step)}, ring, exchange);
+        <% load_blocks = "load_blocks" if side.along_depth else "load_blocks_transposed" %>
+        ${side.name}${block} = ${load_blocks}(${element(side, top, front)}, ring, exchange);
         % else:
-        ${side.name}${block} = (${word}4)(${", ".join(f"as_{word}(*({element(side, 16 * block + outer, step_depth * step + k)}))" for outer, k in corners(side))});
+        <% places = [element(side, top + outer, front + k) for outer, k in corners(side)] %>
+        ${side.name}${block} = (${word}4)(${", ".join(f"as_{word}(*({at}))" for at in places)});
         % endif
     % endfor
 % endfor
@@ -100,8 +111,8 @@ ${warps.definitions(mode, emulated, stored, word, sums)}
 % for side in (a, b) if mode.startswith("tf32") else ():
     % for block in blocks[side.name]:
             <% x = f"{side.name}{block}" %>
-            ## The cores cut a float to 10 bits of fraction. About half of the last one, added first,
-            ## centres that error, and unlike an integer's carry it keeps NaN and infinity.
+            ## The cores cut a float to 10 bits of fraction. About half of the last one, added
+            ## first, centres that error, and unlike an integer's carry it keeps NaN and infinity.
             const uint4 high_${x} = as_uint4(as_float4(${x}) * 0x1.0018p0f);
         % if mode == "tf32x3":
             const uint4 low_${x} = as_uint4(as_float4(${x}) - as_float4(high_${x} & 0xffffe000u));
@@ -111,7 +122,11 @@ ${warps.definitions(mode, emulated, stored, word, sums)}
 % for total, left, right in terms:
     % for down in downs:
         % for across in acrosses:
-            ${total}${down}_${across} = multiply_blocks(${left}a${down}, ${right}b${across // 2}.${"hi" if across % 2 else "lo"}, ${total}${down}_${across}, exchange);
+            <%
+                c = f"{total}{down}_{across}"
+                b_half = f"b{across // 2}.{'hi' if across % 2 else 'lo'}"
+            %>
+            ${c} = multiply_blocks(${left}a${down}, ${right}${b_half}, ${c}, exchange);
         % endfor
     % endfor
 % endfor
@@ -132,7 +147,10 @@ KERNEL(${tile.group_size}) gemm_cores(${tiles.parameters()})
         if mode == "float16":  # each eight items name the lines of one corner
             low, high = "lane / 8 % 2 * 8", "lane / 16 * 8"
             outer, k = (low, high) if name == "a" else (high, low)
-            outer, k = (outer + " + lane % 8", k) if side.along_depth else (outer, k + " + lane % 8")
+            if side.along_depth:
+                outer += " + lane % 8"
+            else:
+                k += " + lane % 8"
     %>
     const int ${name}_first = ${swizzled(side, f"{name}_warp + {outer}", k)};
     % for load in side.loads(tile):

@@ -26,7 +26,8 @@ KERNEL(1) gemm_pack(
     const index_t item = get_group_id(0), matrix = item / (items_across * items_deep);
     const index_t first_panel = item % items_across * panels_per_item;
     const index_t first_k = item / items_across % items_deep * depth_per_item;
-    const index_t end_panel = min(panels, first_panel + panels_per_item), end_k = min(depth, first_k + depth_per_item);
+    const index_t end_panel = min(panels, first_panel + panels_per_item);
+    const index_t end_k = min(depth, first_k + depth_per_item);
     ${loops.locate("batch", batch_rank, ["source"], "matrix")}
 
     for (index_t panel = first_panel; panel < end_panel; panel++) {

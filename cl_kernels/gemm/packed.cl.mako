@@ -25,6 +25,7 @@
     t = lib.type(sum_dtype, lanes)
     scalar_t = lib.type(sum_dtype)
     registers = [(row, vector) for row in range(item_rows) for vector in range(item_vectors)]
+    panel_width = item_vectors * lanes
 
     a_step = "a_depth_stride" if in_place else item_rows
 
@@ -35,8 +36,10 @@
         return f"{lib.op('conj', scalar_t)}({value})" if in_place.conjugates_a else value
 
     def is_outside(i, j):
-        top, left = f"(first_a + {i}) * {item_rows}", f"(first_b + {j}) * {item_vectors * lanes}"
-        return f"{top} >= {left} + {item_vectors * lanes}" if triangle == "upper" else f"{left} >= {top} + {item_rows}"
+        top, left = f"(first_a + {i}) * {item_rows}", f"(first_b + {j}) * {panel_width}"
+        if triangle == "upper":
+            return f"{top} >= {left} + {panel_width}"
+        return f"{left} >= {top} + {item_rows}"
 %>
 KERNEL(1) gemm_packed(
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
@@ -46,8 +49,9 @@ KERNEL(1) gemm_packed(
     index_t a_outer_stride, index_t a_depth_stride, index_t b_outer_stride, index_t b_depth_stride,
 % endif
     index_t out_row_stride, index_t out_column_stride, index_t out_split_stride,
-    index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits, int slice_depth,
-    index_t a_panels, index_t b_panels, int panels_down, int panels_across, int blocks_down, int blocks_across
+    index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits,
+    int slice_depth, index_t a_panels, index_t b_panels, int panels_down, int panels_across,
+    int blocks_down, int blocks_across
     ${", index_t b_diagonal" * (triangle == "upper")})
 {
     ${memory.pointer("out", lib.type(out.dtype), "")}
@@ -58,26 +62,32 @@ KERNEL(1) gemm_packed(
     item /= blocks_across;
     const int split = item % splits;
     ${loops.locate("batch", batch_rank, ["out", "a", "b"], "item / splits")}
-    const int down = min((index_t)panels_down, a_panels - first_a), across = min((index_t)panels_across, b_panels - first_b);
+    const int down = min((index_t)panels_down, a_panels - first_a);
+    const int across = min((index_t)panels_across, b_panels - first_b);
 % if in_place:
     ${memory.pointer("a", scalar_t)}
     ${memory.pointer("b", lib.type(in_place.b_dtype))}
     ${t} panel[${in_place.most_depth * item_vectors}];
 % else:
-    global const ${scalar_t} *a = (global const ${scalar_t} *)(a_buffer + a_offset) + ((long)a_batch * a_panels + first_a) * depth * ${item_rows};
-    global const ${t} *b = (global const ${t} *)(b_buffer + b_offset) + ((long)b_batch * b_panels + first_b) * depth * ${item_vectors};
+    global const ${scalar_t} *a = (global const ${scalar_t} *)(a_buffer + a_offset)
+        + ((long)a_batch * a_panels + first_a) * depth * ${item_rows};
+    global const ${t} *b = (global const ${t} *)(b_buffer + b_offset)
+        + ((long)b_batch * b_panels + first_b) * depth * ${item_vectors};
 % endif
 
     ${t} sums[${most_tiles}][${len(registers)}];
-    const index_t first_k = split * depth_per_split, end_k = first_k + min(depth_per_split, depth - first_k);
+    const index_t first_k = split * depth_per_split;
+    const index_t end_k = first_k + min(depth_per_split, depth - first_k);
     for (index_t slice = first_k; slice < end_k; slice += slice_depth) {
         const int length = min((index_t)slice_depth, end_k - slice);
         for (int j = 0; j < across; j++) {
 % if in_place:
-        const index_t left = (first_b + j) * ${item_vectors * lanes};
+        const index_t left = (first_b + j) * ${panel_width};
         ${panels.pack(
-            in_place.b_dtype, sum_dtype, in_place.conjugates_b, lanes, item_vectors, "private", "panel",
-            "b + (b_batch + left * b_outer_stride + slice * b_depth_stride)", "b_", "columns - left", "length")}
+            in_place.b_dtype, sum_dtype, in_place.conjugates_b, lanes, item_vectors,
+            space="private", target="panel",
+            source="b + (b_batch + left * b_outer_stride + slice * b_depth_stride)",
+            prefix="b_", available="columns - left", length="length")}
 % endif
         for (int i = 0; i < down; i++) {
 % if triangle:
@@ -85,7 +95,8 @@ KERNEL(1) gemm_packed(
 % endif
 % if in_place:
             const index_t top = (first_a + i) * ${item_rows};
-            global const ${scalar_t.stored} *a_line = a + (a_batch + top * a_outer_stride + slice * a_depth_stride);
+            global const ${scalar_t.stored} *a_line =
+                a + (a_batch + top * a_outer_stride + slice * a_depth_stride);
             ## Beyond the edge, read the last row again: those sums are never written.
     % for row in range(item_rows):
             const long a_row${row} = min((index_t)${row}, rows - 1 - top) * a_outer_stride;
@@ -100,7 +111,8 @@ KERNEL(1) gemm_packed(
 % endfor
             int k = 0;
 % if triangle == "upper":
-            k = clamp((first_b + j) * ${item_vectors * lanes} - b_diagonal - slice, (index_t)0, (index_t)length);
+            const index_t zero_terms = (first_b + j) * ${panel_width} - b_diagonal - slice;
+            k = clamp(zero_terms, (index_t)0, (index_t)length);
             a_line += k * ${a_step};
             b_line += k * ${item_vectors};
 % endif
@@ -109,8 +121,10 @@ KERNEL(1) gemm_packed(
 % for vector in range(item_vectors):
                 const ${t} b${vector} = b_line[${vector}];
 % endfor
+<% multiply_add, splat = lib.op("multiply_add", t, t, t), lib.helper("values", "splat", t) %>
 % for row, vector in registers:
-                sum${row}_${vector} = ${lib.op("multiply_add", t, t, t)}(${lib.helper("values", "splat", t)}(${factor(row)}), b${vector}, sum${row}_${vector});
+                <% total = f"sum{row}_{vector}" %>
+                ${total} = ${multiply_add}(${splat}(${factor(row)}), b${vector}, ${total});
 % endfor
             }
             private ${t} *saved = sums[j * down + i];
@@ -128,19 +142,25 @@ KERNEL(1) gemm_packed(
     }
 
     out += out_batch + split * out_split_stride;
-    const index_t first_row = first_a * ${item_rows}, first_column = first_b * ${item_vectors * lanes};
+    const index_t first_row = first_a * ${item_rows}, first_column = first_b * ${panel_width};
     const int height = min((index_t)down * ${item_rows}, rows - first_row);
-    const int width = min((index_t)across * ${item_vectors * lanes}, columns - first_column);
+    const int width = min((index_t)across * ${panel_width}, columns - first_column);
     for (int row = 0; row < height; row++)
     for (int vector = 0; vector * ${lanes} < width; vector++) {
 % if triangle:
         if (${is_outside(f"row / {item_rows}", f"vector / {item_vectors}")}) continue;
 % endif
         const int valid = min(${lanes}, width - vector * ${lanes});
-        const index_t at = (first_row + row) * out_row_stride + (first_column + vector * ${lanes}) * out_column_stride;
-        const ${t} sum = sums[vector / ${item_vectors} * down + row / ${item_rows}][row % ${item_rows} * ${item_vectors} + vector % ${item_vectors}];
-        ${io.compute(finish, lanes,
-                     ["sum"] + [capture(io.read, x, lanes, "at", "out_column_stride", "valid") for x in (out,) * reads_output + scalars],
-                     (out,), lambda x: "at", lambda x: "out_column_stride", "valid")}
+        const index_t column = first_column + vector * ${lanes};
+        const index_t at = (first_row + row) * out_row_stride + column * out_column_stride;
+        const int tile = vector / ${item_vectors} * down + row / ${item_rows};
+        const int in_tile = row % ${item_rows} * ${item_vectors} + vector % ${item_vectors};
+        const ${t} sum = sums[tile][in_tile];
+        <%
+            others = (out,) * reads_output + scalars
+            reads = [capture(io.read, x, lanes, "at", "out_column_stride", "valid") for x in others]
+        %>
+        ${io.compute(finish, lanes, ["sum"] + reads, (out,),
+                     lambda x: "at", lambda x: "out_column_stride", "valid")}
     }
 }

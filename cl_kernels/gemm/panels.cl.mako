@@ -1,6 +1,7 @@
-## Copies `length` lines of one panel, of which `available` elements exist, from `source` to `target`
-## in `space`. The source's strides are <prefix>outer_stride and <prefix>depth_stride.
-<%def name="pack(source_dtype, sum_dtype, is_conjugated, lanes, vectors, space, target, source, prefix, available, length)">
+## Copies `length` lines of one panel, of which `available` elements exist, from `source` to
+## `target` in `space`. The source's strides are <prefix>outer_stride and <prefix>depth_stride.
+<%def name="pack(source_dtype, sum_dtype, is_conjugated, lanes, vectors,
+                 space, target, source, prefix, available, length)">
 <%
     source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
     cast = "" if source_t == t else lib.op("cast", source_t, result=t)
@@ -15,7 +16,8 @@
         if (filled == ${lanes * vectors}) {
             for (int line = 0; line < ${length}; line++, from += ${down}, to += ${vectors}) {
 % for vector in range(vectors):
-                to[${vector}] = ${cast}(${load}(from + ${vector * lanes} * ${across}, ${across}, ${lanes}));
+                <% start = f"from + {vector * lanes} * {across}" %>
+                to[${vector}] = ${cast}(${load}(${start}, ${across}, ${lanes}));
 % endfor
             }
         } else {

@@ -18,6 +18,11 @@
     ## Each 32 neighbouring items form a block of 4 x 8, so that they read few distinct fragments.
     block_across = min(8, items_across)
     block_down = min(4, items_down)
+    blocks_across = items_across // block_across
+    fragments_down, fragments_across = tile.item_rows // fragment, tile.item_columns // fragment
+    ## From one of an item's fragments to its next.
+    row_gap, column_gap = fragment * items_down, fragment * items_across
+    a_pitch, b_pitch = tile.rows + padding, tile.columns + padding
 %>
 <%def name="fetch(is_first)">
 % for side in (a, b):
@@ -26,11 +31,12 @@
         cast = "" if source == wide else lib.op("cast", source, result=wide)
         if side.is_conjugated:  # then the source has the sums' dtype
             cast = lib.op("conj", wide)
+        read = lib.helper("memory", "load", source, "aligned")
     %>
     % for load in side.loads(tile):
         if (${side.name}_loads${load}${f" && {side.name}_k{load} < first_depth" * is_first}) {
             ${tiles.address(side, load)}
-            ${side.name}_next${load} = ${cast}(${lib.helper("memory", "load", source, "aligned")}(from, 1, ${side.lanes}));
+            ${side.name}_next${load} = ${cast}(${read}(from, 1, ${side.lanes}));
         }
     % endfor
 % endfor
@@ -38,11 +44,15 @@
 </%def>
 <%def name="stage(buffer)">
 % for side in (a, b):
-    <% name, pitch = side.name, side.size(tile) + padding %>
+    <%
+        name, pitch = side.name, side.size(tile) + padding
+        store = lib.helper("memory", "store", lib.type(sum_dtype, side.lanes), "aligned", "local")
+        start = f"{name}_slices + {buffer} * {tile.depth * pitch}"
+    %>
     % for load in side.loads(tile):
         if (${name}_loads${load})
-            ${lib.helper("memory", "store", lib.type(sum_dtype, side.lanes), "aligned", "local")}(
-                ${name}_slices + ${buffer} * ${tile.depth * pitch} + ${name}_k${load} * ${pitch} + ${name}_outer${load},
+            ${store}(
+                ${start} + ${name}_k${load} * ${pitch} + ${name}_outer${load},
                 ${pitch if side.along_depth else 1}, ${side.lanes}, ${name}_next${load});
     % endfor
 % endfor
@@ -51,18 +61,26 @@ KERNEL(${tile.group_size}) gemm_tiled(${tiles.parameters()})
 {
     ${tiles.begin()}
 % for side in (a, b):
-    <% wide = lib.type(sum_dtype, side.lanes) %>
-    local ${t.stored} ${side.name}_slices[${2 * tile.depth * (side.size(tile) + padding)}] __attribute__((aligned(16)));
+    <%
+        wide = lib.type(sum_dtype, side.lanes)
+        slice_size = tile.depth * (side.size(tile) + padding)
+    %>
+    local ${t.stored} ${side.name}_slices[${2 * slice_size}] __attribute__((aligned(16)));
     % for load in side.loads(tile):
     ${wide} ${side.name}_next${load} = ${lib.helper("values", "zero", wide)}();
     % endfor
 % endfor
 
     const int block = item / ${block_down * block_across};
-    const int own_row = (block / ${items_across // block_across} * ${block_down} + item / ${block_across} % ${block_down}) * ${fragment};
-    const int own_column = (block % ${items_across // block_across} * ${block_across} + item % ${block_across}) * ${fragment};
+    const int item_y = block / ${blocks_across} * ${block_down}
+        + item / ${block_across} % ${block_down};
+    const int item_x = block % ${blocks_across} * ${block_across} + item % ${block_across};
+    const int own_row = item_y * ${fragment}, own_column = item_x * ${fragment};
+<% zero = lib.helper("values", "zero", fragment_t) %>
 % for row in range(tile.item_rows):
-    ${fragment_t} ${", ".join(f"sum{row}_{column} = {lib.helper('values', 'zero', fragment_t)}()" for column in range(tile.item_columns // fragment))};
+    % for column in range(fragments_across):
+    ${fragment_t} sum${row}_${column} = ${zero}();
+    % endfor
 % endfor
 
     ${fetch(True)}
@@ -73,21 +91,28 @@ KERNEL(${tile.group_size}) gemm_tiled(${tiles.parameters()})
         if (slices_left > 0) {
             ${fetch(False)}
         }
-        local const ${t.stored} *a_line = a_slices + buffer * ${tile.depth * (tile.rows + padding)} + own_row;
-        local const ${t.stored} *b_line = b_slices + buffer * ${tile.depth * (tile.columns + padding)} + own_column;
-        <% read = lib.helper("memory", "load", fragment_t, "aligned", "local") %>
+        local const ${t.stored} *a_line = a_slices + buffer * ${tile.depth * a_pitch} + own_row;
+        local const ${t.stored} *b_line = b_slices + buffer * ${tile.depth * b_pitch} + own_column;
+        <%
+            read = lib.helper("memory", "load", fragment_t, "aligned", "local")
+            multiply_add = lib.op("multiply_add", fragment_t, fragment_t, fragment_t)
+            splat = lib.helper("values", "splat", fragment_t)
+        %>
         #pragma unroll
         for (int k = 0; k < ${tile.depth}; k++) {
-% for row in range(tile.item_rows // fragment):
-            const ${fragment_t} a${row} = ${read}(a_line + k * ${tile.rows + padding} + ${row * fragment * items_down}, 1, ${fragment});
+% for row in range(fragments_down):
+            const ${fragment_t} a${row} =
+                ${read}(a_line + k * ${a_pitch} + ${row * row_gap}, 1, ${fragment});
 % endfor
-% for column in range(tile.item_columns // fragment):
-            const ${fragment_t} b${column} = ${read}(b_line + k * ${tile.columns + padding} + ${column * fragment * items_across}, 1, ${fragment});
+% for column in range(fragments_across):
+            const ${fragment_t} b${column} =
+                ${read}(b_line + k * ${b_pitch} + ${column * column_gap}, 1, ${fragment});
 % endfor
 % for row in range(tile.item_rows):
-    % for column in range(tile.item_columns // fragment):
-            sum${row}_${column} = ${lib.op("multiply_add", fragment_t, fragment_t, fragment_t)}(
-                ${lib.helper("values", "splat", fragment_t)}(${values.part(fragment_t, f"a{row // fragment}", row % fragment)}), b${column}, sum${row}_${column});
+    <% factor = capture(values.part, fragment_t, f"a{row // fragment}", row % fragment) %>
+    % for column in range(fragments_across):
+            <% total = f"sum{row}_{column}" %>
+            ${total} = ${multiply_add}(${splat}(${factor}), b${column}, ${total});
     % endfor
 % endfor
         }
@@ -95,7 +120,7 @@ KERNEL(${tile.group_size}) gemm_tiled(${tiles.parameters()})
     }
 
     ${tiles.write(fragment, [
-        (row // fragment * fragment * items_down + row % fragment, column * fragment * items_across, f"sum{row}_{column}")
-        for row in range(tile.item_rows) for column in range(tile.item_columns // fragment)
+        (row // fragment * row_gap + row % fragment, column * column_gap, f"sum{row}_{column}")
+        for row in range(tile.item_rows) for column in range(fragments_across)
     ])}
 }

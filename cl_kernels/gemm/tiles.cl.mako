@@ -39,7 +39,8 @@
     const int split = group % splits;
     ${loops.locate("batch", batch_rank, ["out", "a", "b"], "group / splits")}
     ## Tiles go down bands of rows, so that the groups in flight share their operands in the cache.
-    const int band_top = tile / (${band} * tiles_across) * ${band}, in_band = tile - band_top * tiles_across;
+    const int band_top = tile / (${band} * tiles_across) * ${band};
+    const int in_band = tile - band_top * tiles_across;
     const int band_height = min(${band}, tiles_down - band_top);
     const index_t first_row = (index_t)(band_top + in_band % band_height) * ${tile.rows};
     const index_t first_column = (index_t)(in_band / band_height) * ${tile.columns};
@@ -49,7 +50,8 @@
     if (first_column >= first_row + ${tile.rows}) return;
 % endif
 
-    const index_t first_k = split * depth_per_split, own_depth = min(depth_per_split, depth - first_k);
+    const index_t first_k = split * depth_per_split;
+    const index_t own_depth = min(depth_per_split, depth - first_k);
 % if window_ranks:
     index_t next_k = first_k;
 % endif
@@ -65,11 +67,14 @@
         % if name == "b" and window_ranks:
     index_t b_at${load};
     {
-        ${loops.locate("pixel", window_ranks[0], ["b"], f"min(first_column + b_outer{load}, columns - 1)")}
+        <% pixel = f"min(first_column + b_outer{load}, columns - 1)" %>
+        ${loops.locate("pixel", window_ranks[0], ["b"], pixel)}
         b_at${load} = b_pixel;
     }
         % else:
-    const index_t ${name}_at${load} = min(${first} + ${name}_outer${load}, (${extent} - 1) & ${-1 if side.along_depth else -side.lanes}) * ${name}_outer_stride
+    <% last = f"({extent} - 1) & {-1 if side.along_depth else -side.lanes}" %>
+    const index_t ${name}_at${load} =
+        min(${first} + ${name}_outer${load}, ${last}) * ${name}_outer_stride
         + ${name}_k${load} * ${name}_depth_stride;
         % endif
     % endfor
@@ -83,14 +88,17 @@
     name, size = side.name, side.size(tile)
     packs = (tile.depth if side.along_depth else size) // side.lanes
     fast, slow = ("k", "outer") if side.along_depth else ("outer", "k")
-    fits = size * tile.depth >= side.lanes * tile.group_size
+    loads = size * tile.depth // side.lanes
+    earlier = load * tile.group_size
 %>
     % if tile.group_size % packs == 0:
-    const int ${name}_${fast}${load} = item % ${packs} * ${side.lanes}, ${name}_${slow}${load} = item / ${packs} + ${load * tile.group_size // packs};
+    const int ${name}_${fast}${load} = item % ${packs} * ${side.lanes};
+    const int ${name}_${slow}${load} = item / ${packs} + ${earlier // packs};
     % else:
-    const int ${name}_${fast}${load} = (item + ${load * tile.group_size}) % ${packs} * ${side.lanes}, ${name}_${slow}${load} = (item + ${load * tile.group_size}) / ${packs};
+    const int ${name}_${fast}${load} = (item + ${earlier}) % ${packs} * ${side.lanes};
+    const int ${name}_${slow}${load} = (item + ${earlier}) / ${packs};
     % endif
-    const bool ${name}_loads${load} = ${"true" if fits else f"item < {size * tile.depth // side.lanes}"};
+    const bool ${name}_loads${load} = ${"true" if loads >= tile.group_size else f"item < {loads}"};
 </%def>
 
 ## Declares `from`: the address of a load in the next slice.
@@ -106,7 +114,8 @@
 <%def name="advance(is_first)">
 <% step = "first_depth" if is_first else tile.depth %>
 % for side in (a, b):
-    ${side.name} += ${step} * ${"1" if side.along_depth and side.lanes > 1 else side.name + "_depth_stride"};
+    <% stride = 1 if side.along_depth and side.lanes > 1 else side.name + "_depth_stride" %>
+    ${side.name} += ${step} * ${stride};
 % endfor
 % if window_ranks:
     next_k += ${step};
@@ -120,38 +129,52 @@
     out_t = lib.type(out.dtype, lanes)
     # A load cannot pass a store that may alias it, so old values are read many at a time.
     at_once = max(128 // (lanes * out.dtype.itemsize), 1)
+
+    def aligned(access):
+        return lib.helper("memory", access, out_t, "aligned")
+
+    def address_of(row, column):
+        return f"out + {row} * out_row_stride + {column}"
 %>
     ${memory.pointer("out", lib.type(out.dtype), "")}
     out += out_batch + split * out_split_stride;
-    if (out_is_aligned && rows - first_row >= ${tile.rows} && columns - first_column >= ${tile.columns}) {
+    if (out_is_aligned
+        && rows - first_row >= ${tile.rows} && columns - first_column >= ${tile.columns}) {
         out += (first_row + own_row) * out_row_stride + first_column + own_column;
 % for first in range(0, len(runs), at_once):
     % for row, column, _ in runs[first : first + at_once] * reads_output:
-        const ${out_t} old${row}_${column} = ${lib.helper("memory", "load", out_t, "aligned")}(out + ${row} * out_row_stride + ${column}, 1, ${lanes});
+        const ${out_t} old${row}_${column} =
+            ${aligned("load")}(${address_of(row, column)}, 1, ${lanes});
     % endfor
     % for row, column, total in runs[first : first + at_once]:
         {
             ${finished(lanes, total, f"old{row}_{column}")}
-            ${lib.helper("memory", "store", out_t, "aligned")}(out + ${row} * out_row_stride + ${column}, 1, ${lanes}, result);
+            ${aligned("store")}(${address_of(row, column)}, 1, ${lanes}, result);
         }
     % endfor
 % endfor
         return;
     }
+<%
+    old = capture(io.read, out, lanes, "at", "out_column_stride", "valid") if reads_output else ""
+    store = lib.helper("memory", "store", out_t, "unaligned")
+%>
 % for row, column, total in runs:
     {
-        const index_t row = first_row + own_row + ${row}, column = first_column + own_column + ${column};
+        const index_t row = first_row + own_row + ${row};
+        const index_t column = first_column + own_column + ${column};
         if (row < rows && column < columns) {
             const int valid = min((index_t)${lanes}, columns - column);
             const index_t at = row * out_row_stride + column * out_column_stride;
-            ${finished(lanes, total, capture(io.read, out, lanes, "at", "out_column_stride", "valid") if reads_output else "")}
-            ${lib.helper("memory", "store", out_t, "unaligned")}(out + at, out_column_stride, valid, result);
+            ${finished(lanes, total, old)}
+            ${store}(out + at, out_column_stride, valid, result);
         }
     }
 % endfor
 </%def>
 
 <%def name="finished(lanes, total, old)">
+<% spread_scalars = [capture(io.read, x, lanes, "", "", "") for x in scalars] %>
     ${lib.type(out.dtype, lanes)} result;
-    ${lib.evaluate(finish, lanes, [total] + [old] * reads_output + [capture(io.read, x, lanes, "", "", "") for x in scalars], ["result"])}
+    ${lib.evaluate(finish, lanes, [total] + [old] * reads_output + spread_scalars, ["result"])}
 </%def>

@@ -136,7 +136,11 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 ## pow(a, 0.5), which unlike the root is positive at -0 and at minus infinity.
 <%def name="power_of_half(t)">
     const ${t} root = ${lib.op("sqrt", t)}(a);
-    return ${"root" if t.kind == "c" else f"(a == ({t})0 || a == ({t})(-INFINITY)) ? fabs(a) : root"};
+% if t.kind == "c":
+    return root;
+% else:
+    return (a == (${t})0 || a == (${t})(-INFINITY)) ? fabs(a) : root;
+% endif
 </%def>
 
 ## Euclid's algorithm on the magnitudes, which `abs` gives as unsigned.
@@ -153,7 +157,8 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 <%def name="lcm(t, _)">
     const ${t.unsigned} divisor = as_${t.unsigned}(${lib.op("gcd", t, t)}(a, b));
     if (divisor == 0) return 0;
-    const ${t.unsigned} multiple = ${lib.op("multiply", t.unsigned, t.unsigned)}(abs(a) / divisor, abs(b));
+    <% times = lib.op("multiply", t.unsigned, t.unsigned) %>
+    const ${t.unsigned} multiple = ${times}(abs(a) / divisor, abs(b));
     return as_${t}(multiple);
 </%def>
 
@@ -215,7 +220,8 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 
 <%def name="reciprocal(t)">
 % if t.kind == "c":
-    return a.re == 0 && a.im == 0 ? make_${t}(NAN, NAN) : ${lib.op("divide", t, t)}(make_${t}(1, 0), a);
+    <% over = lib.op("divide", t, t) %>
+    return a.re == 0 && a.im == 0 ? make_${t}(NAN, NAN) : ${over}(make_${t}(1, 0), a);
 % elif t.kind == "f":
     return (${t})1 / a;
 % else:

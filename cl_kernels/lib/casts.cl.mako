@@ -3,8 +3,11 @@
 
 <%def name="cast(source, t)">
 % if t.kind == "b":
-    <% zero = f"({source.real})0" %>
-    return ${values.truth(t, f"(a.re != {zero}) || (a.im != {zero})" if source.kind == "c" else f"a != {zero}")};
+    <%
+        zero = f"({source.real})0"
+        nonzero = f"(a.re != {zero}) || (a.im != {zero})" if source.kind == "c" else f"a != {zero}"
+    %>
+    return ${values.truth(t, nonzero)};
 % elif t.kind == "c" and source.kind == "c":
     return make_${t}(${values.convert(t.real, "a.re")}, ${values.convert(t.real, "a.im")});
 % elif t.kind == "c":
@@ -17,8 +20,9 @@
 % elif t.is_half:
     return ${lib.helper("memory", "round_to_half", t, "float")}(${values.convert(t, "a")});
 % elif source.kind == "f" and t.dtype == dtypes.uint64:
-    const ${t.mask} is_negative = ${values.convert(t.of(dtypes.int64), f"a < ({source})0")};
-    return is_negative ? as_${t}(${values.convert(t.of(dtypes.int64), "a")}) : ${values.convert(t, "a")};
+    <% signed = t.of(dtypes.int64) %>
+    const ${t.mask} is_negative = ${values.convert(signed, f"a < ({source})0")};
+    return is_negative ? as_${t}(${values.convert(signed, "a")}) : ${values.convert(t, "a")};
 % elif source.kind == "f" and t.kind in "iu" and t.word not in ("int", "long"):
     ## Through a wider signed type, so that -1.0 wraps to 255 on every device.
     <% wide = t.of(dtypes.int64 if t.bits == 32 else dtypes.int32) %>

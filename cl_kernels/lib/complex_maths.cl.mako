@@ -16,7 +16,8 @@
     if (a.re == -INFINITY) return make_${t}(isnan(a.im) ? a.im : 0, copysign(a.re, a.im));
     if (a.re == 0 && a.im == 0) return make_${t}(0, a.im);
     const ${t.real} unit = fmax(fabs(a.re), fabs(a.im)) > 1 ? 0.5f : 4096, scale = unit * unit;
-    const ${t.real} root = sqrt((fabs(a.re * scale) + hypot(a.re * scale, a.im * scale)) * 0.5f) / unit;
+    const ${t.real} size = hypot(a.re * scale, a.im * scale);
+    const ${t.real} root = sqrt((fabs(a.re * scale) + size) * 0.5f) / unit;
     const ${t.real} other = a.im / (2 * root);
     return a.re >= 0 ? make_${t}(root, other) : make_${t}(fabs(other), copysign(root, a.im));
 </%def>
@@ -30,7 +31,8 @@
 </%def>
 
 <%def name="exp2(t)">
-    return ${lib.op("exp", t)}(make_${t}(a.re * ${constant(t, "M_LN2")}, a.im * ${constant(t, "M_LN2")}));
+    <% ln2 = capture(constant, t, "M_LN2") %>
+    return ${lib.op("exp", t)}(make_${t}(a.re * ${ln2}, a.im * ${ln2}));
 </%def>
 
 <%def name="expm1(t)">
@@ -46,7 +48,8 @@
     const ${t.real} angle = atan2(a.im, a.re);
     if (most > 0.7f && most < 1.4f && !isnan(angle))
         return make_${t}(log1p((most - 1) * (most + 1) + least * least) * 0.5f, angle);
-    if (most > 4) return make_${t}(log(hypot(a.re * 0.5f, a.im * 0.5f)) + ${constant(t, "M_LN2")}, angle);
+    if (most > 4)
+        return make_${t}(log(hypot(a.re * 0.5f, a.im * 0.5f)) + ${constant(t, "M_LN2")}, angle);
     return make_${t}(log(hypot(a.re, a.im)), angle);
 </%def>
 
@@ -66,12 +69,20 @@
 
 ## (re_function(a.re) * cos(a.im), im_function(a.re) * sin(a.im)), which is sinh or cosh.
 <%def name="hyperbolic(t, re_function, im_function)">
-    if (a.im == 0) return make_${t}(${re_function}(a.re), ${"a.im" if im_function == "cosh" else "isnan(a.re) ? a.im : copysign((" + str(t.real) + ")1, a.re) * a.im"});
-    if (!isfinite(a.im) && a.re == 0) return make_${t}(${"a.re, NAN" if re_function == "sinh" else "NAN, 0"});
+<%
+    if re_function == "sinh":
+        im_on_real_axis, without_angle = "a.im", "a.re, NAN"
+    else:
+        im_on_real_axis = f"isnan(a.re) ? a.im : copysign(({t.real})1, a.re) * a.im"
+        without_angle = "NAN, 0"
+%>
+    if (a.im == 0) return make_${t}(${re_function}(a.re), ${im_on_real_axis});
+    if (!isfinite(a.im) && a.re == 0) return make_${t}(${without_angle});
     if (!isfinite(a.im) && isinf(a.re)) return make_${t}(INFINITY, NAN);
     const bool in_halves = fabs(a.re) > ${exp_limit(t)};
     const ${t.real} x = in_halves ? a.re * 0.5f : a.re, second = in_halves ? exp(fabs(x)) : 1;
-    return make_${t}(${re_function}(x) * cos(a.im) * second, ${im_function}(x) * sin(a.im) * second);
+    return make_${t}(${re_function}(x) * cos(a.im) * second,
+                     ${im_function}(x) * sin(a.im) * second);
 </%def>
 
 <%def name="sinh(t)">${hyperbolic(t, "sinh", "cosh")}</%def>
@@ -82,7 +93,8 @@
     if (isinf(a.re)) return make_${t}(copysign((${t.real})1, a.re), copysign((${t.real})0, a.im));
     if (!isfinite(a.im)) return make_${t}(a.re == 0 ? a.re : NAN, NAN);
     if (fabs(a.re) > 20)
-        return make_${t}(copysign((${t.real})1, a.re), 4 * sin(a.im) * cos(a.im) * exp(-2 * fabs(a.re)));
+        return make_${t}(copysign((${t.real})1, a.re),
+                         4 * sin(a.im) * cos(a.im) * exp(-2 * fabs(a.re)));
     const ${t.real} tangent = tan(a.im), secant2 = 1 + tangent * tangent, s = sinh(a.re);
     const ${t.real} scale = 1 + secant2 * s * s;
     return make_${t}(secant2 * sqrt(1 + s * s) * s / scale, tangent / scale);
@@ -128,8 +140,10 @@
 </%def>
 
 <%def name="atanh(t)">
-    const ${t.real} x = fabs(a.re), y = fabs(a.im), right_angle = copysign(${constant(t, "M_PI_2")}, a.im);
-    if (isinf(x) || isinf(y)) return make_${t}(copysign((${t.real})0, a.re), isnan(y) ? y : right_angle);
+    const ${t.real} x = fabs(a.re), y = fabs(a.im);
+    const ${t.real} right_angle = copysign(${constant(t, "M_PI_2")}, a.im);
+    if (isinf(x) || isinf(y))
+        return make_${t}(copysign((${t.real})0, a.re), isnan(y) ? y : right_angle);
     if (x == 0 && isnan(y)) return a;
     if (isnan(x) || isnan(y)) return make_${t}(NAN, NAN);
     if (fmax(x, y) > ${large(t)}) {
@@ -139,6 +153,7 @@
     ## At x = 1, y * y may underflow.
     const ${t.real} re = x == 1 ? (log(hypot((${t.real})2, y)) - log(y)) * 0.5f
                                 : log1p(4 * x / ((1 - x) * (1 - x) + y * y)) * 0.25f;
-    const ${t.real} im = atan2(2 * a.im, x == 1 && y != 0 ? -y * y : (1 - x) * (1 + x) - y * y) * 0.5f;
+    const ${t.real} adjacent = x == 1 && y != 0 ? -y * y : (1 - x) * (1 + x) - y * y;
+    const ${t.real} im = atan2(2 * a.im, adjacent) * 0.5f;
     return make_${t}(copysign(re, a.re), im);
 </%def>

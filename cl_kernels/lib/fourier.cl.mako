@@ -16,19 +16,23 @@ INLINE ${t} ${name}(${t} a, ${t} b)
 ## A root of unity from two short tables: `coarse` has every 2^shift-th, and `fine` the first
 ## 2^shift, less one, so that the product is as accurate as a single entry.
 <%def name="root(name, t)">
+<% multiply = lib.helper("fourier", "times", t) %>
 INLINE ${t} ${name}(global const ${t.stored} *fine, int shift, index_t power)
 {
-    const ${t.stored} a = fine[((index_t)1 << shift) + (power >> shift)], b = fine[power & (((index_t)1 << shift) - 1)];
-    const ${t} change = ${lib.helper("fourier", "times", t)}(make_${t}(a.x, a.y), make_${t}(b.x, b.y));
+    const ${t.stored} a = fine[((index_t)1 << shift) + (power >> shift)];
+    const ${t.stored} b = fine[power & (((index_t)1 << shift) - 1)];
+    const ${t} change = ${multiply}(make_${t}(a.x, a.y), make_${t}(b.x, b.y));
     return make_${t}(a.x + change.re, a.y + change.im);
 }
 </%def>
 
-## Links a real line's spectrum with that of its pairs taken as complex numbers, in either direction.
+## Links a real line's spectrum with that of its pairs taken as complex numbers, in either
+## direction.
 <%def name="twist(name, t)">
+<% multiply = lib.helper("fourier", "times", t) %>
 INLINE ${t} ${name}(${t} a, ${t} mirror, ${t} root)
 {
-    const ${t} odd = ${lib.helper("fourier", "times", t)}(make_${t}(a.re - mirror.re, a.im + mirror.im), root);
+    const ${t} odd = ${multiply}(make_${t}(a.re - mirror.re, a.im + mirror.im), root);
     return make_${t}(a.re + mirror.re + odd.re, a.im - mirror.im + odd.im);
 }
 </%def>
@@ -58,7 +62,8 @@ INLINE void ${name}(${t} *v)
     ${lib.helper("fourier", "butterfly", t, first)}(column${r});
 % endfor
 % for k in range(first):
-    ${t} row${k}[] = {${", ".join(capture(_rotated, t, f"column{r}[{k}]", k * r, radix) for r in range(second))}};
+    <% rotated = [capture(_rotated, t, f"column{r}[{k}]", k * r, radix) for r in range(second)] %>
+    ${t} row${k}[] = {${", ".join(rotated)}};
     ${lib.helper("fourier", "butterfly", t, second)}(row${k});
     ${" ".join(f"v[{r * first + k}] = row{k}[{r}];" for r in range(second))}
 % endfor
@@ -73,7 +78,8 @@ make_${t}(-${z}.re, -${z}.im)
 % elif root == -1j:
 make_${t}(${z}.im, -${z}.re)
 % else:
-${lib.helper("fourier", "times", t)}(${z}, make_${t}(${literal(t, root.real)}, ${literal(t, root.imag)}))
+<% factor = f"make_{t}({literal(t, root.real)}, {literal(t, root.imag)})" %>
+${lib.helper("fourier", "times", t)}(${z}, ${factor})
 % endif
 </%def>
 
@@ -82,14 +88,19 @@ ${lib.helper("fourier", "times", t)}(${z}, make_${t}(${literal(t, root.real)}, $
 <% half = range(1, radix // 2 + 1) %>
     const ${t} first = v[0];
 % for j in half:
-    const ${t} sum${j} = make_${t}(v[${j}].re + v[${radix - j}].re, v[${j}].im + v[${radix - j}].im);
-    const ${t} gap${j} = make_${t}(v[${j}].re - v[${radix - j}].re, v[${j}].im - v[${radix - j}].im);
+    <% x, mirror = f"v[{j}]", f"v[{radix - j}]" %>
+    const ${t} sum${j} = make_${t}(${x}.re + ${mirror}.re, ${x}.im + ${mirror}.im);
+    const ${t} gap${j} = make_${t}(${x}.re - ${mirror}.re, ${x}.im - ${mirror}.im);
     v[0] = make_${t}(v[0].re + sum${j}.re, v[0].im + sum${j}.im);
 % endfor
 % for k in half:
     % for part in ("re", "im"):
-    const ${t.real} even${k}_${part} = first.${part} + ${" + ".join(f"{literal(t, roots(j * k, radix).real)} * sum{j}.{part}" for j in half)};
-    const ${t.real} odd${k}_${part} = ${" + ".join(f"{literal(t, roots(j * k, radix).imag)} * gap{j}.{part}" for j in half)};
+    <%
+        cosine_terms = [f"{literal(t, roots(j * k, radix).real)} * sum{j}.{part}" for j in half]
+        sine_terms = [f"{literal(t, roots(j * k, radix).imag)} * gap{j}.{part}" for j in half]
+    %>
+    const ${t.real} even${k}_${part} = first.${part} + ${" + ".join(cosine_terms)};
+    const ${t.real} odd${k}_${part} = ${" + ".join(sine_terms)};
     % endfor
     v[${k}] = make_${t}(even${k}_re - odd${k}_im, even${k}_im + odd${k}_re);
     v[${radix - k}] = make_${t}(even${k}_re + odd${k}_im, even${k}_im - odd${k}_re);

@@ -4,13 +4,24 @@
 ## Complex numbers are ordered by real part, then imaginary part.
 <%def name="compare(t, other, sign)">
 % if t.kind == "c" and sign in ("==", "!="):
-    return ${values.truth(t, f"(a.re {sign} b.re) {'&&' if sign == '==' else '||'} (a.im {sign} b.im)")};
+    <% join = "&&" if sign == "==" else "||" %>
+    return ${values.truth(t, f"(a.re {sign} b.re) {join} (a.im {sign} b.im)")};
 % elif t.kind == "c":
-    return ${values.truth(t, f"((a.re {sign[0]} b.re) && (a.im == a.im) && (b.im == b.im)) || ((a.re == b.re) && (a.im {sign} b.im))")};
+    <%
+        by_real = f"(a.re {sign[0]} b.re) && (a.im == a.im) && (b.im == b.im)"
+        by_imaginary = f"(a.re == b.re) && (a.im {sign} b.im)"
+    %>
+    return ${values.truth(t, f"({by_real}) || ({by_imaginary})")};
 % elif t.kind != other.kind:
     ## int64 against uint64: a negative one decides alone.
-    <% negative, stand_in = ("a", f"({t.mask})(-1) {sign} ({t.mask})0") if t.kind == "i" else ("b", f"({t.mask})0 {sign} ({t.mask})(-1)") %>
-    return ${values.truth(t, f"{negative} < 0L ? {stand_in} : as_{t.unsigned}(a) {sign} as_{t.unsigned}(b)")};
+    <%
+        if t.kind == "i":
+            signed, stand_in = "a", f"({t.mask})(-1) {sign} ({t.mask})0"
+        else:
+            signed, stand_in = "b", f"({t.mask})0 {sign} ({t.mask})(-1)"
+        as_unsigned = f"as_{t.unsigned}(a) {sign} as_{t.unsigned}(b)"
+    %>
+    return ${values.truth(t, f"{signed} < 0L ? {stand_in} : {as_unsigned}")};
 % else:
     return ${values.truth(t, f"a {sign} b")};
 % endif

@@ -16,11 +16,13 @@
 <%def name="locate(nest, rank, operands, number)" filter="trim">
     index_t ${nest}_at0 = ${number};
 % for axis in reversed(range(1, rank)):
-    const index_t ${nest}_rest${axis} = quotient(${nest}_at0, ${nest}_magic${axis}, ${nest}_shift${axis});
+    const index_t ${nest}_rest${axis} =
+        quotient(${nest}_at0, ${nest}_magic${axis}, ${nest}_shift${axis});
     const index_t ${nest}_at${axis} = ${nest}_at0 - ${nest}_rest${axis} * ${nest}_extent${axis};
     ${nest}_at0 = ${nest}_rest${axis};
 % endfor
 % for operand in operands:
-    const index_t ${operand}_${nest} = ${" + ".join(f"{nest}_at{axis} * {operand}_{nest}_stride{axis}" for axis in range(rank))};
+    <% terms = [f"{nest}_at{axis} * {operand}_{nest}_stride{axis}" for axis in range(rank)] %>
+    const index_t ${operand}_${nest} = ${" + ".join(terms)};
 % endfor
 </%def>

@@ -7,7 +7,8 @@ global ${const} uchar *${restrict} ${name}_buffer, long ${name}_offset
 </%def>
 
 <%def name="pointer(name, t, const='const')" filter="trim">
-global ${const} ${t.stored} *${name} = (global ${const} ${t.stored} *)(${name}_buffer + ${name}_offset);
+<% address = f"global {const} {t.stored} *" %>
+${address}${name} = (${address})(${name}_buffer + ${name}_offset);
 </%def>
 
 ## vload_half and vstore_half work on devices without float16 arithmetic.
@@ -104,7 +105,8 @@ INLINE ${t} ${name}(${space} const ${t.stored} *p, index_t stride, int valid)
     words = t.stored_word + t.suffix
     if t.kind == "c":
         pairs = [f"a.re.s{lane:x}, a.im.s{lane:x}" for lane in range(t.lanes)]
-        vectors = [f"({words})({', '.join(half)})" for half in (pairs[: t.lanes // 2], pairs[t.lanes // 2 :])]
+        halves = pairs[: t.lanes // 2], pairs[t.lanes // 2 :]
+        vectors = [f"({words})({', '.join(half)})" for half in halves]
     else:
         vectors = [capture(encoded, t, "a")]
 %>
@@ -141,7 +143,8 @@ INLINE void ${name}(${space} ${t.stored} *p, index_t stride, int valid, ${t} a)
 <%def name="positions(name, t)">
 INLINE ${t} ${name}(index_t first, index_t stride, int valid)
 {
-    const ${t.unsigned} lanes = min((${t.unsigned})(${", ".join(map(str, range(t.lanes)))}), (${t.unsigned})(valid - 1));
+    const ${t.unsigned} ramp = (${t.unsigned})(${", ".join(map(str, range(t.lanes)))});
+    const ${t.unsigned} lanes = min(ramp, (${t.unsigned})(valid - 1));
     return as_${t}((${t.unsigned})(first) + (${t.unsigned})(stride) * lanes);
 }
 </%def>

@@ -1,4 +1,5 @@
-## The operands of a kernel that evaluates an expression: see `Operand` in `_plans/common/operands.py`.
+## The operands of a kernel that evaluates an expression: see `Operand` in
+## `_plans/common/operands.py`.
 <%namespace name="memory" file="memory.cl.mako"/>
 
 ## Tensors come first, then scalars.
@@ -41,7 +42,8 @@ ${lib.helper("memory", "load", t, x.alignment)}(${x.name} + (${offset}), ${strid
 </%def>
 
 <%def name="write(x, lanes, offset, stride, valid, value)" filter="trim">
-${lib.helper("memory", "store", lib.type(x.dtype, lanes), x.alignment)}(${x.name} + (${offset}), ${x.fixed_stride or stride}, ${valid}, ${value});
+<% store = lib.helper("memory", "store", lib.type(x.dtype, lanes), x.alignment) %>
+${store}(${x.name} + (${offset}), ${x.fixed_stride or stride}, ${valid}, ${value});
 </%def>
 
 ## Evaluates `expression` of `arguments`, and writes its results. `offset` and `stride` are

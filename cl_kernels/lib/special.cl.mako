@@ -19,7 +19,8 @@
 
 <%def name="erfc(t)">
 % if lib.quirks.loose_erfc_tail and t.word == "float":
-    const ${t} tail = ${lib.op("erfcx", t)}(a) * exp(-a * a) * (1 - ${lib.helper("special", "product_error", t)}(a, a));
+    const ${t} lost = ${lib.helper("special", "product_error", t)}(a, a);
+    const ${t} tail = ${lib.op("erfcx", t)}(a) * exp(-a * a) * (1 - lost);
     return a > 6 && a < 10 ? tail : erfc(a);
 % else:
     return erfc(a);
@@ -46,20 +47,30 @@ INLINE ${t} ${name}(${t} a, ${t} b)
     const ${t} near = exp(square) * erfc(a) * (1 + (square < 1000 ? lost : (${t})0));
     ## From here on, nine terms of the asymptotic series are exact to the last bit.
     const ${t} small = 1 / square;
-    const ${t} far = (${polynomial(t, "small", [math.prod(range(1, 2 * n, 2)) * (-0.5) ** n / math.sqrt(math.pi) for n in range(9)])}) / a;
+    <%
+        series = [
+            math.prod(range(1, 2 * n, 2)) * (-0.5) ** n / math.sqrt(math.pi) for n in range(9)
+        ]
+    %>
+    const ${t} far = (${polynomial(t, "small", series)}) / a;
     return a > ${6 if t.word == "float" else 20} ? far : near;
 </%def>
 
 <%def name="ndtr(t)">
-    <% rounded = float(numpy.dtype(t.dtype).type(ROOT_HALF)) %>
+    <%
+        rounded = float(numpy.dtype(t.dtype).type(ROOT_HALF))
+        rest = ROOT_HALF - rounded + ROOT_HALF_REST
+        error_of = lib.helper("special", "product_error", t)
+    %>
     ## In the tail, erfc would magnify the rounding error of z by 2 z^2.
     const ${t} z = -a * ${number(t, rounded)};
-    const ${t} lost = ${lib.helper("special", "product_error", t)}(-a, ${number(t, rounded)}) - a * ${number(t, ROOT_HALF - rounded + ROOT_HALF_REST)};
+    const ${t} lost = ${error_of}(-a, ${number(t, rounded)}) - a * ${number(t, rest)};
     return ${lib.op("erfc", t)}(z) * (0.5f - (z > 1 && z < 30 ? z * lost : (${t})0));
 </%def>
 
 <%def name="log_ndtr(t)">
-    const ${t} tail = log(0.5f * ${lib.op("erfcx", t)}(-a * ${number(t, ROOT_HALF)})) - 0.5f * a * a;
+    const ${t} scaled = ${lib.op("erfcx", t)}(-a * ${number(t, ROOT_HALF)});
+    const ${t} tail = log(0.5f * scaled) - 0.5f * a * a;
     return a < -1 ? tail : log1p(-${lib.op("ndtr", t)}(-a));
 </%def>
 
@@ -73,7 +84,8 @@ INLINE ${t} ${name}(${t} a, ${t} b)
 <%def name="central_inverse(name, t)">
 static ${t} ${name}(${t} a)
 {
-    const ${t} half_root_pi = ${number(t, math.sqrt(math.pi) / 2)}, w = a * half_root_pi, square = w * w;
+    const ${t} half_root_pi = ${number(t, math.sqrt(math.pi) / 2)};
+    const ${t} w = a * half_root_pi, square = w * w;
     ${t} z = w * (${polynomial(t, "square", [1, 1 / 3, 7 / 30, 127 / 630])});
     ${refinements(t)} {
         const ${t} newton = (erf(z) - a) * half_root_pi * exp(z * z);
@@ -90,9 +102,12 @@ static ${t} ${name}(${t} a)
 {
     if (a == 0) return INFINITY;
     const ${t} logarithm = log(a), s = sqrt(${number(t, math.log(4))} - 2 * logarithm);
-    ${t} z = (s - (${polynomial(t, "s", [2.515517, 0.802853, 0.010328])}) / (${polynomial(t, "s", [1, 1.432788, 0.189269, 0.001308])})) * ${number(t, ROOT_HALF)};
+    const ${t} numerator = ${polynomial(t, "s", [2.515517, 0.802853, 0.010328])};
+    const ${t} denominator = ${polynomial(t, "s", [1, 1.432788, 0.189269, 0.001308])};
+    ${t} z = (s - numerator / denominator) * ${number(t, ROOT_HALF)};
     ${refinements(t)} {
-        const ${t} scaled = ${lib.op("erfcx", t)}(z), slope = ${number(t, 2 / math.sqrt(math.pi))} / scaled;
+        const ${t} scaled = ${lib.op("erfcx", t)}(z);
+        const ${t} slope = ${number(t, 2 / math.sqrt(math.pi))} / scaled;
         const ${t} newton = (log(scaled) - (z * z + logarithm)) / slope;
         z += newton / (1 + newton * (0.5f * slope - z));
     }
@@ -110,7 +125,9 @@ static ${t} ${name}(${t} a)
     return copysign(${lib.helper("special", "tail_inverse", t)}(a < 1 ? a : 2 - a), 1 - a);
 </%def>
 
-<%def name="ndtri(t)">return a == 0.5f ? 0 : ${lib.op("erfcinv", t)}(2 * a) * ${number(t, -math.sqrt(2))};</%def>
+<%def name="ndtri(t)">
+    return a == 0.5f ? 0 : ${lib.op("erfcinv", t)}(2 * a) * ${number(t, -math.sqrt(2))};
+</%def>
 
 <%def name="expit(t)">
     const ${t} small = exp(-fabs(a));
@@ -137,7 +154,11 @@ static ${t} ${name}(${t} a)
 
 <%def name="rel_entr(t, _)">
     const ${t} ratio = a / b, least = ${"FLT_MIN" if t.word == "float" else "DBL_MIN"};
-    const ${t} logarithm = ratio > 0.5f && ratio < 2 ? log1p((a - b) / b) : ratio >= least && !isinf(ratio) ? log(ratio) : log(a) - log(b);
-    const ${t} edge = isnan(a) || isnan(b) ? (${t})NAN : a == 0 && b >= 0 ? (${t})0 : (${t})INFINITY;
+    const ${t} logarithm = ratio > 0.5f && ratio < 2 ? log1p((a - b) / b)
+        : ratio >= least && !isinf(ratio) ? log(ratio)
+        : log(a) - log(b);
+    const ${t} edge = isnan(a) || isnan(b) ? (${t})NAN
+        : a == 0 && b >= 0 ? (${t})0
+        : (${t})INFINITY;
     return a > 0 && b > 0 ? a * logarithm : edge;
 </%def>

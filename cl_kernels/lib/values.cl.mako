@@ -14,7 +14,8 @@ INLINE ${t} make_${t}(${t.real} re, ${t.real} im) { ${t} z; z.re = re; z.im = im
 % if t.lanes == 1:
 ${value}
 % elif t.kind == "c":
-make_${lib.type(t.dtype, t.lanes // 2 if is_half else 1)}(${value}.re${selector}, ${value}.im${selector})
+<% part_t = lib.type(t.dtype, t.lanes // 2 if is_half else 1) %>
+make_${part_t}(${value}.re${selector}, ${value}.im${selector})
 % else:
 ${value}${selector}
 % endif
@@ -23,7 +24,8 @@ ${value}${selector}
 ## A vector from one scalar per lane, or from one scalar for all.
 <%def name="vector(t, scalars)" filter="trim">
 % if t.kind == "c":
-make_${t}((${t.real})(${", ".join(s + ".re" for s in scalars)}), (${t.real})(${", ".join(s + ".im" for s in scalars)}))
+<% re, im = (", ".join(s + field for s in scalars) for field in (".re", ".im")) %>
+make_${t}((${t.real})(${re}), (${t.real})(${im}))
 % else:
 (${t})(${", ".join(scalars)})
 % endif
@@ -59,7 +61,8 @@ ${result} ${name}(${", ".join(f"{t} {letter}" for t, letter in zip(operands, "ab
 <%def name="operation(name, family, op, operands, result)">
 <%
     is_complex_maths = family == "maths" and operands[0].kind == "c"
-    body = lib.snippet("complex_maths" if is_complex_maths else family, op, *operands, *[result] * (op == "cast"))
+    types = [*operands, result] if op == "cast" else operands
+    body = lib.snippet("complex_maths" if is_complex_maths else family, op, *types)
 %>
 ${"static" if is_complex_maths else "INLINE"} ${signature(name, operands, result)}
 {
@@ -77,7 +80,8 @@ static ${signature(name + "_lane", [t.scalar for t in operands], result.scalar)}
 INLINE ${signature(name, operands, result)}
 {
 % for lane in range(result.lanes):
-    const ${result.scalar} r${lane} = ${name}_lane(${", ".join(capture(part, t, letter, lane) for t, letter in zip(operands, "abc"))});
+    <% parts = [capture(part, t, letter, lane) for t, letter in zip(operands, "abc")] %>
+    const ${result.scalar} r${lane} = ${name}_lane(${", ".join(parts)});
 % endfor
     return ${vector(result, [f"r{lane}" for lane in range(result.lanes)])};
 }
@@ -86,7 +90,8 @@ INLINE ${signature(name, operands, result)}
 <%def name="evaluate(expression, lanes, arguments, targets)">
 <%
     types = [lib.type(dtype, lanes) for dtype in expression.dtypes]
-    tables = {step.operands[0] for step in expression.steps if step.operation in ("gather", "scatter")}
+    table_steps = [step for step in expression.steps if step.operation in ("gather", "scatter")]
+    tables = {step.operands[0] for step in table_steps}
 %>
 {
 % for value, argument in enumerate(arguments):
@@ -101,7 +106,8 @@ INLINE ${signature(name, operands, result)}
         function = lib.helper("tables", step.operation, operands[0], operands[1].word)
     else:
         function = lib.op(step.operation, *operands, result=t)
-    call = function + "(" + ", ".join(arguments[each] if each in tables else f"v{each}" for each in step.operands) + ")"
+    names = [arguments[each] if each in tables else f"v{each}" for each in step.operands]
+    call = f"{function}({', '.join(names)})"
     if t.is_half and step.operation != "cast":
         call = lib.helper("memory", "round_to_half", t, "float") + f"({call})"
 %>

@@ -46,7 +46,8 @@ ${multiply_blocks(mode, emulated, word, sums)}
 ## Four 8 x 8 blocks of 16-bit elements in `ring`. Item 8 * n + i gives the address of line i of
 ## block n. Item 4 * quad + place gets elements 2 * place and 2 * place + 1 of line `quad` of each.
 <%def name="load_blocks(emulated, stored, is_transposed)">
-INLINE uint4 load_blocks${"_transposed" * is_transposed}(local const ${stored} *line, local const ${stored} *ring, local uint *exchange)
+INLINE uint4 load_blocks${"_transposed" * is_transposed}(
+    local const ${stored} *line, local const ${stored} *ring, local uint *exchange)
 {
     uint w[4];
 % if emulated:
@@ -63,8 +64,10 @@ INLINE uint4 load_blocks${"_transposed" * is_transposed}(local const ${stored} *
     % endif
     }
 % else:
-    asm volatile("ldmatrix.sync.aligned.m8n8.x4${".trans" * is_transposed}.shared.b16 {%0, %1, %2, %3}, [%4];"
-                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3]) : "r"((uint)(ulong)line) : "memory");
+    <% instruction = f"ldmatrix.sync.aligned.m8n8.x4{'.trans' * is_transposed}.shared.b16" %>
+    asm volatile("${instruction} {%0, %1, %2, %3}, [%4];"
+                 : "=r"(w[0]), "=r"(w[1]), "=r"(w[2]), "=r"(w[3])
+                 : "r"((uint)(ulong)line) : "memory");
 % endif
     return (uint4)(w[0], w[1], w[2], w[3]);
 }
@@ -89,7 +92,8 @@ INLINE ${sums} multiply_blocks(${word}4 a, ${word}2 b, ${sums} c, local ${word} 
             const ${word} x = warp[6 * (4 * quad + k % 4) + n / 2 + k / 4 * 2];
             const ${word} y = warp[6 * (4 * (2 * place + n % 2) + k % 4) + 4 + k / 4];
     % if mode == "float16":
-            const float2 terms = vload_half2(0, (const private half *)&x) * vload_half2(0, (const private half *)&y);
+            const float2 terms = vload_half2(0, (const private half *)&x)
+                               * vload_half2(0, (const private half *)&y);
             d[n] += terms.x + terms.y;
     % elif mode == "float64":
             d[n] += x * y;
@@ -99,10 +103,13 @@ INLINE ${sums} multiply_blocks(${word}4 a, ${word}2 b, ${sums} c, local ${word} 
         }
 % else:
     <%
-        shape = {"float16": "k16.row.col.f32.f16.f16.f32", "float64": "k8.row.col.f64.f64.f64.f64"}.get(mode, "k8.row.col.f32.tf32.tf32.f32")
+        instruction = "mma.sync.aligned." + {
+            "float16": "m16n8k16.row.col.f32.f16.f16.f32",
+            "float64": "m16n8k8.row.col.f64.f64.f64.f64",
+        }.get(mode, "m16n8k8.row.col.f32.tf32.tf32.f32")
         total, factor = "dd" if mode == "float64" else "fr"
     %>
-    asm("mma.sync.aligned.m16n8${shape} {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+    asm("${instruction} {%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
         : ${", ".join(f'"+{total}"(d[{n}])' for n in range(4))}
         : ${", ".join(f'"{factor}"({each})' for each in "a.s0 a.s1 a.s2 a.s3 b.s0 b.s1".split())});
 % endif

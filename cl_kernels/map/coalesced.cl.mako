@@ -14,7 +14,17 @@
     walked = [x.name for x in operands if x.role != "scalar"]
     loaded = [x for x in arguments if not x.is_table]
     fastest = rank - 1
-    valid = "1" if lanes == 1 else f"(int)min((index_t){lanes}, columns - pack_at{fastest} * {lanes})"
+    columns_left = f"columns - pack_at{fastest} * {lanes}"
+    valid = "1" if lanes == 1 else f"(int)min((index_t){lanes}, {columns_left})"
+
+    def offset(x):
+        return x.name + "_pack"
+
+    def stride(x):
+        return x.name + "_lane_stride"
+
+    def inputs(step):
+        return [x.name if x.is_table else f"{x.name}_step{step}" for x in arguments]
 %>
 KERNEL(${group_size}) map_coalesced(
     ${io.parameters(operands)}
@@ -27,20 +37,20 @@ KERNEL(${group_size}) map_coalesced(
         const index_t first = block * ${group_size * steps} + get_local_id(0);
 % for step in range(steps):
     % for x in loaded:
-        ${lib.type(x.dtype, lanes)} ${x.name}_step${step} = ${lib.helper("values", "zero", lib.type(x.dtype, lanes))}();
+        <% t = lib.type(x.dtype, lanes) %>
+        ${t} ${x.name}_step${step} = ${lib.helper("values", "zero", t)}();
     % endfor
         if (first + ${step * group_size} < packs) {
             ${loops.locate("pack", rank, walked, f"first + {step * group_size}")}
     % for x in loaded:
-            ${x.name}_step${step} = ${io.read(x, lanes, x.name + "_pack", x.name + "_lane_stride", valid)};
+            ${x.name}_step${step} = ${io.read(x, lanes, offset(x), stride(x), valid)};
     % endfor
         }
 % endfor
 % for step in range(steps):
         if (first + ${step * group_size} < packs) {
             ${loops.locate("pack", rank, [x.name for x in outputs], f"first + {step * group_size}")}
-            ${io.compute(expression, lanes, [x.name if x.is_table else f"{x.name}_step{step}" for x in arguments], outputs,
-                         lambda x: x.name + "_pack", lambda x: x.name + "_lane_stride", valid)}
+            ${io.compute(expression, lanes, inputs(step), outputs, offset, stride, valid)}
         }
 % endfor
     }

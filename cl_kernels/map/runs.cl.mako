@@ -34,17 +34,20 @@ KERNEL(1) map_runs(
     ${io.parameters(operands)}
     ${loops.parameters("tile", rank, walked)}
     ${" ".join(f"index_t {name}_row_stride, index_t {name}_lane_stride," for name in walked)}
-    index_t rows, index_t columns, int tile_height, int tile_width, index_t tiles, int tiles_per_item)
+    index_t rows, index_t columns, int tile_height, int tile_width,
+    index_t tiles, int tiles_per_item)
 {
     ${io.pointers(operands)}
 % for x in staged:
     ${lib.type(x.dtype).stored} ${x.name}_staged[${edge}][${edge}];
 % endfor
-    for (long first = get_group_id(0) * tiles_per_item; first < tiles; first += get_num_groups(0) * tiles_per_item)
+    const size_t tiles_per_round = get_num_groups(0) * tiles_per_item;
+    for (long first = get_group_id(0) * tiles_per_item; first < tiles; first += tiles_per_round)
     for (index_t tile = first; tile < min((long)tiles, first + tiles_per_item); tile++) {
         ${loops.locate("tile", rank, walked, "tile")}
         const int tile_rows = min((index_t)tile_height, rows - tile_at${rank - 2} * tile_height);
-        const int tile_columns = min((index_t)tile_width, columns - tile_at${rank - 1} * tile_width);
+        const index_t columns_left = columns - tile_at${rank - 1} * tile_width;
+        const int tile_columns = min((index_t)tile_width, columns_left);
 % for x in staged:
         for (int column = 0; column < tile_columns; column++)
             for (int row = 0; row < tile_rows; row++)

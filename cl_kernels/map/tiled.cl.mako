@@ -38,7 +38,8 @@ KERNEL(${lines * edge}) map_tiled(
         ## Clamped, not guarded, so that all the loads are in flight at once.
         #pragma unroll
         for (int line = 0; line < ${edge}; line += ${lines}) {
-            const int row = min(along, tile_rows - 1), column = min(line + across, tile_columns - 1);
+            const int row = min(along, tile_rows - 1);
+            const int column = min(line + across, tile_columns - 1);
 % for x in staged:
             ${x.name}_staged[line + across][along] = ${x.name}[${offset(x)}];
 % endfor

@@ -16,6 +16,7 @@
 <%
     fields = state.module.fields
     inputs = [x.name for x in arguments if x.role != "scalar"]
+    walked = [x.name for x in outputs] + inputs
     fastest = reduced_rank - 1
     is_flat = along == "reduced" and any(x.access == "unit" for x in arguments)
 
@@ -23,6 +24,18 @@
         return (f"{x.name}_kept + {x.name}_reduced + ahead * {x.name}_reduced_stride{fastest}"
                 f" + pack * {lanes} * {x.name}_lane_stride")
 %>
+## Gives the lanes of `element` from `valid` on their neutral values.
+<%def name="neutralise_tail()">
+    const int${lanes} ramp = (int${lanes})(${", ".join(map(str, range(lanes)))});
+    const uchar${lanes} inside = convert_uchar${lanes}(ramp < valid) & (uchar)1;
+% for field, dtype in enumerate(recipe.state_dtypes):
+    <%
+        t = lib.type(dtype, lanes)
+        where = lib.op("where", t.truth, t, t)
+    %>
+    element${field} = ${where}(inside, element${field}, ${state.neutral(recipe, lanes, field)});
+% endfor
+</%def>
 KERNEL(1) reduce_runs(
     ${state.parameters(outputs, arguments, scalars, kept_rank, reduced_rank)}
     index_t kept_count, index_t columns, index_t run_length, index_t units, int units_per_item)
@@ -33,9 +46,10 @@ KERNEL(1) reduce_runs(
     const index_t first_unit = get_group_id(0) * units_per_item;
     for (index_t unit = first_unit; unit < min(units, first_unit + units_per_item); unit++) {
         const index_t split = unit / kept_count;
-        ${loops.locate("kept", kept_rank, [x.name for x in outputs] + inputs, "unit - split * kept_count")}
+        ${loops.locate("kept", kept_rank, walked, "unit - split * kept_count")}
 % if along == "kept":
-        const int width = min((index_t)${strip * lanes}, columns - kept_at${kept_rank - 1} * ${strip * lanes});
+        const index_t first_column = kept_at${kept_rank - 1} * ${strip * lanes};
+        const int width = min((index_t)${strip * lanes}, columns - first_column);
         const int packs = (width + ${lanes - 1}) / ${lanes};
 % else:
         const int packs = 1;
@@ -48,7 +62,8 @@ KERNEL(1) reduce_runs(
         const index_t end = step + min(steps_per_split, steps - step);
         while (step < end) {
             ${loops.locate("reduced", reduced_rank, inputs, "step")}
-            const int count = min(min((index_t)${block}, end - step), run_length - reduced_at${fastest});
+            const index_t left_in_run = run_length - reduced_at${fastest};
+            const int count = min(min((index_t)${block}, end - step), left_in_run);
 % if is_flat:
             const int whole = min((index_t)count, columns / ${lanes} - reduced_at${fastest});
 % endif
@@ -67,16 +82,13 @@ KERNEL(1) reduce_runs(
 % if along == "kept":
                     const int valid = min(${lanes}, width - pack * ${lanes});
 % else:
-                    const int valid = min((index_t)${lanes}, columns - (reduced_at${fastest} + ahead) * ${lanes});
+                    const index_t column = (reduced_at${fastest} + ahead) * ${lanes};
+                    const int valid = min((index_t)${lanes}, columns - column);
 % endif
                     ${state.element(recipe, lanes, arguments, offset, "valid")}
 % if along == "reduced":
                     if (valid < ${lanes}) {
-                        const uchar${lanes} inside = convert_uchar${lanes}((int${lanes})(${", ".join(map(str, range(lanes)))}) < valid) & (uchar)1;
-    % for field, dtype in enumerate(recipe.state_dtypes):
-                        <% t = lib.type(dtype, lanes) %>
-                        element${field} = ${lib.op("where", t.truth, t, t)}(inside, element${field}, ${state.neutral(recipe, lanes, field)});
-    % endfor
+                        ${neutralise_tail()}
                     }
 % endif
                     ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}

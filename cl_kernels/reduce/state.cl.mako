@@ -38,20 +38,25 @@ ${lib.helper("memory", "spread", lib.type(recipe.state_dtypes[field], lanes))}(n
 </%def>
 
 <%def name="combine(recipe, lanes, state, others, index='')" filter="trim">
-    ${lib.evaluate(recipe.combine, lanes, fields(recipe, state, index) + others, fields(recipe, state, index))}
+<% own = fields(recipe, state, index) %>
+    ${lib.evaluate(recipe.combine, lanes, own + others, own)}
 </%def>
 
 ## Declares `element`: the state of the inputs at `offset`, a function of the operand.
 <%def name="element(recipe, lanes, arguments, offset, valid)" filter="trim">
     ${declare(recipe, lanes, "element")}
-    ${lib.evaluate(recipe.element, lanes,
-                   [capture(io.read, x, lanes, offset(x), x.name + "_lane_stride", valid) for x in arguments],
-                   fields(recipe, "element"))}
+<%
+    inputs = [
+        capture(io.read, x, lanes, offset(x), x.name + "_lane_stride", valid) for x in arguments
+    ]
+%>
+    ${lib.evaluate(recipe.element, lanes, inputs, fields(recipe, "element"))}
 </%def>
 
 <%def name="absorb_block(recipe, lanes, index='')" filter="trim">
 % if recipe.add_compensated:
-    ${lib.evaluate(recipe.add_compensated, lanes, ["total0" + index, "lost0" + index, "block0"], ["total0" + index, "lost0" + index])}
+    <% running = ["total0" + index, "lost0" + index] %>
+    ${lib.evaluate(recipe.add_compensated, lanes, running + ["block0"], running)}
 % else:
     ${combine(recipe, lanes, "total", fields(recipe, "block"), index)}
 % endif

@@ -17,9 +17,14 @@
 <%
     fields = state.module.fields
     inputs = [x.name for x in arguments if x.role != "scalar"]
+    walked = [x.name for x in outputs] + inputs
     out_lanes = lanes if along == "kept" else 1
     result = "folded1_" if along == "reduced" else "total"
     has_blocks = recipe.add_compensated is not None  # nothing else gains from them
+    accumulator = "block" if has_blocks else "total"
+
+    def offset(x):
+        return f"{x.name}_kept + {x.name}_reduced"
 %>
 <%def name="in_block()">
 % if has_blocks:
@@ -32,8 +37,8 @@
 </%def>
 <%def name="take(step)">
                 ${loops.locate("reduced", reduced_rank, inputs, step)}
-                ${state.element(recipe, lanes, arguments, lambda x: f"{x.name}_kept + {x.name}_reduced", lanes)}
-                ${state.combine(recipe, lanes, "block" if has_blocks else "total", fields(recipe, "element"))}
+                ${state.element(recipe, lanes, arguments, offset, lanes)}
+                ${state.combine(recipe, lanes, accumulator, fields(recipe, "element"))}
 </%def>
 KERNEL(${group_size}) reduce_tree(
     ${state.parameters(outputs, arguments, scalars, kept_rank, reduced_rank)}
@@ -44,11 +49,13 @@ KERNEL(${group_size}) reduce_tree(
 % if along == "reduced":
     const int member = item & (members - 1), output = item / members, member_pitch = 1;
 % else:
-    const int member = item / outputs_per_group, output = item & (outputs_per_group - 1), member_pitch = outputs_per_group;
+    const int member = item / outputs_per_group, output = item & (outputs_per_group - 1);
+    const int member_pitch = outputs_per_group;
 % endif
     const index_t split = (index_t)get_group_id(0) / groups_per_split;
-    const index_t kept = ((index_t)get_group_id(0) - split * groups_per_split) * outputs_per_group + output;
-    ${loops.locate("kept", kept_rank, [x.name for x in outputs] + inputs, "min(kept, kept_count - 1)")}
+    const index_t group_in_split = (index_t)get_group_id(0) - split * groups_per_split;
+    const index_t kept = group_in_split * outputs_per_group + output;
+    ${loops.locate("kept", kept_rank, walked, "min(kept, kept_count - 1)")}
 
     ${state.declare(recipe, lanes, "total")}
     ${state.declare(recipe, lanes, "lost")}
@@ -88,7 +95,8 @@ KERNEL(${group_size}) reduce_tree(
 % endfor
         }
         barrier(CLK_LOCAL_MEM_FENCE);
-        if (member < gap) ${state.combine(recipe, out_lanes, result, fields(recipe, "shared", "[item + gap * member_pitch]"))}
+        <% handed_down = fields(recipe, "shared", "[item + gap * member_pitch]") %>
+        if (member < gap) ${state.combine(recipe, out_lanes, result, handed_down)}
     }
     if (member == 0 && kept < kept_count) {
         ${state.write(recipe, out_lanes, fields(recipe, result), outputs, scalars, out_lanes)}
