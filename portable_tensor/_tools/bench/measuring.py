@@ -33,8 +33,7 @@ def measure(device: Device, names: Iterable[str], time_limit: float) -> Iterator
 
 def _fault_of(runner: Runner) -> str:
     try:
-        runner.call()
-        runner.drain()
+        runner.finished()
     except Exception as error:
         return described(error)
     return ""

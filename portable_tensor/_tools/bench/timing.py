@@ -17,6 +17,12 @@ class Runner:
     call: Callable[[], Any]
     drain: Callable[[], Any] = lambda: None
 
+    def finished(self) -> Any:
+        """One call's result, held until the work is done: a dropped one is never computed."""
+        result = self.call()
+        self.drain()
+        return result
+
 
 @dataclass(frozen=True)
 class Contest:
@@ -31,8 +37,7 @@ class Contest:
 
 def _once(runner: Runner) -> float:
     start = time.perf_counter()
-    runner.call()
-    runner.drain()
+    runner.finished()
     return time.perf_counter() - start
 
 

@@ -82,7 +82,10 @@ class Arena:
         with variant:
             start = time.perf_counter()
             for _ in range(repeats):
-                call()
+                result = call()
+                # Deferred work is launched here, while its result is held, or it would be skipped.
+                _ = variant.queue
+                del result
             variant.synchronize()
             return time.perf_counter() - start
 

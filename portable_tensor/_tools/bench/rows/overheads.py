@@ -15,12 +15,14 @@ from ..timing import Contest, Runner
 
 
 def _adds(x: Any) -> Any:
-    for _ in range(999):
-        x + x
-    return x + x
+    """Each sum feeds the next, so that none can be skipped or shared."""
+    total = x
+    for _ in range(1000):
+        total = total + x
+    return total
 
 
-def _small_adds(device: pt.Device) -> Contest:
+def _small_adds(fuses: bool, device: pt.Device) -> Contest:
     import pyopencl.array
     import pyopencl.tools
 
@@ -32,7 +34,13 @@ def _small_adds(device: pt.Device) -> Contest:
     with warnings.catch_warnings(action="ignore", category=pyopencl.CompilerWarning):
         theirs + theirs
     rivals["pyopencl.array"] = Runner(lambda: _adds(theirs), device.synchronize)
-    return Contest(our_runner(device, _adds, a), unless_equal(a + a), 1, "thousand/s", rivals)
+
+    def unfused(x: pt.Tensor) -> pt.Tensor:
+        with pt.options(fuse=False):
+            return _adds(x)
+
+    ours = our_runner(device, _adds if fuses else unfused, a)
+    return Contest(ours, unless_equal(_adds(a)), 1, "thousand/s", rivals)
 
 
 def _upload(nbytes: int, device: pt.Device) -> Contest:
@@ -59,7 +67,8 @@ def _download(nbytes: int, device: pt.Device) -> Contest:
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
     nbytes, size = (2**30, "1 GiB") if has_room(device) else (2**26, "64 MiB")
     return {
-        "1000 small adds": _small_adds,
+        "1000 small adds": functools.partial(_small_adds, False),
+        "1000 small adds, fused": functools.partial(_small_adds, True),
         f"upload {size}": functools.partial(_upload, nbytes),
         f"download {size}": functools.partial(_download, nbytes),
     }
