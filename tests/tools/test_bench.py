@@ -2,14 +2,16 @@
 
 import json
 import sys
+import weakref
 from xml.etree import ElementTree
 
 import pytest
 
 import portable_tensor as pt
 from portable_tensor._runtime import processes
-from portable_tensor._tools.bench import catalogue, results
+from portable_tensor._tools.bench import catalogue, results, timing
 from portable_tensor._tools.bench.results import Machine, Peer, Result
+from portable_tensor._tools.bench.rows import programs
 from portable_tensor._tools.cli.main import main
 
 WORKLOADS = """
@@ -48,6 +50,24 @@ def test_a_failing_benchmark_or_peer_loses_no_other(monkeypatch, capsys):
     assert (wrong["correct"], right["correct"]) == (False, True)
     assert right["peers"]["good"]["ratio"] == right["peers"]["good"]["seconds"] / right["seconds"]
     assert "IndexError" in right["failed_peers"]["bad"]
+
+
+def test_a_timed_result_is_held_until_the_queue_is_drained(monkeypatch):
+    monkeypatch.setattr(timing, "_SECONDS_PER_TURN", 0)
+    alive, counts = weakref.WeakValueDictionary(), set()
+    runner = timing.Runner(lambda: alive.setdefault(0, set()), lambda: counts.add(len(alive)))
+    timing.best_seconds([runner], share_cores=False)
+    assert counts == {1}
+
+
+@pytest.mark.parametrize("name", programs.PROGRAMS)
+def test_a_whole_program_is_right_on_each_call(name):
+    contest = programs.contest(programs.PROGRAMS[name], 50, pt.device())
+    for runner in (contest.ours, contest.ours, *contest.peers.values()):
+        result = runner.finished()
+        parts = result if isinstance(result, tuple) else [result]
+        assert all(part.dtype == pt.float32 for part in parts)
+    assert contest.error(contest.ours.finished()) <= 1
 
 
 def timed(name, correct=True, **ratios):

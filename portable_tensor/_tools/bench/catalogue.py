@@ -3,10 +3,23 @@
 from collections.abc import Callable
 
 from ..._runtime.device import Device
-from .rows import estimators, factorisations, fft, gemm, map, nn, overheads, random, scan, spectral
+from .rows import (
+    estimators,
+    factorisations,
+    fft,
+    gemm,
+    map,
+    nn,
+    overheads,
+    programs,
+    random,
+    scan,
+    spectral,
+)
 from .timing import Contest
 
 _SUITES = (
+    programs,
     gemm,
     map,
     overheads,
