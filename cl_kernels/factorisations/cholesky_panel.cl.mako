@@ -18,11 +18,15 @@
     t = lib.type(dtype)
 
     def scaled(value):
-        return f"make_{t}({value}.re * scale, {value}.im * scale)" if t.kind == "c" else f"{value} * scale"
+        if t.kind == "c":
+            return f"make_{t}({value}.re * scale, {value}.im * scale)"
+        return f"{value} * scale"
 %>
 KERNEL(${group_size}) factor_cholesky_panel(
-    ${memory.parameter("factor", "")}, ${memory.parameter("source")}, ${memory.parameter("status", "")},
-    index_t factor_batch_stride, index_t source_batch_stride, index_t pitch, int rows, index_t columns,
+    ${memory.parameter("factor", "")}, ${memory.parameter("source")},
+    ${memory.parameter("status", "")},
+    index_t factor_batch_stride, index_t source_batch_stride, index_t pitch,
+    int rows, index_t columns,
     int writes_diagonal_block, index_t order, index_t first_position, int groups_across)
 {
     const int item = get_local_id(0), part = get_group_id(0) % groups_across;
@@ -30,7 +34,8 @@ KERNEL(${group_size}) factor_cholesky_panel(
     ${common.matrix("factor", t)}
     ${common.matrix("source", t, "const")}
     const bool is_in_block = item < ${width};
-    const index_t column = is_in_block ? item : rows + (index_t)part * ${group_size - width} + item - ${width};
+    const index_t column =
+        is_in_block ? item : rows + (index_t)part * ${group_size - width} + item - ${width};
     const bool exists = column < (is_in_block ? rows : columns);
     const bool writes = exists && (!is_in_block || (part == 0 && writes_diagonal_block));
     ## Row k from the diagonal on. With two buffers, one barrier per step is enough.

@@ -12,7 +12,8 @@
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(dtype) %>
 KERNEL(${group_size}) factor_columns(
-    ${memory.parameter("x", "")}, ${memory.parameter("triangle")}, ${memory.parameter("status", "")},
+    ${memory.parameter("x", "")}, ${memory.parameter("triangle")},
+    ${memory.parameter("status", "")},
     index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
     index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
     int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
@@ -28,7 +29,8 @@ KERNEL(${group_size}) factor_columns(
     #pragma unroll 8
     for (int place = item; place < rows * ${width}; place += ${group_size}) {
         const int k = place / ${width}, row = min(k + place % ${width}, rows - 1);
-        const ${t} value = ${common.read(t, "triangle + row * triangle_row_stride + k * triangle_column_stride")};
+        <% address = "triangle + row * triangle_row_stride + k * triangle_column_stride" %>
+        const ${t} value = ${common.read(t, address)};
         from_diagonal[k][place % ${width}] = ${common.conjugate_if(t, "is_conjugated", "value")};
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -45,7 +47,8 @@ KERNEL(${group_size}) factor_columns(
         ${t} known = x0;
         if (!has_unit_diagonal) {
             const ${t} pivot = from_diagonal[k][0];
-            if (column == 0 && ${common.is_zero(t, "pivot")}) ${common.fail("first_position + k * direction")}
+            if (column == 0 && ${common.is_zero(t, "pivot")})
+                ${common.fail("first_position + k * direction")}
             known = ${lib.op("divide", t, t)}(known, pivot);
         }
         ${common.write(t, "x + k * x_row_stride", "known")}

@@ -9,7 +9,8 @@ ${memory.pointer(name, t, const)}
 
 ## Records a failure at `position` of this matrix. The status keeps the batch's earliest one.
 <%def name="fail(position)" filter="trim">
-atomic_min((volatile global int *)(status_buffer + status_offset), (int)(matrix * order + ${position}));
+atomic_min((volatile global int *)(status_buffer + status_offset),
+    (int)(matrix * order + ${position}));
 </%def>
 
 <%def name="read(t, address)" filter="trim">
@@ -43,5 +44,6 @@ ${lib.op("multiply_add", t, t, t)}(${lib.op("negative", t)}(${a}), ${b}, ${c})
 
 ## What pivots are chosen by. NaN outranks every finite value, so that it reaches the result.
 <%def name="pivot_rank(t, value)" filter="trim">
-fmin(${f"fabs({value}.re) + fabs({value}.im)" if t.kind == "c" else f"fabs({value})"}, (${t.real})INFINITY)
+<% size = f"fabs({value}.re) + fabs({value}.im)" if t.kind == "c" else f"fabs({value})" %>
+fmin(${size}, (${t.real})INFINITY)
 </%def>

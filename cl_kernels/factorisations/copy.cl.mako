@@ -19,17 +19,24 @@
     load, store = lib.helper("memory", "load", wide), lib.helper("memory", "store", wide)
 %>
 <%def name="copy_element()">
+<%
+    from_below = "row * below_row_stride + column * below_column_stride"
+    from_above = "row * above_row_stride + column * above_column_stride"
+    destination = "target + row * target_row_stride + column * target_column_stride"
+%>
         const int rule = row > column ? below : row < column ? above : on_diagonal;
         ${t} value = ${common.from_real(t, f"rule == {rules.ONE:d}")};
         if (rule >= ${int(rules.COPY)})
-            value = ${common.read(t, "source + (row > column ? row * below_row_stride + column * below_column_stride : row * above_row_stride + column * above_column_stride)")};
+            value = ${common.read(t, f"source + (row > column ? {from_below} : {from_above})")};
 % if t.kind == "c":
-        value.im = rule == ${int(rules.CONJUGATE)} ? -value.im : rule == ${int(rules.REAL_PART)} ? 0 : value.im;
+        value.im = rule == ${int(rules.CONJUGATE)} ? -value.im
+            : rule == ${int(rules.REAL_PART)} ? 0 : value.im;
 % endif
-        if (rule != ${int(rules.KEEP)}) ${common.write(t, "target + row * target_row_stride + column * target_column_stride", "value")}
+        if (rule != ${int(rules.KEEP)}) ${common.write(t, destination, "value")}
 </%def>
 KERNEL(${group_size}) factor_copy(
-    ${memory.parameter("target", "")}, ${memory.parameter("source")}, ${memory.parameter("status", "")},
+    ${memory.parameter("target", "")}, ${memory.parameter("source")},
+    ${memory.parameter("status", "")},
     ${loops.parameters("batch", batch_rank, ["target", "source"])}
     index_t target_row_stride, index_t target_column_stride, index_t rows, index_t columns,
     int below, index_t below_row_stride, index_t below_column_stride,
@@ -40,18 +47,22 @@ KERNEL(${group_size}) factor_copy(
     if (use_of_status == ${int(status_use.CLEAR)} && get_global_id(0) == 0) *status = INT_MAX;
     if (use_of_status == ${int(status_use.OBEY)} && *status != INT_MAX) return;
     const int group = get_group_id(0);
-    ${loops.locate("batch", batch_rank, ["target", "source"], "group / (tiles_down * tiles_across)")}
+    <% matrix = "group / (tiles_down * tiles_across)" %>
+    ${loops.locate("batch", batch_rank, ["target", "source"], matrix)}
     ${memory.pointer("target", t, "")}
     ${memory.pointer("source", t)}
     target += target_batch;
     source += source_batch;
-    const index_t top = (index_t)(group / tiles_across % tiles_down) * ${tile}, left = (index_t)(group % tiles_across) * ${tile};
+    const index_t top = (index_t)(group / tiles_across % tiles_down) * ${tile},
+        left = (index_t)(group % tiles_across) * ${tile};
     const index_t bottom = min(rows, top + ${tile}), right = min(columns, left + ${tile});
 
 % if lanes == 1:
     const int item = get_local_id(0);
-    for (index_t row = top + item / ${items_across}; row < bottom; row += ${group_size // items_across})
-    for (index_t column = left + item % ${items_across}; column < right; column += ${items_across}) {
+    <% items_down = group_size // items_across %>
+    for (index_t row = top + item / ${items_across}; row < bottom; row += ${items_down})
+    for (index_t column = left + item % ${items_across}; column < right;
+         column += ${items_across}) {
         ${copy_element()}
     }
 % else:
@@ -61,16 +72,19 @@ KERNEL(${group_size}) factor_copy(
         const index_t row_stride = i > j ? below_row_stride : above_row_stride;
         const index_t column_stride = i > j ? below_column_stride : above_column_stride;
         if (i != j && side == ${int(rules.KEEP)}) continue;
-        const bool is_whole = i != j && i + ${lanes} <= bottom && j + ${lanes} <= right && target_column_stride == 1;
+        const bool is_whole =
+            i != j && i + ${lanes} <= bottom && j + ${lanes} <= right && target_column_stride == 1;
         global ${t.stored} *to = target + i * target_row_stride + j;
         global const ${t.stored} *from = source + i * row_stride + j * column_stride;
         if (is_whole && side == ${int(rules.ZERO)}) {
+            <% zero = lib.helper("values", "zero", wide) %>
             for (int line = 0; line < ${lanes}; line++)
-                ${store}(to + line * target_row_stride, 1, ${lanes}, ${lib.helper("values", "zero", wide)}());
+                ${store}(to + line * target_row_stride, 1, ${lanes}, ${zero}());
         } else if (is_whole && column_stride == 1) {
             for (int line = 0; line < ${lanes}; line++) {
                 const ${wide} run = ${load}(from + line * row_stride, 1, ${lanes});
-                ${store}(to + line * target_row_stride, 1, ${lanes}, ${common.conjugate_if(wide, f"side == {rules.CONJUGATE:d}", "run")});
+                ${store}(to + line * target_row_stride, 1, ${lanes},
+                    ${common.conjugate_if(wide, f"side == {rules.CONJUGATE:d}", "run")});
             }
         } else if (is_whole && row_stride == 1) {
     % for line in range(lanes):
@@ -78,7 +92,8 @@ KERNEL(${group_size}) factor_copy(
             run${line} = ${common.conjugate_if(wide, f"side == {rules.CONJUGATE:d}", f"run{line}")};
     % endfor
     % for line in range(lanes):
-            ${store}(to + ${line} * target_row_stride, 1, ${lanes}, ${values.vector(wide, [capture(values.part, wide, f"run{each}", line) for each in range(lanes)])});
+            <% across = [capture(values.part, wide, f"run{each}", line) for each in range(lanes)] %>
+            ${store}(to + ${line} * target_row_stride, 1, ${lanes}, ${values.vector(wide, across)});
     % endfor
         } else {
             for (index_t row = i; row < min(bottom, i + ${lanes}); row++)

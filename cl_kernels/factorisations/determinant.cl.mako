@@ -11,12 +11,17 @@
     t = lib.type(dtype)
 
     def shifted(value, by):
-        return f"make_{t}(ldexp({value}.re, {by}), ldexp({value}.im, {by}))" if t.kind == "c" else f"ldexp({value}, {by})"
+        if t.kind == "c":
+            return f"make_{t}(ldexp({value}.re, {by}), ldexp({value}.im, {by}))"
+        return f"ldexp({value}, {by})"
+
+    def larger_part(value):
+        return f"fmax(fabs({value}.re), fabs({value}.im))" if t.kind == "c" else f"fabs({value})"
 %>
 ## Moves the exponent of `value` into `exponent`, and leaves its larger part between 1 and 2.
 <%def name="normalise(value)">
         {
-            const ${t.real} size = ${f"fmax(fabs({value}.re), fabs({value}.im))" if t.kind == "c" else f"fabs({value})"};
+            const ${t.real} size = ${larger_part(value)};
             const int own = size > 0 && size < INFINITY ? ilogb(size) : 0;
             ${value} = ${shifted(value, "-own")};
             exponent += own;
@@ -25,7 +30,8 @@
 KERNEL(${group_size}) factor_determinant(
     ${memory.parameter("values", "")}, ${memory.parameter("logarithms", "")},
     ${memory.parameter("factors")}, ${memory.parameter("pivots")},
-    index_t factors_batch_stride, index_t pitch, index_t order, index_t matrices, int takes_logarithm)
+    index_t factors_batch_stride, index_t pitch, index_t order, index_t matrices,
+    int takes_logarithm)
 {
     if (get_global_id(0) >= matrices) return;
     const index_t matrix = get_global_id(0);
@@ -43,7 +49,8 @@ KERNEL(${group_size}) factor_determinant(
         product = ${lib.op("multiply", t, t)}(product, pivot);
         ${normalise("product")}
     }
-    if (${common.is_zero(t, "product")}) product = ${lib.helper("values", "zero", t)}();  // never -0
+    if (${common.is_zero(t, "product")})
+        product = ${lib.helper("values", "zero", t)}();  // never -0
     if (takes_logarithm) {
         ${t.real} size = ${lib.op("abs", t, result=t.real)}(product);
         ## Just below 1, the two terms of the logarithm would cancel.

@@ -21,13 +21,16 @@
         return f"max({largest(terms[:half])}, {largest(terms[half:])})" if half else terms[0]
 %>
 KERNEL(${group_size}) factor_lu_panel_held(
-    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")}, ${memory.parameter("status", "")},
-    index_t panel_batch_stride, index_t pitch, int rows, int columns, index_t order, index_t first_position)
+    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
+    ${memory.parameter("status", "")},
+    index_t panel_batch_stride, index_t pitch, int rows, int columns,
+    index_t order, index_t first_position)
 {
     const int item = get_local_id(0);
     const index_t matrix = get_group_id(0);
     ${common.matrix("panel", t)}
-    global int *pivots = (global int *)(pivots_buffer + pivots_offset) + matrix * order + first_position;
+    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
+        + matrix * order + first_position;
     local ${t} pivot_row[${width}] __attribute__((aligned(16)));
     local ${t.real} ranks[${group_size}], final_ranks[${finalists}] __attribute__((aligned(16)));
     local int best_position;
@@ -35,7 +38,8 @@ KERNEL(${group_size}) factor_lu_panel_held(
 % for n in range(item_rows):
     int position${n} = item + ${n * group_size} < rows ? item + ${n * group_size} : -1;
     % for c in range(width):
-    ${t} x${n}_${c} = position${n} >= 0 && ${c} < columns ? ${common.read(t, f"panel + {c} * pitch + position{n}")} : ${zero};
+    ${t} x${n}_${c} = position${n} >= 0 && ${c} < columns
+        ? ${common.read(t, f"panel + {c} * pitch + position{n}")} : ${zero};
     % endfor
 % endfor
     barrier(CLK_GLOBAL_MEM_FENCE);
@@ -49,7 +53,8 @@ KERNEL(${group_size}) factor_lu_panel_held(
         ranks[item] = own_best;
         barrier(CLK_LOCAL_MEM_FENCE);
         if (item < ${finalists}) {
-            final_ranks[item] = ${largest([f"ranks[item + {n}]" for n in range(0, group_size, finalists)])};
+            <% rivals = [f"ranks[item + {n}]" for n in range(0, group_size, finalists)] %>
+            final_ranks[item] = ${largest(rivals)};
             if (item == 0) best_position = INT_MAX;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
@@ -87,7 +92,8 @@ KERNEL(${group_size}) factor_lu_panel_held(
 % endfor
 % for c in range(1, width):
     % for n in range(item_rows):
-        x${n}_${c - 1} = ${common.less_product(t, f"x{n}_{c}", f"multiplier{n}", f"pivot_row[{c}]")};
+        x${n}_${c - 1} =
+            ${common.less_product(t, f"x{n}_{c}", f"multiplier{n}", f"pivot_row[{c}]")};
     % endfor
 % endfor
 % for n in range(item_rows):

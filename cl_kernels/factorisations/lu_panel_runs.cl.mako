@@ -15,14 +15,20 @@
     splat = lib.helper("values", "splat", wide)
     load, store = lib.helper("memory", "load", wide), lib.helper("memory", "store", wide)
     stages = [(wide, 4), (wide, 1), (t, 1)]
+
+    def read(address):
+        return capture(common.read, t, address)
 %>
 KERNEL(1) factor_lu_panel_runs(
-    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")}, ${memory.parameter("status", "")},
-    index_t panel_batch_stride, index_t pitch, index_t rows, int columns, index_t order, index_t first_position)
+    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
+    ${memory.parameter("status", "")},
+    index_t panel_batch_stride, index_t pitch, index_t rows, int columns,
+    index_t order, index_t first_position)
 {
     const index_t matrix = get_group_id(0);
     ${common.matrix("panel", t)}
-    global int *pivots = (global int *)(pivots_buffer + pivots_offset) + matrix * order + first_position;
+    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
+        + matrix * order + first_position;
 
     for (int j = 0; j < columns; j++) {
         global ${t.stored} *column = panel + j * pitch;
@@ -33,19 +39,25 @@ KERNEL(1) factor_lu_panel_runs(
         ${t.real} best = -1;
         index_t best_row = j, row = j;
 % for run, count in stages:
+        <% load_run = lib.helper("memory", "load", run) %>
         for (; row + ${run.lanes * count} <= rows; row += ${run.lanes * count}) {
     % for n in range(count):
-            ${run} sum${n} = ${lib.helper("memory", "load", run)}(column + row + ${n * run.lanes}, 1, ${run.lanes});
+            ${run} sum${n} = ${load_run}(column + row + ${n * run.lanes}, 1, ${run.lanes});
     % endfor
             for (int k = 0; k < j; k++) {
                 const ${run} factor = ${lib.helper("values", "splat", run)}(above[k]);
     % for n in range(count):
-                sum${n} = ${common.less_product(run, f"sum{n}", "factor", f"{lib.helper('memory', 'load', run)}(panel + k * pitch + row + {n * run.lanes}, 1, {run.lanes})")};
+                <%
+                    address = f"panel + k * pitch + row + {n * run.lanes}"
+                    left = f"{load_run}({address}, 1, {run.lanes})"
+                %>
+                sum${n} = ${common.less_product(run, f"sum{n}", "factor", left)};
     % endfor
             }
             ${run.real} largest = 0;
+            <% store_run = lib.helper("memory", "store", run) %>
     % for n in range(count):
-            ${lib.helper("memory", "store", run)}(column + row + ${n * run.lanes}, 1, ${run.lanes}, sum${n});
+            ${store_run}(column + row + ${n * run.lanes}, 1, ${run.lanes}, sum${n});
             largest = max(largest, ${common.pivot_rank(run, f"sum{n}")});
     % endfor
             if (${"any" * (run.lanes > 1)}(largest > best))
@@ -65,8 +77,8 @@ KERNEL(1) factor_lu_panel_runs(
         }
         for (int c = j + 1; c < columns; c++) {
             ${t} sum = ${common.read(t, "panel + c * pitch + j")};
-            for (int k = 0; k < j; k++)
-                sum = ${common.less_product(t, "sum", capture(common.read, t, "panel + k * pitch + j"), capture(common.read, t, "panel + c * pitch + k"))};
+            <% lower, upper = read("panel + k * pitch + j"), read("panel + c * pitch + k") %>
+            for (int k = 0; k < j; k++) sum = ${common.less_product(t, "sum", lower, upper)};
             ${common.write(t, "panel + c * pitch + j", "sum")}
         }
 
@@ -75,9 +87,11 @@ KERNEL(1) factor_lu_panel_runs(
             continue;
         }
         const ${t} pivot = ${common.read(t, "column + j")};
+        <% divide_wide, divide = lib.op("divide", wide, wide), lib.op("divide", t, t) %>
         for (row = j + 1; row + ${lanes} <= rows; row += ${lanes})
-            ${store}(column + row, 1, ${lanes}, ${lib.op("divide", wide, wide)}(${load}(column + row, 1, ${lanes}), ${splat}(pivot)));
+            ${store}(column + row, 1, ${lanes},
+                ${divide_wide}(${load}(column + row, 1, ${lanes}), ${splat}(pivot)));
         for (; row < rows; row++)
-            ${common.write(t, "column + row", f"{lib.op('divide', t, t)}({capture(common.read, t, 'column + row')}, pivot)")}
+            ${common.write(t, "column + row", f"{divide}({read('column + row')}, pivot)")}
     }
 }

@@ -19,13 +19,16 @@
 if (${rank} > best || (${rank} == best && ${row} < best_row)) best = ${rank}, best_row = ${row};
 </%def>
 KERNEL(${group_size}) factor_lu_panel_tree(
-    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")}, ${memory.parameter("status", "")},
-    index_t panel_batch_stride, index_t pitch, index_t rows, int columns, index_t order, index_t first_position)
+    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
+    ${memory.parameter("status", "")},
+    index_t panel_batch_stride, index_t pitch, index_t rows, int columns,
+    index_t order, index_t first_position)
 {
     const int item = get_local_id(0);
     const index_t matrix = get_group_id(0);
     ${common.matrix("panel", t)}
-    global int *pivots = (global int *)(pivots_buffer + pivots_offset) + matrix * order + first_position;
+    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
+        + matrix * order + first_position;
     local ${t} upper[${width}][${width}], pivot_row[${width}];
     local ${t.real} ranks[${group_size}], final_ranks[${finalists}];
     local int ranked_rows[${group_size}], final_rows[${finalists}];
@@ -37,14 +40,16 @@ KERNEL(${group_size}) factor_lu_panel_tree(
         for (index_t first = j + item; first < rows; first += ${group_size * item_rows}) {
             ## Beyond the edge, take the first row again: those sums are never used.
 % for n in range(item_rows):
-            const index_t row${n} = first + ${n * group_size} < rows ? first + ${n * group_size} : first;
+            const index_t row${n} =
+                first + ${n * group_size} < rows ? first + ${n * group_size} : first;
             ${t} sum${n} = ${common.read(t, f"panel + j * pitch + row{n}")};
             ${t} newest${n} = ${common.read(t, f"panel + max(j - 1, 0) * pitch + row{n}")};
 % endfor
             #pragma unroll 4
             for (int k = 0; k < j - 1; k++) {
 % for n in range(item_rows):
-                sum${n} = ${common.less_product(t, f"sum{n}", "upper[k][j]", capture(common.read, t, f"panel + k * pitch + row{n}"))};
+                <% lower = capture(common.read, t, f"panel + k * pitch + row{n}") %>
+                sum${n} = ${common.less_product(t, f"sum{n}", "upper[k][j]", lower)};
 % endfor
             }
 % for n in range(item_rows):
@@ -96,7 +101,8 @@ KERNEL(${group_size}) factor_lu_panel_tree(
             ${t} sum = pivot_row[item];
             if (item > j) {
                 #pragma unroll 4
-                for (int k = 0; k < j; k++) sum = ${common.less_product(t, "sum", "pivot_row[k]", "upper[k][item]")};
+                for (int k = 0; k < j; k++)
+                    sum = ${common.less_product(t, "sum", "pivot_row[k]", "upper[k][item]")};
                 upper[j][item] = sum;
             }
             ${common.write(t, "panel + item * pitch + j", "sum")}
@@ -104,6 +110,7 @@ KERNEL(${group_size}) factor_lu_panel_tree(
         barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     }
     global ${t.stored} *last = panel + (columns - 1) * pitch;
+    <% quotient = f"{lib.op('divide', t, t)}({capture(common.read, t, 'last + row')}, pivot)" %>
     for (index_t row = columns + item; row < rows; row += ${group_size})
-        ${common.write(t, "last + row", f"{lib.op('divide', t, t)}({capture(common.read, t, 'last + row')}, pivot)")}
+        ${common.write(t, "last + row", quotient)}
 }

@@ -20,9 +20,14 @@
     def coefficient(row, k):
         value = capture(common.read, t, f"line{row} + ({k}) * triangle_column_stride")
         return capture(common.conjugate_if, t, "is_conjugated", value)
+
+    def less_multiple(row, k, known):
+        factor = f"{splat}({coefficient(row, k)})"
+        return capture(common.less_product, wide, f"sum{row}", factor, known)
 %>
 KERNEL(1) factor_strips(
-    ${memory.parameter("x", "")}, ${memory.parameter("triangle")}, ${memory.parameter("status", "")},
+    ${memory.parameter("x", "")}, ${memory.parameter("triangle")},
+    ${memory.parameter("status", "")},
     index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
     index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
     int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
@@ -34,24 +39,27 @@ KERNEL(1) factor_strips(
     ${common.matrix("triangle", t, "const")}
     ${wide} strip[${most_rows}];
 
-    for (index_t left = first; left < min(columns, first + strips_per_item * ${lanes}); left += ${lanes}) {
+    for (index_t left = first; left < min(columns, first + strips_per_item * ${lanes});
+         left += ${lanes}) {
         const int valid = min((index_t)${lanes}, columns - left);
         const int height = ${"left + valid" if factors else "rows"};
         global ${t.stored} *column = x + left * x_column_stride;
+        <% load = lib.helper("memory", "load", wide) %>
         for (int row = 0; row < height; row++)
-            strip[row] = ${lib.helper("memory", "load", wide)}(column + row * x_row_stride, x_column_stride, valid);
+            strip[row] = ${load}(column + row * x_row_stride, x_column_stride, valid);
 
         for (int top = 0; top < height; top += ${item_rows}) {
             ## Beyond the edge, take the last row again: those sums are never used.
 % for row in range(item_rows):
-            global const ${t.stored} *line${row} = triangle + min(top + ${row}, height - 1) * triangle_row_stride;
+            global const ${t.stored} *line${row} =
+                triangle + min(top + ${row}, height - 1) * triangle_row_stride;
             ${wide} sum${row} = strip[min(top + ${row}, height - 1)];
 % endfor
             #pragma unroll 2
             for (index_t k = 0; k < top; k++) {
                 const ${wide} known = strip[k];
 % for row in range(item_rows):
-                sum${row} = ${common.less_product(wide, f"sum{row}", f"{splat}({coefficient(row, 'k')})", "known")};
+                sum${row} = ${less_multiple(row, "k", "known")};
 % endfor
             }
 % for row in range(item_rows):
@@ -59,7 +67,7 @@ KERNEL(1) factor_strips(
             {
                 const int row = top + ${row};
     % for above in range(row):
-                sum${row} = ${common.less_product(wide, f"sum{row}", f"{splat}({coefficient(row, f'top + {above}')})", f"sum{above}")};
+                sum${row} = ${less_multiple(row, f"top + {above}", f"sum{above}")};
     % endfor
     % if factors:
                 ${t.real} pivot;
@@ -71,26 +79,33 @@ KERNEL(1) factor_strips(
                     if (!(pivot > 0 && pivot < INFINITY)) ${common.fail("first_position + row")}
                     pivot = sqrt(pivot);
                 }
-                sum${row} = ${lib.op("divide_by_real", wide, wide.real, result=wide)}(sum${row}, (${wide.real})pivot);
+                <% divide_by_real = lib.op("divide_by_real", wide, wide.real, result=wide) %>
+                sum${row} = ${divide_by_real}(sum${row}, (${wide.real})pivot);
     % else:
                 if (!has_unit_diagonal) {
                     const ${t} pivot = ${coefficient(row, "row")};
-                    if (${common.is_zero(t, "pivot")}) ${common.fail("first_position + row * direction")}
+                    if (${common.is_zero(t, "pivot")})
+                        ${common.fail("first_position + row * direction")}
                     sum${row} = ${lib.op("divide", wide, wide)}(sum${row}, ${splat}(pivot));
                 }
     % endif
                 strip[row] = sum${row};
     % if factors:
                 ## The rows below read this one as part of the triangle.
-                ${lib.helper("memory", "store", wide)}(column + row * x_row_stride, 1, valid, sum${row});
-                if (row >= left) ${common.write(t, "x + row * x_row_stride + row", capture(common.from_real, t, "pivot"))}
+                <%
+                    store = lib.helper("memory", "store", wide)
+                    diagonal = capture(common.from_real, t, "pivot")
+                %>
+                ${store}(column + row * x_row_stride, 1, valid, sum${row});
+                if (row >= left) ${common.write(t, "x + row * x_row_stride + row", diagonal)}
     % endif
             }
 % endfor
         }
 % if not factors:
+        <% store = lib.helper("memory", "store", wide) %>
         for (int row = 0; row < height; row++)
-            ${lib.helper("memory", "store", wide)}(column + row * x_row_stride, x_column_stride, valid, strip[row]);
+            ${store}(column + row * x_row_stride, x_column_stride, valid, strip[row]);
 % endif
     }
 }

@@ -13,7 +13,8 @@ KERNEL(${group_size}) factor_swap_rows(
     index_t first_column, index_t columns, index_t items)
 {
     if (get_global_id(0) >= items) return;
-    const index_t item = get_global_id(0), matrix = item / columns, column = first_column + item % columns;
+    const index_t item = get_global_id(0), matrix = item / columns,
+        column = first_column + item % columns;
     ${common.matrix("x", t)}
     global const int *pivots = (global const int *)(pivots_buffer + pivots_offset) + matrix * order;
     x += (column < start ? column : column + stop - start) * pitch;

@@ -13,7 +13,8 @@
 %>
 ${lines.vocabulary(team)}
 KERNEL(GROUP) arrange(
-    ${memory.parameter("values", "")}, ${memory.parameter("target", "")}, ${memory.parameter("keys", "")},
+    ${memory.parameter("values", "")}, ${memory.parameter("target", "")},
+    ${memory.parameter("keys", "")},
     ${memory.parameter("source")}, ${memory.parameter("exponents")},
     int n, int source_pitch, int pitch, int sign, int has_lines, int measures, long units)
 {

@@ -7,13 +7,15 @@
 <%
     t, wide = lib.type(team.dtype), lib.type(team.dtype, team.lanes)
     bits, top = wide.unsigned, f"(({t.unsigned})1 << {t.bits - 1})"
+    ranks = [f"(real)(first + {lane})" for lane in range(team.lanes)]
 %>
 ${lines.vocabulary(team)}
 ## The number that has place `key` among all numbers.
 INLINE wide from_key(${bits} key) { return as_${wide}(key >= ${top} ? key ^ ${top} : ~key); }
 
 KERNEL(GROUP) bisect(
-    ${memory.parameter("values", "")}, ${memory.parameter("bands")}, ${memory.parameter("exponents")},
+    ${memory.parameter("values", "")}, ${memory.parameter("bands")},
+    ${memory.parameter("exponents")},
     int n, int runs, long units)
 {
     ${memory.pointer("values", t, "")}
@@ -23,7 +25,7 @@ KERNEL(GROUP) bisect(
         const long matrix = unit / runs;
         const int first = (unit - matrix * runs) * LANES;
         global const real *diagonal = bands + matrix * 2 * n, *below = diagonal + n;
-        const wide wanted = (wide)(${", ".join(f"(real)(first + {lane})" for lane in range(team.lanes))});
+        const wide wanted = (wide)(${", ".join(ranks)});
         const wide least = TINY / EPSILON;
         ## Ends as the greatest number that has no more than `wanted` eigenvalues below it.
         ${bits} key = 0;
@@ -39,8 +41,10 @@ KERNEL(GROUP) bisect(
             key = count <= wanted ? key | bit : key;
         }
         real found[LANES];
-        ${lib.helper("memory", "store", wide, "unaligned", "private")}(found, 1, LANES, from_key(key));
+        <% store = lib.helper("memory", "store", wide, "unaligned", "private") %>
+        ${store}(found, 1, LANES, from_key(key));
         for (int lane = 0; lane < min(LANES, n - first); lane++)
-            values[matrix * n + first + lane] = unscaled(fabs(found[lane]) <= 2 * TINY / EPSILON ? 0 : found[lane], exponents[matrix]);
+            values[matrix * n + first + lane] = unscaled(
+                fabs(found[lane]) <= 2 * TINY / EPSILON ? 0 : found[lane], exponents[matrix]);
     }
 }

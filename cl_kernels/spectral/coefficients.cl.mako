@@ -22,7 +22,8 @@ KERNEL(GROUP) coefficients(
             scalar rest = get(products + (unit * width + j));
             #pragma unroll 4
             for (int earlier = 0; earlier < turn; earlier++)
-                rest = minus(rest, times(multiples[earlier], get(gram + ((matrix * width + start + earlier * direction) * width + j))));
+                rest = minus(rest, times(multiples[earlier],
+                    get(gram + ((matrix * width + start + earlier * direction) * width + j))));
             const scalar tau = get(taus + (matrix * tau_count + j));
             multiples[turn] = times(is_adjoint ? conjugate(tau) : tau, rest);
             put(products + (unit * width + j), multiples[turn]);

@@ -12,6 +12,7 @@
 <%
     t, wide = lib.type(team.dtype), lib.type(team.dtype, team.lanes)
     limit = "DBL" if t.word == "double" else "FLT"
+    sync = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)" if team.group_size > 1 else ""
 %>
 #pragma OPENCL FP_CONTRACT ON
 #define GROUP ${team.group_size}
@@ -29,11 +30,16 @@
 #define SPOILT 8192
 ## Room for a crew's sums, which are read four at a time.
 #define PARTIAL_SUMS(name) local stored name[GROUP] __attribute__((aligned(32)))
-#define SYNC() ${"barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)" if team.group_size > 1 else ""}
-## This item's share of a line, from `first` or a little before. It is the same share for any `first`.
-#define ALONG(at, first, pitch) for (int at = (first) / (CREW * LANES) * (CREW * LANES) + ITEM % CREW * LANES; at < (pitch); at += CREW * LANES)
+#define SYNC() ${sync}
+## This item's share of a line, from `first` or a little before. It is the same share for any
+## `first`.
+#define ALONG(at, first, pitch) \
+    for (int at = (first) / (CREW * LANES) * (CREW * LANES) + ITEM % CREW * LANES; \
+         at < (pitch); at += CREW * LANES)
 ## This item's share of `count` independent units of work.
-#define EACH_UNIT(unit, count) for (long unit = get_global_id(0) * ${team.units_per_item}, end = min((long)(count), unit + ${team.units_per_item}); unit < end; unit++)
+#define EACH_UNIT(unit, count) \
+    for (long unit = get_global_id(0) * ${team.units_per_item}, \
+         end = min((long)(count), unit + ${team.units_per_item}); unit < end; unit++)
 typedef ${t.real} real;
 typedef ${t} scalar;
 typedef ${wide} wide;
@@ -76,7 +82,10 @@ INLINE real lane_sum(wide_real sum${team.lanes})
     return sum1;
 }
 INLINE scalar total(wide a) { return MAKE(lane_sum(RE(a)), lane_sum(IM(a))); }
-INLINE real unscaled(real a, int exponent) { return exponent == SPOILT ? (real)NAN : ldexp(a, exponent - BIAS); }
+INLINE real unscaled(real a, int exponent)
+{
+    return exponent == SPOILT ? (real)NAN : ldexp(a, exponent - BIAS);
+}
 </%def>
 
 ## `name(a, partial)` gives each item the sum over its crew. The whole group must call it.
@@ -88,11 +97,15 @@ INLINE ${kind} ${name}(${kind} a, local ${kind} *partial)
     barrier(CLK_LOCAL_MEM_FENCE);
     local const ${kind} *own = partial + OWN_CREW * CREW;
     % if kind == "stored" and team.dtype.kind == "f" and team.crew_size >= 4:
-    <% four = lib.type(team.dtype, 4) %>
-    const ${four} sums = ${" + ".join(f"((local const {four} *)own)[{quad}]" for quad in range(team.crew_size // 4))};
+    <%
+        four = lib.type(team.dtype, 4)
+        quads = [f"((local const {four} *)own)[{quad}]" for quad in range(team.crew_size // 4)]
+    %>
+    const ${four} sums = ${" + ".join(quads)};
     a = (sums.x + sums.y) + (sums.z + sums.w);
     % else:
-    a = ${" + ".join(f"(own[{member}] + own[{member + 1}])" for member in range(0, team.crew_size, 2))};
+    <% pairs = [f"(own[{member}] + own[{member + 1}])" for member in range(0, team.crew_size, 2)] %>
+    a = ${" + ".join(pairs)};
     % endif
     barrier(CLK_LOCAL_MEM_FENCE);
 % endif
@@ -115,16 +128,20 @@ INLINE scalar crew_sum(scalar a, local stored *partial)
 }
 
 ## x^H y over the crew, where one of them is zero before `first`.
-INLINE scalar inner(global const stored *x, global const stored *y, int first, int pitch, local stored *partial)
+INLINE scalar inner(
+    global const stored *x, global const stored *y, int first, int pitch, local stored *partial)
 {
     wide sum = spread(ZERO);
     #pragma unroll 4
-    ALONG(at, first, pitch) sum = wide_multiply_add(wide_conjugate(get_wide(x + at)), get_wide(y + at), sum);
+    ALONG(at, first, pitch)
+        sum = wide_multiply_add(wide_conjugate(get_wide(x + at)), get_wide(y + at), sum);
     return crew_sum(total(sum), partial);
 }
 
 ## line -= tau v (v^H line). A crew without a line passes a pitch of 0.
-INLINE void reflect_line(global stored *line, global const stored *v, scalar tau, int pivot, int pitch, local stored *partial)
+INLINE void reflect_line(
+    global stored *line, global const stored *v, scalar tau, int pivot, int pitch,
+    local stored *partial)
 {
 <%
     # A GPU item keeps its first elements in registers, and has all their loads in flight at once.
@@ -134,24 +151,29 @@ INLINE void reflect_line(global stored *line, global const stored *v, scalar tau
     wide sum = spread(ZERO);
 % for turn in range(held):
     const bool has${turn} = start + ${turn} * CREW < pitch;
-    const wide v${turn} = has${turn} ? get(v + start + ${turn} * CREW) : ZERO, a${turn} = has${turn} ? get(line + start + ${turn} * CREW) : ZERO;
+    const wide v${turn} = has${turn} ? get(v + start + ${turn} * CREW) : ZERO,
+        a${turn} = has${turn} ? get(line + start + ${turn} * CREW) : ZERO;
 % endfor
 % for turn in range(held):
     sum = wide_multiply_add(wide_conjugate(v${turn}), a${turn}, sum);
 % endfor
     #pragma unroll 4
-    ALONG(at, rest, pitch) sum = wide_multiply_add(wide_conjugate(get_wide(v + at)), get_wide(line + at), sum);
+    ALONG(at, rest, pitch)
+        sum = wide_multiply_add(wide_conjugate(get_wide(v + at)), get_wide(line + at), sum);
     const wide factor = spread(scaled(times(tau, crew_sum(total(sum), partial)), -1));
 % for turn in range(held):
-    if (has${turn}) put(line + start + ${turn} * CREW, wide_multiply_add(factor, v${turn}, a${turn}));
+    if (has${turn})
+        put(line + start + ${turn} * CREW, wide_multiply_add(factor, v${turn}, a${turn}));
 % endfor
     #pragma unroll 4
-    ALONG(at, rest, pitch) put_wide(line + at, wide_multiply_add(factor, get_wide(v + at), get_wide(line + at)));
+    ALONG(at, rest, pitch)
+        put_wide(line + at, wide_multiply_add(factor, get_wide(v + at), get_wide(line + at)));
 }
 
 ## Turns `line`, which is zero up to and at the pivot, into the v that maps it, with `alpha` at the
 ## pivot, to `beta` there. Returns tau. The whole group must call it.
-INLINE scalar make_reflector(global stored *line, scalar alpha, int pivot, int pitch, real *beta, local stored *partial)
+INLINE scalar make_reflector(
+    global stored *line, scalar alpha, int pivot, int pitch, real *beta, local stored *partial)
 {
     const real squares = RE(inner(line, line, pivot, pitch, partial));
     const bool has_tail = !(squares < NEGLIGIBLE);

@@ -31,7 +31,8 @@ INLINE void sort(Block b, int own)
     const real value = b.value[own];
     int place = 0;
     #pragma unroll 4
-    for (int other = 0; other < b.size; other++) place += (b.value[other] < value) | ((b.value[other] == value) & (other < own));
+    for (int other = 0; other < b.size; other++)
+        place += (b.value[other] < value) | ((b.value[other] == value) & (other < own));
     const real edge = b.split >= b.size ? 0 : b.vectors[own * b.n + b.split - (own < b.split)];
     b.pole[place] = value;
     b.weight[place] = own >= b.split && b.coupling < 0 ? -edge : edge;
@@ -45,11 +46,13 @@ INLINE void set_aside(Block b, int place, real value, int line, int partner)
     b.partner[place] = partner;
 }
 
-## Sets aside, from the end, each pair that the coupling hardly changes, and one of any two close ones.
+## Sets aside, from the end, each pair that the coupling hardly changes, and one of any two close
+## ones.
 INLINE void deflate(Block b)
 {
     const real rho = fabs(b.coupling);
-    const real size = fmax(fmax(fabs(b.pole[0]), fabs(b.pole[b.size - 1])), fmax(2 * rho, NEGLIGIBLE));
+    const real size =
+        fmax(fmax(fabs(b.pole[0]), fabs(b.pole[b.size - 1])), fmax(2 * rho, NEGLIGIBLE));
     const real tolerance = 2 * EPSILON * size;
     const int power = ilogb(size);
     const real shrink = ldexp((real)1, -power), gain = sqrt(rho * shrink);
@@ -95,7 +98,8 @@ INLINE void rotate_close_lines(Block b, int own)
 {
     for (int place = b.size - 1, kept = *b.kept; place >= kept; place--) {
         if (b.partner[place] < 0) continue;
-        global real *x = b.vectors + (b.source[place] * b.n + own), *y = b.vectors + (b.partner[place] * b.n + own);
+        global real *x = b.vectors + (b.source[place] * b.n + own),
+            *y = b.vectors + (b.partner[place] * b.n + own);
         const real old = *x;
         *x = b.cosine[place] * old + b.sine[place] * *y;
         *y = b.cosine[place] * *y - b.sine[place] * old;
@@ -107,7 +111,8 @@ INLINE ${t}2 secular_terms(Block b, int first, int last, real base, real offset)
 {
     wide sums = 0, slopes = 0;
     for (; first + LANES <= last; first += LANES) {
-        const wide weight = get_wide(b.weight + first), ratio = weight / (get_wide(b.pole + first) - base - offset);
+        const wide weight = get_wide(b.weight + first),
+            ratio = weight / (get_wide(b.pole + first) - base - offset);
         sums += weight * ratio;
         slopes += ratio * ratio;
     }
@@ -127,9 +132,11 @@ INLINE void solve(Block b, int own)
     const bool is_last = own == kept - 1;
     ## The squared weights sum to less than 2, which bounds the last root.
     const real gap = is_last ? 4 : b.pole[own + 1] - b.pole[own];
-    real base = b.pole[own], side = 1, x = gap / 2, low = EPSILON * EPSILON * EPSILON * EPSILON, high = gap;
+    real base = b.pole[own], side = 1, x = gap / 2,
+        low = EPSILON * EPSILON * EPSILON * EPSILON, high = gap;
     for (int turn = 0; turn < ${2 * t.bits + 16}; turn++) {
-        const ${t}2 left = secular_terms(b, 0, own + 1, base, side * x), right = secular_terms(b, own + 1, kept, base, side * x);
+        const ${t}2 left = secular_terms(b, 0, own + 1, base, side * x),
+            right = secular_terms(b, own + 1, kept, base, side * x);
         if (turn == 0 && !is_last && 1 + left.x + right.x < 0) {
             base = b.pole[own + 1];
             side = -1;
@@ -137,11 +144,16 @@ INLINE void solve(Block b, int own)
         const real f = side * (1 + left.x + right.x);
         if (fabs(f) <= EPSILON * (1 - left.x + right.x)) break;
         if (f < 0) low = x; else high = x;
-        const real near_slope = side > 0 ? left.y : right.y, far_slope = side > 0 ? right.y : left.y;
+        const real near_slope = side > 0 ? left.y : right.y,
+            far_slope = side > 0 ? right.y : left.y;
         const real near_weight = near_slope * x * x, far_weight = far_slope * (gap - x) * (gap - x);
-        const real level = f + near_slope * x - far_slope * (gap - x), rest = level * gap + far_weight;
-        const real root = sqrt((rest - near_weight) * (rest - near_weight) + 4 * near_weight * far_weight);
-        const real next = rest + near_weight > 0 ? 2 * near_weight * gap / (rest + near_weight + root) : (rest + near_weight - root) / (2 * level);
+        const real level = f + near_slope * x - far_slope * (gap - x),
+            rest = level * gap + far_weight;
+        const real root =
+            sqrt((rest - near_weight) * (rest - near_weight) + 4 * near_weight * far_weight);
+        const real next = rest + near_weight > 0
+            ? 2 * near_weight * gap / (rest + near_weight + root)
+            : (rest + near_weight - root) / (2 * level);
         if (fabs(next - x) <= 2 * EPSILON * x || high - low <= 2 * EPSILON * high) break;
         ## If the model is slow, every other turn halves the bracket's logarithm, which must end.
         x = next > low && next < high && (turn < 12 || turn % 2) ? next : sqrt(low) * sqrt(high);
@@ -161,7 +173,8 @@ INLINE void reweigh(Block b, int own)
     #pragma unroll 4
     for (int root = 0; root < kept; root++)
         product *= root == own ? 1 : (b.base[root] - pole + b.offset[root]) / (b.pole[root] - pole);
-    b.weight[own] = copysign(sqrt(fabs(product * (b.base[own] - pole + b.offset[own]))), b.weight[own]);
+    b.weight[own] =
+        copysign(sqrt(fabs(product * (b.base[own] - pole + b.offset[own]))), b.weight[own]);
 }
 
 ## Elements from `at` of up to four new lines from `first`.
@@ -171,8 +184,9 @@ INLINE void combine(Block b, global real *merged, int first, int count, int at)
     wide sum0 = 0, sum1 = 0, sum2 = 0, sum3 = 0;
     ${four} squares = 0;
     if (first < kept) {
-        const ${four} base = ${lib.helper("memory", "load", four)}(b.base + first, 1, min(4, kept - first));
-        const ${four} offset = ${lib.helper("memory", "load", four)}(b.offset + first, 1, min(4, kept - first));
+        <% load_four = lib.helper("memory", "load", four) %>
+        const ${four} base = ${load_four}(b.base + first, 1, min(4, kept - first));
+        const ${four} offset = ${load_four}(b.offset + first, 1, min(4, kept - first));
         for (int place = 0; place < kept; place++) {
             const ${four} share = b.weight[place] / (b.pole[place] - base - offset);
             const wide old = ${load_wide}(b.vectors + (b.source[place] * b.n + at), 1, valid);
@@ -185,13 +199,15 @@ INLINE void combine(Block b, global real *merged, int first, int count, int at)
 % for line in range(4):
     if (${line} < count)
         ${store_wide}(merged + ((first + ${line}) * b.n + at), 1, valid, first + ${line} < kept
-            ? sum${line} / sqrt(squares.s${line}) : ${load_wide}(b.vectors + (b.source[first + ${line}] * b.n + at), 1, valid));
+            ? sum${line} / sqrt(squares.s${line})
+            : ${load_wide}(b.vectors + (b.source[first + ${line}] * b.n + at), 1, valid));
 % endfor
 }
 
 KERNEL(GROUP) merge(
-    ${memory.parameter("merged", "")}, ${memory.parameter("vectors", "")}, ${memory.parameter("values", "")},
-    ${memory.parameter("bands")}, ${memory.parameter("reals", "")}, ${memory.parameter("ints", "")},
+    ${memory.parameter("merged", "")}, ${memory.parameter("vectors", "")},
+    ${memory.parameter("values", "")}, ${memory.parameter("bands")},
+    ${memory.parameter("reals", "")}, ${memory.parameter("ints", "")},
     int stage, int n, int width, int tiles_across, long per_matrix, long units)
 {
     ${memory.pointer("merged", t, "")}
@@ -221,7 +237,8 @@ KERNEL(GROUP) merge(
 % endfor
         b.coupling = width > 1 && b.split < b.size ? below[start + b.split - 1] : 0;
         if (stage == ${stages.index("tear")}) {
-            *b.value = diagonal[row] - (row > 0 ? fabs(below[row - 1]) : 0) - (row < n - 1 ? fabs(below[row]) : 0);
+            *b.value = diagonal[row] - (row > 0 ? fabs(below[row - 1]) : 0)
+                - (row < n - 1 ? fabs(below[row]) : 0);
             *b.vectors = 1;
         } else if (stage == ${stages.index("sort")}) {
             sort(b, own);

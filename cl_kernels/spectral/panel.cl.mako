@@ -9,7 +9,8 @@
 ${lines.vocabulary(team)}
 ${lines.reflectors(team)}
 KERNEL(GROUP) panel(
-    ${memory.parameter("lines", "")}, ${memory.parameter("taus", "")}, ${memory.parameter("triangle", "")},
+    ${memory.parameter("lines", "")}, ${memory.parameter("taus", "")},
+    ${memory.parameter("triangle", "")},
     int first, int last, int count, int pitch, int steps, int chunks)
 {
     ${memory.pointer("lines", t, "")}
@@ -20,7 +21,8 @@ KERNEL(GROUP) panel(
     lines += chunk * count * pitch;
     triangle += (chunk / chunks * count * chunks + chunk % chunks) * steps;
     for (int step = first; step < last; step++) {
-        global stored *v = lines + (long)step * pitch, *column = triangle + (long)step * chunks * steps;
+        global stored *v = lines + (long)step * pitch,
+            *column = triangle + (long)step * chunks * steps;
         const scalar alpha = get(v + step);
         SYNC();
         for (int at = ITEM; at < steps; at += GROUP) {
@@ -36,7 +38,8 @@ KERNEL(GROUP) panel(
         }
         for (int next = step + 1; next < last; next += CREWS) {
             const int line = next + OWN_CREW;
-            reflect_line(lines + (long)line * pitch, v, conjugate(tau), step, line < last ? pitch : 0, partial);
+            reflect_line(lines + (long)line * pitch, v, conjugate(tau), step,
+                line < last ? pitch : 0, partial);
         }
         SYNC();
     }

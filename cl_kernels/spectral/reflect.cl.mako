@@ -22,7 +22,8 @@ KERNEL(GROUP) reflect(
     for (int turn = first; turn < last; turn++) {
         const int step = is_adjoint ? turn : first + last - 1 - turn;
         const scalar tau = get(taus + (matrix * tau_count + step));
-        reflect_line(target, vectors + (matrix * vector_count + step) * pitch, is_adjoint ? conjugate(tau) : tau,
-            step + shift, line < target_count ? pitch : 0, partial);
+        reflect_line(target, vectors + (matrix * vector_count + step) * pitch,
+            is_adjoint ? conjugate(tau) : tau, step + shift, line < target_count ? pitch : 0,
+            partial);
     }
 }

@@ -13,7 +13,8 @@
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 KERNEL(GROUP) transfer(
-    ${memory.parameter("lines", "")}, ${memory.parameter("matrix", "")}, ${memory.parameter("exponents", "")},
+    ${memory.parameter("lines", "")}, ${memory.parameter("matrix", "")},
+    ${memory.parameter("exponents", "")},
     long matrix_stride, long row_stride, long column_stride, long rows, int columns, int chunks,
     int count, int pitch, int run, int runs, int has_exponents, int line_step, int rescales,
     int conjugates, int is_hermitian, long units)
@@ -28,7 +29,8 @@ KERNEL(GROUP) transfer(
         const int height = (chunk - number * chunks + 1) * rows / chunks - top;
         const int last = min(first + run, height);
         global stored *restrict line = lines + (chunk * count + column) * pitch;
-        global stored *restrict own = matrix + (number * matrix_stride + top * row_stride + column * column_stride);
+        global stored *restrict own =
+            matrix + (number * matrix_stride + top * row_stride + column * column_stride);
         global int *exponent = exponents + (line_step ? number * count + column : number);
 % if direction == "measure":
         real largest = 0;
@@ -40,10 +42,12 @@ KERNEL(GROUP) transfer(
             largest = max(largest, max(re, im));
             spoilt |= !isfinite(re) | !isfinite(im);
         }
-        if (largest != 0 || spoilt != 0) atomic_max(exponent, spoilt != 0 ? SPOILT : ilogb(largest) + BIAS);
+        if (largest != 0 || spoilt != 0)
+            atomic_max(exponent, spoilt != 0 ? SPOILT : ilogb(largest) + BIAS);
 % else:
         const int code = has_exponents ? *exponent : 0;
-        const int power = rescales && code != 0 && code != SPOILT ? ${"BIAS - code" if direction == "load" else "code - BIAS"} : 0;
+        <% shift = "BIAS - code" if direction == "load" else "code - BIAS" %>
+        const int power = rescales && code != 0 && code != SPOILT ? ${shift} : 0;
         ## In two steps, as the whole power of two may be out of range.
         const real lower = ldexp((real)1, power / 2), upper = ldexp((real)1, power - power / 2);
     % if direction == "load":
@@ -51,7 +55,8 @@ KERNEL(GROUP) transfer(
         if (column < columns && (code != SPOILT || line_step)) {
             if (is_hermitian) {
                 for (; at < min(last, column + 1); at++) {
-                    scalar a = get(matrix + (number * matrix_stride + column * row_stride + at * column_stride));
+                    scalar a = get(matrix
+                        + (number * matrix_stride + column * row_stride + at * column_stride));
                     a = MAKE(RE(a), at == column ? 0 : conjugates ? IM(a) : -IM(a));
                     put(line + at, scaled(scaled(a, lower), upper));
                 }
@@ -62,7 +67,8 @@ KERNEL(GROUP) transfer(
                 put(line + at, conjugates ? conjugate(a) : a);
             }
         }
-        for (; at < min(first + run, pitch); at++) put(line + at, MAKE(column >= columns && at == column, 0));
+        for (; at < min(first + run, pitch); at++)
+            put(line + at, MAKE(column >= columns && at == column, 0));
     % else:
         const real factor = code == SPOILT ? (real)NAN : upper;
         #pragma unroll 4

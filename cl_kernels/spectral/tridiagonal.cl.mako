@@ -14,8 +14,9 @@
 ${lines.vocabulary(team)}
 ${lines.reflectors(team)}
 KERNEL(GROUP) tridiagonal(
-    ${memory.parameter("lines", "")}, ${memory.parameter("taus", "")}, ${memory.parameter("bands", "")},
-    ${memory.parameter("products", "")}, ${memory.parameter("scratch", "")},
+    ${memory.parameter("lines", "")}, ${memory.parameter("taus", "")},
+    ${memory.parameter("bands", "")}, ${memory.parameter("products", "")},
+    ${memory.parameter("scratch", "")},
     int first, int last, int n, int pitch, int groups, int most_groups)
 {
     ${memory.pointer("lines", t, "")}
@@ -39,17 +40,22 @@ KERNEL(GROUP) tridiagonal(
     for (int step = first; step < last; step++) {
         global stored *v = scratch + step % 2 * pitch, *old_v = scratch + (step + 1) % 2 * pitch;
         global stored *product = products + step % 2 * pitch;
-        global const stored *old_product = products + (step + 1) % 2 * pitch, *column = lines + (long)step * pitch;
+        global const stored *old_product = products + (step + 1) % 2 * pitch,
+            *column = lines + (long)step * pitch;
         const scalar old_tau = step > 0 ? get(taus + step - 1) : ZERO;
         for (int at = ITEM; at < pitch; at += GROUP)
-            put(w + at, step > 0 && at >= step && at < n ? times(old_tau, get(old_product + at)) : ZERO);
+            put(w + at,
+                step > 0 && at >= step && at < n ? times(old_tau, get(old_product + at)) : ZERO);
         SYNC();
         const scalar excess = scaled(times(old_tau, inner(w, old_v, step, pitch, partial)), 0.5f);
-        const scalar v_here = get(old_v + step), w_here = minus(get(w + step), times(excess, v_here));
+        const scalar v_here = get(old_v + step),
+            w_here = minus(get(w + step), times(excess, v_here));
         SYNC();
         for (int at = ITEM; at < pitch; at += GROUP) {
             const scalar v_at = get(old_v + at), w_at = minus(get(w + at), times(excess, v_at));
-            const scalar updated = minus(minus(get(column + at), times(v_at, conjugate(w_here))), times(w_at, conjugate(v_here)));
+            const scalar updated = minus(
+                minus(get(column + at), times(v_at, conjugate(w_here))),
+                times(w_at, conjugate(v_here)));
             put(w + at, w_at);
             put(v + at, at > step ? updated : ZERO);
             if (group == 0 && at == step) bands[step] = RE(updated);
@@ -72,11 +78,13 @@ KERNEL(GROUP) tridiagonal(
             const int own = min(next + OWN_CREW, n - 1);
             const bool has_line = next + OWN_CREW < n;
             global stored *restrict line = lines + (long)own * pitch;
-            const wide by_v = spread(scaled(conjugate(get(w + own)), -1)), by_w = spread(scaled(conjugate(get(old_v + own)), -1));
+            const wide by_v = spread(scaled(conjugate(get(w + own)), -1)),
+                by_w = spread(scaled(conjugate(get(old_v + own)), -1));
             wide sum = spread(ZERO);
             #pragma unroll 4
             ALONG(at, step + 1, has_line ? pitch : 0) {
-                const wide a = wide_multiply_add(by_w, get_wide(w + at), wide_multiply_add(by_v, get_wide(old_v + at), get_wide(line + at)));
+                const wide a = wide_multiply_add(by_w, get_wide(w + at),
+                    wide_multiply_add(by_v, get_wide(old_v + at), get_wide(line + at)));
                 sum = wide_multiply_add(wide_conjugate(a), get_wide(v + at), sum);
                 put_wide(line + at, a);
             }
