@@ -12,13 +12,16 @@
     one, block = lib.helper("memory", "spread", t.scalar), 128
 %>
 ## Sums by blocks, so that rounding errors grow slowly.
-static ${t.scalar} sum_of(global const ${t.stored} *signal, global const ${t.stored} *taps, index_t at, index_t first, index_t end)
+static ${t.scalar} sum_of(
+    global const ${t.stored} *signal, global const ${t.stored} *taps,
+    index_t at, index_t first, index_t end)
 {
     ${t.scalar} total = ${lib.helper("values", "zero", t.scalar)}();
     for (; first < end; first += ${block}) {
         ${t.scalar} sum = ${lib.helper("values", "zero", t.scalar)}();
+        <% multiply_add_one = lib.op("multiply_add", t.scalar, t.scalar, t.scalar) %>
         for (index_t j = first; j < min(end, first + ${block}); j++)
-            sum = ${lib.op("multiply_add", *[t.scalar] * 3)}(${one}(signal[at + j]), ${one}(taps[j]), sum);
+            sum = ${multiply_add_one}(${one}(signal[at + j]), ${one}(taps[j]), sum);
         total = ${lib.op("add", t.scalar, t.scalar)}(total, sum);
     }
     return total;
@@ -31,7 +34,8 @@ KERNEL(${group_size}) correlate(
     ${memory.pointer("out", t, "")}
     ${memory.pointer("signal", t)}
     ${memory.pointer("taps", t)}
-    const index_t tile = (index_t)get_group_id(0) * ${gap * packs}, own = tile + get_local_id(0) * ${lanes};
+    const index_t tile = (index_t)get_group_id(0) * ${gap * packs},
+        own = tile + get_local_id(0) * ${lanes};
     ## The taps that find an element for every output of the tile
     const index_t first = clamp(-(start + tile), (index_t)0, tap_count);
     const index_t end = clamp(length - (start + tile + ${gap * packs - 1}), first, tap_count);
@@ -41,8 +45,10 @@ KERNEL(${group_size}) correlate(
         for (index_t j = from; j < min(end, from + ${block}); j++) {
             const ${t} tap = ${lib.helper("memory", "spread", t)}(taps[j]);
             global const ${t.stored} *window = signal + (start + own + j);
+            <% multiply_add = lib.op("multiply_add", t, t, t) %>
 % for pack in range(packs):
-            sum${pack} = ${lib.op("multiply_add", t, t, t)}(${load}(window + ${pack * gap}, 1, ${lanes}), tap, sum${pack});
+            <% samples = f"{load}(window + {pack * gap}, 1, {lanes})" %>
+            sum${pack} = ${multiply_add}(${samples}, tap, sum${pack});
 % endfor
         }
 % for pack in range(packs):
@@ -50,8 +56,9 @@ KERNEL(${group_size}) correlate(
 % endfor
     }
 % for pack in range(packs):
+    <% valid = f"min((index_t){lanes}, outputs - own - {pack * gap})" %>
     if (own + ${pack * gap} < outputs)
-        ${lib.helper("memory", "store", t)}(out + own + ${pack * gap}, 1, min((index_t)${lanes}, outputs - own - ${pack * gap}), total${pack});
+        ${lib.helper("memory", "store", t)}(out + own + ${pack * gap}, 1, ${valid}, total${pack});
 % endfor
     if (first == 0 && end == tap_count) return;
     for (int number = 0; number < ${packs * lanes}; number++) {
@@ -59,7 +66,9 @@ KERNEL(${group_size}) correlate(
         if (i >= outputs) return;
         const index_t least = max((index_t)0, -at), most = min(tap_count, length - at);
         <% add = lib.op("add", t.scalar, t.scalar) %>
-        const ${t.scalar} edges = ${add}(sum_of(signal, taps, at, least, min(first, most)), sum_of(signal, taps, at, max(end, least), most));
+        const ${t.scalar} edges = ${add}(
+            sum_of(signal, taps, at, least, min(first, most)),
+            sum_of(signal, taps, at, max(end, least), most));
         ${lib.helper("memory", "store", t.scalar)}(out + i, 1, 1, ${add}(${one}(out[i]), edges));
     }
 }

@@ -6,7 +6,8 @@
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(dtype) %>
 KERNEL(${group_size}) fft_chirp(
-    ${memory.parameter("out", "")}, ${memory.parameter("fine")}, index_t length, index_t period, int fine_shift)
+    ${memory.parameter("out", "")}, ${memory.parameter("fine")},
+    index_t length, index_t period, int fine_shift)
 {
     ${memory.pointer("out", t, "")}
     ${memory.pointer("fine", t)}

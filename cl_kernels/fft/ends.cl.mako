@@ -15,7 +15,8 @@
 <%! OPERANDS = ["out", "source", "to", "from", "phase"] %>
 
 <%def name="tensors()" filter="trim">
-    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("source", "const", "restrict")}, ${memory.parameter("table", "const", "restrict")},
+    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("source", "const", "restrict")},
+    ${memory.parameter("table", "const", "restrict")},
 % for name in ["chirp"] * ends.has_chirp + ["weights"] * ends.has_weights:
     ${memory.parameter(name)},
 % endfor
@@ -52,11 +53,13 @@ ${loops.locate("line", rank, OPERANDS, number)}
 % else:
         const index_t stored = at;
 % endif
-        const ${t.word if ends.is_source_real else t.stored} x = source[${offset} + min(stored, source_count - 1) * source_stride];
+        const ${t.word if ends.is_source_real else t.stored} x =
+            source[${offset} + min(stored, source_count - 1) * source_stride];
 % if ends.is_source_real:
         ${t} z = make_${t}(x, 0);
 % elif ends.is_hermitian:
-        ${t} z = make_${t}(x.x, at == 0 || at == period - at ? 0 : x.y * (stored == at ? source_sign : -source_sign));
+        ${t} z = make_${t}(x.x,
+            at == 0 || at == period - at ? 0 : x.y * (stored == at ? source_sign : -source_sign));
 % else:
         ${t} z = make_${t}(x.x, x.y * source_sign);
 % endif
@@ -75,6 +78,10 @@ ${loops.locate("line", rank, OPERANDS, number)}
 % if ends.has_weights:
         z = ${lib.helper("fourier", "times", t)}(z, make_${t}(weights[at].x, weights[at].y));
 % endif
-        out[${offset} + at * out_stride] = ${"z.re * scale" if ends.is_out_real else f"({t.stored})(z.re * scale, z.im * (scale * out_sign))"};
+% if ends.is_out_real:
+        out[${offset} + at * out_stride] = z.re * scale;
+% else:
+        out[${offset} + at * out_stride] = (${t.stored})(z.re * scale, z.im * (scale * out_sign));
+% endif
     }
 </%def>

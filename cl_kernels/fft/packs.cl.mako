@@ -16,6 +16,22 @@
     # Whole vectors can move where the elements need no treatment of their own.
     is_source_plain = not ends.has_chirp and (not ends.is_hermitian or ends.twist)
     is_out_plain = not ends.has_weights
+
+    def interleaved(row):
+        """The lanes of `row` after one round of `transpose_halves`."""
+        upper, lower, first = row // 2, row // 2 + half // 2, row % 2 * half // 2
+        columns = [side + first + column for side in (0, half) for column in range(half // 2)]
+        return ", ".join(f"v{upper}.s{column}, v{lower}.s{column}" for column in columns)
+
+    def source_halves(row):
+        """A vector of the elements from j on: of line `row`, and of the line `half` further."""
+        starts = [f"source + sources[{lane}] + froms[{lane}] + j" for lane in (row, row + half)]
+        low, high = (f"vload{half}(0, (global const {t.word} *)({start}))" for start in starts)
+        return f"({t.real})({low}, {high})"
+
+    def scaled_parts(step):
+        z = f"get(work, order[k + {step}])"
+        return f"{z}.re * scale, {z}.im * (scale * out_sign)"
 %>
 INLINE ${t} get(const ${t.word} *work, int slot)
 {
@@ -35,8 +51,7 @@ INLINE void transpose_halves(${t.real} *v)
     {
         const ${t.real} ${", ".join(f"v{row} = v[{row}]" for row in range(half))};
     % for row in range(half):
-        <% columns = [side + row % 2 * half // 2 + column for side in (0, half) for column in range(half // 2)] %>
-        v[${row}] = (${t.real})(${", ".join(f"v{row // 2}.s{column}, v{row // 2 + half // 2}.s{column}" for column in columns)});
+        v[${row}] = (${t.real})(${interleaved(row)});
     % endfor
     }
 % endfor
@@ -48,15 +63,17 @@ INLINE void transpose_halves(${t.real} *v)
         for (int k = 0; 2 * k <= length; k++) {
             const ${t} low = get(work, ${slot("k")}), high = get(work, ${slot("length - k")});
             set(work, ${slot("k")}, ${twist}(low, high, ${spread}(table[twists + k])));
-            set(work, ${slot("length - k")}, ${twist}(high, low, ${spread}(table[twists + length - k])));
+            set(work, ${slot("length - k")},
+                ${twist}(high, low, ${spread}(table[twists + length - k])));
         }
 </%def>
 % if ends.has_phase:
+<% root = lib.helper("fourier", "root", t.scalar) %>
 INLINE ${t} roots_of(global const ${t.stored} *fine, int shift, const index_t *phases, int k)
 {
     ${t.word} parts[${2 * lanes}];
     for (int lane = 0; lane < ${lanes}; lane++) {
-        const ${t.scalar} z = ${lib.helper("fourier", "root", t.scalar)}(fine, shift, phases[lane] * k);
+        const ${t.scalar} z = ${root}(fine, shift, phases[lane] * k);
         parts[lane] = z.re;
         parts[${lanes} + lane] = z.im;
     }
@@ -71,18 +88,23 @@ KERNEL(1) fft_packs(
     ${io.pointers()}
     global const int *order = (global const int *)(order_buffer + order_offset);
     ${t.word} work[${2 * lanes * (longest + 1)}] __attribute__((aligned(64)));
-    const int inputs = length + ${int(ends.twist == "before")}, outputs = length + ${int(ends.twist == "after")};
+    const int inputs = length + ${int(ends.twist == "before")},
+        outputs = length + ${int(ends.twist == "after")};
     const index_t first_line = (index_t)get_group_id(0) * packs_per_item * ${lanes};
-    for (index_t line = first_line; line < min(lines, first_line + packs_per_item * ${lanes}); line += ${lanes}) {
+    for (index_t line = first_line; line < min(lines, first_line + packs_per_item * ${lanes});
+         line += ${lanes}) {
         ## Lanes past the last line repeat it.
-        index_t sources[${lanes}], outs[${lanes}], froms[${lanes}], tos[${lanes}], phases[${lanes}], last_from = 0, last_to = 0;
+        index_t sources[${lanes}], outs[${lanes}], froms[${lanes}], tos[${lanes}], phases[${lanes}],
+            last_from = 0, last_to = 0;
         bool sources_adjoin = true, outs_adjoin = true;
         #pragma unroll 1
         for (int lane = 0; lane < ${lanes}; lane++) {
             ${io.locate("min(line + lane, lines - 1)")}
-            sources[lane] = source_line, outs[lane] = out_line, froms[lane] = from_line, tos[lane] = to_line, phases[lane] = phase_line;
+            sources[lane] = source_line, outs[lane] = out_line,
+                froms[lane] = from_line, tos[lane] = to_line, phases[lane] = phase_line;
             last_from = max(last_from, from_line), last_to = max(last_to, to_line);
-            sources_adjoin &= source_line + from_line * source_stride == sources[0] + froms[0] * source_stride + lane;
+            sources_adjoin &= source_line + from_line * source_stride
+                == sources[0] + froms[0] * source_stride + lane;
             outs_adjoin &= out_line + to_line * out_stride == outs[0] + tos[0] * out_stride + lane;
         }
 
@@ -90,18 +112,19 @@ KERNEL(1) fft_packs(
 % if is_source_plain:
         if (sources_adjoin)
             for (; j < inputs && last_from + j * from_step < source_count; j++) {
+                <% address = "source + sources[0] + (froms[0] + j * from_step) * source_stride" %>
     % if ends.is_source_real:
-                set(work, j, make_${t}(vload${lanes}(0, source + sources[0] + (froms[0] + j * from_step) * source_stride), 0));
+                set(work, j, make_${t}(vload${lanes}(0, ${address}), 0));
     % else:
-                const ${t} z = ${memory.run_at(t, "(source + sources[0] + (froms[0] + j * from_step) * source_stride)", "unaligned", "global")};
+                const ${t} z = ${memory.run_at(t, f"({address})", "unaligned", "global")};
                 set(work, j, make_${t}(z.re, z.im * source_sign));
     % endif
             }
     % if not ends.is_source_real:
         else if (source_stride == 1 && from_step == 1)
-            for (; j + ${half // 2} <= min((index_t)inputs, source_count - last_from); j += ${half // 2}) {
-                <% run = f"vload{half}(0, (global const {t.word} *)(source + sources[{{0}}] + froms[{{0}}] + j))".format %>
-                ${t.real} v[] = {${", ".join(f"({t.real})({run(row)}, {run(row + half)})" for row in range(half))}};
+            for (; j + ${half // 2} <= min((index_t)inputs, source_count - last_from);
+                 j += ${half // 2}) {
+                ${t.real} v[] = {${", ".join(map(source_halves, range(half)))}};
                 transpose_halves(v);
         % for step in range(half // 2):
                 set(work, j + ${step}, make_${t}(v[${2 * step}], v[${2 * step + 1}] * source_sign));
@@ -130,11 +153,13 @@ KERNEL(1) fft_packs(
             rest /= ${radix};
             for (int block = 0; block < length; block += rest * ${radix})
                 for (int r = 0; r < rest; r++) {
-                    ${t} v[] = {${", ".join(f"get(work, block + r + {j} * rest)" for j in range(radix))}};
+                    <% legs = [f"get(work, block + r + {j} * rest)" for j in range(radix)] %>
+                    ${t} v[] = {${", ".join(legs)}};
                     ${lib.helper("fourier", "butterfly", t, radix)}(v);
                     if (r) {
     % for k in range(1, radix):
-                        v[${k}] = ${times}(v[${k}], ${spread}(twiddles[r * ${radix - 1} + ${k - 1}]));
+                        <% twiddle = f"{spread}(twiddles[r * {radix - 1} + {k - 1}])" %>
+                        v[${k}] = ${times}(v[${k}], ${twiddle});
     % endfor
                     }
     % for k in range(radix):
@@ -150,7 +175,8 @@ KERNEL(1) fft_packs(
 % elif ends.has_phase:
         ## Looking a root up takes a step for each lane, so most are products of two.
         ${t} near[16];
-        for (int k = 0; k < min(16, length); k++) near[k] = roots_of(table + fine, fine_shift, phases, k);
+        for (int k = 0; k < min(16, length); k++)
+            near[k] = roots_of(table + fine, fine_shift, phases, k);
         for (int first = 0; first < length; first += 16) {
             const ${t} far = roots_of(table + fine, fine_shift, phases, first);
             for (int k = first; k < min(first + 16, length); k++)
@@ -162,29 +188,34 @@ KERNEL(1) fft_packs(
 % if is_out_plain:
         if (outs_adjoin)
             for (; k < outputs && last_to + k * to_step < out_count; k++) {
-                const ${t} z = get(work, order[k]), a = make_${t}(z.re * scale, z.im * (scale * out_sign));
+                const ${t} z = get(work, order[k]),
+                    a = make_${t}(z.re * scale, z.im * (scale * out_sign));
+                <% address = "out + outs[0] + (tos[0] + k * to_step) * out_stride" %>
     % if ends.is_out_real:
-                vstore${lanes}(a.re, 0, out + outs[0] + (tos[0] + k * to_step) * out_stride);
+                vstore${lanes}(a.re, 0, ${address});
     % else:
-                ${memory.write_run(t, "(out + outs[0] + (tos[0] + k * to_step) * out_stride)", "unaligned", "global")}
+                ${memory.write_run(t, f"({address})", "unaligned", "global")}
     % endif
             }
     % if not ends.is_out_real:
         else if (out_stride == 1 && to_step == 1)
-            for (; k + ${half // 2} <= min((index_t)outputs, out_count - last_to); k += ${half // 2}) {
-                ${t.real} v[] = {${", ".join(f"get(work, order[k + {step}]).re * scale, get(work, order[k + {step}]).im * (scale * out_sign)" for step in range(half // 2))}};
+            for (; k + ${half // 2} <= min((index_t)outputs, out_count - last_to);
+                 k += ${half // 2}) {
+                ${t.real} v[] = {${", ".join(map(scaled_parts, range(half // 2)))}};
                 transpose_halves(v);
         % for lane in range(lanes):
-                vstore${half}(v[${lane % half}].${"lo" if lane < half else "hi"}, 0, (global ${t.word} *)(out + outs[${lane}] + tos[${lane}] + k));
+                vstore${half}(v[${lane % half}].${"lo" if lane < half else "hi"}, 0,
+                    (global ${t.word} *)(out + outs[${lane}] + tos[${lane}] + k));
         % endfor
             }
     % endif
 % endif
         for (; k < outputs; k++) {
             const ${t.word} *result = work + order[k] * ${2 * lanes};
+            <% value = f"make_{t.scalar}(result[lane], result[{lanes} + lane])" %>
             #pragma unroll 1
             for (int lane = 0; lane < ${lanes}; lane++)
-                ${io.put(f"make_{t.scalar}(result[lane], result[{lanes} + lane])", "outs[lane]", "tos[lane] + k * to_step")}
+                ${io.put(value, "outs[lane]", "tos[lane] + k * to_step")}
         }
     }
 }

@@ -13,7 +13,7 @@
     times, spread = lib.helper("fourier", "times", t), lib.helper("memory", "spread", t)
 
     def side(number):
-        """The first stage's items lie as suits the source, and the later ones' as suits the output."""
+        """The first stage's items lie as suits the source, the later ones' as suits the output."""
         return "late" if number else "early"
 
     def butterflies(number):
@@ -21,14 +21,36 @@
         count = length // team.stages[number].radix
         for turn, first in enumerate(range(0, count, team.items)):
             own = f"({side(number)}_item + {first})"
-            is_partial = first + team.items > count
-            yield f"v{number}_{turn}", f"min({own}, {count - 1}u)" if is_partial else own, f"{own} < {count}" if is_partial else "true"
+            values = f"v{number}_{turn}"
+            if first + team.items > count:
+                yield values, f"min({own}, {count - 1}u)", f"{own} < {count}"
+            else:
+                yield values, own, "true"
 
     def slot(stage, number, place):
-        return f"exchange[{side(number)}_line * {team.pitch} + {place} + ({place}) / {stage.block} * {stage.padding}]"
+        padding = f"({place}) / {stage.block} * {stage.padding}"
+        return f"exchange[{side(number)}_line * {team.pitch} + {place} + {padding}]"
 
     def destination(stage, own, k):
-        return f"{own} / {stage.done} * {stage.done * stage.radix} + {own} % {stage.done} + {k * stage.done}"
+        start = f"{own} / {stage.done} * {stage.done * stage.radix}"
+        return f"{start} + {own} % {stage.done} + {k * stage.done}"
+
+    def inputs(number):
+        """The (variable, place) of each value that an item takes into stage `number`."""
+        radix = team.stages[number].radix
+        return [
+            (f"{values}[{j}]", f"{own} + {j * length // radix}")
+            for values, own, _ in butterflies(number)
+            for j in range(radix)
+        ]
+
+    def mirrors():
+        """The (variable, place) of the mirror image of each of an item's results."""
+        stage = team.stages[last]
+        for values, own, _ in butterflies(last):
+            for k in range(stage.radix):
+                place = f"({length - k * stage.done} - {own})"
+                yield f"{values}_mirror[{k}]", f"{place} % {length}" if k == 0 else place
 %>
 ## Moves the results of stage `number` to each (variable, place) of `wanted`.
 <%def name="exchange(number, reader, wanted)" filter="trim">
@@ -75,7 +97,9 @@ KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
         {
             ${t} mirror;
             ${io.fetch("mirror", "source_line", f"{length} - {place}")}
-            ${values}[${j}] = ${lib.helper("fourier", "twist", t)}(${values}[${j}], mirror, ${spread}(table[twists + ${place}]));
+            <% twist = lib.helper("fourier", "twist", t) %>
+            ${values}[${j}] = ${twist}(${values}[${j}], mirror,
+                ${spread}(table[twists + ${place}]));
         }
         % endif
     % endfor
@@ -85,18 +109,18 @@ KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
     % for values, own, _ in butterflies(number):
     ${lib.helper("fourier", "butterfly", t, stage.radix)}(${values});
         % for k in range(1, stage.radix if number < last else 0):
-    ${values}[${k}] = ${times}(${values}[${k}], ${spread}(table[${stage.twiddles + (k - 1) * stage.rest} + ${own} / ${stage.done}]));
+    <% twiddle = f"table[{stage.twiddles + (k - 1) * stage.rest} + {own} / {stage.done}]" %>
+    ${values}[${k}] = ${times}(${values}[${k}], ${spread}(${twiddle}));
         % endfor
     % endfor
     % if number < last:
-    <% radix = team.stages[number + 1].radix %>
-    ${exchange(number, number + 1, [(f"{values}[{j}]", f"{own} + {j * length // radix}") for values, own, _ in butterflies(number + 1) for j in range(radix)])}
+    ${exchange(number, number + 1, inputs(number + 1))}
     % endif
 % endfor
 <% stage = team.stages[last] %>
 % if ends.twist == "after":
     ${t} ${", ".join(f"{values}_mirror[{stage.radix}]" for values, _, _ in butterflies(last))};
-    ${exchange(last, last, [(f"{values}_mirror[{k}]", f"({length - k * stage.done} - {own})" + f" % {length}" * (k == 0)) for values, own, _ in butterflies(last) for k in range(stage.radix)])}
+    ${exchange(last, last, list(mirrors()))}
 % endif
     const index_t line = first_line + (index_t)${side(last)}_line;
     if (line >= lines) return;
@@ -112,9 +136,11 @@ KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
         <%
             value, place = f"{values}[{k}]", f"(index_t)({own} + {k * stage.done})"
             if ends.has_phase:
-                value = f"{times}({value}, {times}(own_root, {root}(table + fine, fine_shift, phase_line * {k * stage.done})))"
+                line_root = f"{root}(table + fine, fine_shift, phase_line * {k * stage.done})"
+                value = f"{times}({value}, {times}(own_root, {line_root}))"
             if ends.twist == "after":
-                value = f"{lib.helper('fourier', 'twist', t)}({value}, {values}_mirror[{k}], {spread}(table[twists + {place}]))"
+                twist = lib.helper("fourier", "twist", t)
+                value = f"{twist}({value}, {values}_mirror[{k}], {spread}(table[twists + {place}]))"
         %>
         ${io.put(value, "out_line", f"to_line + {place} * to_step")}
     % endfor

@@ -4,7 +4,9 @@
 ## They are accurate to a few ulp, and much faster than the built-in functions.
 <%! import math %>
 
-<%def name="number(t, value)" filter="trim">${float(value).hex()}${"f" if t.bits == 32 else ""}</%def>
+<%def name="number(t, value)" filter="trim">
+${float(value).hex()}${"f" if t.bits == 32 else ""}
+</%def>
 
 <%def name="polynomial(t, x, coefficients)" filter="trim">
 % if len(coefficients) == 1:
@@ -31,7 +33,8 @@ INLINE ${t} exponential(${t.unsigned} word)
 {
 #pragma OPENCL FP_CONTRACT ON
     const ${t} odd = convert_${t}(word | 1);
-    const ${t} u = min(odd * ${number(t, 2.0**-t.bits)}, (${t})${number(t, 1 - 2.0 ** -(fraction + 1))});
+    <% below_one = 1 - 2.0 ** -(fraction + 1) %>
+    const ${t} u = min(odd * ${number(t, 2.0**-t.bits)}, (${t})${number(t, below_one)});
     ## u = m * 2^exponent with m from sqrt(1/2) to sqrt(2), and log(m) = 2 atanh(s).
     const ${t.mask} exponent = (as_${t.mask}(u) - ${root_half}) >> ${fraction};
     const ${t} m = as_${t}(as_${t.unsigned}(u) - (as_${t.unsigned}(exponent) << ${fraction}));
@@ -43,18 +46,23 @@ INLINE ${t} exponential(${t.unsigned} word)
 
 ## Two independent normal values, by the method of Box and Muller.
 <%def name="normal(t)">
-<% terms = range(5 if t.bits == 32 else 9) %>
+<%
+    terms = range(5 if t.bits == 32 else 9)
+    cosine_series = [(-1) ** k / math.factorial(2 * k) for k in terms]
+    sine_series = [(-1) ** k / math.factorial(2 * k + 1) for k in terms]
+    radians = math.pi / 2 * 2.0**-t.bits
+%>
 ${exponential(t)}
 INLINE void normal(${t.unsigned} radius_word, ${t.unsigned} angle_word, ${t} *first, ${t} *second)
 {
 #pragma OPENCL FP_CONTRACT ON
     ## The low bits give an angle within pi/4 of zero. The top two carry it to the other three
     ## quarters of the circle: one negates both values, and one swaps them.
-    const ${t} angle = convert_${t}(as_${t.mask}(angle_word << 2 | 2)) * ${number(t, math.pi / 2 * 2.0**-t.bits)};
+    const ${t} angle = convert_${t}(as_${t.mask}(angle_word << 2 | 2)) * ${number(t, radians)};
     const ${t} squared = angle * angle, size = sqrt(2 * exponential(radius_word));
     const ${t} radius = as_${t.mask}(angle_word) < 0 ? -size : size;
-    const ${t} cosine = ${polynomial(t, "squared", [(-1) ** k / math.factorial(2 * k) for k in terms])};
-    const ${t} sine = angle * ${polynomial(t, "squared", [(-1) ** k / math.factorial(2 * k + 1) for k in terms])};
+    const ${t} cosine = ${polynomial(t, "squared", cosine_series)};
+    const ${t} sine = angle * ${polynomial(t, "squared", sine_series)};
     const ${t.mask} swaps = as_${t.mask}(angle_word << 1) < 0;
     *first = radius * (swaps ? sine : cosine);
     *second = radius * (swaps ? cosine : sine);

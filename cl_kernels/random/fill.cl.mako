@@ -28,9 +28,12 @@
         words = [f"convert_{word}(w{k // 2} >> {k % 2 * 32})" for k in values]
     else:
         words = [f"upsample(w{2 * k + 1}, w{2 * k})" for k in values]
-    in_order = [f"v{k}" + (f".s{lane:x}" if lanes > 1 else "") for lane in range(lanes) for k in values]
+    selectors = [f".s{lane:x}" if lanes > 1 else "" for lane in range(lanes)]
+    in_order = [f"v{k}{selector}" for selector in selectors for k in values]
     pack = lanes if lanes > 1 else min(per_block, 16 // dtype.itemsize)
-    packs = [f"({t.word}{pack})({', '.join(in_order[k : k + pack])})" for k in range(0, per_unit, pack)]
+    packs = [
+        f"({t.word}{pack})({', '.join(in_order[k : k + pack])})" for k in range(0, per_unit, pack)
+    ]
 %>
 <%def name="generate(generated, attempt='0')">
 % if is_verbatim:
@@ -101,7 +104,7 @@ KERNEL(${group_size}) random_fill(
         }
     % for k in values:
         const ${word} offset${k} = span${k} == 0 ? kept${k} : mul_hi(kept${k}, span${k});
-        const ${t} v${k} = convert_${t}(offset${k})${" + shift" if distribution == "integers" else ""};
+        const ${t} v${k} = convert_${t}(offset${k})${" + shift" * (distribution == "integers")};
     % endfor
 % endif
         const bool is_whole = begin >= 0 && begin + ${per_unit} <= count;
