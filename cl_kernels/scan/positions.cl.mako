@@ -10,7 +10,8 @@
 <%namespace name="scan" file="state.cl.mako"/>
 ${scan.state(recipe, None)}
 KERNEL(${group_size}) true_positions(
-    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("totals")}, ${memory.parameter("source")},
+    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("totals")},
+    ${memory.parameter("source")},
     index_t length, int run)
 {
     global const index_t *totals = (global const index_t *)(totals_buffer + totals_offset);

@@ -25,10 +25,12 @@ KERNEL(${group_size}) scan_serial(
     % for together in (4, 1):
         for (; k + ${together} <= count; k += ${together}) {
         % for n in range(together):
-            const state_t s${n} = lifted(element_of(source[(k + ${n}) * source_step]), start_unit + k + ${n});
+            const state_t s${n} =
+                lifted(element_of(source[(k + ${n}) * source_step]), start_unit + k + ${n});
         % endfor
         % if is_totals:
-            running = joined(running, ${"s0" if together == 1 else "joined(joined(s0, s1), joined(s2, s3))"});
+            <% all_joined = "s0" if together == 1 else "joined(joined(s0, s1), joined(s2, s3))" %>
+            running = joined(running, ${all_joined});
         % else:
             % for n in range(together):
             running = joined(running, s${n});
@@ -51,7 +53,8 @@ KERNEL(${group_size}) scan_serial(
         }
         for (int k = 0; k < count; k++)
         for (int lane = 0; lane < lanes; lane++) {
-            const state_t s = joined(running[lane], lifted(element_of(source[k * source_step + lane * source_lane_stride]), start_unit + k));
+            <% element = "element_of(source[k * source_step + lane * source_lane_stride])" %>
+            const state_t s = joined(running[lane], lifted(${element}, start_unit + k));
             running[lane] = s;
     % if not is_totals:
             out[k * out_step + lane * out_lane_stride] = result_of(s);

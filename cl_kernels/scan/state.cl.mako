@@ -57,7 +57,8 @@ INLINE state_t state_of(${t} value, int is_head)
     s.error = ${lib.helper("values", "zero", t)}();
 % elif recipe.is_scaled:
     s.exponent = 0;
-    const ${t.real} size = ${"fmax(fabs(value.re), fabs(value.im))" if t.kind == "c" else "fabs(value)"};
+    const ${t.real} size =
+        ${"fmax(fabs(value.re), fabs(value.im))" if t.kind == "c" else "fabs(value)"};
     if ((size > 0x1p30f && size < INFINITY) || (size < 0x1p-30f && size > 0)) {
         const int exponent = ilogb(size);
     % for part in parts:
@@ -76,12 +77,14 @@ INLINE state_t nothing(void) { return state_of(${neutral(recipe.operation, t)}, 
 
 INLINE state_t joined(state_t a, state_t b)
 {
-    state_t s = state_of(${combine}(a.value, b.value), ${"a.has_head" if recipe.is_segmented else 0});
+    <% has_head = "a.has_head" if recipe.is_segmented else 0 %>
+    state_t s = state_of(${combine}(a.value, b.value), ${has_head});
 % if recipe.is_compensated:
     % for part in parts:
     {
         const ${t.real} from_b = s.value${part} - a.value${part}, from_a = s.value${part} - from_b;
-        s.error${part} = a.error${part} + (b.error${part} + ((a.value${part} - from_a) + (b.value${part} - from_b)));
+        s.error${part} = a.error${part}
+            + (b.error${part} + ((a.value${part} - from_a) + (b.value${part} - from_b)));
     }
     % endfor
 % elif recipe.is_scaled:
@@ -113,9 +116,14 @@ INLINE out_t stored_of(${result} a)
 }
 INLINE out_t element_of(source_t stored)
 {
-    return stored_of(${cast(lib.helper("memory", "spread", lib.type(source)) + "(stored)", source, recipe.dtype)});
+    <% read = lib.helper("memory", "spread", lib.type(source)) + "(stored)" %>
+    return stored_of(${cast(read, source, recipe.dtype)});
 }
-#define lifted(element, place) state_of(${cast(lib.helper("memory", "spread", result) + "(element)", recipe.dtype, recipe.carrier)}, ${"heads_buffer[heads_offset + (place)]" if recipe.is_segmented else 0})
+<%
+    element = lib.helper("memory", "spread", result) + "(element)"
+    is_head = "heads_buffer[heads_offset + (place)]" if recipe.is_segmented else 0
+%>
+#define lifted(element, place) state_of(${cast(element, recipe.dtype, recipe.carrier)}, ${is_head})
 INLINE out_t result_of(state_t s)
 {
     % for part in parts:
@@ -150,7 +158,8 @@ INLINE out_t result_of(state_t s)
     global out_t *out = (global out_t *)(out_buffer + out_offset) + out_unit;
 % endif
     global state_t *totals = (global state_t *)(totals_buffer + totals_offset) + totals_unit;
-    global const source_t *source = (global const source_t *)(source_buffer + source_offset) + source_unit;
+    global const source_t *source = (global const source_t *)(source_buffer + source_offset)
+        + source_unit;
     const int count = min((index_t)(${run}), length - start_unit);
 </%def>
 

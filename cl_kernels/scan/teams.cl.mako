@@ -8,7 +8,8 @@
 ## Only the totals of a segmented scan depend on the order of the elements.
 <% is_staged = not is_totals or recipe.is_segmented %>
 ${scan.state(recipe, source)}
-KERNEL(${group_size}) scan_teams(${scan.parameters(recipe, source, is_totals, rank)}, int team_shift)
+KERNEL(${group_size}) scan_teams(
+    ${scan.parameters(recipe, source, is_totals, rank)}, int team_shift)
 {
     local state_t partial[${2 * group_size}];
     const int item = get_local_id(0), team = 1 << team_shift, member = item & (team - 1);
@@ -30,7 +31,8 @@ KERNEL(${group_size}) scan_teams(${scan.parameters(recipe, source, is_totals, ra
     barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
     #pragma unroll
     for (int k = 0; k < ${per_item}; k++)
-        if (first + k < count) running = joined(running, lifted(chunk[first + k], start_unit + first + k));
+        if (first + k < count)
+            running = joined(running, lifted(chunk[first + k], start_unit + first + k));
 % else:
     #pragma unroll
     for (int k = 0; k < ${per_item}; k++)
@@ -50,6 +52,7 @@ KERNEL(${group_size}) scan_teams(${scan.parameters(recipe, source, is_totals, ra
     barrier(CLK_LOCAL_MEM_FENCE);
     #pragma unroll
     for (int k = 0; k < ${per_item}; k++)
-        if (member + k * team < count) out[(member + k * team) * out_step] = chunk[member + k * team];
+        if (member + k * team < count)
+            out[(member + k * team) * out_step] = chunk[member + k * team];
 % endif
 }

@@ -2,7 +2,8 @@
 ## `is_right` that it does not precede. All are contiguous, and the table has `length` > 0.
 ##
 ##   dtype:    see order.cl.mako
-##   together: searches that a work item makes in step, so that their loads overlap: a vector's lanes
+##   together: searches that a work item makes in step, so that their loads overlap: a vector's
+##             lanes
 ##   group_size
 ##
 ## Launch any number of groups: they stride over `blocks`.
@@ -27,7 +28,8 @@ ${order.key_function("keys_of", lib.type(dtype), together)}
 % endif
 
 KERNEL(${group_size}) search_sorted(
-    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("table")}, ${memory.parameter("values")},
+    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("table")},
+    ${memory.parameter("values")},
     index_t length, index_t count, index_t blocks, int turns, int is_right)
 {
     global long *out = (global long *)(out_buffer + out_offset);
@@ -48,7 +50,8 @@ KERNEL(${group_size}) search_sorted(
             const index_t step = left >> 1;
             global const value_t *ahead = table + (step - 1);
 % if dtype.kind == "c":
-            found += step & -(${places})(${each("is_before(ahead[found.s{n:x}], value{n}, is_right)")});
+            <% answers = each("is_before(ahead[found.s{n:x}], value{n}, is_right)") %>
+            found += step & -(${places})(${answers});
 % else:
             const ${keys} met = keys_of((${keys})(${each("ahead[found.s{n:x}]")}), 0);
             found += step & convert_${places}(is_right ? met <= sought : met < sought);

@@ -27,7 +27,8 @@ KERNEL(${group_size}) tally(
     % endif
     table += get_group_id(0) * bins;
     for (index_t bin = 0; bin < bins; bin++) table[bin] = 0;
-    for (index_t k = start; k < end; k++) table[indices[k]] += ${"weights[k]" if is_weighted else 1};
+    for (index_t k = start; k < end; k++)
+        table[indices[k]] += ${"weights[k]" if is_weighted else 1};
 % else:
     const int item = get_local_id(0);
     table += ((long)start >> 31) * bins;

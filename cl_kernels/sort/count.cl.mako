@@ -30,6 +30,7 @@ KERNEL(${group_size}) count_digits(
     if (${first} + item < count) atomic_inc(counts + ${radix.digit(f"value{first}")});
     % endfor
     barrier(CLK_LOCAL_MEM_FENCE);
-    for (int digit = item; digit < 256; digit += ${group_size}) ${radix.entry("digit")} = counts[digit];
+    for (int digit = item; digit < 256; digit += ${group_size})
+        ${radix.entry("digit")} = counts[digit];
 % endif
 }

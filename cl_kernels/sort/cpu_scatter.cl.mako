@@ -7,7 +7,9 @@
 <%namespace name="order" file="order.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
 ${order.order(dtype)}
-KERNEL(1) scatter_digits(${memory.parameter("table", "")}, ${order.parameters(positions)}, index_t totals, int digit_shift)
+KERNEL(1) scatter_digits(
+    ${memory.parameter("table", "")}, ${order.parameters(positions)},
+    index_t totals, int digit_shift)
 {
     ${order.pointers(positions)}
     ${radix.this_tile(tile)}
@@ -16,6 +18,7 @@ KERNEL(1) scatter_digits(${memory.parameter("table", "")}, ${order.parameters(po
     for (int k = 0; k < count; k++) {
         const value_t value = source[start + k];
         const index_t place = next[${radix.digit("value")}]++;
-        ${order.write(positions, "place", "value", "digit_shift ? source_positions[start + k] : column + k")}
+        <% position = "digit_shift ? source_positions[start + k] : column + k" %>
+        ${order.write(positions, "place", "value", position)}
     }
 }

@@ -15,8 +15,10 @@ KERNEL(1) sort_tiles(${order.parameters(positions)}, int tiles_per_item)
     ushort places[2][${tile}];
 % endif
     const index_t first = get_group_id(0) * tiles_per_item;
-    for (index_t number = first; number < min(first + tiles_per_item, rows * tiles_per_row); number++) {
-        const index_t row = number / tiles_per_row, column = (number - row * tiles_per_row) * ${tile};
+    for (index_t number = first; number < min(first + tiles_per_item, rows * tiles_per_row);
+         number++) {
+        const index_t row = number / tiles_per_row,
+            column = (number - row * tiles_per_row) * ${tile};
         const index_t start = row * length + column;
         const int count = min((index_t)${tile}, length - column);
         for (int k = 0; k < count; k++) {
@@ -28,7 +30,8 @@ KERNEL(1) sort_tiles(${order.parameters(positions)}, int tiles_per_item)
         int side = 0;
         for (int width = 1; width < count; width *= 2, side = 1 - side)
             for (int pair = 0; pair < count; pair += 2 * width) {
-                int a = pair, a_end = min(a + width, count), b = a_end, b_end = min(b + width, count);
+                int a = pair, a_end = min(a + width, count),
+                    b = a_end, b_end = min(b + width, count);
                 <%serial:merge values="values[side]" whole="int" first="pair">
                     values[1 - side][place] = values[side][taken];
 % if positions:

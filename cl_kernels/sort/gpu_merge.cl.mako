@@ -47,7 +47,8 @@ KERNEL(${group_size}) merge_runs(${order.parameters(positions)}, index_t width)
     for (int k = 0; k < ${per_item}; k++) {
         const int slot = k * ${group_size} + item;
         if (slot < count) {
-            ${order.write(positions, "pair + begin + slot", "staged[slot]", "staged_positions[slot]")}
+            <% at = "pair + begin + slot" %>
+            ${order.write(positions, at, "staged[slot]", "staged_positions[slot]")}
         }
     }
 }

@@ -31,7 +31,9 @@ ${order.order(dtype)}
     }
 % endfor
 </%def>
-KERNEL(${group_size}) scatter_digits(${memory.parameter("table", "")}, ${order.parameters(positions)}, index_t totals, int digit_shift)
+KERNEL(${group_size}) scatter_digits(
+    ${memory.parameter("table", "")}, ${order.parameters(positions)},
+    index_t totals, int digit_shift)
 {
     ${order.pointers(positions)}
     ${radix.this_tile(per_item * group_size)}
@@ -43,7 +45,8 @@ KERNEL(${group_size}) scatter_digits(${memory.parameter("table", "")}, ${order.p
 % for k, slot in slots:
     const value_t value${k} = source[start + min(${slot}, count - 1)];
 % endfor
-    for (int digit = item; digit < 256; digit += ${group_size}) bases[digit] = ${radix.destination("digit")};
+    for (int digit = item; digit < 256; digit += ${group_size})
+        bases[digit] = ${radix.destination("digit")};
     ## Slots beyond the row's end take the greatest digit, and so stay last.
 % for k, slot in slots:
     staged[${slot}] = (${slot} < count ? ${radix.digit(f"value{k}")} : 255) << 16 | ${slot};
@@ -58,7 +61,8 @@ KERNEL(${group_size}) scatter_digits(${memory.parameter("table", "")}, ${order.p
 % for k in range(per_item):
         uint own${k} = staged[item * ${per_item} + ${k}];
         {
-            const int counter = (own${k} >> shift & 7) * ${group_size} + item, side = (own${k} >> shift & 8) * 2;
+            const int counter = (own${k} >> shift & 7) * ${group_size} + item,
+                side = (own${k} >> shift & 8) * 2;
             const uint seen = COUNTER(counter);
             COUNTER(counter) = seen + (1u << side);
             own${k} |= seen >> side << 24;
@@ -78,7 +82,8 @@ KERNEL(${group_size}) scatter_digits(${memory.parameter("table", "")}, ${order.p
         barrier(CLK_LOCAL_MEM_FENCE);
 % for k in range(per_item):
         {
-            const int counter = (own${k} >> shift & 7) * ${group_size} + item, side = (own${k} >> shift & 8) * 2;
+            const int counter = (own${k} >> shift & 7) * ${group_size} + item,
+                side = (own${k} >> shift & 8) * 2;
             staged[(COUNTER(counter) >> side & 0xffff) + (own${k} >> 24)] = own${k} & 0xffffff;
         }
 % endfor
@@ -89,11 +94,19 @@ KERNEL(${group_size}) scatter_digits(${memory.parameter("table", "")}, ${order.p
     const uint tag${k} = staged[${slot}];
     if (${slot} == 0 || staged[${slot} - 1] >> 16 != tag${k} >> 16) bases[tag${k} >> 16] -= ${slot};
 % endfor
-    ${deliver("value", "if (!is_last) target[place] = moved;" if positions else "target[place] = moved;")}
+    <%
+        write_value = "if (!is_last) " * positions + "target[place] = moved;"
+        write_position = (
+            "if (is_last) ((global long *)target_positions)[place] = moved; "
+            "else target_positions[place] = moved;"
+        )
+    %>
+    ${deliver("value", write_value)}
 % if positions:
     % for k, slot in slots:
-    const index_t position${k} = digit_shift ? source_positions[start + min(${slot}, count - 1)] : column + ${slot};
+    const index_t position${k} =
+        digit_shift ? source_positions[start + min(${slot}, count - 1)] : column + ${slot};
     % endfor
-    ${deliver("position", "if (is_last) ((global long *)target_positions)[place] = moved; else target_positions[place] = moved;")}
+    ${deliver("position", write_position)}
 % endif
 }

@@ -23,8 +23,10 @@ KERNEL(${group_size}) sort_tiles(${order.parameters(positions)}, int row_shift)
 {
     ${order.pointers(positions)}
     ${tile.declare(positions, per_item, group_size)}
-    const index_t band = (index_t)get_group_id(0) / tiles_per_row, first_row = band * (${group_size} >> row_shift);
-    const index_t column = ((index_t)get_group_id(0) - band * tiles_per_row) * ${per_item * group_size};
+    const index_t band = (index_t)get_group_id(0) / tiles_per_row,
+        first_row = band * (${group_size} >> row_shift);
+    const index_t column =
+        ((index_t)get_group_id(0) - band * tiles_per_row) * ${per_item * group_size};
     const int count = min((index_t)${per_item * group_size}, length - column);
     <%self:each_slot>staged[slot] = source[at];</%self:each_slot>
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -60,5 +62,7 @@ KERNEL(${group_size}) sort_tiles(${order.parameters(positions)}, int row_shift)
         ${tile.merge(positions, per_item, "start", "left", "right", "skipped")}
         ${tile.publish(positions, per_item)}
     }
-    <%self:each_slot>${order.write(positions, "at", "staged[slot]", "staged_positions[slot]")}</%self:each_slot>
+    <%self:each_slot>
+        ${order.write(positions, "at", "staged[slot]", "staged_positions[slot]")}
+    </%self:each_slot>
 }

@@ -19,8 +19,10 @@ INLINE ${key}${lanes} ${name}(${key}${lanes} a, int descending)
 {
 % if t.kind in "fc":
     const ${key}${lanes} size = a & (${sign} - 1);
-    const ${key}${lanes} ranked = a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - size;
-    return size > ${hex({16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits])}${suffix} ? (${key}${lanes})NAN_KEY : ranked;
+    <% infinity = {16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits] %>
+    const ${key}${lanes} ranked =
+        a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - size;
+    return size > ${hex(infinity)}${suffix} ? (${key}${lanes})NAN_KEY : ranked;
 % elif t.kind == "b":
     return min(a, (${key}${lanes})1) ^ -(${key})descending;
 % else:
@@ -59,7 +61,9 @@ INLINE bool precedes(value_t a, value_t b, int descending)
 ## `<space>_split`: how many of the first `count` elements of the merge of two sorted runs come
 ## from the left one, which wins ties. The right run follows the left in memory.
 <%def name="split(space, whole)">
-INLINE ${whole} ${space}_split(${space} const value_t *runs, ${whole} left, ${whole} right, ${whole} count, int descending)
+INLINE ${whole} ${space}_split(
+    ${space} const value_t *runs, ${whole} left, ${whole} right, ${whole} count,
+    int descending)
 {
     ${whole} low = max(count - right, (${whole})0), high = min(count, left);
     while (low < high) {
@@ -72,9 +76,11 @@ INLINE ${whole} ${space}_split(${space} const value_t *runs, ${whole} left, ${wh
 </%def>
 
 <%def name="parameters(positions)" filter="trim">
-    ${memory.parameter("target", "", "restrict")}, ${memory.parameter("source", "const", "restrict")},
+    ${memory.parameter("target", "", "restrict")},
+    ${memory.parameter("source", "const", "restrict")},
 % if positions:
-    ${memory.parameter("target_positions", "", "restrict")}, ${memory.parameter("source_positions", "const", "restrict")},
+    ${memory.parameter("target_positions", "", "restrict")},
+    ${memory.parameter("source_positions", "const", "restrict")},
 % endif
     index_t rows, index_t length, index_t tiles_per_row, int descending, int is_last
 </%def>
@@ -83,8 +89,10 @@ INLINE ${whole} ${space}_split(${space} const value_t *runs, ${whole} left, ${wh
     global value_t *target = (global value_t *)(target_buffer + target_offset);
     global const value_t *source = (global const value_t *)(source_buffer + source_offset);
 % if positions:
-    global index_t *target_positions = (global index_t *)(target_positions_buffer + target_positions_offset);
-    global const index_t *source_positions = (global const index_t *)(source_positions_buffer + source_positions_offset);
+    global index_t *target_positions =
+        (global index_t *)(target_positions_buffer + target_positions_offset);
+    global const index_t *source_positions =
+        (global const index_t *)(source_positions_buffer + source_positions_offset);
 % endif
 </%def>
 
@@ -107,6 +115,7 @@ INLINE ${whole} ${space}_split(${space} const value_t *runs, ${whole} left, ${wh
     const index_t row = (index_t)get_group_id(0) / tiles_per_row;
     const index_t column = ((index_t)get_group_id(0) - row * tiles_per_row) * ${tile};
     const index_t pair_column = column / width / 2 * 2 * width, pair = row * length + pair_column;
-    const index_t left = min(width, length - pair_column), right = min(width, length - pair_column - left);
+    const index_t left = min(width, length - pair_column),
+        right = min(width, length - pair_column - left);
     const index_t begin = column - pair_column, end = min(begin + ${tile}, left + right);
 </%def>

@@ -6,7 +6,8 @@
 ## Launch a group per line.
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
-KERNEL(${group_size}) scan_lines(${memory.parameter("table", "")}, index_t first, index_t entries, index_t sums)
+KERNEL(${group_size}) scan_lines(
+    ${memory.parameter("table", "")}, index_t first, index_t entries, index_t sums)
 {
     global index_t *table = (global index_t *)(table_buffer + table_offset);
     global index_t *line = table + first + get_group_id(0) * entries;

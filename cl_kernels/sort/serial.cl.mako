@@ -17,7 +17,8 @@
                 b += takes_b;
             }
             {
-                const ${whole} takes_a = precedes(${values}[b_end - 1], ${values}[a_end - 1], descending);
+                const ${whole} takes_a =
+                    precedes(${values}[b_end - 1], ${values}[a_end - 1], descending);
                 const ${whole} taken = (b_end ^ ((a_end ^ b_end) & -takes_a)) - 1, place = --back;
                 ${caller.body()}
                 a_end -= takes_a;

@@ -16,7 +16,8 @@
 <%def name="merge(positions, per_item, start, left, right, skipped)" filter="trim">
     if (held > 0) {
         const int middle = ${start} + ${left}, stop = middle + ${right};
-        const int from_left = local_split(staged + ${start}, ${left}, ${right}, ${skipped}, descending);
+        const int from_left =
+            local_split(staged + ${start}, ${left}, ${right}, ${skipped}, descending);
         int a = ${start} + from_left, b = middle + ${skipped} - from_left;
         value_t at_a = staged[min(a, stop - 1)], at_b = staged[min(b, stop - 1)];
         #pragma unroll

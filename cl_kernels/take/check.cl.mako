@@ -13,7 +13,8 @@ KERNEL(${group_size}) check_indices(
 {
     ${memory.pointer("indices", t)}
     int is_outside = 0;
-    <%walk:each_element rank="${rank}" operands="${['indices']}" run="${run}" group_size="${group_size}">
+    <%walk:each_element rank="${rank}" operands="${['indices']}"
+        run="${run}" group_size="${group_size}">
 % if t.kind == "u":
         is_outside |= (ulong)indices[indices_at] >= (ulong)extent;
 % else:

@@ -14,7 +14,8 @@ KERNEL(${group_size}) claim(
 {
     global int *claims = (global int *)(claims_buffer + claims_offset);
     ${memory.pointer("indices", lib.type(dtype))}
-    <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
+    <%walk:each_element rank="${rank}" operands="${operands}"
+        run="${run}" group_size="${group_size}">
         ${walk.slot()}
         global int *claim = claims + slot;
         if (is_first) atomic_xchg(claim, (int)turn_at);

@@ -13,13 +13,15 @@
     operands = ["out", "source", "indices"]
 %>
 KERNEL(${group_size}) gather(
-    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("source")}, ${memory.parameter("indices")},
+    ${memory.parameter("out", "", "restrict")}, ${memory.parameter("source")},
+    ${memory.parameter("indices")},
     ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride)
 {
     global ${word} *out = (global ${word} *)(out_buffer + out_offset);
     global const ${word} *source = (global const ${word} *)(source_buffer + source_offset);
     ${memory.pointer("indices", t)}
-    <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
+    <%walk:each_element rank="${rank}" operands="${operands}"
+        run="${run}" group_size="${group_size}">
         ${walk.slot()}
         out[out_at] = source[source_at + slot * axis_stride];
     </%walk:each_element>

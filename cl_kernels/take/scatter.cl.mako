@@ -14,7 +14,8 @@
     moved = t.stored if combining else word
 %>
 KERNEL(${group_size}) scatter(
-    ${memory.parameter("target", "", "restrict")}, ${memory.parameter("values")}, ${memory.parameter("indices")},
+    ${memory.parameter("target", "", "restrict")}, ${memory.parameter("values")},
+    ${memory.parameter("indices")},
 % if is_claimed:
     ${memory.parameter("claims")},
 % endif
@@ -23,14 +24,19 @@ KERNEL(${group_size}) scatter(
     global ${moved} *target = (global ${moved} *)(target_buffer + target_offset);
     global const ${moved} *values = (global const ${moved} *)(values_buffer + values_offset);
     ${memory.pointer("indices", lib.type(dtype))}
-    <%walk:each_element rank="${rank}" operands="${operands}" run="${run}" group_size="${group_size}">
+    <%walk:each_element rank="${rank}" operands="${operands}"
+        run="${run}" group_size="${group_size}">
         ${walk.slot()}
         global ${moved} *place = target + target_at + slot * axis_stride;
 % if combining:
-        <% load = lib.helper("memory", "load", t) %>
-        ${lib.helper("memory", "store", t)}(place, 0, 1, ${lib.op(combining[0], t, t)}(${load}(place, 0, 1), ${load}(values + values_at, 0, 1)));
+        <%
+            load, store = lib.helper("memory", "load", t), lib.helper("memory", "store", t)
+            combine = lib.op(combining[0], t, t)
+        %>
+        ${store}(place, 0, 1, ${combine}(${load}(place, 0, 1), ${load}(values + values_at, 0, 1)));
 % elif is_claimed:
-        if (((global const int *)(claims_buffer + claims_offset))[slot] == turn_at) *place = values[values_at];
+        if (((global const int *)(claims_buffer + claims_offset))[slot] == turn_at)
+            *place = values[values_at];
 % else:
         *place = values[values_at];
 % endif

@@ -1,4 +1,5 @@
-## The loop that the kernels of gathers and scatters run. `_plans/take/plan.py` computes its constants.
+## The loop that the kernels of gathers and scatters run. `_plans/take/plan.py` computes its
+## constants.
 ##
 ## A unit of work is `run` elements along the last axis of the nest `unit`: one on GPUs, where
 ## neighbouring items take neighbouring elements, and a stretch of a row on CPUs.
@@ -23,7 +24,8 @@
         const index_t unit = (block * units_per_item + turn) * ${group_size} + get_local_id(0);
         if (unit >= units) break;
         ${loops.locate("unit", rank, operands, "unit")}
-        const int length = ${1 if run == 1 else f"min((index_t){run}, columns - unit_at{rank - 1} * {run})"};
+        <% remaining = f"columns - unit_at{rank - 1} * {run}" %>
+        const int length = ${1 if run == 1 else f"min((index_t){run}, {remaining})"};
         for (int lane = 0; lane < length; lane++) {
 % for name in operands:
             const index_t ${name}_at = ${name}_unit + lane * ${name}_lane_stride;
