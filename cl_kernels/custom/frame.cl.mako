@@ -7,7 +7,9 @@
 ##   loops:           whether the body runs for each `i` below `size`, or once per work item
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
-    variables = {**{key: value for key, value, _ in parameters}, **{x.name: x for x in arguments}, "lib": lib, "group_size": group_size}
+    variables = {key: value for key, value, _ in parameters}
+    variables |= {x.name: x for x in arguments}
+    variables |= {"lib": lib, "group_size": group_size}
     tensors = [x for x in arguments if x.ndim is not None]
     for x in arguments:
         lib.type(x.dtype)
@@ -24,7 +26,9 @@ KERNEL(${group_size}) user_${name}(
     % endif
 % endfor
 % for x in tensors:
-    ${" ".join(f"index_t {extent}, index_t {stride}," for extent, stride in zip(x.shape, x.strides))}
+    % for extent, stride in zip(x.shape, x.strides):
+    index_t ${extent}, index_t ${stride},
+    % endfor
 % endfor
     index_t size)
 {

@@ -12,11 +12,13 @@
 <%namespace name="loops" file="/lib/loops.cl.mako"/>
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
-    t, source_t, out_t = (lib.type(dtype, lanes) for dtype in (working_dtype, source_dtype, out_dtype))
+    t = lib.type(working_dtype, lanes)
+    source_t, out_t = lib.type(source_dtype, lanes), lib.type(out_dtype, lanes)
     cast = "" if source_t == t else lib.op("cast", source_t, result=t)
     loaded = f"{cast}({lib.helper('memory', 'load', source_t, alignment)}(from + at, 1, valid))"
     value = "kept[pack]" if held else loaded
     power = value if held else f"exp({value} - most)"
+    lane_numbers = f"({t.mask})({', '.join(map(str, range(lanes)))})"
 %>
 <%def name="each_pack()" filter="trim">
 % if held:
@@ -42,12 +44,14 @@
         ${name}_items[get_local_id(0)] = ${name};
         barrier(CLK_LOCAL_MEM_FENCE);
         if (get_local_id(0) < ${side}) {
-            for (int item = get_local_id(0) + ${side}; item < ${group_size}; item += ${side}) ${name} = ${function}(${name}, ${name}_items[item]);
+            for (int item = get_local_id(0) + ${side}; item < ${group_size}; item += ${side})
+                ${name} = ${function}(${name}, ${name}_items[item]);
             ${name}_items[get_local_id(0)] = ${name};
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         ${name} = ${name}_items[0];
-        for (int item = 1; item < ${side}; item++) ${name} = ${function}(${name}, ${name}_items[item]);
+        for (int item = 1; item < ${side}; item++)
+            ${name} = ${function}(${name}, ${name}_items[item]);
 % endif
 </%def>
 KERNEL(${group_size}) softmax(
@@ -62,7 +66,8 @@ KERNEL(${group_size}) softmax(
     {
         const index_t row = get_group_id(0);
 % else:
-    for (index_t row = get_group_id(0) * rows_per_group; row < min(rows, (index_t)(get_group_id(0) + 1) * rows_per_group); row++) {
+    for (index_t row = get_group_id(0) * rows_per_group;
+         row < min(rows, (index_t)(get_group_id(0) + 1) * rows_per_group); row++) {
 % endif
         ${loops.locate("row", rank, ["out", "source"], "row")}
         global const ${source_t.stored} *from = source + source_row;
@@ -84,7 +89,7 @@ KERNEL(${group_size}) softmax(
 % if held and not is_log:
             kept[pack] = power;
 % endif
-            const ${t} term = ((${t.mask})(${", ".join(map(str, range(lanes)))}) < valid ? power : (${t})0) - lost;
+            const ${t} term = (${lane_numbers} < valid ? power : (${t})0) - lost;
             const ${t} grown = total_lanes + term;
             lost = (grown - total_lanes) - term;
             total_lanes = grown;
@@ -93,7 +98,11 @@ KERNEL(${group_size}) softmax(
         const ${t.scalar} scale = ${"log(total)" if is_log else "1 / total"};
         ${each_pack()}
             const ${t} result = ${f"({value} - most) - scale" if is_log else f"{power} * scale"};
-            ${lib.helper("memory", "store", out_t, alignment)}(out + out_row + at, 1, valid, ${"" if out_t == t else lib.op("cast", t, result=out_t)}(result));
+            <%
+                store = lib.helper("memory", "store", out_t, alignment)
+                cast_out = "" if out_t == t else lib.op("cast", t, result=out_t)
+            %>
+            ${store}(out + out_row + at, 1, valid, ${cast_out}(result));
         }
     }
 }

@@ -15,6 +15,7 @@
 <%
     operands = (out, *arguments)
     walked = [x.name for x in operands if x.role != "scalar"]
+    end_column = "row + 1" if out.name in packed else "columns"
 
     def offset(x):
         if x.name in packed:
@@ -31,12 +32,12 @@ KERNEL(${group_size}) packed_elements(
     for (long unit = get_global_id(0); unit < units; unit += get_global_size(0)) {
         ${loops.locate("unit", 2, walked, "unit")}
         const index_t row = first_row + unit_at0, first_column = unit_at1 * ${run};
-        const int length = min((index_t)${run}, ${"row + 1" if out.name in packed else "columns"} - first_column);
+        const int length = min((index_t)${run}, ${end_column} - first_column);
         for (int ahead = 0; ahead < length; ahead++) {
             const index_t column = first_column + ahead + row * columns_per_row;
             const index_t place = max(row, column) * (max(row, column) + 1) / 2 + min(row, column);
-            ${io.compute(expression, 1, [capture(io.read, x, 1, offset(x), "0", "1") for x in arguments],
-                         (out,), offset, lambda x: "0", "1")}
+            <% inputs = [capture(io.read, x, 1, offset(x), "0", "1") for x in arguments] %>
+            ${io.compute(expression, 1, inputs, (out,), offset, lambda x: "0", "1")}
         }
     }
 }

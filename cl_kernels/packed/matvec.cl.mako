@@ -51,12 +51,15 @@ KERNEL(${side * side}) packed_matvec(
             const index_t i = first + fast * ${per_item} + own;
             if (i < j) sums[own] = ${multiply_add}(${element("j", "i")}, ${factor}, sums[own]);
         }
-    for (int own = 0; own < ${per_item}; own++) parts[fast * ${per_item} + own][${side} + slow] = sums[own];
+    for (int own = 0; own < ${per_item}; own++)
+        parts[fast * ${per_item} + own][${side} + slow] = sums[own];
     barrier(CLK_LOCAL_MEM_FENCE);
 
-    for (int own = get_local_id(0); own < ${side * per_item} && first + own < n; own += ${side * side}) {
+    for (int own = get_local_id(0); own < ${side * per_item} && first + own < n;
+         own += ${side * side}) {
         ${t} sum = parts[own][0];
-        for (int part = 1; part < ${2 * side}; part++) sum = ${lib.op("add", t, t)}(sum, parts[own][part]);
+        for (int part = 1; part < ${2 * side}; part++)
+            sum = ${lib.op("add", t, t)}(sum, parts[own][part]);
         ${out_t} result;
         ${lib.evaluate(finish, 1, ["sum"], ["result"])}
         ${lib.helper("memory", "store", out_t)}(out + first + own, 0, 1, result);

@@ -15,9 +15,14 @@
 <%
     t, wide = lib.type(dtype), lib.type(dtype, lanes)
     last = axes - 1
+    taps = unrolled or [f"taps{axis}" for axis in range(axes)]
+    within_columns = " + ".join(f"tap{axis} * tap_stride{axis}" for axis in range(axes))
+    within_image = " + ".join(f"pixel{axis} * pixel_stride{axis}" for axis in range(axes))
+    bounds = [f"(uindex_t)pixel{axis} < (uindex_t)pixels{axis}" for axis in range(axes - (run > 1))]
 %>
 KERNEL(${group_size}) im2col(
-    ${memory.parameter("columns", "", "restrict")}, ${memory.parameter("image", "const", "restrict")},
+    ${memory.parameter("columns", "", "restrict")},
+    ${memory.parameter("image", "const", "restrict")},
     ${loops.parameters("unit", 2 + axes, ["columns", "image"])}
     ${window.parameters(axes)})
 {
@@ -27,12 +32,14 @@ KERNEL(${group_size}) im2col(
         ${loops.locate("unit", 2 + axes, ["columns", "image"], "unit")}
 % for axis in range(axes):
         ${"#pragma unroll" if unrolled else ""}
-        for (int tap${axis} = 0; tap${axis} < ${unrolled[axis] if unrolled else f"taps{axis}"}; tap${axis}++) {
-            const index_t pixel${axis} = unit_at${2 + axis} * ${run if axis == last else 1} * step${axis} - padding${axis} + tap${axis} * dilation${axis};
+        for (int tap${axis} = 0; tap${axis} < ${taps[axis]}; tap${axis}++) {
+            <% position = f"unit_at{2 + axis} * {run if axis == last else 1}" %>
+            const index_t pixel${axis} =
+                ${position} * step${axis} - padding${axis} + tap${axis} * dilation${axis};
 % endfor
-            global ${t.stored} *to = columns + (columns_unit + ${" + ".join(f"tap{axis} * tap_stride{axis}" for axis in range(axes))});
-            const index_t from = image_unit + ${" + ".join(f"pixel{axis} * pixel_stride{axis}" for axis in range(axes))};
-            const bool inside = ${" && ".join(["true"] + [f"(uindex_t)pixel{axis} < (uindex_t)pixels{axis}" for axis in range(axes - (run > 1))])};
+            global ${t.stored} *to = columns + (columns_unit + ${within_columns});
+            const index_t from = image_unit + ${within_image};
+            const bool inside = ${" && ".join(["true", *bounds])};
 % if run == 1:
             *to = inside ? image[from] : (${t.stored})0;
 % else:
@@ -41,16 +48,22 @@ KERNEL(${group_size}) im2col(
             const index_t stride = step${last} * pixel_stride${last};
             int begin = 0, finish = inside ? length : 0;
             while (begin < finish && pixel${last} + begin * step${last} < 0) begin++;
-            while (finish > begin && pixel${last} + (finish - 1) * step${last} >= pixels${last}) finish--;
+            while (finish > begin && pixel${last} + (finish - 1) * step${last} >= pixels${last})
+                finish--;
             for (int at = 0; at < begin; at++) to[at * position_stride${last}] = 0;
             if (finish - begin < ${lanes}) {
-                for (int at = begin; at < finish; at++) to[at * position_stride${last}] = image[from + at * stride];
+                for (int at = begin; at < finish; at++)
+                    to[at * position_stride${last}] = image[from + at * stride];
             } else {
                 for (int next = begin; next < finish; next += ${lanes}) {
                     ## The last vector overlaps the one before it.
                     const int at = min(next, finish - ${lanes});
-                    ${lib.helper("memory", "store", wide)}(to + at * position_stride${last}, position_stride${last}, ${lanes},
-                        ${lib.helper("memory", "load", wide)}(image + (from + at * stride), stride, ${lanes}));
+                    <%
+                        store = lib.helper("memory", "store", wide)
+                        load = lib.helper("memory", "load", wide)
+                    %>
+                    ${store}(to + at * position_stride${last}, position_stride${last}, ${lanes},
+                        ${load}(image + (from + at * stride), stride, ${lanes}));
                 }
             }
             for (int at = finish; at < length; at++) to[at * position_stride${last}] = 0;
