@@ -1,505 +1,453 @@
-"""Random programs that run line by line on NumPy and on a device, and must agree exactly.
+"""Writes random array programs as Python source. test_differential.py runs them.
 
-A step writes one line of Python about the arrays that are alive. Floats hold whole numbers, NaN or
-infinity, and a step that would sum or multiply beyond the exact range is left out, so neither the
-order of a sum nor a fused multiply-add can change a result.
+A `Structure` is the text of a function whose sizes, offsets, scalars and data are arguments, so one
+set of kernels serves many programs. While it is written, it runs on NumPy at the sizes in `MODEL`,
+which lie so far apart that an extent tells which argument it came from.
 """
 
 # ruff: noqa: SIM905
 
-import functools
 import math
 import random
-import warnings
-from typing import NamedTuple
+import re
+import textwrap
 
 import numpy as np
 
-import portable_tensor as pt
-
-EXTENTS = (0, 1, 1, 2, 2, 2, 3, 3, 3, 4, 4, 5, 5, 7, 8, 13, 16, 17, 33, 70, 300, 1100, 17000)
-DTYPES = "float32 int32 uint8 complex64 int64 float16 bool int8 float64 uint64 int16".split()
-DTYPES += ["complex128", "uint32"]
-ARITHMETIC = "add subtract multiply maximum minimum floor_divide remainder bitwise_xor".split()
-TESTS = "less equal greater_equal not_equal logical_and".split()
-UNARY = "negative sign square invert isnan conj".split()
-REDUCTIONS = "sum max argmin prod any min argmax all count_nonzero nansum nanmax".split()
-FUSED = """
-def chain(a, b):
-    return xp.where(a == b, a, b + b) - a
-def two_results(a, b):
-    both = a + b
-    return xp.stack([both, both - b])
-def closing_sum(a, b):
-    return xp.sum(a * b, axis=-1)
-def write_between(a, b):
-    before = a + b
-    a[...] = old(b)
-    return before - a
-def update(a, b):
-    twice = b + b
-    a += twice
-    return twice + a
-def view_of_intermediate(a, b):
-    both = a + b
-    turned = xp.flip(both)
-    both += a
-    return turned - both
-"""
-BODIES = [line[4:-7] for line in FUSED.splitlines() if line.startswith("def")]
-
-
-class Palette(NamedTuple):
-    """What a batch of programs may use. A narrow one needs few kernels, which keeps it quick."""
-
-    dtypes: list[str]
-    arithmetic: list[str]
-    test: str
-    unary: str
-    reductions: list[str]
-    body: str
-    most_elements: int
-
-    @classmethod
-    def numbered(cls, number):
-        """Consecutive numbers take turns through every list."""
-
-        def turn(choices, count=1):
-            return [choices[(count * number + each) % len(choices)] for each in range(count)]
-
-        other = DTYPES[(number + 1 + number // len(DTYPES)) % len(DTYPES)]
-        return cls(
-            [*turn(DTYPES) * 3, other],
-            turn(ARITHMETIC, 2),
-            *turn(TESTS),
-            *turn(UNARY),
-            turn(REDUCTIONS, 2),
-            *turn(BODIES),
-            40_000 if number % 7 == 6 else 2000,
-        )
-
-
-class Disagreement(AssertionError):
-    pass
+MODEL = {"n": 12, "m": 22, "k": 32}
+SIZES = (4, 5, 6, 7, 8, 8, 9, 10, 13, 16, 17, 18, 33)
+LONG_SIZES = (64, 70, 258, 300, 1100, 4099)  # only for `n`, which no shape has twice
+FRACTIONS = (0.1, -0.3, 1 / 3, 2.5, -1.0, 1.0, 2.0, 7.7) * 3 + (0.0, -0.0, math.inf, math.nan)
+DTYPES = """float32 float64 int32 float32 uint8 complex64 float64 int64 float16 float32 bool int8
+    float32 uint64 int16 float64 complex128 uint32 float32""".split()
+OPERATORS = {"b": "^ & | +", "i": "+ - * ^ // %", "f": "+ + - * *", "c": "+ -"}
+BINARY = {
+    "b": "logical_and not_equal bitwise_xor",
+    "i": "add subtract multiply maximum minimum",
+    "f": "add subtract multiply divide maximum minimum",
+    "c": "add subtract",
+}
+UNARY = {
+    "b": "invert",
+    "i": "negative abs sign square invert",
+    "f": "negative abs square floor sqrt exp tanh",
+    "c": "negative conj",
+}
+REDUCTIONS = "sum sum sum sum mean prod max min argmax argmin any all count_nonzero nansum nanmax"
+WRITES = "assign assign update update into stencil stencil poke".split()
+STEPS = """create compute compute compute view view reduce reduce product rearrange gather scatter
+    drop drop read loop loop triangle branch threads scarce mistake""".split()
 
 
 class LeftOut(Exception):
-    """The step has no exactly defined result, or nothing to work on."""
+    """The step has nothing to work on."""
 
 
-def numbers(shape, dtype, seed):
-    rng, dtype = np.random.default_rng(seed), np.dtype(dtype)
-    if dtype.kind == "b":
-        return np.asarray(rng.random(shape) < 0.5)
-    values = np.asarray(rng.integers(-5, 6, shape)).astype(dtype)  # unsigned ones wrap round
-    if dtype.kind == "c":
-        values += 1j * rng.integers(-2, 3, shape)
-    if dtype.kind == "f" and seed % 4 == 0 and values.size:
-        values.flat[rng.integers(values.size, size=2)] = rng.choice([np.nan, np.inf, -np.inf], 2)
-    return values
+def symbol(extent, within=4):
+    """The argument that an extent of the model follows, if any."""
+    return next((name for name, size in MODEL.items() if abs(extent - size) <= within), None)
 
 
-def diagonal(array, offset):
-    """NumPy's diagonal, but open to writes, as ours is."""
-    view = array.diagonal(offset)
-    view.flags.writeable = array.flags.writeable
-    return view
+def spelt(extent):
+    name = symbol(extent)
+    return f"{name}{extent - MODEL[name]:+}".removesuffix("+0") if name else str(extent)
 
 
-def namespace(xp):
-    """`old(x)` marks a value that is read before a write. Not all of NumPy sees overlap itself."""
-    names = {
-        "xp": xp,
-        "key": np.s_,
-        "diagonal": pt.diagonal if xp is pt else diagonal,
-        "new": lambda *arguments: xp.asarray(numbers(*arguments)),
-        "old": (lambda x: x) if xp is pt else (lambda x: x.copy() if hasattr(x, "ndim") else x),
-    }
-    exec(compiled(FUSED, "exec"), names)
-    return names | {body: pt.fuse(names[body]) for body in BODIES if xp is pt}
+def block(head, *statements):
+    return f"{head}:\n" + textwrap.indent("\n".join(statements), "    ")
 
 
-@functools.lru_cache(64)
-def compiled(source, mode):
-    return compile(source, "<program>", mode)
+class Structure:
+    """`helpers` are the names that a program may call, for NumPy."""
 
+    def __init__(self, number, helpers):
+        self.random, self.helpers = random.Random(number), sorted(helpers.keys() - {"xp"})
+        self.dtypes = [DTYPES[number % len(DTYPES)]] * 4 + [self.one_of(*DTYPES)]
+        self.model = helpers | MODEL | {"data": 0}
+        self.choices, self.statements, self.live = {}, [], []
+        self.laid_out = set()  # NumPy promises their strides, which decide what `reshape` shares
+        length = self.random.randint(8, 18)
+        while len(self.statements) < length:
+            try:
+                step = self.one_of(*STEPS, *WRITES) if len(self.live) > 1 else "create"
+                self.add(getattr(self, step)())
+            except (LeftOut, TypeError, ValueError, IndexError):
+                continue
+        self.statements += [f"see({name})" for name in self.shuffled(self.live)]
 
-def outcome(line, names):
-    try:
-        exec(compiled(line, "exec"), names)
-    except (ValueError, TypeError, IndexError, OverflowError) as error:
-        return error
-    return None
+    def arguments(self, seed):
+        rng = random.Random(seed)
+        sizes = {name: rng.choice(SIZES) for name in MODEL}
+        if rng.random() < 0.1:
+            sizes = {"n": rng.choice(LONG_SIZES), "m": rng.randint(4, 8), "k": rng.randint(4, 8)}
+        return sizes | {"data": seed} | {name: rng.choice(of) for name, of in self.choices.items()}
 
+    def source(self, statements=None):
+        body = "\n".join(statements or self.statements)
+        used = set(re.findall(r"\w+", body))
+        names = [name for name in (*self.helpers, *MODEL, "data", *self.choices) if name in used]
+        return block(f"def program({', '.join(['xp', *names, '**_'])})", body)
 
-def kind_of(error):
-    """The public class of an error. NumPy raises private subclasses of some."""
-    classes = type(error).__mro__
-    return next(each for each in classes if each.__module__ in ("builtins", "numpy.exceptions"))
+    def add(self, statement):
+        if statement:
+            exec(statement, self.model)
+            self.statements.append(statement)
 
-
-def laid_out_like(array, tensor):
-    """NumPy does not promise a result's strides, but they decide what `reshape` shares."""
-    order = sorted(range(array.ndim), key=lambda axis: -abs(tensor.strides[axis]))
-    return array.transpose(order).copy().transpose(np.argsort(order))
-
-
-class Program:
-    def __init__(self, palette):
-        self.palette = palette
-        self.host, self.device = namespace(np), namespace(pt)
-        self.live, self.lines = [], []
-
-    def run(self, steps):
-        """Each step is the name of a method, and a seed for its choices."""
-        with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-            for name, seed in steps:
-                self.random = random.Random(seed)
-                try:
-                    getattr(self, name if self.live else "create")()
-                except LeftOut:
-                    continue
-        self.compare(self.live)
-
-    # Running and comparing
-
-    def fail(self, complaint):
-        raise Disagreement("\n".join([complaint, *self.lines]))
-
-    def execute(self, line, on_host=None):
-        """Whether the line ran. If NumPy refuses it, the device must, and change nothing."""
-        self.lines.append(line)
-        expected, got = outcome(on_host or line, self.host), outcome(line, self.device)
-        if kind_of(expected) is not kind_of(got):
-            self.fail(f"NumPy raised {expected!r}, and the device {got!r}")
-        return expected is None
-
-    def compare(self, names):
+    def define(self, *expressions, call="{}", is_laid_out=False):
+        names = [f"a{len(self.statements)}{'b' * each}" for each in range(len(expressions))]
+        self.add(f"{', '.join(names)} = {call.format(*expressions)}")
         for name in names:
-            expected, got = np.asarray(self.host[name]), self.device[name].numpy()
-            if (got.shape, got.dtype) != (expected.shape, expected.dtype):
-                self.fail(f"{name} is {got.dtype}{got.shape}, not {expected.dtype}{expected.shape}")
-            if not ((got == expected) | ((got != got) & (expected != expected))).all():
-                self.fail(f"{name} is\n{got}\nand not\n{expected}")
-
-    def define(self, expression, is_view=False):
-        name = f"a{len(self.lines)}"
-        if not self.execute(f"{name} = {expression}"):
-            return
-        self.compare([name])
-        array = self.host[name] = np.asarray(self.host[name])
-        if not is_view:
-            self.host[name] = laid_out_like(array, self.device[name])
-        # Results of other dtypes are checked but not kept: each would multiply the kernels.
-        is_kept = is_view or array.dtype.name in self.palette.dtypes
-        if is_kept and array.size <= self.palette.most_elements:
-            self.live.append(name)
-
-    def write(self, line, on_host=None):
-        self.execute(line, on_host)
-        self.compare(self.live)
+            shape = self.model[name].shape
+            is_known = all(extent <= 4 or symbol(extent, 2) for extent in shape)
+            if is_known and len(shape) <= 3 and list(map(symbol, shape)).count("n") <= 1:
+                self.live.append(name)
+                self.laid_out |= {name} if is_laid_out else set()
+            else:
+                self.add(f"see({name})")
 
     def value(self, expression):
-        return eval(compiled(expression, "eval"), self.host)
+        return eval(expression, self.model)
 
-    # What keeps results exact
-
-    def require_exact(self, bound, *operands):
-        """`bound` gives the largest intermediate from the operands' largest finite magnitudes."""
-        values = [self.value(each) for each in operands]
-        dtype = np.result_type(*values)
-        if dtype.kind in "fc":
-            sizes = [np.abs(np.asarray(each, complex)) for each in values]
-            if dtype.kind == "c" and not all(np.isfinite(each).all() for each in sizes):
-                raise LeftOut
-            largest = [each.max(initial=1, where=np.isfinite(each)) for each in sizes]
-            if bound(*largest) > 2 ** np.finfo(dtype).nmant:
-                raise LeftOut
-
-    def require_castable(self, source, dtype):
-        """C leaves the conversion of a float beyond an integer's range undefined."""
-        values, dtype = np.asarray(self.value(source)), np.dtype(dtype)
-        if values.dtype.kind in "fc" and dtype.kind in "iu":
-            real, limits = values.real.astype(float), np.iinfo(dtype)
-            if not ((real >= limits.min) & (real < limits.max)).all():
-                raise LeftOut
-
-    def require_exact_arithmetic(self, name, *operands):
-        is_complex = any(np.iscomplexobj(self.value(each)) for each in operands)
-        if is_complex or name in ("floor_divide", "remainder"):
-            self.require_exact(lambda a, b: 2 * a * b, *operands)
-        is_float = np.result_type(*map(self.value, operands)).kind == "f"
-        if name == "floor_divide" and is_float:
-            # Infinities follow the standard. A zero would show its sign, which sums leave open.
-            dividend, divisor = map(self.value, operands)
-            if np.isinf(dividend).any() or np.isinf(divisor).any() or not np.all(divisor):
-                raise LeftOut
+    def kind(self, *expressions):
+        return np.result_type(*map(self.value, expressions)).kind.replace("u", "i")
 
     # Choices
 
     def one_of(self, *choices):
         return self.random.choice(choices)
 
-    def rarely(self):
-        """Whether to make a mistake on purpose."""
-        return self.random.random() < 0.03
+    def chance(self, share):
+        return self.random.random() < share
 
-    def pick(self, least_rank=0, writeable=False):
-        names = [
-            name
-            for name in self.live
-            if self.host[name].ndim >= least_rank
-            and (self.host[name].flags.writeable or not writeable)
-        ]
+    def shuffled(self, items):
+        return self.random.sample(items, len(items))
+
+    def argument(self, letter, choices):
+        """A value that changes from program to program."""
+        name = f"{letter}{len(self.choices)}"
+        self.choices[name], self.model[name] = choices, choices[0]
+        return name
+
+    def scalar(self, kind):
+        return self.argument("s", {"b": (True, False), "i": (1, 2, 3, 0)}.get(kind, FRACTIONS))
+
+    def pick(self, least_rank=1, writeable=False):
+        names = [name for name in self.live if self.model[name].ndim >= least_rank]
+        names = [name for name in names if not writeable or self.model[name].flags.writeable]
         if not names:
             raise LeftOut
         name = self.one_of(names[-1], *names)
-        return name, self.host[name]
+        return name, self.model[name]
 
     def axis(self, array):
-        if self.rarely():
-            return self.one_of(array.ndim, -array.ndim - 1)
         return self.random.randrange(-array.ndim, array.ndim)
 
+    # Expressions
+
     def fresh(self, shape, dtype=None):
-        dtype = dtype or self.one_of(*self.palette.dtypes)
-        return f"new({tuple(shape)}, '{dtype}', {self.random.randrange(1000)})"
+        extents, dtype = ", ".join(map(spelt, shape)), dtype or self.one_of(*self.dtypes)
+        return f"new([{extents}], '{dtype}', data, {self.random.randrange(100)})"
 
-    def stretch(self, extent, length):
-        """A slice of `length` out of `extent`."""
-        steps = [step for step in (1, 1, 1, -1, 2, -2, 3) if (length - 1) * abs(step) < extent]
-        step = self.one_of(*steps)
-        if length == 0:
-            return "0:0"
-        span = (length - 1) * abs(step)
-        low = self.random.randrange(extent - span)
-        if step > 0:
-            return f"{low}:{low + span + 1}:{step}"
-        return f"{low + span}:{low - 1 if low else ''}:{step}"
+    def window(self, extent, length):
+        if extent == length:
+            return ":"
+        slack = 0 if symbol(extent) != symbol(length) else extent - length
+        start = self.argument("o", range(slack + 1))
+        return f"{start}:{start}+{spelt(length)}"
 
-    def cut(self, shape, may_broadcast=True):
-        """An array of `shape`, or one that broadcasts to it: if possible, a view of a live one."""
-        name, array = self.pick()
-        axes = self.random.sample(range(array.ndim), array.ndim)
-        if self.random.random() < 0.6:
-            axes.sort()
-        extents = [array.shape[axis] for axis in axes]
-        wanted = ([None] * array.ndim + list(shape))[len(shape) :]
-        lengths = [1 if n is None or n > extent else n for extent, n in zip(extents, wanted)]
-        if array.size == 0 or not (may_broadcast or lengths[-len(shape) :] == list(shape)):
+    def cut(self, shape, name=None, may_broadcast=True):
+        """A view of a live array that has `shape`, or broadcasts to it."""
+        name = name or self.pick()[0]
+        extents, order, key = self.model[name].shape, [], []
+        free = list(range(len(extents)))
+        for length in shape:
+            fits = [at for at in free if symbol(extents[at]) == symbol(length)]
+            if fits := [at for at in fits if extents[at] >= length]:
+                order.append(self.one_of(fits[0], *fits))
+                free.remove(order[-1])
+            key.append(self.window(extents[order[-1]], length) if fits else "None")
+        if "None" in key and not (may_broadcast and order):
             return self.fresh(shape)
-        key = [
-            str(self.random.randrange(extent)) if n is None else self.stretch(extent, length)
-            for extent, n, length in zip(extents, wanted, lengths)
-        ]
-        turned = name if axes == sorted(axes) else f"{name}.transpose({axes})"
-        return f"{turned}[{', '.join([*key, '...'])}]"
+        key += [self.argument("i", (0, -1)) for _ in free]
+        if order + free != sorted(order + free):
+            name += f".transpose({order + free})"
+        name += "" if set(key) == {":"} else f"[{', '.join(key)}]"
+        return name + (self.one_of(*[""] * 8, "[::-1]", "[..., ::-1]") if shape else "")
 
-    def partner(self, shape, may_be_scalar=True):
-        if may_be_scalar and self.random.random() < 0.15:
-            return self.one_of("0", "1", "2", "3")
+    def part(self, name):
+        """A view of most of an array."""
+        shape = [max(each - self.one_of(0, 0, 1, 2), 1) for each in self.model[name].shape]
+        turned = self.shuffled(shape) if self.chance(0.2) else shape
+        return self.cut(turned[self.chance(0.2) and len(shape) > 1 :], name, may_broadcast=False)
+
+    def converted(self, text, dtype):
+        """`text`, fit for `dtype`. C leaves a float beyond an integer's range undefined."""
+        if self.kind(text) == "c" and np.dtype(dtype).kind != "c":
+            text = f"xp.{self.one_of('real', 'imag')}({text})"
+        if self.kind(text) == "f" and np.dtype(dtype).kind in "iu":
+            text = f"xp.fmin(abs({text}), 100)"
+        return text
+
+    def cast(self, text, dtype):
+        is_same = self.value(text).dtype == dtype
+        return text if is_same else f"{self.converted(text, dtype)}.astype('{dtype}')"
+
+    def leaf(self, shape):
+        dtype, draw = self.one_of(*self.dtypes), self.random.random()
+        if not shape or draw < 0.08:
+            return self.one_of(self.cut(()), *(x for x in self.live if not self.model[x].ndim))
+        if draw < 0.14:
+            fill = self.scalar(np.dtype(dtype).kind.replace("u", "i"))
+            return f"xp.full([{', '.join(map(spelt, shape))}], {fill}, dtype='{dtype}')"
+        if draw < 0.2:
+            start = self.argument("o", range(4))
+            steps = f"{start}, {start}+{spelt(shape[-1])}, dtype='{self.one_of('i4', 'f4')}'"
+            return self.cast(f"xp.arange({steps})", dtype)
+        if draw < 0.28:
+            shift, axis = self.argument("r", range(-5, 6)), self.random.randrange(len(shape))
+            return f"xp.roll({self.cut(shape, may_broadcast=False)}, {shift}, {axis})"
         return self.cut(shape)
 
-    def basic_key(self, array):
-        def bound(extent):
-            return self.one_of("", "", self.random.randint(-extent - 1, extent + 1))
+    def expression(self, shape, depth=2, first=None):
+        """Something that broadcasts to `shape`. `first` is its leftmost operand."""
+        if depth == 0:
+            return first or self.leaf(shape)
+        left, draw = self.expression(shape, depth - 1, first), self.random.random()
+        if draw < 0.15:
+            return f"xp.{self.one_of(*UNARY[self.kind(left)].split())}({left})"
+        if draw < 0.22:
+            return self.cast(left, self.one_of(*self.dtypes))
+        right = self.expression(shape, self.random.randrange(depth))
+        right = self.one_of(*[right] * 4, left, *[self.scalar(self.kind(left))] * 2)
+        kind = self.kind(left, right)
+        if draw < 0.32:
+            test = self.one_of("==", "!=", *["<", ">="] * 2 * (kind != "c"))
+            return f"xp.where({left} {test} {right}, {self.leaf(shape)}, {left})"
+        left, right = self.shuffled([left, right])
+        if draw < 0.5:
+            functions = BINARY[kind].split() + ["multiply"] * 2 * (kind == "c")
+            return f"xp.{self.one_of(*functions)}({left}, {right})"
+        return f"({left} {self.one_of(*OPERATORS[kind].split())} {right})"
 
-        key = []
-        for extent in array.shape[: self.random.randint(0, array.ndim)]:
-            kind = self.random.random()
-            if kind < 0.2 and extent:
-                key.append(str(extent if self.rarely() else self.random.randrange(-extent, extent)))
-            elif kind < 0.3:
-                key.append(f"{bound(extent)}:{bound(extent)}:{self.one_of('', -1, 2, -3)}")
-            else:
-                key.append(self.stretch(extent, self.random.randint(extent // 2, extent)))
-            key += ["None"] * (self.random.random() < 0.1)
-        return ", ".join([*key, "..."])
+    def formula(self, most_depth=2):
+        """An expression with the whole shape of a live array, or of a part of one."""
+        name, _ = self.pick()
+        first = self.one_of(name, self.part(name))
+        return self.expression(self.value(first).shape, self.random.randint(0, most_depth), first)
 
-    def indices(self, extent, shape):
-        values = [self.random.randrange(-extent, extent) for _ in range(math.prod(shape))]
-        return self.one_of("{}", "xp.asarray({})").format(np.reshape(values, shape).tolist())
+    def with_tail(self, text):
+        return self.expression(self.value(text).shape, self.one_of(0, 1, 1, 2), text)
 
     def advanced_key(self, array):
-        if array.size == 0:
-            raise LeftOut
         first = self.random.randrange(array.ndim)
-        if self.random.random() < 0.4:
-            mask = self.fresh(array.shape[first : self.random.randint(first + 1, array.ndim)], "?")
-            return ", ".join([":"] * first + [mask])
-        shape = self.one_of((1,), (3,), (6,), (2, 3), (20,))
-        key = []
-        for axis, extent in enumerate(array.shape):
-            if axis == first or self.random.random() < 0.3:
-                key.append(self.indices(extent, shape if axis == first else shape[-1:]))
-            else:
-                key.append(self.one_of(":", ":", "::-1", "1:", "-1"))
+        if self.chance(0.4):
+            return ", ".join([":"] * first + [self.fresh(array.shape[first:][:2], "bool")])
+        lists = ([0, -1, 0], [-1, 1, 0], [0, 0, 0])
+        key = [self.one_of(":", "::-1", "-1", str(lists[0])) for _ in array.shape]
+        key[first] = self.one_of("{}", "xp.asarray({})").format(self.argument("j", lists))
         return ", ".join(key)
 
-    def selected(self, name, key):
-        try:
-            return self.value(f"{name}[{key}]")
-        except IndexError:
-            raise LeftOut from None
+    # Steps that write. Each gives a statement.
 
-    def result(self, call):
-        """Keep what `call` gives, or have it written to a view of a live array."""
-        if self.random.random() < 0.75 or outcome(call, self.host):
-            return self.define(call)
-        expected = np.asarray(self.value(call))
-        out = self.cut(expected.shape, may_broadcast=False)
-        target = self.value(out)
-        if (target.dtype, target.shape) != (expected.dtype, expected.shape):
-            return self.define(call)
-        # Only NumPy's ufuncs allow for an `out` that overlaps an operand.
-        return self.write(f"{call[:-1]}, out={out})", on_host=f"{out}[...] = {call}")
+    def target(self):
+        name, array = self.pick(writeable=True)
+        target = self.part(name)
+        shape = self.value(target).shape
+        first = self.cut(shape, name) if self.chance(0.5) else None
+        return target, array.dtype, self.expression(shape, self.random.randint(0, 2), first)
 
-    # Steps
+    def assign(self):
+        target, dtype, source = self.target()
+        source = self.scalar(self.kind(target)) if self.chance(0.15) else source
+        return f"{target}[...] = old({self.converted(source, dtype)})"
+
+    def update(self):
+        target, dtype, source = self.target()
+        operator = self.one_of(*OPERATORS[self.kind(target)].split())
+        target += "" if target.endswith("]") else "[...]"
+        return f"{target} {operator}= {self.cast(source, dtype)}"
+
+    def into(self):
+        target, dtype, source = self.target()
+        function = self.one_of(*BINARY[self.kind(target)].split())
+        other = self.cast(self.one_of(target, self.leaf(self.value(target).shape)), dtype)
+        return f"xp.{function}({self.cast(source, dtype)}, {other}, out={target})"
+
+    def stencil(self):
+        name, array = self.pick(writeable=True)
+        if self.chance(0.15):
+            return f"{name}[::2] += {name}[::-2]"
+        inner = [extent - 2 if symbol(extent) else extent for extent in array.shape]
+        source = self.one_of(name, self.pick()[0])
+        total = " + ".join(self.cut(inner, source) for _ in range(self.one_of(2, 3, 5)))
+        total = self.converted(self.expression(inner, 1, f"({total})"), array.dtype)
+        key = ", ".join("1:-1" if symbol(extent) else ":" for extent in array.shape)
+        return f"{name}[{key}] = old({total})"
+
+    def poke(self):
+        name, array = self.pick(writeable=True)
+        key = ", ".join(self.argument("i", (0, 1, -1) if symbol(n) else (0,)) for n in array.shape)
+        source = self.one_of(self.scalar(self.kind(name)), self.expression((), 1, self.cut(())))
+        return f"{name}[{key}] = old({self.converted(source, array.dtype)})"
+
+    def scatter(self):
+        name, array = self.pick(writeable=True)
+        key, source = self.advanced_key(array), self.cast(self.cut(()), array.dtype)
+        if self.chance(0.3) and self.kind(name) == "i":
+            return f"xp.add.at({name}, key[{key}], {source})"
+        return f"{name}[{key}] = old({self.one_of(source, f'{name}[{key}][::-1]')})"
+
+    def rebind(self):
+        name, array = self.pick(0)
+        self.laid_out.discard(name)
+        step = self.cast(self.expression(array.shape, 2, name), array.dtype)
+        return self.one_of(f"{name} = {step}", f"{name} = {step}", f"{name} += {step}")
+
+    def write(self):
+        return getattr(self, self.one_of(*WRITES))()
+
+    # Other steps
 
     def create(self):
-        shape = [self.one_of(*EXTENTS) for _ in range(self.one_of(0, 1, 1, 2, 2, 2, 2, 3, 3, 4))]
-        while math.prod(filter(None, shape)) > self.palette.most_elements:
-            shape.pop(0)
-        self.define(self.fresh(shape) + self.one_of("", "", ".T"))
+        n, m, k = MODEL.values()
+        shape = self.one_of([n], [n], *[[n, m]] * 3, [m, n], [m, m], [m, k], [k, m, n], [n, 3], [])
+        fresh = self.fresh(shape)
+        self.define(self.one_of(fresh, fresh, f"{self.fresh(shape[::-1])}.T"), is_laid_out=True)
 
-    def subscript(self):
-        name, array = self.pick()
-        self.define(f"{name}[{self.basic_key(array)}]", is_view=True)
+    def compute(self):
+        text, dtype = self.formula(3), self.one_of(*self.dtypes)
+        if self.chance(0.3):
+            text = f"{self.converted(text, dtype)}.astype('{dtype}', order='{self.one_of(*'CF')}')"
+            return self.define(text, is_laid_out=True)
+        return self.define(self.cast(text, dtype) if self.chance(0.7) else f"{text}.copy()")
 
     def view(self):
-        name, array = self.pick(1)
-        factor = self.one_of(*(n for n in (1, 2, 3, 4, 5) if array.size % n == 0 or self.rarely()))
+        name, array = self.pick()
+        extents = ", ".join(map(spelt, array.shape[::-1]))
         choices = [
+            *[self.part(name)] * 4,
+            self.cut((), name),
             f"{name}.T",
             f"xp.moveaxis({name}, {self.axis(array)}, {self.axis(array)})",
             f"xp.flip({name}, {self.axis(array)})",
             f"xp.expand_dims({name}, {self.axis(array)})",
-            f"xp.squeeze({name})",
-            f"xp.broadcast_to({name}, {(2, *(3 if n == 1 else n for n in array.shape))})",
-            f"{name}.reshape({self.one_of((factor, -1), (-1, factor), -1)})",
-            f"{name}.reshape({array.shape[::-1]}, order='{self.one_of(*'CF')}')",
-            f"diagonal({name}, {self.random.randint(-2, 2)})",
+            f"xp.broadcast_to({name}, (2, *{name}.shape))",
+            *[f"{name}.real", f"{name}.imag"] * (array.dtype.kind == "c"),
+            *[f"{name}.reshape({extents})"] * 3 * (name in self.laid_out),
+            *[f"diagonal({name})"] * 2 * (array.ndim > 1 and array.shape[0] == array.shape[1]),
         ]
-        if array.dtype.kind == "c":
-            choices += [f"{name}.real", f"{name}.imag"]
-        self.define(self.one_of(*choices), is_view=True)
+        self.define(self.one_of(*choices), is_laid_out=name in self.laid_out)
 
-    def cast(self):
-        name, _ = self.pick()
-        dtype = self.one_of(*self.palette.dtypes)
-        self.require_castable(name, dtype)
-        self.define(f"{name}.astype('{dtype}', order='{self.one_of(*'CFK')}')")
-
-    def elementwise(self):
-        name, array = self.pick()
-        function = self.one_of(*self.palette.arithmetic, self.palette.test, self.palette.unary)
-        if function == self.palette.unary:
-            self.require_exact_arithmetic(function, name, name)
-            if function == "sign" and array.dtype.kind == "c":
-                raise LeftOut
-            return self.result(f"xp.{function}({name})")
-        other = self.pick()[0] if self.rarely() else self.partner(array.shape)
-        self.require_exact_arithmetic(function, name, other)
-        return self.result(f"xp.{function}({name}, {other})")
-
-    def assign(self):
-        name, array = self.pick(writeable=not self.rarely())
-        key = self.basic_key(array)
-        source = self.partner(self.selected(name, key).shape)
-        self.require_castable(source, array.dtype)
-        self.write(f"{name}[{key}] = old({source})")
-
-    def update(self):
-        name, array = self.pick(writeable=True)
-        key = self.basic_key(array)
-        source = self.partner(self.selected(name, key).shape)
-        function, target = self.one_of(*self.palette.arithmetic), f"{name}[{key}]"
-        self.require_exact_arithmetic(function, target, source)
-        self.write(f"xp.{function}({target}, {source}, out={target})")
-
-    def require_exact_total(self, function, name, count):
-        if "prod" in function:
-            self.require_exact(lambda largest: (2 * largest) ** count, name)
-        elif "sum" in function:
-            self.require_exact(lambda largest: largest * count, name)
+    def keep_or_write(self, call):
+        name, _ = self.pick(writeable=True)
+        result = self.value(call)
+        out = self.cut(result.shape, name, may_broadcast=False)
+        if result.ndim and result.dtype == self.value(out).dtype and self.chance(0.3):
+            return f"{call[:-1]}, out={out})"
+        return self.define(self.with_tail(call))
 
     def reduce(self):
-        name, array = self.pick(1)
-        function = self.one_of(*self.palette.reductions)
-        axis = self.one_of(None, self.axis(array), self.axis(array))
-        if not function.startswith("arg") and self.random.random() < 0.3:
-            axis = tuple(self.random.sample(range(array.ndim), self.random.randint(0, array.ndim)))
-        self.require_exact_total(function, name, array.size)
-        self.result(f"xp.{function}({name}, axis={axis}, keepdims={self.one_of(False, True)})")
-
-    def scan(self):
-        name, array = self.pick(1)
-        function = "cumprod" if "prod" in self.palette.reductions else "cumsum"
-        self.require_exact_total(function, name, array.size)
-        self.result(f"xp.{function}({name}, axis={self.one_of(None, *[self.axis(array)] * 3)})")
+        text = self.formula()
+        array, function = self.value(text), self.one_of(*REDUCTIONS.split())
+        function = "sum" if array.dtype.kind == "c" else function
+        if self.chance(0.15):
+            function = "cumprod" if function == "prod" else "cumsum"
+            return self.keep_or_write(f"xp.{function}({text}, axis={self.axis(array)})")
+        pairs = [(0, -1)] * (array.ndim > 1 and not function.startswith("arg"))
+        axis = self.one_of(None, self.axis(array), self.axis(array), *pairs)
+        call = f"xp.{function}({text}, axis={axis}, keepdims={self.chance(0.4)})"
+        return self.define(call) if function == "count_nonzero" else self.keep_or_write(call)
 
     def product(self):
-        name, array = self.pick(1)
-        depth, width = array.shape[-1] + self.rarely(), self.one_of(1, 2, 3, 5, 17)
-        shape = self.one_of((depth,), (depth, width), (*array.shape[:-2], depth, width))
-        other = self.cut(shape, may_broadcast=False)
-        self.require_exact(lambda a, b: 2 * a * b * depth, name, other)
-        self.result(f"xp.matmul({name}, {other})")
-
-    def gather(self):
-        name, array = self.pick(1)
-        self.define(f"{name}[{self.advanced_key(array)}]")
-
-    def scatter(self):
-        name, array = self.pick(1, writeable=True)
-        key = self.advanced_key(array)
-        chosen = self.selected(name, key)
-        source = self.partner(chosen.shape)
-        if self.random.random() < 0.7:
-            self.require_castable(source, array.dtype)
-            return self.write(f"{name}[{key}] = old({source})")
-        values = np.asarray(self.value(source))
-        if values.dtype != array.dtype:
-            raise LeftOut
-        self.require_exact(lambda a, b: a + b * chosen.size, name, source)
-        spread = f"xp.broadcast_to({source}, {chosen.shape})"  # NumPy 2.4 reads past shorter values
-        return self.write(f"xp.add.at({name}, key[{key}], old({spread}))")
-
-    def join(self):
-        name, array = self.pick(1)
-        axis = self.random.randrange(array.ndim)
-        shape = [self.one_of(0, 1, 3) if at == axis else n for at, n in enumerate(array.shape)]
-        shape[0] += self.rarely()
-        longer, alike = self.cut(shape, False), self.cut(array.shape, False)
-        self.result(
-            self.one_of(
-                f"xp.concatenate([{name}, {longer}, {name}], axis={axis})",
-                f"xp.stack([{alike}, {name}], axis={self.axis(array)})",
-            )
-        )
+        left = self.formula(1)
+        depth = self.value(left).shape[-1]
+        right = self.cut(self.one_of([depth], [depth, MODEL["m"]], [depth, 3]), may_broadcast=False)
+        return self.keep_or_write(f"xp.matmul({left}, {right})")
 
     def rearrange(self):
-        name, array = self.pick(1)
+        text = self.formula(1)
+        array = self.value(text)
+        axis, widths = self.axis(array), self.one_of(1, (0, 1), (2, 0))
+        mode = self.one_of("'edge'", "'wrap'", "'reflect'", "'constant'")
+        mode = self.one_of(mode, f"constant_values={self.scalar(self.kind(text))}")
+        edge = f"{self.cut(array.shape, may_broadcast=False)}[:1]"
         choices = [
-            f"xp.roll({name}, {self.random.randint(-9, 9)}, {self.axis(array)})",
-            f"xp.repeat({name}, {self.one_of(0, 1, 2)}, axis={self.axis(array)})",
-            f"xp.tile({name}, {self.one_of(2, (2, 1))})",
+            *[f"xp.pad({text}, {widths}, {mode})"] * 4,
+            *[f"xp.roll({text}, {self.argument('r', range(-9, 10))}, {axis})"] * 2,
+            f"xp.roll({text}, {self.argument('r', range(-9, 10))})",
+            f"xp.concatenate([{edge}, {text}])",
+            f"xp.stack([{text}, {self.cut(array.shape, may_broadcast=False)}], axis={axis})",
+            *[f"xp.sort({text}, axis={axis})"] * (array.dtype.kind != "c"),
         ]
-        if array.dtype.kind != "c":
-            choices.append(f"xp.sort({name}, axis={self.axis(array)})")
-        self.define(self.one_of(*choices))
+        self.define(self.with_tail(self.one_of(*choices)))
 
-    def fused(self):
-        name, array = self.pick(1, writeable=True)
-        other = self.partner(array.shape, may_be_scalar=False)
-        if self.value(other).dtype != array.dtype:
-            raise LeftOut
-        self.require_exact(lambda a, b: 8 * a * b * array.shape[-1], name, other)
-        self.define(f"{self.palette.body}({name}, {other})")
-        self.compare(self.live)
+    def gather(self):
+        """These extents follow no argument, so the results are only read."""
+        text = self.formula(1)
+        choices = [
+            *[f"{text}[{self.advanced_key(self.value(text))}]"] * 3,
+            f"{text}.reshape(-1, order='{self.one_of(*'CF')}')[1::3]",
+            self.one_of(f"xp.repeat({text}, 2, axis=0)", f"xp.tile({text}, 2)"),
+        ]
+        return f"see({self.one_of(*choices)})"
 
+    def drop(self):
+        name, _ = self.pick(0)
+        self.live.remove(name)
+        return self.one_of(f"del {name}", f"del {name}", f"{name} + {name}\ndel {name}")
 
-STEPS = (
-    "create subscript subscript view view cast elementwise elementwise assign assign update update "
-    "reduce reduce scan product gather scatter join rearrange fused"
-).split()
+    def read(self):
+        choices = self.pick(0)[0], f"{self.cut(())}.item()", f"list({self.pick()[0]}[:3])[-1]"
+        return f"see({self.one_of(*choices)})"
+
+    def loop(self):
+        body = [self.one_of(self.write, self.rebind)() for _ in range(self.one_of(1, 2, 3))]
+        body += [self.read()] * self.chance(0.3)
+        return block(f"for turn in range({self.argument('t', (1, 2, 3, 5, 9))})", *body)
+
+    def triangle(self):
+        """A loop whose slices change length."""
+        name, array = self.pick(writeable=True)
+        other = self.cast(self.cut(array.shape, may_broadcast=False), array.dtype)
+        total = self.converted(f"xp.sum({name}[:1] + {other}[:1], axis=0)", array.dtype)
+        body = self.one_of(
+            f"{name}[t:] += {other}[:-t]",
+            f"{name}[:t] = old({name}[-t:] + {other}[t])",
+            f"{name}[t] = old({total.replace('[:1]', '[:t]')})",
+        )
+        return block(f"for t in range(1, min(len({name}), 7))", body)
+
+    def branch(self):
+        test = self.cast(self.formula(1), "float32")
+        return block(f"if xp.sum({test}) < {self.scalar('f')}", self.write())
+
+    def threads(self):
+        """Threads that run at once write to different places, so there is one right result."""
+        name, _ = self.pick(writeable=True)
+        if self.chance(0.4):
+            call = "together(lambda: {}, lambda: ready({}))"
+            return self.define(self.formula(), self.formula(), call=call)
+        halves = [f"{name}[{key}]" for key in (":2", "2:")]
+        halves = [f"{half} += {self.scalar(self.kind(name))}\nready({half})" for half in halves]
+        jobs = self.one_of([self.write()], halves)
+        definitions = [block(f"def job{at}()", job) for at, job in enumerate(jobs)]
+        return "\n".join([*definitions, f"together({', '.join(['job0', 'job1'][: len(jobs)])})"])
+
+    def scarce(self):
+        call = f"scarce({self.argument('f', (0, 0, 1, 2, 3))}, lambda: {{}})"
+        if self.chance(0.3):
+            return self.define(self.formula(), call=call)
+        choices = f"ready({self.pick(0)[0]})", f"ready({self.formula()})", self.into()
+        return f"see({call.format(self.one_of(*choices))})"
+
+    def mistake(self):
+        name, array = self.pick()
+        wrong = self.one_of(
+            f"{name} + xp.ones({name}.shape[-1] + 2)",
+            f"{name}[len({name})] = 1",
+            f"{name}[...] = xp.ones({name}.shape[-1] + 2)",
+            f"xp.sum({name} + {name}, axis={array.ndim})",
+            f"xp.add({name}, 1j, out={name})",
+            f"xp.broadcast_to({name}, {name}.shape)[0] = 1",
+        )
+        return block("with refused()", wrong)

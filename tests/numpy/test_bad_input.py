@@ -9,7 +9,6 @@ from operator import attrgetter
 import numpy as np
 import pytest
 from numpy.exceptions import AxisError
-from program_generator import kind_of
 
 import portable_tensor as pt
 from portable_tensor._core.scalar_ops import SCALAR_OPS
@@ -74,6 +73,12 @@ def operands_of(call):
 
 def changed(call, **keywords):
     return dataclasses.replace(call, keywords=call.keywords | keywords)
+
+
+def kind_of(error):
+    """The public class of an error. NumPy raises private subclasses of some."""
+    classes = type(error).__mro__
+    return next(each for each in classes if each.__module__ in ("builtins", "numpy.exceptions"))
 
 
 def numpy_error(call, values):
