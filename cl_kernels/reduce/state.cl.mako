@@ -1,4 +1,4 @@
-## What both forms of a reduction share. `recipe` is a `Recipe` of `_plans/reduce/plan.py`.
+## What both forms of a reduction share. `recipe` is a `Recipe` of `_plans/reduce/recipes.py`.
 ##
 ## A state is one variable per field: a value, and for argmin and argmax its position. Elements
 ## are combined in short blocks, and blocks into a total. A float sum also keeps what each
@@ -88,6 +88,7 @@ ${lib.helper("memory", "spread", lib.type(recipe.state_dtypes[field], lanes))}(n
 </%def>
 
 ## Writes the outputs from the state `names`. `further` is added to each output's offset.
+## `outputs` ends with any sides: tensors that the finish reads at the output's own place.
 <%def name="write(recipe, lanes, names, outputs, scalars, valid, further='0')" filter="trim">
 <%
     def offset(x):
@@ -96,8 +97,9 @@ ${lib.helper("memory", "spread", lib.type(recipe.state_dtypes[field], lanes))}(n
     def stride(x):
         return x.name + "_lane_stride"
 
-    extra = [*outputs[: recipe.reads_output], *scalars[len(names):]]
+    written = [x for x in outputs if x.is_written]
+    extra = [*outputs[: recipe.reads_output], *outputs[len(written):], *scalars[len(names):]]
     inputs = names + [capture(io.read, x, lanes, offset(x), stride(x), valid) for x in extra]
 %>
-    ${io.compute(recipe.finish, lanes, inputs, outputs, offset, stride, valid)}
+    ${io.compute(recipe.finish, lanes, inputs, written, offset, stride, valid)}
 </%def>

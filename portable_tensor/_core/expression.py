@@ -68,20 +68,3 @@ def conversion(source: DType, *targets: DType) -> Expression:
     for target in targets:
         value = builder.cast(value, target)
     return builder.finish(value)
-
-
-def substituted(outer: Expression, inner: Expression) -> Expression:
-    """`outer` with the result of `inner` as its first argument. Inner's arguments come first."""
-    builder = Builder([*inner.arguments, *outer.arguments[1:]])
-
-    def replay(expression: Expression, arguments: Sequence[int]) -> list[int]:
-        values = list(arguments)
-        for operation, operands, dtype in expression.steps:
-            values.append(
-                builder.apply(operation, *(values[each] for each in operands), dtype=dtype)
-            )
-        return [values[result] for result in expression.results]
-
-    own = len(inner.arguments)
-    first = replay(inner, builder.arguments[:own])
-    return builder.finish(*replay(outer, [*first, *builder.arguments[own:]]))

@@ -82,7 +82,7 @@ class Layout(NamedTuple):
         if added < 0 or any(old not in (1, new) for old, new in zip(self.shape, shape[added:])):
             raise ValueError(f"could not broadcast from shape {self.shape} into shape {shape}")
         kept = (0 if extent == 1 else stride for extent, stride in zip(self.shape, self.strides))
-        return self._replace(shape=shape, strides=(0,) * added + tuple(kept))
+        return Layout(shape, (0,) * added + tuple(kept), self.dtype, self.alignment)
 
 
 def alignment_of(offset: int) -> int:
@@ -225,7 +225,7 @@ def reinterpreted(layout: Layout, dtype: DType) -> Layout:
 class _Addresses:
     """Lets NumPy reason about a layout's addresses. They are never read."""
 
-    _BASE = 1 << 12  # NumPy takes address 0 for "no data"
+    _BASE = 1 << 48  # leaves room for offsets below it
 
     def __init__(self, layout: Layout, offset: int) -> None:
         self.__array_interface__ = {
@@ -239,8 +239,12 @@ class _Addresses:
 
 def overlap(first: Layout, first_offset: int, second: Layout, second_offset: int) -> bool:
     """Whether two views of one buffer may share a byte. True when it is too hard to tell."""
-    views = (
-        np.asarray(_Addresses(first, first_offset)),
-        np.asarray(_Addresses(second, second_offset)),
-    )
+    (low, high), (other_low, other_high) = first.byte_range(), second.byte_range()
+    shift = second_offset - first_offset
+    return low < other_high + shift and other_low + shift < high and _meet(first, second, shift)
+
+
+@remembered
+def _meet(first: Layout, second: Layout, shift: int) -> bool:
+    views = np.asarray(_Addresses(first, 0)), np.asarray(_Addresses(second, shift))
     return np.may_share_memory(*views, max_work=1000)  # type: ignore[arg-type]

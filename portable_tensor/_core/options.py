@@ -2,6 +2,7 @@
 
 import dataclasses
 import operator
+import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -31,7 +32,8 @@ class Options(NamedTuple):
     always_packs: bool = False
 
 
-_current: ContextVar[Options] = ContextVar("options", default=Options())  # noqa: B039 (immutable)
+_DEFAULT = Options(fuse=os.environ.get("PORTABLE_TENSOR_FUSE", "").strip() != "0")
+_current: ContextVar[Options] = ContextVar("options", default=_DEFAULT)
 current_options = _current.get
 
 
@@ -54,7 +56,7 @@ def options(
     implicit_download: with False, `np.asarray(x)` raises; `x.numpy()` still works.
     matmul_precision: the least precision that float32 products may use: "highest" (true
         float32), "tf32x3" or "tf32".
-    fuse: with False, functions under `pt.fuse` run one operation at a time, for debugging.
+    fuse: with False, each operation is launched at its call, in a kernel of its own.
     """
     changes: dict[str, Any] = {
         "index_dtype": index_dtype,

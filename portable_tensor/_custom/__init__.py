@@ -1,6 +1,6 @@
 """Kernels from users' code: fused functions, functions over coordinates, and templates."""
 
-from .._numpy.fusion.fuse import fuse
+from .._engine.fuse import fuse
 from .boundaries import boundary
 from .coordinates import for_each
 from .kernel import Kernel

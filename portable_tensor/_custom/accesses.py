@@ -18,9 +18,9 @@ import numpy as np
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Layout, overlap
-from .._numpy.fusion.graph import Node, are_alike, in_order
 from .._plans.common.operands import element_strides
 from .boundaries import Boundary, as_indices, folded
+from .graph import Node, are_alike, in_order
 from .traced import Affine, Space, Traced
 from .updates import Update, commute
 

@@ -11,13 +11,11 @@ from .._core.expression import Expression
 from .._core.host_arrays import require_plain
 from .._core.layout import Layout, Shape, ShapeLike, as_shape
 from .._core.options import current_options
-from .._core.tracing import active_trace
 from .._numpy.arrays.creation import zeros
 from .._numpy.base.apply import NEGATIVE_POWER
 from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
 from .._numpy.base.copies import aligned, as_tensor, assign, copy
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.fusion.graph import Node, lowered
 from .._plans.common.operands import Position, Table
 from .._plans.map.plan import plan_map
 from .._runtime.device import Device
@@ -25,6 +23,7 @@ from .accesses import FLAG, Accesses, Pointer, Target, TracedArray, View
 from .boundaries import Boundary
 from .collisions import accumulate, collide
 from .fingerprints import Changeable, fingerprint
+from .graph import Node, lowered
 from .on_host import run_on_host
 from .traced import Space
 from .updates import collision
@@ -147,13 +146,9 @@ def _program(
     stand_ins = [
         TracedArray(accesses, x.array, x) if isinstance(x, Boundary) else x for x in described
     ]
-    token = active_trace.set(None)  # an enclosing fused function has no part in this
-    try:
-        function(accesses.space.coordinates(), *stand_ins)
-        accumulated, checked = accesses.contested()
-        stores, scatters = accesses.results()
-    finally:
-        active_trace.reset(token)
+    function(accesses.space.coordinates(), *stand_ins)
+    accumulated, checked = accesses.contested()
+    stores, scatters = accesses.results()
     program = _lowered(stores, accumulated, scatters)
     if checked:
         program = program._replace(check=_lowered([], checked, []))

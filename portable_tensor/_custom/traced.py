@@ -15,11 +15,11 @@ from .._core.layout import Shape
 from .._interop import numpy_ufuncs
 from .._numpy.base.apply import loop_types, operand_type
 from .._numpy.base.tensor import Tensor
-from .._numpy.fusion.graph import Node
 from .._numpy.map import arithmetic, logic
 from .._numpy.methods.operators import Operators
 from .._plans.common.operands import Position
 from .._runtime.device import Device
+from .graph import Node
 from .updates import Update, continued
 
 # Compilers may take minutes for this many, and Intel's crashes on a chain three times as long.

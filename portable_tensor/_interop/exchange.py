@@ -9,7 +9,6 @@ import numpy as np
 
 from .._core.host_arrays import require_plain
 from .._core.options import current_options
-from .._core.tracing import current_trace
 from .._numpy.arrays.creation import asarray
 from .._numpy.base.tensor import Tensor
 from .._runtime import selection, sharing
@@ -66,6 +65,4 @@ def from_dlpack(x: Any, /, *, device: DeviceSpec = None, copy: bool | None = Non
 
 
 def to_pyopencl(x: Tensor, queue: Any) -> Any:
-    if trace := current_trace():
-        trace.before_write(x._buffer)
-    return sharing.lend(x.device, x._buffer if x.size else None, x._offset, x._layout, queue)
+    return sharing.lend(x.device, x._export() if x.size else None, x._offset, x._layout, queue)

@@ -39,11 +39,17 @@ class _Unplaced(Tensor):
         return x
 
     def __getattr__(self, name: str) -> Any:
-        if name != "_buffer" or self._values is None:
+        if name != "_storage" or self._values is None:
             raise AttributeError(f"a tensor has no attribute {name!r}")
         self._adopt(transfers.upload(self._values, self._device))
         self._values = None
-        return self._buffer
+        return self._storage
+
+    def _view(self, *arguments: Any, **keywords: Any) -> Any:
+        plain = object.__new__(Tensor)
+        plain._adopt(self)
+        plain._device = self._device
+        return plain._view(*arguments, **keywords)
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:

@@ -12,8 +12,8 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl import _cl
 
-from .._core.tracing import current_trace
 from . import profiler
+from .deferred import Deferred
 from .devices.discovery import Found
 from .devices.settings import Quirks
 from .forking import DriverGuard
@@ -50,10 +50,8 @@ class Commands:
         self.found, self.quirks = found, quirks
         self.guard = DriverGuard()
         self.stretch_left = 1.0
-        # Launches and uploads. While it stands still, and there are no other writers such as a
-        # pyopencl array that shares a buffer, no tensor on the device has changed.
-        self.writes = 0
-        self.has_other_writers = False
+        self.launches = 0
+        self.deferred = Deferred()
         self._compute_units = found.handle.max_compute_units
         self._stretch_ends: deque[cl.Event] = deque()
         self._queued_uploads: deque[cl.Event] = deque()  # each keeps its source alive
@@ -115,19 +113,12 @@ class Commands:
         self, buffer: Buffer, offset: int, source: NDArray[np.uint8], is_call: bool = True
     ) -> None:
         """The caller may change `source` as soon as this returns."""
-        if trace := current_trace():
-            trace.before_write(buffer)
         work = Work("upload", "", source.nbytes, 0, is_call)
         if source.nbytes > _MOST_QUEUED_BYTES:
-            try:
-                self._transfer(_write_buffer, buffer, offset, source, work)
-            finally:  # afterwards, since other threads go on meanwhile
-                with self.guard.lock:
-                    self.writes += 1
+            self._transfer(_write_buffer, buffer, offset, source, work)
             return
         copy = source.tobytes()
         with self.guard.lock:
-            self.writes += 1
             event = self.enqueue(
                 lambda queue, after: _write_buffer(queue, buffer, copy, offset, after, False), work
             )

@@ -1,4 +1,4 @@
-"""PORTABLE_TENSOR_DEBUG: 1 prints each launch, 2 also each kernel's rendered source."""
+"""PORTABLE_TENSOR_DEBUG: 1 prints each launch and how tapes are cut, 2 also kernels' source."""
 
 import os
 import sys

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from contextvars import ContextVar
 
 import pyopencl as cl
@@ -59,6 +60,7 @@ class Device:
     @property
     def queue(self) -> cl.CommandQueue:
         """The in-order pyopencl queue that all work on this device goes through."""
+        self._commands.deferred.flush()
         with self._commands.guard.lock:
             return self._commands.queue
 
@@ -72,6 +74,7 @@ class Device:
 
     def synchronize(self) -> None:
         """Wait until all work queued on this device is done."""
+        self._commands.deferred.flush()
         self._commands.finish()
 
     def memory_stats(self) -> dict[str, int]:
@@ -80,6 +83,8 @@ class Device:
         that one tensor can take (`max_buffer_bytes`), and the count of buffers handed out so far
         (`allocations`).
         """
+        with contextlib.suppress(MemoryError):  # a full device is just when the figures help
+            self._commands.deferred.flush()
         return self._memory.stats()
 
     def set_memory_limit(self, nbytes: int | None) -> None:

@@ -13,6 +13,7 @@ from typing import Any, NamedTuple, TypeVar
 import pyopencl as cl
 
 from .._core.files import replacing
+from .deferred import flush_every_device
 
 # Events hold driver memory, so a long profile turns the oldest into plain numbers.
 _MOST_PENDING = 4096
@@ -140,10 +141,12 @@ _lock = threading.Lock()
 @contextmanager
 def listening(listener: Listener) -> Iterator[Listener]:
     listeners: list[Any] = active if isinstance(listener, Profile) else logs
+    flush_every_device()
     with _lock:
         listeners.append(listener)
     try:
         yield listener
+        flush_every_device()
     finally:
         with _lock:
             listeners.remove(listener)

@@ -100,7 +100,6 @@ def lend(device: Device, buffer: Buffer, offset: int, layout: Layout, queue: Any
             )
         if buffer is None:
             return pyopencl.array.Array(queue, layout.shape, layout.dtype)
-        commands.has_other_writers = True
         _order(queue, own)
         events = _Loans.record(commands, buffer, own, queue)
         array = pyopencl.array.Array(

@@ -2,6 +2,7 @@
 
 import math
 from typing import Any, Literal, Self, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,6 +14,7 @@ from .._core.options import Options, current_options
 from .._runtime.commands import Buffer
 from .._runtime.device import Device
 from .._runtime.memory.region import Region
+from .storage import Storage
 
 # The last two stand for NumPy's scalars, so `+=` makes a new value. A "scalar" is a result without
 # axes, and becomes an array once it is written to. An "element" is the read-only `x[i, j]`.
@@ -21,6 +23,10 @@ SCALAR_ACCESS = ("scalar", "element")
 
 _DEFAULT_OPTIONS = Options()
 _blank = object.__new__
+# Before it takes this many bytes, a device lets go of what only its deferred work holds.
+_LARGE_BYTES = 2**20
+# By their buffers' addresses. Views of one buffer share a storage, so that overlaps can be seen.
+_exported: WeakValueDictionary[int, Storage] = WeakValueDictionary()
 
 
 @remembered
@@ -35,25 +41,57 @@ def new_layout(
 class View(Region):
     """A tensor without its operations."""
 
-    __slots__ = ("__weakref__", "_access", "_device", "_layout")
+    __slots__ = ("__weakref__", "_access", "_device", "_layout", "_storage")
     _access: Access
     _device: Device
     _layout: Layout
+    _storage: Storage
+
+    @property
+    def _buffer(self) -> Buffer:
+        """Ready for a launch to read or write: any deferred work on it has been launched."""
+        storage = self._storage
+        if (tape := storage.tape) is not None:
+            tape.flush()
+        if storage.buffer is None:
+            storage.buffer = self._device._memory.allocate(storage.nbytes)
+        return storage.buffer
+
+    def _export(self) -> Buffer:
+        """The buffer, for code that will use it out of our sight."""
+        with self._device._commands.guard.lock:
+            if (buffer := self._buffer) is not None:
+                self._storage.is_exported = True
+                _exported[buffer.int_ptr] = self._storage
+        return buffer
 
     @classmethod
     def _wrap(cls, device: Device, buffer: Buffer, offset: int, layout: Layout) -> Self:
+        """A view of a buffer that other code can reach."""
         view = _blank(cls)
-        view._device, view._buffer, view._offset, view._access = device, buffer, offset, "write"
-        alignment = alignment_of(offset)
-        view._layout = layout if layout.alignment == alignment else Layout(*layout[:3], alignment)
+        view._device, view._offset, view._access = device, offset, "write"
+        view._storage = _exported.setdefault(buffer.int_ptr, Storage(buffer, None, buffer.size))
+        view._layout = layout._replace(alignment=alignment_of(offset))
+        return view
+
+    @classmethod
+    def _promise(cls, device: Device, layout: Layout, nbytes: int) -> Self:
+        """As `_allocate`, for a result that takes no memory unless somebody needs its values."""
+        if nbytes > device._memory.most_bytes:
+            raise device._memory.refusal(nbytes)
+        view = _blank(cls)
+        view._device, view._layout, view._offset, view._access = device, layout, 0, "write"
+        view._storage = Storage(None, layout, nbytes)
         return view
 
     @classmethod
     def _allocate(cls, device: Device, layout: Layout, nbytes: int) -> Self:
         """Undefined values, from what `new_layout` gave."""
+        if nbytes >= _LARGE_BYTES:
+            device._commands.deferred.release_memory(False)
         view = _blank(cls)
         view._device, view._layout, view._offset, view._access = device, layout, 0, "write"
-        view._buffer = device._memory.allocate(nbytes)
+        view._storage = Storage(device._memory.allocate(nbytes), layout, nbytes)
         return view
 
     @classmethod
@@ -89,8 +127,12 @@ class View(Region):
         return out
 
     def _view(self, layout: Layout, shift: int = 0, access: Access | None = None) -> Self:
-        """The same buffer under `layout`, starting `shift` bytes further on."""
-        view = self._wrap(self._device, self._buffer, self._offset + shift, layout)
+        """The same storage under `layout`, starting `shift` bytes further on."""
+        view = _blank(type(self))
+        view._device, view._storage = self._device, self._storage
+        view._offset = offset = self._offset + shift
+        alignment = alignment_of(offset)
+        view._layout = layout if layout.alignment == alignment else Layout(*layout[:3], alignment)
         view._access = access or self._access
         if layout.shape and view._access == "scalar":
             view._access = "write"

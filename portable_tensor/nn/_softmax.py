@@ -5,11 +5,11 @@ from numpy.lib.array_utils import normalize_axis_index
 from .._core.dtypes import DType
 from .._core.layout import order_like
 from .._core.options import current_options
+from .._engine.fuse import fuse
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output, common_device, is_same_view
 from .._numpy.base.copies import aligned, apart_from, as_tensor, astype
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.fusion.fuse import fuse
 from .._numpy.map import maths
 from .._numpy.map.arithmetic import divide, subtract
 from .._plans.nn.softmax import plan_softmax

@@ -72,8 +72,6 @@ def test_branching_points_to_where(x):
         a[index] = 1 if a[index] > 0 else 0
 
     with pytest.raises(TypeError, match="where"):
-        pt.fuse(lambda a: a if a.sum() > 0 else -a)(x)
-    with pytest.raises(TypeError, match="where"):
         pt.for_each(x.shape, branching, x)
 
 

@@ -10,7 +10,6 @@ import argparse
 import collections
 import contextlib
 import functools
-import importlib.util
 import inspect
 import itertools
 import multiprocessing
@@ -33,9 +32,7 @@ PRODUCTS = {"prod", "cumprod"}
 MATHS = {"exp", "tanh", "multiply", "divide", "sqrt"}  # but see `exact_for_floats`
 SELECTIONS = {"maximum", "minimum", "max", "min", "nanmax", "sort"}  # either zero may win a tie
 ERRORS = (np.exceptions.AxisError, TypeError, ValueError, IndexError, OverflowError)
-WAYS = ["by default", "by default, again"]
-if importlib.util.find_spec("portable_tensor._engine"):  # only it can read values under pt.fuse
-    WAYS.append("under pt.fuse")
+WAYS = ["by default", "by default, again", "under pt.fuse"]
 SEEDS_PER_STRUCTURE = 200
 
 
@@ -323,7 +320,8 @@ def test_a_bound_allows_rounding_and_little_more(name):
 
 
 def test_a_missed_overlap_is_caught(monkeypatch):
-    monkeypatch.setattr("portable_tensor._numpy.base.checks.overlap", lambda *_: False)
+    for module in ("_numpy.base.checks", "_engine.tape"):
+        monkeypatch.setattr(f"portable_tensor.{module}.overlap", lambda *_: False)
     source = "def program(new, see, **_):\n x = new([4099], 'f4', 0)\n x += x[::-1]\n see(x)"
     with pytest.raises(Disagreement, match="and not"):
         check(source)

@@ -85,7 +85,7 @@ def test_norms_of_whole_numbers_are_exact() -> None:
 def test_a_batch_takes_the_launches_of_one_matrix(function: Callable[[pt.Tensor], object]) -> None:
     counts = []
     for x in (normal(1, 4, 4), normal(10_000, 4, 4)):
-        with pt.profile() as profile:
+        with pt.options(fuse=False), pt.profile() as profile:
             function(x)
         assert profile.bytes_to_host == 0
         counts.append(profile.launches)

@@ -148,7 +148,7 @@ def test_sums_are_the_same_from_run_to_run():
 def test_operations_on_views_allocate_only_their_result(x):
     def allocations(action):
         before = x.device.memory_stats()["allocations"]
-        action()
+        _held = action()
         return x.device.memory_stats()["allocations"] - before
 
     assert allocations(lambda: x.T[::-2, None].swapaxes(0, 1)) == 0

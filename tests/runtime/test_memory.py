@@ -20,12 +20,13 @@ def test_the_limit_covers_tensors_and_cache_and_work_goes_on(reopened):
     with reopened() as device:
         device.set_memory_limit(8 * MIB)
         kept = pt.full(4 * MIB, 7, pt.uint8)
+        device.synchronize()
         pt.empty(3 * MIB, pt.uint8)
         assert held(device) == 7 * MIB
         other = pt.empty(2 * MIB, pt.uint8)
         assert held(device) == 6 * MIB
         with pytest.raises(MemoryError, match=r"4,194,304 more.* 6,291,456 .*limit of 8,388,608"):
-            kept + kept
+            (kept + kept).numpy()
         del other
         assert ((kept + kept).numpy() == 14).all()
         assert held(device) == device.memory_stats()["limit_bytes"] == 8 * MIB
@@ -48,7 +49,11 @@ def test_rounding_and_garbage_never_cause_a_refusal(reopened):
 
 def test_a_full_device_empties_the_pool_and_is_asked_once_more(reopened, monkeypatch):
     device = reopened()
-    kept, from_driver, requests = pt.arange(5, device=device), device._memory._from_driver, []
+    kept, from_driver, requests = (
+        pt.asarray(range(5), device=device),
+        device._memory._from_driver,
+        [],
+    )
 
     def small_device(size):
         requests.append(size)
@@ -111,9 +116,10 @@ def test_the_host_waits_when_it_is_far_ahead_of_the_queue(reopened):
 
     device._commands.wait = lambda block: (open_gate(), wait(block))
     cl.enqueue_barrier(device.queue, [gate])
-    for _ in range(6000):
-        x += 1
-        next(launched)
+    with pt.options(fuse=False):
+        for _ in range(6000):
+            x += 1
+            next(launched)
     open_gate()
     assert 4000 < first_wait[0] < 5200
     assert x.item() == 6000

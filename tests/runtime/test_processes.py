@@ -186,7 +186,8 @@ raise SystemExit(7)
 
 def test_the_debug_variable_shows_launches_and_then_source(python):
     launches, source = (python("-c", SUM, PORTABLE_TENSOR_DEBUG=level).stderr for level in (1, 2))
-    assert "launch multiply: map/flat" in launches
+    assert "launch multiply: map/general" in launches
+    assert "kernel of arange multiply sum: it ends there because its result is held" in launches
     assert "KERNEL(" not in launches
     assert "KERNEL(" in source
 

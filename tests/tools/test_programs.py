@@ -26,7 +26,7 @@ def test_the_photograph_example_agrees_with_numpy(python, tmp_path):
 
 def test_bench_checks_its_result_and_gives_ratios(command):
     (device,) = json.loads(command("bench", "--only", "small adds", "--json").stdout)["devices"]
-    (row,) = device["results"]
+    row, _fused = device["results"]
     assert row["correct"] is True
     peer = row["peers"]["pyopencl.array"]
     assert peer["ratio"] == peer["seconds"] / row["seconds"]

@@ -6,11 +6,13 @@ import shlex
 import sys
 from xml.etree import ElementTree
 
+import numpy as np
 import pytest
 
 import portable_tensor as pt
 from portable_tensor._core.scalar_ops import SCALAR_OPS
 from portable_tensor._runtime import processes
+from portable_tensor._runtime.deferred import Deferred
 from portable_tensor._runtime.programs.compiler import templates
 from portable_tensor._tools.cli.main import main
 from portable_tensor._tools.sweep import supervisor
@@ -90,6 +92,7 @@ def test_a_broken_kernel_is_caught(reopened, monkeypatch, case_id, right, wrong)
     broken = reopened(in_form("cpu"))
     broken._commands, broken._memory = device._commands, device._memory  # the same, used pool
     broken._programs._commands = device._commands
+    device._commands.deferred = Deferred()  # its tape has the sound kernels
     outcome = run_case(case, broken)
     assert outcome.status == "failed"
     assert "the worst is at" in outcome.message
@@ -125,13 +128,13 @@ def test_a_dying_driver_is_one_failed_row(monkeypatch, capsys, tmp_path, fault, 
 )
 def test_a_kernel_beyond_the_imposed_limits_fails_its_case(reopened, limit, words):
     device = reopened(in_form("gpu") + "map.group_size = 256\nlimits.group_size = 256")
-    x = pt.zeros((64, 64), pt.float32, device=device)
+    x = pt.asarray(np.zeros((512, 512), pt.float32), device=device)
     settings = device._settings
     lowered = dataclasses.replace(settings, limits=dataclasses.replace(settings.limits, **limit))
     device._settings = lowered  # for the audit, but not for the planner
     with pytest.raises(Mismatch, match=f"map/tiled takes .*{words}"), audited(device):
         device._settings = settings
-        x.T.copy("C")
+        x.T.copy("C").numpy()
 
 
 def test_a_simulators_complaint_fails_the_case():

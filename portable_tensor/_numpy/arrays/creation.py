@@ -11,7 +11,7 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.host_arrays import host_array
-from ..._core.layout import Layout, ShapeLike, as_shape, axis_order, dense_layout, order_like
+from ..._core.layout import Layout, Shape, ShapeLike, as_shape, axis_order, dense_layout, order_like
 from ..._plans.common.operands import Position
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime import selection, sharing
@@ -19,7 +19,7 @@ from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
 from ..base.copies import as_array, astype, fill, has_order
 from ..base.expressions import run_map
-from ..base.tensor import Tensor, new_tensor, wrap
+from ..base.tensor import Tensor, new_result, new_tensor, wrap
 from ..base.transfers import upload
 from .joins import stack
 
@@ -171,9 +171,19 @@ def empty(
     return new_tensor(target, shape, _chosen(target, dtype, float), axis_order(order, len(shape)))
 
 
+def _result(
+    shape: ShapeLike, dtype: DTypeLike | None, device: DeviceSpec, order: str = "C"
+) -> Tensor:
+    """As `empty`, for the output of work that the engine may fuse away."""
+    target, shape = selection.device(device), as_shape(shape)
+    return new_result(target, shape, _chosen(target, dtype, float), axis_order(order, len(shape)))
+
+
 def _zeroed(fresh: Tensor) -> Tensor:
-    """Clears the whole allocation, so the layout and dtype do not matter."""
-    nbytes = fresh._layout.byte_range()[1]
+    if not fresh.dtype.names:
+        fill(fresh, fresh.dtype.type(0))
+        return fresh
+    nbytes = fresh._layout.byte_range()[1]  # the whole allocation, so the fields do not matter
     word = dtypes.unsigned_of_size(math.gcd(nbytes, 4))
     fill(fresh._view(Layout((nbytes // word.itemsize,), (word.itemsize,), word)), word.type(0))
     return fresh
@@ -188,14 +198,14 @@ def zeros(
     shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "C"
 ) -> Tensor:
     """Return a tensor of zeros."""
-    return _zeroed(empty(shape, dtype, device=device, order=order))
+    return _zeroed(_result(shape, dtype, device, order))
 
 
 def ones(
     shape: ShapeLike, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "C"
 ) -> Tensor:
     """Return a tensor of ones."""
-    return _filled(empty(shape, dtype, device=device, order=order), 1)
+    return _filled(_result(shape, dtype, device, order), 1)
 
 
 def full(
@@ -213,27 +223,33 @@ def full(
         own_dtype = np.asarray(fill_value).dtype
     target = selection.device(device)
     dtype = _chosen(target, dtype, own_dtype)
-    return _filled(empty(shape, dtype, device=target, order=order), fill_value)
+    return _filled(_result(shape, dtype, target, order), fill_value)
 
 
 def empty_like(
     x: Any, /, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "K"
 ) -> Tensor:
     """Return a tensor of undefined values with the shape, dtype, order and device of `x`."""
+    return new_tensor(*_like(x, dtype, device, order))
+
+
+def _like(
+    x: Any, dtype: DTypeLike | None, device: DeviceSpec, order: str
+) -> tuple[Device, Shape, DType, Shape]:
     if isinstance(x, Tensor):
         target, layout = x.device if device is None else selection.device(device), x._layout
     else:
         target, host = selection.device(device), np.asarray(x)
         layout = Layout(host.shape, host.strides, host.dtype)
     dtype = _chosen(target, dtype, layout.dtype)
-    return new_tensor(target, layout.shape, dtype, order_like(layout, order))
+    return target, layout.shape, dtype, order_like(layout, order)
 
 
 def zeros_like(
     x: Any, /, dtype: DTypeLike | None = None, *, device: DeviceSpec = None, order: str = "K"
 ) -> Tensor:
     """Return zeros with the shape, dtype, order and device of `x`."""
-    return _zeroed(empty_like(x, dtype, device=device, order=order))
+    return _zeroed(new_result(*_like(x, dtype, device, order)))
 
 
 def ones_like(
@@ -253,7 +269,7 @@ def full_like(
     order: str = "K",
 ) -> Tensor:
     """Return `fill_value` with the shape, dtype, order and device of `x`."""
-    return _filled(empty_like(x, dtype, device=device, order=order), fill_value)
+    return _filled(new_result(*_like(x, dtype, device, order)), fill_value)
 
 
 def _number(value: Any) -> Any:
@@ -283,7 +299,7 @@ def arange(
     dtypes.require_numeric(dtype, "arange")
     if dtype.kind == "b" and count > 2:
         raise TypeError("arange gives at most two bools")
-    result = empty(count, dtype, device=target, order=order)
+    result = _result(count, dtype, target, order)
     if count:
         # As NumPy does, take the step from the first two values in their own dtype.
         working = dtypes.int8 if dtype.kind == "b" else accumulator_for(dtype)
@@ -310,7 +326,7 @@ def linspace(
     start, stop, num = _number(start), _number(stop), operator.index(num)
     target = selection.device(device)
     working = _chosen(target, None, np.result_type(float, start, stop))
-    result = empty(num, _chosen(target, dtype, working), device=target, order=order)
+    result = _result(num, _chosen(target, dtype, working), target, order)
     dtypes.require_numeric(result.dtype, "linspace")
     position = dtypes.position_dtype(num)
     build = Builder([position, position, working, working, working])
@@ -353,9 +369,7 @@ def eye(
     order: str = "C",
 ) -> Tensor:
     """Return a matrix with ones on diagonal `k`, which is above the main one if positive."""
-    result = empty(
-        (n_rows, n_rows if n_cols is None else n_cols), dtype, device=device, order=order
-    )
+    result = _result((n_rows, n_rows if n_cols is None else n_cols), dtype, device, order)
     dtypes.require_numeric(result.dtype, "eye")
     rows, columns = result.shape
     position = dtypes.position_dtype(rows + columns)

@@ -58,7 +58,7 @@ class Mirror:
 
     def _still_shared(self) -> SharedBuffer | None:
         """`tensor.reset` and `copy_from` give the tensor other storage."""
-        is_shared = self._tensor is not None and self._tensor._buffer is self._shared
+        is_shared = self._tensor is not None and self._tensor._storage.buffer is self._shared
         return self._shared if is_shared else None
 
     @property

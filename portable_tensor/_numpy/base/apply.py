@@ -1,7 +1,6 @@
 """Applies a row of the scalar table to tensors, arrays and scalars."""
 
 import math
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -15,14 +14,14 @@ from ..._core.layout import Layout, broadcast_shapes, shared_axis_order
 from ..._core.options import Options, current_options
 from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
 from ..._core.special_ops import OPERATIONS
-from ..._core.tracing import current_trace
+from ..._engine.rows import Operation, operation_of
+from ..._engine.tape import tape_of
 from ..._plans.common.operands import cached_plan
-from ..._plans.map.plan import plan_map
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
 from .checks import common_device, is_same_view, require_writeable, shares_memory
 from .copies import aligned, as_tensor, copy, through_aligned
-from .tensor import Tensor, allocate
+from .tensor import Tensor, promise
 
 Operand: TypeAlias = Tensor | ArrayLike
 
@@ -38,11 +37,11 @@ _CHEAP_POWERS = {2: "square", 0.5: "power_of_half", -1: "reciprocal"}
 NEGATIVE_POWER = "integers to negative integer powers are not allowed"
 
 
-class _Plan(NamedTuple):
-    launch: Callable[..., None] | None
+class _Call(NamedTuple):
+    operation: Operation | None  # None if the result is empty
+    converters: tuple[tuple[int, Callable[[Any], Any]], ...]  # give scalars their kernel's types
     layout: Layout
     nbytes: int
-    converters: tuple[Callable[[Any], Any], ...]  # give each scalar its kernel's type
 
 
 def apply(
@@ -53,54 +52,54 @@ def apply(
         if name == "pow":
             return _apply_power(operands[0], operands[1], out)
         power = ""
-    if (trace := current_trace()) and (
-        result := trace.apply(name, operands, out, power)
-    ) is not None:
-        return result
     device = None
     if out is not None:
         require_writeable(out)
         device = out._device
-    signature: list[Layout | OperandType] = []
-    tensors, scalars = [], []
+    signature: tuple[Layout | OperandType, ...] = ()
+    arguments = []
     for x in operands:
         if type(x) is Tensor:
             if x._device is not device:
                 device = x._device if device is None else common_device((*operands, out))
-            if out is not None and not is_same_view(x, out) and shares_memory(x, out):
+            if (
+                out is not None
+                and x is not out
+                and shares_memory(x, out)
+                and not is_same_view(x, out)
+            ):
                 x = copy(x)
-            signature.append(x._layout)
-            tensors.append(x)
+            signature += (x._layout,)
         elif type(x) in _SCALAR_TYPES:
-            signature.append(_SCALAR_TYPES[type(x)])
-            scalars.append(x)
+            signature += (_SCALAR_TYPES[type(x)],)
         else:
             return _apply_to_others(name, operands, out, power)
+        arguments.append(x)
 
-    device = device or common_device(())
-    out_layout = None if out is None else out._layout
-    plan = _plan(device, current_options(), name, power, out_layout, *signature)
-    if plan is None:
+    device, options = device or common_device(()), current_options()
+    call = _call(device, options, name, power, None if out is None else out._layout, signature)
+    if call is None:
         operands = [aligned(x) if isinstance(x, Tensor) else x for x in operands]
         if out is None:
             return apply(name, operands, None, power)
         return through_aligned(out, lambda target: apply(name, operands, target, power))
-    launch, layout, nbytes, converters = plan
-    if scalars:
-        try:
-            scalars = list(map(operator.call, converters, scalars))
-        except OverflowError:
-            if name not in COMPARISONS or not tensors or tensors[0].dtype.kind not in "biu":
-                raise
-            # An integer beyond the tensor's range compares with every element as infinity does.
-            beyond = np.float32(math.inf if scalars[0] > 0 else -math.inf)
-            return apply(name, [x if isinstance(x, Tensor) else beyond for x in operands], out)
+    operation, converters, layout, nbytes = call
+    try:
+        for place, convert in converters:
+            arguments[place] = convert(arguments[place])
+    except OverflowError:
+        tensors = [x for x in operands if isinstance(x, Tensor)]
+        if name not in COMPARISONS or not tensors or tensors[0].dtype.kind not in "biu":
+            raise
+        # An integer beyond the tensor's range compares with every element as infinity does.
+        beyond = np.float32(math.inf if arguments[place] > 0 else -math.inf)
+        return apply(name, [x if isinstance(x, Tensor) else beyond for x in operands], out)
     if out is None:
-        out = allocate(device, layout, nbytes)
+        out = promise(device, layout, nbytes)
         if not layout.shape and name != "where":
             out._access = "scalar"
-    if launch:
-        launch([out, *tensors], scalars)
+    if operation:
+        tape_of(device).record(options, operation, arguments[:1] if power else arguments, out)
     return out
 
 
@@ -122,10 +121,6 @@ def uploaded(operands: Sequence[Any], out: Tensor | None) -> list[Any]:
     return [
         x if type(x) in _SCALAR_TYPES or is_traced(x) else as_tensor(x, device) for x in operands
     ]
-
-
-def signature_of(x: Any) -> Layout | OperandType:
-    return x._layout if isinstance(x, Tensor) else _SCALAR_TYPES[type(x)]
 
 
 def operand_type(x: Any, device: Device) -> OperandType:
@@ -161,48 +156,52 @@ def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
 
 
 @cached_plan
-def resolve(
-    device: Device,
-    options: Options,
-    name: str,
-    out: Layout | None,
-    *signature: Layout | OperandType,
-) -> tuple[list[DType], DType, Layout, int]:
-    """The operands' dtypes in the kernel, the result's, and the output's layout and new bytes."""
-    layouts = [x for x in signature if isinstance(x, Layout)]
-    types = [x.dtype if isinstance(x, Layout) else _implied(x, device) for x in signature]
-    *loop_dtypes, result_dtype = loop_types(device, name, types)
-    shape = broadcast_shapes(*(layout.shape for layout in layouts))
-    if out is None:
-        order = shared_axis_order((x.broadcast(shape) for x in layouts), len(shape))
-        return loop_dtypes, result_dtype, *new_layout(options, shape, result_dtype, order)
-    dtypes.require_castable(result_dtype, out.dtype, name)
-    if broadcast_shapes(shape, out.shape) != out.shape:
-        raise ValueError(f"{name} gives shape {shape}, but `out` has shape {out.shape}")
-    return loop_dtypes, result_dtype, out, 0
-
-
-@cached_plan
-def _plan(
+def _call(
     device: Device,
     options: Options,
     name: str,
     power: str,
     out: Layout | None,
-    *signature: Layout | OperandType,
-) -> _Plan | None:
+    signature: tuple[Layout | OperandType, ...],
+) -> _Call | None:
     """None if a tensor must be aligned first."""
-    loop_dtypes, result_dtype, out, nbytes = resolve(device, options, name, out, *signature)
-    if not all(x.is_aligned for x in (out, *signature) if isinstance(x, Layout)):
+    layouts = [x for x in signature if type(x) is Layout]
+    types: Any = tuple([(x.dtype, True) if type(x) is Layout else (x, False) for x in signature])
+    out_dtype = None if out is None else out.dtype
+    operation, converters = _operation(device, name, power, out_dtype, types)
+    shapes = {x.shape for x in layouts} - {()}
+    shape = (
+        broadcast_shapes(*(x.shape for x in layouts)) if len(shapes) > 1 else next(iter(shapes), ())
+    )
+    nbytes = 0
+    if out is None:
+        order = None
+        if len(shape) > 1:
+            order = shared_axis_order((x.broadcast(shape) for x in layouts), len(shape))
+        out, nbytes = new_layout(options, shape, operation.expression.result_dtypes[0], order)
+    elif shape != out.shape and broadcast_shapes(shape, out.shape) != out.shape:
+        raise ValueError(f"{name} gives shape {shape}, but `out` has shape {out.shape}")
+    if not all(x.is_aligned for x in (out, *layouts)):
         return None
-    used = list(zip(signature, loop_dtypes))[: 1 if power else None]
-    sources = tuple(x.broadcast(out.shape) if isinstance(x, Layout) else None for x, _ in used)
-    build = Builder(x.dtype if isinstance(x, Layout) else dtype for x, dtype in used)
+    return _Call(None if 0 in out.shape else operation, converters, out, nbytes)
+
+
+@cached_plan
+def _operation(
+    device: Device,
+    name: str,
+    power: str,
+    out_dtype: DType | None,
+    operands: tuple[tuple[OperandType, bool], ...],  # each with whether it is a tensor
+) -> tuple[Operation, tuple[tuple[int, Callable[[Any], Any]], ...]]:
+    types = [x if is_tensor else _implied(x, device) for x, is_tensor in operands]
+    *loop_dtypes, result_dtype = loop_types(device, name, types)
+    if out_dtype is not None:
+        dtypes.require_castable(result_dtype, out_dtype, name)
+    used = list(zip(operands, loop_dtypes))[: 1 if power else None]
+    build = Builder(np.dtype(x) if is_tensor else dtype for (x, is_tensor), dtype in used)
     values = [build.cast(value, dtype) for value, dtype in zip(build.arguments, loop_dtypes)]
     result = build.apply(power or name, *values, dtype=result_dtype)
-    expression = build.finish(build.cast(result, out.dtype))
-    scalar_dtypes: list[DType] = [dtype for x, dtype in used if not isinstance(x, Layout)]
-    launch = plan_map(device, options, name, expression, (out,), sources)
-    # Python calls a bound method faster than it calls an object.
-    run = launch.__call__ if launch else None
-    return _Plan(run, out, nbytes, tuple(dtype.type for dtype in scalar_dtypes))
+    expression = build.finish(result if out_dtype is None else build.cast(result, out_dtype))
+    converters = [(place, dtype.type) for place, (x, dtype) in enumerate(used) if not x[1]]
+    return operation_of(name, expression), tuple(converters)

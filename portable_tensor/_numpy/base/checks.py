@@ -72,16 +72,14 @@ def require_short_loops(operation: str, device: Device, side: int) -> None:
 
 def shares_memory(x1: Tensor, x2: Tensor, /) -> bool:
     """Return whether two tensors have a byte in common. True also if that is too hard to tell."""
-    if x1._buffer is None or x2._buffer is None or x1._buffer.int_ptr != x2._buffer.int_ptr:
-        return False
-    return overlap(x1._layout, x1._offset, x2._layout, x2._offset)
+    return x1._storage is x2._storage and overlap(x1._layout, x1._offset, x2._layout, x2._offset)
 
 
 def is_same_view(x: Tensor, out: Tensor) -> bool:
     """Whether each element of `x` has just the bytes of its own element of `out`."""
     own, other = x._layout, out._layout
     return (
-        x._buffer is out._buffer
+        x._storage is out._storage
         and x._offset == out._offset
         and own[:2] == other[:2]
         and own.dtype.itemsize == other.dtype.itemsize

@@ -1,6 +1,6 @@
 """Copies and casts, and the staging that makes any operand safe for a kernel."""
 
-import math
+import functools
 import warnings
 from collections.abc import Callable
 from typing import Any, Literal
@@ -12,18 +12,16 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import conversion, identity
 from ..._core.host_arrays import host_array
-from ..._core.layout import Layout, order_like
-from ..._core.options import Options, current_options
-from ..._core.tracing import current_trace
-from ..._plans.common.operands import cached_plan
-from ..._plans.map.plan import plan_map
+from ..._core.layout import order_like
+from ..._core.options import current_options
+from ..._engine.rows import Operation, operation_of
+from ..._plans.map.plan import plan_copy
 from ..._runtime.device import Device
-from ..._runtime.programs.launches import Launch
 from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
 from .checks import check_output, common_device, is_same_view, require_writeable, shares_memory
-from .expressions import run_map
-from .tensor import Tensor, as_result, new_tensor
+from .expressions import defer, run_map
+from .tensor import Tensor, as_result, new_result, new_tensor
 from .transfers import upload
 
 Casting = Literal["no", "equiv", "safe", "same_kind", "unsafe"]
@@ -45,6 +43,14 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
 
     `src` may overlap `dst`.
     """
+    if type(src) is Tensor is type(dst) and dst._access == "write" and src._device is dst._device:
+        target, source = dst._layout, src._layout
+        if source.dtype is target.dtype and source.shape in (target.shape, ()):  # the usual case
+            if src._storage is not dst._storage:
+                _copy_bits(dst, src, "copy")
+                return
+            if src._offset == dst._offset and source == target:  # as after `x[key] += 1`
+                return
     require_writeable(dst)
     common_device((dst, src))
     if casting != "unsafe":
@@ -72,10 +78,14 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
 
 
 def fill(out: Tensor, value: np.generic) -> None:
-    if out.itemsize <= 8:  # one kernel serves every dtype of a size
-        bits = dtypes.unsigned_of_size(out.itemsize)
-        out, value = out._view(out._layout._replace(dtype=bits)), value.view(bits)
-    run_map("fill", identity([out.dtype]), [out], [value])
+    if out.dtype == dtypes.float16:  # as a float, a NaN could lose its payload
+        out, value = out.view(np.uint16), value.view(np.uint16)
+    defer(_moving("fill", out.dtype), (value,), out)
+
+
+@functools.cache
+def _moving(name: str, dtype: DType) -> Operation:
+    return operation_of(name, identity([dtype]))
 
 
 def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
@@ -92,29 +102,16 @@ def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
     through_aligned(out, lambda target: run_map("astype", cast, [target], [aligned(source)]))
 
 
-def _copy_bits(out: Tensor, source: Tensor, operation: str) -> None:
-    if launch := plan_copy(out._device, current_options(), operation, out._layout, source._layout):
+def _copy_bits(out: Tensor, source: Tensor, name: str) -> None:
+    target, given = out._layout, source._layout
+    # A kernel tidies the bools and the float16 NaNs that it loads, unless it made them itself.
+    keeps_bits = target.dtype.char not in "?eV" or (
+        source._storage.row is not None and given == source._storage.layout
+    )
+    if keeps_bits and target.is_aligned and given.is_aligned:
+        defer(_moving(name, target.dtype), (source,), out)
+    elif launch := plan_copy(out._device, current_options(), name, target, given):
         launch((out, source))
-
-
-@cached_plan
-def plan_copy(
-    device: Device, options: Options, operation: str, out: Layout, source: Layout
-) -> Launch | None:
-    """Moves the widest words that both sides allow, so any dtype and alignment will do."""
-    itemsize = out.dtype.itemsize
-    size = math.gcd(itemsize, out.common_alignment, source.common_alignment)
-    is_whole_complex = size == 16 and out.dtype == dtypes.complex128
-    word = out.dtype if is_whole_complex else dtypes.unsigned_of_size(min(size, 8))
-
-    def as_words(x: Layout) -> Layout:
-        if word.itemsize == itemsize:
-            return x._replace(dtype=word)
-        shape, strides = (*x.shape, itemsize // word.itemsize), (*x.strides, word.itemsize)
-        return Layout(shape, strides, word, x.alignment)
-
-    outputs, sources = (as_words(out),), (as_words(source.broadcast(out.shape)),)
-    return plan_map(device, options, operation, identity([word]), outputs, sources)
 
 
 def delivered(result: Tensor, out: Tensor | None) -> Tensor:
@@ -128,7 +125,7 @@ def delivered(result: Tensor, out: Tensor | None) -> Tensor:
 
 
 def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
-    result = new_tensor(x._device, x.shape, dtype, order_like(x._layout, order))
+    result = new_result(x._device, x.shape, dtype, order_like(x._layout, order))
     assign(result, x)
     return result
 
@@ -162,10 +159,8 @@ def astype(
     if device is not None and not x._device.supports(dtype):
         x = x.to_device(device)
     if copy or x._device._required(dtype) != x.dtype or not has_order(x, order):
-        trace = current_trace() if order == "K" else None
-        deferred = trace.cast(x, x._device._required(dtype)) if trace else None
         is_scalar = x._access in SCALAR_ACCESS
-        x = converted(x, x._device._required(dtype), order) if deferred is None else deferred
+        x = converted(x, x._device._required(dtype), order)
         x = as_result(x) if is_scalar else x
     return x if device is None else x.to_device(device)
 
@@ -183,7 +178,7 @@ def apart_from(out: Tensor | None, x: Tensor) -> Tensor:
 def with_elementwise_output(operation: str, x: Tensor, out: Tensor | None) -> tuple[Tensor, Tensor]:
     """`x` in a form safe to read, and the checked or new output for a result like `x`."""
     if out is None:
-        new = new_tensor(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
+        new = new_result(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
         return aligned(x), as_result(new)
     check_output(operation, out, x.shape, x.dtype)
     return aligned(x) if is_same_view(x, out) else apart_from(out, x), out

@@ -6,6 +6,8 @@ from typing import Any
 from ..._core.expression import Expression
 from ..._core.layout import Layout
 from ..._core.options import Options, current_options
+from ..._engine.rows import Operation, operation_of
+from ..._engine.tape import tape_of
 from ..._plans.common.operands import Position, Source, cached_plan
 from ..._plans.map.plan import plan_map
 from ..._runtime.device import Device
@@ -29,10 +31,19 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[
     return tuple(sources), tensors, scalars
 
 
+def defer(operation: Operation, operands: Sequence[Any], out: Tensor) -> None:
+    """Put `out = operation(*operands)` on the device's tape."""
+    if 0 not in out._layout.shape:
+        tape_of(out._device).record(current_options(), operation, operands, out)
+
+
 def run_map(
     operation: str, expression: Expression, outputs: Sequence[Tensor], arguments: Sequence[Any]
 ) -> None:
     """Each argument is an aligned tensor that broadcasts, a Position, or a NumPy scalar."""
+    if len(outputs) == 1:
+        defer(operation_of(operation, expression), arguments, outputs[0])
+        return
     sources, tensors, scalars = split_arguments(arguments)
     layouts = tuple([out._layout for out in outputs])
     device = outputs[0]._device

@@ -6,9 +6,20 @@ from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from numpy.typing import DTypeLike
 
-from ..._core.expression import Expression
-from ..._core.layout import reinterpreted
-from ..._tensor.view import View
+from ..._core.dtypes import DType, float64
+from ..._core.layout import (
+    Shape,
+    ShapeLike,
+    as_shape,
+    axis_order,
+    reinterpreted,
+    reshaped,
+    resolve_reshape,
+)
+from ..._core.options import current_options
+from ..._runtime import selection
+from ..._runtime.device import Device
+from ..._tensor.view import SCALAR_ACCESS, View, new_layout
 
 if TYPE_CHECKING:  # so that editors see every method
     from ..._interop.protocols import Protocols
@@ -35,24 +46,38 @@ class Flags(NamedTuple):
 class Tensor(View, _Added):
     """An n-dimensional array on an OpenCL device, which behaves like NumPy's.
 
-    Create one with `pt.asarray`, `pt.zeros` and the like. Operations are queued and return at
-    once; `numpy()`, `item()` and printing wait for them.
+    Create one with `pt.asarray`, `pt.zeros` and the like. Operations are recorded and return
+    at once; `numpy()`, `item()` and printing wait for them.
     """
 
     __slots__ = ()
 
-    def __init__(self, *arguments: object, **keywords: object) -> None:
-        raise TypeError("create a tensor with pt.asarray, pt.empty, pt.zeros or pt.from_buffer")
+    def __init__(
+        self, shape: ShapeLike, dtype: DTypeLike | None = None, *, order: str = "C"
+    ) -> None:
+        """Undefined values on the current device, as from `pt.empty`."""
+        self._device = device = selection.device()
+        extents = as_shape(shape)
+        chosen = device._implied(float64) if dtype is None else device._required(dtype)
+        self._adopt(new_tensor(device, extents, chosen, axis_order(order, len(extents))))
+
+    @property
+    def shape(self) -> Shape:
+        """The length of each axis. Assigning to it reshapes in place, if that needs no copy."""
+        return self._layout.shape
+
+    @shape.setter
+    def shape(self, shape: ShapeLike) -> None:
+        layout = reshaped(self._layout, resolve_reshape(self._layout.shape, shape))
+        if layout is None or self._access in SCALAR_ACCESS:
+            raise AttributeError("this tensor cannot take that shape without a copy: use `reshape`")
+        self._layout = layout
 
     @property
     def flags(self) -> Flags:
         """`c_contiguous`, `f_contiguous` and `writeable`."""
         layout, is_writeable = self._layout, self._access in ("write", "scalar")
         return Flags(layout.is_contiguous("C"), layout.is_contiguous("F"), is_writeable)
-
-    def _unevaluated(self) -> tuple[Expression, list[Any]] | None:
-        """For a result inside a fused function: what would compute it, and from what."""
-        return None
 
     def __len__(self) -> int:
         if not self.shape:
@@ -65,16 +90,12 @@ class Tensor(View, _Added):
             return self._view(self._layout)
         return self._view(reinterpreted(self._layout, self._device._required(dtype)))
 
-    @classmethod
-    def _wrap(cls, *arguments: Any) -> Any:
-        return View._wrap.__func__(Tensor, *arguments)  # type: ignore[attr-defined]
-
     def _order(self) -> str:
         flags = self.flags
         return "F" if flags.f_contiguous and not flags.c_contiguous else "C"
 
     def _adopt(self, other: Tensor) -> None:
-        self._buffer, self._offset, self._layout = other._buffer, other._offset, other._layout
+        self._storage, self._offset, self._layout = other._storage, other._offset, other._layout
         self._access = "write"
 
 
@@ -97,4 +118,9 @@ def as_result(x: Tensor) -> Tensor:
     return x
 
 
-wrap, allocate, new_tensor = Tensor._wrap, Tensor._allocate, Tensor._new
+wrap, allocate, promise, new_tensor = Tensor._wrap, Tensor._allocate, Tensor._promise, Tensor._new
+
+
+def new_result(device: Device, shape: Shape, dtype: DType, axes: Shape | None = None) -> Tensor:
+    """As `new_tensor`, for the output of work that the engine may fuse away."""
+    return promise(device, *new_layout(current_options(), shape, dtype, axes))

@@ -5,9 +5,12 @@ from typing import Any
 import numpy as np
 
 from ..._core import dtypes
-from ..._core.layout import Layout, broadcast_shapes
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._core.options import Options, current_options
 from ..._core.scalar_ops import promote
+from ..._engine.rows import Operation, operation_of
+from ..._engine.tape import tape_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
 from ..._plans.gemm.plan import Scaling, plan_gemm
@@ -17,7 +20,7 @@ from ..._tensor.view import new_layout
 from ..base.apply import Operand, operand_type
 from ..base.checks import common_device, require_writeable
 from ..base.copies import apart_from, as_tensor, through_aligned
-from ..base.tensor import Tensor, allocate, as_result, new_tensor
+from ..base.tensor import Tensor, allocate, as_result, new_tensor, promise
 
 _LEAST_GRAM_ORDER = 64
 _LEAST_GRAM_WORK_PER_UNIT = 2**23  # multiply-adds
@@ -67,6 +70,8 @@ def _multiply(
             )
     device = common_device((left, right, out))
     a, b = apart_from(out, as_tensor(left, device)), apart_from(out, as_tensor(right, device))
+    if alpha == 1 and beta == 0 and len(a._layout.shape + b._layout.shape) < 4:
+        return _multiply_by_vector(name, a, b, out)
     factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
     if out is None and not factors and _is_large_gram(a, b):
         out = new_tensor(device, (len(a), len(a)), a.dtype)
@@ -92,10 +97,78 @@ def _multiply(
     return out
 
 
+def _multiply_by_vector(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor:
+    """That is a reduction, so the engine can fuse it with the work before and after."""
+    device, options = a._device, current_options()
+    out_layout = None if out is None else out._layout
+    operation, domain, layout, nbytes = _plan_by_vector(
+        device, options, name, a._layout, b._layout, out_layout
+    )
+    if out is None:
+        out = as_result(promise(device, layout, nbytes))
+    if operation:
+        if len(b._layout.shape) == 2:
+            a = a._view(_with_unit_axis(a._layout, 0))
+        tape_of(device).record(options, operation, (a, b), out, domain)
+    return out
+
+
+@cached_plan
+def _plan_by_vector(
+    device: Device, options: Options, name: str, a: Layout, b: Layout, out: Layout | None
+) -> tuple[Operation | None, Shape, Layout, int]:
+    shape = _checked_shape(name, a, b, out)
+    domain, axis = (b.shape, 0) if len(b.shape) == 2 else (a.shape, len(a.shape) - 1)
+    out_dtype = None if out is None else out.dtype
+    operation = _summed_products(device, name, axis, a.dtype, b.dtype, out_dtype)
+    assert operation.recipe
+    nbytes = 0
+    if out is None:
+        out, nbytes = new_layout(options, shape, operation.recipe.finish.result_dtypes[0])
+    return None if 0 in shape else operation, domain, out, nbytes
+
+
+@cached_plan
+def _summed_products(
+    device: Device, name: str, axis: int, a: DType, b: DType, out: DType | None
+) -> Operation:
+    dtype = device._implied(promote([a, b]))
+    dtypes.require_castable(dtype, dtype if out is None else out, name)
+    recipe = Scaling(dtype).recipe(a, b, dtype if out is None else out)
+    return operation_of(name, recipe.element, (), recipe, (axis,), is_product=True)
+
+
+def _checked_shape(name: str, a: Layout, b: Layout, out: Layout | None) -> Shape:
+    """The shape of `a @ b`."""
+    for operand in (a, b):
+        dtypes.require_numeric(operand.dtype, name)
+        if not operand.shape:
+            raise ValueError(f"{name} does not take 0-d operands: use `*` to scale")
+    left, right = a.shape, b.shape
+    is_column = len(right) == 1
+    if left[-1] != (depth := right[0 if is_column else -2]):
+        raise ValueError(
+            f"{name}: shapes {left} and {right} do not match: {left[-1]} is not {depth}"
+        )
+    try:
+        batch = broadcast_shapes(left[:-2], right[:-2]) if left[:-2] or right[:-2] else ()
+    except ValueError:
+        raise ValueError(
+            f"{name}: the batch axes of shapes {left} and {right} do not broadcast"
+        ) from None
+    shape = (*batch, *left[-2:-1], *right[-1:] * (not is_column))
+    if out is not None and out.shape != shape:
+        raise ValueError(
+            f"{name} of shapes {left} and {right} gives shape {shape}, "
+            f"but `out` has shape {out.shape}"
+        )
+    return shape
+
+
 def _is_large_gram(a: Tensor, b: Tensor) -> bool:
     """Whether `b` is `a.T`, and half the work is worth a second launch."""
     return (
-        a._buffer is b._buffer
+        a._storage is b._storage
         and a._offset == b._offset
         and a.ndim == 2
         and a._layout.permuted((1, 0)) == b._layout
@@ -126,27 +199,15 @@ def _plan(
     has_beta: bool,
     *factor_types: Any,
 ) -> tuple[GemmPlan | None, Scaling, Layout, int]:
-    for operand in (a, b):
-        dtypes.require_numeric(operand.dtype, name)
-        if not operand.shape:
-            raise ValueError(f"{name} does not take 0-d operands: use `*` to scale")
-    shapes = f"shapes {a.shape} and {b.shape}"
+    shape = _checked_shape(name, a, b, out)
     is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
     a, b = _with_unit_axis(a, 1) if is_row else a, _with_unit_axis(b, 0) if is_column else b
-    if a.shape[-1] != b.shape[-2]:
-        raise ValueError(f"{name}: {shapes} do not match: {a.shape[-1]} is not {b.shape[-2]}")
-    try:
-        batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
-    except ValueError:
-        raise ValueError(f"{name}: the batch axes of {shapes} do not broadcast") from None
-    shape = (*batch, *a.shape[-2:-1] * (not is_row), *b.shape[-1:] * (not is_column))
+    batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     old_dtype = [out.dtype] if has_beta and out is not None else []
     dtype = device._implied(promote([a.dtype, b.dtype, *old_dtype, *factor_types]))
     nbytes = 0
     if out is None:
         out, nbytes = new_layout(options, shape, dtype)
-    elif out.shape != shape:
-        raise ValueError(f"{name} of {shapes} gives shape {shape}, but `out` has shape {out.shape}")
     dtypes.require_castable(dtype, out.dtype, name)
 
     scaling = Scaling(dtype, has_alpha, has_beta)

@@ -8,57 +8,76 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from ..._core.scalar_ops import SCALAR_OPS
 from ..._tensor.view import SCALAR_ACCESS
 from .. import namespace as pt
+from ..base.apply import apply
 from ..base.tensor import Tensor, adds_to_tensor, as_result
 
 Binary: TypeAlias = "Callable[[Any, Any], Tensor]"
 
 _HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
+_USUAL = frozenset({Tensor, int, float})
 
 
 def is_operand(value: object) -> bool:
     return isinstance(value, _OPERANDS)
 
 
+def _function(name: str) -> Callable[[str, Any, Any], Any]:
+    """A call like `apply`. Most operators are that very function, which saves a few calls."""
+    if name in SCALAR_OPS:
+        return apply
+    return lambda name, operands, out: getattr(pt, name)(
+        *operands, **{} if out is None else {"out": out}
+    )
+
+
 def _forward(name: str) -> Binary:
+    function = _function(name)
+
     def operator(self: Tensor, other: Any) -> Tensor:
-        return getattr(pt, name)(self, other) if isinstance(other, _OPERANDS) else NotImplemented
+        if type(other) in _USUAL or _takes(name, other):
+            return function(name, (self, other), None)
+        return NotImplemented
 
     return operator
 
 
 def _reflected(name: str) -> Binary:
+    function = _function(name)
+
     def operator(self: Tensor, other: Any) -> Tensor:
-        return getattr(pt, name)(other, self) if is_operand(other) else NotImplemented
+        if type(other) in _USUAL or _takes(name, other):
+            return function(name, (other, self), None)
+        return NotImplemented
 
     return operator
 
 
 def _in_place(name: str) -> Binary:
+    function = _function(name)
+
     def operator(self: Tensor, other: Any) -> Tensor:
         # As with a NumPy scalar, `total += 1` makes a new value.
-        if self._access in SCALAR_ACCESS or not is_operand(other):
-            return NotImplemented
-        return getattr(pt, name)(self, other, out=self)
+        if self._access not in SCALAR_ACCESS and (type(other) in _USUAL or _takes(name, other)):
+            return function(name, (self, other), self)
+        return NotImplemented
 
     return operator
 
 
+def _takes(name: str, other: Any) -> bool:
+    if name == "multiply" and isinstance(other, np.matrix):
+        raise TypeError(
+            "`*` with a numpy.matrix is a matrix product: write `@` for that, or "
+            "`pt.multiply` for the element-wise one"
+        )
+    return is_operand(other)
+
+
 def _all_three(name: str) -> tuple[Binary, Binary, Binary]:
     return _forward(name), _reflected(name), _in_place(name)
-
-
-def _refusing_matrices(operator: Binary) -> Binary:
-    def checked(self: Tensor, other: Any) -> Tensor:
-        if isinstance(other, np.matrix):
-            raise TypeError(
-                "`*` with a numpy.matrix is a matrix product: write `@` for that, or "
-                "`pt.multiply` for the element-wise one"
-            )
-        return operator(self, other)
-
-    return checked
 
 
 def _equality(name: str, method: str) -> Binary:
@@ -86,7 +105,7 @@ class Operators:
 
     __add__, __radd__, __iadd__ = _all_three("add")
     __sub__, __rsub__, __isub__ = _all_three("subtract")
-    __mul__, __rmul__, __imul__ = map(_refusing_matrices, _all_three("multiply"))
+    __mul__, __rmul__, __imul__ = _all_three("multiply")
     __truediv__, __rtruediv__, __itruediv__ = _all_three("divide")
     __floordiv__, __rfloordiv__, __ifloordiv__ = _all_three("floor_divide")
     __mod__, __rmod__, __imod__ = _all_three("remainder")

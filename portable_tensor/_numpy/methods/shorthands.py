@@ -71,7 +71,7 @@ class Shorthands:
     def flatten(self, order: str = "C") -> Tensor:
         """Return a copy of the elements along one axis."""
         flat = pt.ravel(self._self, order)
-        return flat.copy() if flat._buffer is self._self._buffer else flat
+        return flat.copy() if flat._storage is self._self._storage else flat
 
     def squeeze(self, axis: Axes = None) -> Tensor:
         """Return a view without the given axes of length 1, or without all of them."""

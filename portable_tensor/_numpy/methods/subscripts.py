@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 from ..._core import indexing
-from ..._core.layout import Layout
+from ..._core.dtypes import DType
+from ..._core.layout import WIDEST_ACCESS, Layout, Shape, alignment_of
 from ..._tensor.view import Access
-from .. import namespace as pt
-from ..base.copies import as_array
-from ..base.tensor import Tensor, adds_to_tensor
-from ..take import elements, selections
+from ..base.copies import as_array, assign, copyto
+from ..base.tensor import Tensor, adds_to_tensor, promise
+from ..take import selections
+
+_ALIGNMENTS = [alignment_of(offset) for offset in range(WIDEST_ACCESS)]
+_blank, _new_tuple = object.__new__, tuple.__new__
 
 
 @adds_to_tensor
@@ -27,23 +31,65 @@ class Subscripts:
 
     def __getitem__(self: Any, key: Any) -> Tensor:
         """A view, or a copy if the key has an array, or an integer for every axis."""
-        if (element := elements.read(self, key)) is not None:
-            return element
-        if not indexing.is_basic(key):
-            return selections.selected(self, key)
-        view = as_array(self)._select(key)
-        if view.shape or self.dtype.names or indexing.has_ellipsis(key):
+        if (view := self._sliced(key)) is None:
+            if not indexing.is_basic(key):
+                return selections.selected(self, key)
+            view = as_array(self)._select(key)
+            if indexing.has_ellipsis(key):
+                return view
+        layout = view._layout
+        if layout.shape or layout.dtype.names:
             return view
-        element = pt.copy(view)
-        element._access = "element" if self.shape else "scalar"
+        element = promise(view._device, *_element_layout(layout.dtype))
+        assign(element, view)
+        element._access = "element" if self._layout.shape else "scalar"
         return element
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
-        if elements.write(self, key, value):
-            return
-        if self._access == "scalar":
-            self._access = "write"
-        if indexing.is_basic(key):
-            pt.copyto(self._select(key), value, casting="unsafe")
-        else:
-            selections.assign_selected(self, key, value)
+        if (view := self._sliced(key)) is None:
+            if self._access == "scalar":
+                self._access = "write"
+            if not indexing.is_basic(key):
+                selections.assign_selected(self, key, value)
+                return
+            view = self._select(key)
+        copyto(view, value, "unsafe")
+
+    def _sliced(self: Any, key: Any) -> Tensor | None:
+        """The short way for the usual keys: Python's own slices and integers in range."""
+        shape, strides, dtype, _ = self._layout
+        if type(key) is not tuple:
+            key = (key,)
+        if not 0 < len(key) <= len(shape):
+            return None
+        extents: Shape = ()
+        steps: Shape = ()
+        offset = self._offset
+        for entry, extent, stride in zip(key, shape, strides):
+            if type(entry) is slice:
+                start, stop, step = entry.indices(extent)
+                extent = stop - start if step == 1 else len(range(start, stop, step))
+                if extent > 0:
+                    offset += start * stride
+                    extents += (extent,)
+                else:
+                    extents += (0,)
+                steps += (stride * step if extent > 1 else stride,)
+            elif type(entry) is int and -extent <= entry < extent:
+                offset += entry % extent * stride
+            else:
+                return None
+        if len(key) < len(shape):
+            extents, steps = extents + shape[len(key) :], steps + strides[len(key) :]
+        view = _blank(Tensor)
+        view._device, view._storage, view._offset = self._device, self._storage, offset
+        view._layout = _new_tuple(
+            Layout, (extents, steps, dtype, _ALIGNMENTS[offset % WIDEST_ACCESS])
+        )
+        view._access = self._access
+        return view
+
+
+@functools.cache
+def _element_layout(dtype: DType) -> tuple[Layout, int]:
+    return Layout((), (), dtype), dtype.itemsize

@@ -7,19 +7,18 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
-from ..._core.expression import Builder, Expression, conversion, substituted
+from ..._core.expression import Builder, Expression, conversion
 from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
 from ..._core.options import Options, current_options
-from ..._plans.common.operands import Position, Source, cached_plan, element_strides
-from ..._plans.reduce.plan import ReducePlan, plan_reduce
+from ..._engine.rows import Operation, operation_of
+from ..._engine.tape import tape_of
+from ..._plans.common.operands import Position, cached_plan, element_strides
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
-from ..._runtime.profiler import Work
 from ..._tensor.view import new_layout
 from ..base.checks import common_device, require_writeable
 from ..base.copies import apart_from, as_tensor, through_aligned
-from ..base.expressions import split_arguments
-from ..base.tensor import Tensor, allocate, as_result
+from ..base.tensor import Tensor, as_result, promise
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -58,19 +57,15 @@ def reduce(
     """
     if out is not None and not out._layout.is_aligned:
         return through_aligned(out, lambda target: reduce(call, inputs, target, scalars))
-    device = inputs[0]._device
+    device, options = inputs[0]._device, current_options()
     out_layout = None if out is None else out._layout
     layouts = [x._layout for x in inputs]
-    fused = None
-    element_scalars: list[Any] = []
-    if unevaluated := inputs[0]._unevaluated():
-        sources, leaves, element_scalars = split_arguments(unevaluated[1])
-        fused, inputs = (unevaluated[0], sources), [*leaves, *inputs[1:]]
-    plan, layout, nbytes = _plan(device, current_options(), call, fused, out_layout, *layouts)
+    operation, positions, layout, nbytes = _plan(device, options, call, out_layout, *layouts)
     if out is None:
-        out = as_result(allocate(device, layout, nbytes))
-    if plan:
-        plan((out,), inputs, scalars, element_scalars)
+        out = as_result(promise(device, layout, nbytes))
+    if operation:
+        operands = *inputs, *positions, *scalars
+        tape_of(device).record(options, operation, operands, out, layouts[0].shape)
     return out
 
 
@@ -79,11 +74,10 @@ def _plan(
     device: Device,
     options: Options,
     call: Reduction,
-    fused: tuple[Expression, tuple[Source, ...]] | None,  # computes `x`, which has no memory
     out: Layout | None,
     x: Layout,
     *others: Layout,
-) -> tuple[ReducePlan | None, Layout, int]:
+) -> tuple[Operation | None, tuple[Position, ...], Layout, int]:
     kept = [axis for axis in range(len(x.shape)) if axis not in call.axes]
     reduced_shape = tuple(x.shape[axis] for axis in call.axes)
     if 0 in reduced_shape and call.name.endswith(("min", "max")):
@@ -101,32 +95,29 @@ def _plan(
         raise ValueError(f"{call.name} gives shape {like.shape}, but `out` has shape {out.shape}")
     dtypes.require_castable(call.result_dtype, out.dtype, call.name)
 
-    sources: list[Source] = [x, *(other.broadcast(x.shape) for other in others)]
+    positions: tuple[Position, ...] = ()
+    types = [x.dtype, *(other.dtype for other in others)]
     if call.name.startswith("arg"):
         counting = dense_layout(reduced_shape, dtypes.uint8)
         strides = dict(zip(call.axes, element_strides(counting)))
-        sources.append(Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))))
-        recipe = _position_recipe(call, x.dtype, counting.size, out.dtype)
+        positions = (Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))),)
+        types.append(dtypes.position_dtype(counting.size))
+    return None if 0 in out.shape else _operation(call, out.dtype, *types), positions, out, nbytes
+
+
+@cached_plan
+def _operation(call: Reduction, out_dtype: DType, *types: DType) -> Operation:
+    if call.name.startswith("arg"):
+        recipe = _position_recipe(call, types[0], types[1], out_dtype)
     elif call.name in ("dot", "vecdot"):
-        recipe = _dot_recipe(call, x.dtype, others[0].dtype, out.dtype)
+        recipe = _dot_recipe(call, types[0], types[1], out_dtype)
     else:
-        recipe = _value_recipe(call, x.dtype, out.dtype)
-    if fused:
-        recipe = recipe._replace(element=substituted(recipe.element, fused[0]))
-        sources[:1] = [
-            each.broadcast(x.shape) if isinstance(each, Layout) else each for each in fused[1]
-        ]
-    work = Work(call.part_of or call.name, "reduce", is_call=not call.part_of)
-    outputs = (out.permuted(kept) if call.keepdims else out,)
-    return (
-        plan_reduce(device, options, work, recipe, x.shape, call.axes, outputs, tuple(sources)),
-        out,
-        nbytes,
-    )
+        recipe = _value_recipe(call, types[0], out_dtype)
+    name = call.part_of or call.name
+    return operation_of(name, recipe.element, (), recipe, call.axes, not call.part_of)
 
 
-def _position_recipe(call: Reduction, dtype: DType, count: int, out_dtype: DType) -> Recipe:
-    position = dtypes.position_dtype(count)
+def _position_recipe(call: Reduction, dtype: DType, position: DType, out_dtype: DType) -> Recipe:
     element = Builder([dtype, position])
     finish = Builder([call.state_dtype, position])
     return Recipe(

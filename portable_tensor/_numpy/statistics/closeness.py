@@ -5,13 +5,13 @@ from typing import Any
 import numpy as np
 
 from ..._core.layout import broadcast_shapes
+from ..._engine.fuse import fuse
 from ..arrays.creation import full
 from ..arrays.views import broadcast_arrays
 from ..base.apply import Operand, uploaded
 from ..base.checks import common_device
 from ..base.copies import as_tensor
 from ..base.tensor import Tensor
-from ..fusion.fuse import fuse
 from ..map.logic import equal, isfinite, isnan, logical_or
 from ..reduce import reductions
 

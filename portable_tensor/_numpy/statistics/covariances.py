@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray, full_like
 from ..arrays.joins import concat
@@ -16,7 +17,6 @@ from ..base.apply import Operand
 from ..base.checks import check_output, common_device
 from ..base.copies import as_tensor, delivered
 from ..base.tensor import Tensor
-from ..fusion.fuse import fuse
 from ..gemm.syrk import syrk
 from ..map import arithmetic
 from ..map.arithmetic import clip, maximum

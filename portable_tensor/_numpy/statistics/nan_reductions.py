@@ -10,13 +10,13 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from ..base import copies
 from ..base.apply import Operand
 from ..base.checks import check_output
 from ..base.copies import delivered
 from ..base.tensor import Tensor
-from ..fusion.fuse import fuse
 from ..map.arithmetic import square
 from ..map.logic import isnan, where
 from ..map.maths import sqrt

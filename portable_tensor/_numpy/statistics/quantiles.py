@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.host_arrays import host_array
+from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray, full
 from ..base.apply import Operand
 from ..base.checks import check_output
 from ..base.copies import delivered
 from ..base.tensor import Tensor
-from ..fusion.fuse import fuse
 from ..map.logic import isfinite, isnan, where
 from ..reduce.call import Axes, prepare
 from ..sort.sort import sort

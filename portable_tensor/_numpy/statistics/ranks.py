@@ -10,10 +10,10 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import extremes
 from ..arrays.joins import stack
 from ..base.tensor import Tensor
-from ..fusion.fuse import fuse
 from ..map.logic import isnan
 from ..reduce.reductions import count_nonzero
 from ..sort.sort import sort

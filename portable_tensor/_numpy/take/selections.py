@@ -94,7 +94,7 @@ def put_along_axis(x: Tensor, indices: Operand, values: Operand, /, axis: int | 
         for each, n in enumerate(lines.shape)
     ]
     assign_selected(lines, tuple(key), values)
-    if lines._buffer is not x._buffer:
+    if lines._storage is not x._storage:
         copyto(x, reshape(lines, x.shape))
 
 

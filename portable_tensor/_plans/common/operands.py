@@ -74,10 +74,14 @@ def element_strides(source: Layout | Position | Table, rank: int = 0) -> Shape:
     return tuple(stride // source.dtype.itemsize for stride in source.strides)
 
 
-def describe_outputs(layouts: Sequence[Layout]) -> list[Walked]:
+def describe_outputs(layouts: Sequence[Layout], sides: Sequence[Layout] = ()) -> list[Walked]:
+    """`sides` are inputs that lie as the outputs do."""
+    groups: list[tuple[str, Role, Sequence[Layout]]]
+    groups = [("out", "output", layouts), ("side", "input", sides)]
     return [
-        Walked(Operand(f"out{number}", "output", layout.dtype), layout.alignment)
-        for number, layout in enumerate(layouts)
+        Walked(Operand(f"{name}{number}", role, layout.dtype), layout.alignment)
+        for name, role, group in groups
+        for number, layout in enumerate(group)
     ]
 
 
@@ -103,23 +107,29 @@ def with_access(operands: Sequence[Walked], access: dict[str, Access]) -> tuple[
     return tuple(x._replace(access=access.get(x.name, "strided")) for x, _ in operands)
 
 
-def vector_access(
+def own_access(
     walked: Sequence[Walked], along: Axis, others: Sequence[Axis], lanes: int
-) -> dict[str, Access] | None:
-    """Each tensor's access if all can move aligned vectors of `lanes` along an axis, else None."""
+) -> dict[str, Access]:
+    """How each tensor can best move vectors of `lanes` along an axis."""
     access: dict[str, Access] = {}
     for slot, (x, alignment) in enumerate(walked):
         if not x.is_tensor:
             continue
         starts_aligned = alignment % (lanes * x.dtype.itemsize) == 0
         stays_aligned = all(axis.strides[slot] % lanes == 0 for axis in others)
-        if along.strides[slot] == 0:
-            access[x.name] = "repeated"
-        elif along.strides[slot] == 1 and starts_aligned and stays_aligned:
-            access[x.name] = "aligned"
+        if along.strides[slot] == 1:
+            access[x.name] = "aligned" if starts_aligned and stays_aligned else "unit"
         else:
-            return None
+            access[x.name] = "strided" if along.strides[slot] else "repeated"
     return access
+
+
+def vector_access(
+    walked: Sequence[Walked], along: Axis, others: Sequence[Axis], lanes: int
+) -> dict[str, Access] | None:
+    """Each tensor's access if all can move aligned vectors, else None."""
+    access = own_access(walked, along, others, lanes)
+    return access if {"aligned", "repeated"}.issuperset(access.values()) else None
 
 
 def bytes_touched(walked: Sequence[Walked], axes: Sequence[Axis]) -> int:

@@ -54,6 +54,15 @@ class Scaling(NamedTuple):
             value = build.apply("add", value, old)
         return build.finish(build.cast(build.cast(value, self.dtype), out_dtype))
 
+    def recipe(self, a: DType, b: DType, out: DType, conjugated: int | None = None) -> Recipe:
+        """The product as a reduction over the depth."""
+        build = Builder([a, b])
+        factors = [build.cast(factor, self.sum_dtype) for factor in build.arguments]
+        if conjugated is not None:
+            factors[conjugated - A] = build.apply("conj", factors[conjugated - A])
+        element = build.finish(build.apply("multiply", *factors))
+        return Recipe("sum", element, self.finish(out), self.has_beta)
+
 
 @cached_plan
 def plan_gemm(
@@ -90,14 +99,7 @@ def plan_gemm(
         rows.extent * columns.extent <= _MOST_DIRECT_OUTPUTS and depth.extent <= _MOST_DIRECT_DEPTH
     )
     if 1 in (rows.extent, columns.extent) or depth.extent == 0 or is_small:
-        build = Builder([a.dtype, b.dtype])
-        factors = [build.cast(factor, scaling.sum_dtype) for factor in build.arguments]
-        if structure.conjugated is not None:
-            place = structure.conjugated - A
-            factors[place] = build.apply("conj", factors[place])
-        recipe = Recipe(
-            "sum", build.finish(build.apply("multiply", *factors)), finish, scaling.has_beta
-        )
+        recipe = scaling.recipe(a.dtype, b.dtype, out.dtype, structure.conjugated)
         reduce = plan_reduce(
             device, options, work, recipe, shape, (len(shape) - 1,), (out,), spread[1:]
         )

@@ -1,11 +1,12 @@
 """Plans element-wise kernels: picks the layout class and the grid."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core import loops
-from ..._core.expression import Expression
+from ..._core import dtypes, loops
+from ..._core.expression import Expression, identity
 from ..._core.layout import WIDEST_ACCESS, Layout, Shape
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
@@ -15,6 +16,7 @@ from ..._runtime.programs.launches import Launch
 from ..common import operands as described
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
 from ..common.operands import Access, Source, Walked, cached_plan
+from . import small
 
 # Below this extent a transposing tile would be mostly empty.
 _LEAST_TILED_EXTENT = 12
@@ -54,6 +56,9 @@ def plan_map(
     shape = outputs[0].shape if shape is None else shape
     if 0 in shape:
         return None
+    if len(outputs) == len(expression.results) > 0 and small.suits(device, options, shape):
+        work = Work(operation, "map/general", 0, 0, is_call)
+        return small.plan(device, work, expression, outputs, sources)
     results = described.describe_outputs(outputs)
     arguments = described.describe_arguments(sources, expression.arguments)
     walked = [x for x in results + arguments if x.operand.role != "scalar"]
@@ -96,6 +101,26 @@ def plan_map(
     )
 
 
+@cached_plan
+def plan_copy(
+    device: Device, options: Options, operation: str, out: Layout, source: Layout
+) -> Launch | None:
+    """Moves the widest words that both sides allow, so any dtype and alignment will do."""
+    itemsize = out.dtype.itemsize
+    size = math.gcd(itemsize, out.common_alignment, source.common_alignment)
+    is_whole_complex = size == 16 and out.dtype == dtypes.complex128
+    word = out.dtype if is_whole_complex else dtypes.unsigned_of_size(min(size, 8))
+
+    def as_words(x: Layout) -> Layout:
+        if word.itemsize == itemsize:
+            return x._replace(dtype=word)
+        shape, strides = (*x.shape, itemsize // word.itemsize), (*x.strides, word.itemsize)
+        return Layout(shape, strides, word, x.alignment)
+
+    outputs, sources = (as_words(out),), (as_words(source.broadcast(out.shape)),)
+    return plan_map(device, options, operation, identity([word]), outputs, sources)
+
+
 def _names(walked: Sequence[Walked]) -> list[str]:
     return [x.name for x, _ in walked]
 
@@ -128,7 +153,10 @@ def _coalesced(device: Device, walked: Sequence[Walked], axes: Sequence[Axis]) -
     else:
         layout_class = "rows" if others else "flat"
     nest = loops.padded([*others, in_blocks(columns, lanes)], len(walked), (1, 2, 3, 4, 6, 8))
-    group_size, steps = device._settings.map.group_size, 4 if layout_class == "general" else 1
+    group_size, steps = device._settings.map.group_size, 1
+    if layout_class == "general":  # a few loads in flight are enough, and more would spill
+        loaded = sum(x.role == "input" for x, _ in walked)
+        steps = 4 if loaded <= 4 else 2 if loaded <= 8 else 1
     blocks = ceil_div(count_of(nest), group_size * steps)
     return _Geometry(
         "coalesced",

@@ -15,12 +15,17 @@ class Recipe(NamedTuple):
 
     kind: str
     element: Expression  # arguments -> state: a value, and for argmin and argmax its position
-    finish: Expression  # state, the output's old value if `reads_output`, scalars -> outputs
+    finish: Expression  # state, the output's old value if `reads_output`, sides, scalars -> outputs
     reads_output: bool = False
 
     @property
     def state_dtypes(self) -> tuple[DType, ...]:
         return self.element.result_dtypes
+
+    @property
+    def depends_on_order(self) -> bool:
+        """Floats round, and even the least of 0.0 and -0.0 is whichever came first."""
+        return len(self.state_dtypes) == 1 and self.state_dtypes[0].kind in "fc"
 
     @property
     def combine(self) -> Expression:

@@ -11,7 +11,6 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from ..._core.errors import DeviceError
-from ..._core.tracing import current_trace
 from ..commands import Buffer, Commands
 
 _BYTE = np.dtype(np.uint8)
@@ -67,8 +66,6 @@ class SharedBuffer(cl.Buffer):
 
     def wait_for_device(self) -> None:
         """Afterwards the host can write without changing what earlier operations read."""
-        if trace := current_trace():
-            trace.before_write(self)
         self._commands.finish()
 
     def hand_to_host(self) -> None:

@@ -1,5 +1,6 @@
 """A device's pool of buffers, and the limit on it."""
 
+import contextlib
 import functools
 import gc
 import math
@@ -71,7 +72,7 @@ class Memory:
         self._pools: dict[int, pyopencl.tools.MemoryPool] = {}
         self._unpooled: weakref.WeakSet[cl.Buffer] = weakref.WeakSet()
         self._allocations = 0
-        self._limit = self._limit_for(_limit_from_environment())
+        self._take_limit(_limit_from_environment())
         # The sweep sets this, or a recycled buffer could hand a broken kernel the right answer.
         self.poisons = False
 
@@ -105,10 +106,7 @@ class Memory:
         """The size of the new buffer to take for `nbytes`, once the limits allow it."""
         # Some drivers create a buffer beyond their limit, and fail only when it is used.
         if nbytes > self._max_buffer_bytes:
-            raise MemoryError(
-                f"cannot allocate {nbytes:,} bytes: the largest buffer on {self._found.name} "
-                f"is {self._max_buffer_bytes:,} bytes"
-            )
+            raise self.refusal(nbytes)
         active, cached = self._usage()
         size = _rounded(nbytes)
         if size > self._largest_pooled or active + size > self._limit:
@@ -116,7 +114,7 @@ class Memory:
         if active + size > self._limit:
             self._reclaim()
             if self._usage()[0] + size > self._limit:
-                raise self._no_room(nbytes)
+                raise self.refusal(nbytes)
         elif active + cached + size > self._limit:
             self.free_cached()
         elif cached > self._most_cached:
@@ -132,7 +130,7 @@ class Memory:
         try:
             return self._from_driver(size)
         except (cl.MemoryError, MemoryError) as error:
-            raise self._no_room(nbytes) from error
+            raise self.refusal(nbytes) from error
 
     def _from_driver(self, size: int) -> Buffer:
         if size > self._largest_pooled or size != _rounded(size):
@@ -148,7 +146,12 @@ class Memory:
             use_huge_pages(self._commands, buffer, size)
         return buffer
 
-    def _no_room(self, nbytes: int) -> MemoryError:
+    def refusal(self, nbytes: int) -> MemoryError:
+        if nbytes > self._max_buffer_bytes:
+            return MemoryError(
+                f"cannot allocate {nbytes:,} bytes: the largest buffer on {self._found.name} "
+                f"is {self._max_buffer_bytes:,} bytes"
+            )
         room = f"its {self._total_bytes:,} bytes"
         if self._limit != self._total_bytes:
             room = f"a memory limit of {self._limit:,} bytes"
@@ -167,6 +170,8 @@ class Memory:
 
     def _reclaim(self) -> None:
         gc.collect()  # tensors may be waiting in reference cycles
+        with contextlib.suppress(MemoryError):
+            self._commands.deferred.release_memory(True)
         self.free_cached()
 
     def _release(self, nbytes: float) -> None:
@@ -184,8 +189,9 @@ class Memory:
             if self._allocations:  # else the device may not even be open
                 self._release(math.inf)
 
-    def _limit_for(self, nbytes: int | None) -> int:
-        return self._total_bytes if nbytes is None else nbytes
+    def _take_limit(self, nbytes: int | None) -> None:
+        self._limit = self._total_bytes if nbytes is None else nbytes
+        self.most_bytes = min(self._limit, self._max_buffer_bytes)  # in one tensor
 
     def set_limit(self, nbytes: int | None) -> None:
         if nbytes is not None:
@@ -196,7 +202,7 @@ class Memory:
             if (nbytes := operator.index(nbytes)) < 0:
                 raise ValueError(f"a memory limit cannot be negative: {nbytes}")
         with self._guard.lock:
-            self._limit = self._limit_for(nbytes)
+            self._take_limit(nbytes)
             if sum(self._usage()) > self._limit:
                 self.free_cached()
 
@@ -216,7 +222,6 @@ class Memory:
         with self._guard.lock:
             self._make_room(nbytes)
             shared = SharedBuffer(self._commands, nbytes)
-            self._commands.has_other_writers = True
             self._unpooled.add(shared)
             self._allocations += 1
         return shared
@@ -234,7 +239,6 @@ class Memory:
                     f"the buffer belongs to another OpenCL context than {self._found.name}'s: "
                     "create it in `device.queue.context`"
                 )
-            self._commands.has_other_writers = True
             parent = buffer.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
             offset: Any = 0 if parent is None else buffer.get_info(cl.mem_info.OFFSET)
             is_writeable = not buffer.flags & cl.mem_flags.READ_ONLY

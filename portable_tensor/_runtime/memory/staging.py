@@ -15,7 +15,6 @@ from typing import TypeAlias, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.tracing import current_trace
 from ..commands import Buffer, Commands
 from ..devices.settings import TransferSettings
 from .host_memory import allocate_pinned, is_pinned
@@ -39,8 +38,6 @@ class Staging:
     def write(self, buffer: Buffer, offset: int, source: Bytes) -> None:
         if self._maps or not self._pays(source):
             return self._commands.write(buffer, offset, source)
-        if trace := current_trace():  # the helpers would not see it
-            trace.before_write(buffer)
 
         def move(start: int, piece: Bytes) -> None:
             with self._pinned(piece.size) as area:

@@ -1,5 +1,6 @@
 """A built kernel, and launches of it with everything but the tensors and scalars fixed."""
 
+import functools
 import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
@@ -7,15 +8,19 @@ from typing import Any
 
 import pyopencl as cl
 
-from ..._core.tracing import current_trace
 from .. import debug, profiler
-from ..commands import Commands
+from ..commands import Buffer, Commands
 from ..memory.region import Region
 from ..profiler import Work
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
+_IS_CONSTANT = re.compile(r"_(stride|shift)\d*$")  # of those that a quick plan may leave at 0
 _FORMATS = {"int": "i", "uint": "I", "long": "q", "ulong": "Q"}
 _pack_offset = struct.Struct("q").pack
+
+
+class TooManyArguments(ValueError):
+    """A kernel's arguments take more bytes than its device allows."""
 
 
 class Kernel:
@@ -24,16 +29,12 @@ class Kernel:
     def __init__(self, source: str, build: Callable[[str], cl.Kernel], commands: Commands) -> None:
         name, listed = _SIGNATURE.findall(source)[0]
         self.parameters = [tuple(words.split()[-2:]) for words in listed.split(",")]
-        buffers = [words for words in listed.split(",") if words.strip().endswith("_buffer")]
-        self.written = [
-            place for place, words in enumerate(buffers) if "const" not in words.split()
-        ]
         is_narrow = "typedef int index_t;" in source
-        self.formats = _FORMATS | dict(zip(("index_t", "uindex_t"), "iI" if is_narrow else "qQ"))
+        formats = _FORMATS | dict(zip(("index_t", "uindex_t"), "iI" if is_narrow else "qQ"))
         self.commands, device = commands, commands.found
-        needed = sum(struct.calcsize(self.formats.get(kind, "q")) for kind, _ in self.parameters)
+        needed = sum(struct.calcsize(formats.get(kind, "q")) for kind, _ in self.parameters)
         if needed > device.handle.max_parameter_size:
-            raise ValueError(
+            raise TooManyArguments(
                 f"too many operands or unmergeable axes: the kernel needs {needed} bytes of "
                 f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
@@ -43,51 +44,54 @@ class Kernel:
         # turn. The public `set_arg` takes 12 us per number, and the callers need a cache folder.
         self.set_buffers = handle._set_arg_multi
         self.set_values = handle._set_arg_buf_multi
-        self.zero_offsets = tuple(
-            item for slot in range(1, len(self.parameters), 2) for item in (slot, _pack_offset(0))
-        )
+        self.packers = [
+            (slot, name, struct.Struct(formats[kind]).pack)
+            for slot, (kind, name) in enumerate(self.parameters)
+            if kind in formats
+        ]
+        self.zeros = {name: 0 for _, name, _ in self.packers if _IS_CONSTANT.search(name)}
+        # Slots and arguments in turn. A launch fills the arguments in, under the device's lock.
+        self.tensors = sum(name.endswith("_buffer") for _, name in self.parameters)
+        self.buffers, self.offsets = (_blanks(range(at, 2 * self.tensors, 2)) for at in (0, 1))
+        self.launcher = functools.lru_cache(256)(functools.partial(commands.launcher, handle))
         # What the driver has from the last launch, and need not be told again.
         self.constants_set: tuple[Any, ...] | None = None
-        self.has_zero_offsets = False
+        self.offsets_set: Sequence[int] | None = None
+
+
+def _blanks(slots: range) -> list[Any]:
+    return [item for slot in slots for item in (slot, None)]
 
 
 class Launch:
     """One planned launch. `constants` fills, by name, the kernel's trailing parameters."""
 
-    __slots__ = ("_constants", "_global_size", "_kernel", "_local_size", "_share", "_start", "work")
+    __slots__ = ("_constants", "_group_size", "_items", "_kernel", "_share", "_start", "work")
 
     def __init__(
         self, kernel: Kernel, groups: int, group_size: int, constants: Mapping[str, int], work: Work
     ) -> None:
-        self._kernel = kernel
-        self._global_size, self._local_size = (groups * group_size,), (group_size,)
+        self._kernel, self._items, self._group_size = kernel, groups * group_size, group_size
         self.work = work
-        self._start = kernel.commands.launcher(kernel.handle, groups * group_size, group_size)
+        self._start = kernel.launcher(self._items, group_size)
         self._share = kernel.commands.share_of_stretch(work)
-        self._constants = tuple(
-            item
-            for slot, (kind, name) in enumerate(kernel.parameters)
-            if name in constants
-            for item in (slot, struct.pack(kernel.formats[kind], constants[name]))
-        )
+        packed: list[Any] = []
+        for slot, name, pack in kernel.packers:
+            if name in constants:
+                packed += slot, pack(constants[name])
+        self._constants = tuple(packed)
 
     def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
         """Enqueue the kernel. `scalars` are NumPy scalars of the parameters' types."""
+        self.run([x._buffer for x in tensors], [x._offset for x in tensors], scalars)
+
+    def run(
+        self, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]
+    ) -> None:
         kernel = self._kernel
         commands = kernel.commands
-        if trace := current_trace():
-            for place in kernel.written:
-                trace.before_write(tensors[place]._buffer)
-        # Gathered first: touching a fused result's buffer may launch this very kernel.
-        buffers: tuple[Any, ...] = ()
         values: tuple[Any, ...] = ()
-        slot = 0
-        for tensor in tensors:
-            buffers += (slot, tensor._buffer)
-            if tensor._offset:
-                values += (slot + 1, _pack_offset(tensor._offset))
-            slot += 2
-        has_zero_offsets, tensor_slots = not values, slot
+        slot = 2 * kernel.tensors
         for scalar in scalars:
             values += (slot, scalar)
             slot += 1
@@ -95,19 +99,26 @@ class Launch:
             # Ctrl-C can come between any two lines, so each record is cleared before a change.
             if kernel.constants_set is not self._constants:
                 kernel.constants_set = None
-                kernel.set_values(self._constants)
-                kernel.constants_set = self._constants
-            if not kernel.has_zero_offsets:
-                kernel.set_values(kernel.zero_offsets[:tensor_slots])
-            kernel.has_zero_offsets = has_zero_offsets
-            kernel.set_buffers(buffers)
+                values += self._constants
+            if kernel.offsets_set != offsets:
+                kernel.offsets_set = None
+                kernel.offsets[1::2] = map(_pack_offset, offsets)
+                values += tuple(kernel.offsets)
             if values:
                 kernel.set_values(values)
-            commands.writes += 1
+            kernel.constants_set, kernel.offsets_set = self._constants, offsets
+            filled = kernel.buffers.copy()  # the kernel must not keep the buffers alive
+            filled[1::2] = buffers
+            kernel.set_buffers(tuple(filled))
             if profiler.active:
                 commands.enqueue(self._enqueue, self.work)
-            elif self._start is None or self._start():  # a failure is pyopencl's to raise
+            elif self._start is None:
                 self._enqueue(commands.queue, None)
+            else:
+                commands.launches += 1
+                if self._start():  # a failure is pyopencl's to raise
+                    commands.launches -= 1
+                    self._enqueue(commands.queue, None)
         commands.stretch_left -= self._share
         if commands.stretch_left <= 0:
             commands.end_stretch()
@@ -116,11 +127,18 @@ class Launch:
                 log.variants.add(self.work.variant)
         if debug.SHOWS_LAUNCHES:
             debug.show(
-                f"launch {self.work.operation}: {self.work.variant}, {self._global_size[0]} work "
-                f"items in groups of {self._local_size[0]}, on {commands.found.name}"
+                f"launch {self.work.operation}: {self.work.variant}, {self._items} work "
+                f"items in groups of {self._group_size}, on {commands.found.name}"
             )
 
     def _enqueue(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
-        return cl.enqueue_nd_range_kernel(
-            queue, self._kernel.handle, self._global_size, self._local_size, None, after
-        )
+        kernel = self._kernel
+        # Counted just before the call: Python raises Ctrl-C only after it, so the count is true.
+        kernel.commands.launches += 1
+        try:
+            return cl.enqueue_nd_range_kernel(
+                queue, kernel.handle, (self._items,), (self._group_size,), None, after
+            )
+        except cl.Error:
+            kernel.commands.launches -= 1
+            raise

@@ -59,7 +59,7 @@ class Arena:
             calls: list[Callable[[], Any]] = []
             for number, workload in enumerate(self._workloads, 1):
                 tensors = [
-                    pt.from_buffer(self._uploads[id(x)]._buffer, x.shape, x.dtype, device=variant)
+                    pt.from_buffer(self._uploads[id(x)]._export(), x.shape, x.dtype, device=variant)
                     for x in workload.arrays
                 ]
                 calls.append(functools.partial(workload.call, *tensors))

@@ -55,7 +55,7 @@ def _check_fused_reduction(trial: Trial, dtype: DType, layout: str) -> None:
     with pt.profile() as profile:
         loss = pt.fuse(lambda: pt.sum((x - y) ** 2, axis=1))()
     with pt.profile() as bare:  # small groups split even this sum in two
-        pt.sum(x, axis=1)
+        _held = pt.sum(x, axis=1)
     require(profile.launches == bare.launches, f"{profile.launches} launches, not {bare.launches}")
     expected = widened((a - b) ** 2).sum(axis=1)
     trial.expect(loss, expected, sum_tolerance(dtype, 67, expected), dtype)

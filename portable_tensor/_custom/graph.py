@@ -1,4 +1,4 @@
-"""The graph of element-wise work that a fused function has asked for, but not yet run."""
+"""The graph of element-wise work that `for_each` traces."""
 
 from __future__ import annotations
 
@@ -8,16 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from ..._core.dtypes import DType, int64
-from ..._core.expression import Builder, Expression
-from ..._core.options import current_options
-from ..base.tensor import Tensor
-
-# Keeps a kernel quick to compile.
-_MOST_NODES = 200
+from .._core.dtypes import DType
+from .._core.expression import Builder, Expression
 
 
-@dataclass(eq=False, slots=True, weakref_slot=True)
+@dataclass(eq=False, slots=True)
 class Node:
     """An operation on other nodes; or, once `value` is set, a tensor or a NumPy scalar."""
 
@@ -28,9 +23,6 @@ class Node:
 
     def cast(self, dtype: DType) -> Node:
         return self if dtype == self.dtype else Node(dtype, "cast", (self,))
-
-    def settle(self, value: Tensor) -> None:
-        self.value, self.operands = value, ()
 
 
 def in_order(roots: Iterable[Node]) -> list[Node]:
@@ -57,26 +49,6 @@ def are_alike(first: Node, second: Node) -> bool:
         key = node.dtype, node.operation, value, *(numbers[each] for each in node.operands)
         numbers[node] = known.setdefault(key, len(known))
     return numbers[first] == numbers[second]
-
-
-def tensors_of(root: Node) -> list[Tensor]:
-    return [node.value for node in in_order([root]) if isinstance(node.value, Tensor)]
-
-
-def fits_one_kernel(roots: Sequence[Node], like: Tensor) -> bool:
-    """Whether the arguments stay within the device's limit, in any kernel shaped as `like`."""
-    nodes = in_order(roots)
-    tensors = [node.value for node in nodes if isinstance(node.value, Tensor)]
-    scalars = sum(node.value is not None for node in nodes) - len(tensors)
-    forced = current_options().index_dtype
-    largest = max([like.size, *(x._buffer.size for x in tensors if x._buffer is not None)])
-    index_bytes = 8 if largest >= 2**30 or (forced is not None and forced == int64) else 4
-    axes = 2 * max(like.ndim, 2) + 2  # nests are padded, and a reduction has two
-    per_tensor = 16 + index_bytes * (axes + 2)
-    needed = (
-        (len(tensors) + len(roots) + 2) * per_tensor + 16 * scalars + 3 * index_bytes * (axes + 4)
-    )
-    return len(nodes) <= _MOST_NODES and needed <= like.device._max_argument_bytes
 
 
 def lowered(roots: Sequence[Node]) -> tuple[Expression, list[Any]]:

@@ -1,0 +1,323 @@
+"""A device's tape: the operations that have been asked for, and not yet launched.
+
+Each row is a tuple of three: what `rows.py` describes, an offset or a scalar, and a layout. Only
+the first parts make the key of the cache, so a loop's turns share a cut whatever their slices.
+
+Ctrl-C can arrive after any call. So the tape changes in runs of statements without one.
+"""
+
+import math
+import operator
+import sys
+from collections.abc import Sequence
+from typing import Any
+
+from .._core.errors import KernelBuildError
+from .._core.layout import Layout, Shape, overlap
+from .._core.options import Options
+from .._plans.common.operands import Position
+from .._plans.reduce.geometry import OrderWouldChange
+from .._runtime.deferred import Deferred, every_tape
+from .._runtime.device import Device
+from .._runtime.programs.launches import TooManyArguments
+from .._tensor.storage import Storage
+from .._tensor.view import View
+from .binding import Bound, bound, position_layout
+from .grouping import Limits
+from .rows import POSITION, READ, SCALAR, VIEW, Operation
+from .schedules import Cut, Schedules
+from .views import mapping_of
+
+# A tape ends between these lengths, where it can at the same operations as the one before it did.
+# So a loop's turns give the same tapes.
+_USUAL_ROWS, _MOST_ROWS = 128, 512
+# Dropped tensors that the tape keeps alive may take this, and twice the largest of them.
+_SPARE_BYTES = 2**22
+# Past these a kernel may be refused, or a forced int32 overflow. Such errors belong at the call.
+_MOST_DEFERRED_AXES, _MOST_NARROW_REACH = 6, 2**30
+
+_SCALAR_ROW, _POSITION_ROW = (SCALAR,), (POSITION,)
+_UNHELD = [object()]
+# Takes the count of references to an item of a list.
+_is_held = next(map(sys.getrefcount, _UNHELD)).__lt__
+
+
+class Tape(Deferred):
+    def __init__(self, device: Device) -> None:
+        self._device, self._commands, self._guard = device, device._commands, device._commands.guard
+        # A tensor takes about 40 bytes of a kernel's arguments, and the loops 200.
+        tensors = min(Limits().tensors, (device._max_argument_bytes - 200) // 40)
+        self._schedules = Schedules(Limits(tensors=tensors))
+        self._options, self._is_narrow = Options(), False
+        self._ending: list[Any] = []  # the last operations of the last tape that grew too long
+        self._ready: list[tuple[Bound, Any, Any, Any]] = []  # launches; the next is the last
+        self._results: list[tuple[Storage, Any]] = []  # the buffers that those launches fill
+        self._is_flushing = False
+        self._storages: list[Storage] = []
+        self._clear()
+
+    def _clear(self) -> None:
+        self._needs_care = True
+        for storage in self._storages:
+            storage.tape = storage.row = None
+        self._storages = []
+        self._rows: list[tuple[Any, Any, Any]] = []
+        self._reads: dict[tuple[Any, ...], int] = {}
+        self._shapes: dict[Shape, int] = {}
+        self._store: tuple[Shape, Shape] | None = None
+        self._bytes_read = 0
+        self._is_urgent = False  # the next row is launched at once
+        self._needs_care = not self._options.fuse
+
+    def record(
+        self,
+        options: Options,
+        operation: Operation,
+        operands: Sequence[Any],
+        out: View,
+        domain: Shape | None = None,
+    ) -> None:
+        """Ask for `out = operation(*operands)`. A reduction's operands broadcast to `domain`.
+
+        `out` is not empty. Operands are aligned views, positions and NumPy scalars. One that
+        overlaps `out` is the same view, in an element-wise operation.
+        """
+        with self._guard.lock:
+            if self._needs_care or options is not self._options:
+                self._take_care(options)
+            rows, shapes = self._rows, self._shapes
+            target, layout = out._storage, out._layout
+            shape, strides = layout[0], layout[1]
+            numbers: tuple[int, ...] = ()
+            for x in operands:
+                if isinstance(x, View):
+                    storage = x._storage
+                    if storage.row is not None and x._layout == storage.layout and not x._offset:
+                        numbers += (storage.row,)
+                    else:
+                        numbers += (self._read(x),)
+                    continue
+                numbers += (len(rows),)
+                if type(x) is Position:
+                    rows.append((_POSITION_ROW, 0, position_layout(x, domain or shape)))
+                else:
+                    rows.append((_SCALAR_ROW, x, None))
+            if target.tape is None:
+                self._enlist(target)
+            shape_number = shapes.setdefault(shape, len(shapes))
+            domain_number = (
+                shape_number if domain is None else shapes.setdefault(domain, len(shapes))
+            )
+            domain = domain or shape
+            is_column_major = len(shape) > 1 and strides[0] < strides[-1]
+            row = operation, target.slot, shape_number, domain_number, is_column_major, numbers
+            is_urgent = self._is_urgent or len(domain) > _MOST_DEFERRED_AXES
+            if self._is_narrow and max(math.prod(domain), self._bytes_read) > _MOST_NARROW_REACH:
+                is_urgent = True
+            number = len(rows)
+            if layout == target.layout and not out._offset and not is_urgent:
+                rows += ((row, 0, layout),)
+                target.row = number
+                if number >= _USUAL_ROWS:
+                    self._needs_care = True
+                return
+            # It is launched at the next call, by when the statement's temporaries have gone.
+            self._store = self._safe_loads(out)
+            rows += ((row, out._offset, layout),)
+            self._needs_care = True
+            if is_urgent:
+                self._flush_or_forget()
+
+    def _enlist(self, storage: Storage) -> None:
+        slot = len(self._storages)
+        self._storages += (storage,)
+        storage.slot, storage.tape = slot, self
+        if storage.buffer is not None:
+            self._bytes_read += storage.nbytes
+            if self._bytes_read > _SPARE_BYTES:
+                self._needs_care = True
+            if storage.is_exported:
+                self._is_urgent = True
+
+    def _read(self, x: View) -> int:
+        """The row of a view that is not simply an earlier result."""
+        storage, offset, layout = x._storage, x._offset, x._layout
+        if storage.tape is None:
+            self._enlist(storage)
+        rows, base = self._rows, storage.row
+        key = storage.slot, base, offset, layout
+        number = self._reads.get(key)
+        if number is not None:
+            return number
+        row: tuple[Any, ...]
+        if base is None:
+            row = READ, storage.slot, not offset and layout == storage.layout
+        else:
+            mapping = mapping_of(rows[base][2], layout, offset)
+            shape_number = self._shapes.setdefault(layout.shape, len(self._shapes))
+            repeats = layout.size > rows[base][2].size
+            row = VIEW, base, shape_number, mapping is not None, offset != 0, repeats
+        number = len(rows)
+        rows += ((row, offset, layout),)
+        self._reads[key] = number
+        return number
+
+    def _safe_loads(self, out: View) -> tuple[Shape, Shape]:
+        """The fields of `rows.Store`."""
+        storage, start, written = out._storage, out._offset, out._layout
+        slot, version = storage.slot, storage.row
+        loads = [
+            (number, offset, layout)
+            for (own, base, offset, layout), number in self._reads.items()
+            if own == slot and base == version
+        ]
+        if version is not None:
+            loads.append((version, 0, self._rows[version][2]))
+        same: Shape = ()
+        apart: Shape = ()
+        for number, offset, layout in loads:
+            if offset == start and _has_same_bytes(layout, written):
+                same += (number,)
+            elif not overlap(layout, offset, written, start):
+                apart += (number,)
+        return same, apart
+
+    def _take_care(self, options: Options) -> None:
+        """Before a row is added, flush if the tape must end here."""
+        if self._is_flushing:
+            raise RuntimeError("a finaliser cannot compute with tensors during their launch")
+        has_ended = self._store or self._is_urgent or not self._rows
+        if has_ended or options != self._options or self._is_long():
+            self.flush()
+        elif self._bytes_read > _SPARE_BYTES:
+            self.release_memory(False)
+        self._needs_care = False
+        self._is_urgent, self._options = not options.fuse, options
+        self._is_narrow = options.index_dtype is not None and options.index_dtype.itemsize < 8
+
+    def _is_long(self) -> bool:
+        rows = self._rows
+        if len(rows) < _USUAL_ROWS:
+            return False
+        ending = [row[0] for row, _, _ in rows[-16:] if type(row[0]) is Operation][-3:]
+        if len(rows) >= _MOST_ROWS or not self._ending:
+            self._ending = ending
+        return ending == self._ending
+
+    def release_memory(self, is_urgent: bool) -> None:
+        with self._guard.lock:
+            if self._is_flushing or self._bytes_read <= (0 if is_urgent else _SPARE_BYTES):
+                return
+            storages = self._storages
+            is_held = list(map(_is_held, map(sys.getrefcount, storages)))
+            sizes = [x.nbytes for x, held in zip(storages, is_held) if x.buffer and not held]
+            if sizes and (is_urgent or sum(sizes) > _SPARE_BYTES + 2 * max(sizes)):
+                self.flush()
+
+    def _flush_or_forget(self) -> None:
+        """An operation that raises must not take effect later."""
+        try:
+            self.flush()
+        except BaseException:
+            if self._store and not self._ready:
+                del self._rows[-1]
+                self._store = None
+            raise
+
+    def flush(self) -> None:
+        if not self._storages:
+            return
+        with self._guard.lock:
+            if self._is_flushing:
+                return
+            try:
+                self._is_flushing = True
+                if self._rows:
+                    self._prepare()
+                self._launch()
+                self._clear()
+            finally:
+                self._is_flushing = False
+
+    def _prepare(self) -> None:
+        """Plan every launch and find its buffers. If that fails, the tape is as it was."""
+        storages = self._storages
+        structure, values, layouts = zip(*self._rows)
+        key = structure, tuple(map(_is_held, map(sys.getrefcount, storages))), self._store
+        cut, plans = self._planned(key, values, layouts)
+        buffers = [storage.buffer for storage in storages] + cut.further
+        spare: dict[int, list[Any]] = {}
+        ready = []
+        for step, plan in zip(cut.steps, plans):
+            for number in step.written:
+                if buffers[number] is None:
+                    nbytes = storages[cut.slots[number]].nbytes
+                    unused = spare.get(nbytes)
+                    buffers[number] = (
+                        unused.pop() if unused else self._device._memory.allocate(nbytes)
+                    )
+            offsets = step.offsets(values)
+            if plan.shifts:
+                offsets = tuple(map(operator.add, offsets, plan.shifts))
+            ready.append((plan, step.buffers(buffers), offsets, step.scalars(values)))
+            if len(ready) < len(plans):
+                for number in step.spent:
+                    if not (storage := storages[cut.slots[number]]).is_exported:
+                        spare.setdefault(storage.nbytes, []).append(buffers[number])
+        ready.reverse()
+        self._results = [(storages[slot], buffers[number]) for slot, number in cut.results]
+        self._ready, self._rows, self._needs_care = ready, [], True
+
+    def _planned(
+        self, key: tuple[Any, ...], values: Sequence[Any], layouts: Sequence[Any]
+    ) -> tuple[Cut, list[Bound]]:
+        device, options, schedules = self._device, self._options, self._schedules
+        cut = schedules.settled.get(key) or schedules.choose(key, layouts)
+        while True:
+            plans = []
+            try:
+                for step in cut.steps:
+                    own = step.layouts(layouts), step.view_offsets(values)
+                    plans.append(bound(device, options, step, *own))
+            except OrderWouldChange:
+                lone = cut.limits.lone_reductions | {step.kernel.reduction or 0}
+                limits = cut.limits._replace(lone_reductions=lone)
+            except (TooManyArguments, KernelBuildError):
+                if len(step.kernel.operations) == 1:
+                    raise
+                limits = cut.limits._replace(
+                    steps=cut.limits.steps // 2, tensors=cut.limits.tensors // 2
+                )
+            else:
+                return cut, plans
+            cut = schedules.settle(key, Cut(key, limits))
+
+    def _launch(self) -> None:
+        """After a failure, this goes on from the first launch that was not made."""
+        ready, commands = self._ready, self._commands
+        for storage, buffer in self._results:
+            storage.buffer = buffer
+        self._results = []
+        while ready:
+            plan, buffers, offsets, scalars = ready[-1]
+            done = commands.launches + plan.launches
+            try:
+                plan.run(buffers, offsets, scalars)
+            finally:
+                if commands.launches == done:
+                    del ready[-1]
+
+
+def _has_same_bytes(first: Layout, second: Layout) -> bool:
+    return first[:2] == second[:2] and first.dtype.itemsize == second.dtype.itemsize
+
+
+def tape_of(device: Device) -> Tape:
+    commands = device._commands
+    if type(tape := commands.deferred) is Tape:
+        return tape
+    with commands.guard.lock:
+        if not isinstance(commands.deferred, Tape):
+            commands.deferred = Tape(device)
+            every_tape.append(commands.deferred)
+        return commands.deferred

@@ -1,0 +1,20 @@
+"""The memory that a tensor and all of its views share."""
+
+from .._core.layout import Layout
+from .._runtime.commands import Buffer
+from .._runtime.deferred import Deferred
+
+
+class Storage:
+    """Until its values are needed, it may have no buffer, or one that holds older values."""
+
+    __slots__ = ("__weakref__", "buffer", "is_exported", "layout", "nbytes", "row", "slot", "tape")
+    slot: int  # its number on the tape
+
+    def __init__(self, buffer: Buffer, layout: Layout | None, nbytes: int) -> None:
+        self.buffer, self.nbytes = buffer, nbytes
+        self.layout = layout  # of the tensor that it was made for, which covers it
+        # Other code can reach the buffer, so work on it is never deferred.
+        self.is_exported = layout is None
+        self.tape: Deferred | None = None  # set while deferred work reads or writes it
+        self.row: int | None = None  # of the tape, which gives its values
