@@ -10,6 +10,8 @@ from typing import NamedTuple
 
 from .rows import POSITION, SCALAR, Computed, Given, Read, Reread, Row
 
+_TWICE_COST = 20
+
 
 class Limits(NamedTuple):
     """What one kernel may hold. With no steps, each operation gets a kernel of its own."""
@@ -132,7 +134,10 @@ class _Grouper:
         if any(use.needs_memory for use in uses):
             return "a later operation needs it in memory"
         loads, cost = self.weights[number]
-        if len(uses) > 1 and (loads * len(uses) > max(len(uses), 4) or cost > 4):
+        # In two kernels, a function is about as quick to compute twice as to write and read back.
+        is_twice = len(uses) == len({use.group for use in uses}) == 2 and cost <= _TWICE_COST
+        is_cheap = loads * len(uses) <= max(len(uses), 4) and (cost <= 4 or is_twice)
+        if len(uses) > 1 and not is_cheap:
             return "it is used in several places"
         if any(use.repeats for use in uses) and (loads > 3 or cost > 8):
             return "it is broadcast, which would repeat its work"

@@ -20,7 +20,14 @@ _ONE_INSTRUCTION = frozenset(
     logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift
     bitwise_right_shift isnan isinf isfinite floor ceil trunc squared_magnitude""".split()  # noqa: SIM905
 )
-_EXACT_IF_REAL = {"abs": 1, "divide": 4, "divide_by_real": 4, "reciprocal": 4, "sqrt": 4}
+_EXACT_IF_REAL = {
+    "gather": 2,
+    "abs": 1,
+    "divide": 4,
+    "divide_by_real": 4,
+    "reciprocal": 4,
+    "sqrt": 4,
+}
 _COSTLY = 16
 
 

@@ -1,10 +1,10 @@
 """Remembers how each tape was cut, and decides when a fused kernel has earned its compilation.
 
-A kernel takes as long to compile as ten thousand launches. So a new tape on small data runs with
-the one-operation kernels, which all tapes share. Each run earns its fused kernels merit, more for
-more elements, and they are compiled once that reaches a price. The price doubles whenever several
-kernels have been compiled and then hardly used, so expressions that keep changing cost a number of
-compilations that grows with the logarithm of their count.
+A kernel takes as long to compile as ten thousand launches. Each run of a tape earns its fused
+kernels merit, more for more elements. Until that reaches a price, the tape runs with the
+one-operation kernels, which all tapes share. At first one run is enough, as those would have to be
+compiled too. But the price rises whenever several kernels have been compiled and then hardly used,
+so expressions that keep changing cost compilations only in proportion to their count's logarithm.
 """
 
 from collections.abc import Sequence
@@ -18,8 +18,8 @@ from .grouping import Limits
 from .rows import Store, named
 from .scheduler import schedule
 
-_FIRST_PRICE, _DOUBLINGS = 2, 11
-_UNPAID_PER_DOUBLING = 8
+_PRICES = (1, *(2**power for power in range(3, 13)))
+_UNPAID_PER_PRICE = 8
 _RUNS_THAT_PAY = 32
 _ELEMENTS_PER_MERIT = 2**18
 _MOST_TAPES, _MOST_ACCOUNTS = 2048, 8192
@@ -94,7 +94,7 @@ class Schedules:
     def choose(self, key: tuple[Any, ...], layouts: Sequence[Any]) -> Cut:
         """The cut for this run of a tape that is not settled."""
         trial = self._trials.get(key) or self._trial(key)
-        price = _FIRST_PRICE << min(self._unpaid // _UNPAID_PER_DOUBLING, _DOUBLINGS)
+        price = _PRICES[min(self._unpaid // _UNPAID_PER_PRICE, len(_PRICES) - 1)]
         for account, row in trial.accounts:
             account.merit += 1 + layouts[row].size / _ELEMENTS_PER_MERIT
         is_earned = all(x.is_bought or x.merit >= price for x, _ in trial.accounts)

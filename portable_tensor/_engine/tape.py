@@ -104,6 +104,7 @@ class Tape(Deferred):
                     rows.append((_SCALAR_ROW, x, None))
             if target.tape is None:
                 self._enlist(target)
+            target.has_positions = False
             shape_number = shapes.setdefault(shape, len(shapes))
             domain_number = (
                 shape_number if domain is None else shapes.setdefault(domain, len(shapes))
@@ -313,11 +314,10 @@ def _has_same_bytes(first: Layout, second: Layout) -> bool:
 
 
 def tape_of(device: Device) -> Tape:
-    commands = device._commands
-    if type(tape := commands.deferred) is Tape:
+    if type(tape := device._deferred) is Tape:
         return tape
-    with commands.guard.lock:
-        if not isinstance(commands.deferred, Tape):
-            commands.deferred = Tape(device)
-            every_tape.append(commands.deferred)
-        return commands.deferred
+    with device._commands.guard.lock:
+        if not isinstance(device._deferred, Tape):
+            device._deferred = device._memory.deferred = Tape(device)
+            every_tape.append(device._deferred)
+        return device._deferred

@@ -13,7 +13,6 @@ from numpy.typing import NDArray
 from pyopencl import _cl
 
 from . import profiler
-from .deferred import Deferred
 from .devices.discovery import Found
 from .devices.settings import Quirks
 from .forking import DriverGuard
@@ -51,7 +50,6 @@ class Commands:
         self.guard = DriverGuard()
         self.stretch_left = 1.0
         self.launches = 0
-        self.deferred = Deferred()
         self._compute_units = found.handle.max_compute_units
         self._stretch_ends: deque[cl.Event] = deque()
         self._queued_uploads: deque[cl.Event] = deque()  # each keeps its source alive

@@ -11,6 +11,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .commands import Commands
+from .deferred import Deferred
 from .devices import config
 from .devices.discovery import Found
 from .devices.settings import Limits
@@ -41,6 +42,7 @@ class Device:
         self._commands = Commands(found, self._settings.quirks)
         self._memory = Memory(self._commands, self._settings.transfer)
         self._programs = Programs(self._commands)
+        self._deferred = Deferred()
 
     @property
     def name(self) -> str:
@@ -60,7 +62,7 @@ class Device:
     @property
     def queue(self) -> cl.CommandQueue:
         """The in-order pyopencl queue that all work on this device goes through."""
-        self._commands.deferred.flush()
+        self._deferred.flush()
         with self._commands.guard.lock:
             return self._commands.queue
 
@@ -74,7 +76,7 @@ class Device:
 
     def synchronize(self) -> None:
         """Wait until all work queued on this device is done."""
-        self._commands.deferred.flush()
+        self._deferred.flush()
         self._commands.finish()
 
     def memory_stats(self) -> dict[str, int]:
@@ -84,7 +86,7 @@ class Device:
         (`allocations`).
         """
         with contextlib.suppress(MemoryError):  # a full device is just when the figures help
-            self._commands.deferred.flush()
+            self._deferred.flush()
         return self._memory.stats()
 
     def set_memory_limit(self, nbytes: int | None) -> None:

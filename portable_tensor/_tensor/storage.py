@@ -8,7 +8,17 @@ from .._runtime.deferred import Deferred
 class Storage:
     """Until its values are needed, it may have no buffer, or one that holds older values."""
 
-    __slots__ = ("__weakref__", "buffer", "is_exported", "layout", "nbytes", "row", "slot", "tape")
+    __slots__ = (
+        "__weakref__",
+        "buffer",
+        "has_positions",
+        "is_exported",
+        "layout",
+        "nbytes",
+        "row",
+        "slot",
+        "tape",
+    )
     slot: int  # its number on the tape
 
     def __init__(self, buffer: Buffer, layout: Layout | None, nbytes: int) -> None:
@@ -16,5 +26,6 @@ class Storage:
         self.layout = layout  # of the tensor that it was made for, which covers it
         # Other code can reach the buffer, so work on it is never deferred.
         self.is_exported = layout is None
+        self.has_positions = False  # it is a mask, unchanged since its positions were kept
         self.tape: Deferred | None = None  # set while deferred work reads or writes it
         self.row: int | None = None  # of the tape, which gives its values

@@ -53,6 +53,7 @@ class View(Region):
         storage = self._storage
         if (tape := storage.tape) is not None:
             tape.flush()
+        storage.has_positions = False
         if storage.buffer is None:
             storage.buffer = self._device._memory.allocate(storage.nbytes)
         return storage.buffer
@@ -88,7 +89,7 @@ class View(Region):
     def _allocate(cls, device: Device, layout: Layout, nbytes: int) -> Self:
         """Undefined values, from what `new_layout` gave."""
         if nbytes >= _LARGE_BYTES:
-            device._commands.deferred.release_memory(False)
+            device._deferred.release_memory(False)
         view = _blank(cls)
         view._device, view._layout, view._offset, view._access = device, layout, 0, "write"
         view._storage = Storage(device._memory.allocate(nbytes), layout, nbytes)

@@ -12,7 +12,6 @@ import pytest
 import portable_tensor as pt
 from portable_tensor._core.scalar_ops import SCALAR_OPS
 from portable_tensor._runtime import processes
-from portable_tensor._runtime.deferred import Deferred
 from portable_tensor._runtime.programs.compiler import templates
 from portable_tensor._tools.cli.main import main
 from portable_tensor._tools.sweep import supervisor
@@ -92,7 +91,6 @@ def test_a_broken_kernel_is_caught(reopened, monkeypatch, case_id, right, wrong)
     broken = reopened(in_form("cpu"))
     broken._commands, broken._memory = device._commands, device._memory  # the same, used pool
     broken._programs._commands = device._commands
-    device._commands.deferred = Deferred()  # its tape has the sound kernels
     outcome = run_case(case, broken)
     assert outcome.status == "failed"
     assert "the worst is at" in outcome.message

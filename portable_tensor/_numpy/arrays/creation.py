@@ -44,6 +44,8 @@ __all__ = [
     "zeros_like",
 ]
 
+_LEAST_CLEARED_IN_WORDS = 2**22  # bytes
+
 
 def _chosen(device: Device, dtype: DTypeLike | None, default: DTypeLike) -> DType:
     return device._implied(dtypes.normalise(default)) if dtype is None else device._required(dtype)
@@ -180,10 +182,11 @@ def _result(
 
 
 def _zeroed(fresh: Tensor) -> Tensor:
-    if not fresh.dtype.names:
+    nbytes = fresh._layout.byte_range()[1]
+    if not fresh.dtype.names and (fresh.itemsize >= 4 or nbytes < _LEAST_CLEARED_IN_WORDS):
         fill(fresh, fresh.dtype.type(0))
         return fresh
-    nbytes = fresh._layout.byte_range()[1]  # the whole allocation, so the fields do not matter
+    # The whole allocation at once, so the layout and dtype do not matter. That does not fuse.
     word = dtypes.unsigned_of_size(math.gcd(nbytes, 4))
     fill(fresh._view(Layout((nbytes // word.itemsize,), (word.itemsize,), word)), word.type(0))
     return fresh

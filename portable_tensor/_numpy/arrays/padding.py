@@ -7,8 +7,9 @@ import numpy as np
 from ..._core.host_arrays import host_array
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, copyto, delivered
-from ..base.tensor import Tensor, new_tensor
+from ..base.copies import as_tensor, delivered
+from ..base.tensor import Tensor, new_result
+from .remapping import Move, moved_shape, remap
 
 Mode = Literal["constant", "edge", "reflect", "symmetric", "wrap"]
 
@@ -49,47 +50,16 @@ def pad(
         pair.any() and not extent for pair, extent in zip(widths, x.shape)
     ):
         raise ValueError(f"only mode 'constant' can extend an empty axis of shape {x.shape}")
-    inner = [
-        slice(before, before + extent) for (before, _), extent in zip(widths.tolist(), x.shape)
+    pairs = constants.tolist() if mode == "constant" else [()] * x.ndim
+    moves = [
+        Move(axis, before, before + x.shape[axis] + after, pairs[axis])
+        for axis, (before, after) in enumerate(widths.tolist())
+        if before or after
     ]
-    shape = tuple(extent + sum(pair) for extent, pair in zip(x.shape, widths.tolist()))
+    shape = moved_shape(x.shape, moves)
     check_output("pad", out, shape, x.dtype)
-    result = (
-        out if out is not None and out.dtype == x.dtype else new_tensor(x.device, shape, x.dtype)
-    )
-    constants = (
-        [[x.dtype.type(value) for value in pair] for pair in constants.tolist()]
-        if not x.dtype.names
-        else constants
-    )
-    copyto(result[*inner, ...], x)
-    for axis in range(x.ndim):
-        # Earlier axes are whole by now, which fills the corners.
-        lines = result[*[slice(None)] * axis, :, *inner[axis + 1 :]].swapaxes(axis, -1)
-        before, after = widths[axis].tolist()
-        for side, width, other, constant in (
-            (lines[..., ::-1], before, after, 0),
-            (lines, after, before, 1),
-        ):
-            if width and lines.size:
-                _extend(side[..., other:], x.shape[axis], mode, constants[axis][constant])
+    result = out
+    if result is None or result.dtype != x.dtype:
+        result = new_result(x.device, shape, x.dtype)
+    remap("pad", mode, x, moves, result)
     return delivered(result, out)
-
-
-def _extend(lines: Tensor, known: int, mode: Mode, constant: Any) -> None:
-    """Fills the last axis beyond its first `known` elements."""
-    if mode == "constant":
-        lines[..., known:] = constant
-    elif mode == "edge" or known == 1:
-        lines[..., known:] = lines[..., known - 1 : known]
-    else:
-        period = known
-        if mode != "wrap":  # after one mirrored copy, these repeat too
-            mirrored = lines[..., :known][..., ::-1][..., (mode == "reflect") :]
-            rest = lines[..., known : known + mirrored.shape[-1]]
-            rest[...] = mirrored[..., : rest.shape[-1]]
-            known, period = known + rest.shape[-1], 2 * mirrored.shape[-1]
-        while known < lines.shape[-1]:
-            rest = lines[..., known : known + period]
-            rest[...] = lines[..., known - period : known - period + rest.shape[-1]]
-            known, period = known + rest.shape[-1], 2 * period

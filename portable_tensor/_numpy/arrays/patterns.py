@@ -1,6 +1,5 @@
 """Functions that copy a tensor's elements into a pattern."""
 
-import itertools
 import operator
 from collections.abc import Sequence
 from typing import Any
@@ -13,13 +12,11 @@ from ..base import copies
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import apart_from, as_tensor, assign, delivered
-from ..base.tensor import Tensor, new_tensor
+from ..base.tensor import Tensor, new_result, new_tensor
+from .remapping import Move, remap
 from .views import broadcast_arrays, reshape
 
 __all__ = ["meshgrid", "roll", "tile"]
-
-# Each rolled axis doubles the number of blocks to copy.
-_MOST_AXES_IN_A_PASS = 3
 
 
 def roll(
@@ -45,23 +42,15 @@ def roll(
     for places, each in np.broadcast(np.array(shifts, object), np.array(axes, object)):
         totals[normalize_axis_index(each, x.ndim)] += places
     moves = [
-        (each, n % x.shape[each]) for each, n in enumerate(totals) if x.size and n % x.shape[each]
+        Move(each, (n + extent // 2) % extent - extent // 2, extent)  # the shorter way round
+        for each, (n, extent) in enumerate(zip(totals, x.shape))
+        if x.size and n % extent
     ]
-    while len(moves) > _MOST_AXES_IN_A_PASS:
-        x, moves = _rolled(x, moves[:_MOST_AXES_IN_A_PASS], None), moves[_MOST_AXES_IN_A_PASS:]
-    return _rolled(apart_from(out, x), moves, out)
-
-
-def _rolled(x: Tensor, moves: Sequence[tuple[int, int]], out: Tensor | None) -> Tensor:
-    if out is None:
-        out = new_tensor(x.device, x.shape, x.dtype, order_like(x._layout, "K"))
-    for wraps in itertools.product((False, True), repeat=len(moves)):
-        source, target = [slice(None)] * x.ndim, [slice(None)] * x.ndim
-        for (axis, n), does_wrap in zip(moves, wraps):
-            source[axis] = slice(-n, None) if does_wrap else slice(-n)
-            target[axis] = slice(n) if does_wrap else slice(n, None)
-        assign(out._select(tuple(target)), x._select(tuple(source)), "roll")
-    return out
+    result = out
+    if result is None or result.dtype != x.dtype:
+        result = new_result(x.device, x.shape, x.dtype, order_like(x._layout, "K"))
+    remap("roll", "wrap", x, moves, result)
+    return result if out is None else delivered(result, out)
 
 
 def interleaved(outer: Sequence[int], inner: Sequence[int]) -> list[int]:

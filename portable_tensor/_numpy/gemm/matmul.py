@@ -70,7 +70,9 @@ def _multiply(
             )
     device = common_device((left, right, out))
     a, b = apart_from(out, as_tensor(left, device)), apart_from(out, as_tensor(right, device))
-    if alpha == 1 and beta == 0 and len(a._layout.shape + b._layout.shape) < 4:
+    shapes = a._layout.shape + b._layout.shape
+    is_column = len(shapes) == 4 and len(a._layout.shape) == 2 and shapes[3] == 1
+    if alpha == 1 and beta == 0 and (len(shapes) < 4 or is_column):
         return _multiply_by_vector(name, a, b, out)
     factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
     if out is None and not factors and _is_large_gram(a, b):
@@ -107,7 +109,9 @@ def _multiply_by_vector(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> 
     if out is None:
         out = as_result(promise(device, layout, nbytes))
     if operation:
-        if len(b._layout.shape) == 2:
+        if len(layout.shape) == 2:
+            b = b._view(b._layout.permuted((1, 0)))
+        elif len(b._layout.shape) == 2:
             a = a._view(_with_unit_axis(a._layout, 0))
         tape_of(device).record(options, operation, (a, b), out, domain)
     return out
@@ -118,7 +122,7 @@ def _plan_by_vector(
     device: Device, options: Options, name: str, a: Layout, b: Layout, out: Layout | None
 ) -> tuple[Operation | None, Shape, Layout, int]:
     shape = _checked_shape(name, a, b, out)
-    domain, axis = (b.shape, 0) if len(b.shape) == 2 else (a.shape, len(a.shape) - 1)
+    domain, axis = (b.shape, 0) if len(a.shape) < len(b.shape) else (a.shape, len(a.shape) - 1)
     out_dtype = None if out is None else out.dtype
     operation = _summed_products(device, name, axis, a.dtype, b.dtype, out_dtype)
     assert operation.recipe

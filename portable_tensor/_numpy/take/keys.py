@@ -10,10 +10,12 @@ from ..._core import dtypes, indexing, loops
 from ..._core.expression import Builder, Expression
 from ..._core.layout import Layout, Shape, broadcast_shapes, remembered
 from ..base.checks import common_device
+from ..base.copies import as_tensor
 from ..base.expressions import run_map
 from ..base.tensor import Tensor, new_tensor
-from ..scan.nonzero import coordinates_of, flatnonzero
+from ..scan.nonzero import coordinates_of
 from .gather import Indices, as_indices, checked_indices
+from .masks import positions_of
 
 
 class Pick(NamedTuple):
@@ -92,8 +94,8 @@ def parsed(x: Tensor, key: Any) -> Key:
             elif entry.dtype.kind == "b":
                 require_mask_shape(entry, x.shape, axis)
                 made = max(used, 1)
-                with device:
-                    masks.append(Pick(flatnonzero(entry), range(view_axis, view_axis + made)))
+                positions = positions_of(as_tensor(entry, device))
+                masks.append(Pick(positions, range(view_axis, view_axis + made)))
             else:
                 arrays.append((entry, axis, x.shape[axis]))
                 array_axes.append(range(view_axis, view_axis + 1))

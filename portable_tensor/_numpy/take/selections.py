@@ -16,8 +16,9 @@ from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, through_aligned
 from ..base.tensor import Tensor
 from ..base.transfers import upload
+from . import masks
 from .gather import operands_of, take, take_slices
-from .keys import Key, parsed, require_mask_shape, selection_of
+from .keys import Key, Selection, parsed, require_mask_shape, selection_of
 from .scatter import SCANNED, by_turn, combine, goes_in_order, put, rounds
 
 # `x` may be widened for a sum if it has at most this many elements for each index.
@@ -28,6 +29,8 @@ def selected(x: Tensor, given: Any) -> Tensor:
     """`x[given]`, which is a copy."""
     if isinstance(given, Tensor) and given.dtype.kind in "iu" and given.ndim and x.ndim:
         return take(x, given, 0)  # the commonest key needs no parsing
+    if masks.is_plain(x, given):
+        return masks.masked(x, given)
     key = parsed(x, given)
     if key.picks:
         return take_slices(*selection_of(x, key))
@@ -67,7 +70,11 @@ def assign_selected(x: Tensor, given: Any, value: Any) -> None:
             if isinstance(value, Tensor)
             else host_array(value, x.dtype)[()]
         )
-        apply("where", (given[(..., *[None] * (x.ndim - given.ndim))], value, x), x)
+        mask = given if given.ndim == x.ndim else given[(..., *[None] * (x.ndim - given.ndim))]
+        apply("where", (mask, value, x), x)
+    elif masks.is_plain(x, given):
+        chosen = Selection(reshape(x, -1), masks.positions_of(given), 0)
+        put(chosen, _values_for(x, value, chosen.shape), is_distinct=True)
     elif (key := parsed(x, given)).picks:
         chosen = selection_of(x, key)
         put(chosen, _values_for(x, value, chosen.shape), key.is_distinct)

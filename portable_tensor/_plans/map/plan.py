@@ -22,6 +22,7 @@ from . import small
 _LEAST_TILED_EXTENT = 12
 # Enough that a CPU runtime's cost per work item vanishes.
 _ELEMENTS_PER_CPU_ITEM = 2**14
+_FEW_OPERANDS = 4  # as many as one operation has
 
 
 @dataclass
@@ -230,6 +231,9 @@ def _runs(
         # Rows too short for a vector: run down them instead, a cached stretch at a time.
         rows, columns = columns, rows
         width, height = 256, rows.extent
+    elif len(walked) > _FEW_OPERANDS:  # then a test of each stride at each vector would show
+        kinds: dict[int, Access] = {1: "unit", 0: "repeated"}
+        access = {x: kinds.get(n, "strided") for x, n in zip(_names(walked), columns.strides)}
 
     tiles = [in_blocks(rows, height), in_blocks(columns, width)]
     nest = loops.padded(others + tiles, len(walked), (2,) if layout_class == "flat" else (4, 8))

@@ -16,6 +16,7 @@ import pyopencl.tools
 
 from ..._core.errors import ConfigError
 from ..commands import Buffer, Commands
+from ..deferred import Deferred
 from ..devices.settings import TransferSettings
 from .host_memory import SharedBuffer, use_huge_pages
 from .staging import Staging
@@ -72,6 +73,7 @@ class Memory:
         self._pools: dict[int, pyopencl.tools.MemoryPool] = {}
         self._unpooled: weakref.WeakSet[cl.Buffer] = weakref.WeakSet()
         self._allocations = 0
+        self.deferred = Deferred()  # may hold memory that no tensor needs
         self._take_limit(_limit_from_environment())
         # The sweep sets this, or a recycled buffer could hand a broken kernel the right answer.
         self.poisons = False
@@ -171,7 +173,7 @@ class Memory:
     def _reclaim(self) -> None:
         gc.collect()  # tensors may be waiting in reference cycles
         with contextlib.suppress(MemoryError):
-            self._commands.deferred.release_memory(True)
+            self.deferred.release_memory(True)
         self.free_cached()
 
     def _release(self, nbytes: float) -> None:

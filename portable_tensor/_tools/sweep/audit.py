@@ -21,7 +21,7 @@ def audited(device: Device) -> Iterator[set[str]]:
     earlier = set(built)
     templates: set[str] = set()
     yield templates
-    device._commands.deferred.flush()
+    device._deferred.flush()
     for key in built.keys() - earlier:
         template, about = key[0], built[key].handle.get_work_group_info
         templates.add(template)

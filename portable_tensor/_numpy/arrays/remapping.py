@@ -1,0 +1,132 @@
+"""Reads a tensor at shifted coordinates, as `roll` and `pad` do. That fuses with later work."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._core.expression import Builder
+from ..._core.layout import Shape, remembered
+from ..._engine.rows import Operation, operation_of
+from ..._plans.common.operands import Position, element_strides
+from ..base.copies import apart_from, assign, through_aligned
+from ..base.expressions import defer
+from ..base.tensor import Tensor, new_result
+
+# Each adds to a kernel's arguments.
+_MOST_AXES_IN_A_PASS = 3
+# On a CPU, or for narrow elements, the coordinates take longer than the memory does.
+_LEAST_PEELED_BYTES = 2**24
+
+
+class Move(NamedTuple):
+    """Along `axis` the result has `extent` elements, and the input's start at place `before`."""
+
+    axis: int
+    before: int
+    extent: int
+    constants: Sequence[Any] = ()  # before and after, for mode "constant"
+
+
+def remap(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -> None:
+    """`mode` is one of `numpy.pad`'s. `out` has the dtype of `x`, and may overlap it."""
+    while len(moves) > _MOST_AXES_IN_A_PASS:
+        first, moves = moves[:_MOST_AXES_IN_A_PASS], moves[_MOST_AXES_IN_A_PASS:]
+        between = new_result(x._device, moved_shape(x.shape, first), x.dtype)
+        remap(name, mode, x, first, between)
+        x = between
+    x = apart_from(out, x)
+    if not moves:
+        assign(out, x, name)
+    elif x.dtype.names:
+        for field in x.dtype.names:
+            remap(name, mode, x[field], moves, out[field])
+    elif out.size:
+        is_cpu = x._device._settings.map.form == "cpu"
+        is_slow = x.nbytes >= _LEAST_PEELED_BYTES and (is_cpu or x.itemsize < 4)
+        through_aligned(
+            out, lambda target: (_peel if is_slow else _gather)(name, mode, x, moves, target)
+        )
+
+
+def moved_shape(shape: Shape, moves: Sequence[Move]) -> Shape:
+    extents = {move.axis: move.extent for move in moves}
+    return tuple(extents.get(axis, extent) for axis, extent in enumerate(shape))
+
+
+def _peel(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -> None:
+    """Copies the middle as a block, and gathers only the borders."""
+    source, target = [slice(None)] * x.ndim, [slice(None)] * x.ndim
+    for number, move in enumerate(moves):
+        start, end = max(move.before, 0), min(move.before + x.shape[move.axis], move.extent)
+        target[move.axis] = slice(start, end)
+        source[move.axis] = slice(start - move.before, end - move.before)
+        for low, high in ((0, start), (end, move.extent)):
+            border = list(moves)
+            border[number] = move._replace(before=move.before - low, extent=high - low)
+            _gather(name, mode, x, border, out[*[slice(None)] * move.axis, low:high])
+    assign(out[*target], x[*source], name)
+
+
+def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -> None:
+    shape, dtype = x.shape, x.dtype
+    if not x.size:  # no element is used, but a kernel needs one to point at
+        x = Tensor._new(x._device, (1,) * len(shape), dtype)
+    is_half = dtype == dtypes.float16
+    if is_half:  # as a float, a NaN could lose its payload
+        x, out = x.view(dtypes.uint16), out.view(dtypes.uint16)
+    low, high = x._layout.byte_range()
+    index = dtypes.position_dtype(2 * max(high - low, out.size))
+    strides = element_strides(x._layout)
+    moved = {move.axis for move in moves}
+    still = Position(tuple(0 if axis in moved else step for axis, step in enumerate(strides)))
+    operands: list[Any] = [x, still, index.type(0)]
+    is_far = False
+    for axis, before, extent, constants in moves:
+        own = shape[axis]
+        # Beyond the ends, a mirror's coordinates count down from `first` and from `last`.
+        first, last = (0, max(2 * own - 2, 1)) if mode == "reflect" else (-1, 2 * own - 1)
+        period = own if mode == "wrap" else last - first
+        is_far |= max(before, extent - before - own) > own - (mode == "reflect")
+        numbers = before, own, strides[axis], period, first, own - 1 if mode == "edge" else last
+        operands += (
+            Position(tuple(int(n == axis) for n in range(len(shape)))),
+            *map(index.type, numbers),
+        )
+        values = [dtype.type(value) for value in constants]
+        operands += [value.view(x.dtype) for value in values] if is_half else values
+    defer(_operation(name, mode, is_far, len(moves), x.dtype, index), operands, out)
+
+
+@remembered
+def _operation(
+    name: str, mode: str, is_far: bool, axes: int, dtype: DType, index: DType
+) -> Operation:
+    """If `is_far`, a coordinate may lie more than the input's length beyond its ends."""
+    of_axis = [index] * 7 + [dtype] * 2 * (mode == "constant")
+    build = Builder([dtype, index, index, *of_axis * axes])
+    table, offset, zero, *rest = build.arguments
+    is_inside, fills = build.test("equal", zero, zero), []
+    for start in range(0, len(rest), len(of_axis)):
+        at, before, extent, stride, period, first, last, *constants = rest[start:][: len(of_axis)]
+        at = build.apply("subtract", at, before)
+        if is_far and mode not in ("constant", "edge"):
+            at = build.apply("remainder", at, period)
+        is_before, is_after = build.test("less", at, zero), build.test("greater_equal", at, extent)
+        if mode == "constant":
+            is_outside = build.test("logical_or", is_before, is_after)
+            is_inside = build.test("logical_and", is_inside, build.test("logical_not", is_outside))
+            fills += zip((is_before, is_after), constants)
+            below = above = zero
+        elif mode == "edge":
+            below, above = zero, last
+        elif mode == "wrap":
+            below, above = build.apply("add", at, period), build.apply("subtract", at, period)
+        else:
+            below, above = build.apply("subtract", first, at), build.apply("subtract", last, at)
+        at = build.apply("where", is_before, below, build.apply("where", is_after, above, at))
+        offset = build.apply("add", offset, build.apply("multiply", at, stride))
+    value = build.apply("gather", table, offset, is_inside, dtype=dtype)
+    for is_beyond, constant in fills:  # a later axis has the corners
+        value = build.apply("where", is_beyond, constant, value)
+    return operation_of(name, build.finish(value), (table,))
