@@ -4,27 +4,33 @@ import functools
 import math
 from collections.abc import Callable, Sequence
 from operator import itemgetter
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from .._core import dtypes
+from .._core.expression import Expression
 from .._core.layout import Layout, Shape
 from .._core.options import Options
 from .._plans.common.operands import Position, Source, Table
+from .._plans.gemm.plan import Fused, plan_gemm
 from .._plans.map.plan import plan_copy, plan_map
+from .._plans.reduce.geometry import OrderWouldChange
 from .._plans.reduce.plan import Unfused, plan_reduce
 from .._runtime.device import Device
+from .._runtime.memory.region import Region
 from .._runtime.profiler import Work
 from .lowering import TABLE, Argument, Function
-from .rows import POSITION, SCALAR, Computed, Reread, Row
+from .rows import POSITION, SCALAR, Computed, Operation, Reread, Row
 from .scheduler import Task
 from .views import passed_on
 
+Run: TypeAlias = Callable[[Any, Any, Any], None]  # takes buffers, offsets and scalars
+
 
 class Bound(NamedTuple):
-    run: Callable[[Any, Any, Any], None]  # takes buffers, offsets and scalars
-    launches: int
+    run: Run
+    launches: int  # or -1, if it can safely be run twice
     shifts: Shape | None  # to add to the offsets
 
 
@@ -94,6 +100,31 @@ class _Binder:
         return tuple([self.source(x, shape) for x in function.arguments])
 
 
+def _plan_map(
+    device: Device,
+    options: Options,
+    name: str,
+    expression: Expression,
+    outputs: tuple[Layout, ...],
+    sources: tuple[Source, ...],
+) -> Run:
+    if not expression.steps and len(outputs) == 1 and isinstance(sources[0], Layout):
+        launch = plan_copy(device, options, name, outputs[0], sources[0])
+    else:
+        launch = plan_map(device, options, name, expression, outputs, sources)
+    assert launch
+    return launch.run
+
+
+@functools.lru_cache(maxsize=2**12)
+def alone(
+    device: Device, options: Options, operation: Operation, out: Layout, sources: tuple[Source, ...]
+) -> Run:
+    """The launch of one element-wise operation."""
+    sources = tuple([x.broadcast(out.shape) if type(x) is Layout else x for x in sources])
+    return _plan_map(device, options, operation.name, operation.expression, (out,), sources)
+
+
 def _common_shape(layouts: Sequence[Layout]) -> Shape:
     shapes = {x.shape for x in layouts}
     return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
@@ -118,7 +149,7 @@ def _plan_reduction(device: Device, options: Options, step: Step, binder: _Binde
         alone = tuple(binder.layouts[each].broadcast(shape) for each in operands)
         unfused = Unfused(recipe, of_kept(result), alone)
     work = Work(step.name, "reduce", is_call=any(x.is_call for x in kernel.operations))
-    if operation.is_product:
+    if operation.product:
         flops = (8 if result.dtype.kind == "c" else 2) * math.prod(shape)
         work = Work(step.name, "matvec", 0, flops)
     return plan_reduce(
@@ -135,21 +166,39 @@ def _plan_reduction(device: Device, options: Options, step: Step, binder: _Binde
     )
 
 
+def _plan_product(device: Device, options: Options, step: Step, binder: _Binder) -> Run:
+    kernel, row = step.kernel, step.reduction
+    assert kernel.element and row.kind.product
+    out, a, b = (binder.layouts[each] for each in (*kernel.outputs, *row.operands))
+    tails = [x for x in binder.sources(kernel.body, out.shape) if type(x) is Layout]
+    binder.sources(kernel.element, out.shape)
+    if abs(out.strides[0]) < abs(out.strides[1]):  # it would be computed as its transpose
+        raise OrderWouldChange
+    fused = Fused(kernel.body.expression, tails[0] if tails else None)
+    plan = plan_gemm(device, options, step.name, row.kind.product, out, a, b, fused=fused)
+
+    def run(buffers: Any, offsets: Any, scalars: Any) -> None:
+        out, *tail, a, b = map(Region, buffers, offsets)
+        plan((out, a, b, *tail), scalars)
+
+    return run
+
+
 @functools.lru_cache(maxsize=2**14)
 def bound(
     device: Device, options: Options, step: Step, layouts: Sequence[Layout], view_offsets: Shape
 ) -> Bound:
     kernel, binder = step.kernel, _Binder(step, layouts, view_offsets)
-    if kernel.element:
+    if kernel.element and step.reduction.kind.is_tiled:
+        run, launches = _plan_product(device, options, step, binder), -1
+    elif kernel.element:
         plan = _plan_reduction(device, options, step, binder)
         run, launches = plan.run, 2 if plan.second else 1
     else:
         outputs = tuple([binder.layouts[each] for each in kernel.outputs])
-        expression, sources = kernel.body.expression, binder.sources(kernel.body, outputs[0].shape)
-        if not expression.steps and len(outputs) == 1 and isinstance(sources[0], Layout):
-            launch = plan_copy(device, options, step.name, outputs[0], sources[0])
-        else:
-            launch = plan_map(device, options, step.name, expression, outputs, sources)
-        assert launch
-        run, launches = launch.run, 1
+        sources = binder.sources(kernel.body, outputs[0].shape)
+        run, launches = (
+            _plan_map(device, options, step.name, kernel.body.expression, outputs, sources),
+            1,
+        )
     return Bound(run, launches, tuple(binder.shifts) if any(binder.shifts) else None)

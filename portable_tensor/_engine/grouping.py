@@ -18,7 +18,8 @@ class Limits(NamedTuple):
 
     steps: int = 96
     tensors: int = 32  # a scalar counts as a quarter
-    lone_reductions: frozenset[int] = frozenset()  # these rows must read their operands as stored
+    # These rows must read their operands as stored. A product among them must have no tail.
+    lone_reductions: frozenset[int] = frozenset()
 
 
 class Use(NamedTuple):
@@ -38,6 +39,7 @@ class Group:
     rows: set[int] = field(default_factory=set)
     reduction: int | None = None
     is_open: bool = True  # to further outputs
+    is_tiled: bool = False  # a product of matrices
     can_be_tail: bool = True  # of a reduction
     steps: int = 0
     scalars: int = 0
@@ -81,6 +83,8 @@ class _Grouper:
 
     def has_room(self, group: Group, row: Computed, copies: int = 1) -> bool:
         scalars = sum(self.rows[each].kind == SCALAR for each in row.operands)
+        if group.is_tiled and len(row.operands) - scalars > 1:
+            return False
         tensors = len(group.loads) + len(group.outputs) + copies * (len(row.operands) - scalars)
         return (
             group.steps + copies * len(row.kind.expression.steps) < self.limits.steps
@@ -94,7 +98,7 @@ class _Grouper:
         group.steps += len(row.kind.expression.steps)
         group.loads.discard((number, use.in_element, use.views))
         if row.kind.recipe:
-            group.reduction, group.is_open = number, False
+            group.reduction, group.is_open, group.is_tiled = number, False, row.kind.is_tiled
             is_lone = number in self.limits.lone_reductions
             use = Use(use.group, in_element=True, needs_memory=is_lone)
         elif not use.in_element:
@@ -130,7 +134,7 @@ class _Grouper:
         if not self.limits.steps:
             return "fusion is off, or has not earned its compilation"
         if row.kind.recipe:
-            return "it is a reduction"
+            return "it is a reduction or a product"
         if any(use.needs_memory for use in uses):
             return "a later operation needs it in memory"
         loads, cost = self.weights[number]
@@ -155,7 +159,7 @@ class _Grouper:
         row = self.rows[view]
         return isinstance(row, Reread) and row.is_shifted
 
-    def host_for(self, number: int, row: Computed, earliest: int) -> int | None:
+    def host_for(self, number: int, row: Computed, is_held: bool, earliest: int) -> int | None:
         """An existing group, from number `earliest` on, that can store the row."""
         uses = self.uses[number]
         first = max((use.group for use in uses), default=0)
@@ -166,8 +170,12 @@ class _Grouper:
                 continue
             if row.kind.recipe:
                 fits = is_user and group.is_open and group.can_be_tail
+                if row.kind.is_tiled:
+                    is_alone = len(uses) == len(group.outputs) == 1 and not is_held
+                    is_barred = number in self.limits.lone_reductions
+                    fits &= is_alone and len(group.loads) <= 2 and not is_barred
             else:
-                fits = group.is_open or (is_user and self.suits_tail(row))
+                fits = group.is_open or (is_user and self.suits_tail(row) and not group.is_tiled)
             if fits and self.has_room(group, row):
                 return place
         return None
@@ -179,7 +187,7 @@ class _Grouper:
             for use in sorted(uses):
                 self.compute(number, row, use)
             return
-        host = self.host_for(number, row, earliest)
+        host = self.host_for(number, row, is_held, earliest)
         if host is None:
             host = len(self.groups)
             self.groups.append(Group(row.shape, row.is_column_major, reason))

@@ -51,7 +51,7 @@ class _Lowering:
 
     def argument(self, wanted: Argument, dtype: DType) -> int:
         # On its own, `x * x` takes the kernel of `x * y`, which saves a compilation.
-        if wanted not in self.known or len(self.group.rows) == 1:
+        if wanted not in self.known or len(self.group.rows) == 1 or wanted.role == TABLE:
             self.known[wanted] = len(self.arguments)
             self.arguments.append((wanted, dtype))
         return self.known[wanted]

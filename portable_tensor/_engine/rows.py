@@ -11,6 +11,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from .._core.expression import Expression
 from .._core.layout import Shape
+from .._plans.gemm.plan import Scaling
 from .._plans.reduce.recipes import Recipe
 
 # IEEE 754 or integer arithmetic fixes these results, so any width of vector gives the same bits.
@@ -44,7 +45,12 @@ class Operation:
     recipe: Recipe | None = None
     axes: Shape = ()  # that are reduced
     is_call: bool = True  # False for a further part of the operation `name`
-    is_product: bool = False  # of a matrix and a vector, which a profile rates in GFLOP/s
+    product: Scaling | None = None  # a product of matrices has both of them as tables
+
+    @property
+    def is_tiled(self) -> bool:
+        """Whether a product's own kernel runs it. Its tail has one output, and one more input."""
+        return self.product is not None and bool(self.tables)
 
     @functools.cached_property
     def _costs(self) -> list[int]:

@@ -45,7 +45,9 @@ class _Buffers:
 
     def loads(self, kernel: Kernel, contents: int) -> list[tuple[Argument, bool]]:
         """Each load of `contents`, and whether it goes in step with the kernel's outputs."""
-        in_body = len(kernel.body.tensors)
+        # A product may take several launches. If Ctrl-C comes between them, it is run again.
+        is_tiled = any(each.is_tiled for each in kernel.operations)
+        in_body = 0 if is_tiled else len(kernel.body.tensors)
         return [
             (x, place < in_body and x.role == TENSOR and not x.views)
             for place, x in enumerate(kernel.tensors)

@@ -12,6 +12,7 @@ from contextvars import ContextVar
 from dataclasses import dataclass
 from typing import Any
 
+from .._plans.reduce.geometry import OrderWouldChange
 from .._runtime import debug
 from .binding import Step
 from .grouping import Limits
@@ -75,6 +76,19 @@ class Schedules:
         self._trials.pop(key, None)
         self.settled[key] = cut
         return cut
+
+    def retreat(self, key: tuple[Any, ...], cut: Cut, step: Step, error: Exception) -> None:
+        """Settle on smaller kernels than that of `step`, or raise the error that it met."""
+        limits, reduction = cut.limits, step.kernel.reduction
+        if len(step.kernel.operations) == 1:
+            raise error
+        if isinstance(error, OrderWouldChange) and reduction not in limits.lone_reductions:
+            limits = limits._replace(lone_reductions=limits.lone_reductions | {reduction or 0})
+        else:
+            limits = limits._replace(steps=limits.steps // 2, tensors=limits.tensors // 2)
+        if debug.SHOWS_LAUNCHES:
+            debug.show(f"kernel of {step.name}: it is cut again, for {error!r}")
+        self.settle(key, Cut(key, limits))
 
     def _trial(self, key: tuple[Any, ...]) -> _Trial:
         if len(self._trials) >= _MOST_TAPES:

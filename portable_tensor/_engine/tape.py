@@ -22,10 +22,10 @@ from .._runtime.device import Device
 from .._runtime.programs.launches import TooManyArguments
 from .._tensor.storage import Storage
 from .._tensor.view import View
-from .binding import Bound, bound, position_layout
+from .binding import Bound, alone, bound, position_layout
 from .grouping import Limits
 from .rows import POSITION, READ, SCALAR, VIEW, Operation
-from .schedules import Cut, Schedules
+from .schedules import Schedules
 from .views import mapping_of
 
 # A tape ends between these lengths, where it can at the same operations as the one before it did.
@@ -37,6 +37,7 @@ _SPARE_BYTES = 2**22
 _MOST_DEFERRED_AXES, _MOST_NARROW_REACH = 6, 2**30
 
 _SCALAR_ROW, _POSITION_ROW = (SCALAR,), (POSITION,)
+_buffer_of = operator.attrgetter("buffer")
 _UNHELD = [object()]
 # Takes the count of references to an item of a list.
 _is_held = next(map(sys.getrefcount, _UNHELD)).__lt__
@@ -85,9 +86,11 @@ class Tape(Deferred):
         with self._guard.lock:
             if self._needs_care or options is not self._options:
                 self._take_care(options)
-            rows, shapes = self._rows, self._shapes
             target, layout = out._storage, out._layout
-            shape, strides = layout[0], layout[1]
+            is_whole = layout == target.layout and not out._offset
+            if not is_whole and target.tape is None and self._run_alone(operation, operands, out):
+                return
+            rows, shapes, shape = self._rows, self._shapes, layout.shape
             numbers: tuple[int, ...] = ()
             for x in operands:
                 if isinstance(x, View):
@@ -96,27 +99,25 @@ class Tape(Deferred):
                         numbers += (storage.row,)
                     else:
                         numbers += (self._read(x),)
-                    continue
-                numbers += (len(rows),)
-                if type(x) is Position:
+                elif type(x) is Position:
+                    numbers += (len(rows),)
                     rows.append((_POSITION_ROW, 0, position_layout(x, domain or shape)))
                 else:
+                    numbers += (len(rows),)
                     rows.append((_SCALAR_ROW, x, None))
             if target.tape is None:
                 self._enlist(target)
             target.has_positions = False
-            shape_number = shapes.setdefault(shape, len(shapes))
-            domain_number = (
-                shape_number if domain is None else shapes.setdefault(domain, len(shapes))
-            )
-            domain = domain or shape
-            is_column_major = len(shape) > 1 and strides[0] < strides[-1]
-            row = operation, target.slot, shape_number, domain_number, is_column_major, numbers
-            is_urgent = self._is_urgent or len(domain) > _MOST_DEFERRED_AXES
-            if self._is_narrow and max(math.prod(domain), self._bytes_read) > _MOST_NARROW_REACH:
+            own = spanned = shapes.setdefault(shape, len(shapes))
+            is_column_major = len(shape) > 1 and layout.strides[0] < layout.strides[-1]
+            if domain is not None:
+                shape, spanned = domain, shapes.setdefault(domain, len(shapes))
+            row = operation, target.slot, own, spanned, is_column_major, numbers
+            is_urgent = self._is_urgent or len(shape) > _MOST_DEFERRED_AXES
+            if self._is_narrow and max(math.prod(shape), self._bytes_read) > _MOST_NARROW_REACH:
                 is_urgent = True
             number = len(rows)
-            if layout == target.layout and not out._offset and not is_urgent:
+            if is_whole and not is_urgent:
                 rows += ((row, 0, layout),)
                 target.row = number
                 if number >= _USUAL_ROWS:
@@ -128,6 +129,31 @@ class Tape(Deferred):
             self._needs_care = True
             if is_urgent:
                 self._flush_or_forget()
+
+    def _run_alone(self, operation: Operation, operands: Sequence[Any], out: View) -> bool:
+        """Launch an element-wise write to a view at once, if there is nothing to fuse it with."""
+        target = out._storage
+        if operation.recipe or operation.tables or target.buffer is None:
+            return False
+        buffers, offsets, scalars = [target.buffer], [out._offset], []
+        sources: tuple[Any, ...] = ()
+        for x in operands:
+            if isinstance(x, View):
+                if x._storage.row is not None:
+                    return False
+                buffers.append(x._storage.buffer)
+                offsets.append(x._offset)
+                sources += (x._layout,)
+            elif type(x) is Position:
+                sources += (x,)
+            else:
+                scalars.append(x)
+                sources += (None,)
+        target.has_positions = False
+        alone(self._device, self._options, operation, out._layout, sources)(
+            buffers, offsets, scalars
+        )
+        return True
 
     def _enlist(self, storage: Storage) -> None:
         slot = len(self._storages)
@@ -167,16 +193,14 @@ class Tape(Deferred):
         """The fields of `rows.Store`."""
         storage, start, written = out._storage, out._offset, out._layout
         slot, version = storage.slot, storage.row
-        loads = [
-            (number, offset, layout)
-            for (own, base, offset, layout), number in self._reads.items()
-            if own == slot and base == version
-        ]
-        if version is not None:
-            loads.append((version, 0, self._rows[version][2]))
         same: Shape = ()
         apart: Shape = ()
-        for number, offset, layout in loads:
+        loads = self._reads
+        if version is not None:
+            loads = loads | {(slot, version, 0, self._rows[version][2]): version}
+        for (own, base, offset, layout), number in loads.items():
+            if own != slot or base != version:
+                continue
             if offset == start and _has_same_bytes(layout, written):
                 same += (number,)
             elif not overlap(layout, offset, written, start):
@@ -189,7 +213,7 @@ class Tape(Deferred):
             raise RuntimeError("a finaliser cannot compute with tensors during their launch")
         has_ended = self._store or self._is_urgent or not self._rows
         if has_ended or options != self._options or self._is_long():
-            self.flush()
+            self._flush()
         elif self._bytes_read > _SPARE_BYTES:
             self.release_memory(False)
         self._needs_care = False
@@ -226,87 +250,69 @@ class Tape(Deferred):
             raise
 
     def flush(self) -> None:
-        if not self._storages:
-            return
-        with self._guard.lock:
-            if self._is_flushing:
-                return
-            try:
-                self._is_flushing = True
-                if self._rows:
-                    self._prepare()
-                self._launch()
-                self._clear()
-            finally:
-                self._is_flushing = False
+        if self._storages:
+            with self._guard.lock:
+                if not self._is_flushing:
+                    self._flush()
+
+    def _flush(self) -> None:
+        """After a failure, this goes on from the first launch that was not made."""
+        commands = self._commands
+        try:
+            self._is_flushing = True
+            while self._rows:
+                self._prepare()
+            for storage, buffer in self._results:
+                storage.buffer = buffer
+            self._results, ready = [], self._ready
+            while ready:
+                plan, buffers, offsets, scalars = ready[-1]
+                done = commands.launches + plan.launches
+                try:
+                    plan.run(buffers, offsets, scalars)
+                    done = commands.launches
+                finally:
+                    if commands.launches == done:
+                        del ready[-1]
+            self._clear()
+        finally:
+            self._is_flushing = False
 
     def _prepare(self) -> None:
         """Plan every launch and find its buffers. If that fails, the tape is as it was."""
-        storages = self._storages
+        device, storages, schedules = self._device, self._storages, self._schedules
         structure, values, layouts = zip(*self._rows)
         key = structure, tuple(map(_is_held, map(sys.getrefcount, storages))), self._store
-        cut, plans = self._planned(key, values, layouts)
-        buffers = [storage.buffer for storage in storages] + cut.further
+        cut = schedules.settled.get(key) or schedules.choose(key, layouts)
+        buffers = [*map(_buffer_of, storages), *cut.further]
         spare: dict[int, list[Any]] = {}
         ready = []
-        for step, plan in zip(cut.steps, plans):
+        for step in cut.steps:
+            try:
+                plan = bound(
+                    device, self._options, step, step.layouts(layouts), step.view_offsets(values)
+                )
+            except (OrderWouldChange, TooManyArguments, KernelBuildError) as error:
+                schedules.retreat(key, cut, step, error)
+                return
             for number in step.written:
                 if buffers[number] is None:
                     nbytes = storages[cut.slots[number]].nbytes
                     unused = spare.get(nbytes)
-                    buffers[number] = (
-                        unused.pop() if unused else self._device._memory.allocate(nbytes)
-                    )
+                    buffers[number] = unused.pop() if unused else device._memory.allocate(nbytes)
             offsets = step.offsets(values)
             if plan.shifts:
                 offsets = tuple(map(operator.add, offsets, plan.shifts))
             ready.append((plan, step.buffers(buffers), offsets, step.scalars(values)))
-            if len(ready) < len(plans):
+            if step is not cut.steps[-1]:
                 for number in step.spent:
                     if not (storage := storages[cut.slots[number]]).is_exported:
                         spare.setdefault(storage.nbytes, []).append(buffers[number])
         ready.reverse()
-        self._results = [(storages[slot], buffers[number]) for slot, number in cut.results]
-        self._ready, self._rows, self._needs_care = ready, [], True
-
-    def _planned(
-        self, key: tuple[Any, ...], values: Sequence[Any], layouts: Sequence[Any]
-    ) -> tuple[Cut, list[Bound]]:
-        device, options, schedules = self._device, self._options, self._schedules
-        cut = schedules.settled.get(key) or schedules.choose(key, layouts)
-        while True:
-            plans = []
-            try:
-                for step in cut.steps:
-                    own = step.layouts(layouts), step.view_offsets(values)
-                    plans.append(bound(device, options, step, *own))
-            except OrderWouldChange:
-                lone = cut.limits.lone_reductions | {step.kernel.reduction or 0}
-                limits = cut.limits._replace(lone_reductions=lone)
-            except (TooManyArguments, KernelBuildError):
-                if len(step.kernel.operations) == 1:
-                    raise
-                limits = cut.limits._replace(
-                    steps=cut.limits.steps // 2, tensors=cut.limits.tensors // 2
-                )
-            else:
-                return cut, plans
-            cut = schedules.settle(key, Cut(key, limits))
-
-    def _launch(self) -> None:
-        """After a failure, this goes on from the first launch that was not made."""
-        ready, commands = self._ready, self._commands
-        for storage, buffer in self._results:
-            storage.buffer = buffer
-        self._results = []
-        while ready:
-            plan, buffers, offsets, scalars = ready[-1]
-            done = commands.launches + plan.launches
-            try:
-                plan.run(buffers, offsets, scalars)
-            finally:
-                if commands.launches == done:
-                    del ready[-1]
+        results = []
+        for slot, number in cut.results:
+            results.append((storages[slot], buffers[number]))
+        self._results, self._ready, self._rows, self._needs_care = results, ready, [], True
 
 
 def _has_same_bytes(first: Layout, second: Layout) -> bool:

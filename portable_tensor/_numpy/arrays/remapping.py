@@ -106,7 +106,8 @@ def _operation(
     of_axis = [index] * 7 + [dtype] * 2 * (mode == "constant")
     build = Builder([dtype, index, index, *of_axis * axes])
     table, offset, zero, *rest = build.arguments
-    is_inside, fills = build.test("equal", zero, zero), []
+    is_inside = build.test("equal", zero, zero)
+    fills: list[tuple[int, int]] = []
     for start in range(0, len(rest), len(of_axis)):
         at, before, extent, stride, period, first, last, *constants = rest[start:][: len(of_axis)]
         at = build.apply("subtract", at, before)

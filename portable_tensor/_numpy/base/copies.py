@@ -12,7 +12,7 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import conversion, identity
 from ..._core.host_arrays import host_array
-from ..._core.layout import order_like
+from ..._core.layout import order_like, overlap
 from ..._core.options import current_options
 from ..._engine.rows import Operation, operation_of
 from ..._plans.map.plan import plan_copy
@@ -46,13 +46,15 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
     if type(src) is Tensor is type(dst) and dst._access == "write" and src._device is dst._device:
         target, source = dst._layout, src._layout
         if source.dtype is target.dtype and source.shape in (target.shape, ()):  # the usual case
-            if src._storage is not dst._storage:
+            is_apart = src._storage is not dst._storage
+            if not is_apart and src._offset == dst._offset and source == target:
+                return  # as after `x[key] += 1`
+            if is_apart or not overlap(source, src._offset, target, dst._offset):
                 _copy_bits(dst, src, "copy")
                 return
-            if src._offset == dst._offset and source == target:  # as after `x[key] += 1`
-                return
     require_writeable(dst)
-    common_device((dst, src))
+    if isinstance(src, Tensor):
+        common_device((dst, src))
     if casting != "unsafe":
         is_weak = type(src) in (bool, int, float, complex)
         given = (
@@ -65,6 +67,9 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
                 f"cannot cast from {given} to {dst.dtype} with casting rule {casting!r}"
             )
     if not isinstance(src, Tensor):
+        if type(src) in (int, float) and dst.dtype.kind == "f" and dst._layout.is_aligned:
+            fill(dst, dst.dtype.type(src))
+            return
         values = host_array(src, dst.dtype)
         if values.ndim == 0 and not dst.dtype.names and dst._layout.is_aligned:
             fill(dst, values.flat[0])
@@ -78,7 +83,7 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
 
 
 def fill(out: Tensor, value: np.generic) -> None:
-    if out.dtype == dtypes.float16:  # as a float, a NaN could lose its payload
+    if out._layout.dtype.char == "e":  # as a float, a NaN could lose its payload
         out, value = out.view(np.uint16), value.view(np.uint16)
     defer(_moving("fill", out.dtype), (value,), out)
 

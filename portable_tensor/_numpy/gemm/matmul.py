@@ -13,13 +13,14 @@ from ..._engine.rows import Operation, operation_of
 from ..._engine.tape import tape_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
-from ..._plans.gemm.plan import Scaling, plan_gemm
+from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
 from ..._plans.gemm.product import GemmPlan
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
 from ..base.apply import Operand, operand_type
 from ..base.checks import common_device, require_writeable
 from ..base.copies import apart_from, as_tensor, through_aligned
+from ..base.expressions import defer
 from ..base.tensor import Tensor, allocate, as_result, new_tensor, promise
 
 _LEAST_GRAM_ORDER = 64
@@ -80,6 +81,14 @@ def _multiply(
         gram = plan_gram(device, current_options(), out._layout, a._layout, False, name)
         gram(out, a, a.dtype.type(1))
         return out
+    if (
+        out is None
+        and not factors
+        and (found := _plan_by_matrix(device, current_options(), name, a._layout, b._layout))
+    ):
+        out = promise(device, *found[1:])
+        defer(found[0], (a, b), out)
+        return out
     plan, scaling, layout, nbytes = _plan(
         device,
         current_options(),
@@ -124,7 +133,7 @@ def _plan_by_vector(
     shape = _checked_shape(name, a, b, out)
     domain, axis = (b.shape, 0) if len(a.shape) < len(b.shape) else (a.shape, len(a.shape) - 1)
     out_dtype = None if out is None else out.dtype
-    operation = _summed_products(device, name, axis, a.dtype, b.dtype, out_dtype)
+    operation = _summed_products(device, name, (axis,), a.dtype, b.dtype, out_dtype)
     assert operation.recipe
     nbytes = 0
     if out is None:
@@ -133,13 +142,34 @@ def _plan_by_vector(
 
 
 @cached_plan
+def _plan_by_matrix(
+    device: Device, options: Options, name: str, a: Layout, b: Layout
+) -> tuple[Operation, Layout, int] | None:
+    """None unless the engine can fuse the product with the work after it."""
+    shape = _checked_shape(name, a, b, None)
+    if (
+        len(a.shape) != 2
+        or len(b.shape) != 2
+        or 0 in shape
+        or not is_tiled(shape[0], shape[1], b.shape[0])
+    ):
+        return None
+    operation = _summed_products(device, name, (), a.dtype, b.dtype, None)
+    assert operation.product
+    return operation, *new_layout(options, shape, operation.product.dtype)
+
+
+@cached_plan
 def _summed_products(
-    device: Device, name: str, axis: int, a: DType, b: DType, out: DType | None
+    device: Device, name: str, axes: Shape, a: DType, b: DType, out: DType | None
 ) -> Operation:
+    """Without `axes`, the operands are matrices."""
     dtype = device._implied(promote([a, b]))
     dtypes.require_castable(dtype, dtype if out is None else out, name)
     recipe = Scaling(dtype).recipe(a, b, dtype if out is None else out)
-    return operation_of(name, recipe.element, (), recipe, (axis,), is_product=True)
+    return operation_of(
+        name, recipe.element, () if axes else (0, 1), recipe, axes, product=Scaling(dtype)
+    )
 
 
 def _checked_shape(name: str, a: Layout, b: Layout, out: Layout | None) -> Shape:

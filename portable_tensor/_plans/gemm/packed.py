@@ -147,11 +147,11 @@ def plan(device: Device, options: Options, product: Product, blocking: Blocking)
     multiply = plan_multiply(device, product, blocking, (a_strides, b_strides))
 
     def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
-        out, a, b = tensors
+        out, a, b, *tail = tensors
         packed_a, packed_b = scratch_a.allocate(), scratch_b.allocate()
         pack_a((packed_a, a))
         pack_b((packed_b, b))
-        multiply((out, packed_a, packed_b), scalars)
+        multiply((out, packed_a, packed_b, *tail), scalars)
 
     return run
 

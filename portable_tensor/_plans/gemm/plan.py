@@ -16,7 +16,7 @@ from ..._runtime.memory.region import Region
 from ..._runtime.profiler import Work
 from ..common.operands import cached_plan, element_strides
 from ..common.scratch import Scratch
-from ..reduce.plan import plan_reduce
+from ..reduce.plan import Unfused, plan_reduce
 from ..reduce.recipes import Recipe, accumulator_for
 from . import packed, tile_choice, tiled
 from .product import GENERAL, OUT, A, B, GemmPlan, Product, Structure
@@ -64,6 +64,19 @@ class Scaling(NamedTuple):
         return Recipe("sum", element, self.finish(out), self.has_beta)
 
 
+class Fused(NamedTuple):
+    """Element-wise work that takes the place of a product's own finish."""
+
+    finish: Expression  # the sum, any tail, scalars -> the output
+    tail: Layout | None
+
+
+def is_tiled(rows: int, columns: int, depth: int) -> bool:
+    """Otherwise a reduction computes the product."""
+    is_small = rows * columns <= _MOST_DIRECT_OUTPUTS and depth <= _MOST_DIRECT_DEPTH
+    return not (is_small or 1 in (rows, columns) or depth == 0)
+
+
 @cached_plan
 def plan_gemm(
     device: Device,
@@ -75,8 +88,12 @@ def plan_gemm(
     b: Layout,
     structure: Structure = GENERAL,
     is_call: bool = True,
+    fused: Fused | None = None,
 ) -> GemmPlan:
-    """For aligned layouts: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n)."""
+    """For aligned layouts: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n).
+
+    With `fused` there is no batch, the product `is_tiled`, and `out` lies row by row.
+    """
     shape = (*out.shape, a.shape[-1])
     # Each operand over (*batch, m, n, k).
     spread = (
@@ -87,7 +104,7 @@ def plan_gemm(
     *batch, rows, columns, depth = loops.axes_of(shape, [element_strides(x) for x in spread])
     flops = (8 if scaling.dtype.kind == "c" else 2) * spread[OUT].size
     work = Work(operation, "matvec", flops=flops, is_call=is_call)
-    finish = scaling.finish(out.dtype)
+    finish, tail = fused or (scaling.finish(out.dtype), None)
 
     # A stack of matrices times one matrix is one taller product.
     batch = loops.merged(batch)
@@ -95,10 +112,7 @@ def plan_gemm(
     if shares_b and len(taller := loops.merged([batch[-1], rows])) == 1:
         batch, rows = batch[:-1], taller[0]
 
-    is_small = (
-        rows.extent * columns.extent <= _MOST_DIRECT_OUTPUTS and depth.extent <= _MOST_DIRECT_DEPTH
-    )
-    if 1 in (rows.extent, columns.extent) or depth.extent == 0 or is_small:
+    if not is_tiled(rows.extent, columns.extent, depth.extent):
         recipe = scaling.recipe(a.dtype, b.dtype, out.dtype, structure.conjugated)
         reduce = plan_reduce(
             device, options, work, recipe, shape, (len(shape) - 1,), (out,), spread[1:]
@@ -114,6 +128,8 @@ def plan_gemm(
         )
         for slot, unused in ((OUT, depth), (A, columns), (B, rows))
     )
+    if tail:
+        reach = max(reach, loops.reach_of(loops.axes_of(tail.shape, [element_strides(tail)])))
     product = Product(
         work,
         loops.index_dtype_for(reach, options.index_dtype),
@@ -127,6 +143,7 @@ def plan_gemm(
         columns,
         depth,
         structure=structure,
+        tail=tail,
     )
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
         return plan_product(device, options, product)
@@ -185,6 +202,7 @@ def plan_product(device: Device, options: Options, product: Product) -> GemmPlan
             product,
             finish=identity([product.sum_dtype]),
             reads_output=False,
+            tail=None,
             dtypes=(product.sum_dtype, *product.dtypes[1:]),
             alignments=(WIDEST_ACCESS, *product.alignments[1:]),
             batch=tuple(batch),
@@ -195,22 +213,25 @@ def plan_product(device: Device, options: Options, product: Product) -> GemmPlan
     )
     out_dtype = product.dtypes[OUT]
     out_strides = tuple(axis.strides[OUT] * out_dtype.itemsize for axis in out_axes)
+    plain = identity([product.sum_dtype])
     add_up = plan_reduce(
         device,
         options,
         Work(product.work.operation, "reduce", is_call=False),
-        Recipe("sum", identity([product.sum_dtype]), product.finish, product.reads_output),
+        Recipe("sum", plain, product.finish, product.reads_output),
         partials.shape,
         (0,),
         (Layout(shape, out_strides, out_dtype, product.alignments[OUT]),),
         (partials,),
+        (product.tail,) if product.tail else (),
+        Unfused(Recipe("sum", plain, plain), dense_layout(shape, product.sum_dtype), (partials,)),
     )
     assert add_up is not None
     scratch = Scratch(device, partials.byte_range()[1])
 
     def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
         sums = scratch.allocate()
-        multiply((sums, *tensors[1:]), ())
-        add_up(tensors[:1], (sums,), scalars)
+        multiply((sums, *tensors[1:3]), ())
+        add_up((tensors[0], *tensors[3:]), (sums,), scalars)
 
     return run

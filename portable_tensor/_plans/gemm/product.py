@@ -6,13 +6,14 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..._core.dtypes import DType
 from ..._core.expression import Expression
+from ..._core.layout import Layout
 from ..._core.loops import Axis, count_of, padded
 from ..._runtime.memory.region import Region
 from ..._runtime.profiler import Work
 from ..common.nests import nest_constants
-from ..common.operands import Operand, scalar_operands
+from ..common.operands import Operand, element_strides, scalar_operands
 
-# Called with (out, a, b), and with alpha and beta where they apply.
+# Called with (out, a, b) and any tail, and with the scalars of the finish.
 GemmPlan: TypeAlias = Callable[[Sequence[Region], Sequence[Any]], None]
 
 OUT, A, B = range(3)  # the order of each axis's strides
@@ -66,7 +67,8 @@ class Product:
     work: Work
     index_dtype: DType
     sum_dtype: DType
-    finish: Expression  # the sum, the output's old value if `reads_output`, scalars -> the output
+    # The sum, the output's old value if `reads_output` or else any tail, scalars -> the output.
+    finish: Expression
     reads_output: bool
     dtypes: tuple[DType, ...]  # of out, a and b
     alignments: tuple[int, ...]
@@ -78,6 +80,7 @@ class Product:
     padded: tuple[int, ...] = ()  # the inputs that can be read up to a whole vector past each line
     structure: Structure = GENERAL
     windows: Windows | None = None  # only the GPU form reads them
+    tail: Layout | None = None  # a matrix that the finish reads
 
     @property
     def computed_share(self) -> float:
@@ -112,6 +115,7 @@ class Product:
         return own, numbering
 
     def template_parameters(self) -> dict[str, Any]:
+        tail = (Operand("tail", "input", self.tail.dtype),) if self.tail else ()
         return {
             "index_dtype": self.index_dtype,
             "sum_dtype": self.sum_dtype,
@@ -119,11 +123,15 @@ class Product:
             "reads_output": self.reads_output,
             "triangle": self.structure.triangle,
             "out": Operand("out", "output", self.dtypes[OUT]),
-            "scalars": scalar_operands("scalar", self.finish.arguments[1 + self.reads_output :]),
+            "tail": tail,
+            "scalars": scalar_operands(
+                "scalar", self.finish.arguments[1 + self.reads_output + len(tail) :]
+            ),
             "batch_rank": len(batch_nest(self.batch, 3)),
         }
 
     def constants(self, batch: Sequence[Axis]) -> dict[str, int]:
+        tail_strides = element_strides(self.tail) if self.tail else (0, 0)
         return nest_constants(
             "batch", batch_nest(batch, 3), ("out", "a", "b"), self.index_dtype
         ) | {
@@ -137,6 +145,8 @@ class Product:
             "out_row_stride": self.rows.strides[OUT],
             "out_column_stride": self.columns.strides[OUT],
             "out_split_stride": self.out_split_stride,
+            "tail_row_stride": tail_strides[0],
+            "tail_column_stride": tail_strides[1],
         }
 
 

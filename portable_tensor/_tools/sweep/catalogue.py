@@ -29,6 +29,7 @@ from .comparing import Mismatch
 from .families import (
     correlate,
     custom,
+    engine,
     factorisations,
     fft,
     gemm,
@@ -58,6 +59,7 @@ _MODULES = (
     packed,
     factorisations,
     spectral,
+    engine,
     custom,
     nn,
     scan,

@@ -1,4 +1,4 @@
-"""Fused functions, functions over coordinates, and users' templates."""
+"""Functions over coordinates, and users' templates."""
 
 import itertools
 from collections.abc import Iterator
@@ -11,9 +11,8 @@ import portable_tensor as pt
 from ...._core import dtypes
 from ...._core.dtypes import DType
 from ..case import INDEX_DTYPES, Case, Menu
-from ..comparing import compare, compare_bits, require, widened
+from ..comparing import compare, compare_bits, require
 from ..trial import LAYOUTS, Trial
-from .packed import sum_tolerance
 
 _SHAPE = (35, 67)
 _NUMPY_MODES: dict[Any, Any] = {
@@ -22,56 +21,6 @@ _NUMPY_MODES: dict[Any, Any] = {
     "reflect": "reflect",
     "constant": "constant",
 }
-
-
-def _chain(xp: Any, a: Any, b: Any) -> tuple[Any, Any]:
-    shared = a * b[0] + a[::-1] * 2
-    return xp.maximum(shared - 1, 0), xp.where(shared > b, shared, a).astype(np.float32)
-
-
-def _check_fused(trial: Trial, dtype: DType, layout: str) -> None:
-    """These operations are exact, so NumPy gives the eager bits."""
-    a, b = trial.values(_SHAPE, dtype), trial.values(_SHAPE, dtype)
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
-    with pt.profile() as profile:
-        results = pt.fuse(_chain)(pt, x, y)
-    require(profile.launches == 1, f"{profile.launches} launches")
-    for result, expected in zip(results, _chain(np, a, b)):
-        trial.expect(result, expected)
-    require(pt.fuse(_chain)(pt, x[:, :0], y[:, :0])[0].shape == (35, 0), "an empty result's shape")
-
-
-def _check_fused_maths(trial: Trial, dtype: DType, layout: str) -> None:
-    def function(x: pt.Tensor) -> pt.Tensor:
-        return pt.exp(x) * x + x
-
-    x = trial.operand(trial.values(_SHAPE, dtype), layout)
-    compare_bits(pt.fuse(function)(x).numpy(), function(x).numpy())
-
-
-def _check_fused_reduction(trial: Trial, dtype: DType, layout: str) -> None:
-    a, b = trial.values(_SHAPE, dtype), trial.values(_SHAPE[1:], dtype)
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
-    with pt.profile() as profile:
-        loss = pt.fuse(lambda: pt.sum((x - y) ** 2, axis=1))()
-    with pt.profile() as bare:  # small groups split even this sum in two
-        _held = pt.sum(x, axis=1)
-    require(profile.launches == bare.launches, f"{profile.launches} launches, not {bare.launches}")
-    expected = widened((a - b) ** 2).sum(axis=1)
-    trial.expect(loss, expected, sum_tolerance(dtype, 67, expected), dtype)
-
-
-def _check_fused_writes(trial: Trial, dtype: DType, layout: str) -> None:
-    def function(x: Any) -> Any:
-        before = x + x
-        x += x[::-1] + x
-        before += x
-        return before + x.max()
-
-    a = trial.values(_SHAPE, dtype)
-    x = trial.operand(a, layout)
-    trial.expect(pt.fuse(function)(x), function(a))
-    trial.expect(x, a)
 
 
 def _stencil(index: Any, x: Any) -> None:
@@ -201,12 +150,6 @@ def tensor_for_each(trial: Trial, dtype: DType, order: str) -> None:
 def cases(menu: Menu) -> Iterator[Case]:
     floats = dtypes.FLOATS
     numbers = (*floats, dtypes.int8, dtypes.int64)
-    yield from menu.cross("custom", "fuse", _check_fused, numbers, LAYOUTS)
-    yield from menu.cross(
-        "custom", "fuse-maths", _check_fused_maths, floats if menu.full else floats[1:2], LAYOUTS
-    )
-    yield from menu.cross("custom", "fuse-reduction", _check_fused_reduction, floats, LAYOUTS[:-1])
-    yield from menu.cross("custom", "fuse-writes", _check_fused_writes, numbers, LAYOUTS[:-1])
     every = (*numbers, dtypes.complex64)
     yield from menu.cross(
         "custom", "stencil", _check_stencil, every, LAYOUTS[:-1], list(_NUMPY_MODES), sample=4

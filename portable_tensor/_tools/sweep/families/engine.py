@@ -1,0 +1,171 @@
+"""Fused kernels, and the quick plans that small operands get unless an index type is forced."""
+
+import dataclasses
+import functools
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+import portable_tensor as pt
+
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ..case import Case, Menu
+from ..comparing import compare_bits, require, widened
+from ..trial import LAYOUTS, Trial
+from .packed import sum_tolerance
+
+_SHAPE = (35, 67)
+
+
+def _require_same_bits(function: Callable[[], Sequence[pt.Tensor]]) -> Sequence[pt.Tensor]:
+    fused = pt.fuse(function)()
+    with pt.options(fuse=False):
+        for one, other in zip(fused, function()):
+            compare_bits(one.numpy(), other.numpy())
+    return fused
+
+
+def _chain(xp: Any, a: Any, b: Any) -> tuple[Any, Any]:
+    shared = a * b[0] + a[::-1] * 2
+    return xp.maximum(shared - 1, 0), xp.where(shared > b, shared, a).astype(np.float32)
+
+
+def _check_fused(trial: Trial, dtype: DType, layout: str) -> None:
+    """These operations are exact, so NumPy gives the eager bits."""
+    a, b = trial.values(_SHAPE, dtype), trial.values(_SHAPE, dtype)
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    with pt.profile() as profile:
+        results = pt.fuse(_chain)(pt, x, y)
+    require(profile.launches == 1, f"{profile.launches} launches")
+    for result, expected in zip(results, _chain(np, a, b)):
+        trial.expect(result, expected)
+    require(pt.fuse(_chain)(pt, x[:, :0], y[:, :0])[0].shape == (35, 0), "an empty result's shape")
+
+
+def _check_fused_maths(trial: Trial, dtype: DType, layout: str) -> None:
+    def function(x: pt.Tensor) -> list[pt.Tensor]:
+        return [pt.exp(x) * x + x, pt.log1p(pt.sin(x) ** 2).sum(1), pt.tanh(x[0] * 2).max()]
+
+    x = trial.operand(trial.values(_SHAPE, dtype), layout)
+    _require_same_bits(functools.partial(function, x))
+
+
+def _check_fused_reduction(trial: Trial, dtype: DType, layout: str) -> None:
+    a, b = trial.values(_SHAPE, dtype), trial.values(_SHAPE[1:], dtype)
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    with pt.profile() as profile:
+        loss = pt.fuse(lambda: pt.sum((x - y) ** 2, axis=1))()
+    with pt.profile() as bare:  # small groups split even this sum in two
+        _held = pt.sum(x, axis=1)
+    require(profile.launches == bare.launches, f"{profile.launches} launches, not {bare.launches}")
+    expected = widened((a - b) ** 2).sum(axis=1)
+    trial.expect(loss, expected, sum_tolerance(dtype, 67, expected), dtype)
+
+
+def _check_fused_writes(trial: Trial, dtype: DType, layout: str) -> None:
+    def function(x: Any) -> Any:
+        before = x + x
+        x += x[::-1] + x
+        before += x
+        return before + x.max()
+
+    a = trial.values(_SHAPE, dtype)
+    x = trial.operand(a, layout)
+    trial.expect(pt.fuse(function)(x), function(a))
+    trial.expect(x, a)
+
+
+def _stencil(xp: Any, a: Any, b: Any) -> list[Any]:
+    a[1:-1, 1:-1] = 2 * (b[1:-1, :-2] + b[1:-1, 2:] + b[2:, 1:-1] + b[:-2, 1:-1] - a[1:-1, 1:-1])
+    a[1:] -= a[:-1] + b[1:]
+    a[0] = a[1]
+    return [a]
+
+
+def _views(xp: Any, a: Any, b: Any) -> list[Any]:
+    ramp = xp.arange(len(a), dtype=a.dtype)[:, None]
+    return [(a * 2)[::-1, 1:] - (b + a[0])[:, :-1] + ramp, (a - b).T[2] * a[3, 4]]
+
+
+def _shifts(xp: Any, a: Any, b: Any) -> list[Any]:
+    around = xp.roll(a, 1, 0) + xp.roll(a, (-2, 3), (0, 1)) - b
+    return [around, xp.pad(a, (1, 2), "reflect") + xp.pad(b, (2, 1), constant_values=3)]
+
+
+def _masks(xp: Any, a: Any, b: Any) -> list[Any]:
+    a, b = a.copy("C"), b.copy("C")
+    chosen = a > 0
+    a[chosen] = a[chosen] * 2 + b[chosen]
+    chosen[0] = True
+    return [a, b[chosen].sum(keepdims=True)]
+
+
+def _tails(xp: Any, a: Any, b: Any) -> list[Any]:
+    sums = (a * b).sum(0, a.dtype) * 2 + b[0], (a - b[0]).sum(1, a.dtype) - a[:, 1]
+    a[3, 5] -= a[3, :5] @ a[:5, 5]
+    return [*sums, xp.maximum(a @ b[0], a[:, 2]), a[:, 0] @ b + 1, (a + b).argmax(1) + 1, a]
+
+
+def _products(xp: Any, a: Any, b: Any) -> list[Any]:
+    square = a[:, :35].copy()
+    square[1:] = a[1:] @ b.T - 2 * square[1:]
+    return [square, xp.maximum(a.T @ b + b[0], 0)]
+
+
+def _lengths(xp: Any, a: Any, b: Any) -> list[Any]:
+    for n in (1, 2, 9, 17, 35):
+        a[:n, :n] += b[:n, -n:].T
+        a[-1, :n] = b[:3, :n].sum(0) - b[:n, :n].max(1)
+    return [a]
+
+
+_PROGRAMS = {
+    each.__name__[1:]: each
+    for each in (_stencil, _views, _shifts, _masks, _tails, _products, _lengths)
+}
+
+
+def _check_program(trial: Trial, dtype: DType, layout: str, name: str) -> None:
+    """On small whole numbers every sum is exact, so the order of its terms cannot show."""
+    program = _PROGRAMS[name]
+    a, b = (np.round(trial.values(_SHAPE, dtypes.float32)).astype(dtype) for _ in range(2))
+    results = _require_same_bits(lambda: program(pt, *(trial.operand(x, layout) for x in (a, b))))
+    for result, expected in zip(results, program(np, a, b), strict=True):
+        trial.expect(result, expected)
+
+
+def _check_order(trial: Trial, dtype: DType, layout: str, rows: int, columns: int) -> None:
+    """A fused sum must take its terms in the order of the unfused one."""
+    a, b = (trial.operand(trial.values((rows, columns), dtype), layout) for _ in range(2))
+
+    def sums() -> list[pt.Tensor]:
+        tails = [(a * b[0]).sum(0) * 3 + b[1], (a[:, :1] - b).sum(1) - b[:, 1], (2 * a) @ b[0] + 1]
+        return [*tails, (a * b).sum() + 1, (a[1:] - b[:1]).mean(), a[:24] @ b[:24].T - b[0, 0]]
+
+    _require_same_bits(sums)
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    floats, layouts = dtypes.FLOATS, LAYOUTS[:-1]
+    numbers = (*floats, dtypes.int8, dtypes.int64)
+    yield from menu.cross("engine", "chain", _check_fused, numbers, LAYOUTS)
+    yield from menu.cross(
+        "engine", "maths", _check_fused_maths, floats if menu.full else floats[1:2], LAYOUTS
+    )
+    yield from menu.cross("engine", "reduction", _check_fused_reduction, floats, layouts)
+    yield from menu.cross("engine", "writes", _check_fused_writes, numbers, layouts)
+    exact = (dtypes.float32, dtypes.float64, dtypes.int64)
+    planned = [
+        case
+        for name in _PROGRAMS
+        for case in menu.cross("engine", "program", _check_program, exact, layouts, [name])
+    ]
+    for rows, columns in ((35, 67), (300, 1024), (24, 9001)):
+        sizes = menu.cross("engine", "order", _check_order, floats, layouts, [rows], [columns])
+        planned += [dataclasses.replace(case, is_large=columns > 67) for case in sizes]
+    for case in planned:
+        yield case
+        if not case.is_large:
+            yield dataclasses.replace(case, index_dtype=None)

@@ -1,0 +1,261 @@
+"""Deferred work: what it saves, and that nobody can tell but by the clock."""
+
+import pickle
+import threading
+
+import numpy as np
+import pytest
+from numpy.testing import assert_array_equal
+
+import portable_tensor as pt
+from portable_tensor._runtime.programs.launches import Launch
+
+MIB = 2**20
+
+
+@pytest.fixture
+def device(reopened):
+    with reopened() as fresh:
+        yield fresh
+
+
+def launches(function):
+    with pt.profile() as profile:
+        _held = pt.fuse(function)()
+    return profile.launches
+
+
+def active(device):
+    """Without the flush that `memory_stats` makes."""
+    return device._memory.stats()["active_bytes"]
+
+
+def test_a_stencil_is_one_launch_with_no_temporary(device):
+    host = np.random.default_rng(0).random((70, 90), np.float32)
+    a, b = pt.asarray(host), pt.asarray(np.zeros_like(host))
+
+    def step(a, b):
+        b[1:-1, 1:-1] = 0.2 * (
+            a[1:-1, 1:-1] + a[1:-1, :-2] + a[1:-1, 2:] + a[2:, 1:-1] + a[:-2, 1:-1]
+        )
+
+    before = device.memory_stats()["allocations"]
+    with pt.profile() as profile:
+        step(a, b)
+    assert (profile.launches, device.memory_stats()["allocations"]) == (1, before)
+    assert "add+multiply" in str(profile)
+    step(host, expected := np.zeros_like(host))
+    assert_array_equal(b.numpy(), expected)
+
+
+FUSING = {
+    "fills and ranges": lambda x: pt.ones((40, 40)) * pt.arange(40)[:, None] + pt.zeros(40) - x,
+    "casts": lambda x: (x.astype(pt.int32) + 1).astype(pt.float32),
+    "views of results": lambda x: (x * 2)[1:].T - (x + 1)[:-1].T,
+    "roll": lambda x: pt.roll(x, 1, 0) + pt.roll(x, -1, 1),
+    "pad": lambda x: pt.pad(x, 1) * 2 + 1,
+    "two results": lambda x: (x + 1, x * 2),
+    "a reduction and its tail": lambda x: (x * x).sum(0) / x[0],
+    "a vector's product": lambda x: 2 * x @ x[0] + x[1],
+    "a product's tail": lambda x: pt.maximum(x @ x + x[0], 0),
+    "elements": lambda x: x.__setitem__((3, 3), x[3, 3] - x[2, :3] @ x[:3, 1] / x[0, 0]),
+}
+
+
+@pytest.mark.parametrize("name", FUSING)
+def test_this_is_one_launch(name):
+    x = pt.asarray(np.ones((40, 40), np.float32))
+    assert launches(lambda: FUSING[name](x)) == 1
+
+
+def test_a_result_that_nobody_holds_is_never_computed():
+    x = pt.asarray(np.ones(9))
+    assert launches(lambda: (x * 2).sum() is None) == 0
+
+
+def test_a_write_does_not_pass_a_pending_read():
+    x = pt.arange(4.0)
+    y = x * 2
+    x[1:] = x[:-1].copy()
+    x += x[::-1]
+    assert (y.tolist(), x.tolist()) == ([0, 2, 4, 6], [2, 1, 1, 2])
+    y = x + 1
+    writer = threading.Thread(target=x.__iadd__, args=(99,))
+    writer.start()
+    writer.join()
+    assert (y.tolist(), x.tolist()) == ([3, 2, 2, 3], [101, 100, 100, 101])
+
+
+def test_two_expressions_are_not_taken_for_one():
+    p, q = pt.asarray([2.0]), pt.asarray([5.0])
+    for _ in range(3):
+        assert ((p * q - p).item(), (p * q - q).item(), (p * p - q).item()) == (8, 5, -1)
+
+
+def test_a_branch_waits_also_inside_fuse():
+    x = pt.asarray([3.0, 4.0])
+    assert pt.fuse(lambda: "near" if (x * x).sum() < 26 else "far")() == "near"
+
+
+def test_pending_work_pins_few_operands(device):
+    total, most = pt.zeros(MIB, pt.float32), 0
+    for _ in range(100):
+        total = total + pt.asarray(np.ones(MIB, np.float32))
+        most = max(most, active(device))
+    assert most <= 6 * 4 * MIB
+    assert total[5].item() == 100
+
+
+def test_stored_temporaries_share_their_memory(device):
+    u = pt.asarray(np.ones(MIB, np.float32))
+    for _ in range(20):
+        u = (u[:-2] + u[1:-1] + u[2:]).copy()
+        u = pt.pad(u, 1, "edge")
+    assert np.isclose(u[7].item(), 3.0**20)
+    stats = device.memory_stats()
+    assert stats["active_bytes"] + stats["cached_bytes"] <= 6 * 4.25 * MIB
+
+
+def test_work_stays_pending_until_there_is_room(device):
+    x, hog = pt.asarray(np.ones(MIB, np.uint8)), pt.empty(MIB, pt.uint8)
+    device.set_memory_limit(2 * MIB + 1000)
+    y, unwanted = x + 1, x * 9
+    x[0] = 5
+    with pytest.raises(MemoryError):
+        y.numpy()
+    del hog, unwanted
+    assert (y.numpy()[:2].tolist(), x.numpy()[:2].tolist()) == ([2, 2], [5, 1])
+    with pytest.raises(MemoryError):  # a result that can never fit is refused at the call
+        x.astype(pt.float32)
+
+
+def test_an_operation_that_is_refused_does_not_happen_later(device):
+    x = pt.asarray(np.ones(MIB, np.uint8))
+    device.set_memory_limit(MIB + 1000)
+    with pt.options(fuse=False), pytest.raises(MemoryError):
+        x += x[::-1]
+    device.set_memory_limit(None)
+    assert x.numpy()[0] == 1
+
+
+def test_ctrl_c_in_a_compilation_loses_nothing(device, monkeypatch):
+    def interrupted(*_):
+        raise KeyboardInterrupt
+
+    y = pt.asarray([1.0, 2.0]) * 3 + 1
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(device._programs, "_build", interrupted)
+        y.numpy()
+    assert y.tolist() == [4, 7]
+
+
+@pytest.mark.parametrize("was_launched", [False, True])
+def test_ctrl_c_at_a_launch_neither_skips_nor_repeats_it(device, monkeypatch, was_launched):
+    run, failures = Launch.run, [KeyboardInterrupt]
+
+    def interrupted(*arguments):
+        if was_launched or not failures:
+            run(*arguments)
+        if failures:
+            raise failures.pop()
+
+    monkeypatch.setattr(Launch, "run", interrupted)
+    x, y = pt.asarray([1, 2]), pt.asarray([5])
+    x += 10
+    y += 10
+    with pytest.raises(KeyboardInterrupt):
+        device.synchronize()
+    assert (x.tolist(), y.tolist()) == ([11, 12], [15])
+
+
+def test_a_row_keeps_its_options_and_a_pickle_has_its_values():
+    x = pt.asarray(np.ones((3, 4)))
+    with pt.options(debug_strides=True):
+        odd = x + 1
+    assert not odd.flags.c_contiguous
+    assert pickle.loads(pickle.dumps(odd * 2)).tolist() == [[4] * 4] * 3
+
+
+def test_the_queue_has_all_earlier_work():
+    x = pt.asarray([1.0])
+    x += 1
+    _ = x.device.queue
+    assert x._storage.tape is None
+
+
+def test_changing_expressions_cost_few_compilations(device):
+    rng = np.random.default_rng(0)
+    x = pt.asarray(np.ones(10, np.float32))
+    functions = pt.add, pt.subtract, pt.multiply, pt.maximum
+    for _ in range(300):
+        y = x
+        for choice in rng.integers(4, size=8):
+            y = functions[choice](y, x)
+        y.numpy()
+    assert len(device._programs._kernels) <= 8 + len(functions)
+    for _ in range(20):  # a loop still earns its kernel
+        with pt.profile() as profile:
+            y = x * x + x - x
+    assert profile.launches == 1
+
+
+def test_slices_of_changing_length_need_no_further_kernel(device):
+    a = pt.asarray(np.eye(60) + 1)
+
+    def turn(j):
+        a[j, j:] -= a[j, :j] @ a[:j, j:] * 0.01
+        a[:j, 0] += 2 * a[:j, 1]
+        a[j, 0] = a[1, :j] @ a[2, :j]
+
+    for j in (1, 2, 30, 58, 59):
+        turn(j)
+    device.synchronize()
+    kernels = len(device._programs._kernels)
+    for j in range(1, 60):
+        turn(j)
+    device.synchronize()
+    assert len(device._programs._kernels) == kernels
+
+
+def test_a_loop_without_stores_settles_on_few_tapes(device):
+    x, v = pt.asarray(np.ones(10)), pt.asarray(np.zeros(10))
+    for _ in range(2000):
+        v = v - 0.01 * x / (1 + x * x)
+        x = x + 0.01 * v
+    assert len(device._programs._kernels) <= 6
+
+
+def test_a_kernel_with_too_many_arguments_is_cut_again(device):
+    parts = [pt.asarray(np.full((3,) * 6, n, np.float32)).T[..., ::2] for n in range(32)]
+    with pt.options(index_dtype=pt.int64):
+        assert (
+            pt.fuse(sum)([x.T if n % 2 else x.T[::-1] for n, x in enumerate(parts)]) == 496
+        ).all()
+
+
+def test_the_positions_of_a_mask_are_found_once_and_never_stale():
+    x, mask = pt.arange(6.0), pt.asarray([True, False] * 3)
+    assert x[mask].tolist() == [0, 2, 4]
+    with pt.profile() as profile:
+        x[mask] = x[mask] + x[mask]
+    assert profile.bytes_to_host == 0
+    changes = [
+        lambda: mask.__setitem__(1, True),
+        lambda: pt.logical_not(mask, mask),
+        lambda: mask.__setitem__([0], True),
+        lambda: mask.view(pt.uint8).to_pyopencl().fill(0),
+    ]
+    for change in changes:
+        x[mask]
+        change()
+        assert_array_equal(x[mask].numpy(), x.numpy()[mask.numpy()])
+
+
+def test_ndarray_makes_a_tensor_whose_shape_can_be_set():
+    x = pt.ndarray((2, 3), dtype=pt.int32)
+    x[...] = pt.arange(3)
+    doubled, turned = x * 2, x.T
+    x.shape = doubled.shape = -1
+    assert (x.tolist(), doubled.tolist()) == ([0, 1, 2] * 2, [0, 2, 4] * 2)
+    with pytest.raises(AttributeError, match="reshape"):
+        turned.shape = 6
