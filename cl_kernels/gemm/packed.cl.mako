@@ -8,8 +8,8 @@
 ##       item_vectors of b and one of a, they must fit the processor's registers
 ##   most_tiles: the most register tiles in a block
 ##   sum_dtype:  the type of the panels and the sums
-##   finish:     an expression of the sum, the output's old value if `reads_output` or else any `tail`
-##       (one tensor, with strides of its own and no batch), and `scalars`
+##   finish:     an expression of the sum, the output's old value if `reads_output` or else any
+##       `tail` (one tensor, with strides of its own and no batch), and `scalars`
 ##   triangle:   "upper" or "lower" skips the register tiles that lie wholly outside it. "upper"
 ##       also skips the terms with b[k, j] for j > k + b_diagonal, which must be zero
 ##   out, batch_rank: the batch strides of a and b count packed matrices

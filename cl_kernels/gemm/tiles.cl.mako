@@ -4,8 +4,8 @@
 ##   tile:      a tile of devices.toml
 ##   a, b:      a Loader each. Both are seen as (outer, depth): rows of a, columns of b
 ##   sum_dtype: the type of the sums
-##   finish:    an expression of the sum, the output's old value if `reads_output` or else any `tail`
-##       (one tensor, with strides of its own and no batch), and `scalars`
+##   finish:    an expression of the sum, the output's old value if `reads_output` or else any
+##       `tail` (one tensor, with strides of its own and no batch), and `scalars`
 ##   triangle:  "upper" or "lower" skips the tiles that lie wholly outside it
 ##   window_ranks: if given, b is an image, and its loader does the im2col. Element (outer, k) is
 ##              at the offset of `outer` in the nest `pixel` plus that of k in the nest `tap`

@@ -31,8 +31,6 @@ from .views import mapping_of
 # A tape ends between these lengths, where it can at the same operations as the one before it did.
 # So a loop's turns give the same tapes.
 _USUAL_ROWS, _MOST_ROWS = 128, 512
-# Dropped tensors that the tape keeps alive may take this, and twice the largest of them.
-_SPARE_BYTES = 2**22
 # Past these a kernel may be refused, or a forced int32 overflow. Such errors belong at the call.
 _MOST_DEFERRED_AXES, _MOST_NARROW_REACH = 6, 2**30
 
@@ -161,7 +159,7 @@ class Tape(Deferred):
         storage.slot, storage.tape = slot, self
         if storage.buffer is not None:
             self._bytes_read += storage.nbytes
-            if self._bytes_read > _SPARE_BYTES:
+            if self._bytes_read > self._device._memory.spare_bytes:
                 self._needs_care = True
             if storage.is_exported:
                 self._is_urgent = True
@@ -214,7 +212,7 @@ class Tape(Deferred):
         has_ended = self._store or self._is_urgent or not self._rows
         if has_ended or options != self._options or self._is_long():
             self._flush()
-        elif self._bytes_read > _SPARE_BYTES:
+        else:
             self.release_memory(False)
         self._needs_care = False
         self._is_urgent, self._options = not options.fuse, options
@@ -230,13 +228,16 @@ class Tape(Deferred):
         return ending == self._ending
 
     def release_memory(self, is_urgent: bool) -> None:
+        memory = self._device._memory
+        if self._bytes_read <= (0 if is_urgent else memory.spare_bytes):
+            return
         with self._guard.lock:
-            if self._is_flushing or self._bytes_read <= (0 if is_urgent else _SPARE_BYTES):
-                return
             storages = self._storages
             is_held = list(map(_is_held, map(sys.getrefcount, storages)))
             sizes = [x.nbytes for x, held in zip(storages, is_held) if x.buffer and not held]
-            if sizes and (is_urgent or sum(sizes) > _SPARE_BYTES + 2 * max(sizes)):
+            # An expression's two operands may both be temporaries, and should not split it.
+            allowed = min(memory.spare_bytes + 2 * max(sizes, default=0), memory.most_pinned)
+            if sum(sizes) > (0 if is_urgent else allowed):
                 self.flush()
 
     def _flush_or_forget(self) -> None:

@@ -23,8 +23,6 @@ SCALAR_ACCESS = ("scalar", "element")
 
 _DEFAULT_OPTIONS = Options()
 _blank = object.__new__
-# Before it takes this many bytes, a device lets go of what only its deferred work holds.
-_LARGE_BYTES = 2**20
 # By their buffers' addresses. Views of one buffer share a storage, so that overlaps can be seen.
 _exported: WeakValueDictionary[int, Storage] = WeakValueDictionary()
 
@@ -88,7 +86,7 @@ class View(Region):
     @classmethod
     def _allocate(cls, device: Device, layout: Layout, nbytes: int) -> Self:
         """Undefined values, from what `new_layout` gave."""
-        if nbytes >= _LARGE_BYTES:
+        if 4 * nbytes >= device._memory.spare_bytes:
             device._deferred.release_memory(False)
         view = _blank(cls)
         view._device, view._layout, view._offset, view._access = device, layout, 0, "write"

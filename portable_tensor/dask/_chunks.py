@@ -1,5 +1,6 @@
 """What `dask.array` must know of a type of chunk."""
 
+import contextlib
 import math
 
 import numpy as np
@@ -16,5 +17,10 @@ to_numpy_dispatch.register(Tensor, lambda x, **_: x.numpy())
 
 @sizeof.register(Tensor)
 def _bytes_held(x: Tensor) -> int:
-    """As Dask counts NumPy's arrays: a broadcast element once."""
+    """As Dask counts NumPy's arrays: a broadcast element once.
+
+    Dask asks at the end of each task, so this also launches the task's work.
+    """
+    with contextlib.suppress(MemoryError):  # it stays recorded, and raises where it is used
+        x._device._deferred.flush()
     return x.itemsize * math.prod(n if step else min(n, 1) for n, step in zip(x.shape, x.strides))

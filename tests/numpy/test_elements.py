@@ -9,9 +9,8 @@ import portable_tensor as pt
 def test_a_loop_of_element_copies_takes_one_launch_for_each():
     matrix, values = pt.zeros((50, 50), pt.int32), pt.arange(100, dtype=pt.int32)[::-2]
     with pt.profile() as profile:
-        for i in range(50):
-            matrix[i, i] = values[i]
-    assert 50 <= profile.launches <= 51
+        pt.fuse(lambda: [matrix.__setitem__((i, i), values[i]) for i in range(50)])()
+    assert profile.launches == 50
     np.testing.assert_array_equal(matrix.numpy(), np.diag(np.arange(100)[::-2]))
 
 

@@ -73,7 +73,7 @@ def test_processes_fill_one_cold_cache_together_and_survive_its_damage(python, t
     assert run() == ["6", "0"]
     for entry in cache.glob("*/*"):
         entry.write_bytes(entry.read_bytes()[:-5])
-    assert run() == ["6", "3"]
+    assert run() == ["6", "1"]
 
 
 def test_a_full_disk_leaves_nothing_in_the_cache(reopened, monkeypatch, tmp_path):
@@ -102,7 +102,7 @@ def test_kernels_are_built_where_no_file_can_grow(python, tmp_path):
         PORTABLE_TENSOR_CACHE=tmp_path,
         PORTABLE_TENSOR_DEVICE=needing_no_files[0]._found.key,
     )
-    assert result.stdout.split() == ["6", "3"]
+    assert result.stdout.split() == ["6", "1"]
 
 
 def test_a_failed_probe_is_tried_again_later(monkeypatch, tmp_path):
@@ -186,7 +186,7 @@ raise SystemExit(7)
 
 def test_the_debug_variable_shows_launches_and_then_source(python):
     launches, source = (python("-c", SUM, PORTABLE_TENSOR_DEBUG=level).stderr for level in (1, 2))
-    assert "launch multiply: map/general" in launches
+    assert "launch arange+multiply+sum: reduce/reduced" in launches
     assert "kernel of arange multiply sum: it ends there because its result is held" in launches
     assert "KERNEL(" not in launches
     assert "KERNEL(" in source

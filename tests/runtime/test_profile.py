@@ -10,7 +10,7 @@ import portable_tensor as pt
 def test_counters_table_and_trace(reopened, tmp_path, slow_profiling):
     with reopened(f"[[device]]\nquirks.slow_profiling = {slow_profiling}"):
         x = pt.ones((64, 64), pt.float32)
-        with pt.profile() as profile:
+        with pt.options(fuse=False), pt.profile() as profile:
             y = pt.asarray(np.ones((64, 64), np.float32))
             result = ((x + y + y) @ x).numpy()
         x + y  # outside the block

@@ -22,7 +22,7 @@ SMALL = Sizes(side=256, order=128)
 # Real kernels on small arrays, with made-up times and with faults for some group sizes.
 WORKER = f"""
 import os, sys, time
-from portable_tensor._runtime import templates
+from portable_tensor._runtime.programs import templates
 from portable_tensor._tools.tune import worker
 from portable_tensor._tools.tune.workloads import Sizes
 

@@ -29,6 +29,7 @@ _MOST_FILLED = 2**30
 _SIZE_BITS = 5
 # pyopencl's pools round too. With this many bits, they add at most 2^-24 of the size.
 _POOL_BITS = 24
+_SPARE_BYTES = 2**22
 
 _LIMIT_VARIABLE = "PORTABLE_TENSOR_MEMORY_LIMIT"
 _UNITS = {"": 1, "b": 1} | {
@@ -194,6 +195,9 @@ class Memory:
     def _take_limit(self, nbytes: int | None) -> None:
         self._limit = self._total_bytes if nbytes is None else nbytes
         self.most_bytes = min(self._limit, self._max_buffer_bytes)  # in one tensor
+        # What dropped tensors that deferred work still reads may take: at most, and unlooked at.
+        self.most_pinned = self._limit // 16
+        self.spare_bytes = min(_SPARE_BYTES, self.most_pinned)
 
     def set_limit(self, nbytes: int | None) -> None:
         if nbytes is not None:
