@@ -1,8 +1,9 @@
-"""Kernels from users' code: fused functions, functions over coordinates, and templates."""
+"""What users' own code becomes: replays, functions over coordinates, and templates."""
 
 from .._engine.fuse import fuse
 from .boundaries import boundary
 from .coordinates import for_each
+from .jit import jit
 from .kernel import Kernel
 
-__all__ = ["Kernel", "boundary", "for_each", "fuse"]
+__all__ = ["Kernel", "boundary", "for_each", "fuse", "jit"]

@@ -1,6 +1,7 @@
 """`pt.for_each`."""
 
 import contextlib
+import functools
 from collections.abc import Callable, Hashable, Sequence
 from typing import Any, NamedTuple
 
@@ -15,6 +16,7 @@ from .._numpy.arrays.creation import zeros
 from .._numpy.base.apply import NEGATIVE_POWER
 from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
 from .._numpy.base.copies import aligned, as_tensor, assign, copy
+from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.common.operands import Position, Table
 from .._plans.map.plan import plan_map
@@ -106,6 +108,20 @@ def _run_on_device(
             require_writeable(x.array)
     if not written:
         return
+    run = functools.partial(_run_program, name, shape, program)
+    try:
+        if program.check or program.targets or Pointer(FLAG, True) in program.written:
+            on_every_call(run, *usable)
+        else:
+            run(*usable)
+    finally:  # the accesses beside a stray one take place
+        for slot in written:
+            if usable[slot] is not tensors[slot]:
+                assign(tensors[slot], usable[slot])
+
+
+def _run_program(name: str, shape: Shape, program: "_Program", *tensors: Tensor) -> None:
+    usable = list(tensors)
     if program.check:
         places, _ = _launch(name, shape, program.check, usable)
         if collide(shape, usable, program.check.targets, places):
@@ -115,9 +131,6 @@ def _run_on_device(
     if has_negative_power:
         raise ValueError(f"for_each: {NEGATIVE_POWER}, so what {name} has written is undefined")
     accumulate(shape, usable, program.targets, terms, is_stray)
-    for slot in written:
-        if usable[slot] is not tensors[slot]:
-            assign(tensors[slot], usable[slot])
     if is_stray:
         raise IndexError(
             f"for_each: {name} computed an index that is out of bounds. That access was left out, "

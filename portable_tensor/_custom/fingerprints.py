@@ -1,7 +1,6 @@
 """Tells whether a Python function would trace as it did before."""
 
 import builtins
-import dis
 import math
 import types
 from collections.abc import Iterator
@@ -9,10 +8,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core.layout import remembered
 from .._numpy.map.arithmetic import clip
 from .._numpy.map.logic import where
 from .._numpy.map.ufunc import Ufunc
+from .variables import variables_of
 
 # These give the same result for the same arguments, and change nothing.
 _PURE_BUILTINS = (
@@ -25,8 +24,6 @@ _PURE = {
     *np.sctypeDict.values(),
     *(np.where, np.clip, np.astype, where, clip),
 }
-_IMPURE_INSTRUCTIONS = ("IMPORT_NAME", "STORE_GLOBAL", "STORE_ATTR")
-_LOADS = ("LOAD_GLOBAL", "LOAD_DEREF")
 
 
 class Changeable(Exception):
@@ -55,43 +52,16 @@ def _captured(function: types.FunctionType) -> Iterator[Any]:
     cells = dict(zip(code.co_freevars, function.__closure__ or ()))
     yield from function.__defaults__ or ()
     yield from (function.__kwdefaults__ or {}).values()
-    if (paths := _paths(code)) is None:
+    if (variables := variables_of(code)).has_effects:
         raise Changeable
-    for is_global, name, *attributes in paths:
+    for is_global, name, attributes, _ in variables.paths:
         if is_global:
             value = function.__globals__.get(name, vars(builtins).get(name))
         elif name in cells:
             value = cells[name].cell_contents
         else:  # a variable of the function's own
             continue
-        while attributes and isinstance(value, types.ModuleType):
-            value = vars(value).get(attributes.pop(0), value)
+        for attribute in attributes:
+            if isinstance(value, types.ModuleType):
+                value = vars(value).get(attribute, value)
         yield value
-
-
-@remembered
-def _paths(code: types.CodeType) -> list[list[Any]] | None:
-    """Whether it is global, the name and the attributes of each variable from outside.
-
-    None if the code has effects of its own.
-    """
-    paths: list[list[Any]] = []
-    is_open = False
-    for step in dis.get_instructions(code):
-        if step.opname in _IMPURE_INSTRUCTIONS or (
-            step.opname == "STORE_DEREF" and step.argval in code.co_freevars
-        ):
-            return None
-        if step.opname in _LOADS:
-            paths.append([step.opname == "LOAD_GLOBAL", step.argval])
-            is_open = True
-        elif is_open and step.opname in ("LOAD_ATTR", "LOAD_METHOD"):
-            paths[-1].append(step.argval)
-        else:
-            is_open = False
-    for constant in code.co_consts:
-        if isinstance(constant, types.CodeType):
-            if (inner := _paths(constant)) is None:
-                return None
-            paths += inner
-    return paths

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from .._core import dtypes
-from .._core.expression import Expression
+from .._core.expression import Expression, identity
 from .._core.layout import Layout, Shape
 from .._core.options import Options
 from .._plans.common.operands import Position, Source, Table
@@ -123,6 +123,13 @@ def alone(
     """The launch of one element-wise operation."""
     sources = tuple([x.broadcast(out.shape) if type(x) is Layout else x for x in sources])
     return _plan_map(device, options, operation.name, operation.expression, (out,), sources)
+
+
+def copying(device: Device, options: Options, layout: Layout | None) -> Bound:
+    """From one buffer to another that it lies in alike."""
+    assert layout
+    run = _plan_map(device, options, "copy", identity([layout.dtype]), (layout,), (layout,))
+    return Bound(run, 1, None)
 
 
 def _common_shape(layouts: Sequence[Layout]) -> Shape:

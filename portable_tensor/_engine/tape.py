@@ -17,12 +17,13 @@ from .._core.layout import Layout, Shape, overlap
 from .._core.options import Options
 from .._plans.common.operands import Position
 from .._plans.reduce.geometry import OrderWouldChange
+from .._runtime import recording
 from .._runtime.deferred import Deferred, every_tape
 from .._runtime.device import Device
 from .._runtime.programs.launches import TooManyArguments
 from .._tensor.storage import Storage
 from .._tensor.view import View
-from .binding import Bound, alone, bound, position_layout
+from .binding import Bound, alone, bound, copying, position_layout
 from .grouping import Limits
 from .rows import POSITION, READ, SCALAR, VIEW, Operation
 from .schedules import Schedules
@@ -48,6 +49,7 @@ class Tape(Deferred):
         tensors = min(Limits().tensors, (device._max_argument_bytes - 200) // 40)
         self._schedules = Schedules(Limits(tensors=tensors))
         self._options, self._is_narrow = Options(), False
+        self._recording: recording.Recording | None = None  # that the rows are part of
         self._ending: list[Any] = []  # the last operations of the last tape that grew too long
         self._ready: list[tuple[Bound, Any, Any, Any]] = []  # launches; the next is the last
         self._results: list[tuple[Storage, Any]] = []  # the buffers that those launches fill
@@ -210,12 +212,13 @@ class Tape(Deferred):
         if self._is_flushing:
             raise RuntimeError("a finaliser cannot compute with tensors during their launch")
         has_ended = self._store or self._is_urgent or not self._rows
-        if has_ended or options != self._options or self._is_long():
+        own = recording.current.get()
+        if has_ended or options != self._options or own is not self._recording or self._is_long():
             self._flush()
         else:
             self.release_memory(False)
         self._needs_care = False
-        self._is_urgent, self._options = not options.fuse, options
+        self._is_urgent, self._options, self._recording = not options.fuse, options, own
         self._is_narrow = options.index_dtype is not None and options.index_dtype.itemsize < 8
 
     def _is_long(self) -> bool:
@@ -258,6 +261,9 @@ class Tape(Deferred):
 
     def _flush(self) -> None:
         """After a failure, this goes on from the first launch that was not made."""
+        if recording.active and recording.current.get() is not self._recording:
+            recording.as_recorded_by(self._recording, self._flush)
+            return
         commands = self._commands
         try:
             self._is_flushing = True
@@ -287,7 +293,7 @@ class Tape(Deferred):
         cut = schedules.settled.get(key) or schedules.choose(key, layouts)
         buffers = [*map(_buffer_of, storages), *cut.further]
         spare: dict[int, list[Any]] = {}
-        ready = []
+        ready, kept = [], self._recording
         for step in cut.steps:
             try:
                 plan = bound(
@@ -307,12 +313,19 @@ class Tape(Deferred):
             ready.append((plan, step.buffers(buffers), offsets, step.scalars(values)))
             if step is not cut.steps[-1]:
                 for number in step.spent:
-                    if not (storage := storages[cut.slots[number]]).is_exported:
+                    storage = storages[cut.slots[number]]
+                    if not (storage.is_exported or (kept and kept.is_input(buffers[number]))):
                         spare.setdefault(storage.nbytes, []).append(buffers[number])
-        ready.reverse()
         results = []
         for slot, number in cut.results:
-            results.append((storages[slot], buffers[number]))
+            storage, buffer = storages[slot], buffers[number]
+            if kept and buffer is not storage.buffer and kept.is_input(storage.buffer):
+                # A replay may raise at any step, so its inputs must keep their buffers.
+                plan = copying(device, self._options, storage.layout)
+                ready.append((plan, (storage.buffer, buffer), (0, 0), ()))
+            else:
+                results.append((storage, buffer))
+        ready.reverse()
         self._results, self._ready, self._rows, self._needs_care = results, ready, [], True
 
 

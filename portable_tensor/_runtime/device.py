@@ -10,6 +10,7 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from . import recording
 from .commands import Commands
 from .deferred import Deferred
 from .devices import config
@@ -62,6 +63,7 @@ class Device:
     @property
     def queue(self) -> cl.CommandQueue:
         """The in-order pyopencl queue that all work on this device goes through."""
+        recording.spoil("it uses the device's queue")
         self._deferred.flush()
         with self._commands.guard.lock:
             return self._commands.queue

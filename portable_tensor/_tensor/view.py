@@ -11,6 +11,7 @@ from .._core.dtypes import DType
 from .._core.host_arrays import bytes_of, opaque
 from .._core.layout import Layout, Shape, alignment_of, axis_order, dense_layout, remembered
 from .._core.options import Options, current_options
+from .._runtime import recording
 from .._runtime.commands import Buffer
 from .._runtime.device import Device
 from .._runtime.memory.region import Region
@@ -58,6 +59,7 @@ class View(Region):
 
     def _export(self) -> Buffer:
         """The buffer, for code that will use it out of our sight."""
+        recording.spoil("it shares a tensor's memory with other code")
         with self._device._commands.guard.lock:
             if (buffer := self._buffer) is not None:
                 self._storage.is_exported = True
@@ -69,6 +71,7 @@ class View(Region):
         """A view of a buffer that other code can reach."""
         view = _blank(cls)
         view._device, view._offset, view._access = device, offset, "write"
+        recording.spoil("it makes a tensor from other code's memory")
         view._storage = _exported.setdefault(buffer.int_ptr, Storage(buffer, None, buffer.size))
         view._layout = layout._replace(alignment=alignment_of(offset))
         return view
@@ -119,6 +122,8 @@ class View(Region):
 
     def _download(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Both are contiguous in one order. Without `out`, that is C."""
+        if recording.active:
+            recording.refuse_reading()
         if out is None:
             out = np.empty(self._layout.shape, self._layout.dtype)
         if out.size:

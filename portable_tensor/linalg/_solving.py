@@ -9,6 +9,7 @@ from .._core.layout import Layout, broadcast_shapes
 from .._core.options import current_options
 from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.base.copies import delivered
+from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor
 from .._numpy.gemm.operands import as_operands, readable, target_for
 from .._plans.factorisations.schedule import Schedule
@@ -30,10 +31,14 @@ def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: st
 
     A schedule reads its operands before it writes the result, so they may overlap.
     """
-    if failure := schedule.run(*tensors):
-        index = tuple(map(int, np.unravel_index(failure.matrix, tensors[1].shape[:-2])))
-        subject = f"matrix {list(index)} of the batch" if index else "the matrix"
-        raise np.linalg.LinAlgError(f"{name}: {subject} {complaint.format(failure.position)}")
+
+    def run(*tensors: Tensor) -> None:
+        if failure := schedule.run(*tensors):
+            index = tuple(map(int, np.unravel_index(failure.matrix, tensors[1].shape[:-2])))
+            subject = f"matrix {list(index)} of the batch" if index else "the matrix"
+            raise np.linalg.LinAlgError(f"{name}: {subject} {complaint.format(failure.position)}")
+
+    on_every_call(run, *tensors)
 
 
 def transform(

@@ -44,9 +44,10 @@ class Generator:
     """
 
     def __init__(self, seed: Seed = None, device: DeviceSpec = None) -> None:
+        is_seeded = seed is not None
         if not isinstance(seed, np.random.SeedSequence):
             seed = np.random.SeedSequence(seed)
-        self._device, self._streams = selection.device(device), Streams(seed)
+        self._device, self._streams = selection.device(device), Streams(seed, is_seeded)
 
     @property
     def device(self) -> Device:

@@ -1,6 +1,8 @@
 """A seed's keys, the position in each of its streams, and the launches that draw from them."""
 
+import functools
 import threading
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
@@ -8,8 +10,10 @@ import numpy as np
 
 from .._core.options import current_options
 from .._numpy.base.copies import assign
+from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.random.plan import Distribution, plan_fill
+from .._runtime import recording
 
 # Each has a key of its own, by its place here: reordering them would change every seed's values.
 _FURTHER_STREAMS = [
@@ -22,13 +26,16 @@ _FURTHER_STREAMS = [
 class Streams:
     """NumPy's Philox4x64 stream for uniform values, and a Philox4x32 stream for each other kind."""
 
-    def __init__(self, seed: np.random.SeedSequence) -> None:
+    def __init__(self, seed: np.random.SeedSequence, is_seeded: bool = True) -> None:
         self._seed = seed
         self._keys = seed.generate_state(2 + 2 * len(_FURTHER_STREAMS), np.uint64).reshape(-1, 2)
         self._positions = dict.fromkeys(_FURTHER_STREAMS, 0)
         self._words = 0  # used of NumPy's stream
         self._spare_half: int | None = None  # the position of a half that float32 draws left over
         self._lock = threading.Lock()
+        # Seeded inside a function under `pt.jit`, it would start afresh at each call.
+        own = recording.current.get() if is_seeded else None
+        self._restarted_by = weakref.ref(own) if own else None
 
     def stored(self) -> tuple[Any, ...]:
         """The seed and the positions, which `restored` takes."""
@@ -48,6 +55,7 @@ class Streams:
         vars(self).update(vars(self.restored(*fields)))
 
     def child_seeds(self, count: int) -> list[np.random.SeedSequence]:
+        recording.spoil("it spawns generators")
         with self._lock:
             return self._seed.spawn(count)
 
@@ -77,8 +85,18 @@ class Streams:
         self, out: Tensor, distribution: Distribution, bits: int, scalars: Sequence[Any] = ()
     ) -> Tensor:
         """Lay the stream's next values down in `out`, in C order, whatever its layout."""
+        draw = functools.partial(self._draw, distribution, bits, scalars)
+        if self._restarted_by and self._restarted_by() is recording.current.get():
+            draw(out)
+        else:
+            on_every_call(draw, out)
+        return out
+
+    def _draw(
+        self, distribution: Distribution, bits: int, scalars: Sequence[Any], out: Tensor
+    ) -> None:
         if out.size == 0:
-            return out
+            return
         device, options = out.device, current_options()
         is_dense = out._layout.is_contiguous() and out._layout.is_aligned
         target = out if is_dense else new_tensor(device, out.shape, out.dtype, dense=True)
@@ -93,4 +111,3 @@ class Streams:
                 rest = target.reshape(-1)[count:]
         if not is_dense:
             assign(out, target)
-        return out

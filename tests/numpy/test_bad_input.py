@@ -57,7 +57,7 @@ EVERY = list({str(call): call for call in CALLS + FURTHER}.values())
 # These compute nothing from tensors, or have tests of their own.
 OTHERS = """
     asnumpy boundary broadcast_shapes can_cast device devices finfo for_each from_buffer from_dlpack
-    fuse get_array_module iinfo isdtype issubdtype load ndim options profile promote_types
+    fuse get_array_module iinfo isdtype issubdtype jit load ndim options profile promote_types
     result_type save savez
     savez_compressed nn.col2im set_default_device shape shares_memory
 """

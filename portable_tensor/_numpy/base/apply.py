@@ -21,6 +21,7 @@ from ..._runtime.device import Device
 from ..._tensor.view import new_layout
 from .checks import common_device, is_same_view, require_writeable, shares_memory
 from .copies import aligned, as_tensor, copy, through_aligned
+from .host_steps import on_every_call
 from .tensor import Tensor, promise
 
 Operand: TypeAlias = Tensor | ArrayLike
@@ -137,6 +138,11 @@ def _implied(kind: OperandType, device: Device) -> OperandType:
     return device._implied(kind) if isinstance(kind, np.dtype) else kind
 
 
+def _refuse_negative(exponents: Any) -> None:
+    if np.any(np.less(exponents, 0)):
+        raise ValueError(NEGATIVE_POWER)
+
+
 def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
     given = exponent
     if type(base) is not Tensor or type(exponent) not in _SCALAR_TYPES:
@@ -148,8 +154,11 @@ def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
         may_be_negative = exponent.dtype.kind == "i" and not is_traced(exponent)
     if may_be_negative and getattr(base, "size", None) != 0:
         types = [operand_type(x, common_device((base, exponent, out))) for x in (base, exponent)]
-        if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu" and np.any(np.less(given, 0)):
-            raise ValueError(NEGATIVE_POWER)
+        if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu":
+            if isinstance(given, Tensor):
+                on_every_call(_refuse_negative, given)
+            else:
+                _refuse_negative(given)
     if not is_number:
         return apply("pow", (base, exponent), out, "")
     return apply("pow", (base, exponent), out, _CHEAP_POWERS.get(exponent, ""))

@@ -1,4 +1,4 @@
-"""Copies between NumPy arrays and"""
+"""Copies between NumPy arrays and tensors."""
 
 from __future__ import annotations
 
@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..._core.host_arrays import bytes_of, opaque
 from ..._core.layout import axis_order
 from ..._core.options import current_options
+from ..._runtime import recording
 from ..._runtime.device import Device
 from .tensor import Tensor, new_tensor
 
@@ -17,12 +18,18 @@ from .tensor import Tensor, new_tensor
 def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Tensor:
     """A copy of `array` on `device`, in `order` or else in the array's own."""
     order = order or "CF"[array.flags.fnc]
+    if recording.active and (own := recording.current.get()):
+        with recording.paused():
+            constant = Tensor._upload(array, device, order)
+        own.keep(constant._buffer)
+        return constant.copy(order)  # which the function may write to
     result = Tensor._upload(array, device, order)
     return result.copy(order) if current_options().debug_strides else result
 
 
 def upload_into(target: Tensor, array: NDArray[Any]) -> None:
     """Overwrite `target` with a contiguous array, straight from its memory where they match."""
+    recording.spoil("it syncs a Mirror")
     matches = (target.shape, target.dtype) == (array.shape, array.dtype)
     if matches and array.size and target._layout.is_contiguous("F" if array.flags.fnc else "C"):
         target.device._memory.staging.write(target._buffer, target._offset, bytes_of(array))

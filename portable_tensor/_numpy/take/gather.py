@@ -19,6 +19,7 @@ from ..arrays.views import reshape
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, shares_memory
 from ..base.copies import aligned, apart_from, as_tensor, assign, copy
+from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor, as_result, new_tensor
 
 Indices: TypeAlias = Tensor | NDArray[Any]
@@ -59,9 +60,14 @@ def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -
         elif indices.size:
             flag = zeros((), dtypes.int32, device=device) if flag is None else flag
             plan_check(device, current_options(), "take", tensor._layout, extent)([flag, tensor])
-    if flag is not None and flag.item():
-        for each in given:
-            _require_in_range(*each)
+    if flag is not None:
+        places = [each[1:] for each in given]
+
+        def explain(flag: Tensor, *indices: Tensor) -> None:
+            for each, place in zip(indices, places) if flag.item() else ():
+                _require_in_range(each, *place)
+
+        on_every_call(explain, flag, *checked)
     return checked
 
 

@@ -8,6 +8,7 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Layout, remembered
 from ..._engine.rows import Operation, operation_of
+from ..._runtime import recording
 from ..._tensor.storage import Storage
 from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result
@@ -35,7 +36,12 @@ def positions_of(mask: Tensor) -> Tensor:
     """`flatnonzero(mask)`, to read only. It waits for the count unless it has just seen `mask`."""
     global _last
     last, storage, place = _last, mask._storage, (mask._offset, mask._layout)
-    if last and storage.has_positions and last[:3] == (weakref.ref(storage), *place):
+    if (
+        last
+        and not recording.current.get()
+        and storage.has_positions
+        and last[:3] == (weakref.ref(storage), *place)
+    ):
         return last.positions
     last = _last = None
     positions = flatnonzero(mask)

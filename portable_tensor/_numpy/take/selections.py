@@ -14,11 +14,12 @@ from ..arrays.views import broadcast_to, reshape
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, through_aligned
+from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..base.transfers import upload
 from . import masks
 from .gather import operands_of, take, take_slices
-from .keys import Key, Selection, parsed, require_mask_shape, selection_of
+from .keys import Key, Pick, Selection, parsed, require_mask_shape, selection_of
 from .scatter import SCANNED, by_turn, combine, goes_in_order, put, rounds
 
 # `x` may be widened for a sum if it has at most this many elements for each index.
@@ -157,4 +158,11 @@ def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
         for each in values
     ]
     update = _combine_at if operation in (*SCANNED, "subtract") else _update_by_rounds
-    through_aligned(x, lambda target: update(operation, target, key, *values), keep=True)
+    axes, bare = [pick.axes for pick in key.picks], key._replace(picks=[])
+
+    def run(x: Tensor, *tensors: Tensor) -> None:
+        """The number of distinct indices may decide the launches."""
+        key, values = bare._replace(picks=list(map(Pick, tensors, axes))), tensors[len(axes) :]
+        through_aligned(x, lambda target: update(operation, target, key, *values), keep=True)
+
+    on_every_call(run, x, *(pick.indices for pick in key.picks), *values)

@@ -17,9 +17,10 @@ from ..._core.layout import Layout, dense_layout, order_like
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
 from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
+from ..._runtime.memory.region import Constant, Region
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from ..._runtime.recording import paused
 from ..._tensor.view import View
 from ..common.nests import nest_constants
 from ..common.operands import cached_plan, element_strides
@@ -265,6 +266,7 @@ def _by_chirp(
     return run
 
 
+@paused()
 def _chirp(planner: _Planner, period: int, length: int) -> tuple[Region, Region]:
     """The chirp, and its spectrum over its length."""
     device, options, dtype = planner
@@ -284,7 +286,7 @@ def _chirp(planner: _Planner, period: int, length: int) -> tuple[Region, Region]
     plan_transform(device, options, transform, spectrum._layout, chirp._layout)(
         spectrum, chirp, 1 / length
     )
-    return chirp, spectrum
+    return Constant(chirp._buffer), Constant(spectrum._buffer)
 
 
 _kept_chirp = functools.lru_cache(maxsize=8)(_chirp)

@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 from ..._core.dtypes import DType
 from ..._core.layout import Shape
 from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
+from ..._runtime.memory.region import Constant, Region
+from ..._runtime.recording import paused
 from ..._tensor.view import View
 from .radices import roots
 
@@ -46,6 +47,7 @@ class Tables(NamedTuple):
 
 
 @functools.lru_cache(maxsize=128)
+@paused()
 def uploaded(device: Device, tables: Tables) -> tuple[Region, ...]:
     """The table, and for the CPU form the slot of each result."""
     rest = length = math.prod(tables.radices)
@@ -63,4 +65,4 @@ def uploaded(device: Device, tables: Tables) -> tuple[Region, ...]:
     if tables.form == "cpu":
         slots = np.arange(length).reshape(tables.radices).ravel("F")
         arrays.append(np.append(slots, length).astype(np.int32))
-    return tuple(View._upload(array, device) for array in arrays)
+    return tuple(Constant(View._upload(array, device)._buffer) for array in arrays)

@@ -14,6 +14,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.devices.settings import TENSOR_CORE_DTYPES
 from ..._runtime.profiler import Work
+from ..._runtime.recording import paused
 from ..._tensor.view import View
 from . import tiled
 from .product import A, B, Product
@@ -37,6 +38,7 @@ def modes_for(device: Device, options: Options, product: Product) -> list[str]:
 
 
 @functools.cache
+@paused()
 def work(device: Device, mode: str) -> bool:
     """Whether a product of small whole numbers, which every mode must get exactly, is right."""
     tile = device._settings.tensor_cores.tiles(mode)[-1]

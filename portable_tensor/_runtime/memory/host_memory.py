@@ -11,6 +11,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from ..._core.errors import DeviceError
+from .. import recording
 from ..commands import Buffer, Commands
 
 _BYTE = np.dtype(np.uint8)
@@ -66,6 +67,7 @@ class SharedBuffer(cl.Buffer):
 
     def wait_for_device(self) -> None:
         """Afterwards the host can write without changing what earlier operations read."""
+        recording.spoil("it uses the host's side of a Mirror")
         self._commands.finish()
 
     def hand_to_host(self) -> None:

@@ -15,6 +15,7 @@ import pyopencl as cl
 import pyopencl.tools
 
 from ..._core.errors import ConfigError
+from .. import recording
 from ..commands import Buffer, Commands
 from ..deferred import Deferred
 from ..devices.settings import TransferSettings
@@ -93,6 +94,8 @@ class Memory:
             pool = self._pools.get(size)
             buffer = pool.allocate(size) if pool and pool.held_blocks else self._grow(nbytes)
             self._allocations += 1
+            if recording.active:
+                recording.note_allocation(self, buffer, nbytes)
             if self.poisons:
                 self._poison(buffer, nbytes)
         return buffer

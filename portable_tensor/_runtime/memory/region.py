@@ -10,3 +10,9 @@ class Region:
 
     def __init__(self, buffer: Buffer, offset: int = 0) -> None:
         self._buffer, self._offset = buffer, offset
+
+
+class Constant(Region):
+    """A plan's own table, which nothing writes again. So a replay may go on reading it."""
+
+    __slots__ = ()

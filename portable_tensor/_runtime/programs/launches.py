@@ -8,9 +8,9 @@ from typing import Any
 
 import pyopencl as cl
 
-from .. import debug, profiler
+from .. import debug, profiler, recording
 from ..commands import Buffer, Commands
-from ..memory.region import Region
+from ..memory.region import Constant, Region
 from ..profiler import Work
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
@@ -50,8 +50,9 @@ class Kernel:
             if kind in formats
         ]
         self.zeros = {name: 0 for _, name, _ in self.packers if _IS_CONSTANT.search(name)}
+        buffers = [words for words in listed.split(",") if words.strip().endswith("_buffer")]
+        self.tensors, self.written = len(buffers), ["const" not in x.split() for x in buffers]
         # Slots and arguments in turn. A launch fills the arguments in, under the device's lock.
-        self.tensors = sum(name.endswith("_buffer") for _, name in self.parameters)
         self.buffers, self.offsets = (_blanks(range(at, 2 * self.tensors, 2)) for at in (0, 1))
         self.launcher = functools.lru_cache(256)(functools.partial(commands.launcher, handle))
         # What the driver has from the last launch, and need not be told again.
@@ -83,6 +84,10 @@ class Launch:
 
     def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
         """Enqueue the kernel. `scalars` are NumPy scalars of the parameters' types."""
+        if recording.active and (own := recording.current.get()):
+            for x in tensors:
+                if type(x) is Constant:
+                    own.keep(x._buffer)
         self.run([x._buffer for x in tensors], [x._offset for x in tensors], scalars)
 
     def run(
@@ -96,6 +101,8 @@ class Launch:
             values += (slot, scalar)
             slot += 1
         with commands.guard.lock:
+            if recording.active:
+                recording.note_launch(self, kernel.written, buffers, offsets, scalars)
             # Ctrl-C can come between any two lines, so each record is cleared before a change.
             if kernel.constants_set is not self._constants:
                 kernel.constants_set = None
@@ -130,6 +137,12 @@ class Launch:
                 f"launch {self.work.operation}: {self.work.variant}, {self._items} work "
                 f"items in groups of {self._group_size}, on {commands.found.name}"
             )
+
+    def values(self, offsets: Sequence[int], scalars: Sequence[Any]) -> dict[int, bytes]:
+        """Every argument but the buffers, by its slot."""
+        values = {2 * place + 1: _pack_offset(offset) for place, offset in enumerate(offsets)}
+        values |= {slot: x.tobytes() for slot, x in enumerate(scalars, 2 * len(offsets))}
+        return values | dict(zip(self._constants[::2], self._constants[1::2]))
 
     def _enqueue(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
         kernel = self._kernel

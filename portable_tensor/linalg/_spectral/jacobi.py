@@ -4,6 +4,7 @@ import numpy as np
 
 from ..._core import dtypes
 from ..._core.loops import ceil_div
+from ..._numpy.base.host_steps import on_every_call
 from ..._numpy.base.tensor import Tensor
 from .job import Job
 
@@ -35,10 +36,14 @@ def orthogonalise(job: Job, lines: Tensor, vectors: Tensor | None, exponents: Te
     if pairs == 1:
         launch((*tensors, exponents), (np.int32(0),))
         return
-    for _ in range(_MOST_SWEEPS):
-        unsettled = job.zeros(1, dtype=dtypes.int32)
-        for meeting in np.arange(2 * pairs - 1, dtype=np.int32):
-            launch((*tensors, unsettled), (meeting,))
-        if not unsettled.item():
-            return
-    raise np.linalg.LinAlgError(f"{job.operation} did not converge in {_MOST_SWEEPS} sweeps")
+
+    def sweep(*tensors: Tensor) -> None:
+        for _ in range(_MOST_SWEEPS):
+            unsettled = job.zeros(1, dtype=dtypes.int32)
+            for meeting in np.arange(2 * pairs - 1, dtype=np.int32):
+                launch((*tensors, unsettled), (meeting,))
+            if not unsettled.item():
+                return
+        raise np.linalg.LinAlgError(f"{job.operation} did not converge in {_MOST_SWEEPS} sweeps")
+
+    on_every_call(sweep, *tensors)
