@@ -39,7 +39,7 @@ def position_layout(position: Position, shape: Shape) -> Layout:
     return Layout(shape, position.strides, dtypes.uint8)
 
 
-def _picker(numbers: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
+def picker(numbers: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
     if len(numbers) > 1:
         return itemgetter(*numbers)
     return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
@@ -59,10 +59,10 @@ class Step:
         if kernel.reduction is not None:
             described |= {kernel.reduction, *self.reduction.operands}
         self.described = sorted(described)
-        self.layouts, self.view_offsets = _picker(self.described), _picker(self.views)
-        self.offsets = _picker([*kernel.outputs, *(x.row for x in kernel.tensors)])
-        self.scalars = _picker([x.row for x in arguments if x.role == SCALAR])
-        self.buffers = _picker(task.buffers)
+        self.layouts, self.view_offsets = picker(self.described), picker(self.views)
+        self.offsets = picker([*kernel.outputs, *(x.row for x in kernel.tensors)])
+        self.scalars = picker([x.row for x in arguments if x.role == SCALAR])
+        self.buffers = picker(task.buffers)
         names = list(dict.fromkeys(each.name for each in kernel.operations))
         self.name = "+".join([name for name in names if name != "copy"] or names)
 

@@ -1,6 +1,6 @@
 """What a tape holds, without the layouts, offsets and scalars that change from turn to turn.
 
-Rows are numbered, and name their operands by number. The tape writes them as plain tuples, which
+Rows are numbered, and name their operands by number. `calls.py` writes them as plain tuples, which
 are quicker to make, with the fields of the classes here.
 """
 

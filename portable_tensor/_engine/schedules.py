@@ -46,6 +46,7 @@ class Cut:
         rows, is_held, store = named(key[0]), key[1], key[2] and Store(*key[2])
         tasks, self.slots, self.results = schedule(rows, is_held, store, limits)
         self.steps, self.limits = [Step(task, rows) for task in tasks], limits
+        self.is_settled = False
         self.further: list[Any] = [None] * (len(self.slots) - len(is_held))
         if debug.SHOWS_LAUNCHES:
             for step in self.steps:
@@ -74,10 +75,10 @@ class Schedules:
         if len(self.settled) >= _MOST_TAPES:
             del self.settled[next(iter(self.settled))]
         self._trials.pop(key, None)
-        self.settled[key] = cut
+        self.settled[key], cut.is_settled = cut, True
         return cut
 
-    def retreat(self, key: tuple[Any, ...], cut: Cut, step: Step, error: Exception) -> None:
+    def retreat(self, key: tuple[Any, ...], cut: Cut, step: Step, error: Exception) -> Cut:
         """Settle on smaller kernels than that of `step`, or raise the error that it met."""
         limits, reduction = cut.limits, step.kernel.reduction
         if len(step.kernel.operations) == 1:
@@ -88,7 +89,7 @@ class Schedules:
             limits = limits._replace(steps=limits.steps // 2, tensors=limits.tensors // 2)
         if debug.SHOWS_LAUNCHES:
             debug.show(f"kernel of {step.name}: it is cut again, for {error!r}")
-        self.settle(key, Cut(key, limits))
+        return self.settle(key, Cut(key, limits))
 
     def _trial(self, key: tuple[Any, ...]) -> _Trial:
         if len(self._trials) >= _MOST_TAPES:

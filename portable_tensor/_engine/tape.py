@@ -1,7 +1,4 @@
-"""A device's tape: the operations that have been asked for, and not yet launched.
-
-Each row is a tuple of three: what `rows.py` describes, an offset or a scalar, and a layout. Only
-the first parts make the key of the cache, so a loop's turns share a cut whatever their slices.
+"""A device's tape: the calls that have been made, and not yet launched. `calls.py` has its format.
 
 Ctrl-C can arrive after any call. So the tape changes in runs of statements without one.
 """
@@ -12,34 +9,31 @@ import sys
 from collections.abc import Sequence
 from typing import Any
 
-from .._core.errors import KernelBuildError
-from .._core.layout import Layout, Shape, overlap
+from .._core.layout import Layout
 from .._core.options import Options
-from .._plans.common.operands import Position
-from .._plans.reduce.geometry import OrderWouldChange
 from .._runtime import recording
 from .._runtime.deferred import Deferred, every_tape
 from .._runtime.device import Device
-from .._runtime.programs.launches import TooManyArguments
 from .._tensor.storage import Storage
-from .._tensor.view import View
-from .binding import Bound, alone, bound, copying, position_layout
+from .._tensor.view import Access, Kind, View
+from .binding import Bound, alone, copying
+from .calls import Call, Outline
 from .grouping import Limits
-from .rows import POSITION, READ, SCALAR, VIEW, Operation
 from .schedules import Schedules
-from .views import mapping_of
+from .turns import Turn
 
 # A tape ends between these lengths, where it can at the same operations as the one before it did.
-# So a loop's turns give the same tapes.
-_USUAL_ROWS, _MOST_ROWS = 128, 512
-# Past these a kernel may be refused, or a forced int32 overflow. Such errors belong at the call.
-_MOST_DEFERRED_AXES, _MOST_NARROW_REACH = 6, 2**30
+# So a loop's turns give the same tapes. A call takes about eight items.
+_USUAL_ITEMS, _MOST_ITEMS = 512, 2048
+# Past this a forced int32 may overflow, and that error belongs at the call.
+_MOST_NARROW_REACH = 2**30
+_MOST_TURNS = 2**13
 
-_SCALAR_ROW, _POSITION_ROW = (SCALAR,), (POSITION,)
+_blank, _references = object.__new__, sys.getrefcount
 _buffer_of = operator.attrgetter("buffer")
 _UNHELD = [object()]
 # Takes the count of references to an item of a list.
-_is_held = next(map(sys.getrefcount, _UNHELD)).__lt__
+_is_held = next(map(_references, _UNHELD)).__lt__
 
 
 class Tape(Deferred):
@@ -48,187 +42,189 @@ class Tape(Deferred):
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops 200.
         tensors = min(Limits().tensors, (device._max_argument_bytes - 200) // 40)
         self._schedules = Schedules(Limits(tensors=tensors))
-        self._options, self._is_narrow = Options(), False
-        self._recording: recording.Recording | None = None  # that the rows are part of
+        self._outlines: dict[tuple[Any, ...], Outline] = {}
+        self._turns = 0
+        self._options = Options()
+        self._is_wary = False  # under these options, some calls are launched at once
+        self._recording: recording.Recording | None = None  # that the calls are part of
         self._ending: list[Any] = []  # the last operations of the last tape that grew too long
-        self._ready: list[tuple[Bound, Any, Any, Any]] = []  # launches; the next is the last
-        self._results: list[tuple[Storage, Any]] = []  # the buffers that those launches fill
-        self._is_flushing = False
+
+        self._items: list[Any] = []
         self._storages: list[Storage] = []
-        self._clear()
-
-    def _clear(self) -> None:
-        self._needs_care = True
-        for storage in self._storages:
-            storage.tape = storage.row = None
-        self._storages = []
-        self._rows: list[tuple[Any, Any, Any]] = []
-        self._reads: dict[tuple[Any, ...], int] = {}
-        self._shapes: dict[Shape, int] = {}
-        self._store: tuple[Shape, Shape] | None = None
         self._bytes_read = 0
-        self._is_urgent = False  # the next row is launched at once
-        self._needs_care = not self._options.fuse
+        self._has_store = False  # the last call writes only a view of its storage
+        self._is_urgent = False  # the call that is being recorded is launched at once
+        self._needs_care = False  # before the next call
 
-    def record(
+        self._ready: list[tuple[Bound, Any, Any, Any]] = []  # launches; the next is the last
+        self._results: tuple[Any, Any] | None = None  # the buffers that those launches fill
+        self._is_flushing = False
+
+    def compute(
         self,
         options: Options,
-        operation: Operation,
+        call: Call,
         operands: Sequence[Any],
-        out: View,
-        domain: Shape | None = None,
-    ) -> None:
-        """Ask for `out = operation(*operands)`. A reduction's operands broadcast to `domain`.
+        kind: type[Kind],
+        access: Access,
+    ) -> Kind:
+        """`write` to a new tensor. Every operator comes through here, so nothing is called."""
+        device, nbytes = self._device, call.nbytes
+        if nbytes > device._memory.most_bytes:
+            raise device._memory.refusal(nbytes)
+        out, target = _blank(kind), _blank(Storage)
+        out._device, out._offset, out._access, out._storage = device, 0, access, target
+        out._layout = target.layout = call.out
+        target.buffer = target.tape = target.written_at = None
+        target.nbytes = nbytes
+        target.is_exported = target.has_positions = False
+        with self._guard.lock:
+            if self._needs_care or options is not self._options:
+                self._take_care(options)
+            items = self._items
+            for x in operands:
+                if type(x) is kind or isinstance(x, View):
+                    storage = x._storage
+                    if storage.tape is None:
+                        self._enlist(storage)
+                    items += (storage.slot, x._offset)
+                else:
+                    items += (None, x)
+            if self._is_urgent or call.is_urgent or self._is_wary:
+                self._end_call(call, out, True)
+                return out
+            slot, at = len(self._storages), len(items)
+            self._storages += (target,)
+            items += (slot, 0, call, None)
+            target.slot, target.tape, target.written_at = slot, self, at
+            if at >= _USUAL_ITEMS:
+                self._needs_care = True
+        return out
 
-        `out` is not empty. Operands are aligned views, positions and NumPy scalars. One that
-        overlaps `out` is the same view, in an element-wise operation.
+    def write(self, options: Options, call: Call, operands: Sequence[Any], out: View) -> None:
+        """Ask for `out = call(*operands)`. Operands are aligned views, positions and NumPy scalars.
+
+        One that overlaps `out` is the same view, in an element-wise operation.
         """
         with self._guard.lock:
             if self._needs_care or options is not self._options:
                 self._take_care(options)
-            target, layout = out._storage, out._layout
-            is_whole = layout == target.layout and not out._offset
-            if not is_whole and target.tape is None and self._run_alone(operation, operands, out):
+            target = out._storage
+            is_whole = call.out == target.layout
+            if not is_whole and target.tape is None and self._run_alone(call, operands, out):
                 return
-            rows, shapes, shape = self._rows, self._shapes, layout.shape
-            numbers: tuple[int, ...] = ()
+            items = self._items
             for x in operands:
                 if isinstance(x, View):
                     storage = x._storage
-                    if storage.row is not None and x._layout == storage.layout and not x._offset:
-                        numbers += (storage.row,)
-                    else:
-                        numbers += (self._read(x),)
-                elif type(x) is Position:
-                    numbers += (len(rows),)
-                    rows.append((_POSITION_ROW, 0, position_layout(x, domain or shape)))
+                    if storage.tape is None:
+                        self._enlist(storage)
+                    items += (storage.slot, x._offset)
                 else:
-                    numbers += (len(rows),)
-                    rows.append((_SCALAR_ROW, x, None))
-            if target.tape is None:
-                self._enlist(target)
-            target.has_positions = False
-            own = spanned = shapes.setdefault(shape, len(shapes))
-            is_column_major = len(shape) > 1 and layout.strides[0] < layout.strides[-1]
-            if domain is not None:
-                shape, spanned = domain, shapes.setdefault(domain, len(shapes))
-            row = operation, target.slot, own, spanned, is_column_major, numbers
-            is_urgent = self._is_urgent or len(shape) > _MOST_DEFERRED_AXES
-            if self._is_narrow and max(math.prod(shape), self._bytes_read) > _MOST_NARROW_REACH:
-                is_urgent = True
-            number = len(rows)
-            if is_whole and not is_urgent:
-                rows += ((row, 0, layout),)
-                target.row = number
-                if number >= _USUAL_ROWS:
-                    self._needs_care = True
-                return
-            # It is launched at the next call, by when the statement's temporaries have gone.
-            self._store = self._safe_loads(out)
-            rows += ((row, out._offset, layout),)
-            self._needs_care = True
-            if is_urgent:
-                self._flush_or_forget()
+                    items += (None, x)
+            self._end_call(call, out, is_whole)
 
-    def _run_alone(self, operation: Operation, operands: Sequence[Any], out: View) -> bool:
+    def _end_call(self, call: Call, out: View, is_whole: bool) -> None:
+        target, items = out._storage, self._items
+        if target.tape is None:
+            self._enlist(target)
+        is_urgent = self._is_urgent or call.is_urgent
+        if self._is_wary:
+            reach = max(math.prod(call.domain), self._bytes_read)
+            is_urgent |= not self._options.fuse or reach > _MOST_NARROW_REACH
+        at, earlier = len(items), target.written_at
+        items += (target.slot, out._offset, call, None)
+        target.written_at, target.has_positions = at, False
+        # A store is launched at the next call, by when its statement's temporaries have gone.
+        self._has_store = is_urgent or not is_whole
+        if self._has_store or at >= _USUAL_ITEMS:
+            self._needs_care = True
+        if is_urgent:
+            try:
+                self._flush()
+            except BaseException:  # an operation that raises must not take effect later
+                if self._items:
+                    del items[at:]
+                    self._has_store, target.written_at = False, earlier
+                raise
+
+    def _run_alone(self, call: Call, operands: Sequence[Any], out: View) -> bool:
         """Launch an element-wise write to a view at once, if there is nothing to fuse it with."""
         target = out._storage
-        if operation.recipe or operation.tables or target.buffer is None:
+        if not call.is_plain or target.buffer is None:
             return False
         buffers, offsets, scalars = [target.buffer], [out._offset], []
-        sources: tuple[Any, ...] = ()
-        for x in operands:
-            if isinstance(x, View):
-                if x._storage.row is not None:
+        for x, source in zip(operands, call.sources):
+            if source is None:
+                scalars.append(x)
+            elif type(source) is Layout:
+                if x._storage.written_at is not None:
                     return False
                 buffers.append(x._storage.buffer)
                 offsets.append(x._offset)
-                sources += (x._layout,)
-            elif type(x) is Position:
-                sources += (x,)
-            else:
-                scalars.append(x)
-                sources += (None,)
         target.has_positions = False
-        alone(self._device, self._options, operation, out._layout, sources)(
-            buffers, offsets, scalars
-        )
+        device, options, run = call.alone
+        if device is not self._device or options is not self._options:
+            run = alone(self._device, self._options, call.operation, call.out, call.sources)
+            call.alone = self._device, self._options, run
+        run(buffers, offsets, scalars)
         return True
 
     def _enlist(self, storage: Storage) -> None:
         slot = len(self._storages)
         self._storages += (storage,)
+        self._items += (storage.layout or (), None)
         storage.slot, storage.tape = slot, self
         if storage.buffer is not None:
             self._bytes_read += storage.nbytes
             if self._bytes_read > self._device._memory.spare_bytes:
                 self._needs_care = True
             if storage.is_exported:
-                self._is_urgent = True
-
-    def _read(self, x: View) -> int:
-        """The row of a view that is not simply an earlier result."""
-        storage, offset, layout = x._storage, x._offset, x._layout
-        if storage.tape is None:
-            self._enlist(storage)
-        rows, base = self._rows, storage.row
-        key = storage.slot, base, offset, layout
-        number = self._reads.get(key)
-        if number is not None:
-            return number
-        row: tuple[Any, ...]
-        if base is None:
-            row = READ, storage.slot, not offset and layout == storage.layout
-        else:
-            mapping = mapping_of(rows[base][2], layout, offset)
-            shape_number = self._shapes.setdefault(layout.shape, len(self._shapes))
-            repeats = layout.size > rows[base][2].size
-            row = VIEW, base, shape_number, mapping is not None, offset != 0, repeats
-        number = len(rows)
-        rows += ((row, offset, layout),)
-        self._reads[key] = number
-        return number
-
-    def _safe_loads(self, out: View) -> tuple[Shape, Shape]:
-        """The fields of `rows.Store`."""
-        storage, start, written = out._storage, out._offset, out._layout
-        slot, version = storage.slot, storage.row
-        same: Shape = ()
-        apart: Shape = ()
-        loads = self._reads
-        if version is not None:
-            loads = loads | {(slot, version, 0, self._rows[version][2]): version}
-        for (own, base, offset, layout), number in loads.items():
-            if own != slot or base != version:
-                continue
-            if offset == start and _has_same_bytes(layout, written):
-                same += (number,)
-            elif not overlap(layout, offset, written, start):
-                apart += (number,)
-        return same, apart
+                self._is_urgent = self._needs_care = True
 
     def _take_care(self, options: Options) -> None:
-        """Before a row is added, flush if the tape must end here."""
+        """Before a call is added, flush if the tape must end here."""
         if self._is_flushing:
             raise RuntimeError("a finaliser cannot compute with tensors during their launch")
-        has_ended = self._store or self._is_urgent or not self._rows
-        own = recording.current.get()
-        if has_ended or options != self._options or own is not self._recording or self._is_long():
+        if self._has_store or self._is_urgent or not self._items or self._is_long():
             self._flush()
         else:
             self.release_memory(False)
+        if options is not self._options:
+            own = recording.current.get()
+            if options != self._options or own is not self._recording:
+                self._flush()
+            is_narrow = options.index_dtype is not None and options.index_dtype.itemsize < 8
+            self._options, self._recording = options, own
+            self._is_wary = is_narrow or not options.fuse
         self._needs_care = False
-        self._is_urgent, self._options, self._recording = not options.fuse, options, own
-        self._is_narrow = options.index_dtype is not None and options.index_dtype.itemsize < 8
 
     def _is_long(self) -> bool:
-        rows = self._rows
-        if len(rows) < _USUAL_ROWS:
+        items = self._items
+        if len(items) < _USUAL_ITEMS:
             return False
-        ending = [row[0] for row, _, _ in rows[-16:] if type(row[0]) is Operation][-3:]
-        if len(rows) >= _MOST_ROWS or not self._ending:
+        ending = [each.operation for each in items[-32::2] if type(each) is Call][-3:]
+        if len(items) >= _MOST_ITEMS or not self._ending:
             self._ending = ending
         return ending == self._ending
+
+    def download_element(self, element: Any, target: Any) -> bool:
+        with self._guard.lock:
+            items, at = self._items, element._storage.written_at
+            if at is None or not items or element._access != "element":
+                return False
+            call, slot = items[at + 2], items[at - 2]
+            if (
+                call.operation.name != "copy"
+                or element._layout != call.out
+                or type(slot) is not int
+            ):
+                return False
+            source = self._storages[slot]
+            if source.written_at is not None:
+                return False
+            self._commands.read(source.buffer, items[at - 1], target)
+            return True
 
     def release_memory(self, is_urgent: bool) -> None:
         memory = self._device._memory
@@ -236,22 +232,12 @@ class Tape(Deferred):
             return
         with self._guard.lock:
             storages = self._storages
-            is_held = list(map(_is_held, map(sys.getrefcount, storages)))
+            is_held = list(map(_is_held, map(_references, storages)))
             sizes = [x.nbytes for x, held in zip(storages, is_held) if x.buffer and not held]
             # An expression's two operands may both be temporaries, and should not split it.
             allowed = min(memory.spare_bytes + 2 * max(sizes, default=0), memory.most_pinned)
             if sum(sizes) > (0 if is_urgent else allowed):
                 self.flush()
-
-    def _flush_or_forget(self) -> None:
-        """An operation that raises must not take effect later."""
-        try:
-            self.flush()
-        except BaseException:
-            if self._store and not self._ready:
-                del self._rows[-1]
-                self._store = None
-            raise
 
     def flush(self) -> None:
         if self._storages:
@@ -267,11 +253,14 @@ class Tape(Deferred):
         commands = self._commands
         try:
             self._is_flushing = True
-            while self._rows:
+            if self._items:
                 self._prepare()
-            for storage, buffer in self._results:
-                storage.buffer = buffer
-            self._results, ready = [], self._ready
+            if self._results:
+                results, buffers = self._results
+                for slot, number in results:
+                    self._storages[slot].buffer = buffers[number]
+                self._results = None
+            ready = self._ready
             while ready:
                 plan, buffers, offsets, scalars = ready[-1]
                 done = commands.launches + plan.launches
@@ -281,32 +270,56 @@ class Tape(Deferred):
                 finally:
                     if commands.launches == done:
                         del ready[-1]
-            self._clear()
+            for storage in self._storages:
+                storage.tape = storage.written_at = None
+            self._storages, self._bytes_read = [], 0
+            self._has_store = self._is_urgent = self._needs_care = False
         finally:
             self._is_flushing = False
 
     def _prepare(self) -> None:
         """Plan every launch and find its buffers. If that fails, the tape is as it was."""
-        device, storages, schedules = self._device, self._storages, self._schedules
-        structure, values, layouts = zip(*self._rows)
-        key = structure, tuple(map(_is_held, map(sys.getrefcount, storages))), self._store
-        cut = schedules.settled.get(key) or schedules.choose(key, layouts)
+        storages, values = self._storages, self._items[1::2]
+        key = self._options, self._has_store, *self._items[::2]
+        outline = self._outlines.get(key)
+        if outline is None:
+            outline = self._outlines[key] = Outline(key[2:], storages, self._has_store)
+        facts: tuple[Any, ...] = (*map(_is_held, map(_references, storages)),)
+        if outline.shared:
+            offsets = outline.shared(values)
+            facts += (*map(offsets.index, offsets),)
+        if outline.exact:
+            facts += tuple(outline.exact(values))
+        if outline.loads:
+            facts += outline.relations(values)
+        turn = outline.turns.get(facts) or self._new_turn(outline, facts, values)
+        if turn.direct:
+            plan, own, offsets_of, scalars_of = turn.direct
+            used = own(storages)
+            if used[0].buffer is None:
+                used[0].buffer = self._device._memory.allocate(used[0].nbytes)
+            launch = plan, (*map(_buffer_of, used),), offsets_of(values), scalars_of(values)
+            self._ready, self._items, self._needs_care = [launch], [], True
+        else:
+            self._prepare_several(turn, turn.values_of(values))
+
+    def _prepare_several(self, turn: Turn, values: Sequence[Any]) -> None:
+        storages = self._storages
+        if not turn.is_settled:
+            turn.choose(self._device, self._options, self._schedules, values)
+
+        cut, kept = turn.cut, self._recording
         buffers = [*map(_buffer_of, storages), *cut.further]
         spare: dict[int, list[Any]] = {}
-        ready, kept = [], self._recording
-        for step in cut.steps:
-            try:
-                plan = bound(
-                    device, self._options, step, step.layouts(layouts), step.view_offsets(values)
-                )
-            except (OrderWouldChange, TooManyArguments, KernelBuildError) as error:
-                schedules.retreat(key, cut, step, error)
-                return
+        ready = []
+        for step, plan in turn.steps:
             for number in step.written:
                 if buffers[number] is None:
                     nbytes = storages[cut.slots[number]].nbytes
                     unused = spare.get(nbytes)
-                    buffers[number] = unused.pop() if unused else device._memory.allocate(nbytes)
+                    buffers[number] = (
+                        unused.pop() if unused else self._device._memory.allocate(nbytes)
+                    )
             offsets = step.offsets(values)
             if plan.shifts:
                 offsets = tuple(map(operator.add, offsets, plan.shifts))
@@ -316,21 +329,23 @@ class Tape(Deferred):
                     storage = storages[cut.slots[number]]
                     if not (storage.is_exported or (kept and kept.is_input(buffers[number]))):
                         spare.setdefault(storage.nbytes, []).append(buffers[number])
-        results = []
-        for slot, number in cut.results:
-            storage, buffer = storages[slot], buffers[number]
-            if kept and buffer is not storage.buffer and kept.is_input(storage.buffer):
+        for slot, number in cut.results if kept else ():
+            storage = storages[slot]
+            if kept and buffers[number] is not storage.buffer and kept.is_input(storage.buffer):
                 # A replay may raise at any step, so its inputs must keep their buffers.
-                plan = copying(device, self._options, storage.layout)
-                ready.append((plan, (storage.buffer, buffer), (0, 0), ()))
-            else:
-                results.append((storage, buffer))
+                plan = copying(self._device, self._options, storage.layout)
+                ready.append((plan, (storage.buffer, buffers[number]), (0, 0), ()))
+                buffers[number] = storage.buffer
         ready.reverse()
-        self._results, self._ready, self._rows, self._needs_care = results, ready, [], True
+        self._results = cut.results, buffers
+        self._ready, self._items, self._needs_care = ready, [], True
 
-
-def _has_same_bytes(first: Layout, second: Layout) -> bool:
-    return first[:2] == second[:2] and first.dtype.itemsize == second.dtype.itemsize
+    def _new_turn(self, outline: Outline, facts: tuple[Any, ...], values: Sequence[Any]) -> Turn:
+        self._turns += 1
+        if self._turns > _MOST_TURNS:
+            self._outlines, self._turns = {}, 0
+        turn = outline.turns[facts] = Turn(outline, values, facts[: len(self._storages)])
+        return turn
 
 
 def tape_of(device: Device) -> Tape:

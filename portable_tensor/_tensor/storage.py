@@ -15,9 +15,9 @@ class Storage:
         "is_exported",
         "layout",
         "nbytes",
-        "row",
         "slot",
         "tape",
+        "written_at",
     )
     slot: int  # its number on the tape
 
@@ -28,4 +28,4 @@ class Storage:
         self.is_exported = layout is None
         self.has_positions = False  # it is a mask, unchanged since its positions were kept
         self.tape: Deferred | None = None  # set while deferred work reads or writes it
-        self.row: int | None = None  # of the tape, which gives its values
+        self.written_at: int | None = None  # the place on the tape of the last call that writes it

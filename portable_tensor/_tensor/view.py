@@ -127,7 +127,9 @@ class View(Region):
         if out is None:
             out = np.empty(self._layout.shape, self._layout.dtype)
         if out.size:
-            self._device._memory.staging.read(self._buffer, self._offset, bytes_of(out))
+            target, tape = bytes_of(out), self._storage.tape
+            if tape is None or not tape.download_element(self, target):
+                self._device._memory.staging.read(self._buffer, self._offset, target)
         return out
 
     def _view(self, layout: Layout, shift: int = 0, access: Access | None = None) -> Self:

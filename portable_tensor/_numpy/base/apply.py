@@ -14,17 +14,20 @@ from ..._core.layout import Layout, broadcast_shapes, shared_axis_order
 from ..._core.options import Options, current_options
 from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
 from ..._core.special_ops import OPERATIONS
+from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
-from ..._engine.tape import tape_of
+from ..._engine.tape import Tape, tape_of
 from ..._plans.common.operands import cached_plan
 from ..._runtime.device import Device
-from ..._tensor.view import new_layout
+from ..._tensor.view import Access, new_layout
 from .checks import common_device, is_same_view, require_writeable, shares_memory
 from .copies import aligned, as_tensor, copy, through_aligned
+from .expressions import recorded
 from .host_steps import on_every_call
-from .tensor import Tensor, promise
+from .tensor import Tensor
 
 Operand: TypeAlias = Tensor | ArrayLike
+Method: TypeAlias = Callable[[Any, Any], Any]
 
 _SCALAR_TYPES: dict[type, OperandType] = {
     int: int,
@@ -33,16 +36,20 @@ _SCALAR_TYPES: dict[type, OperandType] = {
     bool: dtypes.bool_,
     **{np.dtype(code).type: dtypes.normalise(code) for code in "?bhilqBHILQefdFD"},
 }
+_NUMBERS = {kind: _SCALAR_TYPES[kind] for kind in (int, float, np.float32, np.float64, np.int64)}
 # A real `pow` is up to 200 times slower than these.
 _CHEAP_POWERS = {2: "square", 0.5: "power_of_half", -1: "reciprocal"}
 NEGATIVE_POWER = "integers to negative integer powers are not allowed"
 
 
-class _Call(NamedTuple):
-    operation: Operation | None  # None if the result is empty
+class _Found(NamedTuple):
+    call: Call | None  # None if the result is empty
     converters: tuple[tuple[int, Callable[[Any], Any]], ...]  # give scalars their kernel's types
     layout: Layout
-    nbytes: int
+    access: Access
+
+
+_NOTHING: Any = None, (), None, "write"
 
 
 def apply(
@@ -78,13 +85,13 @@ def apply(
         arguments.append(x)
 
     device, options = device or common_device(()), current_options()
-    call = _call(device, options, name, power, None if out is None else out._layout, signature)
-    if call is None:
+    found = _find(device, options, name, power, None if out is None else out._layout, signature)
+    if found is None:
         operands = [aligned(x) if isinstance(x, Tensor) else x for x in operands]
         if out is None:
             return apply(name, operands, None, power)
         return through_aligned(out, lambda target: apply(name, operands, target, power))
-    operation, converters, layout, nbytes = call
+    call, converters, layout, access = found
     try:
         for place, convert in converters:
             arguments[place] = convert(arguments[place])
@@ -95,13 +102,40 @@ def apply(
         # An integer beyond the tensor's range compares with every element as infinity does.
         beyond = np.float32(math.inf if arguments[place] > 0 else -math.inf)
         return apply(name, [x if isinstance(x, Tensor) else beyond for x in operands], out)
-    if out is None:
-        out = promise(device, layout, nbytes)
-        if not layout.shape and name != "where":
-            out._access = "scalar"
-    if operation:
-        tape_of(device).record(options, operation, arguments[:1] if power else arguments, out)
-    return out
+    if power:
+        del arguments[1:]
+    if out is None and call:
+        return tape_of(device).compute(options, call, arguments, Tensor, access)
+    return recorded(device, call, arguments, layout if out is None else out)
+
+
+def quick_operator(name: str, is_reflected: bool, otherwise: Method) -> Method:
+    """An operator with a short way for tensors and Python's numbers, which most calls are."""
+
+    def operator(self: Tensor, other: Any) -> Any:
+        if type(self) is not Tensor:  # `for_each` borrows the operators for its own values
+            return otherwise(self, other)
+        kind, device, options = type(other), self._device, current_options()
+        if kind is Tensor and other._device is device:
+            second = other._layout
+        elif kind in _NUMBERS:
+            second = _NUMBERS[kind]
+        else:
+            return otherwise(self, other)
+        signature = (second, self._layout) if is_reflected else (self._layout, second)
+        call, converters, _, access = _find(device, options, name, "", None, signature) or _NOTHING
+        tape = device._deferred
+        if call is None or type(tape) is not Tape:
+            return otherwise(self, other)
+        if converters:
+            try:
+                other = converters[0][1](other)
+            except OverflowError:
+                return otherwise(self, other)
+        operands = (other, self) if is_reflected else (self, other)
+        return tape.compute(options, call, operands, Tensor, access)
+
+    return operator
 
 
 def is_traced(x: Any) -> bool:
@@ -165,14 +199,14 @@ def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
 
 
 @cached_plan
-def _call(
+def _find(
     device: Device,
     options: Options,
     name: str,
     power: str,
     out: Layout | None,
     signature: tuple[Layout | OperandType, ...],
-) -> _Call | None:
+) -> _Found | None:
     """None if a tensor must be aligned first."""
     layouts = [x for x in signature if type(x) is Layout]
     types: Any = tuple([(x.dtype, True) if type(x) is Layout else (x, False) for x in signature])
@@ -182,17 +216,18 @@ def _call(
     shape = (
         broadcast_shapes(*(x.shape for x in layouts)) if len(shapes) > 1 else next(iter(shapes), ())
     )
-    nbytes = 0
     if out is None:
         order = None
         if len(shape) > 1:
             order = shared_axis_order((x.broadcast(shape) for x in layouts), len(shape))
-        out, nbytes = new_layout(options, shape, operation.expression.result_dtypes[0], order)
+        out, _ = new_layout(options, shape, operation.expression.result_dtypes[0], order)
     elif shape != out.shape and broadcast_shapes(shape, out.shape) != out.shape:
         raise ValueError(f"{name} gives shape {shape}, but `out` has shape {out.shape}")
     if not all(x.is_aligned for x in (out, *layouts)):
         return None
-    return _Call(None if 0 in out.shape else operation, converters, out, nbytes)
+    sources = tuple([x if type(x) is Layout else None for x in signature[: 1 if power else None]])
+    call = None if 0 in out.shape else call_of(operation, sources, out)
+    return _Found(call, converters, out, "write" if out.shape or name == "where" else "scalar")
 
 
 @cached_plan

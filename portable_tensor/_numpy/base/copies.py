@@ -12,13 +12,15 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import conversion, identity
 from ..._core.host_arrays import host_array
-from ..._core.layout import order_like, overlap
-from ..._core.options import current_options
+from ..._core.layout import Layout, order_like, overlap, remembered
+from ..._core.options import Options, current_options
+from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
+from ..._engine.tape import tape_of
 from ..._plans.map.plan import plan_copy
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
-from ..._tensor.view import SCALAR_ACCESS
+from ..._tensor.view import SCALAR_ACCESS, new_layout
 from .checks import check_output, common_device, is_same_view, require_writeable, shares_memory
 from .expressions import defer, run_map
 from .tensor import Tensor, as_result, new_result, new_tensor
@@ -44,14 +46,13 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
     `src` may overlap `dst`.
     """
     if type(src) is Tensor is type(dst) and dst._access == "write" and src._device is dst._device:
-        target, source = dst._layout, src._layout
-        if source.dtype is target.dtype and source.shape in (target.shape, ()):  # the usual case
-            is_apart = src._storage is not dst._storage
-            if not is_apart and src._offset == dst._offset and source == target:
-                return  # as after `x[key] += 1`
-            if is_apart or not overlap(source, src._offset, target, dst._offset):
-                _copy_bits(dst, src, "copy")
-                return
+        target, source, is_apart = dst._layout, src._layout, src._storage is not dst._storage
+        if not is_apart and src._offset == dst._offset and source == target:
+            return  # as after `x[key] += 1`
+        call = plain_copy(source, target)
+        if call and (is_apart or not overlap(source, src._offset, target, dst._offset)):
+            tape_of(dst._device).write(current_options(), call, (src,), dst)
+            return
     require_writeable(dst)
     if isinstance(src, Tensor):
         common_device((dst, src))
@@ -85,12 +86,28 @@ def copyto(dst: Tensor, src: Any, /, casting: Casting = "same_kind") -> None:
 def fill(out: Tensor, value: np.generic) -> None:
     if out._layout.dtype.char == "e":  # as a float, a NaN could lose its payload
         out, value = out.view(np.uint16), value.view(np.uint16)
-    defer(_moving("fill", out.dtype), (value,), out)
+    if call := _filling(out._layout):
+        tape_of(out._device).write(current_options(), call, (value,), out)
+
+
+@remembered
+def _filling(out: Layout) -> Call | None:
+    return None if 0 in out.shape else call_of(_moving("fill", out.dtype), (None,), out)
 
 
 @functools.cache
 def _moving(name: str, dtype: DType) -> Operation:
     return operation_of(name, identity([dtype]))
+
+
+@remembered
+def plain_copy(source: Layout, target: Layout) -> Call | None:
+    """The usual copy, which needs no further check. None for any other."""
+    is_plain = source.dtype == target.dtype and target.dtype.char not in "?eV"
+    fits = source.shape in (target.shape, ()) and 0 not in target.shape
+    if not (is_plain and fits and source.is_aligned and target.is_aligned):
+        return None
+    return call_of(_moving("copy", target.dtype), (source,), target)
 
 
 def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
@@ -111,7 +128,7 @@ def _copy_bits(out: Tensor, source: Tensor, name: str) -> None:
     target, given = out._layout, source._layout
     # A kernel tidies the bools and the float16 NaNs that it loads, unless it made them itself.
     keeps_bits = target.dtype.char not in "?eV" or (
-        source._storage.row is not None and given == source._storage.layout
+        source._storage.written_at is not None and given == source._storage.layout
     )
     if keeps_bits and target.is_aligned and given.is_aligned:
         defer(_moving(name, target.dtype), (source,), out)
@@ -137,8 +154,15 @@ def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
 
 def copy(x: Any, /, order: str = "K") -> Tensor:
     """Return a copy in order "C", "F", or "K" to keep the order in memory."""
+    if type(x) is Tensor and (call := _copying(options := current_options(), x._layout, order)):
+        return tape_of(x._device).compute(options, call, (x,), Tensor, "write")
     x = as_tensor(x)
     return converted(x, x.dtype, order)
+
+
+@remembered
+def _copying(options: Options, x: Layout, order: str) -> Call | None:
+    return plain_copy(x, new_layout(options, x.shape, x.dtype, order_like(x, order))[0])
 
 
 def as_array(x: Tensor) -> Tensor:

@@ -6,13 +6,15 @@ from typing import Any
 from ..._core.expression import Expression
 from ..._core.layout import Layout
 from ..._core.options import Options, current_options
+from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
 from ..._engine.tape import tape_of
 from ..._plans.common.operands import Position, Source, cached_plan
 from ..._plans.map.plan import plan_map
 from ..._runtime.device import Device
 from ..._runtime.programs.launches import Launch
-from .tensor import Tensor
+from ..._tensor.view import Access
+from .tensor import Tensor, promise
 
 
 def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[Tensor], list[Any]]:
@@ -34,7 +36,22 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[
 def defer(operation: Operation, operands: Sequence[Any], out: Tensor) -> None:
     """Put `out = operation(*operands)` on the device's tape."""
     if 0 not in out._layout.shape:
-        tape_of(out._device).record(current_options(), operation, operands, out)
+        call = call_of(operation, split_arguments(operands)[0], out._layout)
+        tape_of(out._device).write(current_options(), call, operands, out)
+
+
+def recorded(
+    device: Device, call: Call | None, operands: Sequence[Any], out: Tensor | Layout
+) -> Tensor:
+    """`out`, or a new result of that layout, with `call` on the tape unless the result is empty."""
+    if isinstance(out, Tensor):
+        if call:
+            tape_of(device).write(current_options(), call, operands, out)
+        return out
+    if not call:
+        return promise(device, out, 0)
+    access: Access = "write" if out.shape else "scalar"
+    return tape_of(device).compute(current_options(), call, operands, Tensor, access)
 
 
 def run_map(

@@ -9,8 +9,8 @@ from ..._core.dtypes import DType
 from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._core.options import Options, current_options
 from ..._core.scalar_ops import promote
+from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
-from ..._engine.tape import tape_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
 from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
@@ -20,8 +20,8 @@ from ..._tensor.view import new_layout
 from ..base.apply import Operand, operand_type
 from ..base.checks import common_device, require_writeable
 from ..base.copies import apart_from, as_tensor, through_aligned
-from ..base.expressions import defer
-from ..base.tensor import Tensor, allocate, as_result, new_tensor, promise
+from ..base.expressions import recorded
+from ..base.tensor import Tensor, allocate, as_result, new_tensor
 
 _LEAST_GRAM_ORDER = 64
 _LEAST_GRAM_WORK_PER_UNIT = 2**23  # multiply-adds
@@ -33,6 +33,10 @@ def matmul(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
     Axes before the last two are a batch, and broadcast. A 1-d operand is a row on the left and a
     column on the right. float16 is summed in float32, and integers wrap.
     """
+    if type(x1) is Tensor is type(x2) and out is None and x1._device is x2._device:
+        is_gram = x1._storage is x2._storage and _is_large_gram(x1, x2)
+        if not is_gram and (result := _deferred("matmul", x1, x2, None)) is not None:
+            return result
     return _multiply("matmul", x1, x2, 1, 0, out)
 
 
@@ -71,24 +75,14 @@ def _multiply(
             )
     device = common_device((left, right, out))
     a, b = apart_from(out, as_tensor(left, device)), apart_from(out, as_tensor(right, device))
-    shapes = a._layout.shape + b._layout.shape
-    is_column = len(shapes) == 4 and len(a._layout.shape) == 2 and shapes[3] == 1
-    if alpha == 1 and beta == 0 and (len(shapes) < 4 or is_column):
-        return _multiply_by_vector(name, a, b, out)
     factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
     if out is None and not factors and _is_large_gram(a, b):
         out = new_tensor(device, (len(a), len(a)), a.dtype)
         gram = plan_gram(device, current_options(), out._layout, a._layout, False, name)
         gram(out, a, a.dtype.type(1))
         return out
-    if (
-        out is None
-        and not factors
-        and (found := _plan_by_matrix(device, current_options(), name, a._layout, b._layout))
-    ):
-        out = promise(device, *found[1:])
-        defer(found[0], (a, b), out)
-        return out
+    if not factors and (result := _deferred(name, a, b, out)) is not None:
+        return result
     plan, scaling, layout, nbytes = _plan(
         device,
         current_options(),
@@ -108,55 +102,42 @@ def _multiply(
     return out
 
 
-def _multiply_by_vector(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor:
-    """That is a reduction, so the engine can fuse it with the work before and after."""
-    device, options = a._device, current_options()
-    out_layout = None if out is None else out._layout
-    operation, domain, layout, nbytes = _plan_by_vector(
-        device, options, name, a._layout, b._layout, out_layout
-    )
-    if out is None:
-        out = as_result(promise(device, layout, nbytes))
-    if operation:
-        if len(layout.shape) == 2:
-            b = b._view(b._layout.permuted((1, 0)))
-        elif len(b._layout.shape) == 2:
-            a = a._view(_with_unit_axis(a._layout, 0))
-        tape_of(device).record(options, operation, (a, b), out, domain)
-    return out
-
-
 @cached_plan
-def _plan_by_vector(
+def _plan_deferred(
     device: Device, options: Options, name: str, a: Layout, b: Layout, out: Layout | None
-) -> tuple[Operation | None, Shape, Layout, int]:
+) -> tuple[Call, Layout | None, Layout | None] | None:
+    """The call, and any other layouts for `a` and `b`. None unless the engine can fuse it."""
     shape = _checked_shape(name, a, b, out)
-    domain, axis = (b.shape, 0) if len(a.shape) < len(b.shape) else (a.shape, len(a.shape) - 1)
-    out_dtype = None if out is None else out.dtype
-    operation = _summed_products(device, name, (axis,), a.dtype, b.dtype, out_dtype)
-    assert operation.recipe
-    nbytes = 0
-    if out is None:
-        out, nbytes = new_layout(options, shape, operation.recipe.finish.result_dtypes[0])
-    return None if 0 in shape else operation, domain, out, nbytes
-
-
-@cached_plan
-def _plan_by_matrix(
-    device: Device, options: Options, name: str, a: Layout, b: Layout
-) -> tuple[Operation, Layout, int] | None:
-    """None unless the engine can fuse the product with the work after it."""
-    shape = _checked_shape(name, a, b, None)
-    if (
-        len(a.shape) != 2
-        or len(b.shape) != 2
-        or 0 in shape
-        or not is_tiled(shape[0], shape[1], b.shape[0])
-    ):
+    is_aligned = a.is_aligned and b.is_aligned and (out is None or out.is_aligned)
+    if len(a.shape) > 2 or len(b.shape) > 2 or 0 in shape or not is_aligned:
         return None
-    operation = _summed_products(device, name, (), a.dtype, b.dtype, None)
+    left = right = None
+    axes: Shape
+    if len(b.shape) == 1:  # a product with a vector is a reduction
+        axes, domain = (len(a.shape) - 1,), a.shape
+    elif len(a.shape) == 1:
+        axes, domain, left = (0,), b.shape, _with_unit_axis(a, 0)
+    elif shape[1] == 1:
+        axes, domain, right = (1,), a.shape, b.permuted((1, 0))
+    elif out is None and is_tiled(shape[0], shape[1], b.shape[0]):
+        axes, domain = (), shape
+    else:
+        return None
+    out_dtype = None if out is None else out.dtype
+    operation = _summed_products(device, name, axes, a.dtype, b.dtype, out_dtype)
     assert operation.product
-    return operation, *new_layout(options, shape, operation.product.dtype)
+    out = out or new_layout(options, shape, operation.product.dtype)[0]
+    return call_of(operation, (left or a, right or b), out, domain), left, right
+
+
+def _deferred(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor | None:
+    device, layout = a._device, None if out is None else out._layout
+    found = _plan_deferred(device, current_options(), name, a._layout, b._layout, layout)
+    if found is None:
+        return None
+    call, left, right = found
+    operands = a._view(left) if left else a, b._view(right) if right else b
+    return recorded(device, call, operands, call.out if out is None else out)
 
 
 @cached_plan

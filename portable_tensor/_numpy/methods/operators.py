@@ -11,12 +11,13 @@ import numpy as np
 from ..._core.scalar_ops import SCALAR_OPS
 from ..._tensor.view import SCALAR_ACCESS
 from .. import namespace as pt
-from ..base.apply import apply
+from ..base.apply import apply, quick_operator
 from ..base.tensor import Tensor, adds_to_tensor, as_result
 
 Binary: TypeAlias = "Callable[[Any, Any], Tensor]"
 
 _HOST_OPERANDS = (int, float, complex, np.number, np.bool_, np.ndarray, list, tuple, range)
+_QUICK = SCALAR_OPS.keys() - {"pow"}
 _USUAL = frozenset({Tensor, int, float})
 
 
@@ -28,9 +29,7 @@ def _function(name: str) -> Callable[[str, Any, Any], Any]:
     """A call like `apply`. Most operators are that very function, which saves a few calls."""
     if name in SCALAR_OPS:
         return apply
-    return lambda name, operands, out: getattr(pt, name)(
-        *operands, **{} if out is None else {"out": out}
-    )
+    return lambda name, pair, out: getattr(pt, name)(*pair, *[out][: out is not None])
 
 
 def _forward(name: str) -> Binary:
@@ -41,7 +40,7 @@ def _forward(name: str) -> Binary:
             return function(name, (self, other), None)
         return NotImplemented
 
-    return operator
+    return quick_operator(name, False, operator) if name in _QUICK else operator
 
 
 def _reflected(name: str) -> Binary:
@@ -52,7 +51,7 @@ def _reflected(name: str) -> Binary:
             return function(name, (other, self), None)
         return NotImplemented
 
-    return operator
+    return quick_operator(name, True, operator) if name in _QUICK else operator
 
 
 def _in_place(name: str) -> Binary:
@@ -92,7 +91,7 @@ def _equality(name: str, method: str) -> Binary:
             return getattr(pt, name)(self, other)
         return as_result(pt.full(self.shape, name == "not_equal", device=self.device))
 
-    return operator
+    return quick_operator(name, False, operator)
 
 
 def _unary(name: str) -> Callable[[Any], Tensor]:

@@ -6,11 +6,13 @@ import functools
 from typing import Any
 
 from ..._core import indexing
-from ..._core.dtypes import DType
 from ..._core.layout import WIDEST_ACCESS, Layout, Shape, alignment_of
+from ..._core.options import current_options
+from ..._engine.calls import Call
+from ..._engine.tape import tape_of
 from ..._tensor.view import Access
-from ..base.copies import as_array, assign, copyto
-from ..base.tensor import Tensor, adds_to_tensor, promise
+from ..base.copies import as_array, assign, copyto, plain_copy
+from ..base.tensor import Tensor, adds_to_tensor, new_result
 from ..take import selections
 
 _ALIGNMENTS = [alignment_of(offset) for offset in range(WIDEST_ACCESS)]
@@ -40,7 +42,10 @@ class Subscripts:
         layout = view._layout
         if layout.shape or layout.dtype.names:
             return view
-        element = promise(view._device, *_element_layout(layout.dtype))
+        if call := _element_copy(layout):
+            access: Access = "element" if self._layout.shape else "scalar"
+            return tape_of(view._device).compute(current_options(), call, (view,), Tensor, access)
+        element = new_result(view._device, (), layout.dtype)
         assign(element, view)
         element._access = "element" if self._layout.shape else "scalar"
         return element
@@ -60,12 +65,15 @@ class Subscripts:
         shape, strides, dtype, _ = self._layout
         if type(key) is not tuple:
             key = (key,)
-        if not 0 < len(key) <= len(shape):
+        rank = len(shape)
+        if not key or len(key) > rank:
             return None
         extents: Shape = ()
         steps: Shape = ()
-        offset = self._offset
-        for entry, extent, stride in zip(key, shape, strides):
+        offset, axis = self._offset, 0
+        for entry in key:  # `zip` would take a third of the time
+            extent, stride = shape[axis], strides[axis]
+            axis += 1
             if type(entry) is slice:
                 start, stop, step = entry.indices(extent)
                 extent = stop - start if step == 1 else len(range(start, stop, step))
@@ -79,8 +87,8 @@ class Subscripts:
                 offset += entry % extent * stride
             else:
                 return None
-        if len(key) < len(shape):
-            extents, steps = extents + shape[len(key) :], steps + strides[len(key) :]
+        if axis < rank:
+            extents, steps = extents + shape[axis:], steps + strides[axis:]
         view = _blank(Tensor)
         view._device, view._storage, view._offset = self._device, self._storage, offset
         view._layout = _new_tuple(
@@ -91,5 +99,5 @@ class Subscripts:
 
 
 @functools.cache
-def _element_layout(dtype: DType) -> tuple[Layout, int]:
-    return Layout((), (), dtype), dtype.itemsize
+def _element_copy(layout: Layout) -> Call | None:
+    return plain_copy(layout, Layout((), (), layout.dtype))

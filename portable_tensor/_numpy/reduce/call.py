@@ -10,15 +10,16 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression, conversion
 from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
 from ..._core.options import Options, current_options
+from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
-from ..._engine.tape import tape_of
 from ..._plans.common.operands import Position, cached_plan, element_strides
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
 from ..base.checks import common_device, require_writeable
 from ..base.copies import apart_from, as_tensor, through_aligned
-from ..base.tensor import Tensor, as_result, promise
+from ..base.expressions import recorded
+from ..base.tensor import Tensor
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -60,13 +61,8 @@ def reduce(
     device, options = inputs[0]._device, current_options()
     out_layout = None if out is None else out._layout
     layouts = [x._layout for x in inputs]
-    operation, positions, layout, nbytes = _plan(device, options, call, out_layout, *layouts)
-    if out is None:
-        out = as_result(promise(device, layout, nbytes))
-    if operation:
-        operands = *inputs, *positions, *scalars
-        tape_of(device).record(options, operation, operands, out, layouts[0].shape)
-    return out
+    found, positions, layout = _plan(device, options, call, out_layout, *layouts)
+    return recorded(device, found, (*inputs, *positions, *scalars), layout if out is None else out)
 
 
 @cached_plan
@@ -77,7 +73,7 @@ def _plan(
     out: Layout | None,
     x: Layout,
     *others: Layout,
-) -> tuple[Operation | None, tuple[Position, ...], Layout, int]:
+) -> tuple[Call | None, tuple[Position, ...], Layout]:
     kept = [axis for axis in range(len(x.shape)) if axis not in call.axes]
     reduced_shape = tuple(x.shape[axis] for axis in call.axes)
     if 0 in reduced_shape and call.name.endswith(("min", "max")):
@@ -87,10 +83,9 @@ def _plan(
     like = x.permuted(kept)
     if call.keepdims:
         like = x._replace(shape=tuple(n if axis in kept else 1 for axis, n in enumerate(x.shape)))
-    nbytes = 0
     if out is None:
         order = shared_axis_order([like], len(like.shape))
-        out, nbytes = new_layout(options, like.shape, call.result_dtype, order)
+        out, _ = new_layout(options, like.shape, call.result_dtype, order)
     elif out.shape != like.shape:
         raise ValueError(f"{call.name} gives shape {like.shape}, but `out` has shape {out.shape}")
     dtypes.require_castable(call.result_dtype, out.dtype, call.name)
@@ -102,7 +97,11 @@ def _plan(
         strides = dict(zip(call.axes, element_strides(counting)))
         positions = (Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))),)
         types.append(dtypes.position_dtype(counting.size))
-    return None if 0 in out.shape else _operation(call, out.dtype, *types), positions, out, nbytes
+    if 0 in out.shape:
+        return None, positions, out
+    divisor = (None,) * (call.name in ("mean", "var", "std"))
+    sources = x, *others, *positions, *divisor
+    return call_of(_operation(call, out.dtype, *types), sources, out, x.shape), positions, out
 
 
 @cached_plan
