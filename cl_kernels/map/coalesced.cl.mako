@@ -4,6 +4,7 @@
 ##   rank:  axes of the nest `pack`, whose fastest axis counts packs, not elements
 ##   lanes: elements in a pack. Above 1, every tensor's access is "aligned" or "repeated"
 ##   steps: packs that a work item loads before it stores any, to keep the memory busy
+##   walks: for each operand but the scalars, the first one with its strides; or () for its own
 ##   group_size
 ##
 ## Launch any number of groups: they stride over the packs.
@@ -11,17 +12,20 @@
 <%namespace name="io" file="/lib/operands.cl.mako"/>
 <%
     operands = outputs + arguments
-    walked = [x.name for x in operands if x.role != "scalar"]
+    names = [x.name for x in operands if x.role != "scalar"]
+    walk_of = dict(zip(names, walks or names))
+    walked = list(dict.fromkeys(walk_of.values()))
+    written = list(dict.fromkeys(walk_of[x.name] for x in outputs))
     loaded = [x for x in arguments if not x.is_table]
     fastest = rank - 1
     columns_left = f"columns - pack_at{fastest} * {lanes}"
     valid = "1" if lanes == 1 else f"(int)min((index_t){lanes}, {columns_left})"
 
     def offset(x):
-        return x.name + "_pack"
+        return f"{walk_of.get(x.name)}_pack"
 
     def stride(x):
-        return x.name + "_lane_stride"
+        return f"{walk_of.get(x.name)}_lane_stride"
 
     def inputs(step):
         return [x.name if x.is_table else f"{x.name}_step{step}" for x in arguments]
@@ -49,7 +53,7 @@ KERNEL(${group_size}) map_coalesced(
 % endfor
 % for step in range(steps):
         if (first + ${step * group_size} < packs) {
-            ${loops.locate("pack", rank, [x.name for x in outputs], f"first + {step * group_size}")}
+            ${loops.locate("pack", rank, written, f"first + {step * group_size}")}
             ${io.compute(expression, lanes, inputs(step), outputs, offset, stride, valid)}
         }
 % endfor

@@ -21,10 +21,18 @@ KERNEL(${group_size}) true_positions(
     global long *out = (global long *)(out_buffer + out_offset) + earlier;
     global const uchar *source = source_buffer + source_offset + start;
 % if not per_item:
-    ## No branch to mispredict: a false element's position is written over by the next.
-    for (int k = 0, next = 0; next < found; k++) {
-        out[next] = start + k;
-        next += source[k] != 0;
+    const int count = min((index_t)run, length - start);
+    for (int k = 0, next = 0; next < found;) {
+        if (k + 32 <= count
+            && !any((vload16(0, source + k) | vload16(1, source + k)) != (uchar16)0)) {
+            k += 32;
+            continue;
+        }
+        ## No branch to mispredict: a false element's position is written over by the next.
+        for (const int end = k + 32; k < end && next < found; k++) {
+            out[next] = start + k;
+            next += source[k] != 0;
+        }
     }
 % else:
     local state_t partial[${2 * group_size}];

@@ -5,6 +5,11 @@
 ##
 ## Launch any number of groups: they stride over `blocks`.
 <%namespace name="scan" file="state.cl.mako"/>
+<%
+    is_whole_sum = (recipe.operation == "add" and recipe.dtype.kind in "iu"
+                    and not recipe.is_segmented)
+    counts_bools = is_totals and is_whole_sum and source is not None and source.kind == "b"
+%>
 ${scan.state(recipe, source)}
 KERNEL(${group_size}) scan_serial(
     ${scan.parameters(recipe, source, is_totals, rank)},
@@ -22,6 +27,16 @@ KERNEL(${group_size}) scan_serial(
         if (start_unit > 0) running = totals[-totals_step];
     % endif
         int k = 0;
+    % if counts_bools:
+        ## A byte's count cannot overflow in a block of this many vectors.
+        for (; source_step == 1 && k + 256 <= count; k += 256) {
+            uchar16 ones = 0;
+            for (int n = 0; n < 16; n++) ones += min(vload16(n, source + k), (uchar16)1);
+            const ushort8 eight = convert_ushort8(ones.lo) + convert_ushort8(ones.hi);
+            const ushort4 four = eight.lo + eight.hi;
+            running.value += four.x + four.y + four.z + four.w;
+        }
+    % endif
     % for together in (4, 1):
         for (; k + ${together} <= count; k += ${together}) {
         % for n in range(together):

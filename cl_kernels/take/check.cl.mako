@@ -1,4 +1,6 @@
 ## Sets `flag`, which starts as 0, if any index lies outside -extent <= index < extent.
+## Or, if `finds_repeats`, sets it if any of them, all in range, names a place twice. Then `flag` is
+## followed by a bit for each place, all 0.
 ##
 ##   dtype: the indices' integer type
 ##   rank, run, group_size: see walk.cl.mako
@@ -12,15 +14,20 @@ KERNEL(${group_size}) check_indices(
     ${walk.parameters(rank, ["indices"])}, long extent)
 {
     ${memory.pointer("indices", t)}
-    int is_outside = 0;
+    int is_found = 0;
     <%walk:each_element rank="${rank}" operands="${['indices']}"
         run="${run}" group_size="${group_size}">
-% if t.kind == "u":
-        is_outside |= (ulong)indices[indices_at] >= (ulong)extent;
+% if finds_repeats:
+        ${walk.slot()}
+        const uint bit = 1u << (slot & 31);
+        global uint *seen = (global uint *)(flag_buffer + flag_offset) + 1;
+        is_found |= (atomic_or(seen + (slot >> 5), bit) & bit) != 0;
+% elif t.kind == "u":
+        is_found |= (ulong)indices[indices_at] >= (ulong)extent;
 % else:
         const long index = indices[indices_at];
-        is_outside |= index < -extent || index >= extent;
+        is_found |= index < -extent || index >= extent;
 % endif
     </%walk:each_element>
-    if (is_outside) atomic_or((global int *)(flag_buffer + flag_offset), 1);
+    if (is_found) atomic_or((global int *)(flag_buffer + flag_offset), 1);
 }

@@ -294,11 +294,15 @@ class Tape(Deferred):
             facts += outline.relations(values)
         turn = outline.turns.get(facts) or self._new_turn(outline, facts, values)
         if turn.direct:
-            plan, own, offsets_of, scalars_of = turn.direct
+            plan, outputs, own, offsets_of, scalars_of = turn.direct
             used = own(storages)
-            if used[0].buffer is None:
-                used[0].buffer = self._device._memory.allocate(used[0].nbytes)
-            launch = plan, (*map(_buffer_of, used),), offsets_of(values), scalars_of(values)
+            buffers = [*map(_buffer_of, used)]
+            for number in range(outputs):
+                if buffers[number] is None:
+                    buffers[number] = self._device._memory.allocate(used[number].nbytes)
+            for number in range(outputs):
+                used[number].buffer = buffers[number]
+            launch = plan, buffers, offsets_of(values), scalars_of(values)
             self._ready, self._items, self._needs_care = [launch], [], True
         else:
             self._prepare_several(turn, turn.values_of(values))

@@ -26,9 +26,9 @@ class Turn:
         self.values_of = picker(self._places)  # by row
         self.cut: Any = None
         self.is_settled = False
-        # For one launch that needs no further buffer: its plan, and pickers of its storages,
-        # offsets and scalars. That is most statements of most loops.
-        self.direct: tuple[Bound, Any, Any, Any] | None = None
+        # For one launch that needs no further buffer: its plan, its count of outputs, and pickers
+        # of its storages, offsets and scalars. That is most statements of most loops.
+        self.direct: tuple[Bound, int, Any, Any, Any] | None = None
 
     def choose(
         self, device: Device, options: Options, schedules: Schedules, values: Sequence[Any]
@@ -50,6 +50,12 @@ class Turn:
         self.is_settled = cut.is_settled
         if cut.is_settled and len(self.steps) == 1 and not cut.further:
             ((step, plan),) = self.steps
-            if len(step.written) == 1 and not plan.shifts:
+            if not plan.shifts:
                 offsets, scalars = step.offsets(self._places), step.scalars(self._places)
-                self.direct = plan, step.buffers, picker(offsets), picker(scalars)
+                self.direct = (
+                    plan,
+                    len(step.written),
+                    step.buffers,
+                    picker(offsets),
+                    picker(scalars),
+                )

@@ -2,23 +2,24 @@
 
 import math
 import operator
-from collections.abc import Callable
 from typing import NamedTuple
 
 from .._core import dtypes
+from .._core.dtypes import DType
 from .._core.expression import Builder
 from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout, reshaped
-from .._core.options import Options, current_options
+from .._core.options import current_options
 from .._core.scalar_ops import promote
+from .._engine.rows import Operation, operation_of
 from .._numpy.arrays.views import broadcast_to, reshape
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output
 from .._numpy.base.copies import aligned, apart_from, as_tensor, through_aligned
-from .._numpy.base.tensor import Tensor, allocate, new_tensor
+from .._numpy.base.expressions import defer
+from .._numpy.base.tensor import Tensor, allocate, new_result
 from .._numpy.reduce.call import Reduction, reduce
 from .._plans.common.operands import cached_plan
 from .._plans.gemm.plan import Scaling
-from .._plans.map.plan import plan_map
 from .._plans.nn.conv import plan_conv
 from .._plans.patches.window import Window
 from .._runtime.device import Device
@@ -51,14 +52,14 @@ def conv(
     zeros) and `dilation` are each an int, or one per spatial axis.
     """
     x, groups = aligned(as_images("conv", x, weight, bias, out)), operator.index(groups)
-    device, options = x._device, current_options()
+    device = x._device
     filters = aligned(as_tensor(weight, device))
     addends = [] if bias is None else [as_tensor(bias, device)]
     geometry = tuple(map(as_extents, (stride, padding, dilation)))
     layouts = [each._layout for each in (x, filters, *addends)]
     shape, scaling, windows = _plan(device, groups, geometry, *layouts)
     if out is None:
-        out = new_tensor(device, shape, scaling.dtype)
+        out = new_result(device, shape, scaling.dtype)
     else:
         check_output("conv", out, shape, scaling.dtype)
     if not out.size:
@@ -67,14 +68,9 @@ def conv(
     per_group, channels = len(filters) // groups, filters.shape[1]
     is_direct = channels == 0 or (channels == 1 and per_group <= _MOST_DIRECT_FILTERS)
     sums = (_direct if is_direct else _as_product)(windows(x), filters, groups, scaling, shape)
-    inputs = [sums, *(apart_from(out, each) for each in addends)]
-
-    def deliver(target: Tensor) -> None:
-        _plan_delivery(device, options, target._layout, *[each._layout for each in inputs])(
-            (target, *inputs)
-        )
-
-    return through_aligned(out, deliver)
+    inputs = [sums, *(apart_from(out, each)[:, *[None] * (len(shape) - 2)] for each in addends)]
+    delivery = _delivery(out.dtype, *[each.dtype for each in inputs])
+    return through_aligned(out, lambda target: defer(delivery, inputs, target))
 
 
 @cached_plan
@@ -109,20 +105,11 @@ def _plan(
 
 
 @cached_plan
-def _plan_delivery(
-    device: Device, options: Options, out: Layout, sums: Layout, *bias: Layout
-) -> Callable[..., None]:
+def _delivery(out: DType, sums: DType, *bias: DType) -> Operation:
     """Puts the sums in the output's layout and dtype, and adds the bias on the way."""
-    build = Builder([each.dtype for each in (sums, *bias)])
-    value = build.apply("add", 0, build.cast(1, sums.dtype)) if bias else 0
-    spread = [
-        Layout(out.shape, (0, *each.strides, *[0] * (len(out.shape) - 2)), *each[2:])
-        for each in bias
-    ]
-    expression = build.finish(build.cast(value, out.dtype))
-    launch = plan_map(device, options, "conv", expression, (out,), (sums, *spread))
-    assert launch is not None
-    return launch
+    build = Builder([sums, *bias])
+    value = build.apply("add", 0, build.cast(1, sums)) if bias else 0
+    return operation_of("conv", build.finish(build.cast(value, out)))
 
 
 def _by_group(windows: Tensor, groups: int) -> Tensor:

@@ -10,11 +10,12 @@ from .._core import dtypes
 from .._core.dtypes import as_scalar
 from .._core.layout import Layout, ShapeLike, dense_layout, order_like
 from .._numpy.arrays.creation import ones
+from .._numpy.arrays.remapping import Move, remap
 from .._numpy.arrays.views import moveaxis, reshape
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import common_device, require_output
-from .._numpy.base.copies import as_tensor, assign, copyto, fill
-from .._numpy.base.tensor import Tensor, allocate, new_tensor
+from .._numpy.base.copies import as_tensor, copyto
+from .._numpy.base.tensor import Tensor, new_tensor, promise
 from .._numpy.map.arithmetic import divide
 from .._numpy.reduce import reductions
 from .._plans.patches.window import Window
@@ -28,15 +29,13 @@ class WindowPlan(NamedTuple):
 
     windows: Layout
     padded: Layout | None = None
-    inner: Layout | None = None  # the images' place in the padded copy
-    inner_offset: int = 0
+    moves: tuple[Move, ...] = ()
 
     def __call__(self, x: Tensor, value: Any = 0) -> Tensor:
-        if self.padded and self.inner:
-            padded = allocate(x._device, self.padded, self.padded.byte_range()[1])
-            # One pass over all of it takes fewer launches than one for each edge.
-            fill(padded, x.dtype.type(value))
-            assign(padded._view(self.inner, self.inner_offset), x)
+        if self.padded:
+            padded = promise(x._device, self.padded, self.padded.byte_range()[1])
+            moves = [move._replace(constants=(value, value)) for move in self.moves]
+            remap("pad", "constant", x, moves, padded)
             x = padded
         return x._view(self.windows)
 
@@ -59,8 +58,8 @@ def plan_windows(x: Layout, window: Window, pairs: Pairs | None = None) -> Windo
     )
     if not is_padded:
         return WindowPlan(windows)
-    offset = sum(pair[0] * stride for pair, stride in zip(pairs, source.strides[2:]))
-    return WindowPlan(windows, source, source._replace(shape=x.shape), offset)
+    moves = [Move(2 + n, pair[0], pixels[n]) for n, pair in enumerate(pairs) if any(pair)]
+    return WindowPlan(windows, source, tuple(moves))
 
 
 def windows_of(x: Tensor, window: Window, value: Any = 0, pairs: Pairs | None = None) -> Tensor:

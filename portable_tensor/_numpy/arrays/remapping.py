@@ -15,7 +15,7 @@ from ..base.tensor import Tensor, new_result
 
 # Each adds to a kernel's arguments.
 _MOST_AXES_IN_A_PASS = 3
-# On a CPU, or for narrow elements, the coordinates take longer than the memory does.
+# For `pad`, on a CPU, or for narrow elements, the coordinates take longer than the memory does.
 _LEAST_PEELED_BYTES = 2**24
 
 
@@ -43,7 +43,7 @@ def remap(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -
             remap(name, mode, x[field], moves, out[field])
     elif out.size:
         is_cpu = x._device._settings.map.form == "cpu"
-        is_slow = x.nbytes >= _LEAST_PEELED_BYTES and (is_cpu or x.itemsize < 4)
+        is_slow = x.nbytes >= _LEAST_PEELED_BYTES and (is_cpu or x.itemsize < 4 or name == "pad")
         through_aligned(
             out, lambda target: (_peel if is_slow else _gather)(name, mode, x, moves, target)
         )

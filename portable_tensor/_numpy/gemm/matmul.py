@@ -117,9 +117,10 @@ def _plan_deferred(
         axes, domain = (len(a.shape) - 1,), a.shape
     elif len(a.shape) == 1:
         axes, domain, left = (0,), b.shape, _with_unit_axis(a, 0)
-    elif shape[1] == 1:
-        axes, domain, right = (1,), a.shape, b.permuted((1, 0))
-    elif out is None and is_tiled(shape[0], shape[1], b.shape[0]):
+    elif not is_tiled(shape[0], shape[1], b.shape[0]):
+        axes, domain = (2,), (*shape, b.shape[0])
+        left, right = _with_unit_axis(a, 1), b.permuted((1, 0))
+    elif out is None:
         axes, domain = (), shape
     else:
         return None

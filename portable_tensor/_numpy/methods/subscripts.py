@@ -6,7 +6,7 @@ import functools
 from typing import Any
 
 from ..._core import indexing
-from ..._core.layout import WIDEST_ACCESS, Layout, Shape, alignment_of
+from ..._core.layout import MAX_RANK, WIDEST_ACCESS, Layout, Shape, alignment_of
 from ..._core.options import current_options
 from ..._engine.calls import Call
 from ..._engine.tape import tape_of
@@ -15,6 +15,7 @@ from ..base.copies import as_array, assign, copyto, plain_copy
 from ..base.tensor import Tensor, adds_to_tensor, new_result
 from ..take import selections
 
+_MOST_ENTRIES = MAX_RANK // 2
 _ALIGNMENTS = [alignment_of(offset) for offset in range(WIDEST_ACCESS)]
 _blank, _new_tuple = object.__new__, tuple.__new__
 
@@ -61,17 +62,22 @@ class Subscripts:
         copyto(view, value, "unsafe")
 
     def _sliced(self: Any, key: Any) -> Tensor | None:
-        """The short way for the usual keys: Python's own slices and integers in range."""
+        """The short way for the usual keys: slices, None, and Python's integers in range."""
         shape, strides, dtype, _ = self._layout
         if type(key) is not tuple:
             key = (key,)
         rank = len(shape)
-        if not key or len(key) > rank:
+        if not (key and rank) or len(key) > _MOST_ENTRIES:
             return None
         extents: Shape = ()
         steps: Shape = ()
         offset, axis = self._offset, 0
         for entry in key:  # `zip` would take a third of the time
+            if entry is None and rank < _MOST_ENTRIES:
+                extents, steps = (*extents, 1), (*steps, 0)
+                continue
+            if axis == rank:
+                return None
             extent, stride = shape[axis], strides[axis]
             axis += 1
             if type(entry) is slice:

@@ -6,14 +6,18 @@ from typing import Any
 import numpy as np
 
 from ..._core import dtypes
+from ..._core.expression import Builder
+from ..._core.layout import remembered
 from ..._core.options import current_options
+from ..._engine.rows import Operation, operation_of
 from ..._plans.search.plan import plan_tally
 from ..arrays.creation import asarray, zeros
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply
 from ..base.checks import common_device
-from ..base.copies import as_tensor, astype
-from ..base.tensor import Tensor, new_tensor
+from ..base.copies import aligned, as_tensor, astype
+from ..base.expressions import defer
+from ..base.tensor import Tensor, new_result, new_tensor
 from ..take.gather import as_indices
 from ..take.keys import Selection
 from ..take.scatter import combine
@@ -76,24 +80,68 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     return _tally(x, bins, weights)
 
 
-def _edges(x: Tensor, bins: Any, limits: tuple[float, float] | None) -> Tensor:
+def _edges(x: Tensor, bins: Any, limits: tuple[float, float] | None) -> tuple[Tensor, Any]:
+    """Also the edges on the host if they are evenly spaced, or else None."""
     if isinstance(bins, str):
         raise TypeError(f"bins must be a count or a vector of edges: there is no rule {bins!r}")
     if (bins.ndim if isinstance(bins, Tensor) else np.ndim(bins)) == 0:
         # NumPy's edges depend on nothing but the dtype and the extremes.
-        extremes = [x.min().item(), x.max().item()] if limits is None and x.size else []
+        found = [x.min(), x.max()] if limits is None and x.size else []
+        extremes = [each.item() for each in found]
         if limits is not None:
             if len(limits) != 2:
                 raise ValueError(f"range must be a pair (lowest, highest), not {limits}")
             limits = _number(limits[0]), _number(limits[1])
         edges = np.histogram_bin_edges(np.array(extremes, x.dtype), operator.index(bins), limits)
-        return asarray(edges, x.device._implied(edges.dtype), device=x.device)
+        return asarray(edges, x.device._implied(edges.dtype), device=x.device), edges
     bins = as_tensor(bins, x.device)
     if bins.ndim != 1 or not bins.size:
         raise ValueError(f"the edges in `bins` must be a vector, not of shape {bins.shape}")
     if (bins[1:] < bins[:-1]).any():
         raise ValueError("the edges in `bins` must increase monotonically")
-    return bins
+    return bins, None
+
+
+def _places(x: Tensor, edges: Tensor, equal_edges: Any) -> Tensor:
+    """Each element's bin, counted from 1. It is 0 for what lies outside."""
+    if equal_edges is not None and x.dtype == edges.dtype != dtypes.float16:
+        low, high, count = float(equal_edges[0]), float(equal_edges[-1]), edges.size - 1
+        width, limits = (high - low) / count, np.finfo(x.dtype)
+        # Then rounding puts the estimate at most one bin off.
+        least = 64 * max(float(limits.eps) * max(abs(low), abs(high)), float(limits.tiny))
+        if least < width and high - low < float(limits.max) / 64 and count < 2**30:
+            places = new_result(x.device, x.shape, dtypes.int32)
+            numbers = (
+                *map(x.dtype.type, (low, high, 1 / width)),
+                *np.array([0, 1, count - 1], np.int32),
+            )
+            defer(_estimating(x.dtype), (edges, aligned(x), *numbers), places)
+            return places
+    places = searchsorted(edges[:-1], x, "right")
+    return apply("where", (x <= edges[-1:], places, 0), places)
+
+
+@remembered
+def _estimating(dtype: dtypes.DType) -> Operation:
+    """Divides by the bins' width, and corrects the result by the edges on both sides of it."""
+    build = Builder([dtype] * 5 + [dtypes.int32] * 3)
+    edges, x, low, high, scale, zero, one, last = build.arguments
+    is_inside = build.test(
+        "logical_and", build.test("greater_equal", x, low), build.test("less_equal", x, high)
+    )
+    distance = build.apply("subtract", build.apply("where", is_inside, x, low), low)
+    guess = build.cast(build.apply("multiply", distance, scale), dtypes.int32)
+    guess = build.apply("minimum", guess, last)
+    after = build.apply("add", guess, one)
+    start, end = (build.apply("gather", edges, at, is_inside, dtype=dtype) for at in (guess, after))
+    is_beyond = build.test(
+        "logical_and", build.test("greater_equal", x, end), build.test("less", guess, last)
+    )
+    place = build.apply("add", after, build.cast(is_beyond, dtypes.int32))
+    place = build.apply("where", build.test("less", x, start), guess, place)
+    return operation_of(
+        "histogram", build.finish(build.apply("where", is_inside, place, zero)), (edges,)
+    )
 
 
 def _number(limit: Any) -> Any:
@@ -119,9 +167,8 @@ def histogram(
         raise TypeError(f"histogram needs real numbers, not {x.dtype}")
     weights = None if weights is None else _flat_weights(weights, x)
     x = reshape(x.astype(dtypes.uint8) if x.dtype.kind == "b" else x, -1)
-    edges = _edges(x, bins, range)
-    places = searchsorted(edges[:-1], x, "right")  # 0 is for what lies outside
-    apply("where", (x <= edges[-1:], places, 0), places)
+    edges, equal_edges = _edges(x, bins, range)
+    places = _places(x, edges, equal_edges)
     if weights is None:
         counts = _tally(places, edges.size, None)[1:]
     else:

@@ -1,16 +1,18 @@
 """Writes or combines values at indices along one axis. No result depends on timing."""
 
+import functools
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._core import dtypes
 from ..._core.options import current_options
-from ..._plans.take.plan import Repeats, plan_claims, plan_scatter
-from ..arrays.creation import ones
+from ..._plans.take.plan import Repeats, plan_check, plan_claims, plan_scatter
+from ..arrays.creation import ones, zeros
 from ..arrays.views import broadcast_to, reshape
 from ..base.apply import apply
 from ..base.checks import shares_memory
 from ..base.copies import aligned, astype, copy
+from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import scan
 from ..scan.nonzero import flatnonzero
@@ -26,6 +28,8 @@ _LEAST_SHARED_SLICE = 16
 _FREE_CLAIMS, _CLAIMS_PER_INDEX = 2**24, 4
 # Clearing this many claims costs about as much as marking one.
 _CLEARED_PER_INDEX = 16
+# With fewer indices, the wait for the answer costs more than claims do.
+_LEAST_SEARCHED_FOR_REPEATS = 2**20
 
 
 def _scatter(chosen: Selection, values: Tensor, repeats: Repeats, operation: str = "") -> None:
@@ -45,6 +49,14 @@ def _scatter(chosen: Selection, values: Tensor, repeats: Repeats, operation: str
         device, options, target, values._layout, spread, indexed, repeats, operation
     )
     plan([table, values, slots, *claims])
+
+
+def _scatter_many(axis: int, table: Tensor, slots: Tensor, values: Tensor) -> None:
+    """A bit for each place stays in the cache, as claims do not. So look for repeats first."""
+    device, extent = table.device, table.shape[axis]
+    bits = zeros(extent // 32 + 2, dtypes.int32, device=device)
+    plan_check(device, current_options(), "put", slots._layout, extent, True)([bits, slots])
+    _scatter(Selection(table, slots, axis), values, "claimed" if bits[0] else "harmless")
 
 
 def goes_in_order(chosen: Selection) -> bool:
@@ -114,7 +126,10 @@ def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
     elif goes_in_order(chosen):
         _scatter(chosen, values, "in order")
     elif slots.size < 2**31 and table.shape[axis] <= _FREE_CLAIMS + _CLAIMS_PER_INDEX * slots.size:
-        _scatter(chosen, values, "claimed")
+        if slots.size < _LEAST_SEARCHED_FOR_REPEATS or slots.size > table.shape[axis]:
+            _scatter(chosen, values, "claimed")
+        else:
+            on_every_call(functools.partial(_scatter_many, axis), table, slots, values)
     else:
         runs = _runs(chosen)
         winners = take_slices(runs.order, runs.lasts)

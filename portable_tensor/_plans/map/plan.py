@@ -22,6 +22,7 @@ from . import small
 _LEAST_TILED_EXTENT = 12
 # Enough that a CPU runtime's cost per work item vanishes.
 _ELEMENTS_PER_CPU_ITEM = 2**14
+X = [1, 0, 0]
 _FEW_OPERANDS = 4  # as many as one operation has
 
 
@@ -149,6 +150,8 @@ def _coalesced(device: Device, walked: Sequence[Walked], axes: Sequence[Axis]) -
     lanes = WIDEST_ACCESS // max(x.dtype.itemsize for x, _ in walked)
     wastes_lanes = bool(others) and columns.extent % lanes != 0 and columns.extent < 4 * lanes
     access = described.vector_access(walked, columns, others, lanes)
+    if access is None and X[2] and len(walked) > _FEW_OPERANDS:
+        access = described.own_access(walked, columns, others, lanes)
     if access is None or wastes_lanes:
         lanes, access, layout_class = 1, {}, "general"
     else:
@@ -158,13 +161,21 @@ def _coalesced(device: Device, walked: Sequence[Walked], axes: Sequence[Axis]) -
     if layout_class == "general":  # a few loads in flight are enough, and more would spill
         loaded = sum(x.role == "input" for x, _ in walked)
         steps = 4 if loaded <= 4 else 2 if loaded <= 8 else 1
+    walks: tuple[str, ...] = ()
+    if (
+        len(walked) > _FEW_OPERANDS and X[0]
+    ):  # a stencil's shifted reads share their index arithmetic
+        strides = list(zip(*(axis.strides for axis in axes)))
+        walks = tuple(_names(walked)[strides.index(own)] for own in strides)
+    if len(walked) > _FEW_OPERANDS and X[1] and layout_class == "general":
+        steps = X[1]
     blocks = ceil_div(count_of(nest), group_size * steps)
     return _Geometry(
         "coalesced",
         layout_class,
         nest,
         access,
-        {"lanes": lanes, "steps": steps, "group_size": group_size},
+        {"lanes": lanes, "steps": steps, "walks": walks, "group_size": group_size},
         {"columns": columns.extent, "packs": count_of(nest), "blocks": blocks}
         | stride_constants("lane", columns, _names(walked)),
         blocks,

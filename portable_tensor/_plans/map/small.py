@@ -33,7 +33,12 @@ def _kernel(
     outputs = described.describe_outputs([Layout((), (), x) for x in expression.result_dtypes])
     arguments = described.describe_arguments(kinds, expression.arguments)
     template, strides = "coalesced", ("pack_stride0", "pack_stride1")
-    parameters: dict[str, Any] = {"lanes": 1, "steps": 1, "group_size": settings.group_size}
+    parameters: dict[str, Any] = {
+        "lanes": 1,
+        "steps": 1,
+        "walks": (),
+        "group_size": settings.group_size,
+    }
     if settings.form == "cpu":
         template, strides = "runs", ("row_stride", "lane_stride")
         parameters = {"lanes": settings.lanes, "edge": 0}

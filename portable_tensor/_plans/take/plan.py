@@ -68,13 +68,19 @@ def _walk(
 
 @cached_plan
 def plan_check(
-    device: Device, options: Options, operation: str, indices: Layout, extent: int
+    device: Device,
+    options: Options,
+    operation: str,
+    indices: Layout,
+    extent: int,
+    finds_repeats: bool = False,
 ) -> Launch:
     """Call the launch with an int32 flag of 0, and the indices: aligned, and not empty."""
     axes = loops.axes_of(indices.shape, [element_strides(indices)])
     work = Work(operation, "take/check", indices.size * indices.dtype.itemsize, 0, False)
-    reach, constants = loops.reach_of(axes), {"extent": extent}
-    return _walk(device, options, work, axes, ["indices"], reach, constants, dtype=indices.dtype)
+    reach = max(loops.reach_of(axes), extent * finds_repeats)
+    parameters: dict[str, Any] = {"dtype": indices.dtype, "finds_repeats": finds_repeats}
+    return _walk(device, options, work, axes, ["indices"], reach, {"extent": extent}, **parameters)
 
 
 def _in_words(

@@ -73,8 +73,8 @@ def _softmax(device: pt.Device) -> Contest:
     return Contest(our_runner(device, pt.nn.softmax, a), error, 2 * a.nbytes / 1e9, "GB/s", rivals)
 
 
-def _resnet(device: pt.Device) -> Contest:
-    images, weights = normal((32, 3, 224, 224)), resnet.random_weights()
+def _resnet(batch: int, device: pt.Device) -> Contest:
+    images, weights = normal((batch, 3, 224, 224)), resnet.random_weights()
 
     def converted(convert: Callable[[Any], Any]) -> dict[str, Any]:
         return {name: tuple(map(convert, pair)) for name, pair in weights.items()}
@@ -106,10 +106,12 @@ def _resnet(device: pt.Device) -> Contest:
         return float(np.abs(result[-1:].numpy() - expected).max() / np.abs(expected).max()) / 1e-4
 
     own = converted(lambda x: pt.asarray(x, device=device))
-    relu = pt.fuse(lambda x, y=None: pt.maximum(x if y is None else x + y, 0))
-    ours = our_runner(
-        device, lambda x: resnet.forward(x, own, pt.nn.conv, pt.nn.max_pool, relu), images
-    )
+
+    def relu(x: pt.Tensor, y: pt.Tensor | None = None) -> pt.Tensor:
+        return pt.maximum(x if y is None else x + y, 0)
+
+    forward = pt.jit(lambda x: resnet.forward(x, own, pt.nn.conv, pt.nn.max_pool, relu))
+    ours = our_runner(device, forward, images)
     return Contest(ours, error, len(images), "images/s", rivals)
 
 
@@ -119,5 +121,6 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
         f"fused chain {side}x{side}": functools.partial(_fused_chain, side),
         "stencil 4096x4096": _stencil,
         "softmax 4096x4096": _softmax,
-        "ResNet-18 batch 32": _resnet,
+        "ResNet-18 batch 32, jit": functools.partial(_resnet, 32),
+        "ResNet-18 batch 1, jit": functools.partial(_resnet, 1),
     }

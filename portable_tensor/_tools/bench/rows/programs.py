@@ -110,8 +110,6 @@ def _conjugate_gradients(xp: Any, b: Any) -> Any:
         x += length * direction
         residual -= length * image
         last, norm = norm, (residual * residual).sum()
-        if norm < 1e-12:
-            break
         direction = residual + (norm / last) * direction
     return x
 
@@ -157,12 +155,14 @@ PROGRAMS = {
 }
 
 
-def contest(program: Program, size: int, device: pt.Device) -> Contest:
+def contest(program: Program, size: int, replays: bool, device: pt.Device) -> Contest:
     arrays = program.inputs(size)
+
+    function = pt.jit(program.function) if replays else program.function
 
     def ours(*tensors: pt.Tensor) -> Any:
         with device:
-            return program.function(pt, *tensors)
+            return function(pt, *tensors)
 
     def error(result: Any) -> float:
         expected = np.asarray(program.function(np, *(each.astype(float) for each in arrays)))
@@ -178,5 +178,7 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
     found: dict[str, Callable[[pt.Device], Contest]] = {}
     for name, program in PROGRAMS.items():
         size = program.size_for_large_gpus if has_room(device) else program.size
-        found[f"program {name.format(size)}"] = functools.partial(contest, program, size)
+        title = f"program {name.format(size)}"
+        found[title] = functools.partial(contest, program, size, False)
+        found[f"{title}, jit"] = functools.partial(contest, program, size, True)
     return found

@@ -94,6 +94,12 @@ def _check_histogram(trial: Trial, dtype: DType, layout: str) -> None:
     for bins, right in ((edges, False), (edges, True), (edges[::-1], False), (edges[::-1], True)):
         trial.expect(pt.digitize(x, bins, right), np.digitize(values, bins, right))
     if dtype.kind == "f":
+        ends = np.histogram_bin_edges(values / 7, 23, (0.1, 2.2))
+        near = np.concatenate(
+            [ends, np.nextafter(ends, 9), np.nextafter(ends, -9), [np.inf, np.nan]], dtype=dtype
+        )
+        counts, found = pt.histogram(near, 23, (0.1, 2.2))
+        trial.expect(counts, np.histogram(near, found.numpy())[0])
         x[0, 0] = values[0, 0] = np.nan
         expect_all(trial, pt.histogram(x, edges), np.histogram(values, edges))
         trial.expect_error(ValueError, lambda: pt.histogram(x))

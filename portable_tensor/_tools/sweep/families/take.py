@@ -71,6 +71,17 @@ def _check_last_wins(trial: Trial, extent: int, index: DType = dtypes.int64) -> 
     trial.expect(x, expected)
 
 
+def _check_many_indices(trial: Trial) -> None:
+    """So many are first searched for repeats."""
+    count = 2**20 + 3
+    indices, new = trial.rng.permutation(count), trial.values((count,), dtypes.int32)
+    for _ in range(2):
+        x, expected = pt.zeros(count, pt.int32), np.zeros(count, np.int32)
+        x[pt.asarray(indices)], expected[indices] = new, new
+        trial.expect(x, expected)
+        indices[::1000] = indices[-1] - count
+
+
 def _check_refusals(trial: Trial) -> None:
     """Nothing is written."""
     x, good = pt.zeros((4, 5), pt.float32), pt.asarray([0, 1, 2])
@@ -220,6 +231,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case(family, "last_wins", _check_last_wins, (100,))
     yield Case(family, "last_wins", _check_last_wins, (100_000,))
     yield Case(family, "last_wins", _check_last_wins, (2**25,), is_large=True)
+    yield Case(family, "many_indices", _check_many_indices, is_large=True)
     yield Case(family, "refusals", _check_refusals)
     yield Case(family, "overlap", _check_overlap)
     yield Case(family, "put_along_axis", _check_put_along_axis, (single, "F"))
