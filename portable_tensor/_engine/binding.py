@@ -191,7 +191,7 @@ def _plan_product(device: Device, options: Options, step: Step, binder: _Binder)
     return run
 
 
-@functools.lru_cache(maxsize=2**14)
+@functools.lru_cache(maxsize=2**13)
 def bound(
     device: Device, options: Options, step: Step, layouts: Sequence[Layout], view_offsets: Shape
 ) -> Bound:

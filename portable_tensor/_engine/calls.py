@@ -60,7 +60,7 @@ class Call:
         self.alone: tuple[Any, Any, Any] = (None, None, None)  # a device, options, and its launch
 
 
-call_of = functools.lru_cache(maxsize=2**14)(Call)
+call_of = functools.lru_cache(maxsize=2**13)(Call)
 
 
 @remembered
@@ -73,10 +73,12 @@ def _relation(load: Layout, written: Layout, shift: int) -> int:
 class Outline:
     """The calls of a tape, without their offsets. It knows which of those can change the rows."""
 
-    def __init__(self, keys: Sequence[Any], storages: Sequence[Storage], has_store: bool) -> None:
+    def __init__(self, key: tuple[Any, ...], storages: Sequence[Storage]) -> None:
+        """`key` has the options, whether the last call is a store, and the pairs' first parts."""
+        self.key, has_store, keys = key, key[1], key[2:]
         self._covers = [storage.layout for storage in storages]
         self._keys, self.has_store = keys, has_store
-        self._calls = [(at, key) for at, key in enumerate(keys) if type(key) is Call]
+        self._calls = [(at, x) for at, x in enumerate(keys) if type(x) is Call]
         self.turns: dict[tuple[Any, ...], Any] = {}
         versions: dict[int, int] = {}
         alike: dict[tuple[int, int | None, Layout], list[int]] = {}

@@ -74,7 +74,7 @@ class Operation:
         return _COSTLY not in self._costs
 
 
-operation_of = functools.lru_cache(maxsize=2**14)(Operation)
+operation_of = functools.lru_cache(maxsize=2**12)(Operation)
 
 READ, VIEW, SCALAR, POSITION = "read", "view", "scalar", "position"
 

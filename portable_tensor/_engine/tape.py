@@ -6,6 +6,7 @@ Ctrl-C can arrive after any call. So the tape changes in runs of statements with
 import math
 import operator
 import sys
+from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -43,7 +44,7 @@ class Tape(Deferred):
         tensors = min(Limits().tensors, (device._max_argument_bytes - 200) // 40)
         self._schedules = Schedules(Limits(tensors=tensors))
         self._outlines: dict[tuple[Any, ...], Outline] = {}
-        self._turns = 0
+        self._turns: deque[tuple[Outline, tuple[Any, ...]]] = deque()  # the oldest first
         self._options = Options()
         self._is_wary = False  # under these options, some calls are launched at once
         self._recording: recording.Recording | None = None  # that the calls are part of
@@ -283,7 +284,7 @@ class Tape(Deferred):
         key = self._options, self._has_store, *self._items[::2]
         outline = self._outlines.get(key)
         if outline is None:
-            outline = self._outlines[key] = Outline(key[2:], storages, self._has_store)
+            outline = self._outlines[key] = Outline(key, storages)
         facts: tuple[Any, ...] = (*map(_is_held, map(_references, storages)),)
         if outline.shared:
             offsets = outline.shared(values)
@@ -345,9 +346,12 @@ class Tape(Deferred):
         self._ready, self._items, self._needs_care = ready, [], True
 
     def _new_turn(self, outline: Outline, facts: tuple[Any, ...], values: Sequence[Any]) -> Turn:
-        self._turns += 1
-        if self._turns > _MOST_TURNS:
-            self._outlines, self._turns = {}, 0
+        self._turns.append((outline, facts))
+        if len(self._turns) > _MOST_TURNS:
+            oldest, its_facts = self._turns.popleft()
+            oldest.turns.pop(its_facts, None)
+            if not oldest.turns and oldest is not outline:
+                self._outlines.pop(oldest.key, None)
         turn = outline.turns[facts] = Turn(outline, values, facts[: len(self._storages)])
         return turn
 

@@ -89,17 +89,17 @@ def test_the_cache_is_bounded_without_a_limit(reopened):
 
 def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
     device = reopened()
-    x = pt.ones(20_000, pt.float32, device=device)
+    x = pt.ones(2**14, pt.float32, device=device)
 
     def objects_after(sizes):
         for size in sizes:
-            x[:size] + x[:size]
+            (x[:size] + x[:size])[:1].numpy()
         gc.collect()
         return len(gc.get_objects())
 
-    full = objects_after(range(100, 4600))  # more than any cache holds
+    full = objects_after(range(100, 8500))  # more than any cache holds
     kernels = len(device._programs._kernels)
-    assert objects_after(range(4600, 6600)) < full + 4000  # a kept plan has about 40
+    assert objects_after(range(8500, 11_000)) < full + 4000  # a kept plan has about 40
     assert len(device._programs._kernels) == kernels
     assert held(device) < MIB
 

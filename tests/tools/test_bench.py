@@ -60,9 +60,11 @@ def test_a_timed_result_is_held_until_the_queue_is_drained(monkeypatch):
     assert counts == {1}
 
 
+@pytest.mark.filterwarnings("error:pt.jit")
+@pytest.mark.parametrize("replays", [False, True])
 @pytest.mark.parametrize("name", programs.PROGRAMS)
-def test_a_whole_program_is_right_on_each_call(name):
-    contest = programs.contest(programs.PROGRAMS[name], 50, pt.device())
+def test_a_whole_program_is_right_on_each_call(name, replays):
+    contest = programs.contest(programs.PROGRAMS[name], 50, replays, pt.device())
     for runner in (contest.ours, contest.ours, *contest.peers.values()):
         result = runner.finished()
         parts = result if isinstance(result, tuple) else [result]
