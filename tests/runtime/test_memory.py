@@ -101,7 +101,7 @@ def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
     kernels = len(device._programs._kernels)
     assert objects_after(range(8500, 11_000)) < full + 4000  # a kept plan has about 40
     assert len(device._programs._kernels) == kernels
-    assert held(device) < MIB
+    assert held(device) < 2 * MIB  # a buffer of each rounded size
 
 
 def test_the_host_waits_when_it_is_far_ahead_of_the_queue(reopened):
