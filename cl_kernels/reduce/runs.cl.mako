@@ -7,6 +7,7 @@
 ##     "kept":    that axis counts strips of `strip` vectors. A unit is a strip of outputs, so
 ##                that the inputs are read in long runs.
 ##   block: steps in a block
+##   ascends: whether any positions rise from each step to the next
 ##
 ## Launch a group of one for each `units_per_item` units. Each split of the reduced axes has
 ## kept_count units and writes its own outputs, `split_stride` apart.
@@ -24,6 +25,16 @@
         return (f"{x.name}_kept + {x.name}_reduced + ahead * {x.name}_reduced_stride{fastest}"
                 f" + pack * {lanes} * {x.name}_lane_stride")
 %>
+<%def name="take()">
+% if ascends and recipe.advance:
+    <% own = fields(recipe, "block") %>
+    ${lib.evaluate(recipe.advance, lanes,
+                   [*own, *fields(recipe, "element"), capture(state.neutral, recipe, lanes, 1)],
+                   own)}
+% else:
+    ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}
+% endif
+</%def>
 ## Gives the lanes of `element` from `valid` on their neutral values.
 <%def name="neutralise_tail()">
     const int${lanes} ramp = (int${lanes})(${", ".join(map(str, range(lanes)))});
@@ -75,7 +86,7 @@ KERNEL(1) reduce_runs(
                 ## Whole vectors of contiguous operands need no test.
                 for (; ahead < whole; ahead++) {
                     ${state.element(recipe, lanes, arguments, offset, lanes)}
-                    ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}
+                    ${take()}
                 }
 % endif
                 for (; ahead < count; ahead++) {
@@ -91,7 +102,7 @@ KERNEL(1) reduce_runs(
                         ${neutralise_tail()}
                     }
 % endif
-                    ${state.combine(recipe, lanes, "block", fields(recipe, "element"))}
+                    ${take()}
                 }
                 ${state.absorb_block(recipe, lanes, "[pack]")}
             }

@@ -315,16 +315,12 @@ class Tape(Deferred):
 
         cut, kept = turn.cut, self._recording
         buffers = [*map(_buffer_of, storages), *cut.further]
-        spare: dict[int, list[Any]] = {}
+        spare: list[Any] = []
         ready = []
         for step, plan in turn.steps:
             for number in step.written:
                 if buffers[number] is None:
-                    nbytes = storages[cut.slots[number]].nbytes
-                    unused = spare.get(nbytes)
-                    buffers[number] = (
-                        unused.pop() if unused else self._device._memory.allocate(nbytes)
-                    )
+                    buffers[number] = self._buffer_for(storages[cut.slots[number]].nbytes, spare)
             offsets = step.offsets(values)
             if plan.shifts:
                 offsets = tuple(map(operator.add, offsets, plan.shifts))
@@ -333,7 +329,7 @@ class Tape(Deferred):
                 for number in step.spent:
                     storage = storages[cut.slots[number]]
                     if not (storage.is_exported or (kept and kept.is_input(buffers[number]))):
-                        spare.setdefault(storage.nbytes, []).append(buffers[number])
+                        spare += [buffers[number]] if storage.nbytes else []
         for slot, number in cut.results if kept else ():
             storage = storages[slot]
             if kept and buffers[number] is not storage.buffer and kept.is_input(storage.buffer):
@@ -344,6 +340,13 @@ class Tape(Deferred):
         ready.reverse()
         self._results = cut.results, buffers
         self._ready, self._items, self._needs_care = ready, [], True
+
+    def _buffer_for(self, nbytes: int, spare: list[Any]) -> Any:
+        """One that an earlier kernel is done with, if it is not much too large; or a new one."""
+        for place, buffer in enumerate(spare):
+            if nbytes <= buffer.size <= 2 * nbytes:
+                return spare.pop(place)
+        return self._device._memory.allocate(nbytes)
 
     def _new_turn(self, outline: Outline, facts: tuple[Any, ...], values: Sequence[Any]) -> Turn:
         self._turns.append((outline, facts))

@@ -109,8 +109,7 @@ def test_pending_work_pins_few_operands(device):
 def test_stored_temporaries_share_their_memory(device):
     u = pt.asarray(np.ones(MIB, np.float32))
     for _ in range(20):
-        u = (u[:-2] + u[1:-1] + u[2:]).copy()
-        u = pt.pad(u, 1, "edge")
+        u = u[:-2] + u[1:-1] + u[2:]
     assert np.isclose(u[7].item(), 3.0**20)
     stats = device.memory_stats()
     assert stats["active_bytes"] + stats["cached_bytes"] <= 6 * 4.25 * MIB

@@ -161,13 +161,14 @@ def runs(
     units = kept_count * splits
     units_per_item = min(max(_ELEMENTS_PER_CPU_ITEM * units // max(elements, 1), 1), 4096)
     (fastest,) = problem.of_inputs(getattr(problem, along)[-1:])
+    ascends = may_split and len(reduced_extents) == 1 and problem.recipe.advance is not None
     is_flat = all(stride == 1 for stride in fastest.strides)
     return Geometry(
         "runs",
         along,
         {x.name: "unit" for x, _ in problem.inputs if is_flat},
         strip * lanes,
-        {"lanes": lanes, "strip": strip, "block": 8 if along == "kept" else 16},
+        {"lanes": lanes, "strip": strip, "block": 8 if along == "kept" else 16, "ascends": ascends},
         {
             "columns": extents[along],
             "run_length": nests["reduced"][-1].extent,

@@ -33,6 +33,21 @@ class Recipe(NamedTuple):
         return _combine(self.kind, self.state_dtypes)
 
     @property
+    def advance(self) -> Expression | None:
+        """A quicker `combine` for a state at a later position. It also takes the neutral one."""
+        if len(self.state_dtypes) == 1 or self.state_dtypes[0].kind == "c":
+            return None
+        build = Builder([*self.state_dtypes * 2, self.state_dtypes[1]])
+        old, old_position, new, new_position, nowhere = build.arguments
+        at_most = "greater_equal" if self.kind == "argmin" else "less_equal"
+        stays = build.test(at_most, new, old)
+        if self.state_dtypes[0].kind == "f":
+            stays = build.test("logical_or", stays, build.test("not_equal", old, old))
+        stays = build.test("logical_and", stays, build.test("not_equal", old_position, nowhere))
+        pairs = (old, new), (old_position, new_position)
+        return build.finish(*(build.apply("where", stays, *pair) for pair in pairs))
+
+    @property
     def neutral(self) -> tuple[Any, ...]:
         """The state that `combine` ignores."""
         value, *position = self.state_dtypes

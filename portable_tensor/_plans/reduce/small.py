@@ -77,7 +77,10 @@ def _kernel(
     template, parameters = "tree", {"lanes": 1, "unroll": 8, "group_size": tree_group_size(device)}
     if settings.form == "cpu":
         strip, block = (_STRIP, 8) if along == "kept" else (1, 16)
-        template, parameters = "runs", {"lanes": settings.lanes, "strip": strip, "block": block}
+        template, parameters = (
+            "runs",
+            {"lanes": settings.lanes, "strip": strip, "block": block, "ascends": False},
+        )
     kernel = device._programs.kernel(
         f"reduce/{template}",
         recipe=recipe,

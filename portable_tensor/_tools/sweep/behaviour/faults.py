@@ -66,6 +66,26 @@ def layouts(trial: Trial, call: Call) -> None:
             compare_bits(operand.numpy(), before, "elements of an operand")
 
 
+def replays(trial: Trial, call: Call) -> None:
+    """Under `pt.jit`, a call is replayed rightly on other values, or says that it needs them."""
+    runs: list[None] = []
+
+    @pt.jit
+    def jitted(*operands: pt.Tensor) -> Any:
+        runs.append(None)
+        return call(pt, operands)
+
+    for _ in range(3):
+        values = call.operands(trial.rng)
+        try:
+            result = jitted(*map(pt.asarray, values))
+        except TypeError as error:
+            require("pt.jit" in str(error), str(error))
+            return
+        _expect(trial, result, _reference(call, values))
+    require(len(runs) == 1, f"the function ran {len(runs)} times")
+
+
 def broadcast_operands(trial: Trial, call: Call) -> None:
     values = call.operands(trial.rng)
     for axis in (0, -1):
@@ -288,6 +308,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     with_floats = [call for call in with_twins if set(call.letters) & set(_ANY_FLOATS)]
     yield from each(layouts, CALLS, "interp")
     yield from each(broadcast_operands, CALLS, "sort")
+    yield from each(replays, CALLS, "linalg.solve")
     yield from each(threads, CALLS, "unique")
     yield from each(overlap, filter(Call.has_one_output, CALLS), "cumsum")
     yield from each(outputs, filter(Call.has_one_output, CALLS), "fft.rfft")
