@@ -1,6 +1,6 @@
 """An operation with the layouts of one call, and the flat list of calls that a tape keeps.
 
-Python takes 30 ns for a statement, and a program may make a million calls. So a call only appends
+Each statement of Python shows in the cost of a small call. So a call only appends
 pairs to a list: what the cache is keyed by, and a value that may change from turn to turn.
 
     (its layout or (), None)     when an existing storage is first used

@@ -4,9 +4,6 @@ Ctrl-C can arrive after any call. So the tape changes in runs of statements with
 """
 
 import math
-import operator
-import sys
-from collections import deque
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,34 +14,23 @@ from .._runtime.deferred import Deferred, every_tape
 from .._runtime.device import Device
 from .._tensor.storage import Storage
 from .._tensor.view import Access, Kind, View
-from .binding import Bound, alone, copying
-from .calls import Call, Outline
-from .grouping import Limits
-from .schedules import Schedules
-from .turns import Turn
+from .binding import alone
+from .calls import Call
+from .launches import Launches, Ready, Results, is_held, references
 
 # A tape ends between these lengths, where it can at the same operations as the one before it did.
 # So a loop's turns give the same tapes. A call takes about eight items.
 _USUAL_ITEMS, _MOST_ITEMS = 512, 2048
 # Past this a forced int32 may overflow, and that error belongs at the call.
 _MOST_NARROW_REACH = 2**30
-_MOST_TURNS = 2**13
 
-_blank, _references = object.__new__, sys.getrefcount
-_buffer_of = operator.attrgetter("buffer")
-_UNHELD = [object()]
-# Takes the count of references to an item of a list.
-_is_held = next(map(_references, _UNHELD)).__lt__
+_blank = object.__new__
 
 
 class Tape(Deferred):
     def __init__(self, device: Device) -> None:
         self._device, self._commands, self._guard = device, device._commands, device._commands.guard
-        # A tensor takes about 40 bytes of a kernel's arguments, and the loops 200.
-        tensors = min(Limits().tensors, (device._max_argument_bytes - 200) // 40)
-        self._schedules = Schedules(Limits(tensors=tensors))
-        self._outlines: dict[tuple[Any, ...], Outline] = {}
-        self._turns: deque[tuple[Outline, tuple[Any, ...]]] = deque()  # the oldest first
+        self._launches = Launches(device)
         self._options = Options()
         self._is_wary = False  # under these options, some calls are launched at once
         self._recording: recording.Recording | None = None  # that the calls are part of
@@ -57,8 +43,8 @@ class Tape(Deferred):
         self._is_urgent = False  # the call that is being recorded is launched at once
         self._needs_care = False  # before the next call
 
-        self._ready: list[tuple[Bound, Any, Any, Any]] = []  # launches; the next is the last
-        self._results: tuple[Any, Any] | None = None  # the buffers that those launches fill
+        self._ready: list[Ready] = []  # launches; the next is the last
+        self._results: Results | None = None  # the buffers that those launches fill
         self._is_flushing = False
 
     def compute(
@@ -215,11 +201,8 @@ class Tape(Deferred):
             if at is None or not items or element._access != "element":
                 return False
             call, slot = items[at + 2], items[at - 2]
-            if (
-                call.operation.name != "copy"
-                or element._layout != call.out
-                or type(slot) is not int
-            ):
+            is_copy = call.operation.name == "copy" and element._layout == call.out
+            if not is_copy or type(slot) is not int:
                 return False
             source = self._storages[slot]
             if source.written_at is not None:
@@ -233,8 +216,8 @@ class Tape(Deferred):
             return
         with self._guard.lock:
             storages = self._storages
-            is_held = list(map(_is_held, map(_references, storages)))
-            sizes = [x.nbytes for x, held in zip(storages, is_held) if x.buffer and not held]
+            are_held = list(map(is_held, map(references, storages)))
+            sizes = [x.nbytes for x, held in zip(storages, are_held) if x.buffer and not held]
             # An expression's two operands may both be temporaries, and should not split it.
             allowed = min(memory.spare_bytes + 2 * max(sizes, default=0), memory.most_pinned)
             if sum(sizes) > (0 if is_urgent else allowed):
@@ -255,7 +238,10 @@ class Tape(Deferred):
         try:
             self._is_flushing = True
             if self._items:
-                self._prepare()
+                self._ready, self._results = self._launches.prepare(
+                    self._options, self._has_store, self._items, self._storages, self._recording
+                )
+                self._items, self._needs_care = [], True
             if self._results:
                 results, buffers = self._results
                 for slot, number in results:
@@ -277,86 +263,6 @@ class Tape(Deferred):
             self._has_store = self._is_urgent = self._needs_care = False
         finally:
             self._is_flushing = False
-
-    def _prepare(self) -> None:
-        """Plan every launch and find its buffers. If that fails, the tape is as it was."""
-        storages, values = self._storages, self._items[1::2]
-        key = self._options, self._has_store, *self._items[::2]
-        outline = self._outlines.get(key)
-        if outline is None:
-            outline = self._outlines[key] = Outline(key, storages)
-        facts: tuple[Any, ...] = (*map(_is_held, map(_references, storages)),)
-        if outline.shared:
-            offsets = outline.shared(values)
-            facts += (*map(offsets.index, offsets),)
-        if outline.exact:
-            facts += tuple(outline.exact(values))
-        if outline.loads:
-            facts += outline.relations(values)
-        turn = outline.turns.get(facts) or self._new_turn(outline, facts, values)
-        if turn.direct:
-            plan, outputs, own, offsets_of, scalars_of = turn.direct
-            used = own(storages)
-            buffers = [*map(_buffer_of, used)]
-            for number in range(outputs):
-                if buffers[number] is None:
-                    buffers[number] = self._device._memory.allocate(used[number].nbytes)
-            for number in range(outputs):
-                used[number].buffer = buffers[number]
-            launch = plan, buffers, offsets_of(values), scalars_of(values)
-            self._ready, self._items, self._needs_care = [launch], [], True
-        else:
-            self._prepare_several(turn, turn.values_of(values))
-
-    def _prepare_several(self, turn: Turn, values: Sequence[Any]) -> None:
-        storages = self._storages
-        if not turn.is_settled:
-            turn.choose(self._device, self._options, self._schedules, values)
-
-        cut, kept = turn.cut, self._recording
-        buffers = [*map(_buffer_of, storages), *cut.further]
-        spare: list[Any] = []
-        ready = []
-        for step, plan in turn.steps:
-            for number in step.written:
-                if buffers[number] is None:
-                    buffers[number] = self._buffer_for(storages[cut.slots[number]].nbytes, spare)
-            offsets = step.offsets(values)
-            if plan.shifts:
-                offsets = tuple(map(operator.add, offsets, plan.shifts))
-            ready.append((plan, step.buffers(buffers), offsets, step.scalars(values)))
-            if step is not cut.steps[-1]:
-                for number in step.spent:
-                    storage = storages[cut.slots[number]]
-                    if not (storage.is_exported or (kept and kept.is_input(buffers[number]))):
-                        spare += [buffers[number]] if storage.nbytes else []
-        for slot, number in cut.results if kept else ():
-            storage = storages[slot]
-            if kept and buffers[number] is not storage.buffer and kept.is_input(storage.buffer):
-                # A replay may raise at any step, so its inputs must keep their buffers.
-                plan = copying(self._device, self._options, storage.layout)
-                ready.append((plan, (storage.buffer, buffers[number]), (0, 0), ()))
-                buffers[number] = storage.buffer
-        ready.reverse()
-        self._results = cut.results, buffers
-        self._ready, self._items, self._needs_care = ready, [], True
-
-    def _buffer_for(self, nbytes: int, spare: list[Any]) -> Any:
-        """One that an earlier kernel is done with, if it is not much too large; or a new one."""
-        for place, buffer in enumerate(spare):
-            if nbytes <= buffer.size <= 2 * nbytes:
-                return spare.pop(place)
-        return self._device._memory.allocate(nbytes)
-
-    def _new_turn(self, outline: Outline, facts: tuple[Any, ...], values: Sequence[Any]) -> Turn:
-        self._turns.append((outline, facts))
-        if len(self._turns) > _MOST_TURNS:
-            oldest, its_facts = self._turns.popleft()
-            oldest.turns.pop(its_facts, None)
-            if not oldest.turns and oldest is not outline:
-                self._outlines.pop(oldest.key, None)
-        turn = outline.turns[facts] = Turn(outline, values, facts[: len(self._storages)])
-        return turn
 
 
 def tape_of(device: Device) -> Tape:
