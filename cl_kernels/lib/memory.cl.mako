@@ -119,21 +119,22 @@ INLINE ${t} ${name}(${space} const ${t.stored} *p, index_t stride, int valid)
 % endfor
 </%def>
 
-## Writes the first `valid` lanes; otherwise as `load`.
-<%def name="store(name, t, alignment='unaligned', space='global')">
-INLINE void ${name}(${space} ${t.stored} *p, index_t stride, int valid, ${t} a)
+## Writes the first `valid` lanes; otherwise as `load`. If it `skips`, only those from `first` on.
+<%def name="store(name, t, alignment='unaligned', space='global', skips=False)">
+INLINE void ${name}(
+    ${space} ${t.stored} *p, index_t stride, int valid, ${t} a${", int first" * skips})
 {
 % if t.lanes == 1:
     *p = ${f"({t.stored})(a.re, a.im)" if t.kind == "c" else encoded(t, "a")};
 % else:
-    if (stride == 1 && valid == ${t.lanes}) {
+    if (stride == 1 && valid == ${t.lanes}${" && first == 0" * skips}) {
         ${write_run(t, "p", alignment, space)}
         return;
     }
     ${t.stored} scattered[${t.lanes}];
     ${write_run(t, "scattered", "unaligned", "private")}
     ${unrolling(t, alignment)}
-    for (int lane = 0; lane < ${t.lanes}; lane++)
+    for (int lane = ${"first" if skips else 0}; lane < ${t.lanes}; lane++)
         if (lane < valid) p[lane * stride] = scattered[lane];
 % endif
 }

@@ -41,19 +41,24 @@ ${lib.helper("memory", "load", t, x.alignment)}(${x.name} + (${offset}), ${strid
 % endif
 </%def>
 
-<%def name="write(x, lanes, offset, stride, valid, value)" filter="trim">
-<% store = lib.helper("memory", "store", lib.type(x.dtype, lanes), x.alignment) %>
-${store}(${x.name} + (${offset}), ${x.fixed_stride or stride}, ${valid}, ${value});
+<%def name="write(x, lanes, offset, stride, valid, value, skipped='')" filter="trim">
+<%
+    space = ("global", True) if skipped else ()
+    store = lib.helper("memory", "store", lib.type(x.dtype, lanes), x.alignment, *space)
+    ending = f"{value}, {skipped}" if skipped else value
+%>
+${store}(${x.name} + (${offset}), ${x.fixed_stride or stride}, ${valid}, ${ending});
 </%def>
 
 ## Evaluates `expression` of `arguments`, and writes its results. `offset` and `stride` are
-## functions that give an output's.
-<%def name="compute(expression, lanes, arguments, outputs, offset, stride, valid)" filter="trim">
+## functions that give an output's. Any `skipped` counts first lanes that are not written.
+<%def name="compute(expression, lanes, arguments, outputs, offset, stride, valid, skipped='')"
+    filter="trim">
 % for x in outputs:
     ${lib.type(x.dtype, lanes)} ${x.name}_result;
 % endfor
     ${lib.evaluate(expression, lanes, arguments, [x.name + "_result" for x in outputs])}
 % for x in outputs:
-    ${write(x, lanes, offset(x), stride(x), valid, x.name + "_result")}
+    ${write(x, lanes, offset(x), stride(x), valid, x.name + "_result", skipped)}
 % endfor
 </%def>

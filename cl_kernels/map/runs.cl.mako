@@ -16,6 +16,8 @@
     operands = outputs + arguments
     walked = [x.name for x in operands if x.role != "scalar"]
     staged = [x for x in arguments if x.access == "transposed"]
+    # With few operands, the loop's further tests would cost more than its tails do.
+    overlaps = len(walked) > 4 and not any(x.is_table for x in arguments)
 
     def offset(x):
         return f"{x.name}_tile + row * {x.name}_row_stride + column * {x.fixed_stride or stride(x)}"
@@ -54,9 +56,17 @@ KERNEL(1) map_runs(
                 ${x.name}_staged[row][column] = ${x.name}[${offset(x)}];
 % endfor
         for (int row = 0; row < tile_rows; row++)
-        for (int column = 0; column < tile_columns; column += ${lanes}) {
+        for (int next = 0; next < tile_columns; next += ${lanes}) {
+% if not overlaps:
+            const int column = next;
+% else:
+            ## A row's last vector moves back to be a whole one, as a part is loaded lane by lane.
+            ## Its first lanes, which the vector before it has done, are not stored.
+            const int column = max(min(next, tile_columns - ${lanes}), 0);
+% endif
             const int valid = min(${lanes}, tile_columns - column);
-            ${io.compute(expression, lanes, inputs, outputs, offset, stride, "valid")}
+            ${io.compute(expression, lanes, inputs, outputs, offset, stride, "valid",
+                         "next - column" * overlaps)}
         }
     }
 }

@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
+
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
@@ -15,7 +17,7 @@ from ..base.tensor import Tensor, new_result
 
 # Each adds to a kernel's arguments.
 _MOST_AXES_IN_A_PASS = 3
-# For `pad`, on a CPU, or for narrow elements, the coordinates take longer than the memory does.
+# For `pad`, or for narrow elements, the coordinates take longer than the memory does.
 _LEAST_PEELED_BYTES = 2**24
 
 
@@ -42,8 +44,7 @@ def remap(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -
         for field in x.dtype.names:
             remap(name, mode, x[field], moves, out[field])
     elif out.size:
-        is_cpu = x._device._settings.map.form == "cpu"
-        is_slow = x.nbytes >= _LEAST_PEELED_BYTES and (is_cpu or x.itemsize < 4 or name == "pad")
+        is_slow = x.nbytes >= _LEAST_PEELED_BYTES and (x.itemsize < 4 or name == "pad")
         through_aligned(
             out, lambda target: (_peel if is_slow else _gather)(name, mode, x, moves, target)
         )
@@ -78,6 +79,14 @@ def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor)
     low, high = x._layout.byte_range()
     index = dtypes.position_dtype(2 * max(high - low, out.size))
     strides = element_strides(x._layout)
+    if mode == "wrap" and out.shape == shape and all(abs(m.before) < m.extent for m in moves):
+        turns: list[Any] = [x, Position(strides)]
+        for axis, before, extent, _ in moves:
+            places, step = before % extent, strides[axis]
+            shifts = np.array([places, (extent - places) * step, -places * step], index)
+            turns += _coordinate(axis, len(shape)), *shifts
+        defer(_turning(name, len(moves), x.dtype, index), turns, out)
+        return
     moved = {move.axis for move in moves}
     still = Position(tuple(0 if axis in moved else step for axis, step in enumerate(strides)))
     operands: list[Any] = [x, still, index.type(0)]
@@ -89,13 +98,26 @@ def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor)
         period = own if mode == "wrap" else last - first
         is_far |= max(before, extent - before - own) > own - (mode == "reflect")
         numbers = before, own, strides[axis], period, first, own - 1 if mode == "edge" else last
-        operands += (
-            Position(tuple(int(n == axis) for n in range(len(shape)))),
-            *map(index.type, numbers),
-        )
+        operands += _coordinate(axis, len(shape)), *map(index.type, numbers)
         values = [dtype.type(value) for value in constants]
         operands += [value.view(x.dtype) for value in values] if is_half else values
     defer(_operation(name, mode, is_far, len(moves), x.dtype, index), operands, out)
+
+
+def _coordinate(axis: int, rank: int) -> Position:
+    return Position(tuple(int(each == axis) for each in range(rank)))
+
+
+@remembered
+def _turning(name: str, axes: int, dtype: DType, index: DType) -> Operation:
+    """A roll, in a third of the steps: each axis shifts an element by one of two amounts."""
+    build = Builder([dtype, index, *[index] * 4 * axes])
+    table, offset, *rest = build.arguments
+    for at, places, wrapped, moved in zip(*[iter(rest)] * 4):
+        shift = build.apply("where", build.test("less", at, places), wrapped, moved)
+        offset = build.apply("add", offset, shift)
+    value = build.apply("gather", table, offset, build.test("equal", offset, offset), dtype=dtype)
+    return operation_of(name, build.finish(value), (table,))
 
 
 @remembered

@@ -22,7 +22,7 @@ from . import small
 _LEAST_TILED_EXTENT = 12
 # Enough that a CPU runtime's cost per work item vanishes.
 _ELEMENTS_PER_CPU_ITEM = 2**14
-X = [1, 0, 0]
+X = list(map(int, __import__("os").environ.get("PT_X", "100")))
 _FEW_OPERANDS = 4  # as many as one operation has
 
 
