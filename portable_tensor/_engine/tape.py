@@ -68,6 +68,10 @@ class Tape(Deferred):
         with self._guard.lock:
             if self._needs_care or options is not self._options:
                 self._take_care(options)
+            if self._is_wary and not options.fuse and call.is_plain:
+                target.buffer = device._memory.allocate(nbytes)
+                if self._run_alone(call, operands, out):
+                    return out
             items = self._items
             for x in operands:
                 if type(x) is kind or isinstance(x, View):
@@ -98,7 +102,8 @@ class Tape(Deferred):
                 self._take_care(options)
             target = out._storage
             is_whole = call.out == target.layout
-            if not is_whole and target.tape is None and self._run_alone(call, operands, out):
+            may_wait = is_whole and options.fuse
+            if not may_wait and target.tape is None and self._run_alone(call, operands, out):
                 return
             items = self._items
             for x in operands:
@@ -136,7 +141,7 @@ class Tape(Deferred):
                 raise
 
     def _run_alone(self, call: Call, operands: Sequence[Any], out: View) -> bool:
-        """Launch an element-wise write to a view at once, if there is nothing to fuse it with."""
+        """Launch an element-wise write at once, if there is nothing to fuse it with."""
         target = out._storage
         if not call.is_plain or target.buffer is None:
             return False

@@ -195,3 +195,14 @@ def test_every_public_function_is_documented():
         for name in module.__all__
     ]
     assert [each for each in public if inspect.isfunction(each) and not each.__doc__] == []
+
+
+def test_large_pads_and_rolls_copy_the_middle_as_a_block(monkeypatch):
+    monkeypatch.setattr("portable_tensor._numpy.arrays.remapping._LEAST_PEELED_BYTES", 0)
+    host = np.arange(7 * 9, dtype=np.uint8).reshape(7, 9)
+    x, widths = pt.asarray(host), ((1, 5), (0, 20))
+    for mode in ("constant", "edge", "reflect", "symmetric", "wrap"):
+        np.testing.assert_array_equal(pt.pad(x, widths, mode).numpy(), np.pad(host, widths, mode))
+    for shifts in ((3, -5), (6, 4), (0, 1)):
+        expected = np.roll(host, shifts, (0, 1))
+        np.testing.assert_array_equal(pt.roll(x, shifts, (0, 1)).numpy(), expected)

@@ -58,15 +58,16 @@ def moved_shape(shape: Shape, moves: Sequence[Move]) -> Shape:
 def _peel(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -> None:
     """Copies the middle as a block, and gathers only the borders."""
     source, target = [slice(None)] * x.ndim, [slice(None)] * x.ndim
+    for axis, before, extent, _ in moves:
+        start, end = max(before, 0), min(before + x.shape[axis], extent)
+        source[axis], target[axis] = slice(start - before, end - before), slice(start, end)
+    out._buffer  # noqa: B018 (with a buffer, the block is launched at once and hides the rest)
+    assign(out[*target], x[*source], name)
     for number, move in enumerate(moves):
-        start, end = max(move.before, 0), min(move.before + x.shape[move.axis], move.extent)
-        target[move.axis] = slice(start, end)
-        source[move.axis] = slice(start - move.before, end - move.before)
-        for low, high in ((0, start), (end, move.extent)):
+        for low, high in ((0, target[move.axis].start), (target[move.axis].stop, move.extent)):
             border = list(moves)
             border[number] = move._replace(before=move.before - low, extent=high - low)
             _gather(name, mode, x, border, out[*[slice(None)] * move.axis, low:high])
-    assign(out[*target], x[*source], name)
 
 
 def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -> None:

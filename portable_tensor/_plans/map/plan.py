@@ -22,7 +22,6 @@ from . import small
 _LEAST_TILED_EXTENT = 12
 # Enough that a CPU runtime's cost per work item vanishes.
 _ELEMENTS_PER_CPU_ITEM = 2**14
-X = list(map(int, __import__("os").environ.get("PT_X", "100")))
 _FEW_OPERANDS = 4  # as many as one operation has
 
 
@@ -150,8 +149,6 @@ def _coalesced(device: Device, walked: Sequence[Walked], axes: Sequence[Axis]) -
     lanes = WIDEST_ACCESS // max(x.dtype.itemsize for x, _ in walked)
     wastes_lanes = bool(others) and columns.extent % lanes != 0 and columns.extent < 4 * lanes
     access = described.vector_access(walked, columns, others, lanes)
-    if access is None and X[2] and len(walked) > _FEW_OPERANDS:
-        access = described.own_access(walked, columns, others, lanes)
     if access is None or wastes_lanes:
         lanes, access, layout_class = 1, {}, "general"
     else:
@@ -159,16 +156,12 @@ def _coalesced(device: Device, walked: Sequence[Walked], axes: Sequence[Axis]) -
     nest = loops.padded([*others, in_blocks(columns, lanes)], len(walked), (1, 2, 3, 4, 6, 8))
     group_size, steps = device._settings.map.group_size, 1
     if layout_class == "general":  # a few loads in flight are enough, and more would spill
-        loaded = sum(x.role == "input" for x, _ in walked)
-        steps = 4 if loaded <= 4 else 2 if loaded <= 8 else 1
+        loaded = sum(x.dtype.itemsize for x, _ in walked if x.role == "input")
+        steps = 4 if loaded <= 32 else 2 if loaded <= 64 else 1
     walks: tuple[str, ...] = ()
-    if (
-        len(walked) > _FEW_OPERANDS and X[0]
-    ):  # a stencil's shifted reads share their index arithmetic
+    if len(walked) > _FEW_OPERANDS:  # a stencil's shifted reads share their index arithmetic
         strides = list(zip(*(axis.strides for axis in axes)))
         walks = tuple(_names(walked)[strides.index(own)] for own in strides)
-    if len(walked) > _FEW_OPERANDS and X[1] and layout_class == "general":
-        steps = X[1]
     blocks = ceil_div(count_of(nest), group_size * steps)
     return _Geometry(
         "coalesced",
