@@ -17,8 +17,8 @@ from .._numpy.base.tensor import Tensor
 from .._tensor.storage import Storage
 from .variables import variables_of
 
-# Their functions and objects are taken to stay as they are.
-_LIBRARIES = frozenset({*sys.stdlib_module_names, "numpy", "scipy", "pyopencl", "portable_tensor"})
+# Their functions and objects, and the standard library's, are taken to stay as they are.
+_LIBRARIES = ("numpy", "scipy", "pyopencl", "portable_tensor")
 _UNSTEADY_MODULES = ("time", "datetime", "random", "secrets", "uuid", "numpy.random")
 _MOST_PARTS = 100_000
 _MISSING = object()
@@ -46,7 +46,11 @@ class _Same:
 @functools.cache
 def _is_library(module: str | None) -> bool:
     name = module or ""
-    return name.partition(".")[0] in _LIBRARIES and not name.startswith("portable_tensor._tools")
+    package = name.partition(".")[0]
+    if package in sys.stdlib_module_names:  # unless it is a user's own `wave.py`
+        file = getattr(sys.modules.get(package), "__file__", None)
+        return file is None or file.startswith(sys.base_prefix)
+    return package in _LIBRARIES and not name.startswith("portable_tensor._tools")
 
 
 class Signature:
@@ -159,7 +163,11 @@ def _captured(function: types.FunctionType) -> Iterator[Any]:
     """Of a module, only the attributes that the code names."""
     code = function.__code__
     cells = dict(zip(code.co_freevars, function.__closure__ or ()))
-    paths, assigned, _ = variables_of(code)
+    paths, assigned, imports, _ = variables_of(code)
+    for name in imports:
+        if name not in sys.modules:  # not yet, or it is relative
+            raise Unsteady(f"it imports {name or 'a module'}")
+        yield sys.modules[name]
     for is_global, name, attributes, is_tally in paths + assigned:
         if is_global:
             value = function.__globals__.get(name)

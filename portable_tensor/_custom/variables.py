@@ -8,16 +8,10 @@ from .._core.layout import remembered
 
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
-# Between the load and the store of `n += 1`, `counts["a"] += 1` or `stats.calls += 1`.
-_COUNTING = (
-    "LOAD_CONST",
-    "LOAD_SMALL_INT",
-    "COPY",
-    "SWAP",
-    "BINARY_SUBSCR",
-    "BINARY_OP",
-    "LOAD_ATTR",
-)
+# What follows the load of the variable in `n += 1`, and in `counts["a"] += 1`.
+_COUNTING = ["constant", "+="]
+_COUNTING_AN_ITEM = ["constant", "COPY", "COPY", "[]", *_COUNTING, "SWAP", "SWAP", "STORE_SUBSCR"]
+_SHORT_NAMES = {"LOAD_CONST": "constant", "LOAD_SMALL_INT": "constant", "BINARY_SUBSCR": "[]"}
 
 
 class Path(NamedTuple):
@@ -32,6 +26,7 @@ class Path(NamedTuple):
 class Variables(NamedTuple):
     paths: tuple[Path, ...]
     assigned: tuple[Path, ...]  # apart from tallies
+    imports: tuple[str, ...]
     has_effects: bool  # it imports, or assigns to an attribute or to a variable from outside
 
 
@@ -39,11 +34,14 @@ def _tally_end(steps: list[dis.Instruction], at: int) -> int | None:
     """Where the statement that loads a variable at `at` ends, if it is a tally."""
     if steps[at + 1].opname in _ATTRIBUTES and steps[at + 1].argval == "append":
         return at + 1
-    end = next(n for n in range(at + 1, len(steps)) if steps[n].opname not in _COUNTING)
-    store, adds = steps[end], any(step.argrepr == "+=" for step in steps[at:end])
-    is_own = store.opname in ("STORE_GLOBAL", "STORE_DEREF") and store.argval == steps[at].argval
-    is_part = store.opname in ("STORE_SUBSCR", "STORE_ATTR") and steps[end - 1].opname == "SWAP"
-    return end if adds and (is_own or is_part) else None
+    following = [
+        step.argrepr if step.opname == "BINARY_OP" else _SHORT_NAMES.get(step.opname, step.opname)
+        for step in steps[at + 1 : at + 1 + len(_COUNTING_AN_ITEM)]
+    ]
+    if following == _COUNTING_AN_ITEM:
+        return at + len(following)
+    stores = ([*_COUNTING, "STORE_GLOBAL"], [*_COUNTING, "STORE_DEREF"])
+    return at + 3 if following[:3] in stores and steps[at + 3].argval == steps[at].argval else None
 
 
 @remembered
@@ -51,6 +49,7 @@ def variables_of(code: types.CodeType) -> Variables:
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     paths: list[Path] = []
     assigned: list[Path] = []
+    imports = [step.argval for step in steps if step.opname == "IMPORT_NAME"]
     has_effects, tally_end = False, None
     for at, step in enumerate(steps):
         is_outer = step.opname == "STORE_GLOBAL" or (
@@ -70,5 +69,8 @@ def variables_of(code: types.CodeType) -> Variables:
             inner = variables_of(constant)
             paths += inner.paths
             assigned += inner.assigned
+            imports += inner.imports
             has_effects |= inner.has_effects
-    return Variables(tuple(dict.fromkeys(paths)), tuple(dict.fromkeys(assigned)), has_effects)
+    return Variables(
+        tuple(dict.fromkeys(paths)), tuple(dict.fromkeys(assigned)), tuple(imports), has_effects
+    )

@@ -2,6 +2,7 @@
 
 import collections
 import dataclasses
+import sys
 import time
 import types
 from concurrent.futures import ThreadPoolExecutor
@@ -161,6 +162,33 @@ def test_what_a_function_captures_is_never_stale(monkeypatch):
     assert value() == 1118
     monkeypatch.setitem(globals(), "SCALE", 3.0)
     assert value() == 1122
+
+
+def test_counts_of_calls_are_left_out_but_not_what_is_added_to_a_tensor(monkeypatch):
+    calls, counts, step, place = 0, {"calls": 0}, 1, 0
+    settings = types.ModuleType("settings_of_a_test")
+    settings.shift = 0
+    monkeypatch.setitem(sys.modules, settings.__name__, settings)
+
+    @pt.jit
+    def function(x):
+        import settings_of_a_test
+
+        nonlocal calls
+        calls += 1
+        counts["calls"] += 1
+        x[0] += step
+        x[place] += 10
+        return x + settings_of_a_test.shift
+
+    assert [function(pt.zeros(2)).tolist() for _ in range(2)] == [[11, 0]] * 2
+    assert calls == counts["calls"] == 1
+    step = 2
+    assert function(pt.zeros(2)).tolist() == [12, 0]
+    place = 1
+    assert function(pt.zeros(2)).tolist() == [2, 10]
+    settings.shift = 100
+    assert function(pt.zeros(2)).tolist() == [102, 110]
 
 
 def test_a_function_that_cannot_be_replayed_stays_right_and_says_why():
