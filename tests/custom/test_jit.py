@@ -15,6 +15,7 @@ import portable_tensor as pt
 
 pytestmark = pytest.mark.filterwarnings("error:pt.jit")
 SCALE = 2.0
+SCALING = pt.Kernel("scale", ["y", "x", "by"], "${y.flat()} = by * ${x.flat()};", outputs=["y"])
 
 
 def normal(*shape, seed=0):
@@ -50,6 +51,7 @@ def stepping(a, b):
 
 
 def coordinates(a, b):
+    SCALING(a, b, 0.5)
     pt.for_each(a.shape, relax, b, a)
     pt.for_each((7,), scatter, a[0], (abs(b[0, :7]) * 3).astype(pt.int32))
     return a + b

@@ -8,6 +8,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import portable_tensor as pt
+from portable_tensor._interop.pickles import _Unplaced
 from portable_tensor._runtime.programs.launches import Launch
 
 MIB = 2**20
@@ -126,6 +127,13 @@ def test_work_stays_pending_until_there_is_room(device):
     assert (y.numpy()[:2].tolist(), x.numpy()[:2].tolist()) == ([2, 2], [5, 1])
     with pytest.raises(MemoryError):  # a result that can never fit is refused at the call
         x.astype(pt.float32)
+
+
+def test_an_operand_whose_upload_flushes_the_tape_is_still_used(device):
+    device.set_memory_limit(MIB + 2**14)
+    late = _Unplaced.holding(np.ones(MIB, np.uint8), device)
+    first = pt.asarray(np.ones(2**15, np.uint8)).max()  # only the tape holds its operand
+    assert (late.sum().item(), first.item()) == (MIB, 1)
 
 
 def test_an_operation_that_is_refused_does_not_happen_later(device):

@@ -37,13 +37,17 @@ def defer(operation: Operation, operands: Sequence[Any], out: Tensor) -> None:
     """Put `out = operation(*operands)` on the device's tape."""
     if 0 not in out._layout.shape:
         call = call_of(operation, split_arguments(operands)[0], out._layout)
-        tape_of(out._device).write(current_options(), call, operands, out)
+        recorded(out._device, call, operands, out)
 
 
 def recorded(
     device: Device, call: Call | None, operands: Sequence[Any], out: Tensor | Layout
 ) -> Tensor:
     """`out`, or a new result of that layout, with `call` on the tape unless the result is empty."""
+    for x in operands:
+        # One that arrived without room is uploaded now. That may flush, which no call can span.
+        if type(x) is not Tensor and isinstance(x, Tensor):
+            x.view()
     if isinstance(out, Tensor):
         if call:
             tape_of(device).write(current_options(), call, operands, out)
