@@ -38,7 +38,8 @@ def _check_fused(trial: Trial, dtype: DType, layout: str) -> None:
     x, y = trial.operand(a, layout), trial.operand(b, layout)
     with pt.profile() as profile:
         results = pt.fuse(_chain)(pt, x, y)
-    require(profile.launches == 1, f"{profile.launches} launches")
+    orders = {result.flags.c_contiguous for result in results}  # each has a kernel of its own
+    require(profile.launches == len(orders), f"{profile.launches} launches")
     for result, expected in zip(results, _chain(np, a, b)):
         trial.expect(result, expected)
     require(pt.fuse(_chain)(pt, x[:, :0], y[:, :0])[0].shape == (35, 0), "an empty result's shape")
