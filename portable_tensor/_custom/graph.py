@@ -14,7 +14,7 @@ from .._core.expression import Builder, Expression
 
 @dataclass(eq=False, slots=True)
 class Node:
-    """An operation on other nodes; or, once `value` is set, a tensor or a NumPy scalar."""
+    """An operation on other nodes; or, if it has a `value`, a tensor or a NumPy scalar."""
 
     dtype: DType
     operation: str = ""

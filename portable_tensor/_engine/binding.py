@@ -6,17 +6,16 @@ from collections.abc import Callable, Sequence
 from operator import itemgetter
 from typing import Any, NamedTuple, TypeAlias
 
-import numpy as np
-
 from .._core import dtypes
 from .._core.expression import Expression, identity
-from .._core.layout import Layout, Shape
+from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.options import Options
 from .._plans.common.operands import Position, Source, Table
 from .._plans.gemm.plan import Fused, plan_gemm
 from .._plans.map.plan import plan_copy, plan_map
 from .._plans.reduce.geometry import OrderWouldChange
 from .._plans.reduce.plan import Unfused, plan_reduce
+from .._plans.reduce.recipes import Recipe
 from .._runtime.device import Device
 from .._runtime.memory.region import Region
 from .._runtime.profiler import Work
@@ -134,7 +133,7 @@ def copying(device: Device, options: Options, layout: Layout | None) -> Bound:
 
 def _common_shape(layouts: Sequence[Layout]) -> Shape:
     shapes = {x.shape for x in layouts}
-    return shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes)
+    return shapes.pop() if len(shapes) == 1 else broadcast_shapes(*shapes)
 
 
 def _plan_reduction(device: Device, options: Options, step: Step, binder: _Binder) -> Any:
@@ -153,8 +152,8 @@ def _plan_reduction(device: Device, options: Options, step: Step, binder: _Binde
     sources = binder.sources(kernel.element, shape)
     unfused = None
     if len(kernel.operations) > 1 and recipe.depends_on_order:
-        alone = tuple(binder.layouts[each].broadcast(shape) for each in operands)
-        unfused = Unfused(recipe, of_kept(result), alone)
+        stored = tuple(binder.layouts[each].broadcast(shape) for each in operands)
+        unfused = Unfused(recipe, of_kept(result), stored)
     work = Work(step.name, "reduce", is_call=any(x.is_call for x in kernel.operations))
     if operation.product:
         flops = (8 if result.dtype.kind == "c" else 2) * math.prod(shape)
@@ -163,7 +162,7 @@ def _plan_reduction(device: Device, options: Options, step: Step, binder: _Binde
         device,
         options,
         work,
-        type(recipe)(recipe.kind, kernel.element.expression, kernel.body.expression),
+        Recipe(recipe.kind, kernel.element.expression, kernel.body.expression),
         shape,
         operation.axes,
         tuple([of_kept(binder.layouts[each]) for each in kernel.outputs]),
@@ -204,8 +203,6 @@ def bound(
     else:
         outputs = tuple([binder.layouts[each] for each in kernel.outputs])
         sources = binder.sources(kernel.body, outputs[0].shape)
-        run, launches = (
-            _plan_map(device, options, step.name, kernel.body.expression, outputs, sources),
-            1,
-        )
+        run = _plan_map(device, options, step.name, kernel.body.expression, outputs, sources)
+        launches = 1
     return Bound(run, launches, tuple(binder.shifts) if any(binder.shifts) else None)

@@ -38,7 +38,6 @@ class Group:
     outputs: list[int] = field(default_factory=list)
     rows: set[int] = field(default_factory=set)
     reduction: int | None = None
-    is_open: bool = True  # to further outputs
     is_tiled: bool = False  # a product of matrices
     can_be_tail: bool = True  # of a reduction
     steps: int = 0
@@ -98,7 +97,7 @@ class _Grouper:
         group.steps += len(row.kind.expression.steps)
         group.loads.discard((number, use.in_element, use.views))
         if row.kind.recipe:
-            group.reduction, group.is_open, group.is_tiled = number, False, row.kind.is_tiled
+            group.reduction, group.is_tiled = number, row.kind.is_tiled
             is_lone = number in self.limits.lone_reductions
             use = Use(use.group, in_element=True, needs_memory=is_lone)
         elif not use.in_element:
@@ -168,14 +167,15 @@ class _Grouper:
             group, is_user = self.groups[place], is_in_step and place == first
             if (group.shape, group.is_column_major) != (row.shape, row.is_column_major):
                 continue
+            is_open = group.reduction is None  # to further outputs
             if row.kind.recipe:
-                fits = is_user and group.is_open and group.can_be_tail
+                fits = is_user and is_open and group.can_be_tail
                 if row.kind.is_tiled:
                     is_alone = len(uses) == len(group.outputs) == 1 and not is_held
                     is_barred = number in self.limits.lone_reductions
                     fits &= is_alone and len(group.loads) <= 2 and not is_barred
             else:
-                fits = group.is_open or (is_user and self.suits_tail(row) and not group.is_tiled)
+                fits = is_open or (is_user and self.suits_tail(row) and not group.is_tiled)
             if fits and self.has_room(group, row):
                 return place
         return None
