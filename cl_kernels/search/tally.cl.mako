@@ -5,7 +5,6 @@
 ##   is_cpu:     whether each group, of one item, fills a row of its own
 ##   entry:      the table's dtype, which in the GPU form is uint32. There the table starts as
 ##               zeros, and has a row for every 2^31 indices
-##   is_weighted: in the CPU form, whether to add `weights` of that dtype instead of ones
 ##   local_bins: in the GPU form, 0 or at least `bins`: a group first counts in local memory
 ##   group_size
 ##
@@ -13,22 +12,15 @@
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 KERNEL(${group_size}) tally(
     ${memory.parameter("table", "", "restrict")}, ${memory.parameter("indices")},
-% if is_weighted:
-    ${memory.parameter("weights")},
-% endif
     index_t count, index_t bins, index_t run)
 {
     ${memory.pointer("table", lib.type(entry), "")}
     ${memory.pointer("indices", lib.type(dtype))}
     const index_t start = get_group_id(0) * run, end = start + min(run, count - start);
 % if is_cpu:
-    % if is_weighted:
-    ${memory.pointer("weights", lib.type(entry))}
-    % endif
     table += get_group_id(0) * bins;
     for (index_t bin = 0; bin < bins; bin++) table[bin] = 0;
-    for (index_t k = start; k < end; k++)
-        table[indices[k]] += ${"weights[k]" if is_weighted else 1};
+    for (index_t k = start; k < end; k++) table[indices[k]]++;
 % else:
     const int item = get_local_id(0);
     table += ((long)start >> 31) * bins;

@@ -20,7 +20,7 @@ from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result, new_tensor
 from ..take.gather import as_indices
 from ..take.keys import Selection
-from ..take.scatter import combine
+from ..take.scatter import combine, goes_in_order
 from .bin_rules import bin_count
 from .sorted_search import dense, searchsorted
 
@@ -30,21 +30,19 @@ __all__ = ["bincount", "histogram", "histogram_bin_edges"]
 def tally(indices: Tensor, bins: int, weights: Tensor | None) -> Tensor:
     """`indices` is a vector of numbers below `bins`. Weights are summed in their own dtype."""
     device, dtype = indices.device, dtypes.int64 if weights is None else weights.dtype
-    is_cpu = device._settings.scan.form == "cpu"
     if not indices.size:
         return zeros(bins, dtype, device=device)
     indices = dense(indices, dtypes.uint8 if indices.dtype.kind == "b" else indices.dtype)
-    if weights is not None and not (is_cpu and dtype in (dtypes.float64, dtypes.int64)):
-        totals = zeros(bins, dtype, device=device)
-        combine("add", Selection(totals, indices, 0), weights, in_order=False)
-        return totals
-    given = [] if weights is None else [dense(weights, dtype)]
-    sizes = indices.size, bins, dtype if given else None
-    launch, layout = plan_tally(device, current_options(), indices.dtype, *sizes)
+    if weights is not None:
+        chosen = Selection(zeros(bins, dtype, device=device), indices, 0)
+        is_wide = dtype in (dtypes.float64, dtypes.int64)
+        combine("add", chosen, weights, is_wide and goes_in_order(chosen))
+        return chosen.table
+    launch, layout = plan_tally(device, current_options(), indices.dtype, indices.size, bins)
     table = new_tensor(device, layout.shape, layout.dtype, dense=True)
-    if not is_cpu:
+    if device._settings.scan.form == "gpu":
         table.fill(0)
-    launch([table, indices, *given])
+    launch([table, indices])
     return table.sum(axis=0, dtype=dtype)
 
 
@@ -195,7 +193,7 @@ def histogram(
     if weights is None:
         counts = tally(places, edges.size, None)[1:]
     else:
-        is_cpu = x.device._settings.scan.form == "cpu"
+        is_cpu = x.device._settings.sort.form == "cpu"
         wide = x.device._implied(np.result_type(weights.dtype, dtypes.float64))
         summed = wide if is_cpu and weights.dtype.kind == "f" else weights.dtype
         counts = tally(places, edges.size, astype(weights, summed, copy=False))[1:]

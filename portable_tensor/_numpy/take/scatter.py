@@ -19,6 +19,7 @@ from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
 from .gather import split_off, take_slices
 from .keys import Selection, combined_slots
+from .sums import sum_in_copies, sums_in_copies
 
 # The operations that the scan kernel knows.
 SCANNED = ("add", "multiply", "maximum", "minimum")
@@ -158,11 +159,14 @@ def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
 def combine(operation: str, chosen: Selection, values: Tensor, in_order: bool) -> None:
     """Apply `operation` to each chosen element and its value, once for each time it is chosen.
 
-    The table is aligned. Unless `in_order`, the values of a slot are first combined by a scan.
-    In order, they are cast to the table's dtype.
+    The table is aligned. The values of a slot are first combined with each other, by partial sums
+    or a scan. `in_order` replaces the scan: each value is then cast to the table's dtype.
     """
     chosen, values = _apart(chosen, aligned(values))
     if not values.size:
+        return
+    if sums_in_copies(operation, chosen, values):
+        sum_in_copies(operation, chosen, values)
         return
     if in_order:
         _scatter(chosen, values, "in order", operation)

@@ -44,16 +44,14 @@ def plan_search(
 
 @cached_plan
 def plan_tally(
-    device: Device, options: Options, dtype: DType, count: int, bins: int, weights: DType | None
+    device: Device, options: Options, dtype: DType, count: int, bins: int
 ) -> tuple[Launch, Layout]:
-    """The launch for `count` > 0 indices, and its table. Only the CPU form takes weights."""
+    """The launch for `count` > 0 indices, and its table."""
     settings, local_bins = device._settings.scan, 0
     if settings.form == "cpu":
         share = ceil_div(count, _TALLIES_PER_CORE * device._compute_units)
         group_size, run = 1, min(max(share, bins, _LEAST_CPU_TALLY), count)
-        table = dense_layout(
-            (ceil_div(count, run), bins), dtypes.int64 if weights is None else weights
-        )
+        table = dense_layout((ceil_div(count, run), bins), dtypes.int64)
     else:
         group_size = settings.group_size
         run = group_size * _TALLIES_PER_GPU_ITEM
@@ -66,7 +64,6 @@ def plan_tally(
         group_size=group_size,
         is_cpu=settings.form == "cpu",
         entry=table.dtype,
-        is_weighted=weights is not None,
         local_bins=local_bins,
         index_dtype=loops.index_dtype_for(max(count, table.size), options.index_dtype),
     )

@@ -127,7 +127,9 @@ def _check_put_along_axis(trial: Trial, dtype: DType, layout: str) -> None:
 
 def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
     crowded = trial.rng.choice([0, 3, -1], 4500, p=[0.95, 0.04, 0.01])
-    for shape, key in (((9,), (crowded,)), *(((5, 6, 20), key) for key in _keys(trial)[:3])):
+    # A long table is sorted for, where a short one is copied.
+    vectors = ((9,), (crowded,)), ((80_000,), (crowded,))
+    for shape, key in (*vectors, *(((5, 6, 20), key) for key in _keys(trial)[:3])):
         values = trial.values(shape, dtype)
         new = trial.values(values[key].shape, dtype)
         if name == "multiply":
@@ -153,6 +155,29 @@ def _check_at_stalling(trial: Trial) -> None:
         x = pt.full(extent, 2**24, pt.float32)
         pt.add.at(x, pt.zeros(5000, pt.int64), 1)
         trial.expect(x[:1], np.full(1, 2**24 + 5000, np.float32))
+
+
+def _check_at_short(trial: Trial, name: str, dtype: DType, count: int) -> None:
+    """Many values for few places, some untouched, with gaps between the rows. Sums are exact."""
+    values = trial.rng.integers(0, 9, (3, 5)).astype(dtype)
+    new = trial.rng.integers(-1, 2, count).astype(dtype)
+    key = trial.rng.integers(-2, 0, count, np.int8), trial.rng.integers(0, 4, count)
+    if dtype.kind == "f":
+        values[0, :2], values[1:, 3] = (-0.0, np.nan), -0.0
+        new[key[1] == 3] = np.where(key[0] == -1, 0.0, -0.0)[key[1] == 3]
+    on_device = trial.operand(new, "strided")
+
+    def check(table: NDArray[Any], indices: tuple[NDArray[Any], ...]) -> None:
+        expected, moved = table.copy(), tuple(trial.operand(each, "strided") for each in indices)
+        getattr(np, name).at(expected, indices, new)
+        update = getattr(pt, name).at
+        actual = trial.written(
+            lambda out: update(out, moved, on_device), table.shape, dtype, "strided", table
+        )
+        compare_bits(actual, expected)
+
+    check(values, key)
+    check(values[:, 3], key[:1])
 
 
 def _check_positions(trial: Trial) -> None:
@@ -238,6 +263,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case(family, "at", _check_at, ("add", single, "C"))
     # The scan's state has padding after a one-byte value.
     yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
+    yield Case(family, "at-short", _check_at_short, ("add", single, 66_001))
     yield Case(family, "at-stalling", _check_at_stalling)
     yield Case(family, "positions", _check_positions)
     yield Case(family, "take", _check_take, (dtypes.float32, "strided"))
@@ -252,6 +278,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross(family, "keys", _check_keys, some, ("C", "F"))
     yield from menu.cross(family, "put_along_axis", _check_put_along_axis, some[:2], strided)
     yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
+    sums = "add", "subtract"
+    yield from menu.cross(family, "at-short", _check_at_short, sums, some[:-1], (700, 200_003))
     shorts = dtypes.int16, dtypes.uint16
     yield from menu.cross(family, "at", _check_at, ("maximum", "minimum"), shorts, strided)
     layouts = ("C", "F", "strided")
