@@ -47,22 +47,27 @@
     const long grain = ${"grain_of(hat)" if t.bits == 32 else "1"}, mode = ${mode};
     const real width = hat + 2 * (grain - 1);
     const float peak = ${log_weight("mode", "float")};
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+    for (int attempt = 0; attempt < ${1 if is_resumed else "MOST_ATTEMPTS"}; attempt++) {
         const Words words = next_words(source);
-        const real x = part + 0.5f + width * (open_uniform(words.y) - 0.5f) / open_uniform(words.x);
+        const real u = open_uniform(words.x);
+        const real x = part + 0.5f + width * (open_uniform(words.y) - 0.5f) / u;
         if (fabs(x) > 64 * width) continue;
         const long offset = with_fresh_bits((long)floor(x), grain, words.z);
         if (offset < ${least} - whole || offset > ${most} - whole) continue;
         const long k = whole + offset;
-        const real room = 2 * exponential(words.x);
-        real margin = room - (peak - (${log_weight("k", "float")}));
+        const float room = ${"2 * exponential(words.x)" if t.bits == 32 else "-2 * log((float)u)"};
+        const float margin = room - (peak - (${log_weight("k", "float")}));
 % if t.bits == 64:
         ## Single precision is off by less than this, and so decides all but a few attempts.
-        if (fabs(margin) < 1e-5f * (room - peak + 1))
-            margin = room - ((${log_weight("mode", t.word)}) - (${log_weight("k", t.word)}));
+        if (fabs(margin) < 1e-5f * (room - peak + 1)) {
+            const real fall = (${log_weight("mode", t.word)}) - (${log_weight("k", t.word)});
+            if (2 * exponential(words.x) >= fall) return k;
+            continue;
+        }
 % endif
         if (margin >= 0) return k;
     }
+    source->is_rejected = true;
     return mode;
 </%def>
 

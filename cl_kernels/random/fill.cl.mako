@@ -10,7 +10,7 @@
 ##   bits:         random bits that a value takes, 32 or 64. For a float type, its own width
 ##   is_verbatim:  take the keys as the random bits
 ##   lanes:        blocks in a unit of work, one in each lane of a vector; 1 for "below"
-##   per_block, group_size, units_per_item
+##   per_block, group_size
 ##
 ## Launch any number of groups: they stride over `turns`, which must cover every unit.
 <%! import numpy %>
@@ -54,7 +54,7 @@ KERNEL(${group_size}) random_fill(
 % elif distribution == "integers":
     ${word.word} span, ${t.word} shift,
 % endif
-    index_t count, index_t turns)
+    index_t count, index_t turns, index_t units_per_item)
 {
     ${memory.pointer("out", t, "")}
     const int skipped = position % ${per_block};
@@ -62,8 +62,8 @@ KERNEL(${group_size}) random_fill(
     const ${word.word} threshold = span ? -span % span : 0;
 % endif
     for (uindex_t turn = get_group_id(0); turn < turns; turn += get_num_groups(0))
-    for (int step = 0; step < ${units_per_item}; step++) {
-        const index_t unit = (turn * ${units_per_item} + step) * ${group_size} + get_local_id(0);
+    for (int step = 0; step < units_per_item; step++) {
+        const index_t unit = (turn * units_per_item + step) * ${group_size} + get_local_id(0);
         const index_t begin = unit * ${per_unit} - skipped;
         if (begin >= count) break;
         const ulong block = position / ${per_block} + (ulong)unit * ${lanes};

@@ -16,7 +16,9 @@ from ..common.operands import cached_plan
 Distribution: TypeAlias = Literal["uniform", "normal", "exponential", "integers", "below"]
 
 _UNITS_PER_CPU_ITEM = 512
-_UNITS_PER_GPU_ITEM = 4
+_MOST_UNITS_PER_GPU_ITEM, _LEAST_GROUPS_PER_UNIT = 16, 8
+# These draw nothing before their one rejection loop.
+_RESUMABLE = ("poisson", "binomial", "hypergeometric")
 
 
 def _striding(
@@ -29,21 +31,22 @@ def _striding(
     **parameters: Any,
 ) -> Launch:
     settings = device._settings.random
-    group_size, units_per_item = (
-        (1, _UNITS_PER_CPU_ITEM)
-        if settings.form == "cpu"
-        else (settings.group_size, _UNITS_PER_GPU_ITEM)
-    )
+    group_size, units_per_item = 1, _UNITS_PER_CPU_ITEM
+    if settings.form == "gpu":
+        group_size = settings.group_size
+        spare = units // (group_size * _LEAST_GROUPS_PER_UNIT * device._compute_units)
+        # A limited grid has many turns, and `capped_groups` allows each only a few steps.
+        units_per_item = 1 if options.max_groups else min(max(spare, 1), _MOST_UNITS_PER_GPU_ITEM)
     kernel = device._programs.kernel(
         template,
         group_size=group_size,
-        units_per_item=units_per_item,
         index_dtype=loops.index_dtype_for(max(sizes.values()), options.index_dtype),
         **parameters,
     )
     turns = ceil_div(units, group_size * units_per_item)
     groups = capped_groups(turns, device, options)
-    return Launch(kernel, groups, group_size, sizes | {"turns": turns}, work)
+    constants = sizes | {"turns": turns, "units_per_item": units_per_item}
+    return Launch(kernel, groups, group_size, constants, work)
 
 
 @cached_plan
@@ -98,6 +101,7 @@ def plan_sample(
         count,
         {"count": count} | periods,
         law=law,
+        is_resumed=law in _RESUMABLE and device._settings.random.form == "gpu",
         dtype=dtype,
         out_dtype=out_dtype,
         kinds=tuple(kind for kind, _ in parameters),

@@ -15,7 +15,7 @@ _LEAST_CPU_RUN, _COPIES_PER_CORE = 2**15, 4
 _GPU_ENTRIES, _LEAST_GPU_RUN, _GPU_GROUP, _GPU_TOGETHER = 2**22, 64, 32, 8
 # An item's turns wait for memory one after the other. With more of them than this, or with fewer
 # items than fill a GPU, a sort is quicker.
-_FREE_GPU_RUN, _MOST_GPU_RUN, _BUSY_ITEMS = 2**10, 2**13, 2**11
+_FREE_GPU_RUN, _MOST_GPU_RUN, _BUSY_ITEMS = 2**10, 2**13, 3000
 
 
 def copies_for(device: Device, count: int, extent: int) -> int:
