@@ -81,14 +81,31 @@ ${decoded(t, low)}
 % endif
 </%def>
 
+<%def name="backwards(t)" filter="trim">
+.s${"".join(f"{lane:x}" for lane in reversed(range(t.lanes)))}
+</%def>
+
 ## The `valid` elements at p, p + stride, ... Further lanes repeat the last of them.
 ## With `alignment` "aligned", a whole run at stride 1 must start on a multiple of its size.
+## With "reversed" the stride is -1, and with "alternate" 2. Runs of real numbers are then shuffled.
 <%def name="load(name, t, alignment='unaligned', space='global')">
 INLINE ${t} ${name}(${space} const ${t.stored} *p, index_t stride, int valid)
 {
 % if t.lanes == 1:
     return ${lib.helper("memory", "spread", t)}(*p);
 % else:
+    % if alignment in ("reversed", "alternate") and t.kind != "c":
+    if (valid == ${t.lanes}) {
+        <% words, last = t.stored_word + t.suffix, t.lanes - 1 %>
+        % if alignment == "reversed":
+        const ${words} run = vload${t.lanes}(0, p - ${last})${backwards(t)};
+        % else:
+        const ${words} run =
+            (${words})(vload${t.lanes}(0, p).even, vload${t.lanes}(0, p + ${last}).odd);
+        % endif
+        return ${decoded(t, "run")};
+    }
+    % endif
     if (stride == 1 && valid == ${t.lanes}) return ${run_at(t, "p", alignment, space)};
     if (stride == 0) return ${lib.helper("memory", "spread", t)}(*p);
     ${t.stored} gathered[${t.lanes}];
@@ -127,6 +144,12 @@ INLINE void ${name}(
 % if t.lanes == 1:
     *p = ${f"({t.stored})(a.re, a.im)" if t.kind == "c" else encoded(t, "a")};
 % else:
+    % if alignment == "reversed" and t.kind != "c":
+    if (valid == ${t.lanes}${" && first == 0" * skips}) {
+        vstore${t.lanes}((${encoded(t, "a")})${backwards(t)}, 0, p - ${t.lanes - 1});
+        return;
+    }
+    % endif
     if (stride == 1 && valid == ${t.lanes}${" && first == 0" * skips}) {
         ${write_run(t, "p", alignment, space)}
         return;

@@ -8,7 +8,11 @@ from ..._core.layout import Layout, Shape, remembered
 from ..._core.loops import Axis, count_of
 
 # How neighbouring lanes lie. "aligned" is stride 1 with whole vectors on multiples of their size.
-Access: TypeAlias = Literal["aligned", "unit", "repeated", "strided", "transposed"]
+Access: TypeAlias = Literal[
+    "aligned", "unit", "repeated", "reversed", "alternate", "strided", "transposed"
+]
+FIXED_STRIDES: dict[int, Access] = {1: "unit", 0: "repeated", -1: "reversed", 2: "alternate"}
+_STRIDE_TEXTS = {"aligned": "1"} | {access: str(n) for n, access in FIXED_STRIDES.items()}
 
 
 class Position(NamedTuple):
@@ -48,11 +52,11 @@ class Operand(NamedTuple):
 
     @property
     def fixed_stride(self) -> str:
-        return {"aligned": "1", "unit": "1", "repeated": "0"}.get(self.access, "")
+        return _STRIDE_TEXTS.get(self.access, "")
 
     @property
     def alignment(self) -> str:
-        return "aligned" if self.access == "aligned" else "unaligned"
+        return self.access if self.access in ("aligned", "reversed", "alternate") else "unaligned"
 
 
 class Walked(NamedTuple):

@@ -23,6 +23,7 @@ _LEAST_TILED_EXTENT = 12
 # Enough that a CPU runtime's cost per work item vanishes.
 _ELEMENTS_PER_CPU_ITEM = 2**14
 _FEW_OPERANDS = 4  # as many as one operation has
+_LEAST_SHUFFLED = 2**16
 
 
 @dataclass
@@ -224,6 +225,7 @@ def _runs(
     rows = others.pop(-1 if crossing is None else crossing)
     access: dict[str, Access] = {}
     layout_class, edge = "general", 0
+    is_long = count_of(axes) >= _LEAST_SHUFFLED and not {-1, 2}.isdisjoint(columns.strides)
     width = min(columns.extent, _ELEMENTS_PER_CPU_ITEM)
     height = _ELEMENTS_PER_CPU_ITEM // width
     if crossing is not None:
@@ -235,9 +237,12 @@ def _runs(
         # Rows too short for a vector: run down them instead, a cached stretch at a time.
         rows, columns = columns, rows
         width, height = 256, rows.extent
-    elif len(walked) > _FEW_OPERANDS:  # then a test of each stride at each vector would show
-        kinds: dict[int, Access] = {1: "unit", 0: "repeated"}
-        access = {x: kinds.get(n, "strided") for x, n in zip(_names(walked), columns.strides)}
+    elif is_long or len(walked) > _FEW_OPERANDS:
+        # A test of each stride at each vector would show. Shuffles pay only for long runs.
+        access = {
+            name: described.FIXED_STRIDES.get(n, "strided") if is_long or n in (0, 1) else "strided"
+            for name, n in zip(_names(walked), columns.strides)
+        }
 
     tiles = [in_blocks(rows, height), in_blocks(columns, width)]
     nest = loops.padded(others + tiles, len(walked), (2,) if layout_class == "flat" else (4, 8))

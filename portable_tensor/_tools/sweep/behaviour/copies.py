@@ -111,6 +111,30 @@ def _check_records(trial: Trial, layout: str) -> None:
     trial.expect(x["pair"].max(axis=2), values["pair"].max(axis=2))
 
 
+def _check_steps(trial: Trial, dtype: DType) -> None:
+    """Long runs backwards and in twos, which a CPU shuffles. They reach both ends of the memory."""
+    values = trial.values((3, 43_701), dtype)
+    half = values.shape[1] // 2 + 1
+    x = pt.asarray(values)
+
+    def views(x: Any) -> list[Any]:
+        return [x[:, ::2], x[:, half - 1 :: -1], x[:, : -half - 1 : -1], x[:, :half]]
+
+    def pick(xp: Any, a: Any, b: Any, c: Any, d: Any) -> Any:
+        return xp.where(a == d, b, xp.maximum(c, a))
+
+    def check(write: Callable[[pt.Tensor], object], expected: Any) -> None:
+        actual = trial.written(lambda out: write(out[:, ::-1]), expected.shape, dtype, "offset")
+        compare(actual[:, ::-1], expected)
+
+    check(lambda out: pt.copyto(out, x[:, ::2]), values[:, ::2])
+    # With this many operands, a row's last vector overlaps the one before it.
+    fused = pt.fuse(lambda out, *operands: pt.copyto(out, pick(pt, *operands)))
+    check(lambda out: fused(out, *views(x)), pick(np, *views(values)))
+    x[:, ::2], values[:, ::2] = views(x)[2], views(values)[2]
+    trial.expect(x, values)
+
+
 def cases(menu: Menu) -> Iterator[Case]:
     every, orders = dtypes.NUMERIC, ("C", "F")
     yield from menu.cross("creation", "constants", _check_constants, every, orders, sample=2)
@@ -118,8 +142,10 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross("creation", "fill", _check_fill, every, LAYOUTS, sample=2)
     yield from menu.cross("copies", "copy", _check_copy, every, LAYOUTS, sample=3)
     yield Case("copies", "copy", _check_copy, (dtypes.float32, "mixed"))
+    yield Case("copies", "steps", _check_steps, (dtypes.float32,))
     yield from menu.cross("copies", "views", _check_views, every, LAYOUTS)
     yield from menu.cross("copies", "astype", _check_cast, every[1:], every[::-1], sample=7)
     if menu.full:
         yield from menu.cross("copies", "astype", _check_cast, every[:1], every)
+        yield from menu.cross("copies", "steps", _check_steps, every)
     yield from menu.cross("copies", "records", _check_records, LAYOUTS)
