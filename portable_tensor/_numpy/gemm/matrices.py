@@ -139,7 +139,8 @@ def vecdot(
         check_output("vecdot", out, result.shape, result.dtype, casting)
         return delivered(result, out, casting)
     given = f"shapes {a.shape} and {b.shape}"
-    a, b = (moveaxis(x, normalize_axis_index(axis, x.ndim), -1) for x in (a, b))
+    if axis != -1 or not (a.ndim and b.ndim):
+        a, b = (moveaxis(x, normalize_axis_index(axis, x.ndim), -1) for x in (a, b))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: {given} differ in length on axis {axis}")
     shape, dtype = broadcast_shapes(a.shape, b.shape), device._implied(promote([a.dtype, b.dtype]))

@@ -106,7 +106,7 @@ def _expect_interpolated(trial: Trial, result: pt.Tensor, expected: Any, scale: 
         compare(result.numpy().astype(float), expected, 0.5 + 1e-11 * scale)
 
 
-def _check_affine(order: int, trial: Trial, dtype: DType, rank: int, layout: str) -> None:
+def _check_affine(trial: Trial, order: int, dtype: DType, rank: int, layout: str) -> None:
     shape = (45,) if rank == 1 else (2, 3, 45)[-rank:]
     image, out_shape = trial.values(shape, dtype), (3, 5, 37)[-rank:]
     matrix, offset = trial.rng.normal(0, 0.1, (rank, rank)) + np.eye(rank), -0.27  # no ties
@@ -154,10 +154,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from cross("euclidean", _check_euclidean, ranks, (False, True), _LAYOUTS, sample=3)
     yield from cross("chamfer", _check_chamfer, ranks[:2], metrics, sample=2)
     for order in range(6) if menu.full else (0, 1, 3):
-        check = functools.partial(_check_affine, order)
-        yield from cross(
-            f"affine-{order}" if order != 1 else "affine", check, images, (2, 1, 3), _LAYOUTS[1:2]
-        )
+        yield from cross("affine", _check_affine, [order], images, (2, 1, 3), _LAYOUTS[1:2])
     coordinates = (dtypes.float32, dtypes.float64, dtypes.int16)
     yield from cross("map_coordinates", _check_listed, (2, 1, 0), coordinates, _LAYOUTS[:2])
     yield from cross("rotate", _check_rotation, ((0, 1), (0, 2), (1, 2)))
