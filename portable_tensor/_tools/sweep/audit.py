@@ -8,6 +8,10 @@ import pyopencl as cl
 from ..._runtime.device import Device
 from .comparing import require
 
+# NVIDIA reports the alignment of this kernel's array too, but does not hold it against its limit:
+# tiles of exactly 48 KiB run.
+_UNCOUNTED_BYTES = {"gemm/cores": 128}
+
 
 @contextlib.contextmanager
 def audited(device: Device) -> Iterator[set[str]]:
@@ -26,6 +30,7 @@ def audited(device: Device) -> Iterator[set[str]]:
         template, about = key[0], built[key].handle.get_work_group_info
         templates.add(template)
         nbytes = about(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device._found.handle)
+        nbytes -= _UNCOUNTED_BYTES.get(template, 0)
         items, *_ = about(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device._found.handle)
         require(
             (nbytes <= limits.local_memory or not is_memory_lowered) and items <= limits.group_size,

@@ -38,8 +38,9 @@ def _reference(call: Call, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]
 
 
 def _expect(trial: Trial, result: Any, expected: Sequence[NDArray[Any]]) -> None:
-    for part, wanted in zip(_downloaded(result), expected, strict=True):
-        dtype = trial.implied(wanted.dtype)
+    for given, part, wanted in zip(_parts(result), _downloaded(result), expected, strict=True):
+        # A Python float is a double whatever the device has.
+        dtype = wanted.dtype if type(given) is float else trial.implied(wanted.dtype)
         require(part.dtype == dtype, f"dtype {part.dtype}, expected {dtype}")
         sizes = np.abs(wanted.astype(complex))
         compare(part, wanted, _SLACK * sizes.max(initial=1, where=np.isfinite(sizes)))
