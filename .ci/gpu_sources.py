@@ -58,7 +58,7 @@ def _unbuilt(programs: Any, text: str, options: str, name: str) -> Any:
 
 @contextlib.contextmanager
 def _stand_in(gpu: Gpu) -> Iterator[pt.Device]:
-    real = pt.device()._found
+    real = pt.device().found
     found = dataclasses.replace(
         real, name="stand-in", vendor=gpu.vendor, platform=gpu.platform, kind=gpu.kind
     )
@@ -67,10 +67,10 @@ def _stand_in(gpu: Gpu) -> Iterator[pt.Device]:
     shipped = dataclasses.replace(config.load(), user=ConfigFile({}, [entry]))
     with patch.object(config, "load", lambda: shipped):
         device = pt.Device(found)
-    if vars(device._settings.limits) != limits:
+    if vars(device.settings.limits) != limits:
         sys.exit(f"{real.name} is too small to stand in for {gpu}: set PORTABLE_TENSOR_DEVICE")
-    device._compute_units = gpu.compute_units // device._settings.quirks.parts_per_unit
-    device._memory.poisons = True  # the same garbage in every run
+    device.compute_units = gpu.compute_units // device.settings.quirks.parts_per_unit
+    device.memory.poisons = True  # the same garbage in every run
     silenced = [
         (module, name, _nothing)
         for path, module in sys.modules.items()
@@ -79,7 +79,7 @@ def _stand_in(gpu: Gpu) -> Iterator[pt.Device]:
     ]
     with contextlib.ExitStack() as stack:
         for change in [
-            (compiler.Programs, "_build", _unbuilt),
+            (compiler.Compiler, "_build", _unbuilt),
             (compiler, "kernel_of", lambda program, name: program),
             (compiler, "_MOST_KERNELS", sys.maxsize),
             (launches.Launch, "run", _nothing),
@@ -122,8 +122,8 @@ def sources(gpu: Gpu) -> list[Source]:
     found: dict[str, Source] = {}
 
     def collect(origin: str) -> None:
-        device._deferred.flush()
-        for (template, *_), kernel in device._programs._kernels.items():
+        device.deferred.flush()
+        for (template, *_), kernel in device.compiler._kernels.items():
             text = kernel.handle.text
             if text not in found:
                 found[text] = Source(template, text, kernel.handle.options, origin)

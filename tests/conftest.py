@@ -57,7 +57,7 @@ def config(tmp_path):
 @pytest.fixture
 def reopened(config, monkeypatch):
     """Opens the default device anew, with no plans or kernels, under a user's devices.toml."""
-    found = pt.device()._found
+    found = pt.device().found
 
     def reopen(text=""):
         with monkeypatch.context() as patch:

@@ -63,7 +63,7 @@ def _position(entry: Any, axis: int, extent: int) -> int:
 
 def is_array(entry: Any) -> bool:
     """Whether an entry of a key is an array of indices or a mask, as even a lone bool is."""
-    if getattr(entry, "_access", "") in ("scalar", "element") and entry.dtype.kind in "iu":
+    if getattr(entry, "access", "") in ("scalar", "element") and entry.dtype.kind in "iu":
         return False  # such as `argmax()`, which selects a view as NumPy's integers do
     return isinstance(entry, bool | np.bool_) or (
         hasattr(entry, "__len__") and not isinstance(entry, str | bytes)

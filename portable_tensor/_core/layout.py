@@ -19,7 +19,7 @@ WIDEST_ACCESS = 16
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 
-def remembered(function: Function) -> Function:
+def memoize(function: Function) -> Function:
     """For pure functions of layouts: programs use a few layouts over and over."""
     return cast(Function, functools.lru_cache(maxsize=4096)(function))
 
@@ -37,19 +37,19 @@ class Layout(NamedTuple):
         return math.prod(self.shape)
 
     @property
-    @remembered
+    @memoize
     def common_alignment(self) -> int:
         """The largest power of two that divides every element's address."""
         moving = (stride for stride, extent in zip(self.strides, self.shape) if extent > 1)
         return math.gcd(self.alignment, *moving)
 
     @property
-    @remembered
+    @memoize
     def is_aligned(self) -> bool:
         """Whether kernels can read the elements as their own type. Packed fields may not be."""
         return self.common_alignment % self.dtype.itemsize == 0
 
-    @remembered
+    @memoize
     def byte_range(self) -> tuple[int, int]:
         """The first byte and the one past the last, counted from the first element."""
         if 0 in self.shape:
@@ -58,7 +58,7 @@ class Layout(NamedTuple):
         below = sum(reach for reach in reaches if reach < 0)
         return below, sum(reaches) - below + self.dtype.itemsize
 
-    @remembered
+    @memoize
     def is_contiguous(self, order: str = "C") -> bool:
         axes = list(zip(self.shape, self.strides))
         expected = self.dtype.itemsize
@@ -74,7 +74,7 @@ class Layout(NamedTuple):
             strides=tuple(self.strides[axis] for axis in axes),
         )
 
-    @remembered
+    @memoize
     def broadcast(self, shape: Shape) -> "Layout":
         if shape == self.shape:
             return self
@@ -153,7 +153,7 @@ def shared_axis_order(layouts: Iterable[Layout], rank: int) -> Shape:
     return tuple(order)
 
 
-@remembered
+@memoize
 def order_like(layout: Layout, order: str | None) -> Shape:
     """The axes from slowest to fastest for a copy of `layout` in order "C", "F", "A" or "K"."""
     order, rank = as_order(order, "KACF"), len(layout.shape)
@@ -164,7 +164,7 @@ def order_like(layout: Layout, order: str | None) -> Shape:
     return axis_order(order, rank)
 
 
-@remembered
+@memoize
 def dense_layout(
     shape: Shape, dtype: DType, axes: Shape | None = None, odd_pitch: bool = False
 ) -> Layout:
@@ -192,7 +192,7 @@ def resolve_reshape(old: Shape, requested: ShapeLike) -> Shape:
     return resolved
 
 
-@remembered
+@memoize
 def reshaped(layout: Layout, shape: Shape) -> Layout | None:
     """The same elements in C order under `shape`, or None if no strides can express that."""
     if layout.is_contiguous():
@@ -262,7 +262,7 @@ def overlap(first: Layout, first_offset: int, second: Layout, second_offset: int
     return low < other_high + shift and other_low + shift < high and _meet(first, second, shift)
 
 
-@remembered
+@memoize
 def _meet(first: Layout, second: Layout, shift: int) -> bool:
     views = np.asarray(_Addresses(first, 0)), np.asarray(_Addresses(second, shift))
     return np.may_share_memory(*views, max_work=1000)  # type: ignore[arg-type]

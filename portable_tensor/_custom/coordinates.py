@@ -100,7 +100,7 @@ def _run_on_device(
             x = x._replace(array=slot)
         described.append(x)
     usable = [aligned(tensor) for tensor in tensors]
-    program = _program(device, shape, function, described, tuple(x._layout for x in usable))
+    program = _program(device, shape, function, described, tuple(x.layout for x in usable))
 
     written = {target.slot for target in (*program.written, *program.targets)} - {FLAG}
     for x, place in zip(given, described):
@@ -183,9 +183,9 @@ def _lowered(
 
 def _snapshot(x: Tensor) -> Tensor:
     """A copy with the same strides, so that a program's offsets hold for it."""
-    low, high = x._layout.byte_range()
-    span = x._view(Layout(((high - low) // x.itemsize,), (x.itemsize,), x.dtype), low)
-    return copy(span)._view(x._layout, -low)
+    low, high = x.layout.byte_range()
+    span = x.with_layout(Layout(((high - low) // x.itemsize,), (x.itemsize,), x.dtype), low)
+    return copy(span).with_layout(x.layout, -low)
 
 
 def _launch(
@@ -206,7 +206,7 @@ def _launch(
             if source.slot not in snapshots:
                 snapshots[source.slot] = _snapshot(x)
             x = snapshots[source.slot]
-        return x._view(source.layout, source.shift) if isinstance(source, View) else x
+        return x.with_layout(source.layout, source.shift) if isinstance(source, View) else x
 
     outputs = [bound(view, False) for view in program.stores]
     further = program.expression.result_dtypes[len(outputs) :]
@@ -216,7 +216,7 @@ def _launch(
     for argument in program.arguments:
         if isinstance(argument, View):
             inputs.append(bound(argument, True))
-            sources.append(inputs[-1]._layout)
+            sources.append(inputs[-1].layout)
         elif isinstance(argument, Pointer):
             inputs.append(bound(argument, not argument.is_written))
             sources.append(Table(argument.is_written))
@@ -224,7 +224,7 @@ def _launch(
             sources.append(argument if isinstance(argument, Position) else None)
             scalars += [] if isinstance(argument, Position) else [argument]
     if outputs or written:
-        layouts, options = tuple(x._layout for x in outputs), current_options()
+        layouts, options = tuple(x.layout for x in outputs), current_options()
         launch = plan_map(
             device, options, name, program.expression, layouts, tuple(sources), shape=shape
         )

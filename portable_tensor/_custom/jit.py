@@ -67,12 +67,12 @@ class _Recorded:
                 raise Unsteady(f"it returns a {type(x).__name__}")
             if id(x) in given:
                 return _Given(given[id(x)])
-            x._buffer  # noqa: B018 (a result that nothing wrote has none yet)
-            number = storages.setdefault(x._storage, len(storages))
-            return _Viewed(number, x._offset, x._device, x._layout, x._access)
+            x.buffer  # noqa: B018 (a result that nothing wrote has none yet)
+            number = storages.setdefault(x.storage, len(storages))
+            return _Viewed(number, x.offset, x.device, x.layout, x.access)
 
         self._result = _mapped(described, result)
-        self._starts = [first._offset for _, first in signature.storages.values()]
+        self._starts = [first.offset for _, first in signature.storages.values()]
         fresh = list(storages)[len(self._starts) :]
         self._fresh = [(x.layout, x.nbytes) for x in fresh]
         places = [recorded.place_of(x.buffer) for x in fresh]
@@ -83,17 +83,17 @@ class _Recorded:
 
     def __call__(self, signature: Signature) -> Any:
         storages, firsts = list(signature.storages), [x for _, x in signature.storages.values()]
-        shifts = [x._offset - start for x, start in zip(firsts, self._starts)]
-        buffers = self._replay([x._buffer for x in firsts], shifts)
+        shifts = [x.offset - start for x, start in zip(firsts, self._starts)]
+        buffers = self._replay([x.buffer for x in firsts], shifts)
         storages += [Storage(buffer, *fields) for buffer, fields in zip(buffers, self._fresh)]
 
         def built(x: Any) -> Any:
             if type(x) is not _Viewed:
                 return signature.tensors[x.number] if type(x) is _Given else x
             tensor = object.__new__(Tensor)
-            tensor._storage = storages[x.storage]
-            tensor._offset = x.offset + (shifts[x.storage] if x.storage < len(shifts) else 0)
-            tensor._device, tensor._layout, tensor._access = x.device, x.layout, x.access
+            tensor.storage = storages[x.storage]
+            tensor.offset = x.offset + (shifts[x.storage] if x.storage < len(shifts) else 0)
+            tensor._device, tensor.layout, tensor.access = x.device, x.layout, x.access
             return tensor
 
         return _mapped(built, self._result)
@@ -121,7 +121,7 @@ class _Jitted:
             return recorded(signature)
 
         flush_every_device()
-        made = recording.Recording([x._buffer for _, x in signature.storages.values()])
+        made = recording.Recording([x.buffer for _, x in signature.storages.values()])
         with recording.recorded(made):
             result = fuse(run)()
             flush_every_device()

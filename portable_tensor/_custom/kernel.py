@@ -163,7 +163,7 @@ class Kernel:
         outputs = [named[name] for name in self._outputs]
         for out in outputs:
             require_writeable(out)
-            if not out._layout.is_aligned:
+            if not out.layout.is_aligned:
                 raise ValueError(f"an output of {self._name} lies off the boundaries of its dtype")
         for name, x in named.items():
             if name not in self._outputs:
@@ -174,7 +174,7 @@ class Kernel:
             raise ValueError(f"size must not be negative, not {size}")
         if size:
             signature = tuple(
-                x._layout if isinstance(x, Tensor) else x.dtype for x in named.values()
+                x.layout if isinstance(x, Tensor) else x.dtype for x in named.values()
             )
             # Equal values of two types, such as 1 and 1.0, render differently.
             typed = tuple((key, value, type(value)) for key, value in sorted(parameters.items()))
@@ -195,7 +195,7 @@ class Kernel:
 
 def _as_input(x: Any, device: Device, outputs: Sequence[Tensor]) -> Any:
     if isinstance(x, np.generic):
-        return x.astype(device._implied(x.dtype))
+        return x.astype(device.implied_dtype(x.dtype))
     if isinstance(x, int | float | complex):
         like = outputs[0].dtype
         dtype = (
@@ -203,7 +203,7 @@ def _as_input(x: Any, device: Device, outputs: Sequence[Tensor]) -> Any:
             if like.kind in "fc" and not isinstance(x, int)
             else type(x)
         )
-        return device._implied(np.dtype(dtype)).type(x)
+        return device.implied_dtype(np.dtype(dtype)).type(x)
     x = as_tensor(x, device)
     return (
         copy(x)
@@ -231,12 +231,12 @@ def _plan(
         constants |= dict(zip(argument.shape + argument.strides, x.shape + element_strides(x)))
         reach = max(reach, loops.reach_of(loops.axes_of(x.shape, [element_strides(x)])))
         nbytes += x.size * x.dtype.itemsize
-    limit = device._settings.limits.group_size
-    group_size = kernel._group_size or device._settings.map.group_size
+    limit = device.settings.limits.group_size
+    group_size = kernel._group_size or device.settings.map.group_size
     if group_size > limit:
         raise ValueError(f"group_size is {group_size}, but {device.name} allows {limit}")
     try:
-        built = device._programs.kernel(
+        built = device.compiler.kernel(
             "custom/frame",
             name=kernel._name,
             arguments=tuple(arguments),

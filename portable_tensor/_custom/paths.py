@@ -70,7 +70,9 @@ class Paths(Space):
             if not isinstance(value, Traced | int | float | complex | np.number | np.bool_):
                 raise TypeError(f"vectorize needs numbers as results, not {type(value).__name__}")
         if dtype is None:
-            dtype = self.device._implied(np.result_type(*(getattr(x, "dtype", x) for x in values)))
+            dtype = self.device.implied_dtype(
+                np.result_type(*(getattr(x, "dtype", x) for x in values))
+            )
         result = self.node(values[-1], dtype)
         for (conditions, _), value in zip(self._paths[-2::-1], values[-2::-1]):
             holds = functools.reduce(lambda *pair: Node(bool_, "logical_and", pair), conditions)

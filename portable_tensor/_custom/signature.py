@@ -96,12 +96,12 @@ class Signature:
             raise Unsteady("it reaches too many objects to watch")
 
     def _tensor(self, x: Tensor) -> None:
-        storage, layout = x._storage, x._layout
+        storage, layout = x.storage, x.layout
         number, first = self.storages.setdefault(storage, (len(self.storages), x))
         # A write to a whole storage may use the gaps in it. A part may lie anywhere in its own.
-        is_whole = layout == storage.layout and not x._offset and not storage.is_exported
-        place = number, x._offset - first._offset, x._offset % 16, is_whole
-        self.parts += x._device, layout, x._access, place
+        is_whole = layout == storage.layout and not x.offset and not storage.is_exported
+        place = number, x.offset - first.offset, x.offset % 16, is_whole
+        self.parts += x.device, layout, x.access, place
         self.tensors.append(x)
 
     def _by_identity(self, value: Any) -> None:

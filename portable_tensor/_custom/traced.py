@@ -119,7 +119,7 @@ class Traced(Operators):
     """One number at each coordinate. Operators, NumPy's ufuncs and `pt`'s functions take it."""
 
     __slots__ = ("_affine", "_node", "_space", "_updates")
-    _access = "element"  # so that `+=` makes a new value
+    access = "element"  # so that `+=` makes a new value
     shape, ndim = (), 0
 
     def __init__(self, space: Space, node: Node, affine: Affine | None = None) -> None:
@@ -142,7 +142,7 @@ class Traced(Operators):
         return Traced(self._space, Node(dtypes.real_of(self.dtype), name, (self._node,)))
 
     def astype(self, dtype: DTypeLike) -> Traced:
-        return Traced(self._space, self._node.cast(self._space.device._required(dtype)))
+        return Traced(self._space, self._node.cast(self._space.device.required_dtype(dtype)))
 
     def _apply(self, name: str, operands: Sequence[Any], power: str) -> Traced:
         space = self._space

@@ -4,7 +4,7 @@ import dis
 import types
 from typing import NamedTuple
 
-from .._core.layout import remembered
+from .._core.layout import memoize
 
 _LOADS = ("LOAD_GLOBAL", "LOAD_DEREF", "LOAD_NAME")
 _ATTRIBUTES = ("LOAD_ATTR", "LOAD_METHOD")
@@ -44,7 +44,7 @@ def _tally_end(steps: list[dis.Instruction], at: int) -> int | None:
     return at + 3 if following[:3] in stores and steps[at + 3].argval == steps[at].argval else None
 
 
-@remembered
+@memoize
 def variables_of(code: types.CodeType) -> Variables:
     steps = [step for step in dis.get_instructions(code) if step.opname != "EXTENDED_ARG"]
     paths: list[Path] = []

@@ -16,7 +16,7 @@ from collections.abc import Sequence
 from operator import itemgetter
 from typing import Any
 
-from .._core.layout import Layout, Shape, overlap, remembered
+from .._core.layout import Layout, Shape, memoize, overlap
 from .._plans.common.operands import Position, Source
 from .._tensor.storage import Storage
 from .binding import picker, position_layout
@@ -63,7 +63,7 @@ class Call:
 call_of = functools.lru_cache(maxsize=2**13)(Call)
 
 
-@remembered
+@memoize
 def _relation(load: Layout, written: Layout, shift: int) -> int:
     if not shift and load[:2] == written[:2] and load.dtype.itemsize == written.dtype.itemsize:
         return _SAME

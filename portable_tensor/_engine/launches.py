@@ -32,7 +32,7 @@ class Launches:
     def __init__(self, device: Device) -> None:
         self._device = device
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops 200.
-        tensors = min(Limits().tensors, (device._max_argument_bytes - 200) // 40)
+        tensors = min(Limits().tensors, (device.max_argument_bytes - 200) // 40)
         self._schedules = Schedules(Limits(tensors=tensors))
         self._outlines: dict[tuple[Any, ...], Outline] = {}
         self._turns: deque[tuple[Outline, tuple[Any, ...]]] = deque()  # the oldest first
@@ -65,7 +65,7 @@ class Launches:
             buffers = [*map(_buffer_of, used)]
             for number in range(outputs):
                 if buffers[number] is None:
-                    buffers[number] = self._device._memory.allocate(used[number].nbytes)
+                    buffers[number] = self._device.memory.allocate(used[number].nbytes)
             for number in range(outputs):
                 used[number].buffer = buffers[number]
             return [(plan, buffers, offsets_of(values), scalars_of(values))], None
@@ -115,7 +115,7 @@ class Launches:
         for place, buffer in enumerate(spare):
             if nbytes <= buffer.size <= 2 * nbytes:
                 return spare.pop(place)
-        return self._device._memory.allocate(nbytes)
+        return self._device.memory.allocate(nbytes)
 
     def _new_turn(
         self, outline: Outline, facts: tuple[Any, ...], values: Sequence[Any], storages: int

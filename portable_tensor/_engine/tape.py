@@ -29,7 +29,7 @@ _blank = object.__new__
 
 class Tape(Deferred):
     def __init__(self, device: Device) -> None:
-        self._device, self._commands, self._guard = device, device._commands, device._commands.guard
+        self._device, self._commands, self._guard = device, device.commands, device.commands.guard
         self._launches = Launches(device)
         self._options = Options()
         self._is_wary = False  # under these options, some calls are launched at once
@@ -57,11 +57,11 @@ class Tape(Deferred):
     ) -> Kind:
         """`write` to a new tensor. Every operator comes through here, so nothing is called."""
         device, nbytes = self._device, call.nbytes
-        if nbytes > device._memory.most_bytes:
-            raise device._memory.refusal(nbytes)
+        if nbytes > device.memory.most_bytes:
+            raise device.memory.refusal(nbytes)
         out, target = _blank(kind), _blank(Storage)
-        out._device, out._offset, out._access, out._storage = device, 0, access, target
-        out._layout = target.layout = call.out
+        out._device, out.offset, out.access, out.storage = device, 0, access, target
+        out.layout = target.layout = call.out
         target.buffer = target.tape = target.written_at = target.owner = target.stamp = None
         target.nbytes = nbytes
         target.is_exported = False
@@ -69,16 +69,16 @@ class Tape(Deferred):
             if self._needs_care or options is not self._options:
                 self._take_care(options)
             if self._is_wary and not options.fuse and call.is_plain:
-                target.buffer = device._memory.allocate(nbytes)
+                target.buffer = device.memory.allocate(nbytes)
                 if self._run_alone(call, operands, out):
                     return out
             items = self._items
             for x in operands:
                 if type(x) is kind or isinstance(x, View):
-                    storage = x._storage
+                    storage = x.storage
                     if storage.tape is None:
                         self._enlist(storage)
-                    items += (storage.slot, x._offset)
+                    items += (storage.slot, x.offset)
                 else:
                     items += (None, x)
             if self._is_urgent or call.is_urgent or self._is_wary:
@@ -100,7 +100,7 @@ class Tape(Deferred):
         with self._guard.lock:
             if self._needs_care or options is not self._options:
                 self._take_care(options)
-            target = out._storage
+            target = out.storage
             is_whole = call.out == target.layout
             may_wait = is_whole and options.fuse
             if not may_wait and target.tape is None and self._run_alone(call, operands, out):
@@ -108,16 +108,16 @@ class Tape(Deferred):
             items = self._items
             for x in operands:
                 if isinstance(x, View):
-                    storage = x._storage
+                    storage = x.storage
                     if storage.tape is None:
                         self._enlist(storage)
-                    items += (storage.slot, x._offset)
+                    items += (storage.slot, x.offset)
                 else:
                     items += (None, x)
             self._end_call(call, out, is_whole)
 
     def _end_call(self, call: Call, out: View, is_whole: bool) -> None:
-        target, items = out._storage, self._items
+        target, items = out.storage, self._items
         if target.tape is None:
             self._enlist(target)
         is_urgent = self._is_urgent or call.is_urgent
@@ -125,7 +125,7 @@ class Tape(Deferred):
             reach = max(math.prod(call.domain), self._bytes_read)
             is_urgent |= not self._options.fuse or reach > _MOST_NARROW_REACH
         at, earlier = len(items), target.written_at
-        items += (target.slot, out._offset, call, None)
+        items += (target.slot, out.offset, call, None)
         target.written_at, target.stamp = at, None
         # A store is launched at the next call, by when its statement's temporaries have gone.
         self._has_store = is_urgent or not is_whole
@@ -142,17 +142,17 @@ class Tape(Deferred):
 
     def _run_alone(self, call: Call, operands: Sequence[Any], out: View) -> bool:
         """Launch an element-wise write at once, if there is nothing to fuse it with."""
-        target = out._storage
+        target = out.storage
         if not call.is_plain or target.buffer is None:
             return False
-        buffers, offsets, scalars = [target.buffer], [out._offset], []
+        buffers, offsets, scalars = [target.buffer], [out.offset], []
         for x, source in zip(operands, call.sources):
             if source is None:
                 scalars.append(x)
             elif type(source) is Layout:
-                if x._storage.written_at is None:
-                    buffers.append(x._storage.buffer)
-                    offsets.append(x._offset)
+                if x.storage.written_at is None:
+                    buffers.append(x.storage.buffer)
+                    offsets.append(x.offset)
                 elif call.operation.name == "copy" and (origin := self._origin_of(x)):
                     buffers.append(origin[0])
                     offsets.append(origin[1])
@@ -173,7 +173,7 @@ class Tape(Deferred):
         storage.slot, storage.tape = slot, self
         if storage.buffer is not None:
             self._bytes_read += storage.nbytes
-            if self._bytes_read > self._device._memory.spare_bytes:
+            if self._bytes_read > self._device.memory.spare_bytes:
                 self._needs_care = True
             if storage.is_exported:
                 self._is_urgent = self._needs_care = True
@@ -206,11 +206,11 @@ class Tape(Deferred):
 
     def _origin_of(self, element: Any) -> tuple[Any, int] | None:
         """The buffer and offset from which a pending `x[i]` can still be read."""
-        items, at = self._items, element._storage.written_at
-        if at is None or not items or element._access != "element":
+        items, at = self._items, element.storage.written_at
+        if at is None or not items or element.access != "element":
             return None
         call, slot = items[at + 2], items[at - 2]
-        is_copy = call.operation.name == "copy" and element._layout == call.out
+        is_copy = call.operation.name == "copy" and element.layout == call.out
         if not is_copy or type(slot) is not int:
             return None
         source = self._storages[slot]
@@ -223,7 +223,7 @@ class Tape(Deferred):
             return origin is not None
 
     def release_memory(self, is_urgent: bool) -> None:
-        memory = self._device._memory
+        memory = self._device.memory
         if self._bytes_read <= (0 if is_urgent else memory.spare_bytes):
             return
         with self._guard.lock:
@@ -278,10 +278,10 @@ class Tape(Deferred):
 
 
 def tape_of(device: Device) -> Tape:
-    if type(tape := device._deferred) is Tape:
+    if type(tape := device.deferred) is Tape:
         return tape
-    with device._commands.guard.lock:
-        if not isinstance(device._deferred, Tape):
-            device._deferred = device._memory.deferred = Tape(device)
-            every_tape.append(device._deferred)
-        return device._deferred
+    with device.commands.guard.lock:
+        if not isinstance(device.deferred, Tape):
+            device.deferred = device.memory.deferred = Tape(device)
+            every_tape.append(device.deferred)
+        return device.deferred

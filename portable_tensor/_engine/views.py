@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from .._core.layout import Layout, Shape, remembered
+from .._core.layout import Layout, Shape, memoize
 
 
 class Mapping(NamedTuple):
@@ -13,7 +13,7 @@ class Mapping(NamedTuple):
     moves: tuple[tuple[int, int], ...]  # for each axis of the view, an axis of the base and a step
 
 
-@remembered
+@memoize
 def mapping_of(base: Layout, view: Layout, offset: int) -> Mapping | None:
     """None if an axis of the view crosses several of the base, as after most reshapes."""
     if view.dtype != base.dtype or not base.shape or 0 in view.shape:

@@ -29,7 +29,7 @@ class DLDeviceType(enum.IntEnum):
 
 
 def dlpack_device(x: Tensor) -> tuple[DLDeviceType, int]:
-    return DLDeviceType.OPENCL, discover()[0].index(x.device._found)
+    return DLDeviceType.OPENCL, discover()[0].index(x.device.found)
 
 
 def to_dlpack(x: Tensor, stream: Any, max_version: Any, dl_device: Any, copy: bool | None) -> Any:
@@ -76,4 +76,4 @@ def from_dlpack(x: Any, /, *, device: DeviceSpec = None, copy: bool | None = Non
 
 
 def to_pyopencl(x: Tensor, queue: Any) -> Any:
-    return sharing.lend(x.device, x._export() if x.size else None, x._offset, x._layout, queue)
+    return sharing.lend(x.device, x.export_buffer() if x.size else None, x.offset, x.layout, queue)

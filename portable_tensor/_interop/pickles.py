@@ -34,27 +34,27 @@ class _Unplaced(Tensor):
     def holding(cls, values: NDArray[Any], device: Device) -> Tensor:
         x = object.__new__(cls)
         axes = axis_order("CF"[values.flags.fnc], values.ndim)
-        x._layout = dense_layout(values.shape, device._required(values.dtype), axes)
-        x._device, x._offset, x._access, x._values = device, 0, "write", values
+        x.layout = dense_layout(values.shape, device.required_dtype(values.dtype), axes)
+        x._device, x.offset, x.access, x._values = device, 0, "write", values
         return x
 
     def __getattr__(self, name: str) -> Any:
-        if name != "_storage" or self._values is None:
+        if name != "storage" or self._values is None:
             raise AttributeError(f"a tensor has no attribute {name!r}")
         self._adopt(transfers.upload(self._values, self._device))
         self._values = None
-        return self._storage
+        return self.storage
 
-    def _view(self, *arguments: Any, **keywords: Any) -> Any:
+    def with_layout(self, *arguments: Any, **keywords: Any) -> Any:
         plain = object.__new__(Tensor)
         plain._adopt(self)
         plain._device = self._device
-        return plain._view(*arguments, **keywords)
+        return plain.with_layout(*arguments, **keywords)
 
 
 def reduce(x: Tensor) -> tuple[Any, ...]:
     values = x._values if isinstance(x, _Unplaced) and x._values is not None else x.numpy()
-    return _restore_tensor, (_VERSION, values, x.device._found.key if keeps_devices else None)
+    return _restore_tensor, (_VERSION, values, x.device.found.key if keeps_devices else None)
 
 
 def _home(key: str | None, dtype: DType) -> Device:

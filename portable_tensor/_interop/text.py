@@ -45,7 +45,7 @@ def _uploading(read: Callable[..., Any]) -> Callable[..., Any]:
 
         def uploaded(values: Any) -> Tensor:
             if asked is None or asked is float:  # nobody chose float64, so it may narrow
-                values = np.asarray(values, target._implied(dtypes.normalise(values.dtype)))
+                values = np.asarray(values, target.implied_dtype(dtypes.normalise(values.dtype)))
             return upload(values, target)
 
         found = read(*arguments, **keywords)

@@ -204,10 +204,10 @@ class PackedMatrix(ABC):
         dtypes.require_numeric(vector.dtype, "matmul")
         if len(vector) != self._n:
             raise ValueError(f"matmul: shapes {self.shape} and {vector.shape} do not match")
-        dtype = self.device._implied(np.result_type(self.dtype, vector.dtype))
+        dtype = self.device.implied_dtype(np.result_type(self.dtype, vector.dtype))
         out, vector = new_tensor(self.device, vector.shape, dtype), aligned(vector)
         if self._n:
-            layouts = self._data._layout, vector._layout
+            layouts = self._data.layout, vector.layout
             launch = plan_matvec(
                 self.device, current_options(), dtype, *layouts, has_lower, has_upper
             )

@@ -19,7 +19,7 @@ def run_elements(
     if 0 not in region.shape:
         sources, tensors, scalars = split_arguments(arguments)
         launch = plan_elements(
-            out.device, current_options(), operation, expression, region, out._layout, sources
+            out.device, current_options(), operation, expression, region, out.layout, sources
         )
         launch((out, *tensors), scalars)
     return out

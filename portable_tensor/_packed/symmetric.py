@@ -55,7 +55,7 @@ class PackedSymmetric(PackedMatrix):
         m = square_matrix(m)
         if take in ("lower", "upper"):
             return cls(packed_from(identity([m.dtype]), m if take == "lower" else m.T))
-        dtype = m.device._inexact(m.dtype)
+        dtype = m.device.inexact_dtype(m.dtype)
         if take == "mean_checked":
             skew, size = (
                 _magnitude(operation, m, accumulator_for(dtype))
@@ -139,7 +139,7 @@ class PackedSymmetric(PackedMatrix):
 
     def _update_dtype(self, name: str, *operands: Any) -> DType:
         types = [operand_type(x, self.device) for x in (self._data, *operands)]
-        dtype = self.device._implied(promote(types))
+        dtype = self.device.implied_dtype(promote(types))
         dtypes.require_castable(dtype, self.dtype, name)
         return dtype
 

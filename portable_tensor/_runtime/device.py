@@ -17,7 +17,7 @@ from .devices import config
 from .devices.discovery import Found
 from .devices.settings import Limits
 from .memory.pool import Memory
-from .programs.compiler import Programs
+from .programs.compiler import Compiler
 
 # The devices of the enclosing `with` blocks, innermost last.
 entered_devices: ContextVar[tuple[Device, ...]] = ContextVar("devices", default=())
@@ -31,42 +31,42 @@ class Device:
 
     def __init__(self, found: Found) -> None:
         handle = found.handle
-        self._found = found
+        self.found = found
         reported = Limits(
             "cl_khr_fp64" in handle.extensions.split(),
             min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
             handle.local_mem_size,
         )
-        self._settings = config.load().settings(found, reported)
-        self._max_argument_bytes = handle.max_parameter_size
-        self._commands = Commands(found, self._settings.quirks)
-        self._compute_units = self._commands.compute_units
-        self._memory = Memory(self._commands, self._settings.transfer)
-        self._programs = Programs(self._commands)
-        self._deferred = Deferred()
+        self.settings = config.load().settings(found, reported)
+        self.max_argument_bytes = handle.max_parameter_size
+        self.commands = Commands(found, self.settings.quirks)
+        self.compute_units = self.commands.compute_units
+        self.memory = Memory(self.commands, self.settings.transfer)
+        self.compiler = Compiler(self.commands)
+        self.deferred = Deferred()
 
     @property
     def name(self) -> str:
         """The device's name, as its driver gives it."""
-        return self._found.name
+        return self.found.name
 
     @property
     def platform(self) -> str:
         """The name of the OpenCL platform that offers the device."""
-        return self._found.platform
+        return self.found.platform
 
     @property
     def kind(self) -> str:
         """One of "gpu", "integrated", "accelerator", "cpu" and "simulator"."""
-        return self._found.kind
+        return self.found.kind
 
     @property
     def queue(self) -> cl.CommandQueue:
         """The in-order pyopencl queue that all work on this device goes through."""
         recording.spoil("it uses the device's queue")
-        self._deferred.flush()
-        with self._commands.guard.lock:
-            return self._commands.queue
+        self.deferred.flush()
+        with self.commands.guard.lock:
+            return self.commands.queue
 
     def supports(self, dtype: DTypeLike) -> bool:
         """Whether tensors on this device can have `dtype`."""
@@ -74,12 +74,12 @@ class Device:
             normalised = dtypes.normalise(dtype)
         except TypeError:
             return False
-        return self._implied(normalised) == normalised
+        return self.implied_dtype(normalised) == normalised
 
     def synchronize(self) -> None:
         """Wait until all work queued on this device is done."""
-        self._deferred.flush()
-        self._commands.finish()
+        self.deferred.flush()
+        self.commands.finish()
 
     def memory_stats(self) -> dict[str, int]:
         """Bytes that tensors use (`active_bytes`), that the pool keeps for reuse (`cached_bytes`),
@@ -88,8 +88,8 @@ class Device:
         (`allocations`).
         """
         with contextlib.suppress(MemoryError):  # a full device is just when the figures help
-            self._deferred.flush()
-        return self._memory.stats()
+            self.deferred.flush()
+        return self.memory.stats()
 
     def set_memory_limit(self, nbytes: int | None) -> None:
         """Limit the bytes that this process's tensors and cached buffers take on the device.
@@ -98,27 +98,27 @@ class Device:
         is not enough. Existing tensors stay. None lifts the limit to the device's whole memory.
         The variable PORTABLE_TENSOR_MEMORY_LIMIT sets the limit that each device starts with.
         """
-        self._memory.set_limit(nbytes)
+        self.memory.set_limit(nbytes)
 
     def free_cached(self) -> None:
         """Return the pool's unused buffers to the driver."""
-        self._memory.free_cached()
+        self.memory.free_cached()
 
-    def _implied(self, dtype: DType) -> DType:
+    def implied_dtype(self, dtype: DType) -> DType:
         """What a dtype that the user did not ask for becomes here."""
-        return dtype if self._settings.limits.float64 else dtypes.narrowed(dtype)
+        return dtype if self.settings.limits.float64 else dtypes.narrowed(dtype)
 
-    def _inexact(self, dtype: DType) -> DType:
+    def inexact_dtype(self, dtype: DType) -> DType:
         """A float or complex dtype as it is; for bools and integers, the default float."""
-        return dtype if dtype.kind in "fc" else self._implied(dtypes.float64)
+        return dtype if dtype.kind in "fc" else self.implied_dtype(dtypes.float64)
 
-    def _required(self, dtype: DTypeLike) -> DType:
+    def required_dtype(self, dtype: DTypeLike) -> DType:
         """A dtype that the user did ask for."""
         normalised = dtypes.normalise(dtype)
-        if self._implied(normalised) != normalised:
+        if self.implied_dtype(normalised) != normalised:
             raise TypeError(
                 f"{self.name} has no float64, so it cannot hold {normalised}: pass "
-                f"dtype=pt.{self._implied(normalised)}, or choose another of pt.devices()"
+                f"dtype=pt.{self.implied_dtype(normalised)}, or choose another of pt.devices()"
             )
         return normalised
 

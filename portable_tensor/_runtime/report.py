@@ -48,7 +48,7 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
     try:
         report["devices"] = [_described(device) for device in selection.devices()]
         report["unusable"] = [dataclasses.asdict(row) for row in selection.unusable()]
-        report["current device"] = selection.device()._found.key
+        report["current device"] = selection.device().found.key
     except (ConfigError, DeviceError) as error:  # which is just when a report is wanted
         report["error"] = str(error)
     if mode == "dicts":
@@ -58,16 +58,16 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
 
 
 def _described(device: Device) -> dict[str, Any]:
-    found = device._found
+    found = device.found
     return {
         "name": found.name,
         "kind": found.kind,
         "vendor": found.vendor,
         "platform": found.runtime,
         "driver": found.driver_version,
-        "compute units": device._compute_units,
-        "memory": device._memory.stats(),
-        **dataclasses.asdict(device._settings),
+        "compute units": device.compute_units,
+        "memory": device.memory.stats(),
+        **dataclasses.asdict(device.settings),
     }
 
 

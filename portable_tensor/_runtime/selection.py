@@ -122,13 +122,13 @@ def device(spec: DeviceSpec = None) -> Device:
         if best is None:
             raise DeviceError(_no_match(spec))
         asked = "by default" if spec == "" else f"for {spec!r}"
-        log.info("chose %s, with driver %s, %s", best, best._found.driver_version, asked)
+        log.info("chose %s, with driver %s, %s", best, best.found.driver_version, asked)
         _chosen[spec] = best
     return _chosen[spec]
 
 
 # A pickled device is this call, with the device's key.
-copyreg.pickle(Device, lambda each: (device, (each._found.key,)))
+copyreg.pickle(Device, lambda each: (device, (each.found.key,)))
 
 
 def set_default_device(spec: DeviceSpec) -> None:

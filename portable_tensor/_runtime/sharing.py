@@ -65,7 +65,7 @@ def _settle(
 
 def device_of(array: Any, likely: Device) -> Device:
     for device in (likely, *selection._opened.values()):
-        if vars(device._commands).get("context") == array.context:  # without opening one
+        if vars(device.commands).get("context") == array.context:  # without opening one
             return device
     raise ValueError(
         "the pyopencl array belongs to another OpenCL context, so its memory cannot be shared: "
@@ -76,7 +76,7 @@ def device_of(array: Any, likely: Device) -> Device:
 
 def borrow(device: Device, array: Any) -> None:
     """Put the device's work behind what has been queued for `array`."""
-    commands = device._commands
+    commands = device.commands
     with commands.guard.lock:
         theirs = commands.queue if array.queue is None else array.queue
         _order(commands.queue, theirs, array.events)
@@ -88,7 +88,7 @@ def lend(device: Device, buffer: Buffer, offset: int, layout: Layout, queue: Any
     """A pyopencl array over `buffer`, whose queue waits for the device's work so far."""
     import pyopencl.array
 
-    commands, own = device._commands, device.queue
+    commands, own = device.commands, device.queue
     queue = own if queue is None else queue
     if not isinstance(queue, cl.CommandQueue):
         raise TypeError(f"`queue` must be a pyopencl.CommandQueue, not {type(queue).__name__}")

@@ -22,5 +22,5 @@ def _bytes_held(x: Tensor) -> int:
     Dask asks at the end of each task, so this also launches the task's work.
     """
     with contextlib.suppress(MemoryError):  # it stays recorded, and raises where it is used
-        x._device._deferred.flush()
+        x.device.deferred.flush()
     return x.itemsize * math.prod(n if step else min(n, 1) for n, step in zip(x.shape, x.strides))

@@ -68,7 +68,7 @@ def _transformed(
 ) -> Tensor:
     device, options = common_device((x, out)), current_options()
     x = as_tensor(x, device)
-    dtype, steps = _steps(device, options, kind, x._layout, lengths, axes, norm)
+    dtype, steps = _steps(device, options, kind, x.layout, lengths, axes, norm)
     if not steps:
         check_output(kind.name, out, x.shape, dtype)
         return delivered(astype(x, dtype), out)
@@ -82,14 +82,14 @@ def _transformed(
         if not x.size:
             result.fill(0)
         else:
-            plan = plan_transform(device, options, step.transform, result._layout, x._layout)
+            plan = plan_transform(device, options, step.transform, result.layout, x.layout)
             plan(result, x, step.scale)
         x = result
     return delivered(x, out)
 
 
 def _can_write(out: Tensor, dtype: DType, source: Tensor) -> bool:
-    return out.dtype == dtype and out._layout.is_aligned and not shares_memory(out, source)
+    return out.dtype == dtype and out.layout.is_aligned and not shares_memory(out, source)
 
 
 def _checked_length(kind: Kind, length: int) -> int:
@@ -136,7 +136,7 @@ def _steps(
         raise ValueError(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
     power = 1 - _FORWARD_POWERS[norm] if kind.is_inverse else _FORWARD_POWERS[norm]
     sign = -1 if kind.is_inverse else 1
-    complex_dtype = np.result_type(device._inexact(x.dtype), dtypes.complex64)
+    complex_dtype = np.result_type(device.inexact_dtype(x.dtype), dtypes.complex64)
     real_dtype = dtypes.real_of(complex_dtype)
 
     periods = _periods(kind, x.shape, lengths, axes)

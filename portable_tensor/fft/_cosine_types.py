@@ -13,7 +13,7 @@ import numpy as np
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import Builder, Expression
-from .._core.layout import order_like, remembered
+from .._core.layout import memoize, order_like
 from .._numpy.arrays.creation import arange
 from .._numpy.base.copies import astype
 from .._numpy.base.expressions import run_map
@@ -47,14 +47,16 @@ def along_last_axis(variant: Variant, x: Tensor, scale: float) -> Tensor:
 
 
 def _like(x: Tensor, length: int, dtype: DType) -> Tensor:
-    return new_tensor(x._device, (*x.shape[:-1], length), dtype, order_like(x._layout, "K"))
+    return new_tensor(x.device, (*x.shape[:-1], length), dtype, order_like(x.layout, "K"))
 
 
 def _turns(like: Tensor, count: int, first: float, step: float, scale: float) -> Tensor:
     """scale * exp(-i pi (first + k step)) for each k, as complex numbers of the precision given."""
-    device = like._device
+    device = like.device
     middle = count // 2  # small angles round least
-    places = arange(-middle, count - middle, dtype=device._implied(dtypes.float64), device=device)
+    places = arange(
+        -middle, count - middle, dtype=device.implied_dtype(dtypes.float64), device=device
+    )
     at_middle = scale * cmath.exp(-1j * math.pi * (first + middle * step))
     turns = exp(places * (-1j * math.pi * step)) * at_middle
     return astype(turns, np.result_type(like.dtype, dtypes.complex64), copy=False)
@@ -66,7 +68,7 @@ def _map(expression: Expression, outputs: list[Tensor], *arguments: Any) -> None
         run_map("dct", expression, outputs, arguments)
 
 
-@remembered
+@memoize
 def _signing(dtype: DType) -> Expression:
     build = Builder([dtype] * 3)
     even, odd, sign = build.arguments
@@ -103,7 +105,7 @@ def _first(variant: Variant, out: Tensor, x: Tensor, scale: float) -> None:
         out[ends] /= _ROOT_2
 
 
-@remembered
+@memoize
 def _splitting(dtype: DType) -> Expression:
     build, real = Builder([dtype] * 2), dtypes.real_of(dtype)
     turned = build.apply("multiply", *build.arguments)

@@ -111,7 +111,7 @@ def _transformed(
         if n < (least := 2 if kind == 1 and not is_sine else 1):
             raise ValueError(f"{name} of type {kind} needs {least} or more points, not {n}")
 
-    dtype = dtypes.float32 if x.dtype == dtypes.float16 else x._device._inexact(x.dtype)
+    dtype = dtypes.float32 if x.dtype == dtypes.float16 else x.device.inexact_dtype(x.dtype)
     x = aligned(astype(x, dtype, copy=not lengths))
     for axis, n in lengths.items():
         lines = x.swapaxes(axis, -1)[..., :n]

@@ -44,8 +44,8 @@ def _frequencies(
     cycles: range, duration: float, dtype: DTypeLike | None, where: DeviceSpec
 ) -> Tensor:
     device = selection.device(where)
-    widest = device._implied(dtypes.float64)
-    dtype = widest if dtype is None else device._required(dtype)
+    widest = device.implied_dtype(dtypes.float64)
+    dtype = widest if dtype is None else device.required_dtype(dtype)
     if dtype.kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {dtype}")
     step = 1 / float(duration)

@@ -41,11 +41,11 @@ def as_strided(
     layout = Layout(shape, as_extents(strides), x.dtype)
     if len(layout.strides) != len(shape):
         raise ValueError(f"shape {shape} needs a stride for each axis, not {layout.strides}")
-    first, end = (x._offset + reach for reach in layout.byte_range())
-    if layout.size and (first < 0 or end > x._storage.nbytes):
+    first, end = (x.offset + reach for reach in layout.byte_range())
+    if layout.size and (first < 0 or end > x.storage.nbytes):
         raise ValueError(
             f"shape {shape} with strides {layout.strides} spans bytes {first} to {end} of an "
-            f"allocation of {x._storage.nbytes}"
+            f"allocation of {x.storage.nbytes}"
         )
     is_writeable = writeable and x.flags.writeable and not _may_repeat(layout)
-    return x._view(layout, access="write" if is_writeable else "read")
+    return x.with_layout(layout, access="write" if is_writeable else "read")

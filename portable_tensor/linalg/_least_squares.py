@@ -135,7 +135,7 @@ def _tolerance(x: Tensor, given: Operand) -> Tensor | float:
         return float(given)
     common_device((x, given))
     dtype = dtypes.real_of(inexact_dtype(x, "a tolerance"))
-    tolerance = asarray(given, dtype, device=x._device)[..., None]
+    tolerance = asarray(given, dtype, device=x.device)[..., None]
     _batch(x, tolerance)
     return tolerance
 

@@ -42,7 +42,7 @@ def det(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     (a,), dtype = as_operands("det", (x,), out)
     require_square("det", a)
     check_output("det", out, a.shape[:-2], dtype)
-    values = new_tensor(a._device, a.shape[:-2], dtype, dense=True)
+    values = new_tensor(a.device, a.shape[:-2], dtype, dense=True)
     _determinants(a, dtype, values, None)
     return delivered(values, out)
 
@@ -60,7 +60,7 @@ def slogdet(x: Operand, /, *, out: tuple[Tensor, Tensor] | None = None) -> Slogd
     batch, kinds = a.shape[:-2], (dtype, dtypes.real_of(dtype))
     for given, kind in zip(outs, kinds):
         check_output("slogdet", given, batch, kind)
-    signs, logarithms = (new_tensor(a._device, batch, kind, dense=True) for kind in kinds)
+    signs, logarithms = (new_tensor(a.device, batch, kind, dense=True) for kind in kinds)
     _determinants(a, dtype, signs, logarithms)
     return SlogdetResult(delivered(signs, outs[0]), delivered(logarithms, outs[1]))
 
@@ -68,7 +68,7 @@ def slogdet(x: Operand, /, *, out: tuple[Tensor, Tensor] | None = None) -> Slogd
 def _determinants(a: Tensor, dtype: DType, values: Tensor, logarithms: Tensor | None) -> None:
     if a.size:
         a = readable(a, dtype)
-        schedule = plan_determinant(a._device, current_options(), a._layout, logarithms is not None)
+        schedule = plan_determinant(a.device, current_options(), a.layout, logarithms is not None)
         schedule.enqueue(values, values if logarithms is None else logarithms, a)
         return
     values.fill(1)  # the empty product

@@ -130,7 +130,7 @@ def _finished(x: Tensor, norms: Tensor, axes: Shape, keepdims: bool, out: Tensor
 def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
     """The vector norm, with the reduced axes kept."""
     x, dtype = aligned(x), inexact_dtype(x, "norm")
-    real, device = dtypes.real_of(dtype), x._device
+    real, device = dtypes.real_of(dtype), x.device
     shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(x.shape))
     if any(x.shape[axis] == 0 for axis in axes):
         if order == -math.inf:
@@ -139,8 +139,8 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
 
     def reduced(step: str, inputs: Sequence[Tensor], *scalars: float) -> Tensor:
         result = new_tensor(device, shape, real)
-        layouts = tuple(each._layout for each in inputs)
-        if plan := _plan(device, current_options(), step, dtype, axes, result._layout, layouts):
+        layouts = tuple(each.layout for each in inputs)
+        if plan := _plan(device, current_options(), step, dtype, axes, result.layout, layouts):
             plan((result,), inputs, [real.type(scalar) for scalar in scalars])
         return result
 

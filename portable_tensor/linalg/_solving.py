@@ -23,7 +23,7 @@ SINGULAR = "is singular: the pivot at position {} is zero"
 def require_square(name: str, a: Tensor) -> None:
     if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
         raise np.linalg.LinAlgError(f"{name} needs square matrices, not shape {a.shape}")
-    require_short_loops(name, a._device, a.shape[-1])
+    require_short_loops(name, a.device, a.shape[-1])
 
 
 def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: str) -> None:
@@ -51,7 +51,7 @@ def transform(
     result = target_for(out, a, a.shape, dtype)
     if a.size:
         a = readable(a, dtype)
-        schedule = plan(a._device, current_options(), result._layout, a._layout)
+        schedule = plan(a.device, current_options(), result.layout, a.layout)
         _run(name, schedule, (result, a), complaint)
     return delivered(result, out)
 
@@ -81,9 +81,9 @@ def solve_system(
     result = target_for(out, a, shape, dtype)
     if result.size:
         a, b = readable(a, dtype), readable(b, dtype)
-        layouts = result._layout, b._layout.broadcast(shape)
+        layouts = result.layout, b.layout.broadcast(shape)
         target, source = map(_as_columns, layouts) if b.ndim == 1 else layouts
-        square = a._layout.broadcast((1,) * (len(target.shape) - a.ndim) + a.shape)
-        schedule = plan(a._device, current_options(), target, square, source)
+        square = a.layout.broadcast((1,) * (len(target.shape) - a.ndim) + a.shape)
+        schedule = plan(a.device, current_options(), target, square, source)
         _run(name, schedule, (result, a, b), SINGULAR)
     return delivered(result, out)

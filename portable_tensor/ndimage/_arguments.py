@@ -45,7 +45,7 @@ def on_host(parameter: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
 def packed(image: Tensor, dtype: DType | None = None) -> Tensor:
     """`image`, or a copy of it, without gaps and in C order."""
     dtype = image.dtype if dtype is None else dtype
-    if dtype == image.dtype and image._layout.is_aligned and image._layout.is_contiguous():
+    if dtype == image.dtype and image.layout.is_aligned and image.layout.is_contiguous():
         return image
     result = new_tensor(image.device, image.shape, dtype, dense=True)
     copyto(result, image, casting="unsafe")
@@ -97,7 +97,7 @@ def boundary_of(mode: Any) -> Boundary:
 def working_dtype(device: Device, *involved: DType) -> DType:
     """The real type to compute in: float32 if all are floats that it holds, or else the widest."""
     is_single = all(x.kind in "fc" and not dtypes.needs_float64(x) for x in involved)
-    return dtypes.float32 if is_single else device._implied(dtypes.float64)
+    return dtypes.float32 if is_single else device.implied_dtype(dtypes.float64)
 
 
 class Output(NamedTuple):
@@ -113,8 +113,8 @@ class Output(NamedTuple):
         given = self.given
         if (
             given is not None
-            and given._layout.is_aligned
-            and given._layout.is_contiguous()
+            and given.layout.is_aligned
+            and given.layout.is_contiguous()
             and not any(shares_memory(given, x) for x in read)
         ):
             return given
@@ -162,11 +162,11 @@ def output_for(
     if dtype.kind not in "biufc":
         raise RuntimeError(f"output must have numeric dtype, not {dtype}")
     if output is None or output is float or output is complex:  # nobody chose the precision
-        dtype = device._implied(dtype)
+        dtype = device.implied_dtype(dtype)
     if is_complex and dtype.kind != "c":
         if isinstance(output, Tensor | str):
             raise RuntimeError(f"output must have complex dtype, not {dtype}")
         if output is not None:
             warnings.warn("promoting specified output dtype to complex", stacklevel=3)
-        dtype = device._implied(np.promote_types(dtype, dtypes.complex64))
-    return Output(device, shape, device._required(dtype), given)
+        dtype = device.implied_dtype(np.promote_types(dtype, dtypes.complex64))
+    return Output(device, shape, device.required_dtype(dtype), given)

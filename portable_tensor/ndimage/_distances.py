@@ -44,7 +44,7 @@ class _Results:
         if not any(wanted):
             raise RuntimeError("at least one of return_distances/return_indices must be True")
         kinds = [
-            ("distances", image.shape, image.device._implied(dtype)),
+            ("distances", image.shape, image.device.implied_dtype(dtype)),
             ("indices", (image.ndim, *image.shape), dtypes.int32),
         ]
         outputs = []
@@ -94,7 +94,7 @@ def _nearest_zeros(
     scan(name, "maximum", lasts, lasts, 1)
     scan(name, "minimum", firsts[:, ::-1], firsts[:, ::-1], 1)
 
-    real = device._implied(dtypes.float64)
+    real = device.implied_dtype(dtypes.float64)
     scalars = [] if spacings is None else list(np.array([1] * added + list(spacings), real))
     distances = []
     for done, (launch, stacks) in enumerate(passes.launches, 1):

@@ -162,7 +162,7 @@ def vectorized_filter(
 
 
 def _widest(image: Tensor) -> Tensor:
-    return astype(image, image.device._implied(dtypes.float64), copy=False)
+    return astype(image, image.device.implied_dtype(dtypes.float64), copy=False)
 
 
 def _padded(image: Tensor, window: Window, cval: float) -> Tensor:

@@ -158,7 +158,7 @@ def geometric_transform(
     mapped = mapping(grids, *extra_arguments, **extra_keywords or {})
     if len(mapped) != image.ndim:
         raise RuntimeError(f"mapping gave {len(mapped)} coordinates for {image.ndim} axes")
-    real = device._implied(dtypes.float64)
+    real = device.implied_dtype(dtypes.float64)
     coordinates = new_tensor(device, (image.ndim, *shape), real, dense=True)
     for axis, values in enumerate(mapped):
         coordinates[axis] = values

@@ -104,7 +104,7 @@ class Regions:
         self.is_many, self.labels, self.groups = True, labels, Groups(labels)
         if not isinstance(index, Tensor):
             index = np.asarray(index)
-            index = index.astype(labels.device._implied(index.dtype))
+            index = index.astype(labels.device.implied_dtype(index.dtype))
         self.index = as_image(index, labels)
         known = self.groups.labels
         self._slots = searchsorted(known, self.index).clip(0, max(known.size - 1, 0))

@@ -43,7 +43,7 @@ __all__ = [
 
 
 def _widest(x: Tensor) -> DType:
-    return x.device._implied(np.result_type(x.dtype, dtypes.float64))
+    return x.device.implied_dtype(np.result_type(x.dtype, dtypes.float64))
 
 
 def _group_sums(regions: Regions, values: Tensor) -> Tensor:
@@ -204,7 +204,7 @@ def median(input: Operand, labels: Operand | None = None, index: Any = None) -> 
     regions = Regions(input, labels, index)
     if not regions.is_many:
         return quantiles.median(regions.values(regions.image))
-    flat, real = regions.image.reshape(-1), regions.image.device._inexact(regions.image.dtype)
+    flat, real = regions.image.reshape(-1), regions.image.device.inexact_dtype(regions.image.dtype)
     if not flat.size:
         return full(regions.index.shape, math.nan, real, device=flat.device)
     order = lexsort((flat, regions.labels.reshape(-1)))
@@ -299,7 +299,7 @@ def labeled_comprehension(
     ]
     if np.dtype(out_dtype).hasobject:
         return found if regions.is_many else found[0]
-    dtype = device._implied(np.dtype(out_dtype)) if out_dtype is float else out_dtype
+    dtype = device.implied_dtype(np.dtype(out_dtype)) if out_dtype is float else out_dtype
     results = zeros(len(found), dtype, device=device)
     for number, value in enumerate(found):
         results[number] = value

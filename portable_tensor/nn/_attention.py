@@ -41,7 +41,7 @@ def scaled_dot_product_attention(
     device = common_device((query, key, value, attn_mask))
     q, k, v = (aligned(as_tensor(x, device)) for x in (query, key, value))
     mask = None if attn_mask is None else as_tensor(attn_mask, device)
-    dtype = device._inexact(pt.result_type(q, k, v))
+    dtype = device.inexact_dtype(pt.result_type(q, k, v))
     if dtype.kind != "f":
         raise TypeError(f"attention needs real numbers, not {dtype}")
     if mask is not None and mask.dtype.kind not in "bf":
@@ -80,7 +80,7 @@ def _attend(by_query: list[Tensor], by_key: list[Tensor], scale: float, first: i
         by_key = [x[..., : first + out.shape[-2], :] for x in by_key]
     *batch, queries, _ = out.shape
     device, keys = out.device, by_key[0].shape[-2]
-    most = min(_MOST_SCORES[device._settings.map.form], device.memory_stats()["total_bytes"] // 128)
+    most = min(_MOST_SCORES[device.settings.map.form], device.memory_stats()["total_bytes"] // 128)
     is_too_large = math.prod(batch) * queries * keys > most
     skips_keys = first is not None and queries >= max(2 * _LEAST_CAUSAL_QUERIES, keys // 4)
     if is_too_large and not skips_keys and math.prod(batch) > 1:
@@ -100,7 +100,7 @@ def _scaled_products(a: Tensor, b: Tensor, scale: float) -> Tensor:
     """In the dtype of the sums. `matmul` would round them to float16, where they may overflow."""
     dtype, options = accumulator_for(a.dtype), current_options()
     out = new_tensor(a.device, (*a.shape[:-1], b.shape[-1]), dtype, dense=True)
-    layouts, scaling = (out._layout, a._layout, b._layout), Scaling(dtype, has_alpha=True)
+    layouts, scaling = (out.layout, a.layout, b.layout), Scaling(dtype, has_alpha=True)
     plan_gemm(a.device, options, "attention", scaling, *layouts)((out, a, b), [dtype.type(scale)])
     return out
 

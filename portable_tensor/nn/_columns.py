@@ -73,14 +73,14 @@ def _run(
         out = new_tensor(source.device, shape, source.dtype)
     else:
         check_output(operation, out, shape, source.dtype)
-        if out.dtype != source.dtype or not out._layout.is_aligned:
+        if out.dtype != source.dtype or not out.layout.is_aligned:
             assign(out, _run(operation, window, source, shape, None))
             return out
     if out.size:
         source = apart_from(out, source)
         image, columns = (source, out) if operation == "im2col" else (out, source)
         launch = plan_patches(
-            source.device, current_options(), operation, window, image._layout, columns._layout
+            source.device, current_options(), operation, window, image.layout, columns.layout
         )
         launch((out, source))
     return out

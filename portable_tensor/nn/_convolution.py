@@ -52,11 +52,11 @@ def conv(
     zeros) and `dilation` are each an int, or one per spatial axis.
     """
     x, groups = aligned(as_images("conv", x, weight, bias, out)), operator.index(groups)
-    device = x._device
+    device = x.device
     filters = aligned(as_tensor(weight, device))
     addends = [] if bias is None else [as_tensor(bias, device)]
     geometry = tuple(map(as_extents, (stride, padding, dilation)))
-    layouts = [each._layout for each in (x, filters, *addends)]
+    layouts = [each.layout for each in (x, filters, *addends)]
     shape, scaling, windows = _plan(device, groups, geometry, *layouts)
     if out is None:
         out = new_result(device, shape, scaling.dtype)
@@ -99,7 +99,7 @@ def _plan(
     window = Window.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
     return _Plan(
         (x.shape[0], weight.shape[0], *window.positions(x.shape[2:])),
-        Scaling(device._implied(promote([each.dtype for each in (x, weight, *bias)]))),
+        Scaling(device.implied_dtype(promote([each.dtype for each in (x, weight, *bias)]))),
         plan_windows(x, window),
     )
 
@@ -115,9 +115,9 @@ def _delivery(out: DType, sums: DType, *bias: DType) -> Operation:
 def _by_group(windows: Tensor, groups: int) -> Tensor:
     """As (N, G, C, *positions, *taps)."""
     images, channels, *rest = windows.shape
-    layout = reshaped(windows._layout, (images, groups, channels // groups, *rest))
+    layout = reshaped(windows.layout, (images, groups, channels // groups, *rest))
     assert layout is not None  # splitting an axis never needs a copy
-    return windows._view(layout)
+    return windows.with_layout(layout)
 
 
 def _direct(windows: Tensor, weight: Tensor, groups: int, scaling: Scaling, shape: Shape) -> Tensor:
@@ -137,12 +137,12 @@ def _as_product(
     windows: Tensor, weight: Tensor, groups: int, scaling: Scaling, shape: Shape
 ) -> Tensor:
     """Per group, the filters times the columns of all images, which only the loader ever sees."""
-    device, windows = windows._device, _by_group(windows, groups)
+    device, windows = windows.device, _by_group(windows, groups)
     filters = reshape(weight, (groups, len(weight) // groups, math.prod(weight.shape[1:])))
     matrices = dense_layout(
         (*filters.shape[:2], math.prod(shape) // shape[1]), scaling.scalar_dtype
     )
     sums = allocate(device, matrices, matrices.byte_range()[1])
-    plan = plan_conv(device, current_options(), scaling, matrices, filters._layout, windows._layout)
+    plan = plan_conv(device, current_options(), scaling, matrices, filters.layout, windows.layout)
     plan((sums, filters, windows), ())
-    return sums._view(dense_layout(shape, matrices.dtype, (1, 0, *range(2, len(shape)))))
+    return sums.with_layout(dense_layout(shape, matrices.dtype, (1, 0, *range(2, len(shape)))))

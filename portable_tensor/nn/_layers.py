@@ -25,7 +25,7 @@ def gelu(x: Operand, /, *, approximate: str = "none", out: Tensor | None = None)
     if approximate not in ("none", "tanh"):
         raise ValueError(f'approximate must be "none" or "tanh", not {approximate!r}')
     x = real_tensor("gelu", x, out)
-    dtype = x.device._inexact(x.dtype)
+    dtype = x.device.inexact_dtype(x.dtype)
     check_output("gelu", out, x.shape, dtype)
     x = x.astype(accumulator_for(dtype), copy=False)
     if approximate == "none":
@@ -58,7 +58,7 @@ def layer_norm(
     for name, each in affine.items():
         if each.shape != shape:
             raise ValueError(f"layer_norm over {shape} needs that {name} shape, not {each.shape}")
-    dtype = x.device._inexact(x.dtype)
+    dtype = x.device.inexact_dtype(x.dtype)
     out = new_tensor(x.device, x.shape, dtype, dense=True)
     if out.size == 0:
         return out
@@ -70,7 +70,7 @@ def layer_norm(
     }
     options, axis = current_options(), rows.ndim - 1
     if launch := plan_rows(
-        x.device, options, "layer_norm", working, axis, results._layout, rows._layout, *affine
+        x.device, options, "layer_norm", working, axis, results.layout, rows.layout, *affine
     ):
         launch((results, rows, *affine.values()), [working.type(eps)])
     else:

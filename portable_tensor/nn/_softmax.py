@@ -37,16 +37,14 @@ def real_tensor(name: str, x: Operand, *others: Operand | None) -> Tensor:
 def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
     x = real_tensor(name, x, out)
     axis = normalize_axis_index(axis, x.ndim)
-    dtype = x.device._inexact(x.dtype)
+    dtype = x.device.inexact_dtype(x.dtype)
     if out is None:
-        out = new_tensor(x.device, x.shape, dtype, order_like(x._layout, "K"))
+        out = new_tensor(x.device, x.shape, dtype, order_like(x.layout, "K"))
     else:
         check_output(name, out, x.shape, dtype)
         x = x if is_same_view(x, out) else apart_from(out, x)
     x, working = aligned(x), accumulator_for(dtype)
-    if launch := plan_rows(
-        x._device, current_options(), name, working, axis, out._layout, x._layout
-    ):
+    if launch := plan_rows(x.device, current_options(), name, working, axis, out.layout, x.layout):
         launch((out, x))
     elif x.size:
         _along_any_axis(name, x, axis, working, out)

@@ -33,11 +33,11 @@ class WindowPlan(NamedTuple):
 
     def __call__(self, x: Tensor, value: Any = 0) -> Tensor:
         if self.padded:
-            padded = promise(x._device, self.padded, self.padded.byte_range()[1])
+            padded = promise(x.device, self.padded, self.padded.byte_range()[1])
             moves = [move._replace(constants=(value, value)) for move in self.moves]
             remap("pad", "constant", x, moves, padded)
             x = padded
-        return x._view(self.windows)
+        return x.with_layout(self.windows)
 
 
 def plan_windows(x: Layout, window: Window, pairs: Pairs | None = None) -> WindowPlan:
@@ -63,7 +63,7 @@ def plan_windows(x: Layout, window: Window, pairs: Pairs | None = None) -> Windo
 
 
 def windows_of(x: Tensor, window: Window, value: Any = 0, pairs: Pairs | None = None) -> Tensor:
-    return plan_windows(x._layout, window, pairs)(x, value)
+    return plan_windows(x.layout, window, pairs)(x, value)
 
 
 def as_images(name: str, x: Operand, *others: Any) -> Tensor:

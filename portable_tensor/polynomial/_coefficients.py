@@ -52,7 +52,7 @@ def value_at(p: Tensor, x: Tensor) -> Tensor:
 
 def divided(u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
     """The quotient and the remainder. The latter loses leading terms that are close to zero."""
-    dtype = u.device._implied(np.result_type(u.dtype, v.dtype, 1.0))
+    dtype = u.device.implied_dtype(np.result_type(u.dtype, v.dtype, 1.0))
     rest, steps = astype(u, dtype), len(u) - len(v) + 1
     quotient = zeros(max(steps, 1), dtype, device=u.device)
     for place in range(steps):
@@ -87,7 +87,7 @@ def from_roots(roots: Tensor) -> Tensor:
     """Real if the roots come in conjugate pairs."""
     is_double = roots.dtype.char not in "fF"
     dtype = np.result_type(roots.dtype, dtypes.float64) if is_double else roots.dtype
-    p = ones(len(roots) + 1, roots.device._implied(dtype), device=roots.device)
+    p = ones(len(roots) + 1, roots.device.implied_dtype(dtype), device=roots.device)
     p[1:] = 0
     for count in range(1, len(p)):
         p[1 : count + 1] -= roots[count - 1, ...] * p[:count]
@@ -98,7 +98,7 @@ def from_roots(roots: Tensor) -> Tensor:
 def roots_of(p: Tensor) -> Tensor:
     """Real if `p` and all its roots are."""
     rest = trim_zeros(p, "f")
-    core = astype(trim_zeros(rest, "b"), p.device._inexact(p.dtype), copy=False)
+    core = astype(trim_zeros(rest, "b"), p.device.inexact_dtype(p.dtype), copy=False)
     if len(core) < 2:
         return zeros(max(len(rest) - 1, 0), device=p.device)
     found = -core[1:] / core[:1]

@@ -31,7 +31,7 @@ def as_series(alist: Iterable[Any], trim: bool = True) -> list[Tensor]:
         if x.ndim > 1 or not x.size or x.dtype.kind == "b":
             raise ValueError(f"a series is one or more numbers, not {x.dtype} in shape {x.shape}")
     dtype = np.dtype(common_type(*series))
-    return [astype(trimseq(x) if trim else x, x.device._implied(dtype)) for x in series]
+    return [astype(trimseq(x) if trim else x, x.device.implied_dtype(dtype)) for x in series]
 
 
 def trimcoef(c: Operand, tol: float = 0) -> Tensor:

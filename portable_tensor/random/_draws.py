@@ -39,9 +39,9 @@ class Draw:
         self.device, self._streams, self._name = sampler._device, sampler._streams, name
         self._size = None if size is None else as_shape(size)
         self._shapes: list[Shape] = []
-        widest = self.device._implied(dtypes.float64)
+        widest = self.device.implied_dtype(dtypes.float64)
         default = dtypes.int64 if is_discrete else widest
-        self.dtype = default if dtype is None else self.device._required(dtype)
+        self.dtype = default if dtype is None else self.device.required_dtype(dtype)
         if self.dtype.kind not in "biuf":
             raise TypeError(f"{name} gives real numbers, not {self.dtype}")
         is_narrow = not is_discrete and self.dtype in (dtypes.float16, dtypes.float32)
@@ -106,7 +106,7 @@ class Draw:
         ]
 
     def on_device(self, x: Any) -> Tensor:
-        return asarray(x, self.device._implied(x.dtype), device=self.device)
+        return asarray(x, self.device.implied_dtype(x.dtype), device=self.device)
 
     def split(self, x: Any) -> tuple[Any, Any]:
         """`x`, and what the kernel's float type drops of it."""

@@ -55,11 +55,11 @@ def output_dtype(
 ) -> DType:
     """`dtype`, else that of `out`, else what `default` becomes on the device."""
     if out is None:
-        return device._implied(default) if dtype is None else device._required(dtype)
+        return device.implied_dtype(default) if dtype is None else device.required_dtype(dtype)
     require_writeable(out)
     require_on(device, out)
-    if dtype is not None and device._required(dtype) != out.dtype:
-        raise TypeError(f"dtype is {device._required(dtype)}, but `out` has dtype {out.dtype}")
+    if dtype is not None and device.required_dtype(dtype) != out.dtype:
+        raise TypeError(f"dtype is {device.required_dtype(dtype)}, but `out` has dtype {out.dtype}")
     return out.dtype
 
 
@@ -78,7 +78,7 @@ def output(
     else:
         shape = broadcast_shapes(*(x.shape for x in tensors)) if out is None else out.shape
     for x in tensors:
-        x._layout.broadcast(shape)
+        x.layout.broadcast(shape)
     if out is None:
         return new_tensor(device, shape, dtype)
     require_output(out, shape, operation)

@@ -125,16 +125,16 @@ def _convolved(name: str, a: Tensor, b: Tensor, mode: Mode, method: Method) -> T
     require_choice("method", method, get_args(Method))
     if not (a.size and b.size):
         raise ValueError(f"{name} needs inputs that are not empty, not {a.shape} and {b.shape}")
-    dtype = a._device._implied(np.result_type(a.dtype, b.dtype))
+    dtype = a.device.implied_dtype(np.result_type(a.dtype, b.dtype))
     kept = _kept(mode, a.shape, b.shape, tuple(range(a.ndim)))
     if method == "auto" and dtype.kind in "fc":
         products = min(a.size, b.size) * math.prod(part.stop - part.start for part in kept)
         full = math.prod(n + m - 1 for n, m in zip(a.shape, b.shape))
-        cost = full * _PRODUCTS_PER_TRANSFORMED[a._device._settings.signal.form]
+        cost = full * _PRODUCTS_PER_TRANSFORMED[a.device.settings.signal.form]
         if products > max(cost, _LEAST_TRANSFORMED_PRODUCTS):
             method = "fft"
     is_whole = dtype.kind not in "fc"
-    if method != "fft" or (is_whole and not a._device.supports(dtypes.float64)):
+    if method != "fft" or (is_whole and not a.device.supports(dtypes.float64)):
         if a.ndim == 1 and (mode != "same" or a.size >= b.size):
             return sequences.convolve(a, b, mode)
         return _summed(name, *((a, b) if a.size >= b.size else (b, a)), kept)
@@ -170,11 +170,11 @@ def _of_matrices(
 def _summed(
     name: str, x: Tensor, taps: Tensor, kept: list[slice], boundary: Any = "constant", fill: Any = 0
 ) -> Tensor:
-    dtype = x._device._implied(np.result_type(x.dtype, taps.dtype))
+    dtype = x.device.implied_dtype(np.result_type(x.dtype, taps.dtype))
     if not x.ndim:
         return x * taps
     if 0 in (shape := [part.stop - part.start for part in kept]):
-        return zeros(shape, dtype, device=x._device)
+        return zeros(shape, dtype, device=x.device)
     widths = np.array(
         [(m - 1 - part.start, part.stop - n) for part, n, m in zip(kept, x.shape, taps.shape)]
     )
@@ -195,7 +195,7 @@ def _transformed(
         return a * b
     dtype = np.result_type(working_dtype(a), working_dtype(b))
     if not (a.size and b.size):
-        return empty(0, dtype, device=a._device)
+        return empty(0, dtype, device=a.device)
     chosen = normalize_axis_tuple(range(a.ndim) if axes is None else axes, a.ndim)
     axes = tuple(axis for axis in sorted(chosen) if 1 not in (a.shape[axis], b.shape[axis]))
     others = [{a.shape[axis], b.shape[axis], 1} for axis in range(a.ndim) if axis not in axes]

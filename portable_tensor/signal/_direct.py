@@ -21,9 +21,9 @@ from ._lines import as_lines, beside, dense, padded
 
 def slid(operation: str, x: Tensor, taps: Tensor) -> Tensor:
     """The sum of `taps` times each window of `x`. Both have one rank and a dtype for sums."""
-    x, taps, device, dtype = dense(x), dense(taps), x._device, x.dtype
+    x, taps, device, dtype = dense(x), dense(taps), x.device, x.dtype
     shape = tuple(extent - size + 1 for extent, size in zip(x.shape, taps.shape))
-    strides = element_strides(x._layout)
+    strides = element_strides(x.layout)
     count = 1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides))
     if count > 4 * math.prod(shape) or math.prod(shape) < taps.size:  # few sums, and long ones
         axes = tuple(range(x.ndim, 2 * x.ndim))
@@ -39,7 +39,7 @@ def slid(operation: str, x: Tensor, taps: Tensor) -> Tensor:
         *place, row, column = corner
         piece = taps[None][*place, row : row + tall, column : column + wide]
         height, width = piece.shape
-        sums = Tensor._new(device, (shape[0] * (x.size // x.shape[0]),), dtype)
+        sums = Tensor.empty(device, (shape[0] * (x.size // x.shape[0]),), dtype)
         sizes = count, count + width - 1, width, 0, height, pitch
         start = int(np.ravel_multi_index(corner[1:], x.shape))
         launch = plan_correlate(device, current_options(), operation, dtype, *sizes)
@@ -55,7 +55,7 @@ def filtered(operation: str, x: Tensor, taps: Any, rates: Rates) -> Tensor:
 
     `taps` may also be on the host.
     """
-    device, (up, down, shift, outputs) = x._device, rates
+    device, (up, down, shift, outputs) = x.device, rates
     shape = (*x.shape[:-1], outputs)
     if not (x.size and outputs):
         return zeros(shape, x.dtype, device=device)
@@ -67,9 +67,7 @@ def filtered(operation: str, x: Tensor, taps: Any, rates: Rates) -> Tensor:
         return sums[:, :outputs].reshape(shape)
     whole = np.pad(taps, (0, -count % up))
     table = beside(x, whole.reshape(-1, up)[::-1].T.copy(taps_order(device)), x.dtype)
-    lines, out = as_lines(x), Tensor._new(device, shape, x.dtype, dense=True)
-    launch = plan_polyphase(
-        device, current_options(), operation, rates, lines._layout, table._layout
-    )
+    lines, out = as_lines(x), Tensor.empty(device, shape, x.dtype, dense=True)
+    launch = plan_polyphase(device, current_options(), operation, rates, lines.layout, table.layout)
     launch((out, lines, table))
     return out

@@ -67,13 +67,13 @@ def beside(x: Tensor, values: Any, dtype: DType | None = None) -> Tensor:
         dtype = np.result_type(real, dtypes.complex64) if values.dtype.kind == "c" else real
     if isinstance(values, Tensor):
         return astype(values, dtype, copy=False)
-    return as_tensor(np.asarray(values, dtype), x._device)
+    return as_tensor(np.asarray(values, dtype), x.device)
 
 
 def working_dtype(x: Tensor, *others: DType) -> DType:
     """What `x` and the other dtypes promote to, in single precision at least."""
-    promoted = x._device._inexact(np.result_type(x.dtype, *others))
-    return x._device._implied(dtypes.normalise(np.result_type(promoted, dtypes.float32)))
+    promoted = x.device.inexact_dtype(np.result_type(x.dtype, *others))
+    return x.device.implied_dtype(dtypes.normalise(np.result_type(promoted, dtypes.float32)))
 
 
 def inexact(x: Tensor, *others: DType) -> Tensor:
@@ -83,15 +83,15 @@ def inexact(x: Tensor, *others: DType) -> Tensor:
 def as_lines(x: Tensor) -> Tensor:
     """`x` as a matrix whose rows are contiguous, as the kernels want it."""
     shape = math.prod(x.shape[:-1]), x.shape[-1]
-    if x.strides[-1] == x.itemsize and x._layout.is_aligned:
+    if x.strides[-1] == x.itemsize and x.layout.is_aligned:
         return x.reshape(shape)
     return dense(x).reshape(shape)
 
 
 def dense(x: Tensor) -> Tensor:
-    if x._layout.is_contiguous("C") and x._layout.is_aligned:
+    if x.layout.is_contiguous("C") and x.layout.is_aligned:
         return x
-    result = Tensor._new(x._device, x.shape, x.dtype, dense=True)
+    result = Tensor.empty(x.device, x.shape, x.dtype, dense=True)
     result[...] = x
     return result
 
@@ -110,7 +110,7 @@ def padded(x: Tensor, before: int, after: int, mode: Any = "constant", value: An
     if mode in ("line", "smooth"):
         slopes = [(last - first) / (length - 1)] * 2
         early, late = (x[..., 1:2] - first, last - x[..., -2:-1]) if mode == "smooth" else slopes
-        steps = arange(-before, after + 1, dtype=dtypes.real_of(x.dtype), device=x._device)
+        steps = arange(-before, after + 1, dtype=dtypes.real_of(x.dtype), device=x.device)
         return concat([first + early * steps[:before], x, last + late * steps[before + 1 :]], -1)
     if mode == "antisymmetric":
         left, right = -x[..., :before][..., ::-1], -x[..., ::-1][..., :after]

@@ -48,7 +48,7 @@ def lfilter(
             raise ValueError(f"zi must have shape {expected}, not {given[0].shape}")
         state = broadcast_to(state, shape)
     else:
-        state = zeros(shape, dtype, device=x._device)
+        state = zeros(shape, dtype, device=x.device)
     y, state = _rational(*_normalised(b, a, dtype), astype(x, dtype, copy=False), state)
     y = moveaxis(y, -1, axis)
     return (y, moveaxis(state, -1, axis)) if given else y
@@ -71,7 +71,7 @@ def sosfilt(sos: ArrayLike, x: Operand, axis: int = -1, zi: Operand | None = Non
             raise ValueError(f"zi must have shape {expected}, not {given[0].shape}")
         state = moveaxis(beside(x, zi, dtype), (0, axis + 1), (-2, -1))
     else:
-        state = zeros((*batch, len(sos), 2), dtype, device=x._device)
+        state = zeros((*batch, len(sos), 2), dtype, device=x.device)
     y, sos, ends = astype(x, dtype, copy=False), sos.astype(dtype), []
     for first in range(0, len(sos), MOST_SECTIONS):
         some = slice(first, first + MOST_SECTIONS)
@@ -124,9 +124,9 @@ def _largest_pole(*a: complex) -> float:
 def _cascaded(name: str, cascade: Cascade, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
     if not x.size:
         return copy(x), copy(state)
-    device, lines = x._device, as_lines(x)
-    y, end = (Tensor._new(device, each.shape, x.dtype, dense=True) for each in (x, state))
-    geometry = Lines(len(lines), x.shape[-1], element_strides(lines._layout)[0])
+    device, lines = x.device, as_lines(x)
+    y, end = (Tensor.empty(device, each.shape, x.dtype, dense=True) for each in (x, state))
+    geometry = Lines(len(lines), x.shape[-1], element_strides(lines.layout)[0])
     plan_cascade(device, current_options(), name, cascade, geometry)(y, end, lines, dense(state))
     return y, end
 
@@ -140,13 +140,13 @@ def _rational(b: NDArray[Any], a: NDArray[Any], x: Tensor, state: Tensor) -> tup
     sums = filtered("lfilter", x, b, Rates(1, 1, 0, length + order))
     sums[..., :order] += state
     if 0 < poles <= MOST_ORDER:
-        rest = zeros((*x.shape[:-1], poles), x.dtype, device=x._device)
+        rest = zeros((*x.shape[:-1], poles), x.dtype, device=x.device)
         y, end = _rational(np.ones(1, x.dtype), a, sums[..., :length], rest)
         sums[..., length : length + poles] += end
         return y, copy(sums[..., length:])
     if poles and x.size:
         sums, taps = dense(sums), beside(x, -a[1:], x.dtype)
         lines = Lines(x.size // length, length, length + order)
-        for launch in plan_feedback(x._device, current_options(), "lfilter", x.dtype, poles, lines):
+        for launch in plan_feedback(x.device, current_options(), "lfilter", x.dtype, poles, lines):
             launch((sums, taps))
     return sums[..., :length], copy(sums[..., length:])

@@ -155,7 +155,7 @@ def resample(
     middle, spectrum = shared // 2, spectrum[..., : shared // 2 + 1 if is_real else None]
     kept = spectrum * (num / length)
     if not is_real:
-        scaled, kept = kept, zeros((*x.shape[:-1], num), kept.dtype, device=x._device)
+        scaled, kept = kept, zeros((*x.shape[:-1], num), kept.dtype, device=x.device)
         kept[..., : middle + 1] = scaled[..., : middle + 1]
         kept[..., num - (shared - 1) // 2 :] = scaled[..., length - (shared - 1) // 2 :]
     # At the shorter signal's Nyquist frequency, two terms of the longer one are one.
@@ -168,8 +168,8 @@ def resample(
     y = moveaxis(fft.irfft(kept, num) if is_real else fft.ifft(kept), -1, axis)
     if t is None:
         return y
-    times = beside(x, numbers("t", t)[:2], x._device._implied(dtypes.float64))
-    steps = arange(num, dtype=times.dtype, device=x._device)
+    times = beside(x, numbers("t", t)[:2], x.device.implied_dtype(dtypes.float64))
+    steps = arange(num, dtype=times.dtype, device=x.device)
     return y, times[0] + steps * ((times[1] - times[0]) * (length / num))
 
 
@@ -199,7 +199,7 @@ def _taps(name: str, values: Any) -> Any:
 
 def _continued(name: str, x: Tensor, taps: Any, rates: Rates, mode: str, value: Any) -> Tensor:
     dtype = np.result_type(x.dtype, taps.dtype, dtypes.float32)
-    x, (up, down, shift, outputs) = astype(x, x._device._implied(dtype), copy=False), rates
+    x, (up, down, shift, outputs) = astype(x, x.device.implied_dtype(dtype), copy=False), rates
     if x.size and (mode != "constant" or value != 0):
         before = ceil_div(len(taps), up) - 1
         after = max((shift + (outputs - 1) * down) // up + 1 - x.shape[-1], 0)

@@ -147,7 +147,7 @@ def _overlapped(frames: Tensor, step: int) -> Tensor:
     """The sum of the frames, each `step` later than the last."""
     *batch, count, size = frames.shape
     parts = ceil_div(size, step)
-    line = zeros((*batch, (count + parts - 1) * step), frames.dtype, device=frames._device)
+    line = zeros((*batch, (count + parts - 1) * step), frames.dtype, device=frames.device)
     if count < parts:
         for frame in range(count):
             line[..., frame * step : frame * step + size] += frames[..., frame, :]
@@ -176,12 +176,12 @@ def _is_onesided(x: Tensor, is_wanted: bool) -> bool:
 
 
 def _nothing(x: Tensor, axis: int) -> tuple[Tensor, Tensor, Tensor]:
-    nothing = moveaxis(empty(x.shape, device=x._device), -1, axis)
+    nothing = moveaxis(empty(x.shape, device=x.device), -1, axis)
     return nothing, nothing, nothing
 
 
 def _times(x: Tensor, count: int, first: float, step: int, fs: float) -> Tensor:
-    places = arange(count, dtype=x._device._implied(dtypes.float64), device=x._device)
+    places = arange(count, dtype=x.device.implied_dtype(dtypes.float64), device=x.device)
     return (places * step + first) / float(fs)
 
 

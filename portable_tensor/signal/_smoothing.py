@@ -55,7 +55,7 @@ def _less_its_line(x: Tensor) -> Tensor:
     n, centred = x.shape[-1], x - x.mean(axis=-1, keepdims=True)
     if n == 1:
         return centred
-    places = arange(1 - n, n, 2, device=x._device)
+    places = arange(1 - n, n, 2, device=x.device)
     ramp = astype(places, dtypes.real_of(x.dtype)) * (3 / (n**3 - n)) ** 0.5  # of norm 1
     return centred - ramp * (centred * ramp).sum(axis=-1, keepdims=True)
 

@@ -46,7 +46,7 @@ def csd(
     batch = broadcast_shapes(*(each.shape[:-1] for each in given))
     lengths = [each.shape[-1] for each in given]
     if 0 in (*batch, *lengths):
-        nothing = moveaxis(empty((*batch, min(lengths)), device=given[0]._device), -1, axis)
+        nothing = moveaxis(empty((*batch, min(lengths)), device=given[0].device), -1, axis)
         return nothing, nothing
     segments = plan_segments(window, nperseg, noverlap, nfft, max(lengths))
     is_onesided = return_onesided and all(each.dtype.kind != "c" for each in given)

@@ -100,8 +100,8 @@ def _with_matched_states(b: NDArray[Any], a: NDArray[Any], x: Tensor, irlen: int
         return y
     reach = length if irlen is None or length <= 2 * irlen else irlen
     # What each element of the first run's state adds to that run's output, and to the second's
-    silence = zeros((order, reach), x.dtype, device=x._device)
-    once = lfilter(b, a, silence, zi=eye(order, dtype=x.dtype, device=x._device))[0]
+    silence = zeros((order, reach), x.dtype, device=x.device)
+    once = lfilter(b, a, silence, zi=eye(order, dtype=x.dtype, device=x.device))[0]
     once, twice = (padded(each, 0, length - reach) for each in (once, backwards(once)))
     mismatches = concat([twice - once, (once - twice)[:, ::-1]])
     states = (forwards(backwards(x)) - y) @ pinv(mismatches)

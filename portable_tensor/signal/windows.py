@@ -49,7 +49,7 @@ def get_window(window: Any, Nx: int, fftbins: bool = True, *, device: DeviceSpec
     """
     target = selection.device(device)
     values = window_values(window, Nx, bool(fftbins))
-    return asarray(values, target._implied(dtypes.float64), device=target)
+    return asarray(values, target.implied_dtype(dtypes.float64), device=target)
 
 
 def _without_parameters(name: str, shape: str) -> Callable[..., Tensor]:

@@ -189,9 +189,9 @@ class sparray(Stored):
             raise NotImplementedError(
                 "the quotient of two sparse arrays is full of NaN: divide by `.toarray()`"
             )
-        dtype = self.device._inexact(pt.result_type(self._entries.data, other))
+        dtype = self.device.inexact_dtype(pt.result_type(self._entries.data, other))
         if _is_scalar(other) and self.dtype.kind != "c":  # as in SciPy
-            dtype = self.device._implied(np.result_type(dtype, dtypes.float64))
+            dtype = self.device.implied_dtype(np.result_type(dtype, dtypes.float64))
         return self._scale(operator.truediv, other, dtype)
 
     def _scale_in_place(self, function: Function, other: Any) -> Self:

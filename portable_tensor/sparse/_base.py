@@ -65,7 +65,7 @@ class Stored:
 
     def _apart(self, entries: Entries) -> Entries:
         """With data that a write to this array cannot change."""
-        is_shared = entries.data._storage is self._entries.data._storage
+        is_shared = entries.data.storage is self._entries.data.storage
         return entries.holding(entries.data.copy()) if is_shared else entries
 
     def _mapped(self, function: Callable[[Tensor], Tensor]) -> Any:
@@ -133,7 +133,7 @@ class Stored:
 
     def astype(self, dtype: DTypeLike, casting: Casting = "unsafe", copy: bool = True) -> Any:
         """Return the array in another dtype. Duplicates add up before they are converted."""
-        if self.device._required(dtype) == self.dtype:
+        if self.device.required_dtype(dtype) == self.dtype:
             return self.copy() if copy else self
         if not pt.can_cast(self.dtype, dtype, casting):
             raise TypeError(f"cannot cast from {self.dtype} to {dtype} by the rule {casting!r}")
@@ -228,7 +228,7 @@ class Stored:
         """Return the mean of all elements, or a dense vector of the means along `axis`."""
         lines = self._lines(axis)
         count = lines.pattern.shape[1] if lines else math.prod(self._shape)
-        inexact = self.device._inexact(self.dtype)
+        inexact = self.device.inexact_dtype(self.dtype)
         means = self.sum(axis, pt.result_type(inexact, "f")) / float(count)
         return _delivered("mean", means.astype(inexact if dtype is None else dtype), out)
 

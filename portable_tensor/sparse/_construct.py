@@ -55,7 +55,7 @@ def diags_array(
     home = common_device(given) if device is None else selection.device(device)
     vectors = [pt.atleast_1d(values_of(x, None if dtype is ... else dtype, home)) for x in given]
     common = pt.result_type(*vectors)
-    common = home._inexact(common) if dtype is ... else common
+    common = home.inexact_dtype(common) if dtype is ... else common
     size = checked_shape([len(vectors[0]) + abs(listed[0])] * 2 if shape is None else shape)
     if len(size) != 2:
         raise ValueError(f"diagonals need a shape of two axes, not {size}")

@@ -19,7 +19,7 @@ _LEAST_PRODUCTS_AT_ONCE = 2**20
 
 
 def common_dtype(a: Tensor, b: Tensor) -> DType:
-    return common_device((a, b))._implied(promote([a.dtype, b.dtype]))
+    return common_device((a, b)).implied_dtype(promote([a.dtype, b.dtype]))
 
 
 def times_dense(matrix: Entries, x: Tensor) -> Tensor:

@@ -52,7 +52,7 @@ def logsumexp(
     device = common_device((a, b))
     a = pt.atleast_1d(as_tensor(a, device))
     weights = b if b is None or type(b) in (int, float) else as_tensor(b, device)
-    dtype = device._inexact(a.dtype if weights is None else pt.result_type(a, weights))
+    dtype = device.inexact_dtype(a.dtype if weights is None else pt.result_type(a, weights))
     if dtype.kind != "f":
         raise TypeError(f"logsumexp takes real numbers, not {dtype}")
     a = a.astype(accumulator_for(dtype), copy=False)

@@ -227,7 +227,7 @@ def check(source, **arguments):
 
     unfused, on_host = Run(Rounding(pt, noted)), Run(Rounding(np, adopted))
     # Without poison, a recycled buffer would hold the right answer from the last run.
-    poison = mock.patch.object(pt.device()._memory, "poisons", True)
+    poison = mock.patch.object(pt.device().memory, "poisons", True)
     with warnings.catch_warnings(action="ignore"), poison:
         with pt.options(fuse=False):
             unfused.execute(program, arguments)

@@ -28,7 +28,7 @@ def launches(function):
 
 def active(device):
     """Without the flush that `memory_stats` makes."""
-    return device._memory.stats()["active_bytes"]
+    return device.memory.stats()["active_bytes"]
 
 
 def test_a_stencil_is_one_launch_with_no_temporary(device):
@@ -151,7 +151,7 @@ def test_ctrl_c_in_a_compilation_loses_nothing(device, monkeypatch):
 
     y = pt.asarray([1.0, 2.0]) * 3 + 1
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(device._programs, "_build", interrupted)
+        patch.setattr(device.compiler, "_build", interrupted)
         y.numpy()
     assert y.tolist() == [4, 7]
 
@@ -187,7 +187,7 @@ def test_the_queue_has_all_earlier_work():
     x = pt.asarray([1.0])
     x += 1
     _ = x.device.queue
-    assert x._storage.tape is None
+    assert x.storage.tape is None
 
 
 def test_changing_expressions_cost_few_compilations(device):
@@ -199,7 +199,7 @@ def test_changing_expressions_cost_few_compilations(device):
         for choice in rng.integers(4, size=8):
             y = functions[choice](y, x)
         y.numpy()
-    assert len(device._programs._kernels) <= 8 + len(functions)
+    assert len(device.compiler._kernels) <= 8 + len(functions)
     for _ in range(20):  # a loop still earns its kernel
         with pt.profile() as profile:
             y = x * x + x - x
@@ -217,11 +217,11 @@ def test_slices_of_changing_length_need_no_further_kernel(device):
     for j in (1, 2, 30, 58, 59):
         turn(j)
     device.synchronize()
-    kernels = len(device._programs._kernels)
+    kernels = len(device.compiler._kernels)
     for j in range(1, 60):
         turn(j)
     device.synchronize()
-    assert len(device._programs._kernels) == kernels
+    assert len(device.compiler._kernels) == kernels
 
 
 def test_a_loop_without_stores_settles_on_few_tapes(device):
@@ -229,7 +229,7 @@ def test_a_loop_without_stores_settles_on_few_tapes(device):
     for _ in range(2000):
         v = v - 0.01 * x / (1 + x * x)
         x = x + 0.01 * v
-    assert len(device._programs._kernels) <= 6
+    assert len(device.compiler._kernels) <= 6
 
 
 def test_a_kernel_with_too_many_arguments_is_cut_again(device):

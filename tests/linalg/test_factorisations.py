@@ -94,7 +94,7 @@ def test_a_batch_takes_few_launches_and_reads_only_a_status(function):
 
 def peak_bytes(monkeypatch, call):
     """The most memory in use during `call`, beyond its operands and its result."""
-    memory, levels = pt.device()._memory, []
+    memory, levels = pt.device().memory, []
     allocate = memory.allocate
 
     def watched(nbytes):

@@ -110,7 +110,7 @@ def test_a_batch_takes_the_launches_of_one_matrix(function: Callable[[pt.Tensor]
 def test_working_memory_is_within_three_inputs(
     function: Callable[[pt.Tensor], Any], shape: tuple[int, ...], monkeypatch: pytest.MonkeyPatch
 ) -> None:
-    x, memory = normal(*shape), pt.device()._memory
+    x, memory = normal(*shape), pt.device().memory
     allocate, used = memory.allocate, [memory.stats()["active_bytes"]]
 
     def watched(nbytes: int) -> Any:

@@ -141,10 +141,10 @@ def test_bad_input_gets_the_error_of_scipy_before_any_launch(name, keywords):
         getattr(scipy.ndimage, name)(FLOATS, **keywords)
     image = pt.asarray(FLOATS)
     image.device.synchronize()
-    launches = image.device._commands.launches
+    launches = image.device.commands.launches
     with pytest.raises(theirs.type):
         getattr(pt.ndimage, name)(image, **keywords)
-    assert image.device._commands.launches == launches
+    assert image.device.commands.launches == launches
 
 
 @pytest.mark.parametrize("place", [np.s_[:-1], np.s_[1:], np.s_[:0:-1]])

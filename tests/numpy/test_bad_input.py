@@ -222,7 +222,7 @@ def test_unknown_devices(call):
 
 @pytest.fixture(scope="module")
 def elsewhere():
-    return pt.Device(pt.device()._found)
+    return pt.Device(pt.device().found)
 
 
 @for_calls(lambda call: len(call.letters) > 1 and call.name != "copyto")

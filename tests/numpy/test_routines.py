@@ -106,7 +106,7 @@ def expect(result, expected):
         for pair in zip(result, expected, strict=True):
             expect(*pair)
     elif isinstance(result, pt.Tensor):
-        dtype = pt.device()._implied(expected.dtype)
+        dtype = pt.device().implied_dtype(expected.dtype)
         np.testing.assert_allclose(result.numpy(), expected.astype(dtype), 2e-5, 2e-5, strict=True)
     else:
         assert not isinstance(expected, np.ndarray)

@@ -163,11 +163,11 @@ def test_the_pool_reuses_and_releases_memory(reopened):
     device = reopened()
     x = pt.empty(2**20, pt.uint8, device=device)
     assert device.memory_stats()["active_bytes"] >= 2**20
-    address = x._buffer.int_ptr
+    address = x.buffer.int_ptr
     del x
     assert device.memory_stats()["active_bytes"] == 0
     assert device.memory_stats()["cached_bytes"] >= 2**20
-    assert pt.empty(2**20, pt.uint8, device=device)._buffer.int_ptr == address
+    assert pt.empty(2**20, pt.uint8, device=device).buffer.int_ptr == address
     device.free_cached()
     assert device.memory_stats()["cached_bytes"] == 0
 

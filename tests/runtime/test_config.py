@@ -18,28 +18,28 @@ def test_the_most_specific_entry_wins_wherever_it_stands(reopened):
         [[device]]
         name = "some other device"
         map.lanes = 8
-    """)._settings
+    """).settings
     assert (settings.map.tile, settings.map.lanes) == (16, 4)
-    assert settings.gemm == device._settings.gemm
+    assert settings.gemm == device.settings.gemm
 
 
 def test_preference_orders_runtimes_of_one_kind(python, config):
     wanted = [device for device in pt.devices() if device.kind == pt.devices()[0].kind][-1]
-    path = config(f"selection.prefer = [{wanted._found.runtime!r}]")
-    program = "import portable_tensor as pt; print(pt.devices()[0]._found.platform_version)"
+    path = config(f"selection.prefer = [{wanted.found.runtime!r}]")
+    program = "import portable_tensor as pt; print(pt.devices()[0].found.platform_version)"
     assert (
         python("-c", program, PORTABLE_TENSOR_CONFIG=path).stdout.strip()
-        == wanted._found.platform_version
+        == wanted.found.platform_version
     )
 
 
 def test_a_name_pasted_with_no_break_spaces_matches(reopened):
     name = pt.device().name.replace(" ", "\N{NO-BREAK SPACE}")
-    assert reopened(f"[[device]]\nname = '{name}'\nmap.tile = 16")._settings.map.tile == 16
+    assert reopened(f"[[device]]\nname = '{name}'\nmap.tile = 16").settings.map.tile == 16
 
 
 def test_a_file_saved_on_windows_reads_the_same(reopened):
-    assert reopened(b"\xef\xbb\xbf[[device]]\r\nmap.tile = 16\r\n")._settings.map.tile == 16
+    assert reopened(b"\xef\xbb\xbf[[device]]\r\nmap.tile = 16\r\n").settings.map.tile == 16
 
 
 @pytest.mark.parametrize(

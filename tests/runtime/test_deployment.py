@@ -34,10 +34,10 @@ def contents(folder):
 def test_nothing_is_compiled_from_a_warmed_cache_at_another_path(
     command, python, tmp_path, runtime
 ):
-    matching = [d for d in pt.devices() if d.kind == runtime or d._found.matches(runtime)]
+    matching = [d for d in pt.devices() if d.kind == runtime or d.found.matches(runtime)]
     if not matching:
         pytest.skip(f"needs {runtime}")
-    key, built, baked = matching[0]._found.key, tmp_path / "built", tmp_path / "baked"
+    key, built, baked = matching[0].found.key, tmp_path / "built", tmp_path / "baked"
     (tmp_path / "script.py").write_text(SCRIPT)
     warming = {"PORTABLE_TENSOR_CACHE": built, "POCL_CACHE_DIR": tmp_path / "pocl-built"}
     report = command("warm", "--json", "--device", key, "script.py", "100", **warming).stdout
@@ -83,7 +83,7 @@ def test_a_cache_serves_only_its_driver_and_release(monkeypatch, tmp_path, chang
             assert (-pt.asarray(np.ones(1, np.int32))).tolist() == [-1]
         return profile.compiles
 
-    found, change = pt.device()._found, dict(change)
+    found, change = pt.device().found, dict(change)
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path))
     assert compilations(found) == 1
     monkeypatch.setattr(folders, "__version__", change.pop("release", folders.__version__))
@@ -91,7 +91,7 @@ def test_a_cache_serves_only_its_driver_and_release(monkeypatch, tmp_path, chang
 
 
 def test_a_failed_probe_holds_only_on_its_machine(monkeypatch, tmp_path):
-    found, verdicts = pt.device()._found, ["", "out of memory"]
+    found, verdicts = pt.device().found, ["", "out of memory"]
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path))
     monkeypatch.setattr(probe, "_run_probe", lambda _: verdicts.pop())
     assert probe.fault_of(found)
@@ -108,7 +108,7 @@ def test_the_log_has_choices_refusals_compilations_fallbacks_and_trims(
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path / "file"))
     monkeypatch.setattr(probe, "_run_probe", lambda _: "no linker")
     pt.device(f" {device.kind}  ")
-    probe.fault_of(device._found)
+    probe.fault_of(device.found)
     (-pt.asarray(np.ones(1024, np.int32), device=device)).numpy()
     device.free_cached()
     for level, words in (
@@ -133,9 +133,9 @@ def test_show_config_has_versions_drivers_and_the_settings_in_force(capsys):
     printed = capsys.readouterr().out
     for words in (pt.__version__, np.__version__, "matmul_precision: tf32"):
         assert words in printed
-    assert all(device._found.driver_version in printed for device in pt.devices())
+    assert all(device.found.driver_version in printed for device in pt.devices())
     tiles = [row["map"]["tile"] for row in pt.show_config("dicts")["devices"]]
-    assert tiles == [device._settings.map.tile for device in pt.devices()]
+    assert tiles == [device.settings.map.tile for device in pt.devices()]
 
 
 def test_show_config_reports_a_broken_file(python, config):

@@ -114,7 +114,7 @@ def test_tensors_on_two_devices_raise_until_moved(reopened):
 @pytest.mark.skipif(not shutil.which("ld"), reason="needs a linker to take away")
 def test_a_runtime_that_aborts_is_unusable(command, python, tmp_path):
     """Without `ld`, the PoCL of the wheel kills the process at its first launch."""
-    if not any(device._found.driver_version.startswith("3.0") for device in pt.devices()):
+    if not any(device.found.driver_version.startswith("3.0") for device in pt.devices()):
         pytest.skip("needs the PoCL wheel")
     without_linker = {"PATH": tmp_path, "PORTABLE_TENSOR_CACHE": tmp_path / "cache"}
     program = (
@@ -129,7 +129,7 @@ def test_a_runtime_that_aborts_is_unusable(command, python, tmp_path):
     "said", ["unknown target CPU 'generic'", "LLVM ERROR: Do not know how to scalarize"]
 )
 def test_a_failed_build_gives_reason_and_remedy_and_is_cached(monkeypatch, tmp_path, said):
-    found, runs = pt.device()._found, []
+    found, runs = pt.device().found, []
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path))
     monkeypatch.setattr(probe, "_run_probe", lambda _: runs.append(1) or said)
     for fresh, count in ((False, 1), (False, 1), (True, 2)):

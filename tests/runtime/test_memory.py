@@ -51,7 +51,7 @@ def test_a_full_device_empties_the_pool_and_is_asked_once_more(reopened, monkeyp
     device = reopened()
     kept, from_driver, requests = (
         pt.asarray(range(5), device=device),
-        device._memory._from_driver,
+        device.memory._from_driver,
         [],
     )
 
@@ -61,7 +61,7 @@ def test_a_full_device_empties_the_pool_and_is_asked_once_more(reopened, monkeyp
             raise MemoryError
         return from_driver(size)
 
-    monkeypatch.setattr(device._memory, "_from_driver", small_device)
+    monkeypatch.setattr(device.memory, "_from_driver", small_device)
     for size in (3 * MIB, 4 * MIB):
         pt.empty(size, pt.uint8, device=device)
     with pytest.raises(MemoryError, match="no room for 6,291,456 more bytes: tensors hold 40 "):
@@ -81,7 +81,7 @@ def test_a_request_past_the_largest_buffer_names_both_sizes(pt_device):
 
 def test_the_cache_is_bounded_without_a_limit(reopened):
     device = reopened()
-    device._memory._most_cached = 8 * MIB
+    device.memory._most_cached = 8 * MIB
     for size in range(MIB, 4 * MIB, MIB // 16):
         pt.empty(size, pt.uint8, device=device)
         assert held(device) <= 12 * MIB
@@ -98,23 +98,23 @@ def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
         return len(gc.get_objects())
 
     full = objects_after(range(100, 8500))  # more than any cache holds
-    kernels = len(device._programs._kernels)
+    kernels = len(device.compiler._kernels)
     assert objects_after(range(8500, 11_000)) < full + 4000  # a kept plan has about 40
-    assert len(device._programs._kernels) == kernels
+    assert len(device.compiler._kernels) == kernels
     assert held(device) < 2 * MIB  # a buffer of each rounded size
 
 
 def test_the_host_waits_when_it_is_far_ahead_of_the_queue(reopened):
     device = reopened()
     x, launched = pt.zeros(1, pt.int32, device=device) + 0, itertools.count()
-    gate, wait, first_wait = cl.UserEvent(device.queue.context), device._commands.wait, []
+    gate, wait, first_wait = cl.UserEvent(device.queue.context), device.commands.wait, []
 
     def open_gate():
         if not first_wait:
             first_wait.append(next(launched))
             gate.set_status(cl.command_execution_status.COMPLETE)
 
-    device._commands.wait = lambda block: (open_gate(), wait(block))
+    device.commands.wait = lambda block: (open_gate(), wait(block))
     cl.enqueue_barrier(device.queue, [gate])
     with pt.options(fuse=False):
         for _ in range(6000):

@@ -93,7 +93,7 @@ def test_apple_silicons_ticks_become_time(vendor, shown):
 def test_a_mirror_reaches_a_driver_that_keeps_a_copy(reopened, monkeypatch):
     device = reopened("[[device]]\ntransfer.maps_buffers = false")
     monkeypatch.setattr(cl.mem_flags, "USE_HOST_PTR", cl.mem_flags.COPY_HOST_PTR)
-    shared = device._memory.allocate_shared(100)
+    shared = device.memory.allocate_shared(100)
     assert (shared.size, shared.host.ctypes.data % 4096) == (128, 0)
     shared.host[:] = np.arange(128)
     shared.hand_to_device()
@@ -168,7 +168,7 @@ def test_intels_wheel_is_named_to_the_loader_on_windows(monkeypatch, tmp_path):
 
 @pytest.mark.skipif(os.name != "posix", reason="stands in for Windows")
 def test_ctrl_c_does_not_reach_the_probe_on_windows(monkeypatch):
-    found, started = pt.device()._found, []
+    found, started = pt.device().found, []
     monkeypatch.setattr(subprocess, "CREATE_NEW_PROCESS_GROUP", 0x200, raising=False)
     monkeypatch.setattr(
         subprocess, "run", lambda _, **how: started.append(how) or SimpleNamespace(returncode=0)
@@ -178,7 +178,7 @@ def test_ctrl_c_does_not_reach_the_probe_on_windows(monkeypatch):
 
 
 def test_a_program_frozen_without_the_hook_is_not_started_again(monkeypatch):
-    found = pt.device()._found
+    found = pt.device().found
     monkeypatch.setattr(probe.sys, "frozen", True, raising=False)
     monkeypatch.setattr(subprocess, "run", lambda *_, **__: pytest.fail("it was started"))
     assert probe.fault_of(found, fresh=True) is None

@@ -91,7 +91,7 @@ def test_a_full_disk_leaves_nothing_in_the_cache(reopened, monkeypatch, tmp_path
 
 @pytest.mark.skipif(os.name != "posix", reason="needs a limit on the size of files")
 def test_kernels_are_built_where_no_file_can_grow(python, tmp_path):
-    needing_no_files = [d for d in pt.devices() if not d._found.matches("PoCL")]
+    needing_no_files = [d for d in pt.devices() if not d.found.matches("PoCL")]
     if not needing_no_files:
         pytest.skip("PoCL compiles through files")
     result = python(
@@ -100,13 +100,13 @@ def test_kernels_are_built_where_no_file_can_grow(python, tmp_path):
         CUDA_CACHE_DISABLE=1,  # NVIDIA's own cache survives a full disk, but not this limit
         XDG_CACHE_HOME=tmp_path,
         PORTABLE_TENSOR_CACHE=tmp_path,
-        PORTABLE_TENSOR_DEVICE=needing_no_files[0]._found.key,
+        PORTABLE_TENSOR_DEVICE=needing_no_files[0].found.key,
     )
     assert result.stdout.split() == ["6", "1"]
 
 
 def test_a_failed_probe_is_tried_again_later(monkeypatch, tmp_path):
-    found, verdicts, now = pt.device()._found, ["", "out of memory"], probe.time.time()
+    found, verdicts, now = pt.device().found, ["", "out of memory"], probe.time.time()
     monkeypatch.setenv("PORTABLE_TENSOR_CACHE", str(tmp_path))
     monkeypatch.setattr(probe, "_run_probe", lambda _: verdicts.pop())
     for minutes, fails in ((0, True), (5, True), (15, False), (10**6, False)):

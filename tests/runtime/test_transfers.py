@@ -24,7 +24,7 @@ def test_staged_transfers_from_several_threads_count_once_each(reopened, host):
 
     with ThreadPoolExecutor(4) as pool:
         assert all(np.array_equal(result, host[1:]) for result in pool.map(round_trip, range(4)))
-    assert device._memory.staging._idle_areas
+    assert device.memory.staging._idle_areas
     with pt.profile() as profile:
         round_trip(0)
     assert (profile.bytes_to_device, profile.bytes_to_host) == (host.nbytes, host.nbytes - 4)
@@ -44,7 +44,7 @@ def test_a_large_download_waits_for_earlier_work_and_counts_once(pt_device, host
 
 def test_a_failure_in_any_piece_reaches_the_caller(reopened, host, monkeypatch):
     device = reopened(STAGED)
-    x, read = pt.asarray(host, device=device), device._commands.read
+    x, read = pt.asarray(host, device=device), device.commands.read
     for failing in range(0, host.nbytes, staging._PIECE_BYTES):
 
         def read_or_fail(buffer, offset, *rest, failing=failing, **keywords):
@@ -53,7 +53,7 @@ def test_a_failure_in_any_piece_reaches_the_caller(reopened, host, monkeypatch):
             read(buffer, offset, *rest, **keywords)
 
         with monkeypatch.context() as patch, pytest.raises(OSError, match="the bus"):
-            patch.setattr(device._commands, "read", read_or_fail)
+            patch.setattr(device.commands, "read", read_or_fail)
             x.numpy()
     np.testing.assert_array_equal(x.numpy(), host)
 

@@ -89,8 +89,8 @@ def test_a_broken_kernel_is_caught(reopened, monkeypatch, case_id, right, wrong)
     render = templates.render
     monkeypatch.setattr(templates, "render", lambda *a, **k: render(*a, **k).replace(right, wrong))
     broken = reopened(in_form("cpu"))
-    broken._commands, broken._memory = device._commands, device._memory  # the same, used pool
-    broken._programs._commands = device._commands
+    broken.commands, broken.memory = device.commands, device.memory  # the same, used pool
+    broken.compiler._commands = device.commands
     outcome = run_case(case, broken)
     assert outcome.status == "failed"
     assert "the worst is at" in outcome.message
@@ -127,11 +127,11 @@ def test_a_dying_driver_is_one_failed_row(monkeypatch, capsys, tmp_path, fault, 
 def test_a_kernel_beyond_the_imposed_limits_fails_its_case(reopened, limit, words):
     device = reopened(in_form("gpu") + "map.group_size = 256\nlimits.group_size = 256")
     x = pt.asarray(np.zeros((512, 512), pt.float32), device=device)
-    settings = device._settings
+    settings = device.settings
     lowered = dataclasses.replace(settings, limits=dataclasses.replace(settings.limits, **limit))
-    device._settings = lowered  # for the audit, but not for the planner
+    device.settings = lowered  # for the audit, but not for the planner
     with pytest.raises(Mismatch, match=f"map/tiled takes .*{words}"), audited(device):
-        device._settings = settings
+        device.settings = settings
         x.T.copy("C").numpy()
 
 

@@ -29,7 +29,7 @@ from portable_tensor._tools.tune.workloads import Sizes
 fates, render, variant = eval(os.environ["FATES"]), templates.render, worker._variant
 
 def fate_of(device):
-    return fates.get(device._settings.patches.group_size, 1.0)
+    return fates.get(device.settings.patches.group_size, 1.0)
 
 def faulty_variant(*arguments):
     device = variant(*arguments)
@@ -93,7 +93,7 @@ def test_the_fastest_right_candidate_is_saved_and_faulty_ones_are_survived(tune,
     assert "could not build" in faults[1024]
     assert (study["status"], study["gain"], study["changes"]) == ("finished", 2, {"group_size": 64})
     assert text.startswith(f"format = 1\n{USERS_FILE}")
-    assert reopened(text)._settings.patches.group_size == 64
+    assert reopened(text).settings.patches.group_size == 64
 
 
 def test_a_winner_that_fails_the_sweep_yields_to_the_one_before_it(tune):
@@ -132,7 +132,7 @@ def test_a_new_tile_leads_its_list_at_its_measured_speed(reopened):
     device = reopened(
         "[[device]]\ngemm.tiles_4 = [{rows=64, columns=64, depth=8, item_rows=4, item_columns=4}]"
     )
-    gemm = device._settings.gemm
+    gemm = device.settings.gemm
     changes = candidates.tile_lists("tiles_4", gemm, device)
     lists = [candidates.with_measured_speed(change, gemm, 1.1)["tiles_4"] for change in changes]
     assert (Tile(128, 64, 8, 8, 4, speed=110), *gemm.tiles_4) in lists
@@ -171,7 +171,7 @@ def test_every_study_checks_its_work_and_has_cases_in_the_sweep(reopened):
     ],
 )
 def test_saving_keeps_what_the_user_wrote(config, reopened, stored):
-    path, found, tiles = config(stored), pt.device()._found, (Tile(32, 64, 8, 4, 4),)
+    path, found, tiles = config(stored), pt.device().found, (Tile(32, 64, 8, 4, 4),)
     saving.save(path, found, "map", {"tile": 64})
     saving.save(path, found, "gemm", {"tiles_4": tiles})
     saving.save(path, found, "map", {"tile": 16})
@@ -182,7 +182,7 @@ def test_saving_keeps_what_the_user_wrote(config, reopened, stored):
     assert saved.count(b"\r\n") == (saved.count(b"\n") if b"\r" in stored else 0)
     assert saved.count(b"tuned") == 1
     assert tomllib.loads(saved.decode("utf-8-sig"))["format"] == 1
-    settings = reopened(saved)._settings
+    settings = reopened(saved).settings
     assert (settings.map.tile, settings.gemm.tiles_4) == (16, tiles)
 
 
@@ -193,7 +193,7 @@ def test_an_interrupted_save_leaves_the_file_whole(config, monkeypatch):
     path = config(USERS_FILE)
     monkeypatch.setattr(os, "fsync", interrupt)
     with pytest.raises(KeyboardInterrupt):
-        saving.save(path, pt.device()._found, "map", {"tile": 16})
+        saving.save(path, pt.device().found, "map", {"tile": 16})
     assert (path.read_text(), list(path.parent.iterdir())) == (USERS_FILE, [path])
 
 
@@ -201,7 +201,7 @@ def test_a_linked_file_stays_linked_and_private(config, tmp_path):
     path, link = config(""), tmp_path / "link.toml"
     path.chmod(0o600)
     link.symlink_to(path)
-    saving.save(link, pt.device()._found, "map", {"tile": 16})
+    saving.save(link, pt.device().found, "map", {"tile": 16})
     assert link.is_symlink()
     assert (path.stat().st_mode & 0o777, "tile = 16" in path.read_text()) == (0o600, True)
 
@@ -220,7 +220,7 @@ def test_tuned_values_yield_to_the_users_to_limits_and_on_other_devices(reopened
         name = {name[:-1]!r}
         tuned = true
         map.lanes = 8
-    """)._settings.map
+    """).settings.map
     assert (settings.tile, settings.lanes, settings.group_size) == (16, 4, 64)
 
 

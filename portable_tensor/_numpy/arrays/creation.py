@@ -55,7 +55,11 @@ _LEAST_CLEARED_IN_WORDS = 2**22  # bytes
 
 
 def _chosen(device: Device, dtype: DTypeLike | None, default: DTypeLike) -> DType:
-    return device._implied(dtypes.normalise(default)) if dtype is None else device._required(dtype)
+    return (
+        device.implied_dtype(dtypes.normalise(default))
+        if dtype is None
+        else device.required_dtype(dtype)
+    )
 
 
 def _holds_tensors(obj: Any) -> bool:
@@ -68,20 +72,20 @@ def _holds_tensors(obj: Any) -> bool:
 def _from_pyopencl(array: Any) -> Tensor:
     """A view of a pyopencl array's memory, on the device whose context it is in."""
     device = sharing.device_of(array, selection.device())
-    dtype = device._required(array.dtype)
+    dtype = device.required_dtype(array.dtype)
     if not array.dtype.isnative:
         raise TypeError(f"a pyopencl array of {array.dtype} cannot be shared: swap its bytes first")
     layout = Layout(tuple(map(int, array.shape)), tuple(map(int, array.strides)), dtype)
     if not layout.size:
         return new_tensor(device, layout.shape, dtype)
-    buffer, start, size, is_writeable = device._memory.adopt(array.base_data)
+    buffer, start, size, is_writeable = device.memory.adopt(array.base_data)
     first, end = (int(array.offset) + reach for reach in layout.byte_range())
     if first < 0 or end > size:
         raise ValueError(f"the pyopencl array spans bytes {first} to {end} of a buffer of {size}")
     sharing.borrow(device, array)
     view = wrap(device, buffer, start + int(array.offset), layout)
     repeats = any(extent > 1 and not step for extent, step in zip(layout.shape, layout.strides))
-    view._access = "write" if is_writeable and not repeats else "read"
+    view.access = "write" if is_writeable and not repeats else "read"
     return view
 
 
@@ -106,7 +110,7 @@ def asarray(
         obj = obj.copy()
     if isinstance(obj, Tensor):
         target = obj.device if device is None else selection.device(device)
-        dtype = obj.dtype if dtype is None else target._required(dtype)
+        dtype = obj.dtype if dtype is None else target.required_dtype(dtype)
         fits = target is obj.device and dtype == obj.dtype and has_order(obj, order or "K")
         if copy is False and not fits:
             raise ValueError("another dtype, device or order needs a copy, but copy=False")
@@ -120,7 +124,7 @@ def asarray(
         return asarray(stack(parts), dtype, "F" if order == "F" else "C", device=device)
 
     target = selection.device(device)
-    values = host_array(obj, None if dtype is None else target._required(dtype))
+    values = host_array(obj, None if dtype is None else target.required_dtype(dtype))
     if dtype is None and not isinstance(obj, np.ndarray):
         values = np.asarray(values, _chosen(target, None, values.dtype))
     return upload(values, target, None if order in ("K", "A") else order)
@@ -172,15 +176,15 @@ def from_buffer(
     Nothing is copied. Work on the buffer in another queue must be finished first.
     """
     target, shape, offset = selection.device(device), as_shape(shape), operator.index(offset)
-    layout = dense_layout(shape, target._required(dtype), axis_order(order, len(shape)))
-    whole, start, size, is_writeable = target._memory.adopt(buffer)
+    layout = dense_layout(shape, target.required_dtype(dtype), axis_order(order, len(shape)))
+    whole, start, size, is_writeable = target.memory.adopt(buffer)
     if offset < 0 or offset + layout.byte_range()[1] > size:
         raise ValueError(
             f"shape {shape} of {layout.dtype} needs {layout.byte_range()[1]} bytes from offset "
             f"{offset}, but the buffer has {size}"
         )
     view = wrap(target, whole, start + offset, layout)
-    view._access = "write" if is_writeable else "read"
+    view.access = "write" if is_writeable else "read"
     return view
 
 
@@ -201,13 +205,15 @@ def _result(
 
 
 def _zeroed(fresh: Tensor) -> Tensor:
-    nbytes = fresh._layout.byte_range()[1]
+    nbytes = fresh.layout.byte_range()[1]
     if not fresh.dtype.names and (fresh.itemsize >= 4 or nbytes < _LEAST_CLEARED_IN_WORDS):
         fill(fresh, fresh.dtype.type(0))
         return fresh
     # The whole allocation at once, so the layout and dtype do not matter. That does not fuse.
     word = dtypes.unsigned_of_size(math.gcd(nbytes, 4))
-    fill(fresh._view(Layout((nbytes // word.itemsize,), (word.itemsize,), word)), word.type(0))
+    fill(
+        fresh.with_layout(Layout((nbytes // word.itemsize,), (word.itemsize,), word)), word.type(0)
+    )
     return fresh
 
 
@@ -266,7 +272,7 @@ def _like(
     x: Any, dtype: DTypeLike | None, order: str, shape: ShapeLike | None, device: DeviceSpec
 ) -> tuple[Device, Shape, DType, Shape]:
     if isinstance(x, Tensor):
-        target, layout = x.device if device is None else selection.device(device), x._layout
+        target, layout = x.device if device is None else selection.device(device), x.layout
     else:
         target, host = selection.device(device), np.asarray(x)
         layout = Layout(host.shape, host.strides, host.dtype)

@@ -31,7 +31,7 @@ def _bounds(span: Any) -> tuple[Any, Any, Any]:
 
 def _dtype_of(spans: list[tuple[Any, Any, Any]]) -> DType:
     numbers = [number for start, stop, step in spans for number in (start, stop, abs(step))]
-    return selection.device()._implied(dtypes.normalise(np.result_type(0, *numbers)))
+    return selection.device().implied_dtype(dtypes.normalise(np.result_type(0, *numbers)))
 
 
 def _vectors(spans: list[tuple[Any, Any, Any]]) -> list[Tensor]:

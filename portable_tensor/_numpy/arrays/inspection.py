@@ -34,8 +34,8 @@ class __array_namespace_info__:
         """Return the dtypes that Python's numbers and indices get on `device`."""
         target = selection.device(device)
         return {
-            "real floating": target._implied(dtypes.float64),
-            "complex floating": target._implied(dtypes.complex128),
+            "real floating": target.implied_dtype(dtypes.float64),
+            "complex floating": target.implied_dtype(dtypes.complex128),
             "integral": dtypes.int64,
             "indexing": dtypes.int64,
         }

@@ -58,13 +58,15 @@ def concat(
         require_output(out, shape, "concat")
         dtype = out.dtype
     elif dtype is None:
-        dtype = first.device._implied(first.dtype if len(given) == 1 else np.result_type(*given))
+        dtype = first.device.implied_dtype(
+            first.dtype if len(given) == 1 else np.result_type(*given)
+        )
     else:
-        dtype = first.device._required(dtype)
+        dtype = first.device.required_dtype(dtype)
     for each in given.keys() - {dtype}:
         dtypes.require_castable(each, dtype, "concat", casting)
     if out is None:
-        order = shared_axis_order([part._layout for part in parts], len(shape))
+        order = shared_axis_order([part.layout for part in parts], len(shape))
         out = new_tensor(first.device, shape, dtype, order)
     else:
         parts = [copy(part) if shares_memory(part, out) else part for part in parts]

@@ -43,22 +43,22 @@ class Mirror:
         memory = None
         if device_backed:
             target = selection.device(device)
-            target._required(dtype)
-            shares_memory = target._found.handle.host_unified_memory
+            target.required_dtype(dtype)
+            shares_memory = target.found.handle.host_unified_memory
             if nbytes and shares_memory and not current_options().debug_strides:
-                self._shared = target._memory.allocate_shared(nbytes)
+                self._shared = target.memory.allocate_shared(nbytes)
                 self._tensor, memory = wrap(target, self._shared, 0, layout), self._shared.host
             else:
                 self._tensor = zeros(shape, dtype, device=target, order=order)
                 if nbytes and not shares_memory:
-                    memory = allocate_pinned(target._commands, nbytes)
+                    memory = allocate_pinned(target.commands, nbytes)
                     memory.fill(0)
         memory = np.zeros(nbytes, np.uint8) if memory is None else memory
         self._host: NDArray[Any] = np.ndarray(shape, dtype, memory, strides=layout.strides)
 
     def _still_shared(self) -> SharedBuffer | None:
         """`tensor.reset` and `copy_from` give the tensor other storage."""
-        is_shared = self._tensor is not None and self._tensor._storage.buffer is self._shared
+        is_shared = self._tensor is not None and self._tensor.storage.buffer is self._shared
         return self._shared if is_shared else None
 
     @property

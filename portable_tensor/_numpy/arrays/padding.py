@@ -147,6 +147,6 @@ def pad(
         return delivered(astype(result, x.dtype, copy=False, order=x._order()), out)
     target = out
     if target is None or target.dtype != x.dtype:
-        target = new_result(x.device, shape, x.dtype, order_like(x._layout, "A"))
+        target = new_result(x.device, shape, x.dtype, order_like(x.layout, "A"))
     remap("pad", mode, x, moves, target)
     return delivered(target, out)

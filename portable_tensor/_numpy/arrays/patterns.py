@@ -50,7 +50,7 @@ def roll(
     ]
     result = out
     if result is None or result.dtype != x.dtype:
-        result = new_result(x.device, x.shape, x.dtype, order_like(x._layout, "K"))
+        result = new_result(x.device, x.shape, x.dtype, order_like(x.layout, "K"))
     remap("roll", "wrap", x, moves, result)
     return result if out is None else delivered(result, out)
 

@@ -10,7 +10,7 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression
 from ..._core.host_arrays import host_array
-from ..._core.layout import as_shape, axis_order, broadcast_shapes, remembered
+from ..._core.layout import as_shape, axis_order, broadcast_shapes, memoize
 from ..._plans.common.operands import Position
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
@@ -25,7 +25,7 @@ from .views import broadcast_arrays, expand_dims, moveaxis, ndim
 __all__ = ["linspace", "logspace"]
 
 
-@remembered
+@memoize
 def _ramp(position: DType, working: DType, dtype: DType, may_underflow: bool) -> Expression:
     build = Builder([position, position, *[working] * 6])
     at, last, start, stop, step, span, steps, zero = build.arguments
@@ -64,8 +64,8 @@ def linspace(
         x if isinstance(x, Tensor | int | float | complex) else host_array(x) for x in (start, stop)
     ]
     kind = np.result_type(*(getattr(x, "dtype", x) for x in ends), 1.0)
-    working = target._implied(dtypes.normalise(kind))
-    dtype = working if dtype is None else target._required(dtype)
+    working = target.implied_dtype(dtypes.normalise(kind))
+    dtype = working if dtype is None else target.required_dtype(dtype)
     dtypes.require_numeric(dtype, "linspace")
     dtypes.warn_of_lost_imaginary(working, dtype)
     # Half precision cannot count beyond 2048.

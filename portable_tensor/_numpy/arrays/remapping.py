@@ -8,7 +8,7 @@ import numpy as np
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
-from ..._core.layout import Shape, remembered
+from ..._core.layout import Shape, memoize
 from ..._engine.rows import Operation, operation_of
 from ..._plans.common.operands import Position, element_strides
 from ..base.copies import apart_from, assign, through_aligned
@@ -34,7 +34,7 @@ def remap(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -
     """`mode` is one of `numpy.pad`'s. `out` has the dtype of `x`, and may overlap it."""
     while len(moves) > _MOST_AXES_IN_A_PASS:
         first, moves = moves[:_MOST_AXES_IN_A_PASS], moves[_MOST_AXES_IN_A_PASS:]
-        between = new_result(x._device, moved_shape(x.shape, first), x.dtype)
+        between = new_result(x.device, moved_shape(x.shape, first), x.dtype)
         remap(name, mode, x, first, between)
         x = between
     x = apart_from(out, x)
@@ -61,7 +61,7 @@ def _peel(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -
     for axis, before, extent, _ in moves:
         start, end = max(before, 0), min(before + x.shape[axis], extent)
         source[axis], target[axis] = slice(start - before, end - before), slice(start, end)
-    out._buffer  # noqa: B018 (with a buffer, the block is launched at once and hides the rest)
+    out.buffer  # noqa: B018 (with a buffer, the block is launched at once and hides the rest)
     assign(out[*target], x[*source], name)
     for number, move in enumerate(moves):
         for low, high in ((0, target[move.axis].start), (target[move.axis].stop, move.extent)):
@@ -73,13 +73,13 @@ def _peel(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -
 def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor) -> None:
     shape, dtype = x.shape, x.dtype
     if not x.size:  # no element is used, but a kernel needs one to point at
-        x = Tensor._new(x._device, (1,) * len(shape), dtype)
+        x = Tensor.empty(x.device, (1,) * len(shape), dtype)
     is_half = dtype == dtypes.float16
     if is_half:  # as a float, a NaN could lose its payload
         x, out = x.view(dtypes.uint16), out.view(dtypes.uint16)
-    low, high = x._layout.byte_range()
+    low, high = x.layout.byte_range()
     index = dtypes.position_dtype(2 * max(high - low, out.size))
-    strides = element_strides(x._layout)
+    strides = element_strides(x.layout)
     if mode == "wrap" and out.shape == shape and all(abs(m.before) < m.extent for m in moves):
         turns: list[Any] = [x, Position(strides)]
         for axis, before, extent, _ in moves:
@@ -109,7 +109,7 @@ def _coordinate(axis: int, rank: int) -> Position:
     return Position(tuple(int(each == axis) for each in range(rank)))
 
 
-@remembered
+@memoize
 def _turning(name: str, axes: int, dtype: DType, index: DType) -> Operation:
     """A roll, in a third of the steps: each axis shifts an element by one of two amounts."""
     build = Builder([dtype, index, *[index] * 4 * axes])
@@ -121,7 +121,7 @@ def _turning(name: str, axes: int, dtype: DType, index: DType) -> Operation:
     return operation_of(name, build.finish(value), (table,))
 
 
-@remembered
+@memoize
 def _operation(
     name: str, mode: str, is_far: bool, axes: int, dtype: DType, index: DType
 ) -> Operation:

@@ -57,7 +57,7 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     plain = [x.dtype if isinstance(x, Tensor) else x for x in arrays_and_dtypes]
     promoted = np.result_type(*plain)
     tensors = [x for x in arrays_and_dtypes if isinstance(x, Tensor)]
-    return common_device(tensors)._implied(promoted) if tensors else promoted
+    return common_device(tensors).implied_dtype(promoted) if tensors else promoted
 
 
 def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:

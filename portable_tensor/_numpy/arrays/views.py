@@ -70,9 +70,9 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
         return reshape(x.T, shape[::-1], copy=copy).T
     if shape and copy is None:
         x = as_array(x)
-    layout = None if copy else reshaped(x._layout, shape)
+    layout = None if copy else reshaped(x.layout, shape)
     if layout is not None:
-        return x._view(layout)
+        return x.with_layout(layout)
     if copy is False:
         raise ValueError(
             f"strides {x.strides} cannot show shape {x.shape} as {shape} without a copy"
@@ -83,9 +83,9 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
 def ravel(x: Any, /, order: str = "C") -> Tensor:
     """Return the elements along one contiguous axis: a view where possible."""
     x, order = as_tensor(x), as_order(order, "CFAK")
-    axes = shared_axis_order([x._layout], x.ndim) if order == "K" else order_like(x._layout, order)
+    axes = shared_axis_order([x.layout], x.ndim) if order == "K" else order_like(x.layout, order)
     x = permute_dims(as_array(x), axes)
-    return reshape(x, x.size, copy=not x._layout.is_contiguous())
+    return reshape(x, x.size, copy=not x.layout.is_contiguous())
 
 
 def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
@@ -94,14 +94,14 @@ def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
     order = normalize_axis_tuple(axes, x.ndim)
     if len(order) != x.ndim:
         raise ValueError(f"axes {order} do not match a tensor of {x.ndim} dimensions")
-    return x._view(x._layout.permuted(order))
+    return x.with_layout(x.layout.permuted(order))
 
 
 def transpose(x: Any, /, axes: Sequence[int] | None = None) -> Tensor:
     """Return a view with the axes in the order `axes`, or reversed."""
     x = as_tensor(x)
     if axes is None:
-        return x._view(Layout(x.shape[::-1], x.strides[::-1], x.dtype))
+        return x.with_layout(Layout(x.shape[::-1], x.strides[::-1], x.dtype))
     return permute_dims(x, axes)
 
 
@@ -155,7 +155,9 @@ def squeeze(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
     dropped = units if axis is None else normalize_axis_tuple(axis, x.ndim)
     if not set(dropped) <= set(units):
         raise ValueError(f"cannot squeeze axis {axis} of shape {x.shape}: its length is not 1")
-    return x._view(x._layout.permuted([place for place in range(x.ndim) if place not in dropped]))
+    return x.with_layout(
+        x.layout.permuted([place for place in range(x.ndim) if place not in dropped])
+    )
 
 
 def flip(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
@@ -189,7 +191,7 @@ def rot90(x: Any, /, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
 def broadcast_to(x: Any, /, shape: ShapeLike, subok: bool = False) -> Tensor:
     """Return a read-only view that repeats `x` to fill `shape`."""
     x = as_tensor(x)
-    return x._view(x._layout.broadcast(as_shape(shape)), access="read")
+    return x.with_layout(x.layout.broadcast(as_shape(shape)), access="read")
 
 
 def broadcast_arrays(*arrays: Any, subok: bool = False) -> tuple[Tensor, ...]:
@@ -205,18 +207,18 @@ def real(x: Any, /) -> Tensor:
     x = as_tensor(x)
     if x.dtype.kind != "c":
         return x
-    return x._view(x._layout._replace(dtype=dtypes.real_of(x.dtype)))
+    return x.with_layout(x.layout._replace(dtype=dtypes.real_of(x.dtype)))
 
 
 def imag(x: Any, /) -> Tensor:
     """Return a view of the imaginary parts, or read-only zeros for real numbers."""
     x = as_tensor(x)
     if x.dtype.kind != "c":
-        zeros = new_result(x.device, x.shape, x.dtype, order_like(x._layout, "A"))
+        zeros = new_result(x.device, x.shape, x.dtype, order_like(x.layout, "A"))
         copyto(zeros, np.zeros((), x.dtype))
-        zeros._access = "read"
+        zeros.access = "read"
         return zeros
-    return x._view(x._layout._replace(dtype=dtypes.real_of(x.dtype)), x.itemsize // 2)
+    return x.with_layout(x.layout._replace(dtype=dtypes.real_of(x.dtype)), x.itemsize // 2)
 
 
 def _with_rank(arrays: Sequence[Any], rank: int) -> Any:

@@ -77,7 +77,7 @@ def apply(
                 and not is_same_view(x, out)
             ):
                 x = copy(x)
-            signature += (x._layout,)
+            signature += (x.layout,)
         elif type(x) in _SCALAR_TYPES:
             signature += (_SCALAR_TYPES[type(x)],)
         else:
@@ -85,7 +85,7 @@ def apply(
         arguments.append(x)
 
     device, options = device or common_device(()), current_options()
-    found = _find(device, options, name, power, None if out is None else out._layout, signature)
+    found = _find(device, options, name, power, None if out is None else out.layout, signature)
     if found is None:
         operands = [aligned(x) if isinstance(x, Tensor) else x for x in operands]
         if out is None:
@@ -117,14 +117,14 @@ def quick_operator(name: str, is_reflected: bool, otherwise: Method) -> Method:
             return otherwise(self, other)
         kind, device, options = type(other), self._device, current_options()
         if kind is Tensor and other._device is device:
-            second = other._layout
+            second = other.layout
         elif kind in _NUMBERS:
             second = _NUMBERS[kind]
         else:
             return otherwise(self, other)
-        signature = (second, self._layout) if is_reflected else (self._layout, second)
+        signature = (second, self.layout) if is_reflected else (self.layout, second)
         call, converters, _, access = _find(device, options, name, "", None, signature) or _NOTHING
-        tape = device._deferred
+        tape = device.deferred
         if call is None or type(tape) is not Tape:
             return otherwise(self, other)
         if converters:
@@ -165,11 +165,11 @@ def operand_type(x: Any, device: Device) -> OperandType:
 
 def loop_types(device: Device, name: str, types: Sequence[OperandType]) -> list[DType]:
     """The dtypes that the operands are cast to on `device`, and then the result's."""
-    return [device._implied(dtype) for dtype in OPERATIONS[name].resolve(types)]
+    return [device.implied_dtype(dtype) for dtype in OPERATIONS[name].resolve(types)]
 
 
 def _implied(kind: OperandType, device: Device) -> OperandType:
-    return device._implied(kind) if isinstance(kind, np.dtype) else kind
+    return device.implied_dtype(kind) if isinstance(kind, np.dtype) else kind
 
 
 def _refuse_negative(exponents: Any) -> None:

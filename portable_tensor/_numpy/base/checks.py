@@ -18,10 +18,10 @@ def common_device(values: Iterable[Any]) -> Device:
     for value in values:
         if isinstance(value, Tensor):
             if found is None:
-                found = value._device
-            elif value._device is not found:
+                found = value.device
+            elif value.device is not found:
                 raise ValueError(
-                    f"tensors are on two devices, {found} and {value._device}: "
+                    f"tensors are on two devices, {found} and {value.device}: "
                     "move one with `x.to_device(device)`"
                 )
     return found or selection.device()
@@ -33,13 +33,13 @@ def require_writeable(out: Any) -> None:
             f"the output must be a Tensor, not {type(out).__name__}: to fill a NumPy array, "
             "use `result.numpy(out=array)`"
         )
-    if out._access == "scalar":
-        out._access = "write"
-    if out._access == "element":
+    if out.access == "scalar":
+        out.access = "write"
+    if out.access == "element":
         raise ValueError(
             "the output is a read-only copy of one element: index with `x[i, ...]` for a view"
         )
-    if out._access == "read":
+    if out.access == "read":
         raise ValueError("the output is read-only, as broadcast views are: write to a copy")
 
 
@@ -62,7 +62,7 @@ def check_output(
 
 def largest_factor(device: Device) -> int:
     """A factorisation gives whole panels to one group, which a driver's loop limit would spoil."""
-    return device._settings.quirks.most_loop_steps // 32
+    return device.settings.quirks.most_loop_steps // 32
 
 
 def require_short_loops(operation: str, device: Device, side: int) -> None:
@@ -76,7 +76,7 @@ def require_short_loops(operation: str, device: Device, side: int) -> None:
 
 def is_dense(x: Tensor) -> bool:
     """Whether a kernel can take the elements as one aligned run, in C order."""
-    return x._layout.is_contiguous() and x._layout.is_aligned
+    return x.layout.is_contiguous() and x.layout.is_aligned
 
 
 def shares_memory(x1: Tensor, x2: Tensor, /, max_work: int = -1) -> bool:
@@ -84,15 +84,15 @@ def shares_memory(x1: Tensor, x2: Tensor, /, max_work: int = -1) -> bool:
 
     `max_work` changes nothing.
     """
-    return x1._storage is x2._storage and overlap(x1._layout, x1._offset, x2._layout, x2._offset)
+    return x1.storage is x2.storage and overlap(x1.layout, x1.offset, x2.layout, x2.offset)
 
 
 def is_same_view(x: Tensor, out: Tensor) -> bool:
     """Whether each element of `x` has just the bytes of its own element of `out`."""
-    own, other = x._layout, out._layout
+    own, other = x.layout, out.layout
     return (
-        x._storage is out._storage
-        and x._offset == out._offset
+        x.storage is out.storage
+        and x.offset == out.offset
         and own[:2] == other[:2]
         and own.dtype.itemsize == other.dtype.itemsize
     )

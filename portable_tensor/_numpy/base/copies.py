@@ -11,7 +11,7 @@ from ..._core import dtypes
 from ..._core.dtypes import Casting, DType
 from ..._core.expression import Builder, conversion, identity
 from ..._core.host_arrays import host_array
-from ..._core.layout import Layout, as_order, order_like, overlap, remembered
+from ..._core.layout import Layout, as_order, memoize, order_like, overlap
 from ..._core.options import Options, current_options
 from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
@@ -35,7 +35,7 @@ def as_tensor(value: Any, device: Device | None = None) -> Tensor:
     device = device or common_device(())
     array = host_array(value)
     if not isinstance(value, np.ndarray):  # nobody chose this dtype, so it may narrow
-        array = np.asarray(array, device._implied(dtypes.normalise(array.dtype)))
+        array = np.asarray(array, device.implied_dtype(dtypes.normalise(array.dtype)))
     return upload(array, device)
 
 
@@ -45,7 +45,7 @@ def as_mask(where: Any, like: Tensor) -> Tensor:
     mask = as_tensor(given, common_device((like, where)))
     if mask.dtype.kind != "b":
         raise TypeError(f"`where` must hold bools, not {mask.dtype}")
-    return mask._view(mask._layout.broadcast(like.shape))
+    return mask.with_layout(mask.layout.broadcast(like.shape))
 
 
 def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = True) -> None:
@@ -56,13 +56,13 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
     if where is not True:
         _copy_where(dst, src, casting, where)
         return
-    if type(src) is Tensor is type(dst) and dst._access == "write" and src._device is dst._device:
-        target, source, is_apart = dst._layout, src._layout, src._storage is not dst._storage
-        if not is_apart and src._offset == dst._offset and source == target:
+    if type(src) is Tensor is type(dst) and dst.access == "write" and src.device is dst.device:
+        target, source, is_apart = dst.layout, src.layout, src.storage is not dst.storage
+        if not is_apart and src.offset == dst.offset and source == target:
             return  # as after `x[key] += 1`
         call = plain_copy(source, target)
-        if call and (is_apart or not overlap(source, src._offset, target, dst._offset)):
-            tape_of(dst._device).write(current_options(), call, (src,), dst)
+        if call and (is_apart or not overlap(source, src.offset, target, dst.offset)):
+            tape_of(dst.device).write(current_options(), call, (src,), dst)
             return
     require_writeable(dst)
     src = src.copy() if isinstance(src, Flattened) else src
@@ -77,17 +77,17 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
         )
         dtypes.require_castable(given, dst.dtype, "copyto", casting)
     if not isinstance(src, Tensor):
-        if type(src) in (int, float) and dst.dtype.kind == "f" and dst._layout.is_aligned:
+        if type(src) in (int, float) and dst.dtype.kind == "f" and dst.layout.is_aligned:
             fill(dst, dst.dtype.type(src))
             return
         values = host_array(src, dst.dtype)
-        if values.ndim == 0 and not dst.dtype.names and dst._layout.is_aligned:
+        if values.ndim == 0 and not dst.dtype.names and dst.layout.is_aligned:
             fill(dst, values.flat[0])
             return
-        src = upload(values, dst._device)
+        src = upload(values, dst.device)
     while src.ndim > dst.ndim and src.shape[0] == 1:
         src = src[0, ...]
-    src._layout.broadcast(dst.shape)
+    src.layout.broadcast(dst.shape)
     if not (is_same_view(src, dst) and src.dtype == dst.dtype):
         assign(dst, copy(src) if shares_memory(src, dst) else src)
 
@@ -95,7 +95,7 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
 def _copy_where(dst: Tensor, src: Any, casting: Casting, where: Any) -> None:
     require_writeable(dst)
     mask = apart_from(dst, as_mask(where, dst))
-    values = new_result(dst._device, dst.shape, dst.dtype, order_like(dst._layout, "K"))
+    values = new_result(dst.device, dst.shape, dst.dtype, order_like(dst.layout, "K"))
     copyto(values, src, casting)
     _blend(dst, mask, values)
 
@@ -111,13 +111,13 @@ def _blend(out: Tensor, mask: Tensor, values: Tensor) -> None:
 
 
 def fill(out: Tensor, value: np.generic) -> None:
-    if out._layout.dtype.char == "e":  # as a float, a NaN could lose its payload
+    if out.layout.dtype.char == "e":  # as a float, a NaN could lose its payload
         out, value = out.view(np.uint16), value.view(np.uint16)
-    if call := _filling(out._layout):
-        tape_of(out._device).write(current_options(), call, (value,), out)
+    if call := _filling(out.layout):
+        tape_of(out.device).write(current_options(), call, (value,), out)
 
 
-@remembered
+@memoize
 def _filling(out: Layout) -> Call | None:
     return None if 0 in out.shape else call_of(_moving("fill", out.dtype), (None,), out)
 
@@ -127,7 +127,7 @@ def _moving(name: str, dtype: DType) -> Operation:
     return operation_of(name, identity([dtype]))
 
 
-@remembered
+@memoize
 def plain_copy(source: Layout, target: Layout) -> Call | None:
     """The usual copy, which needs no further check. None for any other."""
     is_plain = source.dtype == target.dtype and target.dtype.char not in "?eV"
@@ -150,14 +150,14 @@ def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
 
 
 def _copy_bits(out: Tensor, source: Tensor, name: str) -> None:
-    target, given = out._layout, source._layout
+    target, given = out.layout, source.layout
     # A kernel tidies the bools and the float16 NaNs that it loads, unless it made them itself.
     keeps_bits = target.dtype.char not in "?eV" or (
-        source._storage.written_at is not None and given == source._storage.layout
+        source.storage.written_at is not None and given == source.storage.layout
     )
     if keeps_bits and target.is_aligned and given.is_aligned:
         defer(_moving(name, target.dtype), (source,), out)
-    elif launch := plan_copy(out._device, current_options(), name, target, given):
+    elif launch := plan_copy(out.device, current_options(), name, target, given):
         launch((out, source))
 
 
@@ -172,32 +172,32 @@ def delivered(result: Tensor, out: Tensor | None, casting: Casting = "same_kind"
 
 
 def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
-    result = new_result(x._device, x.shape, dtype, order_like(x._layout, order))
+    result = new_result(x.device, x.shape, dtype, order_like(x.layout, order))
     assign(result, x)
     return result
 
 
 def copy(x: Any, /, order: str = "K", subok: bool = False) -> Tensor:
     """Return a copy in order "C", "F", or "K" to keep the order in memory."""
-    if type(x) is Tensor and (call := _copying(options := current_options(), x._layout, order)):
-        return tape_of(x._device).compute(options, call, (x,), Tensor, "write")
+    if type(x) is Tensor and (call := _copying(options := current_options(), x.layout, order)):
+        return tape_of(x.device).compute(options, call, (x,), Tensor, "write")
     x = as_tensor(x)
     return converted(x, x.dtype, order)
 
 
-@remembered
+@memoize
 def _copying(options: Options, x: Layout, order: str) -> Call | None:
     return plain_copy(x, new_layout(options, x.shape, x.dtype, order_like(x, order))[0])
 
 
 def as_array(x: Tensor) -> Tensor:
     """`x`; or, since an array made from a scalar shares nothing with it, a copy."""
-    return copy(x) if x._access in SCALAR_ACCESS else x
+    return copy(x) if x.access in SCALAR_ACCESS else x
 
 
 def has_order(x: Tensor, order: str) -> bool:
     order = as_order(order, "KACF")
-    return order == "K" or any(x._layout.is_contiguous(each) for each in order.replace("A", "CF"))
+    return order == "K" or any(x.layout.is_contiguous(each) for each in order.replace("A", "CF"))
 
 
 def astype(
@@ -210,18 +210,18 @@ def astype(
     """
     x = as_tensor(x)
     dtype = dtypes.normalise(dtype)
-    if device is not None and not x._device.supports(dtype):
+    if device is not None and not x.device.supports(dtype):
         x = x.to_device(device)
-    if copy or x._device._required(dtype) != x.dtype or not has_order(x, order):
-        is_scalar = x._access in SCALAR_ACCESS
-        x = converted(x, x._device._required(dtype), order)
+    if copy or x.device.required_dtype(dtype) != x.dtype or not has_order(x, order):
+        is_scalar = x.access in SCALAR_ACCESS
+        x = converted(x, x.device.required_dtype(dtype), order)
         x = as_result(x) if is_scalar else x
     return x if device is None else x.to_device(device)
 
 
 def aligned(x: Tensor) -> Tensor:
     """`x`, or a copy if its elements lie off their natural boundaries."""
-    return x if x._layout.is_aligned else copy(x)
+    return x if x.layout.is_aligned else copy(x)
 
 
 def apart_from(out: Tensor | None, x: Tensor) -> Tensor:
@@ -232,7 +232,7 @@ def apart_from(out: Tensor | None, x: Tensor) -> Tensor:
 def with_elementwise_output(operation: str, x: Tensor, out: Tensor | None) -> tuple[Tensor, Tensor]:
     """`x` in a form safe to read, and the checked or new output for a result like `x`."""
     if out is None:
-        new = new_result(x._device, x.shape, x.dtype, order_like(x._layout, "K"))
+        new = new_result(x.device, x.shape, x.dtype, order_like(x.layout, "K"))
         return aligned(x), as_result(new)
     check_output(operation, out, x.shape, x.dtype)
     return aligned(x) if is_same_view(x, out) else apart_from(out, x), out
@@ -240,10 +240,10 @@ def with_elementwise_output(operation: str, x: Tensor, out: Tensor | None) -> tu
 
 def through_aligned(out: Tensor, write: Callable[[Tensor], object], keep: bool = False) -> Tensor:
     """Have `write` fill `out`, or an aligned stand-in, which has the old values if `keep`."""
-    if out._layout.is_aligned:
+    if out.layout.is_aligned:
         write(out)
     else:
-        stand_in = copy(out) if keep else new_tensor(out._device, out.shape, out.dtype)
+        stand_in = copy(out) if keep else new_tensor(out.device, out.shape, out.dtype)
         write(stand_in)
         assign(out, stand_in)
     return out

@@ -23,7 +23,7 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[
     tensors, scalars = [], []
     for x in arguments:
         if isinstance(x, Tensor):
-            sources.append(x._layout)
+            sources.append(x.layout)
             tensors.append(x)
         elif isinstance(x, Position):
             sources.append(x)
@@ -35,9 +35,9 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[
 
 def defer(operation: Operation, operands: Sequence[Any], out: Tensor) -> None:
     """Put `out = operation(*operands)` on the device's tape."""
-    if 0 not in out._layout.shape:
-        call = call_of(operation, split_arguments(operands)[0], out._layout)
-        recorded(out._device, call, operands, out)
+    if 0 not in out.layout.shape:
+        call = call_of(operation, split_arguments(operands)[0], out.layout)
+        recorded(out.device, call, operands, out)
 
 
 def recorded(
@@ -66,8 +66,8 @@ def run_map(
         defer(operation_of(operation, expression), arguments, outputs[0])
         return
     sources, tensors, scalars = split_arguments(arguments)
-    layouts = tuple([out._layout for out in outputs])
-    device = outputs[0]._device
+    layouts = tuple([out.layout for out in outputs])
+    device = outputs[0].device
     if launch := _plan(device, current_options(), operation, expression, layouts, sources):
         launch((*outputs, *tensors), scalars)
 

@@ -13,18 +13,18 @@ def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
     if not recording.active or (own := recording.current.get()) is None:
         function(*tensors)
         return
-    described = [(x._device, x._layout, x._access) for x in tensors]
+    described = [(x.device, x.layout, x.access) for x in tensors]
 
     def run(buffers: Sequence[Any], offsets: Sequence[int], _: object = None) -> None:
         # As if exported: the engine then launches at once, and never swaps the buffers.
         storages = {id(x): Storage(x, None, x.size if x else 0) for x in buffers}
         stand_ins = [object.__new__(Tensor) for _ in buffers]
         for x, buffer, offset, fields in zip(stand_ins, buffers, offsets, described):
-            x._storage, x._offset = storages[id(buffer)], offset
-            x._device, x._layout, x._access = fields
+            x.storage, x.offset = storages[id(buffer)], offset
+            x._device, x.layout, x.access = fields
         with recording.paused():
             function(*stand_ins)
 
-    buffers, offsets = [x._buffer for x in tensors], [x._offset for x in tensors]
+    buffers, offsets = [x.buffer for x in tensors], [x.offset for x in tensors]
     own.add(run, buffers, offsets, ())
     run(buffers, offsets)

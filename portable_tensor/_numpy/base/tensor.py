@@ -48,14 +48,14 @@ class Flags:
     def __init__(self, x: Tensor) -> None:
         self._x = x
 
-    c_contiguous = contiguous = c = property(lambda self: self._x._layout.is_contiguous("C"))
-    f_contiguous = fortran = f = property(lambda self: self._x._layout.is_contiguous("F"))
+    c_contiguous = contiguous = c = property(lambda self: self._x.layout.is_contiguous("C"))
+    f_contiguous = fortran = f = property(lambda self: self._x.layout.is_contiguous("F"))
     fnc = property(lambda self: self.f and not self.c)
     forc = property(lambda self: self.f or self.c)
-    aligned = a = property(lambda self: self._x._layout.is_aligned)
-    owndata = o = property(lambda self: self._x.base is None and not self._x._storage.is_exported)
+    aligned = a = property(lambda self: self._x.layout.is_aligned)
+    owndata = o = property(lambda self: self._x.base is None and not self._x.storage.is_exported)
     writeable = w = property(
-        lambda self: self._x._access in ("write", "scalar"),
+        lambda self: self._x.access in ("write", "scalar"),
         lambda self, value: self._x.setflags(write=value),
     )
 
@@ -106,7 +106,7 @@ class Tensor(View, _Added):
             )
         self._device = device = selection.device() if buffer is None else buffer._device
         extents = as_shape(shape)
-        chosen = device._implied(float64) if dtype is None else device._required(dtype)
+        chosen = device.implied_dtype(float64) if dtype is None else device.required_dtype(dtype)
         axes = axis_order(order, len(extents))
         if buffer is None and strides is None:
             self._adopt(new_tensor(device, extents, chosen, axes))
@@ -121,21 +121,21 @@ class Tensor(View, _Added):
                 f"ndarray() with strides {layout.strides} and shape {extents} does not fit "
                 f"in {buffer.nbytes} bytes from offset {offset}"
             )
-        self._adopt(buffer._view(layout, operator.index(offset)))
+        self._adopt(buffer.with_layout(layout, operator.index(offset)))
         if repeats_elements(layout) or not buffer.flags.writeable:
-            self._access = "read"
+            self.access = "read"
 
     @property
     def shape(self) -> Shape:
         """The length of each axis. Assigning to it reshapes in place, if that needs no copy."""
-        return self._layout.shape
+        return self.layout.shape
 
     @shape.setter
     def shape(self, shape: ShapeLike) -> None:
-        layout = reshaped(self._layout, resolve_reshape(self._layout.shape, shape))
-        if layout is None or self._access in SCALAR_ACCESS:
+        layout = reshaped(self.layout, resolve_reshape(self.layout.shape, shape))
+        if layout is None or self.access in SCALAR_ACCESS:
             raise AttributeError("this tensor cannot take that shape without a copy: use `reshape`")
-        self._layout = layout
+        self.layout = layout
 
     @property
     def flags(self) -> Flags:
@@ -148,22 +148,20 @@ class Tensor(View, _Added):
             return
         base = self.base
         is_fixed = (
-            self._access == "element"
-            or self._storage.layout is None
-            or repeats_elements(self._layout)
+            self.access == "element" or self.storage.layout is None or repeats_elements(self.layout)
         )
         if write and (is_fixed or (base is not None and not base.flags.writeable)):
             raise ValueError("this tensor cannot become writeable: write to a copy")
-        self._access = "write" if write else "read"
+        self.access = "write" if write else "read"
 
     @property
     def base(self) -> Tensor | None:
         """The tensor that this is a view of, or None if it has its own memory or other code's."""
-        storage = self._storage
-        if storage.owner is None or storage.layout is None or self._access == "element":
+        storage = self.storage
+        if storage.owner is None or storage.layout is None or self.access == "element":
             return None
-        if (owner := storage.owner()) is None or owner._storage is not storage:
-            owner = self._view(storage.layout, -self._offset, "write")
+        if (owner := storage.owner()) is None or owner.storage is not storage:
+            owner = self.with_layout(storage.layout, -self.offset, "write")
             storage.owner = weakref.ref(owner)
         return None if owner is self else owner
 
@@ -175,27 +173,27 @@ class Tensor(View, _Added):
     def view(self, dtype: DTypeLike | None = None) -> Tensor:
         """Return a view of the same bytes as `dtype`. Another item size rescales the last axis."""
         if dtype is None:
-            return self._view(self._layout)
-        return self._view(reinterpreted(self._layout, self._device._required(dtype)))
+            return self.with_layout(self.layout)
+        return self.with_layout(reinterpreted(self.layout, self._device.required_dtype(dtype)))
 
     def getfield(self, dtype: DTypeLike, offset: int = 0) -> Tensor:
         """Return a view of the `dtype` that lies `offset` bytes into each element."""
-        dtype, offset = self._device._required(dtype), operator.index(offset)
+        dtype, offset = self._device.required_dtype(dtype), operator.index(offset)
         if not 0 <= offset <= self.itemsize - dtype.itemsize:
             raise ValueError(f"{dtype} at offset {offset} does not lie within {self.dtype}")
-        return self._view(self._layout._replace(dtype=dtype), offset)
+        return self.with_layout(self.layout._replace(dtype=dtype), offset)
 
     def setfield(self, val: Any, dtype: DTypeLike, offset: int = 0) -> None:
         """Write `val` into the view that `getfield` gives."""
         self.getfield(dtype, offset)[...] = val
 
     def _order(self) -> str:
-        layout = self._layout
+        layout = self.layout
         return "F" if layout.is_contiguous("F") and not layout.is_contiguous("C") else "C"
 
     def _adopt(self, other: Tensor) -> None:
-        self._storage, self._offset, self._layout = other._storage, other._offset, other._layout
-        self._access = "write"
+        self.storage, self.offset, self.layout = other.storage, other.offset, other.layout
+        self.access = "write"
 
 
 class Flattened:
@@ -222,12 +220,17 @@ def adds_to_tensor(methods: Class) -> Class:
 
 def as_result(x: Tensor) -> Tensor:
     """A new tensor, marked as a scalar if it has no axes, as NumPy's results are."""
-    if not x._layout.shape:
-        x._access = "scalar"
+    if not x.layout.shape:
+        x.access = "scalar"
     return x
 
 
-wrap, allocate, promise, new_tensor = Tensor._wrap, Tensor._allocate, Tensor._promise, Tensor._new
+wrap, allocate, promise, new_tensor = (
+    Tensor.over_buffer,
+    Tensor.allocated,
+    Tensor.unallocated,
+    Tensor.empty,
+)
 
 
 def new_result(device: Device, shape: Shape, dtype: DType, axes: Shape | None = None) -> Tensor:

@@ -20,10 +20,10 @@ def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Ten
     order = order or "CF"[array.flags.fnc]
     if recording.active and (own := recording.current.get()):
         with recording.paused():
-            constant = Tensor._upload(array, device, order)
-        own.keep(constant._buffer)
+            constant = Tensor.from_host(array, device, order)
+        own.keep(constant.buffer)
         return constant.copy(order)  # which the function may write to
-    result = Tensor._upload(array, device, order)
+    result = Tensor.from_host(array, device, order)
     return result.copy(order) if current_options().debug_strides else result
 
 
@@ -31,17 +31,17 @@ def upload_into(target: Tensor, array: NDArray[Any]) -> None:
     """Overwrite `target` with a contiguous array, straight from its memory where they match."""
     recording.spoil("it syncs a Mirror")
     matches = (target.shape, target.dtype) == (array.shape, array.dtype)
-    if matches and array.size and target._layout.is_contiguous("F" if array.flags.fnc else "C"):
-        target.device._memory.staging.write(target._buffer, target._offset, bytes_of(array))
+    if matches and array.size and target.layout.is_contiguous("F" if array.flags.fnc else "C"):
+        target.device.memory.staging.write(target.buffer, target.offset, bytes_of(array))
     else:
         target[...] = array
 
 
 def download(source: Tensor, out: NDArray[Any] | None) -> NDArray[Any]:
     if out is None:
-        layout = source._layout
+        layout = source.layout
         if layout.is_contiguous():  # the usual case, as in `item`, where each microsecond shows
-            return source._download()
+            return source.to_host()
         out = np.empty(layout.shape, layout.dtype, "F" if layout.is_contiguous("F") else "C")
     elif not isinstance(out, np.ndarray):
         raise TypeError(f"`out` must be a NumPy array, not {type(out).__name__}")
@@ -56,10 +56,10 @@ def download(source: Tensor, out: NDArray[Any] | None) -> NDArray[Any]:
         opaque(out)[...] = opaque(download(source, None))
     elif out.size:
         order = "F" if out.flags.fnc else "C"
-        if not source._layout.is_contiguous(order):
+        if not source.layout.is_contiguous(order):
             axes = axis_order(order, source.ndim)
             gathered = new_tensor(source.device, source.shape, source.dtype, axes, dense=True)
             gathered[...] = source
             source = gathered
-        source._download(np.asarray(out))
+        source.to_host(np.asarray(out))
     return out

@@ -50,8 +50,8 @@ def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
 
 def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, leans_late: bool) -> Tensor:
     """`leans_late` says which way "same" rounds, when the shorter length is even."""
-    device, (short, long) = a._device, sorted((v, a), key=len)
-    dtype = device._implied(promote([a.dtype, v.dtype]))
+    device, (short, long) = a.device, sorted((v, a), key=len)
+    dtype = device.implied_dtype(promote([a.dtype, v.dtype]))
     working = Scaling(dtype).sum_dtype
     signal, taps = (aligned(astype(x, working, copy=False, order="C")) for x in (long, short[::-1]))
     reach = len(taps) - 1
@@ -74,7 +74,7 @@ def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, leans_late: bool) ->
 
 
 def _slid(name: str, signal: Tensor, taps: Tensor, start: int, count: int) -> Tensor:
-    device, dtype = signal._device, signal.dtype
+    device, dtype = signal.device, signal.dtype
     sums = new_tensor(device, (count,), dtype)
     sizes = count, len(signal), len(taps), start
     plan_correlate(device, current_options(), name, dtype, *sizes)((sums, signal, taps))

@@ -98,7 +98,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None 
     second = _Term(b, tuple(shared.get(axis, a.ndim + axis) for axis in range(b.ndim)))
     kept = set(first.labels) ^ set(second.labels)
     result = _delivered(_contract(first, second, kept).tensor, out, "tensordot")
-    result._access = "write"  # NumPy's is an array even without axes
+    result.access = "write"  # NumPy's is an array even without axes
     return result
 
 
@@ -144,7 +144,7 @@ def _distinct(x: Tensor, labels: Sequence[Label], extents: dict[Label, int]) -> 
         if extent == extents[label]:
             strides[label] = strides.get(label, 0) + stride
     layout = Layout(tuple(extents[label] for label in strides), tuple(strides.values()), x.dtype)
-    return _Term(x._view(layout), tuple(strides))
+    return _Term(x.with_layout(layout), tuple(strides))
 
 
 def _spelled(arguments: Sequence[Any]) -> tuple[Any, Sequence[Any]]:
@@ -192,7 +192,7 @@ def einsum(
         dtype = None
     if dtype is not None:
         tensors = cast_operands("einsum", tensors, dtype, casting)
-    common = device._implied(np.result_type(*(x.dtype for x in tensors)))
+    common = device.implied_dtype(np.result_type(*(x.dtype for x in tensors)))
     dtype = reductions.wide_enough(out, common) if dtype is None else common
     terms = [
         _distinct(astype(x, dtype, copy=False), labels, extents)

@@ -40,8 +40,8 @@ def matmul(x1: Operand, x2: Operand, /, out: Tensor | None = None, **keywords: A
     """
     if keywords:
         return _with_keywords(x1, x2, out, **keywords)
-    if type(x1) is Tensor is type(x2) and out is None and x1._device is x2._device:
-        is_gram = x1._storage is x2._storage and _is_large_gram(x1, x2)
+    if type(x1) is Tensor is type(x2) and out is None and x1.device is x2.device:
+        is_gram = x1.storage is x2.storage and _is_large_gram(x1, x2)
         if not is_gram and (result := _deferred("matmul", x1, x2, None)) is not None:
             return result
     return _multiply("matmul", x1, x2, 1, 0, out)
@@ -100,7 +100,7 @@ def _multiply(
 ) -> Tensor:
     if out is not None:
         require_writeable(out)
-        if not out._layout.is_aligned:
+        if not out.layout.is_aligned:
             return through_aligned(
                 out,
                 lambda target: _multiply(name, left, right, alpha, beta, target),
@@ -111,7 +111,7 @@ def _multiply(
     factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
     if out is None and not factors and _is_large_gram(a, b):
         out = new_tensor(device, (len(a), len(a)), a.dtype)
-        gram = plan_gram(device, current_options(), out._layout, a._layout, False, name)
+        gram = plan_gram(device, current_options(), out.layout, a.layout, False, name)
         gram(out, a, a.dtype.type(1))
         return out
     if not factors and (result := _deferred(name, a, b, out)) is not None:
@@ -120,9 +120,9 @@ def _multiply(
         device,
         current_options(),
         name,
-        a._layout,
-        b._layout,
-        None if out is None else out._layout,
+        a.layout,
+        b.layout,
+        None if out is None else out.layout,
         alpha != 1,
         beta != 0,
         *[operand_type(factor, device) for factor in factors],
@@ -165,12 +165,12 @@ def _plan_deferred(
 
 
 def _deferred(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor | None:
-    device, layout = a._device, None if out is None else out._layout
-    found = _plan_deferred(device, current_options(), name, a._layout, b._layout, layout)
+    device, layout = a.device, None if out is None else out.layout
+    found = _plan_deferred(device, current_options(), name, a.layout, b.layout, layout)
     if found is None:
         return None
     call, left, right = found
-    operands = a._view(left) if left else a, b._view(right) if right else b
+    operands = a.with_layout(left) if left else a, b.with_layout(right) if right else b
     return recorded(device, call, operands, call.out if out is None else out)
 
 
@@ -179,7 +179,7 @@ def _summed_products(
     device: Device, name: str, axes: Shape, a: DType, b: DType, out: DType | None
 ) -> Operation:
     """Without `axes`, the operands are matrices."""
-    dtype = device._implied(promote([a, b]))
+    dtype = device.implied_dtype(promote([a, b]))
     dtypes.require_castable(dtype, dtype if out is None else out, name)
     recipe = Scaling(dtype).recipe(a, b, dtype if out is None else out)
     return operation_of(
@@ -217,13 +217,13 @@ def _checked_shape(name: str, a: Layout, b: Layout, out: Layout | None) -> Shape
 def _is_large_gram(a: Tensor, b: Tensor) -> bool:
     """Whether `b` is `a.T`, and half the work is worth a second launch."""
     return (
-        a._storage is b._storage
-        and a._offset == b._offset
+        a.storage is b.storage
+        and a.offset == b.offset
         and a.ndim == 2
-        and a._layout.permuted((1, 0)) == b._layout
+        and a.layout.permuted((1, 0)) == b.layout
         and a.dtype in (dtypes.float32, dtypes.float64)
         and len(a) >= _LEAST_GRAM_ORDER
-        and len(a) * a.size >= _LEAST_GRAM_WORK_PER_UNIT * a._device._compute_units
+        and len(a) * a.size >= _LEAST_GRAM_WORK_PER_UNIT * a.device.compute_units
     )
 
 
@@ -253,7 +253,7 @@ def _plan(
     a, b = _with_unit_axis(a, 1) if is_row else a, _with_unit_axis(b, 0) if is_column else b
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     old_dtype = [out.dtype] if has_beta and out is not None else []
-    dtype = device._implied(promote([a.dtype, b.dtype, *old_dtype, *factor_types]))
+    dtype = device.implied_dtype(promote([a.dtype, b.dtype, *old_dtype, *factor_types]))
     nbytes = 0
     if out is None:
         out, nbytes = new_layout(options, shape, dtype)

@@ -73,7 +73,7 @@ def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> 
     x = moveaxis(x, normalize_axis_tuple((axis1, axis2), x.ndim), (-2, -1))
     x = x[..., max(-offset, 0) :, max(offset, 0) :]
     shape, strides = (*x.shape[:-2], min(x.shape[-2:])), (*x.strides[:-2], sum(x.strides[-2:]))
-    return x._view(Layout(shape, strides, x.dtype))
+    return x.with_layout(Layout(shape, strides, x.dtype))
 
 
 def fill_diagonal(x: Tensor, /, val: Any, wrap: bool = False) -> None:
@@ -91,7 +91,7 @@ def fill_diagonal(x: Tensor, /, val: Any, wrap: bool = False) -> None:
     if ndim(val):
         common_device((x, val))
         val = cycled(asarray(val, x.dtype, device=x.device), length)
-    x._view(Layout((length,), (sum(x.strides),), x.dtype))[...] = val
+    x.with_layout(Layout((length,), (sum(x.strides),), x.dtype))[...] = val
 
 
 def trace(
@@ -143,7 +143,10 @@ def vecdot(
         a, b = (moveaxis(x, normalize_axis_index(axis, x.ndim), -1) for x in (a, b))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: {given} differ in length on axis {axis}")
-    shape, dtype = broadcast_shapes(a.shape, b.shape), device._implied(promote([a.dtype, b.dtype]))
+    shape, dtype = (
+        broadcast_shapes(a.shape, b.shape),
+        device.implied_dtype(promote([a.dtype, b.dtype])),
+    )
     call = Reduction("vecdot", (len(shape) - 1,), False, dtype, Scaling(dtype).sum_dtype, dtype)
     return reduce(call, (broadcast_to(a, shape), b), out)
 

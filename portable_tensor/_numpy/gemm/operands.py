@@ -21,7 +21,7 @@ def as_operands(name: str, values: Sequence[Any], *outs: Any) -> tuple[list[Tens
     for x in operands:
         dtypes.require_numeric(x.dtype, name)
     each = [x.dtype if x.dtype.kind in "fc" else dtypes.float64 for x in operands]
-    return operands, device._implied(np.result_type(dtypes.float32, *each))
+    return operands, device.implied_dtype(np.result_type(dtypes.float32, *each))
 
 
 def cast_operands(
@@ -29,7 +29,11 @@ def cast_operands(
 ) -> list[Tensor]:
     """`operands` in `dtype`, or in their common one, if `casting` allows that."""
     device, given = operands[0].device, [x.dtype for x in operands]
-    dtype = device._implied(np.result_type(*given)) if dtype is None else device._required(dtype)
+    dtype = (
+        device.implied_dtype(np.result_type(*given))
+        if dtype is None
+        else device.required_dtype(dtype)
+    )
     for each in given:
         dtypes.require_castable(each, dtype, name, casting)
     return [astype(x, dtype, copy=False) for x in operands]
@@ -42,6 +46,6 @@ def readable(x: Tensor, dtype: DType) -> Tensor:
 
 def target_for(out: Tensor | None, like: Tensor, shape: Shape, dtype: DType) -> Tensor:
     """`out` if the kernels can write it, else a new tensor for `delivered`."""
-    if out is not None and out.dtype == dtype and out._layout.is_aligned:
+    if out is not None and out.dtype == dtype and out.layout.is_aligned:
         return out
-    return new_tensor(like._device, shape, dtype)
+    return new_tensor(like.device, shape, dtype)

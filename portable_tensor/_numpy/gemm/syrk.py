@@ -45,7 +45,7 @@ def syrk(
     if gram.size:
         x = readable(x, dtype)
         conjugates = bool(conjugate) and dtype.kind == "c"
-        plan = plan_gram(x._device, current_options(), gram._layout, x._layout, conjugates)
+        plan = plan_gram(x.device, current_options(), gram.layout, x.layout, conjugates)
         plan(gram, x, dtype.type(alpha))
     if out is None or beta == 0:
         return delivered(gram, out)

@@ -264,7 +264,7 @@ def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor
         return rint(x, out)
     x, out = with_elementwise_output("round", x, out)
 
-    working = x.device._inexact(x.dtype)
+    working = x.device.inexact_dtype(x.dtype)
     build = Builder([x.dtype, working])
     there, back = ("multiply", "divide") if decimals > 0 else ("divide", "multiply")
     whole = build.apply("rint", build.apply(there, build.cast(0, working), 1))

@@ -55,7 +55,7 @@ def _call(
     masks = [where is True or x is None or copy(as_mask(where, x)) for x in targets]
     for result, target in zip(results, targets):
         if target is not None:
-            result._layout.broadcast(target.shape)
+            result.layout.broadcast(target.shape)
             dtypes.require_castable(result.dtype, target.dtype, name, casting)
     for place, target in enumerate(targets):
         if target is not None:
@@ -87,7 +87,7 @@ def _mantissa_and_exponent(x: Any) -> Pair:
 
     def part(name: str, dtype: dtypes.DType) -> Tensor:
         result, build = (
-            new_result(x.device, x.shape, dtype, order_like(x._layout, "K")),
+            new_result(x.device, x.shape, dtype, order_like(x.layout, "K")),
             Builder([x.dtype]),
         )
         run_map("frexp", build.finish(build.apply(name, 0, dtype=dtype)), [result], [x])

@@ -29,13 +29,13 @@ def cast_for(
         twin = np.positive if len(operands) == 1 else np.add
     given = [operand_type(x, device) for x in operands]
     outs = [out.dtype if isinstance(out, Tensor) else None] * twin.nout
-    wanted = None if dtype is None else device._required(dtype)
+    wanted = None if dtype is None else device.required_dtype(dtype)
     signature = (*[None] * twin.nin, *[wanted] * twin.nout)
     loop = twin.resolve_dtypes((*given, *outs), signature=signature, casting=casting)
     if dtype is None:
         return operands
     return [
-        astype(x, device._implied(kind), copy=False) if isinstance(x, Tensor) else kind.type(x)
+        astype(x, device.implied_dtype(kind), copy=False) if isinstance(x, Tensor) else kind.type(x)
         for x, kind in zip(operands, loop)
     ]
 

@@ -48,7 +48,7 @@ def _write(file: Any, write: Callable[[Any], object]) -> None:
 @adds_to_tensor
 class Conversions:
     __slots__: tuple[str, ...] = ()
-    _layout: Layout
+    layout: Layout
 
     def __contains__(self: Any, value: Any) -> bool:
         return bool(pt.any(self == value))
@@ -71,11 +71,11 @@ class Conversions:
         Another size needs new storage, and older views then keep the old one.
         """
         extents, order = as_shape(shape[0] if len(shape) == 1 else shape), self._order()
-        if not self._layout.is_contiguous(order):
+        if not self.layout.is_contiguous(order):
             raise ValueError(f"only a contiguous tensor can be resized, not strides {self.strides}")
         require_writeable(self)
         if math.prod(extents) == self.size:
-            self._layout = self.reshape(extents, order=order)._layout
+            self.layout = self.reshape(extents, order=order).layout
             return
         fresh = pt.zeros(extents, self.dtype, order, device=self._device)
         kept = min(fresh.size, self.size)
@@ -156,7 +156,7 @@ class Conversions:
         if target is self._device:
             return self
         moved = transfers.upload(self.numpy(), target)
-        return as_result(moved) if self._access in SCALAR_ACCESS else moved
+        return as_result(moved) if self.access in SCALAR_ACCESS else moved
 
     def item(self: Any, *index: Any) -> Any:
         """Return the only element, or that at a flat position or an index, as a Python scalar."""

@@ -20,7 +20,7 @@ _MOST_COPIED_ELEMENTS = 4096
 
 def _elements(line: Tensor) -> Iterator[Tensor]:
     """Each element is a copy. They are copied in blocks, which grow while nothing writes `line`."""
-    storage, place, length = line._storage, 0, 1
+    storage, place, length = line.storage, 0, 1
     while place < len(line):
         if length == 1 or storage.is_exported or line.dtype.names:
             stamp = storage.stamped()
@@ -28,9 +28,9 @@ def _elements(line: Tensor) -> Iterator[Tensor]:
             place += 1
         else:
             block = pt.copy(line[place : place + length])
-            stamp, layout = storage.stamped(), block._layout._replace(shape=(), strides=())
+            stamp, layout = storage.stamped(), block.layout._replace(shape=(), strides=())
             for at in range(len(block)):
-                yield block._view(layout, at * block.strides[0], "element")
+                yield block.with_layout(layout, at * block.strides[0], "element")
                 place += 1
                 if storage.stamp is not stamp:
                     break
@@ -38,8 +38,8 @@ def _elements(line: Tensor) -> Iterator[Tensor]:
 
 
 def _in_order(x: Tensor) -> Iterator[Tensor]:
-    if (line := reshaped(x._layout, (x.size,))) is not None:
-        yield from _elements(x._view(line))
+    if (line := reshaped(x.layout, (x.size,))) is not None:
+        yield from _elements(x.with_layout(line))
     else:
         for row in np.ndindex(x.shape[:-1]):
             yield from _elements(x[row])
@@ -85,8 +85,8 @@ class flatiter(Flattened):
         if key is Ellipsis or isinstance(key, slice):
             key = slice(None) if key is Ellipsis else key
             chosen = range(size)[key]
-            if (line := reshaped(x._layout, (size,))) is not None:
-                return x._view(line), key, (len(chosen),)
+            if (line := reshaped(x.layout, (size,))) is not None:
+                return x.with_layout(line), key, (len(chosen),)
             positions = pt.arange(chosen.start, chosen.stop, chosen.step, device=x.device)
             return *flat_subscript(x, positions), positions.shape
         given = as_indices(key)

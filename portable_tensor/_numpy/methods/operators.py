@@ -59,7 +59,7 @@ def _in_place(name: str) -> Binary:
 
     def operator(self: Tensor, other: Any) -> Tensor:
         # As with a NumPy scalar, `total += 1` makes a new value.
-        if self._access in SCALAR_ACCESS:
+        if self.access in SCALAR_ACCESS:
             return NotImplemented
         if type(other) in _USUAL or _takes(name, other):
             return function(name, (self, other), self)

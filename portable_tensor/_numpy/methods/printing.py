@@ -17,7 +17,7 @@ def _edges(x: Tensor, edge: int) -> NDArray[Any]:
         is_long = extent > 2 * edge
         axes += [(2, (extent - edge) * stride), (edge, stride)] if is_long else [(extent, stride)]
     shape, strides = zip(*axes)
-    shown = x._view(x._layout._replace(shape=shape, strides=strides)).numpy()
+    shown = x.with_layout(x.layout._replace(shape=shape, strides=strides)).numpy()
     shown = shown.reshape([min(extent, 2 * edge) for extent in x.shape])
     for axis, extent in enumerate(x.shape):
         if extent > 2 * edge:

@@ -66,7 +66,7 @@ class Shorthands:
     def flatten(self, order: str = "C") -> Tensor:
         """Return a copy of the elements along one axis."""
         flat = pt.ravel(self._self, order)
-        return flat.copy() if flat._storage is self._self._storage else flat
+        return flat.copy() if flat.storage is self._self.storage else flat
 
     def copy(self, order: str = "C") -> Tensor:
         """Return a copy in order "C", "F", or "K" to keep the order in memory."""

@@ -24,14 +24,16 @@ _blank, _new_tuple = object.__new__, tuple.__new__
 @adds_to_tensor
 class Subscripts:
     __slots__: tuple[str, ...] = ()
-    _access: Access
+    access: Access
 
     def _select(self: Any, key: Any) -> Tensor:
         if not isinstance(key, str):
-            shape, strides, shift = indexing.basic_view(self._layout, key)
-            return self._view(Layout(shape, strides, self.dtype), shift)
-        layout, shift = indexing.field_view(self._layout, key)
-        return self._view(layout._replace(dtype=self._device._required(layout.dtype)), shift)
+            shape, strides, shift = indexing.basic_view(self.layout, key)
+            return self.with_layout(Layout(shape, strides, self.dtype), shift)
+        layout, shift = indexing.field_view(self.layout, key)
+        return self.with_layout(
+            layout._replace(dtype=self._device.required_dtype(layout.dtype)), shift
+        )
 
     def __getitem__(self: Any, key: Any) -> Tensor:
         """A view, or a copy if the key has an array, or an integer for every axis."""
@@ -41,21 +43,21 @@ class Subscripts:
             view = as_array(self)._select(key)
             if indexing.has_ellipsis(key):
                 return view
-        layout = view._layout
+        layout = view.layout
         if layout.shape or layout.dtype.names:
             return view
         if call := _element_copy(layout):
-            access: Access = "element" if self._layout.shape else "scalar"
+            access: Access = "element" if self.layout.shape else "scalar"
             return tape_of(view._device).compute(current_options(), call, (view,), Tensor, access)
         element = new_result(view._device, (), layout.dtype)
         assign(element, view)
-        element._access = "element" if self._layout.shape else "scalar"
+        element.access = "element" if self.layout.shape else "scalar"
         return element
 
     def __setitem__(self: Any, key: Any, value: Any) -> None:
         if (view := self._sliced(key)) is None:
-            if self._access == "scalar":
-                self._access = "write"
+            if self.access == "scalar":
+                self.access = "write"
             if not indexing.is_basic(key):
                 selections.assign_selected(self, key, value)
                 return
@@ -64,7 +66,7 @@ class Subscripts:
 
     def _sliced(self: Any, key: Any) -> Tensor | None:
         """The short way for the usual keys: slices, None, and Python's integers in range."""
-        shape, strides, dtype, _ = self._layout
+        shape, strides, dtype, _ = self.layout
         if type(key) is not tuple:
             key = (key,)
         rank = len(shape)
@@ -72,7 +74,7 @@ class Subscripts:
             return None
         extents: Shape = ()
         steps: Shape = ()
-        offset, axis = self._offset, 0
+        offset, axis = self.offset, 0
         for entry in key:  # `zip` would take a third of the time
             if entry is None and rank < _MOST_ENTRIES:
                 extents, steps = (*extents, 1), (*steps, 0)
@@ -97,14 +99,14 @@ class Subscripts:
         if axis < rank:
             extents, steps = extents + shape[axis:], steps + strides[axis:]
         view = _blank(Tensor)
-        view._device, view._offset = self._device, offset
-        view._storage = storage = self._storage
+        view._device, view.offset = self._device, offset
+        view.storage = storage = self.storage
         if storage.owner is None:
             storage.owner = ref(self)
-        view._layout = _new_tuple(
+        view.layout = _new_tuple(
             Layout, (extents, steps, dtype, _ALIGNMENTS[offset % WIDEST_ACCESS])
         )
-        view._access = self._access
+        view.access = self.access
         return view
 
 

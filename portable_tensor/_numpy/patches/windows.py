@@ -41,7 +41,7 @@ def extract_patches(
         x = copy(x) if shares_memory(x, out) else x
     # Splitting the axis of patches into their origins never needs a copy.
     target = reshape(out, windows, order, copy=False)
-    assign(target, x._view(Layout(windows, x.strides * 2, x.dtype)), "extract_patches")
+    assign(target, x.with_layout(Layout(windows, x.strides * 2, x.dtype)), "extract_patches")
     return out
 
 
@@ -71,6 +71,6 @@ def sliding_window_view(
             raise ValueError(f"window shape {window} does not fit in shape {x.shape}")
         origins[each] -= size - 1
     strides = x.strides + tuple(x.strides[each] for each in axes)
-    windows = x._view(Layout(as_shape((*origins, *window)), strides, x.dtype), access="read")
+    windows = x.with_layout(Layout(as_shape((*origins, *window)), strides, x.dtype), access="read")
     windows.setflags(write=writeable)
     return windows

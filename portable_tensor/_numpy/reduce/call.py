@@ -63,12 +63,12 @@ def reduce(
     "mean", "var" and "std" take their divisor as a scalar.
     """
     if out is not None:
-        if not out._layout.is_aligned:
+        if not out.layout.is_aligned:
             return through_aligned(out, lambda target: reduce(call, inputs, target, scalars))
         dtypes.warn_of_lost_imaginary(call.result_dtype, out.dtype)
-    device, options = inputs[0]._device, current_options()
-    out_layout = None if out is None else out._layout
-    layouts = [x._layout for x in inputs]
+    device, options = inputs[0].device, current_options()
+    out_layout = None if out is None else out.layout
+    layouts = [x.layout for x in inputs]
     found, positions, layout = _plan(device, options, call, out_layout, *layouts)
     return recorded(device, found, (*inputs, *positions, *scalars), layout if out is None else out)
 

@@ -44,7 +44,7 @@ _WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
 
 
 def _requested(x: Tensor, dtype: DTypeLike, name: str) -> DType:
-    chosen = x.device._required(dtype)
+    chosen = x.device.required_dtype(dtype)
     dtypes.require_numeric(chosen, name)
     return chosen
 
@@ -53,7 +53,7 @@ def wide_enough(out: Tensor | None, dtype: DType) -> DType:
     """As in NumPy, a sum without a `dtype` is taken in that of `out` if that is wider."""
     if not isinstance(out, Tensor) or out.dtype.names:
         return dtype
-    wider = out.device._implied(np.result_type(dtype, out.dtype))
+    wider = out.device.implied_dtype(np.result_type(dtype, out.dtype))
     return wider if np.can_cast(wider, out.dtype, "same_kind") else dtype
 
 
@@ -89,7 +89,7 @@ def _accumulate(
 
 def mean_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
     if dtype is None:
-        return wide_enough(out, x.device._inexact(x.dtype))
+        return wide_enough(out, x.device.inexact_dtype(x.dtype))
     if (chosen := _requested(x, dtype, name)).kind not in "fc":
         raise TypeError(f"{name} needs a floating-point dtype, not {chosen}")
     return chosen
@@ -126,7 +126,7 @@ def spread(
     means = None
     if mean is not None:
         means = apart_from(out, asarray(mean, state, device=common_device((x, mean))))
-        means._layout.broadcast(x.shape)
+        means.layout.broadcast(x.shape)
     if where is not True or name.startswith("nan"):
         value = Sample(x, axes, where, name.startswith("nan")).variance(state, ddof, means)
         value = apply("sqrt", (value,), None) if name.endswith("std") else value
@@ -205,7 +205,7 @@ def mean(
     """Return the mean over `axis`: NaN if it is empty. Integers give the default float."""
     x, axes = prepare("mean", x, axis, out)
     if dtype is not None and (whole := _requested(x, dtype, "mean")).kind in "iu":
-        counts = Sample(x, axes, where).counts(x.device._implied(dtypes.float64))
+        counts = Sample(x, axes, where).counts(x.device.implied_dtype(dtypes.float64))
         total = sum(x, axes, whole, keepdims=True, where=where)
         return of_sample("mean", total / counts, axes, whole, out, keepdims)
     result = mean_dtype(x, dtype, out, "mean")

@@ -24,7 +24,7 @@ __all__ = ["ediff1d", "gradient", "trapezoid", "unwrap"]
 
 def _as_floats(x: Tensor) -> Tensor:
     """Integers would wrap round in a difference."""
-    return astype(x, x.device._inexact(x.dtype)) if x.dtype.kind in "iu" else x
+    return astype(x, x.device.inexact_dtype(x.dtype)) if x.dtype.kind in "iu" else x
 
 
 def _parabola_slope(samples: Sequence[Tensor], before: Any, after: Any, at: int) -> Tensor:
@@ -132,7 +132,7 @@ def unwrap(
     (p,) = as_numbers("unwrap", p)
     steps = diff(p, axis=axis)
     axis = normalize_axis_index(axis, p.ndim)
-    dtype = p.device._implied(np.result_type(steps.dtype, period))
+    dtype = p.device.implied_dtype(np.result_type(steps.dtype, period))
     if dtype.kind == "u":
         raise TypeError(f"unwrap needs steps that can be negative, not {dtype}: use a signed dtype")
     half = period // 2 if dtype.kind == "i" else period / 2

@@ -39,12 +39,12 @@ def sinc(x: Operand, /) -> Tensor:
 def i0(x: Operand, /) -> Tensor:
     """Return the modified Bessel function of the first kind and of order 0."""
     x = as_tensor(x)
-    return astype(apply("i0", (x,), None), x.device._inexact(x.dtype), copy=False)
+    return astype(apply("i0", (x,), None), x.device.inexact_dtype(x.dtype), copy=False)
 
 
 def _across(count: float, device: DeviceSpec) -> Tensor:
     """`count` points from -1 to 1. A single one is in the middle."""
-    dtype = selection.device(device)._implied(dtypes.float64)
+    dtype = selection.device(device).implied_dtype(dtypes.float64)
     if (count := float(count)) % 1:
         raise ValueError(f"a window has a whole number of points, not {count}")
     return arange(1 - count, count, 2, dtype, device=device) / max(count - 1, 1)
@@ -99,8 +99,8 @@ def geomspace(
         on_every_call(_refuse_zero, *ends)
     else:
         _refuse_zero(start, stop)
-    dtype = None if dtype is None else device._required(dtype)
-    working = device._implied(np.result_type(*(x.dtype for x in ends), dtype, 1.0))
+    dtype = None if dtype is None else device.required_dtype(dtype)
+    working = device.implied_dtype(np.result_type(*(x.dtype for x in ends), dtype, 1.0))
     first, last = broadcast_arrays(*(astype(x, working, copy=False) for x in ends))
     direction = sign(first)
     exponents = linspace(log10(first / direction), log10(last / direction), num, endpoint)

@@ -34,7 +34,7 @@ def _coordinates(sample: Any) -> list[Tensor]:
     for x in columns:
         if x.dtype.kind not in "biuf":
             raise TypeError(f"a histogram needs real numbers, not {x.dtype}")
-    dtype = columns[0].device._implied(np.result_type(*(x.dtype for x in columns)))
+    dtype = columns[0].device.implied_dtype(np.result_type(*(x.dtype for x in columns)))
     dtype = dtypes.uint8 if dtype.kind == "b" else dtype
     return [astype(x, dtype, copy=False) for x in columns]
 
@@ -46,7 +46,7 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Any]:
     if (count := operator.index(bins)) < 1:
         raise ValueError(f"the number of bins must be positive, not {count}")
     edges = np.linspace(*span_of(x, limits), count + 1)
-    return asarray(edges, x.device._implied(edges.dtype), device=x.device), edges
+    return asarray(edges, x.device.implied_dtype(edges.dtype), device=x.device), edges
 
 
 def histogramdd(
@@ -69,7 +69,7 @@ def histogramdd(
         raise ValueError(
             f"{rank} axes need as many bins and ranges, not {len(bins)}, {len(limits)}"
         )
-    wide = common_device((*columns, *bins, weights))._implied(dtypes.float64)
+    wide = common_device((*columns, *bins, weights)).implied_dtype(dtypes.float64)
     if weights is not None:
         weights = flat_weights(weights, columns[0])
         dtypes.require_castable(weights.dtype, wide, "histogramdd")

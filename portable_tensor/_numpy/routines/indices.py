@@ -50,7 +50,7 @@ def indices(
     With `sparse`, return a tuple of vectors that broadcast to the grid.
     """
     shape, target = as_shape(dimensions), selection.device(device)
-    dtype = target._implied(dtypes.float64) if dtype is float else dtype
+    dtype = target.implied_dtype(dtypes.float64) if dtype is float else dtype
     vectors = _crossed([arange(extent, dtype=dtype, device=target) for extent in shape])
     if sparse:
         return vectors

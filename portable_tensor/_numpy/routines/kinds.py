@@ -68,7 +68,7 @@ def min_scalar_type(x: Any, /) -> np.dtype[Any]:
 
 def isscalar(x: Any, /) -> bool:
     """Return whether `x` is a number, or a tensor that stands for one, such as a sum."""
-    return x._access in SCALAR_ACCESS if isinstance(x, Tensor) else np.isscalar(x)
+    return x.access in SCALAR_ACCESS if isinstance(x, Tensor) else np.isscalar(x)
 
 
 def isfortran(x: Any, /) -> bool:
@@ -78,9 +78,9 @@ def isfortran(x: Any, /) -> bool:
 
 def may_share_memory(x1: Any, x2: Any, /, max_work: int = 0) -> bool:
     """Return whether two tensors' spans of memory overlap. `max_work` asks for `shares_memory`."""
-    if not (isinstance(x1, Tensor) and isinstance(x2, Tensor) and x1._storage is x2._storage):
+    if not (isinstance(x1, Tensor) and isinstance(x2, Tensor) and x1.storage is x2.storage):
         return False
-    starts, ends = zip(*([x._offset + at for at in x._layout.byte_range()] for x in (x1, x2)))
+    starts, ends = zip(*([x.offset + at for at in x.layout.byte_range()] for x in (x1, x2)))
     return shares_memory(x1, x2) if max_work else max(starts) < min(ends)
 
 

@@ -110,7 +110,7 @@ class _Joiner:
         with common_device(items) as device:
             items = [ogrid[x] if isinstance(x, slice) else x for x in items]
             parts = [x if np.isscalar(x) else as_tensors(x)[0] for x in items]
-        dtype = device._implied(np.result_type(*(getattr(x, "dtype", x) for x in parts)))
+        dtype = device.implied_dtype(np.result_type(*(getattr(x, "dtype", x) for x in parts)))
         tensors = [asarray(x, dtype, device=device) for x in parts]
         return concat([self._lifted(x, rank, place) for x in tensors], axis)
 

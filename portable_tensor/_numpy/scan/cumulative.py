@@ -24,7 +24,7 @@ def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: T
     """
     if out.size:
         x = aligned(x) if is_same_view(x, out) else apart_from(out, x)
-        layouts = out._layout, x._layout
+        layouts = out.layout, x.layout
         plan = plan_scan(x.device, current_options(), name, operation, *layouts, axis, bool(heads))
         plan(out, x, *heads)
     return out
@@ -50,10 +50,10 @@ def _cumulative(
     shape = (*x.shape[:axis], x.shape[axis] + bool(include_initial), *x.shape[axis + 1 :])
     check_output(name, out, shape, dtype, "unsafe")
 
-    if out is not None and out.dtype == dtype and out._layout.is_aligned:
+    if out is not None and out.dtype == dtype and out.layout.is_aligned:
         result = out
     else:
-        result = new_tensor(device, shape, dtype, order_like(x._layout, "K"))
+        result = new_tensor(device, shape, dtype, order_like(x.layout, "K"))
     is_sum, whole = name.endswith("sum"), [slice(None)] * axis
     running = result[*whole, 1:] if include_initial else result
     scan(name, "add" if is_sum else "multiply", running, x, axis)

@@ -19,7 +19,7 @@ def flatnonzero(x: Operand, /) -> Tensor:
     if not x.size:
         return new_tensor(x.device, (0,), dtypes.int64)
     flags = x
-    if x.dtype != dtypes.bool_ or not x._layout.is_contiguous():
+    if x.dtype != dtypes.bool_ or not x.layout.is_contiguous():
         flags = new_tensor(x.device, x.shape, dtypes.bool_, dense=True)
         assign(flags, x)
     return plan_positions(x.device, current_options(), x.size)(flags)

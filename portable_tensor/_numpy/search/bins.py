@@ -7,7 +7,7 @@ import numpy as np
 
 from ..._core import dtypes
 from ..._core.expression import Builder
-from ..._core.layout import remembered
+from ..._core.layout import memoize
 from ..._core.options import current_options
 from ..._engine.rows import Operation, operation_of
 from ..._plans.search.plan import plan_tally
@@ -40,7 +40,7 @@ def tally(indices: Tensor, bins: int, weights: Tensor | None) -> Tensor:
         return chosen.table
     launch, layout = plan_tally(device, current_options(), indices.dtype, indices.size, bins)
     table = new_tensor(device, layout.shape, layout.dtype, dense=True)
-    if device._settings.scan.form == "gpu":
+    if device.settings.scan.form == "gpu":
         table.fill(0)
     launch([table, indices])
     return table.sum(axis=0, dtype=dtype)
@@ -71,7 +71,7 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
         weights = flat_weights(weights, x)
         if weights.dtype.kind == "c":
             raise TypeError(f"bincount needs real weights, not {weights.dtype}")
-        weights = astype(weights, x.device._implied(dtypes.float64), copy=False)
+        weights = astype(weights, x.device.implied_dtype(dtypes.float64), copy=False)
     if x.size:
         if x.dtype.kind == "i" and (least := int(x.min())) < 0:
             raise ValueError(f"bincount cannot count the negative number {least}")
@@ -100,7 +100,7 @@ def edges_for(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Any]:
             bins = bin_count(bins, inside, span, lambda count: histogram(x, count, span)[0])
         # NumPy's edges depend on nothing but the dtype and the span.
         edges = np.histogram_bin_edges(np.empty(0, x.dtype), operator.index(bins), span)
-        return asarray(edges, x.device._implied(edges.dtype), device=x.device), edges
+        return asarray(edges, x.device.implied_dtype(edges.dtype), device=x.device), edges
     bins = as_tensor(bins, x.device)
     if bins.ndim != 1 or not bins.size:
         raise ValueError(f"the edges in `bins` must be a vector, not of shape {bins.shape}")
@@ -128,7 +128,7 @@ def bins_of(x: Tensor, edges: Tensor, equal_edges: Any) -> Tensor:
     return apply("where", (x <= edges[-1:], places, 0), places)
 
 
-@remembered
+@memoize
 def _estimating(dtype: dtypes.DType) -> Operation:
     """Divides by the bins' width, and corrects the result by the edges on both sides of it."""
     build = Builder([dtype] * 5 + [dtypes.int32] * 3)
@@ -193,12 +193,12 @@ def histogram(
     if weights is None:
         counts = tally(places, edges.size, None)[1:]
     else:
-        is_cpu = x.device._settings.sort.form == "cpu"
-        wide = x.device._implied(np.result_type(weights.dtype, dtypes.float64))
+        is_cpu = x.device.settings.sort.form == "cpu"
+        wide = x.device.implied_dtype(np.result_type(weights.dtype, dtypes.float64))
         summed = wide if is_cpu and weights.dtype.kind == "f" else weights.dtype
         counts = tally(places, edges.size, astype(weights, summed, copy=False))[1:]
         counts = astype(counts, weights.dtype, copy=False)
     if density:
-        widths = astype(edges[1:] - edges[:-1], x.device._implied(dtypes.float64))
+        widths = astype(edges[1:] - edges[:-1], x.device.implied_dtype(dtypes.float64))
         return counts / widths / counts.sum(), edges
     return counts, edges

@@ -5,7 +5,7 @@ import numpy as np
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression
-from ..._core.layout import remembered
+from ..._core.layout import memoize
 from ..._core.options import current_options
 from ..._plans.common.operands import Table
 from ..._plans.map.plan import plan_map
@@ -21,7 +21,7 @@ from ..take.gather import take_slices
 from .sorted_search import dense, searchsorted
 
 
-@remembered
+@memoize
 def _line_through_neighbours(dtype: DType) -> Expression:
     """NumPy's steps, which give a sample's own value at its place, even beside an infinity."""
     build = Builder([dtype, dtypes.int64, *[dtype] * 6, dtypes.bool_])
@@ -46,10 +46,10 @@ def _interpolate(
     """`xp` and `fp` have their last sample twice, so that every segment has an end."""
     fp = dense(fp, fp.dtype)
     inputs, tables = [x, segments, *ends], [xp, xp[1:], fp, fp[1:]]
-    sources = (*(each._layout.broadcast(x.shape) for each in inputs), *[Table(False)] * 4, None)
+    sources = (*(each.layout.broadcast(x.shape) for each in inputs), *[Table(False)] * 4, None)
     expression = _line_through_neighbours(x.dtype)
     if launch := plan_map(
-        x.device, current_options(), "interp", expression, (out._layout,), sources
+        x.device, current_options(), "interp", expression, (out.layout,), sources
     ):
         launch([out, *inputs, *tables], [np.True_])
 
@@ -77,8 +77,8 @@ def interp(
         )
     if period == 0:
         raise ValueError("period must not be zero")
-    real = device._implied(dtypes.float64)
-    dtype = device._implied(dtypes.complex128) if fp.dtype.kind == "c" else real
+    real = device.implied_dtype(dtypes.float64)
+    dtype = device.implied_dtype(dtypes.complex128) if fp.dtype.kind == "c" else real
     if not x.size:
         return new_tensor(device, x.shape, dtype)
     x, xp, fp = dense(x, real), dense(xp, real), dense(fp, dtype)

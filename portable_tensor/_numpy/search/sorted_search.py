@@ -27,7 +27,7 @@ __all__ = ["digitize", "isin", "repeat", "searchsorted"]
 
 def dense(x: Tensor, dtype: DType) -> Tensor:
     """`x` as aligned and contiguous elements of `dtype`."""
-    if x.dtype == dtype and x._layout.is_contiguous() and x._layout.is_aligned:
+    if x.dtype == dtype and x.layout.is_contiguous() and x.layout.is_aligned:
         return x
     result = new_tensor(x.device, x.shape, dtype, dense=True)
     assign(result, x)
@@ -41,7 +41,7 @@ def _beside(value: Any, other: Any, device: Device) -> Tensor:
     dtypes.require_numeric(other.dtype, "a search")
     try:
         with np.errstate(over="raise"):
-            dtype = device._implied(promote([other.dtype, type(value)]))
+            dtype = device.implied_dtype(promote([other.dtype, type(value)]))
             return asarray(np.array(value, dtype), device=device)
     except (OverflowError, FloatingPointError):
         return as_tensor(value, device)
@@ -56,7 +56,7 @@ def _operands(name: str, x1: Operand, x2: Operand, *others: Any) -> tuple[Tensor
 
 
 def _common_dtype(x1: Tensor, x2: Tensor) -> DType:
-    return x1.device._implied(promote([x1.dtype, x2.dtype]))
+    return x1.device.implied_dtype(promote([x1.dtype, x2.dtype]))
 
 
 def searchsorted(

@@ -65,7 +65,7 @@ def average(
         return (mean, full_like(mean, count)) if returned else mean
 
     weights = weights_along("average", as_tensor(weights, device), x, axis)
-    dtype = device._implied(np.result_type(device._inexact(x.dtype), weights.dtype))
+    dtype = device.implied_dtype(np.result_type(device.inexact_dtype(x.dtype), weights.dtype))
     state = accumulator_for(dtype)
     scale = reductions.sum(weights, axes, state, keepdims=keepdims)
     if not reductions.all(scale).item():
@@ -133,8 +133,8 @@ def cov(
         # As in NumPy, a `y` of one row is one variable either way.
         x = concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
     if dtype is None:
-        dtype = device._implied(np.result_type(x.dtype, np.float64))
-    elif (dtype := device._required(dtype)).kind not in "fc":
+        dtype = device.implied_dtype(np.result_type(x.dtype, np.float64))
+    elif (dtype := device.required_dtype(dtype)).kind not in "fc":
         raise TypeError(f"cov needs a floating-point dtype, not {dtype}")
     shape = () if len(x) == 1 else (len(x), len(x))
     check_output("cov", out, shape, dtype)

@@ -119,7 +119,7 @@ def _of_weighted_lines(
     lines: Tensor, weights: Tensor, fractions: NDArray[Any], skips_nan: bool
 ) -> Tensor:
     """In each row, the least value up to which the weights reach each fraction of their sum."""
-    order, real = argsort(lines), lines.device._implied(dtypes.float64)
+    order, real = argsort(lines), lines.device.implied_dtype(dtypes.float64)
     lines, weights = take_along_axis(lines, order), take_along_axis(weights, order).astype(real)
     if (~(weights >= 0) | ~isfinite(weights)).any() or not weights.any(1).all():
         raise ValueError("weights must be finite and not negative, and not all zero in a slice")
@@ -164,8 +164,8 @@ def _quantiles(
     dtype = x.dtype
     if method in _BLENDING or not length:
         if type(q) not in (int, float):
-            dtype = x.device._implied(np.result_type(dtype, np.result_type(given, 1.0)))
-        dtype = x.device._inexact(dtype)
+            dtype = x.device.implied_dtype(np.result_type(dtype, np.result_type(given, 1.0)))
+        dtype = x.device.inexact_dtype(dtype)
     extents = [n if axis in kept else 1 for axis, n in enumerate(x.shape)]
     shape = (*given.shape, *(extents if keepdims else (extents[axis] for axis in kept)))
     check_output(name, out, shape, dtype, "unsafe")

@@ -50,8 +50,8 @@ def _mask_for(name: str, x: Tensor, given: Operand) -> Tensor:
 
 def flat_subscript(x: Tensor, positions: Tensor) -> tuple[Tensor, Any]:
     """A view of `x` and its key for a vector of positions in C order, which are in range."""
-    if (layout := reshaped(x._layout, (x.size,))) is not None:
-        return x._view(layout), positions
+    if (layout := reshaped(x.layout, (x.size,))) is not None:
+        return x.with_layout(layout), positions
     return x, tuple(coordinates_of(astype(positions, dtypes.int64, copy=False), x.shape))
 
 
@@ -95,7 +95,9 @@ def place(x: Tensor, /, mask: Operand, vals: Operand) -> None:
 def _in_one_dtype(values: Sequence[Any], like: Tensor) -> tuple[list[Any], DType]:
     """The arrays as tensors, and what they and the scalars promote to."""
     operands = uploaded(values, like)
-    return operands, like.device._implied(promote([operand_type(x, like.device) for x in operands]))
+    return operands, like.device.implied_dtype(
+        promote([operand_type(x, like.device) for x in operands])
+    )
 
 
 def choose(

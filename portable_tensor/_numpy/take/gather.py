@@ -62,7 +62,7 @@ def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -
             _require_in_range(indices, axis, extent)
         elif indices.size:
             flag = zeros((), dtypes.int32, device=device) if flag is None else flag
-            plan_check(device, current_options(), "take", tensor._layout, extent)([flag, tensor])
+            plan_check(device, current_options(), "take", tensor.layout, extent)([flag, tensor])
     if flag is not None:
         places = [each[1:] for each in given]
 
@@ -89,7 +89,7 @@ def split_off(x: Tensor, axis: int, shape: Shape) -> tuple[Layout, Axis]:
     strides = [0 if extent == 1 else stride for extent, stride in zip(x.shape, x.strides)]
     indexed = Axis(x.shape[axis], (strides[axis],))
     strides[axis : axis + 1] = [0] * (len(shape) - x.ndim + 1)
-    return Layout(shape, tuple(strides), x.dtype, x._layout.alignment), indexed
+    return Layout(shape, tuple(strides), x.dtype, x.layout.alignment), indexed
 
 
 def gather(
@@ -110,7 +110,7 @@ def gather(
         if is_direct:
             x, indices = copy(x) if shares_memory(x, result) else x, apart_from(result, indices)
         source, indexed = split_off(x, axis, shape)
-        layouts = result._layout, source, indices._layout.broadcast(shape)
+        layouts = result.layout, source, indices.layout.broadcast(shape)
         plan_gather(x.device, current_options(), operation, *layouts, indexed)([result, x, indices])
     if out is None or is_direct:
         return result

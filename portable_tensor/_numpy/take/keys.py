@@ -8,7 +8,7 @@ import numpy as np
 
 from ..._core import dtypes, indexing, loops
 from ..._core.expression import Builder, Expression
-from ..._core.layout import Layout, Shape, broadcast_shapes, remembered
+from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
 from ..base.checks import common_device
 from ..base.copies import as_tensor
 from ..base.expressions import run_map
@@ -79,7 +79,7 @@ def parsed(x: Tensor, key: Any) -> Key:
     for entry in entries:
         is_array = isinstance(entry, Tensor | np.ndarray)
         basic += ([slice(None)] * _axes_used(entry) or [None]) if is_array else [entry]
-    indexing.basic_view(x._layout, tuple(basic))
+    indexing.basic_view(x.layout, tuple(basic))
 
     masks, arrays, array_axes, choosers = [], [], [], []
     skipped, axis, view_axis = x.ndim - sum(map(_axes_used, entries)), 0, 0
@@ -116,7 +116,7 @@ def parsed(x: Tensor, key: Any) -> Key:
     return Key(tuple(basic), picks, shape, choosers[0][1] * are_together, is_distinct)
 
 
-@remembered
+@memoize
 def _advancing(*index_dtypes: dtypes.DType) -> Expression:
     """A start, plus a wrapped index times a stride for each further (index, extent, stride)."""
     wide = dtypes.int64
@@ -162,4 +162,4 @@ def selection_of(x: Tensor, key: Key) -> Selection:
     kept = [axis for n, axis in enumerate(axes) if all(n not in pick.axes for pick in key.picks)]
     kept.insert(key.place, loops.Axis(extent, (step,)))
     layout = Layout(tuple(n for n, _ in kept), tuple(each.strides[0] for each in kept), x.dtype)
-    return Selection(view._view(layout, lowest * step), slots, key.place)
+    return Selection(view.with_layout(layout, lowest * step), slots, key.place)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
-from ..._core.layout import Layout, remembered
+from ..._core.layout import Layout, memoize
 from ..._engine.rows import Operation, operation_of
 from ..._runtime import recording
 from ..._tensor.storage import Storage
@@ -36,7 +36,7 @@ def _forget(_: object) -> None:
 def positions_of(mask: Tensor) -> Tensor:
     """`flatnonzero(mask)`, to read only. It waits for the count unless it has just seen `mask`."""
     global _last
-    last, storage, place = _last, mask._storage, (mask._offset, mask._layout)
+    last, storage, place = _last, mask.storage, (mask.offset, mask.layout)
     if (
         last
         and not recording.current.get()
@@ -52,14 +52,14 @@ def positions_of(mask: Tensor) -> Tensor:
 
 def is_plain(x: Tensor, mask: object) -> bool:
     """Whether `mask` has a bool for each element of `x`, and those lie in one run."""
-    if type(mask) is not Tensor or mask._device is not x._device:
+    if type(mask) is not Tensor or mask.device is not x.device:
         return False
-    own, given = x._layout, mask._layout
+    own, given = x.layout, mask.layout
     is_mask = given.dtype == dtypes.bool_ and given.shape == own.shape and own.shape != ()
     return is_mask and own.dtype.char not in "?eV" and own.is_aligned and own.is_contiguous()
 
 
-@remembered
+@memoize
 def _gathering(dtype: DType) -> Operation:
     build = Builder([dtype, dtypes.int64])
     value = build.apply("gather", 0, 1, build.test("equal", 1, 1), dtype=dtype)
@@ -69,6 +69,6 @@ def _gathering(dtype: DType) -> Operation:
 def masked(x: Tensor, mask: Tensor) -> Tensor:
     """`x[mask]` if `is_plain`. It fuses with the work that follows."""
     positions = positions_of(mask)
-    result = new_result(x._device, positions.shape, x.dtype)
+    result = new_result(x.device, positions.shape, x.dtype)
     defer(_gathering(x.dtype), (x, positions), result)
     return result

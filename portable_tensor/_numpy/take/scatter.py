@@ -45,7 +45,7 @@ def _windows(chosen: Selection, repeats: Repeats) -> int:
     if table.size != table.shape[axis] or slots.size * _LEAST_WRITTEN_SHARE < table.size:
         return 1
     windows = max(min(table.nbytes // _WINDOW_BYTES, _MOST_WINDOWS), 1)
-    return min(windows, table.device._compute_units) if repeats == "in order" else windows
+    return min(windows, table.device.compute_units) if repeats == "in order" else windows
 
 
 def _scatter(
@@ -56,15 +56,15 @@ def _scatter(
     target, indexed = split_off(table, axis, values.shape)
     if repeats == "claimed":
         claims.append(new_tensor(device, (indexed.extent,), dtypes.int32))
-        marking, claiming = plan_claims(device, options, slots._layout, indexed.extent)
+        marking, claiming = plan_claims(device, options, slots.layout, indexed.extent)
         if indexed.extent <= _CLEARED_PER_INDEX * slots.size:
             claims[0].fill(0)
         else:
             marking([*claims, slots])
         claiming([*claims, slots])
-    spread = slots[(..., *[None] * (table.ndim - axis - 1))]._layout
+    spread = slots[(..., *[None] * (table.ndim - axis - 1))].layout
     plan = plan_scatter(
-        device, options, target, values._layout, spread, indexed, repeats, operation, windows
+        device, options, target, values.layout, spread, indexed, repeats, operation, windows
     )
     plan([table, values, slots, *claims])
 
@@ -73,14 +73,14 @@ def _scatter_many(axis: int, table: Tensor, slots: Tensor, values: Tensor) -> No
     """A bit for each place stays in the cache, as claims do not. So look for repeats first."""
     device, extent = table.device, table.shape[axis]
     bits = zeros(extent // 32 + 2, dtypes.int32, device=device)
-    plan_check(device, current_options(), "put", slots._layout, extent, True)([bits, slots])
+    plan_check(device, current_options(), "put", slots.layout, extent, True)([bits, slots])
     chosen = Selection(table, slots, axis)
     repeats: Repeats = "claimed" if bits[0] else "harmless"
     _scatter(chosen, values, repeats, windows=_windows(chosen, repeats))
 
 
 def goes_in_order(chosen: Selection) -> bool:
-    is_cpu = chosen.table.device._settings.sort.form == "cpu"
+    is_cpu = chosen.table.device.settings.sort.form == "cpu"
     return is_cpu and chosen.table.size < _LEAST_SHARED_SLICE * chosen.table.shape[chosen.axis]
 
 

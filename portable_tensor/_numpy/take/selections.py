@@ -36,7 +36,7 @@ def selected(x: Tensor, given: Any) -> Tensor:
     if key.picks:
         return take_slices(*selection_of(x, key))
     result = x[key.basic]
-    return result if result._access in SCALAR_ACCESS else copy(result)
+    return result if result.access in SCALAR_ACCESS else copy(result)
 
 
 def _values_for(x: Tensor, value: Any, shape: Shape) -> Tensor:
@@ -50,7 +50,7 @@ def _values_for(x: Tensor, value: Any, shape: Shape) -> Tensor:
 def _fitted(value: Tensor, shape: Shape) -> Tensor:
     while value.ndim > len(shape) and value.shape[0] == 1:
         value = value[0, ...]
-    value._layout.broadcast(shape)
+    value.layout.broadcast(shape)
     return value
 
 
@@ -102,7 +102,7 @@ def put_along_axis(x: Tensor, /, indices: Operand, values: Operand, axis: int | 
         for each, n in enumerate(lines.shape)
     ]
     assign_selected(lines, tuple(key), values)
-    if lines._storage is not x._storage:
+    if lines.storage is not x.storage:
         copyto(x, reshape(lines, x.shape))
 
 

@@ -28,7 +28,7 @@ def sum_in_copies(operation: str, chosen: Selection, values: Tensor) -> None:
     """The operands are aligned, and `values` have the shape of the selection."""
     table, slots, values = (reshape(x, -1) for x in (chosen.table, chosen.slots, values))
     launch, layout, axis = plan_partial_sums(
-        table.device, current_options(), operation, slots._layout, values._layout, table.size
+        table.device, current_options(), operation, slots.layout, values.layout, table.size
     )
     copies = new_tensor(table.device, layout.shape, layout.dtype, dense=True)
     copies.fill(-0.0 if layout.dtype.kind == "f" else 0)

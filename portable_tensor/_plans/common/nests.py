@@ -38,7 +38,7 @@ _MOST_GROUPS = 2**21
 
 def capped_groups(wanted: int, device: Device, options: Options) -> int:
     """The grid of a kernel that strides over `wanted` groups' worth of work."""
-    most_turns = device._settings.quirks.most_loop_steps // 64  # each turn has loops of its own
+    most_turns = device.settings.quirks.most_loop_steps // 64  # each turn has loops of its own
     return max(
         min(wanted, options.max_groups or wanted, _MOST_GROUPS), ceil_div(wanted, most_turns)
     )

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
 from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape, remembered
+from ..._core.layout import Layout, Shape, memoize
 from ..._core.loops import Axis, count_of
 
 # How neighbouring lanes lie. "aligned" is stride 1 with whole vectors on multiples of their size.
@@ -67,7 +67,7 @@ class Walked(NamedTuple):
 
 
 # Plans depend on layouts, never on values or offsets, so a repeated call finds its own.
-cached_plan = remembered
+cached_plan = memoize
 
 
 def element_strides(source: Layout | Position | Table, rank: int = 0) -> Shape:

@@ -11,4 +11,4 @@ class Scratch(NamedTuple):
     nbytes: int
 
     def allocate(self) -> Region:
-        return Region(self.device._memory.allocate(self.nbytes))
+        return Region(self.device.memory.allocate(self.nbytes))

@@ -14,7 +14,7 @@ _PACKS = 4
 
 def most_taps(device: Device) -> int:
     """For one launch. At an edge, an item goes over them once for each pack."""
-    return device._settings.quirks.most_loop_steps // (2 * _PACKS)
+    return device.settings.quirks.most_loop_steps // (2 * _PACKS)
 
 
 @cached_plan
@@ -34,12 +34,12 @@ def plan_correlate(
 
     Each of the `rows` of taps has its own signal of `length`, `pitch` after the last one's.
     """
-    settings = device._settings.reduce
+    settings = device.settings.reduce
     if settings.form == "cpu":
         lanes, group_size = min(settings.lanes, 4 * WIDEST_ACCESS // dtype.itemsize), 1
     else:
         lanes, group_size = 1, settings.group_size
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "correlate/sums",
         dtype=dtype,
         group_size=group_size,

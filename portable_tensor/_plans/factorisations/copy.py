@@ -59,7 +59,7 @@ def copy(
         target.layout.shape[:-2], [element_strides(x.layout) for x in (target, source)]
     )
     nest = loops.padded(loops.merged(batch), 2, (2, 4))
-    group_size, lanes, tile = planner.device._settings.factor.group_size, 1, _GPU_TILE
+    group_size, lanes, tile = planner.device.settings.factor.group_size, 1, _GPU_TILE
     if planner.is_cpu:
         group_size, lanes, tile = 1, 32 // planner.dtype.itemsize, _CPU_TILE
     elif planner.order**2 <= _MOST_ELEMENTS_FOR_A_SMALL_GROUP:

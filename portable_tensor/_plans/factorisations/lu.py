@@ -29,7 +29,7 @@ _PIVOT_BYTES = 4
 
 
 def _small_group(planner: Planner) -> int:
-    return min(planner.device._settings.factor.group_size, _SMALL_GROUP)
+    return min(planner.device.settings.factor.group_size, _SMALL_GROUP)
 
 
 def _bands(planner: Planner) -> tuple[int, ...]:
@@ -48,7 +48,7 @@ def _panel_kernel(planner: Planner, rows: int) -> tuple[str, dict[str, int]]:
     if is_small:
         group_size = _small_group(planner)
         return "lu_panel_tree", {"width": width, "group_size": group_size, "item_rows": 1}
-    settings = planner.device._settings.factor
+    settings = planner.device.settings.factor
     group_size = min(settings.group_size, _GROUP_SIZE)
     for held in _HELD_ROWS:
         row_bytes = settings.held_bytes // held

@@ -99,9 +99,9 @@ class Schedule:
 
     def enqueue(self, *tensors: Region) -> Buffer:
         """Queue every step, and return the workspace."""
-        workspace = self.device._memory.allocate(self.workspace_bytes)
-        buffers = [workspace, *(x._buffer for x in tensors)]
-        starts = [0, *(x._offset for x in tensors)]
+        workspace = self.device.memory.allocate(self.workspace_bytes)
+        buffers = [workspace, *(x.buffer for x in tensors)]
+        starts = [0, *(x.offset for x in tensors)]
         for run, places, scalars in self.steps:
             run([Region(buffers[slot], starts[slot] + shift) for slot, shift in places], scalars)
         return workspace
@@ -109,7 +109,7 @@ class Schedule:
     def run(self, *tensors: Region) -> Failure | None:
         """Also wait for the status, and return the earliest failure."""
         status = np.empty(1, np.int32)
-        self.device._commands.read(self.enqueue(*tensors), STATUS.offset, status.view(np.uint8))
+        self.device.commands.read(self.enqueue(*tensors), STATUS.offset, status.view(np.uint8))
         return None if status[0] == _NO_FAILURE else Failure(*divmod(int(status[0]), self.order))
 
 
@@ -129,7 +129,7 @@ class Planner:
             raise ValueError(f"{operation} takes fewer than 2^31 rows in all: split the batch")
         self.device, self.options, self.operation = device, options, operation
         self.dtype, self.matrices, self.order = dtype, matrices, order
-        settings = device._settings.factor
+        settings = device.settings.factor
         self.is_cpu = settings.form == "cpu" or settings.group_size == 1
         self._workspace_bytes = _LINE_BYTES  # the status
         self._steps: list[_Step] = []
@@ -167,7 +167,7 @@ class Planner:
     ) -> None:
         """Add a kernel of this family. Without `group_size`, its groups have one item."""
         name = f"factorisations/{template}"
-        kernel = self.device._programs.kernel(name, dtype=self.dtype, **parameters)
+        kernel = self.device.compiler.kernel(name, dtype=self.dtype, **parameters)
         work = Work(self.operation, name, is_call=not self._steps)
         constants = constants | {"order": self.order}
         self.add(Launch(kernel, groups, parameters.get("group_size", 1), constants, work), places)

@@ -56,21 +56,21 @@ class Team(NamedTuple):
 
 def has_butterflies(device: Device, dtype: DType, length: int) -> bool:
     """For all of its prime factors. A prime cannot be split, so it may take twice the budget."""
-    settings = device._settings.fft
+    settings = device.settings.fft
     largest = length if settings.form == "cpu" else 2 * settings.held_bytes // dtype.itemsize
     return is_smooth(length, largest)
 
 
 def _group_capacity(device: Device, dtype: DType) -> int:
     """The elements that a group can hold. Local memory takes half of each, and a padding."""
-    settings = device._settings
+    settings = device.settings
     in_registers = settings.fft.group_size * settings.fft.held_bytes // dtype.itemsize
     return min(in_registers, settings.limits.local_memory // (dtype.itemsize // 2) * 3 // 4)
 
 
 def longest_line(device: Device, dtype: DType, is_across: bool) -> int:
     """For one pass. `is_across` says that a line's elements are far apart in memory."""
-    if device._settings.fft.form == "cpu":
+    if device.settings.fft.form == "cpu":
         return _CPU_LONGEST
     lines = _GPU_LEAST_RUN_BYTES // dtype.itemsize if is_across else 1
     return max(_group_capacity(device, dtype) // lines, _GPU_LARGEST_RADIX)
@@ -79,7 +79,7 @@ def longest_line(device: Device, dtype: DType, is_across: bool) -> int:
 def spread_lines(
     device: Device, dtype: DType, length: int, reads_across: bool, writes_across: bool
 ) -> Spread:
-    if device._settings.fft.form == "cpu":
+    if device.settings.fft.form == "cpu":
         return _in_packs(dtype, length)
     team = _team(device, dtype, length, reads_across, writes_across)
     radices = tuple(stage.radix for stage in team.stages)
@@ -112,7 +112,7 @@ def _stages(radices: Shape) -> tuple[Stage, ...]:
 def _team(
     device: Device, dtype: DType, length: int, reads_across: bool, writes_across: bool
 ) -> Team:
-    settings = device._settings
+    settings = device.settings
     group_size, is_across = settings.fft.group_size, reads_across or writes_across
     # An item with a whole short line to itself would read far from its neighbours.
     is_short = 8 <= length <= _GPU_LARGEST_RADIX and not (reads_across and writes_across)

@@ -187,7 +187,7 @@ class _Planner(NamedTuple):
         )
         reach = loops.reach_of([*signals, Axis(whole + 1, (out_stride, source_stride))])
         index_dtype = loops.index_dtype_for(max(reach, 2 * whole), self.options.index_dtype)
-        kernel = self.device._programs.kernel(
+        kernel = self.device.compiler.kernel(
             spread.template,
             dtype=self.dtype,
             ends=ends,
@@ -195,7 +195,7 @@ class _Planner(NamedTuple):
             index_dtype=index_dtype,
             **spread.parameters,
         )
-        form = self.device._settings.fft.form
+        form = self.device.settings.fft.form
         tables = Tables(self.dtype, spread.radices, form, ends.twist, whole * ends.has_phase)
         lines = count_of(nest)
         constants = nest_constants("line", nest, _OPERANDS, index_dtype)
@@ -270,9 +270,9 @@ def _by_chirp(
 def _chirp(planner: _Planner, period: int, length: int) -> tuple[Region, Region]:
     """The chirp, and its spectrum over its length."""
     device, options, dtype = planner
-    chirp, spectrum = (View._new(device, (length,), dtype) for _ in range(2))
-    group_size = device._settings.fft.group_size
-    kernel = device._programs.kernel(
+    chirp, spectrum = (View.empty(device, (length,), dtype) for _ in range(2))
+    group_size = device.settings.fft.group_size
+    kernel = device.compiler.kernel(
         "fft/chirp",
         dtype=dtype,
         group_size=group_size,
@@ -281,12 +281,12 @@ def _chirp(planner: _Planner, period: int, length: int) -> tuple[Region, Region]
     constants = {"length": length, "period": period, "fine_shift": fine_shift(2 * period)}
     work = Work("chirp", "fft/chirp", chirp.nbytes)
     launch = Launch(kernel, ceil_div(length, group_size), group_size, constants, work)
-    launch((chirp, View._upload(split_roots(2 * period).astype(dtype), device)))
+    launch((chirp, View.from_host(split_roots(2 * period).astype(dtype), device)))
     transform = Transform("chirp", 0, length, is_call=False)
-    plan_transform(device, options, transform, spectrum._layout, chirp._layout)(
+    plan_transform(device, options, transform, spectrum.layout, chirp.layout)(
         spectrum, chirp, 1 / length
     )
-    return Constant(chirp._buffer), Constant(spectrum._buffer)
+    return Constant(chirp.buffer), Constant(spectrum.buffer)
 
 
 _kept_chirp = functools.lru_cache(maxsize=8)(_chirp)

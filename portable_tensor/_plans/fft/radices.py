@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from ..._core.layout import Shape, remembered
+from ..._core.layout import Shape, memoize
 
 # A butterfly takes the square of a prime in steps, and twice the prime in registers.
 _PRIMES = (2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31)
@@ -24,7 +24,7 @@ def roomy_length(least: int) -> int:
     return min(odd << (-(-least // odd) - 1).bit_length() for odd in (1, 3, 5))
 
 
-@remembered
+@memoize
 def factors(length: int, largest: int) -> Shape:
     """A smooth length as few and even factors, the greatest first. Only primes pass `largest`."""
     if length <= largest or length in _PRIMES:

@@ -65,4 +65,4 @@ def uploaded(device: Device, tables: Tables) -> tuple[Region, ...]:
     if tables.form == "cpu":
         slots = np.arange(length).reshape(tables.radices).ravel("F")
         arrays.append(np.append(slots, length).astype(np.int32))
-    return tuple(Constant(View._upload(array, device)._buffer) for array in arrays)
+    return tuple(Constant(View.from_host(array, device).buffer) for array in arrays)

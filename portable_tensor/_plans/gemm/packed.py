@@ -43,7 +43,7 @@ class InPlace(NamedTuple):
 
 def choose(device: Device, product: Product) -> Blocking:
     """The largest even blocks that give every core its share."""
-    settings, dtype = device._settings.gemm, product.sum_dtype
+    settings, dtype = device.settings.gemm, product.sum_dtype
     lanes = settings.vector_bytes // real_of(dtype).itemsize
     # A complex vector takes two registers.
     item_vectors = max(settings.item_vectors // (2 if dtype.kind == "c" else 1), 1)
@@ -57,7 +57,7 @@ def choose(device: Device, product: Product) -> Blocking:
     depth = product.depth.extent
 
     work = product.matrices * product.rows.extent * product.columns.extent * depth
-    wanted = min(_ITEMS_PER_CORE * device._compute_units, ceil_div(work, _LEAST_WORK_PER_ITEM))
+    wanted = min(_ITEMS_PER_CORE * device.compute_units, ceil_div(work, _LEAST_WORK_PER_ITEM))
     down, across, splits = ceil_div(a_panels, most_down), ceil_div(b_panels, most_across), 1
     while product.matrices * down * across * splits < wanted:
         block_rows, block_columns = a_panels * height // down, b_panels * width // across
@@ -96,7 +96,7 @@ def plan_pack(
     panels_per_item = min(ceil_div(_ELEMENTS_PER_PACKING_ITEM, width * depth_per_item), panels)
     across, deep = ceil_div(panels, panels_per_item), ceil_div(depth, depth_per_item)
     nest = batch_nest(own, 1)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "gemm/pack",
         source_dtype=side.dtype,
         is_conjugated=product.structure.conjugated == slot,
@@ -133,7 +133,7 @@ def _pays_to_pack(device: Device, product: Product) -> bool:
     if min(product.rows.extent, product.columns.extent) <= _MOST_NARROW_SIDE:
         return False  # the larger operand is used too few times
     work = product.rows.extent * product.columns.extent * product.depth.extent
-    most = min(_MOST_WORK_IN_PLACE_PER_CORE * device._compute_units, _MOST_WORK_IN_PLACE)
+    most = min(_MOST_WORK_IN_PLACE_PER_CORE * device.compute_units, _MOST_WORK_IN_PLACE)
     return work * product.computed_share > most
 
 
@@ -163,7 +163,7 @@ def plan_multiply(
     packed_strides: tuple[Sequence[int], Sequence[int]] | None,
 ) -> Launch:
     """On packed operands with these batch strides, or else on the operands as they lie."""
-    block_depth = device._settings.gemm.block_depth
+    block_depth = device.settings.gemm.block_depth
     batch, in_place = list(product.batch), None
     if packed_strides:
         batch = [
@@ -174,7 +174,7 @@ def plan_multiply(
         conjugated = product.structure.conjugated
         longest_slice = ceil_div(3 * block_depth, 2)
         in_place = InPlace(product.dtypes[B], conjugated == A, conjugated == B, longest_slice)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "gemm/packed",
         lanes=blocking.lanes,
         item_rows=blocking.item_rows,

@@ -174,7 +174,7 @@ def _transposed(product: Product) -> Product:
 
 def plan_product(device: Device, options: Options, product: Product) -> GemmPlan:
     plan: Callable[[Product], GemmPlan]
-    if device._settings.gemm.form == "cpu":
+    if device.settings.gemm.form == "cpu":
         blocking = packed.choose(device, product)
         splits, plan = (
             blocking.splits,

@@ -27,7 +27,7 @@ _LEAST_DEPTH_FOR_TF32X3 = 64
 def modes_for(device: Device, options: Options, product: Product) -> list[str]:
     """The modes that keep the precision that `product` is owed."""
     dtype = product.dtypes[A]
-    if device._settings.tensor_cores.form == "none" or dtype != product.dtypes[B]:
+    if device.settings.tensor_cores.form == "none" or dtype != product.dtypes[B]:
         return []
     if product.sum_dtype != np.promote_types(dtype, dtypes.float32):
         return []
@@ -42,7 +42,7 @@ def modes_for(device: Device, options: Options, product: Product) -> list[str]:
 @paused()
 def work(device: Device, mode: str) -> bool:
     """Whether a product of small whole numbers, which every mode must get exactly, is right."""
-    tile = device._settings.tensor_cores.tiles(mode)[-1]
+    tile = device.settings.tensor_cores.tiles(mode)[-1]
     dtype = TENSOR_CORE_DTYPES[mode]
     sum_dtype = np.promote_types(dtype, dtypes.float32)
     rows, columns, depth = tile.rows + 8, tile.columns + 8, (tile.stages + 1) * tile.depth + 8
@@ -66,9 +66,9 @@ def work(device: Device, mode: str) -> bool:
     except KernelBuildError:  # an older card, which lacks the instruction
         debug.log.info("%s cannot build the %s product for tensor cores", device.name, mode)
         return False
-    out = View._upload(np.full((rows, columns), np.nan, sum_dtype), device)
-    multiply([out, *(View._upload(x.astype(dtype), device) for x in (a, b))], ())
-    if not (is_right := np.array_equal(out._download(), a @ b)):
+    out = View.from_host(np.full((rows, columns), np.nan, sum_dtype), device)
+    multiply([out, *(View.from_host(x.astype(dtype), device) for x in (a, b))], ())
+    if not (is_right := np.array_equal(out.to_host(), a @ b)):
         warnings.warn(
             f"the tensor cores of {device.name} gave a wrong {mode} product, so they are not "
             "used. Run `portable-tensor check --sample`.",

@@ -22,7 +22,7 @@ def candidates(
     device: Device, options: Options, product: Product
 ) -> list[tuple[Tile | WarpTile, str]]:
     """Each tile with its tensor core mode. The portable ones, which have none, come first."""
-    settings = device._settings
+    settings = device.settings
     found: list[tuple[Tile | WarpTile, str]] = [
         (tile, "") for tile in settings.gemm.tiles(product.sum_dtype.itemsize)
     ]
@@ -41,7 +41,7 @@ def choose(device: Device, options: Options, product: Product) -> Tiling:
     fastest = max(tile.speed for tile, mode in tiles if not mode)
     tiles = [each for each in tiles if each[0] == options.forced_tile] or tiles
     rows, columns, depth = product.rows.extent, product.columns.extent, product.depth.extent
-    units = device._compute_units
+    units = device.compute_units
 
     def groups_of(tile: Tile | WarpTile) -> int:
         return product.matrices * ceil_div(rows, tile.rows) * ceil_div(columns, tile.columns)
@@ -58,7 +58,7 @@ def choose(device: Device, options: Options, product: Product) -> Tiling:
         return time
 
     def tilings(tile: Tile | WarpTile, mode: str) -> list[Tiling]:
-        least = ceil_div(2 * depth, device._settings.quirks.most_loop_steps)
+        least = ceil_div(2 * depth, device.settings.quirks.most_loop_steps)
         counts = {least}
         if not product.structure.saves_memory:
             counts |= {max(waves * units // groups_of(tile), 1) for waves in (1, 2, 4, 8)}

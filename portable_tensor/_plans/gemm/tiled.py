@@ -160,9 +160,9 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan
     fragment = WIDEST_ACCESS // product.sum_dtype.itemsize
     if tiling.mode:
         template, fragment = "gemm/cores", 2
-        is_emulated = device._settings.tensor_cores.form == "emulated"
+        is_emulated = device.settings.tensor_cores.form == "emulated"
         parameters |= {"mode": tiling.mode, "emulated": is_emulated}
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         template,
         tile.build_options,
         tile=tile,
@@ -194,8 +194,8 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan
     variant += "+repack" * bool(product.padded) + "+windows" * bool(product.windows)
     groups = product.matrices * tiling.splits * down * across
     # Display drivers reset a long kernel. Each part still has a group for every compute unit.
-    parts = ceil_div(product.work.flops, device._settings.gemm.launch_gflop * 10**9)
-    per_launch = round_up(ceil_div(groups, max(parts, 1)), device._compute_units)
+    parts = ceil_div(product.work.flops, device.settings.gemm.launch_gflop * 10**9)
+    per_launch = round_up(ceil_div(groups, max(parts, 1)), device.compute_units)
     launches = []
     for first in range(0, groups, per_launch):
         own = min(per_launch, groups - first)

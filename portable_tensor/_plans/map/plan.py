@@ -72,13 +72,13 @@ def plan_map(
     index_dtype = loops.index_dtype_for(loops.reach_of(axes), options.index_dtype)
 
     crossing = _crossing_axis(walked, axes)
-    if device._settings.map.form == "cpu":
+    if device.settings.map.form == "cpu":
         geometry = _runs(device, walked, axes, crossing)
     else:
         tiled = None if crossing is None else _tiled(device, walked, axes, crossing)
         geometry = tiled or _coalesced(device, walked, axes)
 
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"map/{geometry.template}",
         expression=expression,
         outputs=described.with_access(results, geometry.access),
@@ -155,7 +155,7 @@ def _coalesced(device: Device, walked: Sequence[Walked], axes: Sequence[Axis]) -
     else:
         layout_class = "rows" if others else "flat"
     nest = loops.padded([*others, in_blocks(columns, lanes)], len(walked), (1, 2, 3, 4, 6, 8))
-    group_size, steps = device._settings.map.group_size, 1
+    group_size, steps = device.settings.map.group_size, 1
     if layout_class == "general":  # a few loads in flight are enough, and more would spill
         loaded = sum(x.dtype.itemsize for x, _ in walked if x.role == "input")
         steps = 4 if loaded <= 32 else 2 if loaded <= 64 else 1
@@ -194,7 +194,7 @@ def _tiled(
     *others, columns = axes
     rows = others.pop(crossing)
     access = _transposed(walked, rows, columns)
-    settings = device._settings
+    settings = device.settings
     staged_bytes = sum(x.dtype.itemsize for x, _ in walked if x.name in access)
     edge = min(settings.map.tile, settings.map.group_size)
     while edge * (edge + 1) * staged_bytes > settings.limits.local_memory * 3 // 4:
@@ -220,7 +220,7 @@ def _tiled(
 def _runs(
     device: Device, walked: Sequence[Walked], axes: Sequence[Axis], crossing: int | None
 ) -> _Geometry:
-    settings = device._settings.map
+    settings = device.settings.map
     *others, columns = loops.padded(axes, len(walked), (2,))
     rows = others.pop(-1 if crossing is None else crossing)
     access: dict[str, Access] = {}

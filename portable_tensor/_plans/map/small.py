@@ -20,7 +20,7 @@ _MOST_ELEMENTS = {"gpu": 2**17, "cpu": 2**14}
 
 
 def suits(device: Device, options: Options, shape: Shape) -> bool:
-    is_small = math.prod(shape) <= _MOST_ELEMENTS[device._settings.map.form]
+    is_small = math.prod(shape) <= _MOST_ELEMENTS[device.settings.map.form]
     return is_small and len(shape) - shape.count(1) <= 2 and is_allowed(options)
 
 
@@ -29,7 +29,7 @@ def _kernel(
     device: Device, expression: Expression, kinds: tuple[Source, ...], index_dtype: DType
 ) -> tuple[Kernel, list[tuple[str, str]]]:
     """Also the names of each walked operand's strides, down and across."""
-    settings = device._settings.map
+    settings = device.settings.map
     outputs = described.describe_outputs([Layout((), (), x) for x in expression.result_dtypes])
     arguments = described.describe_arguments(kinds, expression.arguments)
     template, strides = "coalesced", ("pack_stride0", "pack_stride1")
@@ -42,7 +42,7 @@ def _kernel(
     if settings.form == "cpu":
         template, strides = "runs", ("row_stride", "lane_stride")
         parameters = {"lanes": settings.lanes, "edge": 0}
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"map/{template}",
         expression=expression,
         outputs=described.with_access(outputs, {}),
@@ -62,7 +62,7 @@ def plan(
     outputs: tuple[Layout, ...],
     sources: tuple[Source, ...],
 ) -> Launch:
-    shape, settings = outputs[0].shape, device._settings.map
+    shape, settings = outputs[0].shape, device.settings.map
     walked, nbytes, reach = walked_strides(outputs + sources, shape)
     index_dtype = index_dtype_for(reach, None)
     kernel, names = _kernel(device, expression, kinds_of(sources), index_dtype)

@@ -34,13 +34,13 @@ def _over_words(
     constants: dict[str, int],
     **parameters: Any,
 ) -> Launch:
-    settings, (rows, row_words) = device._settings.ndimage, words_shape(shape)
+    settings, (rows, row_words) = device.settings.ndimage, words_shape(shape)
     words = items = rows * row_words
     group_size, span = (1, _CPU_WORDS) if settings.form == "cpu" else (settings.group_size, 1)
     if template == "paint" and settings.form == "gpu":
         items, span = 32 * words, _GPU_PAINTED_WORDS
     index_dtype = loops.index_dtype_for(32 * words, options.index_dtype)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"ndimage/{template}",
         group_size=group_size,
         span=span,
@@ -103,7 +103,7 @@ def plan_labelling(
     for step in sorted(step for step in steps if step < centre and step != back):
         spare = int(np.sign(step[-1]))
         links.append((*step, spare * (joins_row and (*step[:-1], step[-1] - spare) in steps)))
-    table = View._upload(np.array(links or [centre], np.int32), device)
+    table = View.from_host(np.array(links or [centre], np.int32), device)
 
     constants = {f"extent{axis}": extent for axis, extent in enumerate(shape)}
     common = device, options, "label"
@@ -120,7 +120,7 @@ def plan_labelling(
         for stage in ("plant", "unite", "count", "number", "spread")
     )
     pack = plan_bits(*common, shape, "runs", joins_row)
-    paint = _over_words(*common, "paint", shape, {}, is_cpu=device._settings.ndimage.form == "cpu")
+    paint = _over_words(*common, "paint", shape, {}, is_cpu=device.settings.ndimage.form == "cpu")
     return Labelling(
-        pack, plant, unite, count, number, spread, paint, Constant(table._buffer), most_runs
+        pack, plant, unite, count, number, spread, paint, Constant(table.buffer), most_runs
     )

@@ -40,8 +40,8 @@ class Passes(NamedTuple):
 
 @cached_plan
 def plan_distances(device: Device, options: Options, operation: str, job: Transform) -> Passes:
-    shape, settings = job.shape, device._settings.ndimage
-    most = min(device._settings.quirks.most_loop_steps // _LOOP_STEPS_PER_PIXEL, _LONGEST_AXIS)
+    shape, settings = job.shape, device.settings.ndimage
+    most = min(device.settings.quirks.most_loop_steps // _LOOP_STEPS_PER_PIXEL, _LONGEST_AXIS)
     if max(shape[:-1]) > most or shape[-1] > _LONGEST_AXIS:
         raise DeviceError(
             f"on {device.name}, {operation} takes at most {_LONGEST_AXIS} pixels on the last axis "
@@ -53,7 +53,7 @@ def plan_distances(device: Device, options: Options, operation: str, job: Transf
     fields = [(low, 2**width - 1) for low, width in zip(lowest, widths)]
     reach = max(2 ** sum(widths) - 1, 2 * sum(extent**2 for extent in shape))
     key_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    real = device._implied(dtypes.float64)
+    real = device.implied_dtype(dtypes.float64)
     distance = real if job.metric == "euclidean" else dtypes.int32
     group_size, lanes = settings.group_size, 1
     if settings.form == "cpu":
@@ -65,10 +65,10 @@ def plan_distances(device: Device, options: Options, operation: str, job: Transf
         length = band = shape[axis]
         lines = math.prod(shape[:-1]) // length * row_items
         if settings.form == "gpu":
-            wanted = ceil_div(_ITEMS_PER_UNIT * device._compute_units, lines)
+            wanted = ceil_div(_ITEMS_PER_UNIT * device.compute_units, lines)
             band = min(max(ceil_div(length, wanted), _LEAST_BAND), length)
         bands = ceil_div(length, band)
-        kernel = device._programs.kernel(
+        kernel = device.compiler.kernel(
             "ndimage/envelope",
             done=len(shape) - 1 - axis,
             metric=job.metric,

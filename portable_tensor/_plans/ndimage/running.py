@@ -65,7 +65,7 @@ def plan_running(
     require_steps(device, operation, (size + steps) // room.depth + 2 * period * (size < line.size))
     reach = max(items * steps * lanes, length + 2 * line.size)
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "ndimage/running_fold",
         **arithmetic._asdict(),
         group_size=room.group_size,

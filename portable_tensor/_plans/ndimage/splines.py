@@ -85,10 +85,10 @@ def plan_prefilter(
     padding: int,
 ) -> Launch:
     """Call it with the result, which is `padding` longer on both sides, the image and `cval`."""
-    group_size, poles = device._settings.ndimage.group_size, _poles(order)
+    group_size, poles = device.settings.ndimage.group_size, _poles(order)
     length, lines = shape[axis], math.prod(shape) // shape[axis]
     runs = ceil_div(length + 2 * padding, _RUN)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "ndimage/prefilter",
         source=source,
         real=real,
@@ -132,7 +132,7 @@ class Resampling(NamedTuple):
 
 @cached_plan
 def plan_resample(device: Device, options: Options, operation: str, job: Resampling) -> Launch:
-    settings, size = device._settings.ndimage, math.prod(job.out_shape)
+    settings, size = device.settings.ndimage, math.prod(job.out_shape)
     rows, columns = size // job.out_shape[-1], job.out_shape[-1]
     if settings.form == "cpu":
         group_size, across, turns = _CPU_TILE
@@ -143,7 +143,7 @@ def plan_resample(device: Device, options: Options, operation: str, job: Resampl
     reach = max(size * max(len(job.orders), job.stretch), math.prod(job.image_shape))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
     is_short = max(job.image_shape) < 2**29
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "ndimage/resample",
         source=job.source,
         target=job.target,

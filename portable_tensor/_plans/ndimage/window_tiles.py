@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._core.dtypes import DType
-from ..._core.layout import Shape, remembered
+from ..._core.layout import Shape, memoize
 from ..._core.loops import ceil_div, round_up
 from ..._runtime.device import Device
 
@@ -35,9 +35,9 @@ class Room(NamedTuple):
         return self.group_size * self.lanes * self.packs * self.blocks
 
 
-@remembered
+@memoize
 def room_for(device: Device, held: DType) -> Room:
-    settings = device._settings
+    settings = device.settings
     # Beside the two tables of rows
     spare = settings.limits.local_memory - 2 * 8 * MOST_ROWS - 256
     if settings.ndimage.form == "cpu":
@@ -79,7 +79,7 @@ class Tiling(NamedTuple):
         return tuple(map(ceil_div, shape, self.tile))
 
 
-@remembered
+@memoize
 def tiling_for(room: Room, shape: Shape, window: Shape, taps: int) -> Tiling:
     """Halves the pieces for as long as that is estimated to pay."""
 

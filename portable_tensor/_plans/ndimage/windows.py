@@ -59,7 +59,7 @@ class WindowPlan(NamedTuple):
 
 
 def require_steps(device: Device, operation: str, steps: int) -> None:
-    if steps > device._settings.quirks.most_loop_steps:
+    if steps > device.settings.quirks.most_loop_steps:
         raise DeviceError(
             f"{device.name} cuts long loops short, and this window is too large for {operation} "
             "there: use another device"
@@ -118,7 +118,7 @@ def plan_window(
 
     size = math.prod(shape)
     index_dtype = loops.index_dtype_for(size + 2 * max(sides), options.index_dtype)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"ndimage/{template}",
         **arithmetic._asdict(),
         **variant,
@@ -145,7 +145,7 @@ def plan_window(
     nbytes = size * (source.itemsize + target.itemsize)
     work = Work(operation, f"ndimage/{template}", nbytes, 2 * size * taps * rounds)
     launch = Launch(kernel, math.prod(counts), room.group_size, constants, work)
-    first, second = (Constant(View._upload(x, device)._buffer) for x in (table, weights))
+    first, second = (Constant(View.from_host(x, device).buffer) for x in (table, weights))
     return WindowPlan(launch, (first, second))
 
 

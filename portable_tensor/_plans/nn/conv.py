@@ -72,7 +72,7 @@ def plan_conv(
         Axis(columns, (out_strides[2], 0, 0)),
         Axis(count_of(nests.tap), (0, filter_strides[2], 0)),
     )
-    if device._settings.gemm.form == "gpu":
+    if device.settings.gemm.form == "gpu":
         return plan_product(device, options, dataclasses.replace(product, windows=nests))
     return _in_bands(device, product, nests)
 
@@ -82,7 +82,7 @@ def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
     column_bytes = product.matrices * product.depth.extent * product.sum_dtype.itemsize
     width = loops.round_up(max(_BAND_BYTES // column_bytes, 1), _LEAST_BAND_COLUMNS)
     bands = [(first, min(width, columns - first)) for first in range(0, columns, width)]
-    item_rows = device._settings.gemm.item_rows
+    item_rows = device.settings.gemm.item_rows
     pack_filters, filter_scratch, strides = packed.plan_pack(device, product, A, 1, item_rows)
     plans = {
         size: _plan_band(device, product, nests, size, strides) for size in {n for _, n in bands}
@@ -97,7 +97,7 @@ def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
         for first, size in bands:
             pack, multiply, _ = plans[size]
             pack((packed_columns, windows), (np.int64(first),))
-            band = Region(out._buffer, out._offset + first * column_bytes)
+            band = Region(out.buffer, out.offset + first * column_bytes)
             multiply((band, packed_filters, packed_columns), scalars)
 
     return run
@@ -114,7 +114,7 @@ def _plan_band(
         structure=Structure(saves_memory=True),
     )
     blocking = packed.choose(device, product)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "gemm/pack_windows",
         source_dtype=product.dtypes[B],
         sum_dtype=product.sum_dtype,

@@ -41,7 +41,7 @@ def plan_rows(
         return None
     rows = loops.padded(loops.merged(axes[:axis] + axes[axis + 1 :]), 2, (2, 4))
     index_dtype = loops.index_dtype_for(loops.reach_of(axes), options.index_dtype)
-    settings = device._settings.reduce
+    settings = device.settings.reduce
     if settings.form == "cpu":
         lanes, is_aligned, group_size = settings.lanes, False, 1
         rows_per_group = ceil_div(_ELEMENTS_PER_CPU_ITEM, columns.extent)
@@ -55,7 +55,7 @@ def plan_rows(
         group_size = settings.group_size if columns.extent > 512 else min(settings.group_size, 32)
     packs = loops.power_of_two_above(ceil_div(columns.extent, group_size * lanes))
     held = max(packs, 4) if settings.form == "gpu" and packs * lanes <= _MOST_HELD_ELEMENTS else 0
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "nn/rows",
         source_dtype=x.dtype,
         out_dtype=out.dtype,

@@ -59,10 +59,10 @@ def plan_elements(
     reach = max(loops.reach_of([rows, columns]), *map(_reach, packed.values()))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
 
-    settings = device._settings.map
+    settings = device.settings.map
     run, group_size = (_CPU_RUN, 1) if settings.form == "cpu" else (1, settings.group_size)
     result, *arguments = described.with_access(every, {})
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "packed/elements",
         expression=expression,
         out=result,
@@ -95,7 +95,7 @@ def plan_matvec(
     has_upper: bool,
 ) -> Launch:
     """Call the launch with a contiguous output of `dtype`, the data and the vector, none empty."""
-    settings, scaling = device._settings.map, Scaling(dtype)
+    settings, scaling = device.settings.map, Scaling(dtype)
     side, per_item = 1, _CPU_OUTPUTS_PER_ITEM
     if settings.form == "gpu":
         side, per_item = min(loops.power_of_two_below(math.isqrt(settings.group_size)), 16), 1
@@ -104,7 +104,7 @@ def plan_matvec(
         *map(described.element_strides, (data, vector)),
     )
     reach = max(_reach(data), n * abs(vector_stride))
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "packed/matvec",
         data_dtype=data.dtype,
         vector_dtype=vector.dtype,

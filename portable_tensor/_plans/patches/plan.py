@@ -35,7 +35,7 @@ def plan_patches(
     image_strides, column_strides = element_strides(image), element_strides(columns)
     pixels, pixel_strides = image.shape[2:], image_strides[2:]
     positions, position_strides = columns.shape[2 + axes :], column_strides[2 + axes :]
-    settings = device._settings.patches
+    settings = device.settings.patches
     is_cpu = settings.form == "cpu"
     run, units_per_item, group_size = (
         (_CPU_RUN, _CPU_UNITS_PER_ITEM, 1) if is_cpu else (1, 1, settings.group_size)
@@ -66,7 +66,7 @@ def plan_patches(
         loops.reach_of(loops.axes_of(columns.shape, [column_strides])),
     )
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"patches/{operation}",
         axes=axes,
         run=run,

@@ -30,14 +30,14 @@ def _striding(
     sizes: dict[str, int],
     **parameters: Any,
 ) -> Launch:
-    settings = device._settings.random
+    settings = device.settings.random
     group_size, units_per_item = 1, _UNITS_PER_CPU_ITEM
     if settings.form == "gpu":
         group_size = settings.group_size
-        spare = units // (group_size * _LEAST_GROUPS_PER_UNIT * device._compute_units)
+        spare = units // (group_size * _LEAST_GROUPS_PER_UNIT * device.compute_units)
         # A limited grid has many turns, and `capped_groups` allows each only a few steps.
         units_per_item = 1 if options.max_groups else min(max(spare, 1), _MOST_UNITS_PER_GPU_ITEM)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         template,
         group_size=group_size,
         index_dtype=loops.index_dtype_for(max(sizes.values()), options.index_dtype),
@@ -63,8 +63,8 @@ def plan_fill(
     per_block = (256 if distribution == "uniform" else 128) // bits
     # Vector units have no wide product of 64-bit words.
     needs_wide_product = distribution == "uniform" or (dtype.kind == "u" and bits == 64)
-    is_scalar = device._settings.random.form == "gpu" or needs_wide_product
-    lanes = 1 if is_scalar else device._settings.map.lanes
+    is_scalar = device.settings.random.form == "gpu" or needs_wide_product
+    lanes = 1 if is_scalar else device.settings.map.lanes
     return _striding(
         device,
         options,
@@ -101,7 +101,7 @@ def plan_sample(
         count,
         {"count": count} | periods,
         law=law,
-        is_resumed=law in _RESUMABLE and device._settings.random.form == "gpu",
+        is_resumed=law in _RESUMABLE and device.settings.random.form == "gpu",
         dtype=dtype,
         out_dtype=out_dtype,
         kinds=tuple(kind for kind, _ in parameters),

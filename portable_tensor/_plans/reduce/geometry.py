@@ -69,8 +69,8 @@ def _divide(steps: int, wanted_splits: int, multiple: int) -> tuple[int, int]:
 
 
 def tree_group_size(device: Device) -> int:
-    group_size = device._settings.reduce.group_size
-    while group_size * 32 > device._settings.limits.local_memory:
+    group_size = device.settings.reduce.group_size
+    while group_size * 32 > device.settings.limits.local_memory:
         group_size //= 2
     return group_size
 
@@ -87,7 +87,7 @@ def tree(
     device: Device, problem: Problem, along: str, may_split: bool, like: Geometry | None
 ) -> Geometry:
     """The GPU's form. With `like`, each output takes its terms in the same order as there."""
-    settings = device._settings.reduce
+    settings = device.settings.reduce
     group_size = tree_group_size(device)
     state_bytes = sum(dtype.itemsize for dtype in problem.recipe.state_dtypes)
     widest = max((x.dtype.itemsize for x, _ in problem.inputs if x.is_tensor), default=4)
@@ -111,8 +111,8 @@ def tree(
         like.constants["members"] if like else tree_members(group_size, along, kept_count, steps)
     )
     groups_per_split = ceil_div(kept_count, group_size // members)
-    filling = device._compute_units * settings.groups_per_unit // groups_per_split
-    most_steps = min(_MOST_STEPS_PER_ITEM, device._settings.quirks.most_loop_steps // 2)
+    filling = device.compute_units * settings.groups_per_unit // groups_per_split
+    most_steps = min(_MOST_STEPS_PER_ITEM, device.settings.quirks.most_loop_steps // 2)
     wanted = max(min(filling, steps // (members * 16)), ceil_div(steps, members * most_steps))
     splits, steps_per_split = _divide(steps, wanted if may_split else 1, members * unroll)
     if like:
@@ -139,7 +139,7 @@ def runs(
     reduced_extents = [axis.extent for axis in problem.reduced]
     if like and like.reduced_extents != reduced_extents:  # a block ends where a run does
         raise OrderWouldChange
-    lanes = device._settings.reduce.lanes
+    lanes = device.settings.reduce.lanes
     extents = {"kept": problem.kept[-1].extent, "reduced": problem.reduced[-1].extent}
     other = "kept" if along == "reduced" else "reduced"
     if not like and extents[along] < lanes // 2 and extents[other] > extents[along]:
@@ -152,7 +152,7 @@ def runs(
     kept_count, steps = map(count_of, nests.values())
 
     elements = count_of(problem.kept + problem.reduced)
-    items = min(32 * device._compute_units, ceil_div(elements, _ELEMENTS_PER_CPU_ITEM))
+    items = min(32 * device.compute_units, ceil_div(elements, _ELEMENTS_PER_CPU_ITEM))
     wanted = max(
         items // kept_count if elements > 4 * _ELEMENTS_PER_CPU_ITEM else 1,
         steps // _MOST_STEPS_PER_ITEM,

@@ -38,7 +38,7 @@ class ReducePlan:
         self, outputs: Sequence[Region], inputs: Sequence[Region], scalars: Sequence[Any] = ()
     ) -> None:
         tensors = *outputs, *inputs
-        self.run([x._buffer for x in tensors], [x._offset for x in tensors], scalars)
+        self.run([x.buffer for x in tensors], [x.offset for x in tensors], scalars)
 
     def run(
         self, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]
@@ -48,7 +48,7 @@ class ReducePlan:
         if self.second is None:
             self.launch.run(buffers, offsets, (*own, *self.neutral, *of_finish))
             return
-        partials = [scratch.allocate()._buffer for scratch in self.partials]
+        partials = [scratch.allocate().buffer for scratch in self.partials]
         zeros, cut = (0,) * len(partials), self.outputs
         self.launch.run(
             (*partials, *buffers[cut:]), (*zeros, *offsets[cut:]), (*own, *self.neutral)
@@ -188,7 +188,7 @@ def _passes(
             abs(axes[-1].strides[leader]) or math.inf for axes in (problem.kept, problem.reduced)
         )
         along = "kept" if kept_gap < reduced_gap else "reduced"
-    form = runs if device._settings.reduce.form == "cpu" else tree
+    form = runs if device.settings.reduce.form == "cpu" else tree
     geometry = form(device, problem, along, may_split, likes[0] if likes else None)
     if geometry.splits == 1:
         return [_Pass(problem, geometry)]
@@ -245,7 +245,7 @@ def _launch(
     ranks = (1, 2, 4, 8) if geometry.template == "tree" else (2, 4, 8)
     nests = nests_of(problem, geometry.along, geometry.block)
     kept, reduced = (loops.padded(nests[nest], len(names), ranks) for nest in ("kept", "reduced"))
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"reduce/{geometry.template}",
         recipe=recipe,
         outputs=described.with_access(problem.outputs, {}),

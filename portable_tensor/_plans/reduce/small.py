@@ -44,7 +44,7 @@ def direction(
     if len(kept) > 1 or len(reduced) > 1 or not is_allowed(options):
         return ""
     outputs, terms = shape[kept[0]] if kept else 1, shape[reduced[0]] if reduced else 1
-    settings = device._settings.reduce
+    settings = device.settings.reduce
     most_terms, most = _MOST[settings.form]
     if terms > most_terms or outputs * max(terms, 1) > most:
         return ""
@@ -68,7 +68,7 @@ def _kernel(
     index_dtype: DType,
 ) -> tuple[Kernel, list[list[str]], tuple[Any, ...]]:
     """Also the names of each walked operand's strides, and the neutral state."""
-    settings = device._settings.reduce
+    settings = device.settings.reduce
     outputs = described.describe_outputs(
         *([Layout((), (), x) for x in each] for each in (recipe.finish.result_dtypes, sides))
     )
@@ -81,7 +81,7 @@ def _kernel(
             "runs",
             {"lanes": settings.lanes, "strip": strip, "block": block, "ascends": False},
         )
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         f"reduce/{template}",
         recipe=recipe,
         outputs=described.with_access(outputs, {}),
@@ -127,7 +127,7 @@ def plan(
         device, recipe, along, side_dtypes, kinds_of(sources), index_dtype
     )
 
-    settings = device._settings.reduce
+    settings = device.settings.reduce
     kept_block = reduced_block = groups = group_size = 1
     if settings.form == "cpu":
         kept_block, reduced_block = (

@@ -114,12 +114,12 @@ class _Scanning(NamedTuple):
         is_serial = self.is_across or self.along.extent < _LEAST_TEAM_LENGTH
         return (
             self._serial()
-            if is_serial or self.device._settings.scan.form == "cpu"
+            if is_serial or self.device.settings.scan.form == "cpu"
             else self._teams()
         )
 
     def _teams(self) -> _Cut:
-        settings, state_bytes = self.device._settings, self.recipe.state_bytes
+        settings, state_bytes = self.device.settings, self.recipe.state_bytes
         staged_bytes = state_bytes if self.source is None else self.recipe.dtype.itemsize
         # Just above a power of two, so that a line of such a length fits one team.
         per_item = 17 if staged_bytes <= 4 else 9 if staged_bytes <= 8 else 3
@@ -136,16 +136,16 @@ class _Scanning(NamedTuple):
 
     def _serial(self) -> _Cut:
         device, length, lines = self.device, self.along.extent, count_of(self.others)
-        is_cpu = device._settings.scan.form == "cpu"
+        is_cpu = device.settings.scan.form == "cpu"
         width = _CPU_WIDTH if is_cpu and self.is_across else 1
         lanes = min(width, self.others[-1].extent) if self.is_across else 1
-        wanted = device._compute_units * (_ITEMS_PER_CORE if is_cpu else _ITEMS_PER_GPU_UNIT)
+        wanted = device.compute_units * (_ITEMS_PER_CORE if is_cpu else _ITEMS_PER_GPU_UNIT)
         least_run = _ELEMENTS_PER_CPU_ITEM // lanes if is_cpu else _LEAST_GPU_RUN
         run = max(ceil_div(length, ceil_div(wanted * lanes, lines)), least_run)
         is_delicate = self.recipe.is_compensated and not dtypes.needs_float64(self.recipe.carrier)
         most_run = _MOST_COMPENSATED_RUN if is_delicate else 2**30
-        run = min(run, length, most_run, device._settings.quirks.most_loop_steps // 1024)
-        group_size = 1 if is_cpu else device._settings.scan.group_size
+        run = min(run, length, most_run, device.settings.quirks.most_loop_steps // 1024)
+        group_size = 1 if is_cpu else device.settings.scan.group_size
         per_item = max(least_run // run, 1) if is_cpu else 1
         constants = {"run": run, "units_per_item": per_item}
         return _Cut(
@@ -166,7 +166,7 @@ class _Scanning(NamedTuple):
         axes, place = self._axes(cut)
         nest = loops.padded([*axes[:-1], in_blocks(axes[-1], cut.width)], len(_OPERANDS), (3, 8))
         template = f"scan/{cut.template}"
-        kernel = self.device._programs.kernel(
+        kernel = self.device.compiler.kernel(
             template,
             recipe=self.recipe,
             source=self.source,
@@ -214,8 +214,8 @@ def _carrier(device: Device, operation: str, dtype: DType) -> DType:
     """A CPU adds doubles as fast as floats, and faster than it compensates."""
     if dtype.kind not in "fc":
         return dtype
-    widens = operation == "add" and device._settings.scan.form == "cpu"
-    return np.result_type(dtype, device._implied(dtypes.float64 if widens else dtypes.float32))
+    widens = operation == "add" and device.settings.scan.form == "cpu"
+    return np.result_type(dtype, device.implied_dtype(dtypes.float64 if widens else dtypes.float32))
 
 
 @cached_plan
@@ -249,12 +249,12 @@ class PositionsPlan(NamedTuple):
 
     def __call__(self, flags: Kind) -> Kind:
         """Waits for the count, which is the result's length."""
-        counts = View._allocate(flags.device, self.counts, self.counts.byte_range()[1])
+        counts = View.allocated(flags.device, self.counts, self.counts.byte_range()[1])
         self.counting([counts, flags])
         if self.upper:
             self.upper(counts, counts)
-        last = counts._view(Layout((), (), counts.dtype), counts.nbytes - counts.itemsize)
-        positions = flags._new(flags.device, (int(last._download()),), dtypes.int64, dense=True)
+        last = counts.with_layout(Layout((), (), counts.dtype), counts.nbytes - counts.itemsize)
+        positions = flags.empty(flags.device, (int(last.to_host()),), dtypes.int64, dense=True)
         if positions.size:
             self.placing([positions, counts, flags])
         return positions
@@ -266,9 +266,9 @@ def plan_positions(device: Device, options: Options, length: int) -> PositionsPl
     index_dtype = loops.index_dtype_for(length, options.index_dtype)
     recipe, along = Recipe("add", index_dtype, index_dtype), Axis(length, (1, 1))
     counting = _Scanning(device, options, "nonzero", recipe, dtypes.bool_, index_dtype, [], along)
-    cut = counting._serial() if device._settings.scan.form == "cpu" else counting._teams()
+    cut = counting._serial() if device.settings.scan.form == "cpu" else counting._teams()
     upper = counting.of_totals(cut)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "scan/positions",
         recipe=recipe,
         group_size=cut.group_size,

@@ -21,10 +21,10 @@ def plan_search(
     device: Device, options: Options, dtype: DType, length: int, count: int, is_right: bool
 ) -> Launch:
     """Call the launch with an int64 result, the table and the values: contiguous, none empty."""
-    settings = device._settings.sort
+    settings = device.settings.sort
     together, turns = _CPU_SEARCHES if settings.form == "cpu" else _GPU_SEARCHES
     group_size = 1 if settings.form == "cpu" else settings.group_size
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "search/sorted",
         dtype=dtype,
         together=together,
@@ -47,18 +47,18 @@ def plan_tally(
     device: Device, options: Options, dtype: DType, count: int, bins: int
 ) -> tuple[Launch, Layout]:
     """The launch for `count` > 0 indices, and its table."""
-    settings, local_bins = device._settings.scan, 0
+    settings, local_bins = device.settings.scan, 0
     if settings.form == "cpu":
-        share = ceil_div(count, _TALLIES_PER_CORE * device._compute_units)
+        share = ceil_div(count, _TALLIES_PER_CORE * device.compute_units)
         group_size, run = 1, min(max(share, bins, _LEAST_CPU_TALLY), count)
         table = dense_layout((ceil_div(count, run), bins), dtypes.int64)
     else:
         group_size = settings.group_size
         run = group_size * _TALLIES_PER_GPU_ITEM
-        room = min(loops.power_of_two_below(device._settings.limits.local_memory // 8), run // 4)
+        room = min(loops.power_of_two_below(device.settings.limits.local_memory // 8), run // 4)
         local_bins = room if bins <= room else 0
         table = dense_layout((ceil_div(count, 2**31), bins), dtypes.uint32)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "search/tally",
         dtype=dtype,
         group_size=group_size,

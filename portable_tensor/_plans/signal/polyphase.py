@@ -28,7 +28,7 @@ class Rates(NamedTuple):
 
 def taps_order(device: Device) -> Literal["C", "F"]:
     """Of the table by phase and tap. A CPU's vector has a phase's taps; a GPU's items, phases."""
-    return "C" if device._settings.signal.form == "cpu" else "F"
+    return "C" if device.settings.signal.form == "cpu" else "F"
 
 
 @cached_plan
@@ -36,7 +36,7 @@ def plan_polyphase(
     device: Device, options: Options, operation: str, rates: Rates, x: Layout, taps: Layout
 ) -> Launch:
     """`x` has lines of contiguous samples. The output is contiguous, and not empty."""
-    settings, (up, down, shift, outputs) = device._settings, rates
+    settings, (up, down, shift, outputs) = device.settings, rates
     (lines, length), depth, itemsize = x.shape, taps.shape[1], x.dtype.itemsize
     if (most := settings.quirks.most_loop_steps // (2 * _PACKS)) < min(depth, length):
         raise DeviceError(
@@ -55,7 +55,7 @@ def plan_polyphase(
         shift + gap * down + depth + blocks * _PACKS * max(gap, x_gap),
         taps.size,
     )
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "signal/polyphase",
         dtype=x.dtype,
         group_size=group_size,

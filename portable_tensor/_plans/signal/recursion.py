@@ -57,7 +57,7 @@ class _Form(NamedTuple):
 
 
 def _form(device: Device, dtype: DType) -> _Form:
-    settings, units = device._settings, device._compute_units
+    settings, units = device.settings, device.compute_units
     if settings.signal.form == "cpu":
         lanes = min(settings.reduce.lanes, 4 * WIDEST_ACCESS // dtype.itemsize)
         return _Form("signal/packs", {"lanes": lanes}, 1, lanes, 3 * units * lanes)
@@ -79,7 +79,7 @@ class _Powers(NamedTuple):
 def _uploaded_powers(device: Device, cascade: Cascade, steps: int, count: int) -> _Powers | None:
     if (table := powers(cascade, steps, count)) is None:
         return None
-    buffer = View._upload(np.concatenate([table, -table[:1]]), device)._buffer
+    buffer = View.from_host(np.concatenate([table, -table[:1]]), device).buffer
     *doublings, negated = (Constant(buffer, n * table[0].nbytes) for n in range(count + 1))
     remembers = abs(table[0]).max() > np.finfo(table.dtype).eps
     return _Powers([*doublings], negated if remembers else None)
@@ -96,7 +96,7 @@ class _Planner(NamedTuple):
         """`flags` are the kernel's."""
         device, operation, cascade, lines, index_dtype = self
         form, rows = _form(device, cascade.dtype), lines.number * chunks
-        kernel = device._programs.kernel(
+        kernel = device.compiler.kernel(
             form.template,
             dtype=cascade.dtype,
             stages=cascade.stages,
@@ -114,8 +114,8 @@ class _Planner(NamedTuple):
 
     def carrying(self, chunks: int, distance: int, has_low: bool) -> Launch:
         device, operation, cascade, lines, index_dtype = self
-        group_size, real = device._settings.signal.group_size, dtypes.real_of(cascade.dtype)
-        kernel = device._programs.kernel(
+        group_size, real = device.settings.signal.group_size, dtypes.real_of(cascade.dtype)
+        kernel = device.compiler.kernel(
             "signal/carry", dtype=real, group_size=group_size, index_dtype=index_dtype
         )
         count = lines.number * chunks * cascade.words
@@ -134,7 +134,7 @@ class _Planner(NamedTuple):
         skipped = start * self.cascade.dtype.itemsize
 
         def run(out: Region, last: Region, x: Region, first: Region) -> None:
-            out, x = (Region(each._buffer, each._offset + skipped) for each in (out, x))
+            out, x = (Region(each.buffer, each.offset + skipped) for each in (out, x))
             launch((out, last, x, coefficients, first, first))
 
         return run
@@ -177,9 +177,9 @@ def plan_cascade(
     reach = lines.number * max(abs(lines.pitch), lines.length, cascade.words)
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
     planner = _Planner(device, operation, cascade, lines, index_dtype)
-    coefficients = Constant(View._upload(cascade.coefficients, device)._buffer)
+    coefficients = Constant(View.from_host(cascade.coefficients, device).buffer)
 
-    longest = loops.power_of_two_below(device._settings.quirks.most_loop_steps // 8)
+    longest = loops.power_of_two_below(device.settings.quirks.most_loop_steps // 8)
     share = ceil_div(lines.number * lines.length, _form(device, cascade.dtype).enough_rows)
     chunk = min(loops.power_of_two_above(max(share, _LEAST_CHUNK, 16 * cascade.words)), longest)
     chunks, pieces, done = lines.length // chunk, [], 0
@@ -203,11 +203,11 @@ def plan_feedback(
     device: Device, options: Options, operation: str, dtype: DType, order: int, lines: Lines
 ) -> list[Launch]:
     """For an order beyond a cascade's. Each launch takes the lines and the negated taps."""
-    settings = device._settings
+    settings = device.settings
     wanted = 1 if settings.signal.form == "cpu" else loops.power_of_two_above(order)
     group_size = min(wanted, settings.signal.group_size)
     index_dtype = loops.index_dtype_for(lines.number * lines.pitch, options.index_dtype)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "signal/feedback", dtype=dtype, group_size=group_size, index_dtype=index_dtype
     )
     steps = max(settings.quirks.most_loop_steps // (2 * ceil_div(order, group_size) + 4), 1)

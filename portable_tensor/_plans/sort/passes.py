@@ -44,7 +44,7 @@ class Sorting(NamedTuple):
         is_call: bool = False,
     ) -> Launch:
         template = f"sort/{template}"
-        kernel = self.device._programs.kernel(template, index_dtype=self.index_dtype, **parameters)
+        kernel = self.device.compiler.kernel(template, index_dtype=self.index_dtype, **parameters)
         shared = {"rows": self.rows, "length": self.length, "descending": self.descending}
         work = Work("argsort" if self.positions else "sort", template, nbytes, 0, is_call)
         return Launch(kernel, groups, group_size, shared | constants, work)
@@ -61,7 +61,7 @@ class Sorting(NamedTuple):
     ) -> Launch:
         """The launch that moves the elements in pass `number`, in the device's form."""
         return self.launch(
-            f"{self.device._settings.sort.form}_{name}",
+            f"{self.device.settings.sort.form}_{name}",
             parameters | {"dtype": self.dtype, "positions": self.positions},
             groups,
             group_size,

@@ -19,14 +19,14 @@ _DIGITS = 256
 
 def _group_size(device: Device, local_bytes_per_item: int) -> int:
     """A quarter of local memory is left for small arrays and for the driver."""
-    room = device._settings.limits.local_memory * 3 // 4 // local_bytes_per_item
-    return min(device._settings.sort.group_size, loops.power_of_two_below(room))
+    room = device.settings.limits.local_memory * 3 // 4 // local_bytes_per_item
+    return min(device.settings.sort.group_size, loops.power_of_two_below(room))
 
 
 def _by_merging(sorting: Sorting) -> SortPlan:
     """One pass sorts tiles, and each further one doubles the sorted runs."""
     rows, length = sorting.rows, sorting.length
-    if sorting.device._settings.sort.form == "cpu":
+    if sorting.device.settings.sort.form == "cpu":
         group_size, tile = 1, _CPU_MERGE_TILE
         parameters = {"tile": tile}
         tiles_per_item = max(tile // length, 1)
@@ -56,7 +56,7 @@ def _by_radix(sorting: Sorting) -> SortPlan:
     device, rows, dtype = sorting.device, sorting.rows, sorting.dtype
     index_bytes = sorting.index_dtype.itemsize
     parameters: dict[str, int | str]
-    if device._settings.sort.form == "cpu":
+    if device.settings.sort.form == "cpu":
         group_size, tile = 1, _CPU_RADIX_TILE
         parameters = {"tile": tile}
     else:
@@ -95,7 +95,7 @@ def _by_radix(sorting: Sorting) -> SortPlan:
 def _suits_radix(sorting: Sorting) -> bool:
     if sorting.dtype.kind == "c":
         return False
-    settings = sorting.device._settings.sort
+    settings = sorting.device.settings.sort
     if settings.form == "cpu":
         return sorting.length >= _LEAST_CPU_RADIX_LENGTH
     # A byte costs about as much as a merge, which doubles the length. In small groups, the table

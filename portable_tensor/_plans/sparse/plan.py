@@ -34,12 +34,12 @@ def plan_product(
     width: int,
 ) -> ProductPlan:
     """For a matrix of `shape` with `entries` > 0, times `width` > 0 columns."""
-    settings, steps = device._settings.sparse, shape[0] + entries
+    settings, steps = device.settings.sparse, shape[0] + entries
     is_cpu = settings.form == "cpu"
     group_size = 1 if is_cpu else settings.group_size
     variant: dict[str, int]
     if width == 1 and not is_cpu:
-        room = device._settings.limits.local_memory // (2 * dtype.itemsize)
+        room = device.settings.limits.local_memory // (2 * dtype.itemsize)
         group_size = min(group_size, power_of_two_below(room // _TURNS))
         tile_size = group_size * _TURNS
         template, items_per_tile = "sparse/staged", group_size
@@ -63,7 +63,7 @@ def plan_product(
     nbytes = steps * position.itemsize + (entries + sum(shape) * width) * dtype.itemsize
 
     def launch(template: str, groups: int, work: Work, **variant: Any) -> Launch:
-        kernel = device._programs.kernel(template, **common, **variant)
+        kernel = device.compiler.kernel(template, **common, **variant)
         return Launch(kernel, groups, group_size, constants, work)
 
     work = Work("sparse matmul", template, nbytes, 2 * entries * width)

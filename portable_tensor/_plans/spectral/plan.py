@@ -31,19 +31,19 @@ class Team(NamedTuple):
 
 
 def _largest_group(device: Device) -> int:
-    settings = device._settings
+    settings = device.settings
     most = min(settings.spectral.group_size, settings.limits.local_memory // _LOCAL_BYTES_PER_ITEM)
     return 1 << (most.bit_length() - 1)
 
 
 @cached_plan
 def line_team(device: Device, dtype: DType, length: int) -> Team:
-    if device._settings.spectral.form == "cpu":
+    if device.settings.spectral.form == "cpu":
         is_long = length >= _SHORTEST_VECTOR_LINE
         return Team(dtype, 1, lanes=_CPU_VECTOR_BYTES // dtype.itemsize if is_long else 1)
     group_size = min(_largest_group(device), 32) if length <= 16 else _largest_group(device)
     crew_size = min(4 if length <= 16 else 8 if length <= 128 else 32, group_size)
-    held = device._settings.spectral.held_bytes // dtype.itemsize
+    held = device.settings.spectral.held_bytes // dtype.itemsize
     if 2 * length <= held * crew_size:
         held //= 2
     held = min(held, crew_size) if crew_size > 1 else 0
@@ -52,7 +52,7 @@ def line_team(device: Device, dtype: DType, length: int) -> Team:
 
 def unit_team(device: Device, dtype: DType, is_wide: bool) -> Team:
     """For kernels whose items work alone."""
-    if device._settings.spectral.form == "cpu":
+    if device.settings.spectral.form == "cpu":
         lanes = _CPU_VECTOR_BYTES // dtype.itemsize if is_wide else 1
         return Team(dtype, 1, 1, lanes, _CPU_UNITS_PER_ITEM)
     return Team(dtype, min(_GPU_UNITS_PER_GROUP, _largest_group(device)))
@@ -67,5 +67,5 @@ def plan_step(
     variant: tuple[tuple[str, Any], ...],
     constants: tuple[tuple[str, int], ...],
 ) -> Launch:
-    kernel = device._programs.kernel(work.variant, team=team, **dict(variant))
+    kernel = device.compiler.kernel(work.variant, team=team, **dict(variant))
     return Launch(kernel, groups, team.group_size, dict(constants), work)

@@ -37,7 +37,7 @@ def _walk(
 
     With `in_order`, each of the `walks` is one group, which takes the axes as they are given.
     """
-    settings = device._settings.sort
+    settings = device.settings.sort
     axes = loops.merged(axes, leader=None if in_order else 0)
     *others, columns = axes or [Axis(1, (0,) * len(operands))]
     if settings.form == "cpu":
@@ -47,7 +47,7 @@ def _walk(
         run, group_size, units_per_item = 1, settings.group_size, _ELEMENTS_PER_GPU_ITEM
     nest = loops.padded([*others, in_blocks(columns, run)], len(operands), (2, 4, 8))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         work.variant,
         rank=len(nest),
         run=run,

@@ -20,8 +20,8 @@ _FREE_GPU_RUN, _MOST_GPU_RUN, _BUSY_ITEMS = 2**10, 2**13, 3000
 
 def copies_for(device: Device, count: int, extent: int) -> int:
     """How many copies of a table should share `count` values. Below 2, they would not pay."""
-    if device._settings.sort.form == "cpu":
-        return min(count // max(extent, _LEAST_CPU_RUN), _COPIES_PER_CORE * device._compute_units)
+    if device.settings.sort.form == "cpu":
+        return min(count // max(extent, _LEAST_CPU_RUN), _COPIES_PER_CORE * device.compute_units)
     entries = max(min(_ENTRIES_PER_VALUE * count, _GPU_ENTRIES), count // 4)
     copies = min(entries // extent, ceil_div(count, _LEAST_GPU_RUN))
     longest = _FREE_GPU_RUN if copies < _BUSY_ITEMS else _MOST_GPU_RUN
@@ -33,7 +33,7 @@ def plan_partial_sums(
     device: Device, options: Options, operation: str, indices: Layout, values: Layout, extent: int
 ) -> tuple[Launch, Layout, int]:
     """The launch for two aligned vectors, its table, and the table's axis of copies."""
-    settings, count = device._settings.sort, indices.size
+    settings, count = device.settings.sort, indices.size
     copies = copies_for(device, count, extent)
     run = ceil_div(count, copies)
     entry = dtypes.float64 if values.dtype.kind == "f" else dtypes.int64
@@ -47,7 +47,7 @@ def plan_partial_sums(
         steps = {"gap": 1, "step": copies, "copy_stride": 1, "slot_stride": copies}
     (indices_stride,), (values_stride,) = element_strides(indices), element_strides(values)
     reach = max(copies * extent, 2 * count * max(abs(indices_stride), abs(values_stride), 1))
-    kernel = device._programs.kernel(
+    kernel = device.compiler.kernel(
         "take/partial_sums",
         dtype=indices.dtype,
         given=values.dtype,

@@ -6,10 +6,10 @@ from ..commands import Buffer
 class Region:
     """A buffer and a byte offset: all that a launch needs of an operand. A tensor is one."""
 
-    __slots__ = ("_buffer", "_offset")
+    __slots__ = ("buffer", "offset")
 
     def __init__(self, buffer: Buffer, offset: int = 0) -> None:
-        self._buffer, self._offset = buffer, offset
+        self.buffer, self.offset = buffer, offset
 
 
 class Constant(Region):

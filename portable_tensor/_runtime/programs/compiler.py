@@ -75,7 +75,7 @@ def _explain(device: str, said: str, source: str) -> KernelBuildError:
     return error
 
 
-class Programs:
+class Compiler:
     def __init__(self, commands: Commands) -> None:
         self._commands, self._quirks = commands, commands.quirks
         self._kernels: dict[tuple[Any, ...], Kernel] = {}

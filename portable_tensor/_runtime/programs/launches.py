@@ -89,8 +89,8 @@ class Launch:
         if recording.active and (own := recording.current.get()):
             for x in tensors:
                 if type(x) is Constant:
-                    own.keep(x._buffer)
-        self.run([x._buffer for x in tensors], [x._offset for x in tensors], scalars)
+                    own.keep(x.buffer)
+        self.run([x.buffer for x in tensors], [x.offset for x in tensors], scalars)
 
     def run(
         self, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]

@@ -17,7 +17,7 @@ def _order(x: pt.Tensor) -> int:
 def _operand(x: pt.Tensor) -> list[Any]:
     """Its buffer and offset, the step between its lines, and that between its matrices."""
     steps = [max(x.strides[-2:]), *x.strides[:-2]]
-    return [c_void_p(x._buffer.int_ptr), c_size_t(0), *(c_size_t(n // x.itemsize) for n in steps)]
+    return [c_void_p(x.buffer.int_ptr), c_size_t(0), *(c_size_t(n // x.itemsize) for n in steps)]
 
 
 def product(a: pt.Tensor, b: pt.Tensor) -> Callable[[], pt.Tensor] | None:

@@ -19,7 +19,7 @@ def measure(device: Device, names: Iterable[str], time_limit: float) -> Iterator
         for name in names:
             try:
                 if child is None:
-                    child = children.enter_context(Child(__name__, device._found.key))
+                    child = children.enter_context(Child(__name__, device.found.key))
                     child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
                 child.request(name=name)
                 result = Result.from_json(child.receive(time_limit))

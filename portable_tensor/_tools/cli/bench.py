@@ -57,7 +57,7 @@ def _measured(arguments: argparse.Namespace) -> Machine:
         print(f"{len(found)}/{len(names)} {name}: {'; '.join(figures)}", file=sys.stderr)
         for fault in filter(None, [result.error, *result.failed_peers.values()]):
             print(f"  {fault}", file=sys.stderr)
-    description = common.describe(device) | {"compute_units": device._compute_units}
+    description = common.describe(device) | {"compute_units": device.compute_units}
     return Machine(description, results.with_mean(found))
 
 

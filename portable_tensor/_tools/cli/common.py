@@ -60,7 +60,7 @@ def describe(device: Device) -> dict[str, Any]:
         "name": device.name,
         "platform": device.platform,
         "kind": device.kind,
-        "driver": device._found.driver_version,
+        "driver": device.found.driver_version,
     }
 
 

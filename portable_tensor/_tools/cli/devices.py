@@ -16,8 +16,8 @@ def run(arguments: argparse.Namespace) -> int:
         common.describe(device)
         | {
             "float64": device.supports("float64"),
-            "compute_units": device._compute_units,
-            "memory_bytes": device._found.handle.global_mem_size,
+            "compute_units": device.compute_units,
+            "memory_bytes": device.found.handle.global_mem_size,
         }
         for device in common.chosen_devices(arguments.device)
     ]

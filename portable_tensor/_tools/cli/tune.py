@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> int:
     with _progress(arguments.budget) as on_step, contextlib.closing(search.run(on_step)) as gains:
         for finding in gains:
             if not arguments.dry_run:  # at once, so that Ctrl-C loses nothing
-                saving.save(path, device._found, finding.study.family, finding.changes)
+                saving.save(path, device.found, finding.study.family, finding.changes)
 
     has_changes = any(finding.changes for finding in search.findings)
     if arguments.json:

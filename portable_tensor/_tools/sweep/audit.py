@@ -19,19 +19,19 @@ def audited(device: Device) -> Iterator[set[str]]:
 
     A driver enforces only its own limits, so this enforces the lower ones of devices.toml.
     """
-    built, limits = device._programs._kernels, device._settings.limits
+    built, limits = device.compiler._kernels, device.settings.limits
     # Where the limit is the driver's own, its count can be off: Mesa 22 reports double.
-    is_memory_lowered = limits.local_memory < device._found.handle.local_mem_size
+    is_memory_lowered = limits.local_memory < device.found.handle.local_mem_size
     earlier = set(built)
     templates: set[str] = set()
     yield templates
-    device._deferred.flush()
+    device.deferred.flush()
     for key in built.keys() - earlier:
         template, about = key[0], built[key].handle.get_work_group_info
         templates.add(template)
-        nbytes = about(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device._found.handle)
+        nbytes = about(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device.found.handle)
         nbytes -= _UNCOUNTED_BYTES.get(template, 0)
-        items, *_ = about(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device._found.handle)
+        items, *_ = about(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device.found.handle)
         require(
             (nbytes <= limits.local_memory or not is_memory_lowered) and items <= limits.group_size,
             f"{template} takes {nbytes} bytes of local memory and groups of {items}, but the "

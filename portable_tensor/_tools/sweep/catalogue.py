@@ -136,7 +136,7 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
     if reason := case.reason_to_skip(device):
         return Outcome(case.id, "skipped", reason)
     trial = Trial(device, case.id)
-    device._memory.poisons = True
+    device.memory.poisons = True
     try:
         # The references overflow and divide by zero on purpose.
         with (
@@ -153,7 +153,7 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
     except Exception:
         return Outcome(case.id, "failed", traceback.format_exc(limit=-3))
     finally:
-        device._memory.poisons = False
+        device.memory.poisons = False
     return Outcome(
         case.id,
         "passed",

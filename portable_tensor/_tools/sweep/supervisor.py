@@ -74,7 +74,7 @@ def _supervise(
 ) -> None:
     if stopping.is_set():
         return
-    arguments = report.device._found.key, json.dumps(dataclasses.asdict(order))
+    arguments = report.device.found.key, json.dumps(dataclasses.asdict(order))
     running = STARTUP
     # Workers run side by side, and the references' BLAS threads would fight over the cores.
     with Child(worker.__name__, *arguments, defaults={"OPENBLAS_NUM_THREADS": "1"}) as child:

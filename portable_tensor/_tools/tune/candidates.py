@@ -40,7 +40,7 @@ def one_key_each(section: Any, keys: Sequence[str]) -> Iterator[Change]:
 
 
 def cpu_products(section: Any, device: Device) -> Iterator[Change]:
-    widest = max(device._found.vector_bits // 8, section.vector_bytes)
+    widest = max(device.found.vector_bits // 8, section.vector_bytes)
     for rows, vectors in _REGISTER_TILES:
         yield {"item_rows": rows, "item_vectors": vectors}
     yield from ({"vector_bytes": size} for size in (64, 32, 16) if widest / 2 <= size <= widest)
@@ -82,7 +82,7 @@ def tile_lists(key: str, section: Any, device: Device) -> Iterator[Change]:
     tiles = getattr(section, key)
     for new in _neighbours(fastest(tiles)) if tiles else ():
         new = dataclasses.replace(new, speed=round(new.speed * _HOPED_FOR_GAIN) + 1)
-        if _is_allowed(new, device._settings.limits):
+        if _is_allowed(new, device.settings.limits):
             kept = [old for old in tiles if (old.rows, old.columns) != (new.rows, new.columns)]
             yield {key: (new, *kept)}
 

@@ -44,8 +44,8 @@ class Search:
         """`budget` and `time_limit`, which is for one candidate, are in seconds."""
         self.findings = list(map(Finding, studies))
         self._device, self._time_limit = device, time_limit
-        self._sections = {family: getattr(device._settings, family) for family in FAMILIES}
-        self._users_keys = config.load().users_keys(device._found)
+        self._sections = {family: getattr(device.settings, family) for family in FAMILIES}
+        self._users_keys = config.load().users_keys(device.found)
         self._deadline = time.monotonic() + budget
         self._child: Child | None = None
 
@@ -103,7 +103,7 @@ class Search:
         return any(self._confirm(finding, winner) for winner in path[:0:-1])
 
     def _next_change(self, finding: Finding, section: Any) -> Change | None:
-        family, limits = finding.study.family, self._device._settings.limits
+        family, limits = finding.study.family, self._device.settings.limits
         for change in finding.study.changes(section, self._device):
             if dataclasses.replace(section, **change) not in finding.seen and all(
                 (family, key) not in self._users_keys and config.fits(key, value, limits)
@@ -147,7 +147,7 @@ class Search:
         }
         self._child = self._child or Child(
             worker.__name__,
-            self._device._found.key,
+            self._device.found.key,
             # A BLAS's threads spin after a reference, and would slow a CPU device.
             defaults={"OPENBLAS_NUM_THREADS": "1"},
         )

@@ -43,10 +43,10 @@ def _staging(section: Any, device: Device) -> Iterable[Change]:
 
 
 def _products(device: Device) -> Iterator[Study]:
-    settings, product_of = device._settings, workloads.products
+    settings, product_of = device.settings, workloads.products
     usable = list(filter(device.supports, (dtypes.float32, dtypes.float64, dtypes.complex128)))
     if settings.gemm.form == "cpu":
-        widest = device._implied(dtypes.float64)
+        widest = device.implied_dtype(dtypes.float64)
         yield Study(
             "gemm",
             candidates.cpu_products,

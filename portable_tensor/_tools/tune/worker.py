@@ -29,16 +29,16 @@ Tables = dict[str, dict[str, Any]]  # settings, as devices.toml has them
 
 def _variant(device: pt.Device, tables: Tables) -> pt.Device:
     """`device` with other settings. Plans are cached by device, so it needs to be a new one."""
-    variant = pt.Device(device._found)
+    variant = pt.Device(device.found)
     sections = {
         name: config_file.SECTIONS[name](**config_file.section("a candidate", name, table))
         for name, table in tables.items()
     }
-    variant._settings = dataclasses.replace(device._settings, **sections)
-    variant._commands, variant._memory = device._commands, device._memory
-    variant._programs = device._programs
-    if variant._settings.transfer != device._settings.transfer:
-        variant._memory = Memory(device._commands, variant._settings.transfer)
+    variant.settings = dataclasses.replace(device.settings, **sections)
+    variant.commands, variant.memory = device.commands, device.memory
+    variant.compiler = device.compiler
+    if variant.settings.transfer != device.settings.transfer:
+        variant.memory = Memory(device.commands, variant.settings.transfer)
     return variant
 
 
@@ -55,27 +55,29 @@ class Arena:
     def _calls(self, tables: Tables) -> tuple[pt.Device, list[Callable[[], Any]]]:
         """Raises unless each gives the right result."""
         variant = _variant(self.device, tables)
-        if variant._settings not in self._checked:
+        if variant.settings not in self._checked:
             calls: list[Callable[[], Any]] = []
             for number, workload in enumerate(self._workloads, 1):
                 tensors = [
-                    pt.from_buffer(self._uploads[id(x)]._export(), x.shape, x.dtype, device=variant)
+                    pt.from_buffer(
+                        self._uploads[id(x)].export_buffer(), x.shape, x.dtype, device=variant
+                    )
                     for x in workload.arrays
                 ]
                 calls.append(functools.partial(workload.call, *tensors))
                 results = self._poisoned(variant, calls[-1])
                 require(workload.is_right(*results), f"workload {number} has a wrong result")
-            self._checked[variant._settings] = variant, calls
-        return self._checked[variant._settings]
+            self._checked[variant.settings] = variant, calls
+        return self._checked[variant.settings]
 
     def _poisoned(self, variant: pt.Device, call: Callable[[], Any]) -> list[Any]:
         """Or a recycled buffer would hold the last candidate's right answer."""
-        variant._memory.poisons = True
+        variant.memory.poisons = True
         try:
             with variant:
                 result = call()
         finally:
-            variant._memory.poisons = False
+            variant.memory.poisons = False
         return [np.asarray(x) for x in (result if isinstance(result, tuple) else [result])]
 
     def _seconds(self, variant: pt.Device, call: Callable[[], Any], repeats: int) -> float:

@@ -33,7 +33,7 @@ class Job:
     def __init__(self, device: Device, operation: str, dtype: DType) -> None:
         self.device, self.operation = device, operation
         self.dtype, self.real_dtype = dtype, dtypes.real_of(dtype)
-        self.is_cpu = device._settings.spectral.form == "cpu"
+        self.is_cpu = device.settings.spectral.form == "cpu"
         self._has_begun = False
 
     def empty(self, *shape: int, dtype: DType | None = None) -> Tensor:
@@ -141,7 +141,7 @@ class Job:
     ) -> None:
         all_chunks, count, pitch = lines.shape
         matrices, rows, columns = matrix.shape
-        matrix_stride, row_stride, column_stride = element_strides(matrix._layout)
+        matrix_stride, row_stride, column_stride = element_strides(matrix.layout)
         run = _MEASURED_RUN if self.is_cpu or direction == "measure" else 8
         runs = ceil_div(pitch, run)
         self.run_units(

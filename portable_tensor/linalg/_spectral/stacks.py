@@ -19,7 +19,7 @@ from .job import Job
 def inexact_dtype(x: Tensor, operation: str) -> DType:
     """The dtype to compute in: float32 for float16, and the implied float64 for integers."""
     dtypes.require_numeric(x.dtype, operation)
-    return accumulator_for(x._device._inexact(x.dtype))
+    return accumulator_for(x.device.inexact_dtype(x.dtype))
 
 
 def as_matrices(x: Any, operation: str, out: Tensor | None = None) -> Tensor:
@@ -38,7 +38,7 @@ def as_square_matrices(x: Any, operation: str, out: Tensor | None = None) -> Ten
 
 
 def job_for(x: Tensor, operation: str) -> Job:
-    return Job(x._device, operation, inexact_dtype(x, operation))
+    return Job(x.device, operation, inexact_dtype(x, operation))
 
 
 def stacked(job: Job, x: Tensor) -> Tensor:

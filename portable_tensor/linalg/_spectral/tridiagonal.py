@@ -23,7 +23,7 @@ def tridiagonalise(job: Job, lines: Tensor) -> tuple[Tensor, Tensor]:
     matrices, n, pitch = lines.shape
     team = job.line_team(pitch)
     shared_steps = max(n - (_CPU_LONE_SIZE if job.is_cpu else _GPU_LONE_SIZE), 0)
-    wanted = ceil_div(job.device._compute_units * (1 if job.is_cpu else 4), matrices)
+    wanted = ceil_div(job.device.compute_units * (1 if job.is_cpu else 4), matrices)
     most_groups = min(wanted, ceil_div(n, max(team.crews, _LEAST_LINES_PER_GROUP)))
     most_groups = most_groups if shared_steps else 1
     taus, bands = job.empty(matrices, n), job.empty(matrices, 2, n, dtype=job.real_dtype)

@@ -86,8 +86,8 @@ def device_of(*operands: Any) -> Device:
 
 
 def working_dtype(A: LinearOperator, b: Tensor) -> DType:
-    given = [b.device._inexact(each) for each in (A.dtype, b.dtype) if each is not None]
-    return b.device._implied(np.result_type(dtypes.float32, *given))
+    given = [b.device.inexact_dtype(each) for each in (A.dtype, b.dtype) if each is not None]
+    return b.device.implied_dtype(np.result_type(dtypes.float32, *given))
 
 
 def vector(name: str, given: Any, size: int, device: Device) -> Tensor:

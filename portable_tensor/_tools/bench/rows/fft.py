@@ -19,7 +19,7 @@ def _transform(name: str, shape: tuple[int, ...], device: pt.Device) -> Contest:
     a = normal(shape) if name == "rfft" else normal((*shape, 2)).view(np.complex64)[..., 0]
     on_host, scipy = getattr(np.fft, name), peers.installed("scipy.fft")
     if scipy and not peers.cupy_on(device):
-        threads = device._compute_units if device.kind == "cpu" else os.cpu_count()
+        threads = device.compute_units if device.kind == "cpu" else os.cpu_count()
         rivals = {"SciPy": Runner(lambda: getattr(scipy, name)(a, workers=threads))}
     else:
         rivals = array_peer(device, on_host, a)

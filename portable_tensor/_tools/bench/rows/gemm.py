@@ -72,7 +72,7 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
         for n in ((1024, 4096) if is_large else (256, 1024, 4096))
     }
     n, side, stack = (4096, 16384, 1024) if is_large else (1024, 4096, 64)
-    if device._settings.tensor_cores.form == "ptx":
+    if device.settings.tensor_cores.form == "ptx":
         found[f"product float16 n={n}"] = square(n, dtype=np.float16)
         for precision in ("tf32x3", "tf32"):
             found[f"product {precision} n={n}"] = square(n, precision=precision)

@@ -59,7 +59,7 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
         return {}
     power, side = (20, 8192) if has_room(device) else (16, 2048)
     channels = functools.partial(_contest, "signal")
-    threads = device._compute_units if device.kind == "cpu" else -1
+    threads = device.compute_units if device.kind == "cpu" else -1
     work, shape, size = functools.partial, (64, 2**power), f"64 rows of 2^{power}"
     return {
         f"sosfilt, order 8, {size}": work(channels, _sosfilt, shape),

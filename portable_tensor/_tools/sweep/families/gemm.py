@@ -102,7 +102,7 @@ def _check_overlap(trial: Trial, dtype: DType) -> None:
 
 def _check_gram(trial: Trial, dtype: DType, layout: str) -> None:
     """Large enough for the product to compute one triangle. Another view must not pass for a.T."""
-    a = trial.values((261, 128 * trial.device._compute_units + 7), dtype)
+    a = trial.values((261, 128 * trial.device.compute_units + 7), dtype)
     x = trial.operand(a, layout)
     trial.expect(x @ x.T, *_reference(a, a.T), dtype)
     trial.expect(x[1:] @ x[:-1].T, *_reference(a[1:], a[:-1].T), dtype)
@@ -117,7 +117,7 @@ def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
 
 def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
     """More than one tile each way, with aligned operands and without."""
-    size = trial.device._settings.gemm.tiles(dtype.itemsize)[tile]
+    size = trial.device.settings.gemm.tiles(dtype.itemsize)[tile]
     with changed_options(forced_tile=size):
         for extra in (4, 1):
             depth = 2 * size.depth + extra
@@ -131,7 +131,7 @@ def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
 
 def _on_cores(trial: Trial, mode: str, tile: int) -> AbstractContextManager[None]:
     return changed_options(
-        forced_tile=trial.device._settings.tensor_cores.tiles(mode)[tile],
+        forced_tile=trial.device.settings.tensor_cores.tiles(mode)[tile],
         matmul_precision=mode if mode.startswith("tf32") else "highest",
     )
 
@@ -143,7 +143,7 @@ def _core_reference(a: NDArray[Any], b: NDArray[Any], mode: str) -> tuple[NDArra
 
 def _check_cores(trial: Trial, dtype: DType, mode: str, layout: str, tile: int) -> None:
     """Inner and edge tiles, and more slices than stages, with aligned operands and without."""
-    size = trial.device._settings.tensor_cores.tiles(mode)[tile]
+    size = trial.device.settings.tensor_cores.tiles(mode)[tile]
     for extra in (8, 1):
         depth = max((size.stages + 1) * size.depth, 64) + extra
         a, b = _operands(trial, ((size.rows + extra, depth), (depth, size.columns + extra)), dtype)
@@ -175,7 +175,7 @@ def _check_cores_windows(trial: Trial, dtype: DType, mode: str) -> None:
 
 
 def _core_cases(menu: Menu) -> Iterator[Case]:
-    settings = menu.device._settings
+    settings = menu.device.settings
     if settings.gemm.form != "gpu" or settings.tensor_cores.form == "none":
         return
     for mode, dtype in TENSOR_CORE_DTYPES.items():
@@ -263,7 +263,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross("gemm", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"])
 
     yield from _core_cases(menu)
-    settings = menu.device._settings.gemm
+    settings = menu.device.settings.gemm
     if settings.form == "cpu":
         for name in ("odd", "skinny"):
             yield Case("gemm", "matmul-packed", _check_packed, (single, "mixed", name))
