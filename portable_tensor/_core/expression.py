@@ -32,18 +32,30 @@ class Expression(NamedTuple):
 
 
 class Builder:
-    """Assembles an Expression. Nothing is promoted: operands must have the operation's types."""
+    """Assembles an Expression. Nothing is promoted: operands must have the operation's types.
 
-    def __init__(self, arguments: Iterable[DType]) -> None:
+    Arguments and steps may be added in any order. Each gets the next number, and `finish` numbers
+    them afresh, with the arguments first.
+    """
+
+    def __init__(self, arguments: Iterable[DType] = ()) -> None:
         self.dtypes = list(arguments)
-        self.arguments = tuple(range(len(self.dtypes)))
+        self.arguments = list(range(len(self.dtypes)))
+        self.steps: dict[int, Step] = {}  # by the number of the value that each computes
         self._values: dict[Step, int] = {}
+
+    def argument(self, dtype: DType) -> int:
+        """Add an argument."""
+        self.arguments.append(len(self.dtypes))
+        self.dtypes.append(dtype)
+        return self.arguments[-1]
 
     def apply(self, operation: str, *operands: int, dtype: DType | None = None) -> int:
         """Add a step, once. Its dtype defaults to the last operand's."""
         step = Step(operation, operands, self.dtypes[operands[-1]] if dtype is None else dtype)
         if step not in self._values:
             self._values[step] = len(self.dtypes)
+            self.steps[len(self.dtypes)] = step
             self.dtypes.append(step.dtype)
         return self._values[step]
 
@@ -53,8 +65,31 @@ class Builder:
     def cast(self, value: int, dtype: DType) -> int:
         return value if self.dtypes[value] == dtype else self.apply("cast", value, dtype=dtype)
 
-    def finish(self, *results: int) -> Expression:
-        return Expression(tuple(self.dtypes[: len(self.arguments)]), tuple(self._values), results)
+    def needed_by(self, *values: int) -> list[int]:
+        """These values and all that they are computed from, in the order in which they came."""
+        needed, pending = set(values), list(values)
+        while pending:
+            if step := self.steps.get(pending.pop()):
+                pending += set(step.operands) - needed
+                needed.update(step.operands)
+        return sorted(needed)
+
+    def finish(self, *results: int, keep: Sequence[int] | None = None) -> Expression:
+        """The expression of `results`.
+
+        `keep` lists the arguments and steps that it has, by default all. The arguments take the
+        order that they have in `keep`, and each step must follow the steps that it uses.
+        """
+        kept = range(len(self.dtypes)) if keep is None else keep
+        arguments = [value for value in kept if value not in self.steps]
+        computed = [value for value in kept if value in self.steps]
+        renumbered = {old: new for new, old in enumerate(arguments + computed)}.__getitem__
+        steps = [
+            Step(operation, tuple(map(renumbered, operands)), dtype)
+            for operation, operands, dtype in map(self.steps.__getitem__, computed)
+        ]
+        dtypes = tuple(self.dtypes[value] for value in arguments)
+        return Expression(dtypes, tuple(steps), tuple(map(renumbered, results)))
 
 
 def identity(dtypes: Sequence[DType]) -> Expression:
