@@ -47,7 +47,7 @@ class ClType:
     def word(self) -> str:
         """The scalar type of one lane, or of half a complex lane."""
         if self.kind in "fc":
-            return "double" if dtypes.needs_float64(self.dtype) else "float"
+            return "double" if dtypes.is_double(self.dtype) else "float"
         return ("" if self.kind == "i" else "u") + _INTEGER_NAMES[self.dtype.itemsize]
 
     @property

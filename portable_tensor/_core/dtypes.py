@@ -1,4 +1,4 @@
-"""The element types, and how they narrow on devices without float64."""
+"""The element types."""
 
 import warnings
 from typing import Any, Literal, TypeAlias
@@ -32,7 +32,7 @@ COMPLEXES = (complex64, complex128)
 NUMERIC = (bool_, *INTEGERS, *FLOATS, *COMPLEXES)
 
 _BY_KIND_AND_SIZE = {(dtype.kind, dtype.itemsize): dtype for dtype in NUMERIC}
-_WITHOUT_FLOAT64 = {float64: float32, complex128: complex64}
+_SINGLE_OF_DOUBLE = {float64: float32, complex128: complex64}
 
 
 def normalise(dtype: DTypeLike) -> DType:
@@ -48,13 +48,13 @@ def normalise(dtype: DTypeLike) -> DType:
     )
 
 
-def needs_float64(dtype: DType) -> bool:
-    return dtype in _WITHOUT_FLOAT64
+def is_double(dtype: DType) -> bool:
+    return dtype in _SINGLE_OF_DOUBLE
 
 
 def narrowed(dtype: DType) -> DType:
     """The single-precision twin of a double-precision dtype; any other dtype as it is."""
-    return _WITHOUT_FLOAT64.get(dtype, dtype)
+    return _SINGLE_OF_DOUBLE.get(dtype, dtype)
 
 
 def real_of(dtype: DType) -> DType:

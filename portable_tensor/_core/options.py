@@ -4,14 +4,14 @@ import dataclasses
 import operator
 import os
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .dtypes import DType, int32, int64
+from .dtypes import DType, float32, float64, int32, int64
 
 _PRECISIONS = ("highest", "tf32x3", "tf32")
 _UNCHANGED: Any = dataclasses.MISSING
@@ -26,13 +26,27 @@ class Options(NamedTuple):
     implicit_download: bool = True
     matmul_precision: str = "highest"
     fuse: bool = True
+    default_float: DType = float64
     # Not public: a tile of devices.toml, for the GPU products that it can compute.
     forced_tile: Hashable = None
     # Not public: the CPU's product packs its operands however small they are.
     always_packs: bool = False
 
 
-_DEFAULT = Options(fuse=os.environ.get("PORTABLE_TENSOR_FUSE", "").strip() != "0")
+def _as_default_float(given: Any, name: str) -> DType:
+    with suppress(TypeError, ValueError, SyntaxError):  # NumPy raises all three for unknown dtypes
+        if given is not None and (dtype := np.dtype(given)) in (float32, float64):
+            return dtype
+    raise ValueError(f"{name} must be float32 or float64, not {given!r}")
+
+
+_DEFAULT = Options(
+    fuse=os.environ.get("PORTABLE_TENSOR_FUSE", "").strip() != "0",
+    default_float=_as_default_float(
+        os.environ.get("PORTABLE_TENSOR_DEFAULT_FLOAT", "").strip() or float64,
+        "PORTABLE_TENSOR_DEFAULT_FLOAT",
+    ),
+)
 _current: ContextVar[Options] = ContextVar("options", default=_DEFAULT)
 current_options = _current.get
 
@@ -46,6 +60,7 @@ def options(
     implicit_download: bool = _UNCHANGED,
     matmul_precision: str = _UNCHANGED,
     fuse: bool = _UNCHANGED,
+    default_float: DTypeLike = _UNCHANGED,
 ) -> Iterator[None]:
     """Change settings for this thread or task, inside a `with` block. Blocks nest.
 
@@ -57,6 +72,9 @@ def options(
     matmul_precision: the least precision that float32 products may use: "highest" (true
         float32), "tf32x3" or "tf32".
     fuse: with False, each operation is launched at its call, in a kernel of its own.
+    default_float: with float32, a float64 that nobody asked for becomes float32, as that of
+        `zeros(3)` or of a quotient of integers. `dtype=float64` and float64 operands still give
+        float64. The variable PORTABLE_TENSOR_DEFAULT_FLOAT sets it for the whole process.
     """
     changes: dict[str, Any] = {
         "index_dtype": index_dtype,
@@ -65,6 +83,7 @@ def options(
         "implicit_download": implicit_download,
         "matmul_precision": matmul_precision,
         "fuse": fuse,
+        "default_float": default_float,
     }
     changes = {name: value for name, value in changes.items() if value is not _UNCHANGED}
     if changes.get("index_dtype") is not None:
@@ -77,6 +96,8 @@ def options(
             raise ValueError(f"max_groups must be at least 1, not {max_groups}")
     if changes.get("matmul_precision", "highest") not in _PRECISIONS:
         raise ValueError(f"matmul_precision must be one of {_PRECISIONS}, not {matmul_precision!r}")
+    if "default_float" in changes:
+        changes["default_float"] = _as_default_float(default_float, "default_float")
     with changed_options(**changes):
         yield
 

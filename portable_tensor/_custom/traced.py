@@ -142,7 +142,7 @@ class Traced(Operators):
         return Traced(self._space, Node(dtypes.real_of(self.dtype), name, (self._node,)))
 
     def astype(self, dtype: DTypeLike) -> Traced:
-        return Traced(self._space, self._node.cast(self._space.device.required_dtype(dtype)))
+        return Traced(self._space, self._node.cast(dtypes.normalise(dtype)))
 
     def _apply(self, name: str, operands: Sequence[Any], power: str) -> Traced:
         space = self._space
@@ -156,10 +156,9 @@ class Traced(Operators):
             for x in operands
         ]
         types = [
-            x.dtype if isinstance(x, Traced | np.ndarray) else operand_type(x, space.device)
-            for x in operands
+            x.dtype if isinstance(x, Traced | np.ndarray) else operand_type(x) for x in operands
         ]
-        *loop_dtypes, dtype = loop_types(space.device, name, types)
+        *loop_dtypes, dtype = loop_types(name, types)
         nodes = [space.node(x, kind) for x, kind in zip(operands, loop_dtypes)]
         if name == "pow" and dtype.kind == "i" and isinstance(operands[1], Traced):
             space.negative_powers.append(operands[1] < 0)

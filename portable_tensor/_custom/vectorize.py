@@ -166,7 +166,7 @@ class vectorize:
         tensors = as_numbers("vectorize", *map(given.get, keys))
         device = tensors[0].device
         wanted = [
-            device.implied_dtype(dtypes.float64) if each is float else device.required_dtype(each)
+            device.implied_dtype(dtypes.float64) if each is float else dtypes.normalise(each)
             for each in self.otypes or ()
         ]
         if self.signature is not None:

@@ -8,6 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.errors import DeviceError
 from .._core.layout import axis_order, dense_layout
@@ -34,7 +35,7 @@ class _Unplaced(Tensor):
     def holding(cls, values: NDArray[Any], device: Device) -> Tensor:
         x = object.__new__(cls)
         axes = axis_order("CF"[values.flags.fnc], values.ndim)
-        x.layout = dense_layout(values.shape, device.required_dtype(values.dtype), axes)
+        x.layout = dense_layout(values.shape, dtypes.normalise(values.dtype), axes)
         x._device, x.offset, x.access, x._values = device, 0, "write", values
         return x
 

@@ -138,7 +138,7 @@ class PackedSymmetric(PackedMatrix):
         return apart_from(self._data, x)
 
     def _update_dtype(self, name: str, *operands: Any) -> DType:
-        types = [operand_type(x, self.device) for x in (self._data, *operands)]
+        types = [operand_type(x) for x in (self._data, *operands)]
         dtype = self.device.implied_dtype(promote(types))
         dtypes.require_castable(dtype, self.dtype, name)
         return dtype

@@ -8,7 +8,7 @@ from contextvars import ContextVar
 import pyopencl as cl
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
+from .._core import dtypes, promotion
 from .._core.dtypes import DType
 from . import recording
 from .commands import Commands
@@ -69,12 +69,12 @@ class Device:
             return self.commands.queue
 
     def supports(self, dtype: DTypeLike) -> bool:
-        """Whether tensors on this device can have `dtype`."""
+        """Whether tensors on this device can have `dtype`. All devices hold the same dtypes."""
         try:
-            normalised = dtypes.normalise(dtype)
+            dtypes.normalise(dtype)
         except TypeError:
             return False
-        return self.implied_dtype(normalised) == normalised
+        return True
 
     def synchronize(self) -> None:
         """Wait until all work queued on this device is done."""
@@ -105,22 +105,12 @@ class Device:
         self.memory.free_cached()
 
     def implied_dtype(self, dtype: DType) -> DType:
-        """What a dtype that the user did not ask for becomes here."""
-        return dtype if self.settings.limits.float64 else dtypes.narrowed(dtype)
+        """What a dtype that the user did not ask for becomes."""
+        return promotion.implied_dtype(dtype)
 
     def inexact_dtype(self, dtype: DType) -> DType:
         """A float or complex dtype as it is; for bools and integers, the default float."""
-        return dtype if dtype.kind in "fc" else self.implied_dtype(dtypes.float64)
-
-    def required_dtype(self, dtype: DTypeLike) -> DType:
-        """A dtype that the user did ask for."""
-        normalised = dtypes.normalise(dtype)
-        if self.implied_dtype(normalised) != normalised:
-            raise TypeError(
-                f"{self.name} has no float64, so it cannot hold {normalised}: pass "
-                f"dtype=pt.{self.implied_dtype(normalised)}, or choose another of pt.devices()"
-            )
-        return normalised
+        return promotion.inexact_dtype(dtype)
 
     def __enter__(self) -> Device:
         entered_devices.set((*entered_devices.get(), self))

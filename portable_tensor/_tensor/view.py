@@ -7,6 +7,7 @@ from weakref import WeakValueDictionary, ref
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import bytes_of, opaque
 from .._core.layout import Layout, Shape, alignment_of, axis_order, dense_layout, memoize
@@ -113,7 +114,7 @@ class View(Region):
     @classmethod
     def from_host(cls, array: NDArray[Any], device: Device, order: Any = "C") -> Self:
         """A contiguous copy of `array`."""
-        dtype = device.required_dtype(array.dtype)
+        dtype = dtypes.normalise(array.dtype)
         view = cls.empty(device, array.shape, dtype, axis_order(order, array.ndim), dense=True)
         if array.size:
             native = np.asarray(opaque(np.asarray(array, dtype)), order=order)

@@ -45,7 +45,7 @@ def _frequencies(
 ) -> Tensor:
     device = selection.device(where)
     widest = device.implied_dtype(dtypes.float64)
-    dtype = widest if dtype is None else device.required_dtype(dtype)
+    dtype = widest if dtype is None else dtypes.normalise(dtype)
     if dtype.kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {dtype}")
     step = 1 / float(duration)

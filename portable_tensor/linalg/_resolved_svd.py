@@ -32,7 +32,7 @@ def resolved_svd(x: Tensor) -> tuple[SVDResult, Tensor]:
     `x` has an inexact dtype. In single precision the call waits to learn if that is enough.
     """
     factors, share = decompose(x, full_matrices=False), _DOUBLE_NOISE
-    if dtypes.needs_float64(x.dtype) or not _has_small_values(factors.S):
+    if dtypes.is_double(x.dtype) or not _has_small_values(factors.S):
         return factors, share * factors.S[..., :1]
     if x.device.supports(dtypes.float64):
         del factors

@@ -96,7 +96,7 @@ def boundary_of(mode: Any) -> Boundary:
 
 def working_dtype(device: Device, *involved: DType) -> DType:
     """The real type to compute in: float32 if all are floats that it holds, or else the widest."""
-    is_single = all(x.kind in "fc" and not dtypes.needs_float64(x) for x in involved)
+    is_single = all(x.kind in "fc" and not dtypes.is_double(x) for x in involved)
     return dtypes.float32 if is_single else device.implied_dtype(dtypes.float64)
 
 
@@ -169,4 +169,4 @@ def output_for(
         if output is not None:
             warnings.warn("promoting specified output dtype to complex", stacklevel=3)
         dtype = device.implied_dtype(np.promote_types(dtype, dtypes.complex64))
-    return Output(device, shape, device.required_dtype(dtype), given)
+    return Output(device, shape, dtypes.normalise(dtype), given)

@@ -41,7 +41,7 @@ class Draw:
         self._shapes: list[Shape] = []
         widest = self.device.implied_dtype(dtypes.float64)
         default = dtypes.int64 if is_discrete else widest
-        self.dtype = default if dtype is None else self.device.required_dtype(dtype)
+        self.dtype = default if dtype is None else dtypes.normalise(dtype)
         if self.dtype.kind not in "biuf":
             raise TypeError(f"{name} gives real numbers, not {self.dtype}")
         is_narrow = not is_discrete and self.dtype in (dtypes.float16, dtypes.float32)

@@ -4,6 +4,7 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
+from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import ShapeLike, as_shape, broadcast_shapes
@@ -55,11 +56,11 @@ def output_dtype(
 ) -> DType:
     """`dtype`, else that of `out`, else what `default` becomes on the device."""
     if out is None:
-        return device.implied_dtype(default) if dtype is None else device.required_dtype(dtype)
+        return device.implied_dtype(default) if dtype is None else dtypes.normalise(dtype)
     require_writeable(out)
     require_on(device, out)
-    if dtype is not None and device.required_dtype(dtype) != out.dtype:
-        raise TypeError(f"dtype is {device.required_dtype(dtype)}, but `out` has dtype {out.dtype}")
+    if dtype is not None and dtypes.normalise(dtype) != out.dtype:
+        raise TypeError(f"dtype is {dtypes.normalise(dtype)}, but `out` has dtype {out.dtype}")
     return out.dtype
 
 

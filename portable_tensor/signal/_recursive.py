@@ -105,7 +105,7 @@ def _normalised(
     b: NDArray[Any], a: NDArray[Any], dtype: DType
 ) -> tuple[NDArray[Any], NDArray[Any]]:
     rounded = a.astype(dtype) / dtype.type(a[0])
-    is_narrowed = dtypes.needs_float64(a.dtype) and not dtypes.needs_float64(dtype)
+    is_narrowed = dtypes.is_double(a.dtype) and not dtypes.is_double(dtype)
     if is_narrowed and _largest_pole(*a.tolist()) < 1 < _largest_pole(*rounded.tolist()):
         raise ValueError(
             f"the device has no float64, and this filter is unstable in {dtype}: "

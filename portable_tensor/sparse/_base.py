@@ -10,6 +10,7 @@ from typing import Any, ClassVar, NoReturn
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
+from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape, resolve_reshape
 from .._numpy import namespace as pt
@@ -133,7 +134,7 @@ class Stored:
 
     def astype(self, dtype: DTypeLike, casting: Casting = "unsafe", copy: bool = True) -> Any:
         """Return the array in another dtype. Duplicates add up before they are converted."""
-        if self.device.required_dtype(dtype) == self.dtype:
+        if dtypes.normalise(dtype) == self.dtype:
             return self.copy() if copy else self
         if not pt.can_cast(self.dtype, dtype, casting):
             raise TypeError(f"cannot cast from {self.dtype} to {dtype} by the rule {casting!r}")

@@ -58,7 +58,7 @@ def _chosen(device: Device, dtype: DTypeLike | None, default: DTypeLike) -> DTyp
     return (
         device.implied_dtype(dtypes.normalise(default))
         if dtype is None
-        else device.required_dtype(dtype)
+        else dtypes.normalise(dtype)
     )
 
 
@@ -72,7 +72,7 @@ def _holds_tensors(obj: Any) -> bool:
 def _from_pyopencl(array: Any) -> Tensor:
     """A view of a pyopencl array's memory, on the device whose context it is in."""
     device = sharing.device_of(array, selection.device())
-    dtype = device.required_dtype(array.dtype)
+    dtype = dtypes.normalise(array.dtype)
     if not array.dtype.isnative:
         raise TypeError(f"a pyopencl array of {array.dtype} cannot be shared: swap its bytes first")
     layout = Layout(tuple(map(int, array.shape)), tuple(map(int, array.strides)), dtype)
@@ -110,7 +110,7 @@ def asarray(
         obj = obj.copy()
     if isinstance(obj, Tensor):
         target = obj.device if device is None else selection.device(device)
-        dtype = obj.dtype if dtype is None else target.required_dtype(dtype)
+        dtype = obj.dtype if dtype is None else dtypes.normalise(dtype)
         fits = target is obj.device and dtype == obj.dtype and has_order(obj, order or "K")
         if copy is False and not fits:
             raise ValueError("another dtype, device or order needs a copy, but copy=False")
@@ -124,7 +124,7 @@ def asarray(
         return asarray(stack(parts), dtype, "F" if order == "F" else "C", device=device)
 
     target = selection.device(device)
-    values = host_array(obj, None if dtype is None else target.required_dtype(dtype))
+    values = host_array(obj, None if dtype is None else dtypes.normalise(dtype))
     if dtype is None and not isinstance(obj, np.ndarray):
         values = np.asarray(values, _chosen(target, None, values.dtype))
     return upload(values, target, None if order in ("K", "A") else order)
@@ -176,7 +176,7 @@ def from_buffer(
     Nothing is copied. Work on the buffer in another queue must be finished first.
     """
     target, shape, offset = selection.device(device), as_shape(shape), operator.index(offset)
-    layout = dense_layout(shape, target.required_dtype(dtype), axis_order(order, len(shape)))
+    layout = dense_layout(shape, dtypes.normalise(dtype), axis_order(order, len(shape)))
     whole, start, size, is_writeable = target.memory.adopt(buffer)
     if offset < 0 or offset + layout.byte_range()[1] > size:
         raise ValueError(

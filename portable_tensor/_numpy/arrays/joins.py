@@ -62,7 +62,7 @@ def concat(
             first.dtype if len(given) == 1 else np.result_type(*given)
         )
     else:
-        dtype = first.device.required_dtype(dtype)
+        dtype = dtypes.normalise(dtype)
     for each in given.keys() - {dtype}:
         dtypes.require_castable(each, dtype, "concat", casting)
     if out is None:

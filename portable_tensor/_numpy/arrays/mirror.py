@@ -43,7 +43,6 @@ class Mirror:
         memory = None
         if device_backed:
             target = selection.device(device)
-            target.required_dtype(dtype)
             shares_memory = target.found.handle.host_unified_memory
             if nbytes and shares_memory and not current_options().debug_strides:
                 self._shared = target.memory.allocate_shared(nbytes)

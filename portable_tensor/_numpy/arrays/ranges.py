@@ -65,7 +65,7 @@ def linspace(
     ]
     kind = np.result_type(*(getattr(x, "dtype", x) for x in ends), 1.0)
     working = target.implied_dtype(dtypes.normalise(kind))
-    dtype = working if dtype is None else target.required_dtype(dtype)
+    dtype = working if dtype is None else dtypes.normalise(dtype)
     dtypes.require_numeric(dtype, "linspace")
     dtypes.warn_of_lost_imaginary(working, dtype)
     # Half precision cannot count beyond 2048.

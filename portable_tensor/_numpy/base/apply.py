@@ -12,6 +12,7 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Layout, broadcast_shapes, shared_axis_order
 from ..._core.options import Options, current_options
+from ..._core.promotion import implied_dtype
 from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
 from ..._core.special_ops import OPERATIONS
 from ..._engine.calls import Call, call_of
@@ -158,18 +159,21 @@ def uploaded(operands: Sequence[Any], out: Tensor | None) -> list[Any]:
     ]
 
 
-def operand_type(x: Any, device: Device) -> OperandType:
+def operand_type(x: Any) -> OperandType:
     """How an operand counts in promotion."""
-    return _implied(_SCALAR_TYPES[type(x)], device) if type(x) in _SCALAR_TYPES else x.dtype
+    return _implied(_SCALAR_TYPES[type(x)]) if type(x) in _SCALAR_TYPES else x.dtype
 
 
-def loop_types(device: Device, name: str, types: Sequence[OperandType]) -> list[DType]:
-    """The dtypes that the operands are cast to on `device`, and then the result's."""
-    return [device.implied_dtype(dtype) for dtype in OPERATIONS[name].resolve(types)]
+def loop_types(name: str, types: Sequence[OperandType], out: DType | None = None) -> list[DType]:
+    """The dtypes that the operands are cast to, and then the result's."""
+    loop = OPERATIONS[name].resolve(types)
+    if loop[-1].kind not in "fc":  # `default_float` must not change the outcome of a comparison
+        return list(loop)
+    return [implied_dtype(dtype, *types, out) for dtype in loop]
 
 
-def _implied(kind: OperandType, device: Device) -> OperandType:
-    return device.implied_dtype(kind) if isinstance(kind, np.dtype) else kind
+def _implied(kind: OperandType) -> OperandType:
+    return implied_dtype(kind) if isinstance(kind, np.dtype) else kind
 
 
 def _refuse_negative(exponents: Any) -> None:
@@ -187,7 +191,7 @@ def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
     else:  # `for_each` checks its own, in the kernel
         may_be_negative = exponent.dtype.kind == "i" and not is_traced(exponent)
     if may_be_negative and getattr(base, "size", None) != 0:
-        types = [operand_type(x, common_device((base, exponent, out))) for x in (base, exponent)]
+        types = [operand_type(x) for x in (base, exponent)]
         if SCALAR_OPS["pow"].resolve(types)[-1].kind in "iu":
             if isinstance(given, Tensor):
                 on_every_call(_refuse_negative, given)
@@ -211,7 +215,7 @@ def _find(
     layouts = [x for x in signature if type(x) is Layout]
     types: Any = tuple([(x.dtype, True) if type(x) is Layout else (x, False) for x in signature])
     out_dtype = None if out is None else out.dtype
-    operation, converters = _operation(device, name, power, out_dtype, types)
+    operation, converters = _operation(options, name, power, out_dtype, types)
     shapes = {x.shape for x in layouts} - {()}
     shape = (
         broadcast_shapes(*(x.shape for x in layouts)) if len(shapes) > 1 else next(iter(shapes), ())
@@ -232,14 +236,14 @@ def _find(
 
 @cached_plan
 def _operation(
-    device: Device,
+    options: Options,  # `default_float` decides the types
     name: str,
     power: str,
     out_dtype: DType | None,
     operands: tuple[tuple[OperandType, bool], ...],  # each with whether it is a tensor
 ) -> tuple[Operation, tuple[tuple[int, Callable[[Any], Any]], ...]]:
-    types = [x if is_tensor else _implied(x, device) for x, is_tensor in operands]
-    *loop_dtypes, result_dtype = loop_types(device, name, types)
+    types = [x if is_tensor else _implied(x) for x, is_tensor in operands]
+    *loop_dtypes, result_dtype = loop_types(name, types, out_dtype)
     if out_dtype is not None:
         dtypes.require_castable(result_dtype, out_dtype, name)
     used = list(zip(operands, loop_dtypes))[: 1 if power else None]

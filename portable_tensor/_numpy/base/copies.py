@@ -13,6 +13,7 @@ from ..._core.expression import Builder, conversion, identity
 from ..._core.host_arrays import host_array
 from ..._core.layout import Layout, as_order, memoize, order_like, overlap
 from ..._core.options import Options, current_options
+from ..._core.promotion import implied_dtype
 from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
 from ..._engine.tape import tape_of
@@ -35,7 +36,7 @@ def as_tensor(value: Any, device: Device | None = None) -> Tensor:
     device = device or common_device(())
     array = host_array(value)
     if not isinstance(value, np.ndarray):  # nobody chose this dtype, so it may narrow
-        array = np.asarray(array, device.implied_dtype(dtypes.normalise(array.dtype)))
+        array = np.asarray(array, implied_dtype(dtypes.normalise(array.dtype)))
     return upload(array, device)
 
 
@@ -210,11 +211,9 @@ def astype(
     """
     x = as_tensor(x)
     dtype = dtypes.normalise(dtype)
-    if device is not None and not x.device.supports(dtype):
-        x = x.to_device(device)
-    if copy or x.device.required_dtype(dtype) != x.dtype or not has_order(x, order):
+    if copy or dtype != x.dtype or not has_order(x, order):
         is_scalar = x.access in SCALAR_ACCESS
-        x = converted(x, x.device.required_dtype(dtype), order)
+        x = converted(x, dtype, order)
         x = as_result(x) if is_scalar else x
     return x if device is None else x.to_device(device)
 

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import DTypeLike
 
-from ..._core.dtypes import DType, float64
+from ..._core import dtypes
+from ..._core.dtypes import DType
 from ..._core.layout import (
     Shape,
     ShapeLike,
@@ -23,6 +24,7 @@ from ..._core.layout import (
     resolve_reshape,
 )
 from ..._core.options import current_options
+from ..._core.promotion import default_float
 from ..._runtime import selection
 from ..._runtime.device import Device
 from ..._tensor.view import SCALAR_ACCESS, View, new_layout
@@ -106,7 +108,7 @@ class Tensor(View, _Added):
             )
         self._device = device = selection.device() if buffer is None else buffer._device
         extents = as_shape(shape)
-        chosen = device.implied_dtype(float64) if dtype is None else device.required_dtype(dtype)
+        chosen = default_float() if dtype is None else dtypes.normalise(dtype)
         axes = axis_order(order, len(extents))
         if buffer is None and strides is None:
             self._adopt(new_tensor(device, extents, chosen, axes))
@@ -174,11 +176,11 @@ class Tensor(View, _Added):
         """Return a view of the same bytes as `dtype`. Another item size rescales the last axis."""
         if dtype is None:
             return self.with_layout(self.layout)
-        return self.with_layout(reinterpreted(self.layout, self._device.required_dtype(dtype)))
+        return self.with_layout(reinterpreted(self.layout, dtypes.normalise(dtype)))
 
     def getfield(self, dtype: DTypeLike, offset: int = 0) -> Tensor:
         """Return a view of the `dtype` that lies `offset` bytes into each element."""
-        dtype, offset = self._device.required_dtype(dtype), operator.index(offset)
+        dtype, offset = dtypes.normalise(dtype), operator.index(offset)
         if not 0 <= offset <= self.itemsize - dtype.itemsize:
             raise ValueError(f"{dtype} at offset {offset} does not lie within {self.dtype}")
         return self.with_layout(self.layout._replace(dtype=dtype), offset)

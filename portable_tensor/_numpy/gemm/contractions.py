@@ -249,7 +249,7 @@ def kron(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     ones = (1,) * max(a.ndim, b.ndim)
     blocks, block = (ones[x.ndim :] + x.shape for x in (a, b))
     shape = tuple(map(operator.mul, blocks, block))
-    dtype = loop_types(device, "multiply", (a.dtype, b.dtype))[-1]
+    dtype = loop_types("multiply", (a.dtype, b.dtype))[-1]
     check_output("kron", out, shape, dtype)
     if out is None:
         out = new_tensor(device, shape, dtype)

@@ -125,7 +125,7 @@ def _multiply(
         None if out is None else out.layout,
         alpha != 1,
         beta != 0,
-        *[operand_type(factor, device) for factor in factors],
+        *[operand_type(factor) for factor in factors],
     )
     scalars = [scaling.scalar_dtype.type(factor) for factor in factors]
     if out is None:

@@ -190,7 +190,7 @@ def cross(
         raise ValueError(
             f"cross needs length 3 on axes {axisa} and {axisb}, not shapes {a.shape} and {b.shape}"
         )
-    dtype = loop_types(device, "subtract", (a.dtype, b.dtype))[-1]
+    dtype = loop_types("subtract", (a.dtype, b.dtype))[-1]
 
     def parts(x: Tensor, axis: int) -> list[Tensor]:
         return [moveaxis(x, axis, 0)[place, ...] for place in range(3)]

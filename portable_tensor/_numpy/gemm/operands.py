@@ -30,9 +30,7 @@ def cast_operands(
     """`operands` in `dtype`, or in their common one, if `casting` allows that."""
     device, given = operands[0].device, [x.dtype for x in operands]
     dtype = (
-        device.implied_dtype(np.result_type(*given))
-        if dtype is None
-        else device.required_dtype(dtype)
+        device.implied_dtype(np.result_type(*given)) if dtype is None else dtypes.normalise(dtype)
     )
     for each in given:
         dtypes.require_castable(each, dtype, name, casting)

@@ -46,8 +46,8 @@ def _dtype(name: str, x: Tensor, dtype: DTypeLike | None, out: Tensor | None) ->
     """That of the results, each of which is the next step's operand."""
     if name in ("add", "multiply"):
         return total_dtype(x, dtype, out, name)
-    given = x.dtype if dtype is None else x.device.required_dtype(dtype)
-    first, _, result = loop_types(x.device, name, (given, given))
+    given = x.dtype if dtype is None else dtypes.normalise(dtype)
+    first, _, result = loop_types(name, (given, given))
     if result != first and not name.startswith("logical"):
         raise TypeError(f"{name} of {first} gives {result}, so it cannot be applied in turn")
     return result

@@ -68,7 +68,7 @@ def _real(name: str, x: Any) -> Tensor:
     x = as_tensor(x)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
-    return aligned(astype(x, loop_types(x.device, "fabs", [x.dtype])[-1], copy=False))
+    return aligned(astype(x, loop_types("fabs", [x.dtype])[-1], copy=False))
 
 
 def _quotient_and_rest(*operands: Any) -> Pair:

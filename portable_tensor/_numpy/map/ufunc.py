@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..._core import dtypes
 from ..._core.dtypes import Casting
 from ..._core.host_arrays import host_array
 from ..._core.special_ops import OPERATIONS
@@ -27,9 +28,9 @@ def cast_for(
     operands, device = uploaded(operands, out), common_device((*operands, out))
     if twin is None:  # a special function, whose operands all have the result's type
         twin = np.positive if len(operands) == 1 else np.add
-    given = [operand_type(x, device) for x in operands]
+    given = [operand_type(x) for x in operands]
     outs = [out.dtype if isinstance(out, Tensor) else None] * twin.nout
-    wanted = None if dtype is None else device.required_dtype(dtype)
+    wanted = None if dtype is None else dtypes.normalise(dtype)
     signature = (*[None] * twin.nin, *[wanted] * twin.nout)
     loop = twin.resolve_dtypes((*given, *outs), signature=signature, casting=casting)
     if dtype is None:

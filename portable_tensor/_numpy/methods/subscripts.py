@@ -6,7 +6,7 @@ import functools
 from typing import Any
 from weakref import ref
 
-from ..._core import indexing
+from ..._core import dtypes, indexing
 from ..._core.layout import MAX_RANK, WIDEST_ACCESS, Layout, Shape, alignment_of
 from ..._core.options import current_options
 from ..._engine.calls import Call
@@ -31,9 +31,7 @@ class Subscripts:
             shape, strides, shift = indexing.basic_view(self.layout, key)
             return self.with_layout(Layout(shape, strides, self.dtype), shift)
         layout, shift = indexing.field_view(self.layout, key)
-        return self.with_layout(
-            layout._replace(dtype=self._device.required_dtype(layout.dtype)), shift
-        )
+        return self.with_layout(layout._replace(dtype=dtypes.normalise(layout.dtype)), shift)
 
     def __getitem__(self: Any, key: Any) -> Tensor:
         """A view, or a copy if the key has an array, or an integer for every axis."""

@@ -44,7 +44,7 @@ _WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
 
 
 def _requested(x: Tensor, dtype: DTypeLike, name: str) -> DType:
-    chosen = x.device.required_dtype(dtype)
+    chosen = dtypes.normalise(dtype)
     dtypes.require_numeric(chosen, name)
     return chosen
 

@@ -99,7 +99,7 @@ def geomspace(
         on_every_call(_refuse_zero, *ends)
     else:
         _refuse_zero(start, stop)
-    dtype = None if dtype is None else device.required_dtype(dtype)
+    dtype = None if dtype is None else dtypes.normalise(dtype)
     working = device.implied_dtype(np.result_type(*(x.dtype for x in ends), dtype, 1.0))
     first, last = broadcast_arrays(*(astype(x, working, copy=False) for x in ends))
     direction = sign(first)

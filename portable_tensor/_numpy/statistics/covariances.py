@@ -134,7 +134,7 @@ def cov(
         x = concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
     if dtype is None:
         dtype = device.implied_dtype(np.result_type(x.dtype, np.float64))
-    elif (dtype := device.required_dtype(dtype)).kind not in "fc":
+    elif (dtype := dtypes.normalise(dtype)).kind not in "fc":
         raise TypeError(f"cov needs a floating-point dtype, not {dtype}")
     shape = () if len(x) == 1 else (len(x), len(x))
     check_output("cov", out, shape, dtype)

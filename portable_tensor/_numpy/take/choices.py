@@ -95,9 +95,7 @@ def place(x: Tensor, /, mask: Operand, vals: Operand) -> None:
 def _in_one_dtype(values: Sequence[Any], like: Tensor) -> tuple[list[Any], DType]:
     """The arrays as tensors, and what they and the scalars promote to."""
     operands = uploaded(values, like)
-    return operands, like.device.implied_dtype(
-        promote([operand_type(x, like.device) for x in operands])
-    )
+    return operands, like.device.implied_dtype(promote([operand_type(x) for x in operands]))
 
 
 def choose(

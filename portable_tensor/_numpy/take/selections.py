@@ -109,7 +109,7 @@ def put_along_axis(x: Tensor, /, indices: Operand, values: Operand, axis: int | 
 def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
     chosen = selection_of(x, key)
     # Values are narrowed beforehand only where that cannot change the result.
-    dtype = loop_types(x.device, operation, (x.dtype, value.dtype))[-1]
+    dtype = loop_types(operation, (x.dtype, value.dtype))[-1]
     if (x.dtype.kind in "iu") != (operation in ("maximum", "minimum")):
         dtype = x.dtype
     wide = dtype
@@ -145,8 +145,8 @@ def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
     """A ufunc's `at`. A binary one is given its values."""
     require_writeable(x)
     values = uploaded(given, x)
-    types = x.dtype, *(operand_type(each, x.device) for each in values)
-    *loop, result = loop_types(x.device, operation, types)
+    types = x.dtype, *(operand_type(each) for each in values)
+    *loop, result = loop_types(operation, types)
     is_castable = np.can_cast(result, x.dtype, "same_kind")
     key = parsed(x, indices)
     if not key.picks:

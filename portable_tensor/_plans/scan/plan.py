@@ -42,7 +42,7 @@ class Recipe(NamedTuple):
     @property
     def is_compensated(self) -> bool:
         """Sums carry their rounding error, unless the carrier is a wider double."""
-        is_widened = self.carrier != self.dtype and dtypes.needs_float64(self.carrier)
+        is_widened = self.carrier != self.dtype and dtypes.is_double(self.carrier)
         return self.operation == "add" and self.carrier.kind in "fc" and not is_widened
 
     @property
@@ -142,7 +142,7 @@ class _Scanning(NamedTuple):
         wanted = device.compute_units * (_ITEMS_PER_CORE if is_cpu else _ITEMS_PER_GPU_UNIT)
         least_run = _ELEMENTS_PER_CPU_ITEM // lanes if is_cpu else _LEAST_GPU_RUN
         run = max(ceil_div(length, ceil_div(wanted * lanes, lines)), least_run)
-        is_delicate = self.recipe.is_compensated and not dtypes.needs_float64(self.recipe.carrier)
+        is_delicate = self.recipe.is_compensated and not dtypes.is_double(self.recipe.carrier)
         most_run = _MOST_COMPENSATED_RUN if is_delicate else 2**30
         run = min(run, length, most_run, device.settings.quirks.most_loop_steps // 1024)
         group_size = 1 if is_cpu else device.settings.scan.group_size
@@ -215,7 +215,8 @@ def _carrier(device: Device, operation: str, dtype: DType) -> DType:
     if dtype.kind not in "fc":
         return dtype
     widens = operation == "add" and device.settings.scan.form == "cpu"
-    return np.result_type(dtype, device.implied_dtype(dtypes.float64 if widens else dtypes.float32))
+    is_native = device.settings.limits.float64
+    return np.result_type(dtype, dtypes.float64 if widens and is_native else dtypes.float32)
 
 
 @cached_plan

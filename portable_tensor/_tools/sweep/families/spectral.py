@@ -67,7 +67,7 @@ def _with_spectrum(
 def _matrix(
     trial: Trial, shape: Shape, dtype: DType, content: str, is_hermitian: bool = False
 ) -> NDArray[Any]:
-    n, is_double = min(shape[-2:]), dtypes.needs_float64(dtype)
+    n, is_double = min(shape[-2:]), dtypes.is_double(dtype)
     spectra = {
         "conditioned": np.geomspace(1, 1e-12 if is_double else 1e-4, n),
         "repeated": 1.0 + np.arange(n) // max(n // 2, 1),
