@@ -251,6 +251,7 @@ class _Addresses:
             "shape": layout.shape,
             "strides": layout.strides,
             "typestr": f"|V{layout.dtype.itemsize}",
+            "descr": [("", f"|V{layout.dtype.itemsize}")],  # NumPy 2.1.0 crashes without it
             "data": (self._BASE + offset, True),
         }
 
