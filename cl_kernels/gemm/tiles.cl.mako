@@ -28,14 +28,14 @@
     index_t a_outer_stride, index_t a_depth_stride, index_t b_outer_stride, index_t b_depth_stride,
     index_t out_row_stride, index_t out_column_stride, index_t out_split_stride, int out_is_aligned,
     index_t rows, index_t columns, index_t depth, index_t depth_per_split, int splits,
-    int tiles_down, int tiles_across, int first_group
+    int tiles_down, int tiles_across
 </%def>
 
 ## Finds the group's tile and its part of the depth, and this item's loads.
 <%def name="begin()">
 <% band = 8 %>
     const int item = get_local_id(0);
-    int group = first_group + get_group_id(0);
+    int group = get_group_id(0);
     const int tile = group % (tiles_down * tiles_across);
     group /= tiles_down * tiles_across;
     const int split = group % splits;

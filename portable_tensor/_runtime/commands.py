@@ -14,7 +14,7 @@ from pyopencl import _cl
 
 from . import profiler
 from .devices.discovery import Found
-from .devices.settings import Quirks
+from .devices.settings import Settings
 from .forking import DriverGuard
 from .profiler import Work
 
@@ -45,12 +45,13 @@ def _enqueue_function() -> Any:
 
 
 class Commands:
-    def __init__(self, found: Found, quirks: Quirks) -> None:
-        self.found, self.quirks = found, quirks
+    def __init__(self, found: Found, settings: Settings) -> None:
+        self.found, self.settings, self.quirks = found, settings, settings.quirks
         self.guard = DriverGuard()
         self.stretch_left = 1.0
         self.launches = 0
-        self.compute_units = max(found.handle.max_compute_units // quirks.parts_per_unit, 1)
+        units = found.handle.max_compute_units // self.quirks.parts_per_unit
+        self.compute_units = max(units, self.quirks.least_units)
         self._stretch_ends: deque[cl.Event] = deque()
         self._queued_uploads: deque[cl.Event] = deque()  # each keeps its source alive
         # A simulator runs the queue on whichever thread waits, so that must hold the lock.

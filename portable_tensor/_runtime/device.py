@@ -39,7 +39,7 @@ class Device:
         )
         self.settings = config.load().settings(found, reported)
         self.max_argument_bytes = handle.max_parameter_size
-        self.commands = Commands(found, self.settings.quirks)
+        self.commands = Commands(found, self.settings)
         self.compute_units = self.commands.compute_units
         self.memory = Memory(self.commands, self.settings.transfer)
         self.compiler = Compiler(self.commands)

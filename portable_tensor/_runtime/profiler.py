@@ -27,6 +27,7 @@ class Work(NamedTuple):
     nbytes: int = 0
     flops: int = 0
     is_call: bool = True  # False for an operation's further launches
+    effort: int = 0  # an estimate of the operations besides `flops`, for programs/budget.py
 
 
 class Span(NamedTuple):

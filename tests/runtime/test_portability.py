@@ -59,7 +59,7 @@ def test_amds_gpus_get_their_tiles_from_either_driver(vendor, platform, kind, ro
     ],
 )
 def test_butterflies_fit_the_vendors_registers(vendor, dtype, length, radices):
-    device = SimpleNamespace(_settings=stand_in(vendor, "OpenCL", "gpu")[1])
+    device = SimpleNamespace(settings=stand_in(vendor, "OpenCL", "gpu")[1])
     assert has_butterflies(device, np.dtype(dtype), length) == bool(radices)
     if radices:
         assert spread_lines(device, np.dtype(dtype), length, False, False).radices == radices
@@ -71,18 +71,19 @@ def test_butterflies_fit_the_vendors_registers(vendor, dtype, length, radices):
         (INTEL, "integrated", 96, 12),
         (INTEL, "gpu", 512, 64),
         (INTEL, "integrated", 6, 1),
+        ("OpenCLOn12", "integrated", 1, 8),
         ("Intel(R) OpenCL", "cpu", 16, 16),
     ],
 )
-def test_intels_execution_units_are_not_compute_units(platform, kind, reported, units):
+def test_a_drivers_count_of_compute_units_is_corrected(platform, kind, reported, units):
     found, settings = stand_in("Intel(R) Corporation", platform, kind, reported)
-    assert Commands(found, settings.quirks).compute_units == units
+    assert Commands(found, settings).compute_units == units
 
 
 @pytest.mark.parametrize(("vendor", "shown"), [("Apple", "1.000"), ("AMD", "0.024")])
 def test_apple_silicons_ticks_become_time(vendor, shown):
     found, settings = stand_in(vendor, "Apple", "integrated")
-    commands = Commands(found, settings.quirks)
+    commands = Commands(found, settings)
     commands.queue = None
     event = SimpleNamespace(wait=lambda: None, profile=SimpleNamespace(start=48, end=24_048))
     with pt.profile() as profile:

@@ -193,23 +193,6 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan
     variant += "+split" * (tiling.splits > 1)
     variant += "+repack" * bool(product.padded) + "+windows" * bool(product.windows)
     groups = product.matrices * tiling.splits * down * across
-    # Display drivers reset a long kernel. Each part still has a group for every compute unit.
-    parts = ceil_div(product.work.flops, device.settings.gemm.launch_gflop * 10**9)
-    per_launch = round_up(ceil_div(groups, max(parts, 1)), device.compute_units)
-    launches = []
-    for first in range(0, groups, per_launch):
-        own = min(per_launch, groups - first)
-        work = product.work._replace(
-            variant=variant,
-            flops=product.work.flops * own // groups,
-            is_call=product.work.is_call and not first,
-        )
-        launches.append(
-            Launch(kernel, own, tile.group_size, constants | {"first_group": first}, work)
-        )
-
-    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
-        for launch in launches:
-            launch(tensors, scalars)
-
-    return launches[0] if len(launches) == 1 else run
+    return Launch(
+        kernel, groups, tile.group_size, constants, product.work._replace(variant=variant)
+    )

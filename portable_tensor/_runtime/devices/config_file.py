@@ -113,6 +113,10 @@ def _entry(place: str, table: Any) -> Entry:
     for key, choices in conditions.items():
         for value in choices:
             _check(place, key, value, _CONDITIONS[key])
+    # Format 1 also has this key under `gemm`.
+    if isinstance(table.get("gemm"), dict) and "launch_gflop" in table["gemm"]:
+        moved = section(place, "quirks", {"launch_gflop": table["gemm"].pop("launch_gflop")})
+        table["quirks"] = moved | section(place, "quirks", table.get("quirks", {}))
     sections = {name: section(place, name, table[name]) for name in SECTIONS if name in table}
     return Entry(place, conditions, sections, table.get("tuned", False))
 

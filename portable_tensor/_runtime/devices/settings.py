@@ -48,6 +48,7 @@ def power_of_two(least: int, most: int) -> Rule:
 
 TEXT = Rule("text in quotes", lambda value: isinstance(value, str))
 SWITCH = Rule("true or false", lambda value: isinstance(value, bool))
+_POSITIVE = Rule("a number above 0", lambda value: type(value) in (int, float) and value > 0)
 _FORM = one_of("gpu", "cpu")
 _GROUP_SIZE = power_of_two(1, 8192)
 _LANES = one_of(4, 8, 16)
@@ -78,6 +79,8 @@ class Quirks:
     loop_interchange_fails: bool = _ruled(SWITCH, default=False)
     unrolls_too_far: bool = _ruled(SWITCH, default=False)
     parts_per_unit: int = _ruled(whole(1, 64), default=1)
+    least_units: int = _ruled(whole(1, 1024), default=1)
+    launch_gflop: float = _ruled(_POSITIVE, default=10**9)
     event_clock_mhz: int = _ruled(whole(1, 10**4), default=1000)
 
 
@@ -181,7 +184,6 @@ class GemmSettings:
     tiles_4: tuple[Tile, ...] = _tiles(4)
     tiles_8: tuple[Tile, ...] = _tiles(8)
     tiles_16: tuple[Tile, ...] = _tiles(16)
-    launch_gflop: int = _ruled(whole(1, 10**9))
     vector_bytes: int = _ruled(one_of(16, 32, 64))
     item_rows: int = _ruled(whole(1, 16))
     item_vectors: int = _ruled(whole(1, 8))

@@ -1,6 +1,7 @@
 """A built kernel, and launches of it with everything but the tensors and scalars fixed."""
 
 import functools
+import operator
 import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
@@ -13,6 +14,7 @@ from .. import debug, folders, profiler, recording
 from ..commands import Buffer, Commands
 from ..memory.region import Constant, Region
 from ..profiler import Work
+from .budget import Budget
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
 _IS_CONSTANT = re.compile(r"_(stride|shift)\d*$")  # of those that a quick plan may leave at 0
@@ -40,6 +42,7 @@ class Kernel:
                 f"too many operands or unmergeable axes: the kernel needs {needed} bytes of "
                 f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
+        self.budget = Budget(commands.settings, commands.compute_units, source)
         handle: Any = build(name)
         self.handle = handle
         # pyopencl's own generated callers use these setters, which take slots and arguments in
@@ -67,16 +70,30 @@ def _blanks(slots: range) -> list[Any]:
 
 
 class Launch:
-    """One planned launch. `constants` fills, by name, the kernel's trailing parameters."""
+    """One planned launch. `constants` fills, by name, the kernel's trailing parameters.
 
-    __slots__ = ("_constants", "_group_size", "_items", "_kernel", "_share", "_start", "work")
+    If `work` exceeds the device's budget, the groups are enqueued in several ranges. The kernel
+    cannot tell: see cl_kernels/lib/prelude.cl.mako. `firsts` has the first group of each range.
+    """
+
+    __slots__ = (
+        "_constants",
+        "_group_size",
+        "_items",
+        "_kernel",
+        "_share",
+        "_start",
+        "firsts",
+        "work",
+    )
 
     def __init__(
         self, kernel: Kernel, groups: int, group_size: int, constants: Mapping[str, int], work: Work
     ) -> None:
         self._kernel, self._items, self._group_size = kernel, groups * group_size, group_size
         self.work = work
-        self._start = kernel.launcher(self._items, group_size)
+        self.firsts = range(0, groups, kernel.budget.groups_per_launch(work, groups) or 1)
+        self._start = None if len(self.firsts) > 1 else kernel.launcher(self._items, group_size)
         self._share = kernel.commands.share_of_stretch(work)
         packed: list[Any] = []
         for slot, name, pack in kernel.packers:
@@ -148,6 +165,8 @@ class Launch:
 
     def _enqueue(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
         kernel = self._kernel
+        if len(self.firsts) > 1:
+            return self._enqueue_ranges(queue, after)
         # Counted just before the call: Python raises Ctrl-C only after it, so the count is true.
         kernel.commands.launches += 1
         try:
@@ -158,6 +177,29 @@ class Launch:
             kernel.commands.launches -= 1
             self._blame_group_size(error)
             raise
+
+    def _enqueue_ranges(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
+        commands, size, groups = self._kernel.commands, self._group_size, self.firsts.stop
+        enqueue = functools.partial(cl.enqueue_nd_range_kernel, queue, self._kernel.handle)
+        calls: list[Callable[[], Any]] = []
+        for first in self.firsts:
+            own = min(self.firsts.step, groups - first)
+            grid = (own * size, 1, 1), (size, 1, 1), (first * size, first, groups - own)
+            # Without the flush, a driver may send several ranges as one job, and time them as one.
+            calls += functools.partial(enqueue, *grid, after), queue.flush
+        # No Python code runs between these calls, so Ctrl-C cannot leave the work half done.
+        results = map(operator.call, calls)
+        commands.launches += 1
+        try:
+            *earlier, last = [*results][::2]
+        except cl.Error as error:
+            commands.launches -= 1
+            self._blame_group_size(error)
+            raise
+        part = Work(self.work.operation, self.work.variant, is_call=False)
+        for event in earlier if profiler.active else ():
+            profiler.record(part, commands.found.name, event, commands.quirks.event_clock_mhz)
+        return last
 
     def _blame_group_size(self, error: cl.Error) -> None:
         """Asked only after a refusal: Mesa reports 32 for kernels that it runs in groups of 256."""
