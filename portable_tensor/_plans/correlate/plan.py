@@ -10,11 +10,13 @@ from ..._runtime.programs.launches import Launch
 from ..common.operands import cached_plan
 
 _PACKS = 4
+# A launch can be cut only between groups, so each must end well before a display's watchdog acts.
+_MOST_TAPS = 2**17
 
 
 def most_taps(device: Device) -> int:
     """For one launch. At an edge, an item goes over them once for each pack."""
-    return device.settings.quirks.most_loop_steps // (2 * _PACKS)
+    return min(_MOST_TAPS, device.settings.quirks.most_loop_steps // (2 * _PACKS))
 
 
 @cached_plan

@@ -60,6 +60,7 @@ def _factor_panel(planner: Planner, factor: Block, source: Block, position: int)
             "first_position": position,
             "groups_across": across,
         },
+        effort=2 * across * group_size * width**2,
     )
 
 

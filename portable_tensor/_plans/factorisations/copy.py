@@ -11,6 +11,7 @@ from .schedule import STATUS, Block, Planner
 
 _CPU_TILE, _GPU_TILE = 128, 32
 _MOST_ELEMENTS_FOR_A_SMALL_GROUP, _SMALL_GROUP = 256, 32
+MOVE_EFFORT = 64  # moving an element takes as long as this many operations
 
 
 class Rule(IntEnum):
@@ -88,4 +89,5 @@ def copy(
         "index_dtype": index_dtype,
     }
     places = target.place, source.place, STATUS
-    planner.launch("copy", parameters, count_of(nest) * down * across, places, constants)
+    effort = ceil_div(target.layout.size, planner.matrices) * MOVE_EFFORT
+    planner.launch("copy", parameters, count_of(nest) * down * across, places, constants, effort)

@@ -11,7 +11,7 @@ from ..._core.loops import ceil_div
 from ..._core.options import Options
 from ..._runtime.device import Device
 from ..common.operands import cached_plan
-from .copy import IDENTITY, StatusUse, copy
+from .copy import IDENTITY, MOVE_EFFORT, StatusUse, copy
 from .schedule import STATUS, Block, Place, Planner, Schedule
 from .triangular import ALL, folded_columns, multiply, substitute, unfolded
 
@@ -71,7 +71,8 @@ def _factor_panel(planner: Planner, work: Block, pivots: Place, start: int, end:
         "columns": panel.columns,
         "first_position": start,
     }
-    planner.launch(template, parameters, planner.matrices, (panel.place, pivots, STATUS), constants)
+    places, effort = (panel.place, pivots, STATUS), 8 * panel.rows * panel.columns**2
+    planner.launch(template, parameters, planner.matrices, places, constants, effort)
     return stop
 
 
@@ -96,6 +97,7 @@ def _swap_rows(planner: Planner, work: Block, pivots: Place, panel: slice, colum
             "columns": count,
             "lines": lines,
         },
+        effort=2 * count * (panel.stop - panel.start) * MOVE_EFFORT,
     )
 
 
@@ -171,5 +173,6 @@ def plan_determinant(
             "matrices": planner.matrices,
             "takes_logarithm": takes_logarithm,
         },
+        effort=n * MOVE_EFFORT,
     )
     return planner.finish()

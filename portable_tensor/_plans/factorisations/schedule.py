@@ -164,11 +164,15 @@ class Planner:
         groups: int,
         places: Sequence[Place],
         constants: dict[str, int],
+        effort: int,
     ) -> None:
-        """Add a kernel of this family. Without `group_size`, its groups have one item."""
+        """Add a kernel of this family, which takes about `effort` operations for each matrix.
+
+        Without `group_size`, its groups have one item.
+        """
         name = f"factorisations/{template}"
         kernel = self.device.compiler.kernel(name, dtype=self.dtype, **parameters)
-        work = Work(self.operation, name, is_call=not self._steps)
+        work = Work(self.operation, name, is_call=not self._steps, effort=self.matrices * effort)
         constants = constants | {"order": self.order}
         self.add(Launch(kernel, groups, parameters.get("group_size", 1), constants, work), places)
 

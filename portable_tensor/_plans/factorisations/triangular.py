@@ -108,7 +108,8 @@ def substitute_block(
         parameters |= {"group_size": gpu_group_size(planner), "width": most_rows(planner)}
         constants["groups_across"] = across
     places = x.place, triangle.place, STATUS
-    planner.launch(template, parameters, planner.matrices * across, places, constants)
+    effort = 4 * x.columns * x.rows**2
+    planner.launch(template, parameters, planner.matrices * across, places, constants, effort)
 
 
 def substitute(

@@ -16,6 +16,8 @@ _SECOND_LAUNCH_COST = 1_000_000
 _PARTIAL_SUM_COST = 60  # per element, written and read back
 _TILE_OVERHEAD_IN_DEPTH = 24  # filling the pipeline, and writing the results
 _ITEMS_THAT_FILL_A_UNIT = 256
+# A launch can be cut only between groups, so each must end well before a display's watchdog acts.
+_MOST_DEPTH_PER_GROUP = 2**16
 
 
 def candidates(
@@ -58,7 +60,8 @@ def choose(device: Device, options: Options, product: Product) -> Tiling:
         return time
 
     def tilings(tile: Tile | WarpTile, mode: str) -> list[Tiling]:
-        least = ceil_div(2 * depth, device.settings.quirks.most_loop_steps)
+        most_depth = min(_MOST_DEPTH_PER_GROUP, device.settings.quirks.most_loop_steps // 2)
+        least = ceil_div(depth, most_depth)
         counts = {least}
         if not product.structure.saves_memory:
             counts |= {max(waves * units // groups_of(tile), 1) for waves in (1, 2, 4, 8)}

@@ -14,6 +14,7 @@ from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
 from ..common import operands as described
+from ..common.effort import effort_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
 from ..common.operands import Access, Source, Walked, cached_plan
 from . import small
@@ -99,6 +100,7 @@ def plan_map(
             described.bytes_touched(walked, axes),
             0,
             is_call,
+            math.prod(shape) * effort_of(expression),
         ),
     )
 

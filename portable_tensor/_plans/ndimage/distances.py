@@ -92,6 +92,8 @@ def plan_distances(device: Device, options: Options, operation: str, job: Transf
             constants |= {f"extent{number}": extent, f"field{number}": low, f"mask{number}": mask}
         groups = ceil_div(lines * bands, group_size)
         stacks = Scratch(device, groups * group_size * lanes * band * 2 * key_dtype.itemsize)
-        work = Work(operation, "ndimage/envelope", 8 * math.prod(shape), is_call=False)
+        # Where zeros are rare, each band searches its whole line.
+        effort = math.prod(shape) * bands * _LOOP_STEPS_PER_PIXEL
+        work = Work(operation, "ndimage/envelope", 8 * math.prod(shape), 0, False, effort)
         launches.append((Launch(kernel, groups, group_size, constants, work), stacks))
     return Passes(launches, key_dtype, fields)

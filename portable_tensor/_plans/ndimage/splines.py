@@ -179,6 +179,7 @@ def plan_resample(device: Device, options: Options, operation: str, job: Resampl
         constants |= {f"extent{axis}": extent, f"magic{axis}": magic, f"shift{axis}": shift}
     nbytes = size * job.target.itemsize + math.prod(job.image_shape) * job.source.itemsize
     groups = blocks * ceil_div(rows, group_size // across)
-    return Launch(
-        kernel, groups, group_size, constants, Work(operation, "ndimage/resample", nbytes)
-    )
+    taps = math.prod((order or 0) + 1 for order in job.orders)
+    effort = size * (16 * taps + 64 * len(job.orders))  # and for each axis, its place and weights
+    work = Work(operation, "ndimage/resample", nbytes, effort=effort)
+    return Launch(kernel, groups, group_size, constants, work)

@@ -13,6 +13,7 @@ from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
 from ..common import operands as described
+from ..common.effort import effort_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
 from ..common.operands import Source, cached_plan
 from ..gemm.plan import Scaling
@@ -80,7 +81,9 @@ def plan_elements(
         | {"columns_per_row": region.is_diagonal}
     )
     groups = capped_groups(ceil_div(count_of(nest), group_size), device, options)
-    work = Work(operation, "packed/elements", math.prod(region.shape) * out.dtype.itemsize)
+    size = math.prod(region.shape)
+    effort = size * effort_of(expression)
+    work = Work(operation, "packed/elements", size * out.dtype.itemsize, effort=effort)
     return Launch(kernel, groups, group_size, constants, work)
 
 

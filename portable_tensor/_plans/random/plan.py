@@ -15,6 +15,7 @@ from ..common.operands import cached_plan
 # See cl_kernels/random/fill.cl.mako.
 Distribution: TypeAlias = Literal["uniform", "normal", "exponential", "integers", "below"]
 
+_FILL_EFFORT, _SAMPLE_EFFORT = 100, 2000  # operations for one value
 _UNITS_PER_CPU_ITEM = 512
 _MOST_UNITS_PER_GPU_ITEM, _LEAST_GROUPS_PER_UNIT = 16, 8
 # These draw nothing before their one rejection loop.
@@ -68,7 +69,9 @@ def plan_fill(
     return _striding(
         device,
         options,
-        Work("random", f"random/{distribution}", count * dtype.itemsize),
+        Work(
+            "random", f"random/{distribution}", count * dtype.itemsize, effort=count * _FILL_EFFORT
+        ),
         "random/fill",
         ceil_div(count + per_block - 1, per_block * lanes),  # the first value may lie mid-block
         {"count": count},
@@ -96,7 +99,7 @@ def plan_sample(
     return _striding(
         device,
         options,
-        Work("random", f"random/{law}", count * out_dtype.itemsize),
+        Work("random", f"random/{law}", count * out_dtype.itemsize, effort=count * _SAMPLE_EFFORT),
         "random/sample",
         count,
         {"count": count} | periods,

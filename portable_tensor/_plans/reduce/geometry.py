@@ -18,6 +18,8 @@ _CPU_STRIP_BYTES = 2**13
 _CPU_ROWS_AT_ONCE = 4
 # Keeps what a compensated sum loses in its own correction negligible.
 _MOST_STEPS_PER_ITEM = 2**20
+# A launch can be cut only between groups, so each must end well before a display's watchdog acts.
+_MOST_STEPS_PER_GPU_ITEM = 2**14
 
 
 class OrderWouldChange(Exception):
@@ -112,7 +114,7 @@ def tree(
     )
     groups_per_split = ceil_div(kept_count, group_size // members)
     filling = device.compute_units * settings.groups_per_unit // groups_per_split
-    most_steps = min(_MOST_STEPS_PER_ITEM, device.settings.quirks.most_loop_steps // 2)
+    most_steps = min(_MOST_STEPS_PER_GPU_ITEM, device.settings.quirks.most_loop_steps // 2)
     wanted = max(min(filling, steps // (members * 16)), ceil_div(steps, members * most_steps))
     splits, steps_per_split = _divide(steps, wanted if may_split else 1, members * unroll)
     if like:

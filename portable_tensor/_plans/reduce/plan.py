@@ -17,6 +17,7 @@ from ..._runtime.memory.region import Region
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
 from ..common import operands as described
+from ..common.effort import effort_of
 from ..common.nests import nest_constants, stride_constants
 from ..common.operands import Source, cached_plan
 from ..common.scratch import Scratch
@@ -103,7 +104,9 @@ def plan_reduce(
     reach = max(loops.reach_of(every_axis), loops.reach_of(problem.kept))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
     work = work._replace(
-        nbytes=described.bytes_touched(problem.outputs + problem.inputs, every_axis)
+        nbytes=described.bytes_touched(problem.outputs + problem.inputs, every_axis),
+        effort=count_of(every_axis) * effort_of(recipe.element)
+        + count_of(problem.kept) * effort_of(recipe.finish),
     )
     likes: list[Geometry] = []
     guide = None

@@ -12,6 +12,7 @@ from ..common.nests import capped_groups
 from ..common.operands import cached_plan
 
 _CPU_SEARCHES, _GPU_SEARCHES = (16, 128), (4, 1)  # in step, and turns of those for each item
+_PROBE_EFFORT = 64  # a load from anywhere in the table takes as long as this many operations
 _LEAST_CPU_TALLY, _TALLIES_PER_CORE = 2**15, 4
 _TALLIES_PER_GPU_ITEM = 64
 
@@ -33,12 +34,13 @@ def plan_search(
     )
     blocks = ceil_div(count, together * turns * group_size)
     constants = {"length": length, "count": count, "is_right": is_right}
+    effort = count * length.bit_length() * _PROBE_EFFORT
     return Launch(
         kernel,
         capped_groups(blocks, device, options),
         group_size,
         constants | {"blocks": blocks, "turns": turns},
-        Work("searchsorted", "search/sorted", count * (dtype.itemsize + 8)),
+        Work("searchsorted", "search/sorted", count * (dtype.itemsize + 8), effort=effort),
     )
 
 

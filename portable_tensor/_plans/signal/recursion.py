@@ -22,7 +22,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.memory.region import Constant, Region
 from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.launches import Kernel, Launch
 from ..._runtime.recording import paused
 from ..._tensor.view import View
 from ..common.operands import cached_plan
@@ -35,6 +35,11 @@ MOST_ORDER, MOST_SECTIONS = 32, 8
 _GPU_GROUP_SIZE, _GPU_ROWS_PER_UNIT, _GPU_TILE_ROW_BYTES = 64, 1024, 128
 _LEAST_CHUNKS = 4  # since each is filtered twice
 _LEAST_CHUNK = 128
+# The chunks decide how the result rounds, so a fixed bound keeps them short, and not the budget.
+_MOST_GPU_CHUNK = 2**14
+# A group that waits for one sample's result before the next leaves most of its unit idle. These are
+# the operations that the unit could have done during one coefficient's turn, and during a barrier.
+_COEFFICIENT_EFFORT, _BARRIER_EFFORT = 2**9, 2**15
 
 # Takes the output, the place for each line's last state, the samples, and the first states.
 Plan: TypeAlias = Callable[[Region, Region, Region, Region], None]
@@ -92,11 +97,10 @@ class _Planner(NamedTuple):
     lines: Lines
     index_dtype: DType
 
-    def filtering(self, chunks: int, length: int, is_call: bool = False, **flags: bool) -> Launch:
-        """`flags` are the kernel's."""
-        device, operation, cascade, lines, index_dtype = self
-        form, rows = _form(device, cascade.dtype), lines.number * chunks
-        kernel = device.compiler.kernel(
+    def kernel(self) -> Kernel:
+        device, _, cascade, _, index_dtype = self
+        form = _form(device, cascade.dtype)
+        return device.compiler.kernel(
             form.template,
             dtype=cascade.dtype,
             stages=cascade.stages,
@@ -104,6 +108,11 @@ class _Planner(NamedTuple):
             index_dtype=index_dtype,
             **form.parameters,
         )
+
+    def filtering(self, chunks: int, length: int, is_call: bool = False, **flags: bool) -> Launch:
+        """`flags` are the kernel's."""
+        device, operation, cascade, lines, _ = self
+        kernel, form, rows = self.kernel(), _form(device, cascade.dtype), lines.number * chunks
         constants = {"rows": rows, "chunks": chunks, "length": length}
         constants |= {"x_pitch": lines.pitch, "out_pitch": lines.length}
         constants |= {"is_draft": False, "is_from_rest": False} | flags
@@ -182,10 +191,14 @@ def plan_cascade(
     longest = loops.power_of_two_below(device.settings.quirks.most_loop_steps // 8)
     share = ceil_div(lines.number * lines.length, _form(device, cascade.dtype).enough_rows)
     chunk = min(loops.power_of_two_above(max(share, _LEAST_CHUNK, 16 * cascade.words)), longest)
+    if device.settings.signal.form == "gpu":
+        chunk = min(chunk, _MOST_GPU_CHUNK)
     chunks, pieces, done = lines.length // chunk, [], 0
     doublings = (chunks - 1).bit_length()
     if chunks >= _LEAST_CHUNKS and (table := _uploaded_powers(device, cascade, chunk, doublings)):
         pieces, done = [planner.side_by_side(chunks, chunk, coefficients, table)], chunks * chunk
+    effort = cascade.coefficients.size * _COEFFICIENT_EFFORT
+    longest = min(longest, planner.kernel().budget.serial_steps(effort))
     for start in range(done, lines.length, longest):
         pieces.append(planner.in_turn(start, min(longest, lines.length - start), coefficients))
 
@@ -211,11 +224,13 @@ def plan_feedback(
         "signal/feedback", dtype=dtype, group_size=group_size, index_dtype=index_dtype
     )
     steps = max(settings.quirks.most_loop_steps // (2 * ceil_div(order, group_size) + 4), 1)
-    launches = []
+    effort = _BARRIER_EFFORT * ceil_div(order, group_size)
+    steps, launches = min(steps, kernel.budget.serial_steps(effort)), []
     for first in range(0, lines.length, steps):
         end = min(first + steps, lines.length)
         constants = {"first": first, "end": end, "order": order, "pitch": lines.pitch}
         samples = lines.number * (end - first)
-        work = Work(operation, "signal/feedback", 2 * samples * dtype.itemsize, 2 * samples * order)
+        nbytes, flops = 2 * samples * dtype.itemsize, 2 * samples * order
+        work = Work(operation, "signal/feedback", nbytes, flops, effort=samples * effort)
         launches.append(Launch(kernel, lines.number, group_size, constants, work))
     return launches

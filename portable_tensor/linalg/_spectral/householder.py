@@ -53,6 +53,7 @@ class Reflectors(NamedTuple):
                 "reflect",
                 team,
                 matrices * groups,
+                effort=8 * _BLOCK * team.crews * pitch,
                 first_line=first_line,
                 target_count=count,
                 vector_count=self.vectors.shape[1],
@@ -75,6 +76,7 @@ class Reflectors(NamedTuple):
             matrices * count,
             (products, gram, self.taus[:, first:]),
             {"most_width": _BLOCK},
+            effort=4 * width**2,
             width=width,
             count=count,
             tau_count=self.taus.shape[1],
@@ -89,16 +91,17 @@ def factor_lines(job: Job, lines: Tensor, rows: int, chunks: int = 1) -> tuple[R
     steps = min(rows, count)
     reflectors = Reflectors(job, lines, job.empty(all_chunks, steps))
     triangle = job.empty(all_chunks // chunks, count, chunks * steps)
+    width = _CPU_PANEL if job.is_cpu else _GPU_PANEL
     panel = job.plan(
         "panel",
         job.line_team(pitch),
         all_chunks,
+        effort=8 * min(width, steps) ** 2 * pitch,
         count=count,
         pitch=pitch,
         steps=steps,
         chunks=chunks,
     )
-    width = _CPU_PANEL if job.is_cpu else _GPU_PANEL
     for first in range(0, steps, width):
         last = min(first + width, steps)
         panel((lines, reflectors.taus, triangle), (np.int32(first), np.int32(last)))

@@ -8,7 +8,7 @@ from ..._numpy.base.host_steps import on_every_call
 from ..._numpy.base.tensor import Tensor
 from .job import Job
 
-_MOST_SWEEPS = 60
+_MOST_SWEEPS, _USUAL_SWEEPS = 60, 10
 _LARGEST_BLOCK = 32
 
 
@@ -25,6 +25,8 @@ def orthogonalise(job: Job, lines: Tensor, vectors: Tensor | None, exponents: Te
         "jacobi",
         team,
         matrices * pairs,
+        # A sweep rotates 2 * block² pairs of lines, and of vectors.
+        effort=2 * block**2 * 32 * pitch * (_USUAL_SWEEPS if pairs == 1 else 1),
         n=n,
         pitch=pitch,
         block=block,

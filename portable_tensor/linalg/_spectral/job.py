@@ -70,9 +70,13 @@ class Job:
         groups: int,
         variant: dict[str, Any] | None = None,
         /,
+        *,
+        effort: int,
         **constants: int,
     ) -> Launch:
-        work = Work(self.operation, f"spectral/{template}", is_call=not self._has_begun)
+        """`effort` is an estimate of the operations of one group."""
+        name, is_call = f"spectral/{template}", not self._has_begun
+        work = Work(self.operation, name, is_call=is_call, effort=groups * effort)
         self._has_begun = True
         return plan_step(
             self.device, work, team, groups, tuple((variant or {}).items()), (*constants.items(),)
@@ -86,10 +90,14 @@ class Job:
         tensors: Sequence[Tensor],
         variant: dict[str, Any] | None = None,
         /,
+        *,
+        effort: int,
         **constants: int,
     ) -> None:
-        groups = ceil_div(units, team.group_size * team.units_per_item)
-        self.plan(template, team, groups, variant, units=units, **constants)(tensors)
+        """`effort` is an estimate of the operations of one unit."""
+        per_group = team.group_size * team.units_per_item
+        groups, effort = ceil_div(units, per_group), effort * min(units, per_group)
+        self.plan(template, team, groups, variant, effort=effort, units=units, **constants)(tensors)
 
     def measure(self, matrix: Tensor, by_line: bool = False, is_hermitian: bool = False) -> Tensor:
         """The exponent of the largest element of each matrix, or of each of its columns."""
@@ -150,6 +158,7 @@ class Job:
             all_chunks * runs * count,
             (lines, matrix, lines if exponents is None else exponents),
             {"direction": direction},
+            effort=64 * run,
             matrix_stride=matrix_stride,
             row_stride=row_stride,
             column_stride=column_stride,
@@ -196,6 +205,7 @@ class Job:
             keys.size,
             tensors,
             {"source_dtype": source.dtype},
+            effort=64 * keys.shape[1],
             n=keys.shape[1],
             source_pitch=source.shape[2],
             pitch=target.shape[2],

@@ -34,12 +34,16 @@ def tridiagonalise(job: Job, lines: Tensor) -> tuple[Tensor, Tensor]:
             "tridiagonal",
             team,
             matrices * groups,
+            effort=effort,
             n=n,
             pitch=pitch,
             groups=groups,
             most_groups=most_groups,
         )
-        for groups in (most_groups, 1)
+        for groups, effort in (
+            (most_groups, 32 * n**2 // most_groups),
+            (1, 8 * (n - shared_steps) ** 3),
+        )
     )
     steps = list(np.arange(shared_steps + 1, dtype=np.int32))
     for bounds in itertools.pairwise(steps):
@@ -53,7 +57,8 @@ def bisect(job: Job, values: Tensor, bands: Tensor, exponents: Tensor) -> None:
     matrices, _, n = bands.shape
     team = job.unit_team(job.real_dtype, is_wide=True)._replace(units_per_item=1)
     runs = ceil_div(n, team.lanes)
-    job.run_units("bisect", team, matrices * runs, (values, bands, exponents), n=n, runs=runs)
+    tensors, bits = (values, bands, exponents), 8 * job.real_dtype.itemsize
+    job.run_units("bisect", team, matrices * runs, tensors, effort=16 * bits * n, n=n, runs=runs)
 
 
 def divide_and_conquer(job: Job, bands: Tensor) -> tuple[Tensor, Tensor]:
@@ -75,6 +80,8 @@ def divide_and_conquer(job: Job, bands: Tensor) -> tuple[Tensor, Tensor]:
             matrices * per_matrix,
             (merged, vectors, values, bands, reals, ints),
             {"stages": _STAGES},
+            # Each unit passes over its block once, and a root takes about ten such passes.
+            effort=min(width, n) * (160 if stage == "solve" else 16),
             stage=_STAGES.index(stage),
             n=n,
             width=width,
