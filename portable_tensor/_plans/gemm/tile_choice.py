@@ -17,7 +17,7 @@ _PARTIAL_SUM_COST = 60  # per element, written and read back
 _TILE_OVERHEAD_IN_DEPTH = 24  # filling the pipeline, and writing the results
 _ITEMS_THAT_FILL_A_UNIT = 256
 # A launch can be cut only between groups, so each must end well before a display's watchdog acts.
-_MOST_DEPTH_PER_GROUP = 2**16
+_MOST_DEPTH_PER_GROUP = 2**15
 
 
 def candidates(

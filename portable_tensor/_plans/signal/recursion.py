@@ -118,8 +118,10 @@ class _Planner(NamedTuple):
         constants |= {"is_draft": False, "is_from_rest": False} | flags
         nbytes = rows * length * cascade.dtype.itemsize * (1 if constants["is_draft"] else 2)
         flops = rows * length * 2 * cascade.coefficients.size
-        work = Work(operation, form.template, nbytes, flops, is_call)
-        return Launch(kernel, ceil_div(rows, form.rows_per_group), form.group_size, constants, work)
+        groups = ceil_div(rows, form.rows_per_group)
+        effort = groups * length * cascade.coefficients.size * _COEFFICIENT_EFFORT
+        work = Work(operation, form.template, nbytes, flops, is_call, effort)
+        return Launch(kernel, groups, form.group_size, constants, work)
 
     def carrying(self, chunks: int, distance: int, has_low: bool) -> Launch:
         device, operation, cascade, lines, index_dtype = self

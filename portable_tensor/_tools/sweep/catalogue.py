@@ -27,6 +27,7 @@ from .behaviour import (
 from .case import Case, Menu
 from .comparing import Mismatch
 from .families import (
+    budget,
     correlate,
     custom,
     engine,
@@ -70,6 +71,7 @@ _MODULES = (
     take,
     search,
     fft,
+    budget,
     correlate,
     special,
     filters,
