@@ -59,6 +59,9 @@ from .polynomial._functions import *
 from .random._generator import _restore_generator as _restore_generator
 from .sparse._formats import _restore_sparse as _restore_sparse
 
+if _typing.TYPE_CHECKING:  # at run time, it is imported on first use
+    from . import scipy as scipy
+
 # Now, so that it also holds if the program asks pyopencl for its platforms first.
 _drivers.expose_unregistered_drivers()
 _missing_names.explain_missing_names()

@@ -1,9 +1,10 @@
 """Says what to do about a name of NumPy or SciPy that we lack."""
 
+import dis
 import functools
 import importlib
 import sys
-from typing import NoReturn
+from types import ModuleType
 
 # Each public namespace, and the modules whose names it follows.
 FOLLOWED = {
@@ -16,31 +17,51 @@ FOLLOWED = {
     "portable_tensor.polynomial.polynomial": ("numpy.polynomial.polynomial",),
     "portable_tensor.polynomial.polyutils": ("numpy.polynomial.polyutils",),
     "portable_tensor.random": ("numpy.random",),
+    "portable_tensor.scipy": ("scipy",),
     "portable_tensor.signal": ("scipy.signal",),
     "portable_tensor.sparse": ("scipy.sparse",),
     "portable_tensor.sparse.linalg": ("scipy.sparse.linalg",),
     "portable_tensor.special": ("scipy.special",),
     "portable_tensor.testing": ("numpy.testing",),
 }
+_WAY_OUT = (
+    "has no device form. Use it on the host, with `x.numpy()` for each tensor, and upload results "
+    "with `pt.asarray`"
+)
 
 
-def _refuse(namespace: str, name: str) -> NoReturn:
-    message = f"module {namespace!r} has no attribute {name!r}"
-    for followed in () if name.startswith("_") else FOLLOWED[namespace]:
+def _advice(originals: tuple[str, ...], name: str) -> str:
+    for followed in () if name.startswith("_") else originals:
         # Libraries probe with `hasattr`, which must not import SciPy.
-        is_known = followed.startswith("numpy") or followed in sys.modules
-        if is_known and name not in dir(importlib.import_module(followed)):
-            continue
-        theirs = f"`{followed}.{name}`"
-        message += (
-            f": {theirs if is_known else f'if there is a {theirs}, it'} has no device form. Use it "
-            "on the host, with `x.numpy()` for each tensor, and upload results with `pt.asarray`"
-        )
-        break
-    raise AttributeError(message)
+        if not (followed.startswith("numpy") or followed in sys.modules):
+            return f": if there is a `{followed}.{name}`, it {_WAY_OUT}"
+        if name in dir(importlib.import_module(followed)):
+            return f": `{followed}.{name}` {_WAY_OUT}"
+    return ""
+
+
+def _load_or_refuse(namespace: str, name: str) -> ModuleType:
+    if f"{namespace}.{name}" in FOLLOWED:  # `pt.scipy` is imported on first use
+        return importlib.import_module(f"{namespace}.{name}")
+    advice, caller = _advice(FOLLOWED[namespace], name), sys._getframe(1)
+    # `from module import name` would replace an AttributeError with an error that has no advice.
+    if advice and dis.opname[caller.f_code.co_code[caller.f_lasti]] == "IMPORT_FROM":
+        raise ImportError(f"cannot import name {name!r} from {namespace!r}{advice}", name=namespace)
+    raise AttributeError(f"module {namespace!r} has no attribute {name!r}{advice}")
 
 
 def explain_missing_names() -> None:
-    """Call this once all the namespaces are imported."""
+    """Call this after importing namespaces. It takes effect in all that have been imported."""
     for namespace in FOLLOWED.keys() & sys.modules.keys():
-        vars(sys.modules[namespace])["__getattr__"] = functools.partial(_refuse, namespace)
+        vars(sys.modules[namespace])["__getattr__"] = functools.partial(_load_or_refuse, namespace)
+
+
+class MissingScipyModules:
+    """The last finder of imports. It adds the advice to `import portable_tensor.scipy.optimize`."""
+
+    @staticmethod
+    def find_spec(fullname: str, path: object = None, target: object = None) -> None:
+        if fullname.startswith("portable_tensor.scipy."):
+            package, _, name = fullname.removeprefix("portable_tensor.").rpartition(".")
+            message = f"No module named {fullname!r}{_advice((package,), name)}"
+            raise ModuleNotFoundError(message, name=fullname)
