@@ -5,13 +5,13 @@ import operator
 import os
 from collections.abc import Hashable, Iterator
 from contextlib import contextmanager, suppress
-from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .dtypes import DType, float32, float64, int32, int64
+from .thread_variable import ThreadVariable
 
 _PRECISIONS = ("highest", "tf32x3", "tf32")
 _UNCHANGED: Any = dataclasses.MISSING
@@ -47,8 +47,11 @@ _DEFAULT = Options(
         "PORTABLE_TENSOR_DEFAULT_FLOAT",
     ),
 )
-_current: ContextVar[Options] = ContextVar("options", default=_DEFAULT)
-current_options = _current.get
+_current = ThreadVariable("options", _DEFAULT)
+
+
+def current_options() -> Options:
+    return _current.get()
 
 
 @contextmanager

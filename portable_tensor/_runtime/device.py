@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-from contextvars import ContextVar
 
 import pyopencl as cl
 from numpy.typing import DTypeLike
 
 from .._core import dtypes, promotion
 from .._core.dtypes import DType
+from .._core.thread_variable import ThreadVariable
 from . import recording
 from .commands import Commands
 from .deferred import Deferred
@@ -20,7 +20,7 @@ from .memory.pool import Memory
 from .programs.compiler import Compiler
 
 # The devices of the enclosing `with` blocks, innermost last.
-entered_devices: ContextVar[tuple[Device, ...]] = ContextVar("devices", default=())
+entered_devices: ThreadVariable[tuple[Device, ...]] = ThreadVariable("devices", ())
 
 
 class Device:
