@@ -1,5 +1,6 @@
 """Finding and choosing devices."""
 
+import contextvars
 import json
 import pickle
 import shutil
@@ -10,6 +11,7 @@ import pyopencl as cl
 import pytest
 
 import portable_tensor as pt
+from portable_tensor._core.options import current_options
 from portable_tensor._runtime import probe
 from portable_tensor._runtime.devices import config, discovery
 
@@ -90,6 +92,25 @@ def test_the_current_device_is_per_thread(reopened):
         assert pt.device() is other
     finally:
         pt.set_default_device(None)
+
+
+def test_a_thread_that_inherits_the_context_keeps_no_block(reopened):
+    """Free-threaded Python starts every thread in this way."""
+    outside = pt.device(), current_options()
+    with reopened(), pt.options(max_groups=1), ThreadPoolExecutor(1) as pool:
+        inherited = contextvars.copy_context().run
+        assert pool.submit(inherited, lambda: (pt.device(), current_options())).result() == outside
+
+
+def test_a_named_library_that_gives_no_platform_is_reported(python):
+    program = (
+        "import portable_tensor as pt\n"
+        "for row in pt.show_config('dicts')['unusable']: print(row['name'], row['reason'])"
+    )
+    lines = python("-c", program, OCL_ICD_FILENAMES="libnonesuch.so").stdout.splitlines()
+    reported = [line.split()[0] for line in lines if "gave no platform" in line]
+    assert "libnonesuch.so" in reported
+    assert not any("intelocl" in name for name in reported)  # which the package names, and works
 
 
 def test_the_environment_sets_the_default(python):

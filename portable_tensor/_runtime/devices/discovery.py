@@ -9,6 +9,7 @@ import numpy as np
 import pyopencl as cl
 
 from .. import forking
+from ..debug import log
 from . import drivers
 
 KINDS = ("gpu", "integrated", "accelerator", "cpu", "simulator")
@@ -113,11 +114,16 @@ def survey(platforms: list[cl.Platform]) -> tuple[list[Found], list[Unusable]]:
 
 @functools.cache
 def discover() -> tuple[list[Found], list[Unusable]]:
-    """The devices, and the platforms that have none."""
+    """The devices; and the platforms that have none, and the drivers that gave no platform."""
     forking.note_driver_use()
     drivers.give_pocl_a_writable_cache()
     try:
         platforms = cl.get_platforms()
     except cl.Error:  # the loader reports "no platforms" as an error
         platforms = []
-    return survey(list(platforms))
+    found, unusable = survey(list(platforms))
+    for library in drivers.named_without_platforms():
+        reason = "OCL_ICD_FILENAMES names this library, but it gave no platform"
+        log.info("%s: %s", library, reason)
+        unusable.append(Unusable(library, "none", reason, drivers.NO_PLATFORM_REMEDY))
+    return found, unusable

@@ -2,6 +2,7 @@
 
 import atexit
 import contextlib
+import ctypes
 import os
 import shutil
 import site
@@ -22,6 +23,11 @@ GPU_DRIVERS = {
 CPU_DRIVERS = (
     'Intel\'s CPU runtime, which also runs on AMD processors (pip install ".[cpu]" in the '
     "project's folder), or a current PoCL (Debian: pocl-opencl-icd; conda-forge: pocl-cpu)"
+)
+NO_PLATFORM_REMEDY = (
+    "check that the library and those that it needs exist, and import portable_tensor before "
+    "asking pyopencl for its platforms. conda-forge's and Debian's loaders ignore the variable, as "
+    "does an elevated Windows process: there, register the library, in an `.icd` file on Linux"
 )
 # Where pip puts Intel's runtime, below the prefix.
 _INTEL_LIBRARIES = {"linux": "lib/libintelocl.so", "win32": "Library/bin/intelocl64.dll"}
@@ -48,9 +54,34 @@ def expose_unregistered_drivers() -> None:
     found = [str(library) for library in intel if library.exists()][:1]
     if os.path.exists("/dev/nvidiactl"):
         found.append("libnvidia-opencl.so.1")
-    named = [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
     if found:
-        os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(dict.fromkeys(named + found))
+        os.environ["OCL_ICD_FILENAMES"] = os.pathsep.join(dict.fromkeys(_named() + found))
+
+
+def _named() -> list[str]:
+    return [name for name in os.environ.get("OCL_ICD_FILENAMES", "").split(os.pathsep) if name]
+
+
+def _offers_platforms(name: str) -> bool:
+    """Asks a driver's library, but only if the loader has loaded it. This loads nothing."""
+    try:
+        if sys.platform == "win32":
+            library = ctypes.windll.kernel32.GetModuleHandleW(name) and ctypes.CDLL(name)
+        else:
+            library = ctypes.CDLL(name, os.RTLD_NOLOAD)
+        address_of = library.clGetExtensionFunctionAddress
+    except (OSError, AttributeError):
+        return False
+    address_of.restype, count = ctypes.c_void_p, ctypes.c_uint()
+    if address := address_of(b"clIcdGetPlatformIDsKHR"):
+        signature = ctypes.CFUNCTYPE(ctypes.c_int, ctypes.c_uint, ctypes.c_void_p, ctypes.c_void_p)
+        signature(address)(0, None, ctypes.byref(count))
+    return count.value > 0
+
+
+def named_without_platforms() -> list[str]:
+    """The libraries in OCL_ICD_FILENAMES that came to nothing, once the loader has started."""
+    return [name for name in _named() if not _offers_platforms(name)]
 
 
 def stop_loop_interchange() -> None:
