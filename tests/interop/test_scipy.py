@@ -116,6 +116,27 @@ def test_what_we_lack_goes_through_the_host_unless_that_is_forbidden(host, x):
         fft.dct(x)
 
 
+BACKEND_PROGRAM = """
+import numpy as np, pytest, scipy.fft, portable_tensor as pt
+host = np.random.default_rng(0).random((4, 4), np.float32)
+x = pt.asarray(host)
+for name in [name for name in scipy.fft.__all__ if name.rstrip("2n").endswith("fft")] + ["dct"]:
+    function = getattr(scipy.fft, name)
+    for call in (lambda x: function(x=x, workers=2), lambda x: function(x, norm="ortho")):
+        with scipy.fft.set_backend(pt.fft), pt.options(implicit_download=False):
+            result = call(x)
+        np.testing.assert_allclose(result.numpy(), call(host), atol=1e-5, strict=True, err_msg=name)
+with scipy.fft.set_backend(pt.fft):
+    assert np.isclose(scipy.fft.fft(x, 4, -1, "forward", True)[0, 0].item(), host[0].mean())
+    assert type(scipy.fft.fft(host)) is np.ndarray
+    pytest.raises(TypeError, scipy.fft.fht, x, 0.1, 0).match("SCIPY_ARRAY_API")
+"""
+
+
+def test_the_fft_backend_keeps_tensors_without_the_array_api(python):
+    python("-c", BACKEND_PROGRAM, SCIPY_ARRAY_API="")
+
+
 def test_the_example_finds_every_tone(python):
     output = python(str(Path(__file__).parents[2] / "examples" / "scipy_spectrum.py")).stdout
     assert "found 256 of 256 tones" in output
