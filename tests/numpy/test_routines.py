@@ -217,3 +217,24 @@ def test_routines_replay_on_other_values():
     replayed = pt.jit(lambda x: routines(pt, x))
     for host in (HOST["v"], HOST["r"]):
         expect(replayed(pt.asarray(host)), routines(np, host))
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "xp.isin(a, 0.1)",
+        "xp.isin(0.1, a)",
+        "xp.isin(a, 0.5)",
+        "xp.isin(a, 0.1 + 0j)",
+        "xp.isin(a, 2**24 + 1)",
+        "xp.isin(a, 1e300, invert=True)",
+        "xp.searchsorted(a, 0.1, 'right')",
+        "xp.digitize(0.1, a)",
+        "xp.setdiff1d(a, 0.1)",
+        "xp.intersect1d(a, 0.1)",
+    ],
+)
+def test_a_python_number_matches_no_other_float(call):
+    host = np.float32([0.1, 0.5, 2**24])
+    result, expected = (eval(call, {"xp": xp, "a": xp.asarray(host)}) for xp in (pt, np))
+    assert result.tolist() == expected.tolist()

@@ -1,5 +1,6 @@
 """Searches in sorted vectors, and what follows from them directly."""
 
+import contextlib
 import operator
 from typing import Any, Literal
 
@@ -12,7 +13,7 @@ from ..._core.options import current_options
 from ..._core.scalar_ops import promote
 from ..._plans.search.plan import plan_search
 from ..._runtime.device import Device
-from ..arrays.creation import arange, asarray, full, zeros
+from ..arrays.creation import arange, full, zeros
 from ..arrays.views import broadcast_to, reshape
 from ..base.apply import Operand, apply
 from ..base.checks import check_output, common_device
@@ -35,16 +36,14 @@ def dense(x: Tensor, dtype: DType) -> Tensor:
 
 
 def _beside(value: Any, other: Any, device: Device) -> Tensor:
-    """A Python scalar takes the dtype of the other operand, if that can hold it."""
+    """A Python scalar takes the dtype of the other operand, if that holds it exactly."""
     if type(value) not in (int, float, complex) or not hasattr(other, "dtype"):
         return as_tensor(value, device)
     dtypes.require_numeric(other.dtype, "a search")
-    try:
-        with np.errstate(over="raise"):
-            dtype = device.implied_dtype(promote([other.dtype, type(value)]))
-            return asarray(np.array(value, dtype), device=device)
-    except (OverflowError, FloatingPointError):
-        return as_tensor(value, device)
+    with contextlib.suppress(OverflowError), np.errstate(over="ignore"):
+        if (held := np.array(value, promote([other.dtype, type(value)]))).item() == value:
+            return as_tensor(held, device)
+    return as_tensor(np.array(value), device)
 
 
 def _operands(name: str, x1: Operand, x2: Operand, *others: Any) -> tuple[Tensor, Tensor]:
