@@ -8,8 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import dtypes
+from .._core.dtypes import DType
 from .._core.files import replacing
-from .._core.host_arrays import host_array
+from .._core.host_arrays import has_masked_values, host_array
 from .._numpy.arrays.creation import asarray
 from .._numpy.base.tensor import Tensor
 from .._numpy.base.transfers import upload
@@ -92,13 +93,22 @@ def savez_compressed(file: File, *arrays: Any, **named: Any) -> None:
     _write(np.savez_compressed, ".npz", file, arrays, named)
 
 
-def _loaded(stored: NDArray[Any], device: Device) -> Any:
-    """Text, dates and whatever else no tensor can hold stay NumPy arrays."""
+def _is_numeric(dtype: DType) -> bool:
+    """Whether a tensor can hold `dtype`, and every field of it."""
     try:
-        dtypes.normalise(stored.dtype)
+        dtypes.normalise(dtype)
     except TypeError:
-        return stored
-    return upload(stored, device)
+        return False
+    return all(_is_numeric(dtype[name].base) for name in dtype.names or ())
+
+
+def fits_a_tensor(stored: NDArray[Any]) -> bool:
+    """What is read from a file stays a NumPy array if it has text, dates or masked values."""
+    return _is_numeric(stored.dtype) and not has_masked_values(stored)
+
+
+def _loaded(stored: NDArray[Any], device: Device) -> Any:
+    return upload(stored, device) if fits_a_tensor(stored) else stored
 
 
 class Archive(Mapping[str, Tensor]):

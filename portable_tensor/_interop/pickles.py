@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import sys
 from typing import Any
 
 from numpy.typing import NDArray
 
 from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.errors import DeviceError
 from .._core.layout import axis_order, dense_layout
 from .._core.stored import require_format, stable_name
 from .._numpy.base import transfers
@@ -58,22 +55,11 @@ def reduce(x: Tensor) -> tuple[Any, ...]:
     return _restore_tensor, (_VERSION, values, x.device.found.key if keeps_devices else None)
 
 
-def _home(key: str | None, dtype: DType) -> Device:
-    if not keeps_devices:
-        return selection.device()
-    with contextlib.suppress(DeviceError):
-        if (stored := selection.device(key)).supports(dtype):
-            return stored
-    if (current := selection.device()).supports(dtype):
-        return current
-    return next((device for device in selection.devices() if device.supports(dtype)), current)
-
-
 @stable_name
 def _restore_tensor(version: int, *fields: Any) -> Tensor:
     require_format("tensor", version, _VERSION)
     values, key = fields
-    home = _home(key, values.dtype)
+    home = selection.device(key if keeps_devices else None)
     try:
         return transfers.upload(values, home)
     except MemoryError:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from .._numpy.base.tensor import Tensor, adds_to_tensor
 from . import exchange, numpy_functions, numpy_ufuncs, pickles
@@ -37,6 +38,10 @@ class Protocols:
             return NotImplemented
         with self.device:  # for `np.zeros(3, like=x)`
             return numpy_functions.call(function, arguments, keywords)
+
+    def to_numpy(self: Any) -> NDArray[Any]:
+        """Return `np.asarray(x)`. Matplotlib would otherwise take a matrix for a list of rows."""
+        return np.asarray(self)
 
     def __reduce__(self: Any) -> tuple[Any, ...]:
         return pickles.reduce(self)

@@ -13,6 +13,7 @@ from .._numpy.base.tensor import Tensor
 from .._numpy.base.transfers import upload
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
+from .files import fits_a_tensor
 
 __all__ = [
     "array2string",
@@ -43,17 +44,17 @@ def _uploading(read: Callable[..., Any]) -> Callable[..., Any]:
         target = selection.device(device)
         asked = arguments[1] if len(arguments) > 1 else keywords.get("dtype")
 
-        def uploaded(values: Any) -> Tensor:
+        def uploaded(values: Any) -> Any:
+            if not fits_a_tensor(values):
+                return values
             if asked is None or asked is float:  # nobody chose float64, so it may narrow
                 values = np.asarray(values, target.implied_dtype(dtypes.normalise(values.dtype)))
-            return upload(values, target)
+            return upload(host_array(values), target)
 
         found = read(*arguments, **keywords)
-        return (
-            list(map(uploaded, found)) if isinstance(found, list) else uploaded(host_array(found))
-        )
+        return list(map(uploaded, found)) if isinstance(found, list) else uploaded(found)
 
-    return _named_after(read, function, "a copy on `device` of what {} reads")
+    return _named_after(read, function, "a copy on `device` of the numbers that {} reads")
 
 
 def _on_host(x: Any) -> Any:

@@ -3,6 +3,7 @@
 import copyreg
 import operator
 import os
+import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import TypeAlias
@@ -17,6 +18,8 @@ from .devices.discovery import KINDS, Found, Unusable, discover
 from .forking import never_released, setup_guard
 
 DeviceSpec: TypeAlias = Device | int | str | None
+
+_KEY = re.compile(r"(.*\|){3}\d+")  # the form of `Found.key`
 
 _faults: dict[Found, Unusable | None] = {}
 _opened: dict[Found, Device] = {}
@@ -103,6 +106,12 @@ def device(spec: DeviceSpec = None) -> Device:
     """
     if isinstance(spec, Device):
         return spec
+    if isinstance(spec, str) and spec not in _chosen and _KEY.fullmatch(spec):
+        # A pickle holds this call. It must open even on a machine that lacks its device.
+        with setup_guard.lock:
+            is_absent = next(matching(spec), None) is None
+        if is_absent:
+            return device()
     if spec is None:
         if entered := entered_devices.get():
             return entered[-1]

@@ -76,13 +76,6 @@ def test_a_pickle_returns_to_its_device():
         assert pickle.loads(pickle.dumps(pt.asarray([1], device=device))).device is device
 
 
-def test_float64_from_an_absent_device_goes_where_it_fits(reopened):
-    with reopened("[[device]]\nlimits.float64 = false") as narrow:
-        x = pt._restore_tensor(1, np.array([0.1]), "Gone|Gone|1|0")
-    assert x.device is not narrow
-    assert x.tolist() == [0.1]
-
-
 @pytest.mark.parametrize("protocol", [2, 5])
 def test_a_pickle_holds_just_the_view(protocol):
     large = pt.arange(10_000, dtype=pt.int32).reshape(100, 100)

@@ -10,7 +10,7 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import Casting
-from ..._core.host_arrays import host_array
+from ..._core.host_arrays import host_array, require_aligned
 from ..._core.special_ops import OPERATIONS
 from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
@@ -147,6 +147,8 @@ class Binary(Ufunc):
         order: str | None = None,
         subok: bool = True,
     ) -> Tensor:
+        if type(x1) is not Tensor and type(x2) is not Tensor:
+            require_aligned(x1, x2)
         if (
             where is True
             and dtype is order is None

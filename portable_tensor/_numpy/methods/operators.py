@@ -36,7 +36,7 @@ def _forward(name: str) -> Binary:
     function = _function(name)
 
     def operator(self: Tensor, other: Any) -> Tensor:
-        if type(other) in _USUAL or _takes(name, other):
+        if type(other) in _USUAL or _takes(name, self, other):
             return function(name, (self, other), None)
         return NotImplemented
 
@@ -47,7 +47,7 @@ def _reflected(name: str) -> Binary:
     function = _function(name)
 
     def operator(self: Tensor, other: Any) -> Tensor:
-        if type(other) in _USUAL or _takes(name, other):
+        if type(other) in _USUAL or _takes(name, self, other):
             return function(name, (other, self), None)
         return NotImplemented
 
@@ -61,7 +61,7 @@ def _in_place(name: str) -> Binary:
         # As with a NumPy scalar, `total += 1` makes a new value.
         if self.access in SCALAR_ACCESS:
             return NotImplemented
-        if type(other) in _USUAL or _takes(name, other):
+        if type(other) in _USUAL or _takes(name, self, other):
             return function(name, (self, other), self)
         # A sparse array's reflected operator would make a new tensor, which views would miss.
         if name in ("add", "subtract") and hasattr(other, "toarray"):
@@ -71,7 +71,13 @@ def _in_place(name: str) -> Binary:
     return operator
 
 
-def _takes(name: str, other: Any) -> bool:
+def _is_count(x: Any) -> bool:
+    return isinstance(x, Tensor) and x.access in SCALAR_ACCESS and x.dtype.kind in "iu"
+
+
+def _takes(name: str, x: Tensor, other: Any) -> bool:
+    if name == "multiply" and isinstance(other, list | tuple) and _is_count(x):
+        return False  # `[0] * x.sum()` repeats the list, as it does with NumPy's scalars
     if name == "multiply" and isinstance(other, np.matrix):
         raise TypeError(
             "`*` with a numpy.matrix is a matrix product: write `@` for that, or "
@@ -125,7 +131,6 @@ class Operators:
 
     __eq__: Binary = _equality("equal", "__eq__")  # type: ignore[assignment]
     __ne__: Binary = _equality("not_equal", "__ne__")  # type: ignore[assignment]
-    __hash__ = None  # type: ignore[assignment]
     __lt__ = _forward("less")
     __le__ = _forward("less_equal")
     __gt__ = _forward("greater")
@@ -135,6 +140,12 @@ class Operators:
     __pos__ = _unary("positive")
     __abs__ = _unary("abs")
     __invert__ = _unary("bitwise_invert")
+
+    def __hash__(self: Any) -> int:
+        """As in NumPy, a scalar can be a key. pandas' `isin` finds nothing if it cannot."""
+        if self.access not in SCALAR_ACCESS:
+            raise TypeError("unhashable type: 'Tensor'")
+        return hash(self.item())
 
 
 _OPERANDS = (Tensor, Operators, Flattened, *_HOST_OPERANDS)

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression, conversion
+from ..._core.host_arrays import require_none_missing
 from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
 from ..._core.options import Options, current_options
 from ..._engine.calls import Call, call_of
@@ -41,6 +42,7 @@ def prepare(name: str, x: Any, axis: Axes, out: Tensor | None) -> tuple[Tensor, 
     if out is not None:
         require_writeable(out)
     if out is not None or not isinstance(x, Tensor):
+        require_none_missing(x, name)
         x = as_tensor(x, common_device((x, out)))
     dtypes.require_numeric(x.dtype, name)
     axes = (

@@ -4,6 +4,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
+from ..._core.host_arrays import require_none_missing
 from ..._core.layout import order_like
 from ..._core.options import current_options
 from ..._plans.scan.plan import plan_scan
@@ -39,6 +40,7 @@ def _cumulative(
     include_initial: bool = False,
 ) -> Tensor:
     device = common_device((x, out))
+    require_none_missing(x, name)
     x = as_tensor(x, device)
     if axis is None and x.ndim > 1 and name.startswith("cumulative"):
         raise ValueError(f"{name} needs an axis for a tensor of shape {x.shape}")
