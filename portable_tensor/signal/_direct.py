@@ -9,6 +9,7 @@ import numpy as np
 
 from .._core.options import current_options
 from .._numpy.arrays.creation import zeros
+from .._numpy.base.copies import dense
 from .._numpy.base.tensor import Tensor
 from .._numpy.map.arithmetic import add
 from .._numpy.patches.windows import sliding_window_view
@@ -16,7 +17,7 @@ from .._numpy.reduce.call import Reduction, reduce
 from .._plans.common.operands import element_strides
 from .._plans.correlate.plan import most_taps, plan_correlate
 from .._plans.signal.polyphase import Rates, plan_polyphase, taps_order
-from ._lines import as_lines, beside, dense, padded
+from ._lines import as_lines, beside, padded
 
 
 def slid(operation: str, x: Tensor, taps: Tensor) -> Tensor:

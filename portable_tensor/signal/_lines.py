@@ -16,7 +16,7 @@ from .._numpy.arrays.joins import concat
 from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import moveaxis
 from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor, astype
+from .._numpy.base.copies import as_tensor, astype, dense
 from .._numpy.base.tensor import Tensor
 
 _PADDINGS = ("constant", "edge", "reflect", "symmetric", "wrap")
@@ -86,14 +86,6 @@ def as_lines(x: Tensor) -> Tensor:
     if x.strides[-1] == x.itemsize and x.layout.is_aligned:
         return x.reshape(shape)
     return dense(x).reshape(shape)
-
-
-def dense(x: Tensor) -> Tensor:
-    if x.layout.is_contiguous("C") and x.layout.is_aligned:
-        return x
-    result = Tensor.empty(x.device, x.shape, x.dtype, dense=True)
-    result[...] = x
-    return result
 
 
 def padded(x: Tensor, before: int, after: int, mode: Any = "constant", value: Any = 0) -> Tensor:

@@ -14,14 +14,14 @@ from .._numpy.arrays.creation import zeros
 from .._numpy.arrays.joins import concat
 from .._numpy.arrays.views import broadcast_to, moveaxis
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype, copy
+from .._numpy.base.copies import astype, copy, dense
 from .._numpy.base.tensor import Tensor
 from .._plans.common.operands import element_strides
 from .._plans.signal.cascade import Cascade
 from .._plans.signal.polyphase import Rates
 from .._plans.signal.recursion import MOST_ORDER, MOST_SECTIONS, Lines, plan_cascade, plan_feedback
 from ._direct import filtered
-from ._lines import as_lines, beside, dense, numbers, on_host, time_last, working_dtype
+from ._lines import as_lines, beside, numbers, on_host, time_last, working_dtype
 
 __all__ = ["lfilter", "sosfilt"]
 

@@ -9,9 +9,9 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape
 from .._numpy import namespace as pt
+from .._numpy.base.copies import dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.scan.cumulative import scan
-from .._numpy.search.sorted_search import dense
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
 from .._numpy.take.scatter import put

@@ -8,8 +8,8 @@ from .._core.options import current_options
 from .._core.scalar_ops import promote
 from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
+from .._numpy.base.copies import dense
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.search.sorted_search import dense
 from .._numpy.take.gather import take_slices
 from .._plans.sparse.plan import plan_product
 from ._entries import Entries, Pattern, Size, joined, keys_of, require_size

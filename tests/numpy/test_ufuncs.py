@@ -69,3 +69,27 @@ def test_signatures_docstrings_and_pickles():
     assert list(inspect.signature(pt.special.xlogy).parameters)[:4] == ["x", "y", "out", "where"]
     assert "x1 + x2" in pt.add.__doc__
     assert (pt.add.nin, pt.add.identity, pickle.loads(pickle.dumps(pt.add))) == (2, 0, pt.add)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        "xp.subtract.accumulate(a)",
+        "xp.copysign.reduce(a)",
+        "xp.copysign.reduce(a, initial=1, where=a > 0)",
+        "xp.copysign.reduceat(a, [0, 7])",
+        "xp.negative.at(a, xp.zeros(len(a), int)) or a",
+    ],
+)
+def test_a_fold_in_order_takes_no_launch_for_each_element(call):
+    host = np.random.default_rng(0).standard_normal(100_001, np.float32)
+    with pt.profile() as profile:
+        result = eval(call, {"xp": pt, "a": pt.asarray(host)}).numpy()
+    np.testing.assert_array_equal(result, eval(call, {"xp": np, "a": host}), strict=True)
+    assert profile.launches < 1000
+
+
+def test_a_fold_of_integer_powers_refuses_a_negative_exponent():
+    assert pt.pow.accumulate(pt.asarray([-2, 3, 2])).tolist() == [-2, -8, 64]
+    with pytest.raises(ValueError, match="negative"):
+        pt.pow.reduce(pt.asarray([2, -1]))

@@ -21,7 +21,14 @@ from ..._plans.map.plan import plan_copy
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS, new_layout
-from .checks import check_output, common_device, is_same_view, require_writeable, shares_memory
+from .checks import (
+    check_output,
+    common_device,
+    is_dense,
+    is_same_view,
+    require_writeable,
+    shares_memory,
+)
 from .expressions import defer, run_map
 from .tensor import Flattened, Tensor, as_result, new_result, new_tensor
 from .transfers import upload
@@ -216,6 +223,16 @@ def astype(
         x = converted(x, dtype, order)
         x = as_result(x) if is_scalar else x
     return x if device is None else x.to_device(device)
+
+
+def dense(x: Tensor, dtype: DType | None = None) -> Tensor:
+    """`x` as aligned and contiguous elements, of `dtype` if that is given."""
+    dtype = x.dtype if dtype is None else dtype
+    if x.dtype == dtype and is_dense(x):
+        return x
+    result = new_tensor(x.device, x.shape, dtype, dense=True)
+    assign(result, x)
+    return result
 
 
 def aligned(x: Tensor) -> Tensor:

@@ -1,7 +1,7 @@
 """A binary ufunc's `reduce`, `accumulate` and `reduceat`.
 
 Operations that the reduction and scan kernels know go through those. The others are composed of
-element-wise steps: by halves if the order does not matter, and else one slice at a time.
+element-wise steps by halves if the order does not matter, and else take the slices in order.
 """
 
 import math
@@ -20,12 +20,13 @@ from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, reshape
 from ..base.apply import Operand, apply, loop_types
 from ..base.checks import common_device
-from ..base.copies import as_mask, as_tensor, astype, copy, copyto
+from ..base.copies import as_mask, as_tensor, astype, copy, copyto, dense
 from ..base.tensor import Tensor
 from ..reduce.call import Axes, Reduction, finished, prepare
 from ..reduce.partial import KINDS, first_value
 from ..reduce.reductions import folded, total_dtype
 from ..scan.cumulative import cumsum, scan
+from ..scan.in_order import fold_in_order
 from ..search.sorted_search import repeat
 from ..take.gather import operands_of, take_slices
 from ..take.scatter import SCANNED
@@ -53,15 +54,23 @@ def _dtype(name: str, x: Tensor, dtype: DTypeLike | None, out: Tensor | None) ->
     return result
 
 
+def _in_order(name: str, slices: Tensor, keeps_all: bool = False) -> Tensor:
+    """The reduction of the first axis, which is not empty. With `keeps_all`, its accumulation."""
+    rows, steps = dense(slices), len(slices) - 1  # `keeps_all` may overwrite `slices`
+    state, bounds = dense(copy(rows[:1])), arange(2, device=rows.device) * steps
+    if steps:
+        fold_in_order(name, state, bounds, steps, rows[1:], keeps_all=keeps_all)
+    return rows if keeps_all else state[0, ...]
+
+
 def _by_steps(name: str, slices: Tensor) -> Tensor:
     """The reduction of the first axis, which is not empty."""
-    while _is_reorderable(name) and (half := len(slices) // 2):
+    if not _is_reorderable(name):
+        return _in_order(name, slices)
+    while half := len(slices) // 2:
         pairs = apply(name, (slices[:half], slices[half : 2 * half]), None)
         slices = concat([pairs, slices[-1:]]) if len(slices) % 2 else pairs
-    result = copy(slices[0, ...])
-    for place in range(1, len(slices)):
-        apply(name, (result, slices[place, ...]), result)
-    return result
+    return copy(slices[0, ...])
 
 
 def reduced(
@@ -92,8 +101,12 @@ def reduced(
     x = astype(x, dtype, copy=False)
     if where is not True and neutral is None:
         result = full(kept, start)
-        for part, picked in zip(*(moveaxis(each, axes, 0) for each in (x, as_mask(where, x)))):
-            result = apply("where", (picked, apply(name, (result, part), None), result), None)
+        picked = moveaxis(as_mask(where, x), axes, range(len(axes)))
+        owners = broadcast_to(reshape(arange(result.size, device=x.device), kept), picked.shape)
+        values = moveaxis(x, axes, range(len(axes)))[picked]
+        flat = reshape(result, -1)
+        update_at(name, flat, owners[picked], values)
+        result = reshape(flat, kept)
     else:
         x = x if where is True else apply("where", (as_mask(where, x), x, neutral), None)
         slices = reshape(moveaxis(x, axes, range(len(axes))), (count, *kept))
@@ -114,9 +127,8 @@ def accumulated(
     elif _is_reorderable(name):
         for gap in (1 << level for level in range(max(len(slices) - 1, 0).bit_length())):
             apply(name, (slices[:-gap], slices[gap:]), slices[gap:])
-    else:
-        for place in range(1, len(slices)):
-            copyto(slices[place, ...], apply(name, (slices[place - 1], slices[place]), None))
+    elif result.size:
+        copyto(slices, _in_order(name, slices, keeps_all=True))
     return finished(name, result, out)
 
 

@@ -15,14 +15,14 @@ from ..arrays.creation import asarray, zeros
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply
 from ..base.checks import common_device
-from ..base.copies import aligned, as_tensor, astype
+from ..base.copies import aligned, as_tensor, astype, dense
 from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result, new_tensor
 from ..take.gather import as_indices
 from ..take.keys import Selection
 from ..take.scatter import combine, goes_in_order
 from .bin_rules import bin_count
-from .sorted_search import dense, searchsorted
+from .sorted_search import searchsorted
 
 __all__ = ["bincount", "histogram", "histogram_bin_edges"]
 

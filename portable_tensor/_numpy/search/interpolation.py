@@ -14,11 +14,11 @@ from ..arrays.joins import concat
 from ..arrays.views import reshape
 from ..base.apply import Operand
 from ..base.checks import common_device
-from ..base.copies import aligned, as_tensor
+from ..base.copies import aligned, as_tensor, dense
 from ..base.tensor import Tensor, as_result, new_tensor
 from ..sort.sort import argsort
 from ..take.gather import take_slices
-from .sorted_search import dense, searchsorted
+from .sorted_search import searchsorted
 
 
 @memoize

@@ -17,22 +17,13 @@ from ..arrays.creation import arange, full, zeros
 from ..arrays.views import broadcast_to, reshape
 from ..base.apply import Operand, apply
 from ..base.checks import check_output, common_device
-from ..base.copies import as_array, as_tensor, assign, delivered
+from ..base.copies import as_array, as_tensor, delivered, dense
 from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import cumsum
 from ..sort.sort import sort
 from ..take.gather import as_indices, operands_of, take, take_slices
 
 __all__ = ["digitize", "isin", "repeat", "searchsorted"]
-
-
-def dense(x: Tensor, dtype: DType) -> Tensor:
-    """`x` as aligned and contiguous elements of `dtype`."""
-    if x.dtype == dtype and x.layout.is_contiguous() and x.layout.is_aligned:
-        return x
-    result = new_tensor(x.device, x.shape, dtype, dense=True)
-    assign(result, x)
-    return result
 
 
 def _beside(value: Any, other: Any, device: Device) -> Tensor:

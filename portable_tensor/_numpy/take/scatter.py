@@ -1,20 +1,21 @@
 """Writes or combines values at indices along one axis. No result depends on timing."""
 
 import functools
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from ..._core import dtypes
 from ..._core.options import current_options
 from ..._plans.take.plan import Repeats, plan_check, plan_claims, plan_scatter
 from ..arrays.creation import ones, zeros
-from ..arrays.views import broadcast_to, reshape
+from ..arrays.joins import concat
+from ..arrays.views import broadcast_to, moveaxis, reshape
 from ..base.apply import apply
 from ..base.checks import shares_memory
-from ..base.copies import aligned, astype, copy
+from ..base.copies import aligned, astype, copy, dense
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import scan
+from ..scan.in_order import fold_in_order
 from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
 from .gather import split_off, take_slices
@@ -110,17 +111,6 @@ def _runs(chosen: Selection) -> _Runs:
     return _Runs(order, edges[:-1], lasts, Selection(table, take_slices(ranked, lasts), axis))
 
 
-def rounds(chosen: Selection) -> Iterator[Tensor]:
-    """The turns of the flattened slots, in groups within which no slot comes twice."""
-    if chosen.slots.size:
-        runs = _runs(chosen)
-        places, lasts = flatnonzero(runs.heads), runs.lasts
-        while places.size:
-            yield take_slices(runs.order, places)
-            going = flatnonzero(places < lasts)
-            places, lasts = take_slices(places, going) + 1, take_slices(lasts, going)
-
-
 def by_turn(chosen: Selection, values: Tensor) -> Tensor:
     """`values` with one axis for all of the slots'."""
     extents, axis = chosen.table.shape, chosen.axis
@@ -178,3 +168,16 @@ def combine(operation: str, chosen: Selection, values: Tensor, in_order: bool) -
     old = take_slices(*runs.distinct)
     apply(operation, (old, take_slices(ranked, runs.lasts, axis)), old)
     _scatter(runs.distinct, old, "harmless")
+
+
+def update_in_order(operation: str, chosen: Selection, *values: Tensor) -> None:
+    """Like `combine`, for any operation: the values of each slot are applied one after another."""
+    if 0 in chosen.shape:
+        return
+    runs, axis = _runs(chosen), chosen.axis
+    spread = (by_turn(chosen, broadcast_to(each, chosen.shape)) for each in values)
+    ranked = [dense(moveaxis(take_slices(each, runs.order, axis), axis, 0)) for each in spread]
+    states = dense(moveaxis(take_slices(*runs.distinct), axis, 0))
+    bounds = concat([zeros(1, dtypes.int64, device=states.device), runs.lasts + 1])
+    fold_in_order(operation, states, bounds, int((bounds[1:] - bounds[:-1]).max()), *ranked)
+    _scatter(runs.distinct, moveaxis(states, 0, axis), "harmless")

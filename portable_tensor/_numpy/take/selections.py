@@ -10,7 +10,7 @@ from ..._core import dtypes
 from ..._core.host_arrays import host_array
 from ..._core.layout import Shape
 from ..._tensor.view import SCALAR_ACCESS
-from ..arrays.views import broadcast_to, reshape
+from ..arrays.views import reshape
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, through_aligned
@@ -20,7 +20,7 @@ from ..base.transfers import upload
 from . import masks
 from .gather import operands_of, take, take_slices
 from .keys import Key, Pick, Selection, parsed, require_mask_shape, selection_of
-from .scatter import SCANNED, by_turn, combine, goes_in_order, put, rounds
+from .scatter import SCANNED, combine, goes_in_order, put, update_in_order
 
 # `x` may be widened for a sum if it has at most this many elements for each index.
 _WIDENED_PER_INDEX = 16
@@ -127,18 +127,9 @@ def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
         combine(operation, chosen, values, in_order and wide == x.dtype)
 
 
-def _update_by_rounds(operation: str, x: Tensor, key: Key, *values: Any) -> None:
-    """For operations whose order matters. Round n has the nth occurrence of every index."""
+def _update_in_order(operation: str, x: Tensor, key: Key, *values: Tensor) -> None:
     chosen = selection_of(x, key)
-    spread = [
-        by_turn(chosen, broadcast_to(copy(_fitted(each, chosen.shape)), chosen.shape))
-        for each in values
-    ]
-    slots = reshape(copy(chosen.slots), -1)
-    for turns in rounds(chosen):
-        part = chosen._replace(slots=take_slices(slots, turns))
-        operands = [take_slices(*part), *(take_slices(each, turns, chosen.axis) for each in spread)]
-        put(part, astype(apply(operation, operands, None), x.dtype, copy=False), is_distinct=True)
+    update_in_order(operation, chosen, *(_fitted(each, chosen.shape) for each in values))
 
 
 def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
@@ -160,7 +151,7 @@ def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
     # Otherwise each step is cast to the dtype of `x`, so that the order matters.
     wraps = {result.kind, x.dtype.kind} <= {"i", "u"} and operation not in ("maximum", "minimum")
     can_combine = operation in (*SCANNED, "subtract") and (is_castable or wraps)
-    update = _combine_at if can_combine else _update_by_rounds
+    update = _combine_at if can_combine else _update_in_order
     axes, bare = [pick.axes for pick in key.picks], key._replace(picks=[])
 
     def run(x: Tensor, *tensors: Tensor) -> None:

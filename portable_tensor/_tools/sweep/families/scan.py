@@ -79,6 +79,19 @@ def _check_stalling(trial: Trial) -> None:
         trial.expect(pt.cumsum(pt.asarray(values), 0), expected)
 
 
+def _check_in_order(trial: Trial, dtype: DType) -> None:
+    """The folds of an operation whose order matters. Small whole numbers round nowhere."""
+    values = trial.rng.integers(-3, 4, (3, 300, 2)).astype(dtype)
+    x = trial.operand(values, "strided")
+    trial.expect(pt.subtract.accumulate(x, 1), np.subtract.accumulate(values, 1))
+    trial.expect(pt.subtract.reduce(x, 1), np.subtract.reduce(values, 1))
+    target = pt.asarray(values)
+    key: Any = slice(None), trial.rng.integers(0, 9, 300)
+    pt.negative.at(target, key)
+    np.negative.at(values, key)
+    trial.expect(target, values)
+
+
 def _check_special_values(trial: Trial) -> None:
     values = np.ones(9000, np.float32)
     values[:2], values[4000], values[8000] = -0.0, np.inf, -np.inf
@@ -137,8 +150,11 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case("scan", "arguments", _check_arguments)
     yield Case("scan", "nonzero", _check_nonzero, (single, "F"))
     yield Case("scan", "nonzero-long", _check_long_nonzero, is_large=True)
+    yield Case("scan", "in-order", _check_in_order, (single,))
     if not menu.full:
         return
+    others = (dtypes.uint8, dtypes.int64, dtypes.float16, dtypes.float64, dtypes.complex64)
+    yield from menu.cross("scan", "in-order", _check_in_order, others)
     names, every = (total, product), dtypes.NUMERIC
     yield from menu.cross("scan", "running", _check_scan, names, every, ("F", "strided"))
     yield from menu.cross("scan", "nonzero", _check_nonzero, every, ("C", "strided"))
