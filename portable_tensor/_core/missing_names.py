@@ -18,6 +18,7 @@ FOLLOWED = {
     "portable_tensor.polynomial.polyutils": ("numpy.polynomial.polyutils",),
     "portable_tensor.random": ("numpy.random",),
     "portable_tensor.scipy": ("scipy",),
+    "portable_tensor.scipy.linalg": ("scipy.linalg",),
     "portable_tensor.signal": ("scipy.signal",),
     "portable_tensor.sparse": ("scipy.sparse",),
     "portable_tensor.sparse.linalg": ("scipy.sparse.linalg",),

@@ -1,0 +1,1 @@
+"""Plans of banded systems."""

@@ -1,0 +1,11 @@
+"""Linear algebra with the signatures and results of `scipy.linalg`. Every function takes batches.
+
+The arguments that let SciPy overwrite an operand or choose a LAPACK driver change nothing. With
+`check_finite`, a call waits for the device to learn whether its operands are finite.
+"""
+
+# ruff: noqa: F403
+
+from numpy.linalg import LinAlgError as LinAlgError
+
+from ._banded import *
