@@ -54,10 +54,10 @@ INLINE ${t} ${name}(void) { return ${f"make_{t}(0, 0)" if t.kind == "c" else "0"
 </%def>
 
 <%def name="signature(name, operands, result)" filter="trim">
-${result} ${name}(${", ".join(f"{t} {letter}" for t, letter in zip(operands, "abc"))})
+${result} ${name}(${", ".join(f"{t} {letter}" for t, letter in zip(operands, "abcd"))})
 </%def>
 
-## A scalar operation's function. Its body is the def `op` in `family`, with operands a, b and c.
+## A scalar operation's function. Its body is the def `op` in `family`, with operands a, b, c, d.
 <%def name="operation(name, family, op, operands, result)">
 <%
     is_complex_maths = family == "maths" and operands[0].kind == "c"
@@ -75,12 +75,12 @@ ${"static" if is_complex_maths else "INLINE"} ${signature(name, operands, result
 <% scalar_form = lib.op(op, *(t.scalar for t in operands), result=result.scalar) %>
 static ${signature(name + "_lane", [t.scalar for t in operands], result.scalar)}
 {
-    return ${scalar_form}(${", ".join("abc"[:len(operands)])});
+    return ${scalar_form}(${", ".join("abcd"[:len(operands)])});
 }
 INLINE ${signature(name, operands, result)}
 {
 % for lane in range(result.lanes):
-    <% parts = [capture(part, t, letter, lane) for t, letter in zip(operands, "abc")] %>
+    <% parts = [capture(part, t, letter, lane) for t, letter in zip(operands, "abcd")] %>
     const ${result.scalar} r${lane} = ${name}_lane(${", ".join(parts)});
 % endfor
     return ${vector(result, [f"r{lane}" for lane in range(result.lanes)])};
