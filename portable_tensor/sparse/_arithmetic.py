@@ -21,6 +21,7 @@ from ._entries import Entries, as_size
 from ._inputs import is_scipys
 from ._products import (
     combined,
+    common_dtype,
     kronecker,
     stretched,
     times_dense,
@@ -92,10 +93,11 @@ class sparray(Stored):
                 "this would fill every zero of a sparse array: use `.toarray()` if that is meant"
             )
         is_flipped = self.format == "csc"
-        own = self._oriented(is_flipped).merged()
+        own = self._operand(is_flipped)
         if is_sparse:
-            entries = combined(function, own, other._oriented(is_flipped))
+            entries = combined(function, own, other._operand(is_flipped))
         else:
+            own = own.merged()
             entries = own.holding(function(own.data, other)).pruned()
         return built("csc" if is_flipped else "csr", self._shape, entries, is_flipped)
 
@@ -103,6 +105,8 @@ class sparray(Stored):
     def __add__(self, other: Any) -> Any:
         if isinstance(other, _NUMBERS) and other == 0:  # as `sum` starts, so the dtype stays
             return self.copy()
+        if isinstance(other, Tensor) and other.ndim:  # SciPy adds each entry to the dense operand
+            return self.astype(common_dtype(self.data, other), copy=False).toarray() + other
         return self._combine(operator.add, other)
 
     __radd__ = __add__
@@ -161,7 +165,7 @@ class sparray(Stored):
         shape = broadcast_shapes(self._shape, other.shape)
         if len(shape) > 2:
             raise ValueError(f"a sparse array has one or two axes, not shape {shape}")
-        pattern, data = stretched(self._oriented().cast(dtype), as_size(shape))
+        pattern, data = stretched(self._operand().cast(dtype), as_size(shape))
         data = function(data, values_under(pattern, other.reshape(as_size(other.shape))))
         return built("coo", shape, Entries(pattern, data))
 
@@ -173,7 +177,8 @@ class sparray(Stored):
         if other.shape == self._shape:
             return self._combine(operator.mul, other)
         shape = broadcast_shapes(self._shape, other.shape)
-        a, b = self._oriented().merged(), other._oriented().merged()
+        dtype = common_dtype(self.data, other.data)
+        a, b = (x._operand().cast(dtype).merged() for x in (self, other))
         a, b = (b, a) if b.pattern.shape == as_size(shape) else (a, b)
         if a.pattern.shape == as_size(shape):
             entries = a.holding(a.data * values_under(a.pattern, b))
@@ -232,7 +237,7 @@ def _product(a: Any, b: Any) -> Any:
         return product if a.ndim == 2 else as_result(product.reshape(shape))
     if isinstance(a, Tensor):
         return as_result(times_dense(b._oriented(b.ndim == 2), a.T).T.reshape(shape))
-    entries = times_sparse(a._oriented(), b._oriented(b.ndim == 1))
+    entries = times_sparse(a._operand(), b._operand(b.ndim == 1))
     if len(shape) == 2:
         return built("csc" if a.format == "csc" else "csr", shape, entries)
     if not shape:

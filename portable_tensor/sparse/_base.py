@@ -61,6 +61,11 @@ class Stored:
     def _oriented(self, is_flipped: bool = False) -> Entries:
         return self._entries if is_flipped == self._is_flipped else self._entries.transposed()
 
+    def _operand(self, is_flipped: bool = False) -> Entries:
+        """The entries for work that SciPy does in CSR, to which it converts a COO array first."""
+        entries = self._oriented(is_flipped)
+        return entries.merged() if self.format == "coo" else entries
+
     def _like(self, entries: Entries, format: str | None = None) -> Any:
         return built(format or self.format, self._shape, entries, self._is_flipped)
 
@@ -133,12 +138,12 @@ class Stored:
         return self._like(self._apart(self._entries))
 
     def astype(self, dtype: DTypeLike, casting: Casting = "unsafe", copy: bool = True) -> Any:
-        """Return the array in another dtype. Duplicates add up before they are converted."""
+        """Return the array in another dtype. Duplicates add up in it, if it can hold them."""
         if dtypes.normalise(dtype) == self.dtype:
             return self.copy() if copy else self
         if not pt.can_cast(self.dtype, dtype, casting):
             raise TypeError(f"cannot cast from {self.dtype} to {dtype} by the rule {casting!r}")
-        return self._mapped(lambda data: data.astype(dtype))
+        return self._like(self._entries.cast(dtypes.normalise(dtype)).merged())
 
     def asformat(self, format: str | None, copy: bool = False) -> Any:
         """Return the array as "csr", "csc" or "coo". Duplicates add up on the way from COO."""
@@ -218,7 +223,9 @@ class Stored:
     ) -> Tensor:
         """Return the sum of all elements, or a dense vector of the sums along `axis`."""
         lines, dtype = self._lines(axis), total_dtype(self._entries.data, dtype, out, "sum")
-        entries = (lines or self._entries).cast(dtype)
+        # SciPy's total is that of `toarray()`, in which narrow integers may have wrapped.
+        whole = self._entries if lines or self.dtype.kind in "fc" else self._entries.merged()
+        entries = (lines or whole).cast(dtype)
         return _delivered(
             "sum", entries.row_sums() if lines else entries.data.sum(dtype=dtype), out
         )
@@ -230,12 +237,13 @@ class Stored:
         lines = self._lines(axis)
         count = lines.pattern.shape[1] if lines else math.prod(self._shape)
         inexact = self.device.inexact_dtype(self.dtype)
-        means = self.sum(axis, pt.result_type(inexact, "f")) / float(count)
+        widened = self._like(self._entries.cast(pt.result_type(inexact, "f")))
+        means = widened.sum(axis) / float(count)
         return _delivered("mean", means.astype(inexact if dtype is None else dtype), out)
 
     def count_nonzero(self, axis: Axes = None) -> Tensor:
         """Return the number of elements that are not zero: in all, or along `axis`."""
-        return self.astype(bool).sum(axis)
+        return self._mapped(lambda data: data != 0).sum(axis)
 
     def _extreme(self, operation: str, axis: Axes, out: None) -> Any:
         if out is not None:

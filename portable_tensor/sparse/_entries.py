@@ -5,6 +5,8 @@ from __future__ import annotations
 from functools import cached_property
 from typing import NamedTuple, TypeAlias
 
+import numpy as np
+
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape
@@ -212,10 +214,13 @@ class Entries(NamedTuple):
         return Entries(pattern, data)
 
     def cast(self, dtype: DType) -> Entries:
-        """For work that is linear. Two True are one True, so they must meet before the cast."""
+        """For work that is linear. As in SciPy, entries in one place then add up in the new dtype.
+
+        Only a dtype that cannot hold them makes them meet first, so that 5 and -5 are not True.
+        """
         if dtype == self.data.dtype:
             return self
-        own = self if {self.data.dtype.kind, dtype.kind} <= {"f", "c"} else self.merged()
+        own = self if np.can_cast(self.data.dtype, dtype, "same_kind") else self.merged()
         return own.holding(own.data.astype(dtype))
 
     def kept(self, mask: Tensor) -> Entries:

@@ -46,7 +46,7 @@ def times_sparse(a: Entries, b: Entries) -> Entries:
     """Each entry of `a` scales a row of `b`. Those products are sorted and summed, in batches."""
     shape, dtype = (a.pattern.shape[0], b.pattern.shape[1]), common_dtype(a.data, b.data)
     require_size(shape)
-    a, b = a.merged().cast(dtype), b.merged().cast(dtype)
+    a, b = a.cast(dtype).merged(), b.cast(dtype).merged()
     rows, ranges = a.pattern.rows, b.pattern.ranges(a.pattern.columns)
     # A row has at most as many products as `b` has entries, so it lies in at most two batches.
     batch, parts = max(b.pattern.size, _LEAST_PRODUCTS_AT_ONCE), []
@@ -72,8 +72,8 @@ def kronecker(a: Entries, b: Entries) -> Entries:
 
 def combined(function: Callable[[Tensor, Tensor], Tensor], a: Entries, b: Entries) -> Entries:
     """An element-wise function that takes two zeros to zero, of matrices of one shape."""
-    common_device((a.data, b.data))
-    a, b = a.merged(), b.merged()
+    dtype = common_dtype(a.data, b.data)
+    a, b = a.cast(dtype).merged(), b.cast(dtype).merged()
     if a.pattern is b.pattern:
         return a.holding(function(a.data, b.data)).pruned()
     keys = pt.unique(pt.concat([a.pattern.keys(), b.pattern.keys()]))

@@ -61,10 +61,24 @@ def test_an_operation_gives_scipys_result(text, format):
         np.testing.assert_array_equal(result.get().toarray(), dense(result))
 
 
-def test_two_true_in_one_place_are_one():
-    A = sparse.coo_array(([True, True, True], ([0, 0, 1], [1, 1, 0])))
-    assert (A @ np.array([5.0, 7.0])).tolist() == [7, 5]
-    assert (A * 1.5).sum(0).tolist() == [1.5, 1.5]
+WIDENING = """
+    A @ v; v @ A; A @ M; A.sum(0); A.sum(); A.mean(); A.mean(1); A * 2.5; A / 2; A * M; A + M; A + F
+    A * F; A @ F; F @ A; A.maximum(F); A * F[[0]]; A.astype(float); A.toarray(); A.count_nonzero()
+    lib.linalg.gmres(A, v)[0]; lib.linalg.norm(A)
+"""
+
+
+@pytest.mark.parametrize("dtype", [np.int8, bool])
+@pytest.mark.parametrize("format", FORMATS)
+def test_duplicates_add_up_in_the_dtype_that_scipy_uses(format, dtype):
+    def outcome(lib, text):
+        data, places = np.array([100, 100, 3], dtype), [0, 0, 1]
+        parts = (data, (places, places)) if format == "coo" else (data, places, [0, 2, 3])
+        names = {"A": getattr(lib, f"{format}_array")(parts), "F": lib.csr_array(np.eye(2))}
+        return dense(eval(text, names | {"lib": lib, "v": np.ones(2), "M": np.ones((2, 2))}))
+
+    for text in WIDENING.strip().replace("\n    ", "; ").split("; "):
+        np.testing.assert_allclose(outcome(sparse, text), outcome(scipy.sparse, text), err_msg=text)
 
 
 BAD_PARTS = {
@@ -207,7 +221,6 @@ def test_a_solver_gives_scipys_iterate_info_and_callbacks(name, keywords):
     ("name", "matrix", "b"),
     [
         ("bicgstab", [[0.0, 1], [-1, 0]], [1.0, 0]),
-        ("bicgstab", [[2.0, 0], [0, 1]], [1e-17, 0]),
         ("gmres", [[0.0, 0], [0, 1]], [1.0, 0]),
         ("cg", [[2.0, 0], [0, 2]], [1.0, 0]),
         ("cg", [[2.0, 0], [0, 2]], [0.0, 0]),
@@ -221,6 +234,40 @@ def test_breakdowns_and_exact_solutions_end_as_in_scipy(name, matrix, b):
     x, info = getattr(sparse.linalg, name)(matrix, b)
     expected, status = getattr(scipy.sparse.linalg, name)(matrix, b)
     assert (x.tolist(), info) == (expected.tolist(), status)
+
+
+def misfit(A, x, b):
+    return np.linalg.norm(A @ x.numpy().astype(float) - b) / np.linalg.norm(b.astype(float))
+
+
+@pytest.mark.parametrize("size", [1e-24, 1e19])
+@pytest.mark.parametrize("name", [*SYSTEMS, "lsqr"])
+def test_a_solver_takes_a_right_side_of_any_size(name, size):
+    A, b = SYMMETRIC.astype(np.float32), np.float32(RIGHT_SIDE * size * 8)
+    x, info, *_ = getattr(sparse.linalg, name)(A, b)
+    assert info == (name == "lsqr")
+    assert misfit(A, x, b) < (1e-4 if name == "lsqr" else 1e-5)
+
+
+@pytest.mark.parametrize("name", SYSTEMS)
+def test_success_is_claimed_only_for_the_true_residual(name):
+    """In float32, no `x` has a residual much below 1e-5 here."""
+    A = scipy.sparse.diags_array([-1, 2.001, -1], offsets=[-1, 0, 1], shape=(60, 60), dtype="f")
+    b, solve = np.ones(60, np.float32), getattr(sparse.linalg, name)
+    keywords = {"restart": 60, "maxiter": 4} if name == "gmres" else {}
+    for rtol, can_be_met in [(1e-3, True), (1e-6, False)]:
+        x, info = solve(A, b, rtol=rtol, **keywords)
+        assert (info == 0) == (misfit(A, x, b) <= rtol) == can_be_met
+        assert misfit(A, x, b) < 1e-3
+    assert solve(A, b, maxiter=0)[1] != 0
+    assert solve(A, b * np.inf, maxiter=2)[1] != 0
+
+
+def test_lsqr_says_when_rounding_keeps_it_from_its_goal():
+    A, b = SKEWED.astype(np.float32), np.float32(RIGHT_SIDE)
+    x, reason, _, r1norm, *_ = sparse.linalg.lsqr(A, b, atol=0, btol=2e-8, iter_lim=999)
+    assert reason == 4
+    assert r1norm == pytest.approx(misfit(A, x, b) * np.linalg.norm(b))
 
 
 def test_a_solver_does_not_wait_at_each_step():

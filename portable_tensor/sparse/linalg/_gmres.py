@@ -1,5 +1,6 @@
 """Restarted GMRES. Its small least-squares problem stays on the device too."""
 
+import math
 import operator
 import warnings
 from collections.abc import Callable
@@ -10,8 +11,8 @@ import numpy as np
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
-from ...linalg import solve_triangular
-from ._iteration import System, Watch, length, normalised, system_of
+from ...linalg import solve_triangular, vector_norm
+from ._iteration import System, Watch, normalised, system_of
 
 _GOAL_MET, _EXHAUSTED = 0, 1
 
@@ -42,10 +43,10 @@ def _cycle(
     watch, estimate, steps = Watch(x.device), start, pt.zeros((), int, device=x.device)
     for k in range(size):
         image = system.preconditioned(system.times(basis[k]))
-        noise = epsilon * length(image)
+        noise = epsilon * vector_norm(image)
         # Twice over the whole basis is as exact as once over each vector in turn, in few launches.
         rest, parts = _without(basis[: k + 1], image)
-        is_exhausted = length(rest) <= noise
+        is_exhausted = vector_norm(rest) <= noise
         rest, corrections = _without(basis[: k + 1], rest)
         basis[k + 1], below = normalised(rest)
         below = pt.where(is_exhausted, 0, below)
@@ -100,25 +101,26 @@ def gmres(
         raise ValueError(f"restart must be at least 1, not {restart}")
     system = system_of(A, b, x0, rtol, atol, maxiter, M)
     x, tolerance, left = system.x, system.tolerance, system.most_steps
-    if system.b_length == 0 or length(residual := system.residual()) < tolerance:
+    residual, distance = system.residual()
+    if system.is_solved(distance):
         return x, 0
     report = None if callback_type == "x" else callback
     counts_steps = report is not None and callback_type != "pr_norm"
     # A cycle sees only the preconditioned residual. Its goal asks of that the gain which the true
     # one still needs, and at least the gain `strictness`, which follows how that worked out.
-    goal = float(length(system.preconditioned(system.b))) * min(1, tolerance / system.b_length)
+    goal = float(vector_norm(system.preconditioned(system.b))) * min(1, tolerance / system.b_length)
     strictness, epsilon = 1.0, float(np.finfo(x.dtype).eps)
     while left > 0:
         most = min(size, len(x), left if counts_steps else size)
         steps, estimate, is_exhausted = _cycle(system, residual, most, goal, report)
         left -= steps if counts_steps else 1
-        distance = float(length(residual := system.residual()))
+        residual, distance = system.residual()
         if callback is not None and report is None:
             callback(x)
-        if distance <= tolerance:
+        if system.is_solved(distance):
             return x, 0
-        if is_exhausted:
+        if is_exhausted or not 0 < distance < math.inf:
             break
         strictness = max(strictness / 4, epsilon) if estimate <= goal else min(strictness * 1.5, 1)
         goal = estimate * min(strictness, tolerance / distance)
-    return x, system.most_steps
+    return x, system.failure

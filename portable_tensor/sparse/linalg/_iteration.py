@@ -1,5 +1,6 @@
 """What the solvers share: their inputs, and the test for the end that needs no wait."""
 
+import math
 import operator
 from typing import Any, NamedTuple
 
@@ -13,8 +14,9 @@ from ..._numpy.base.tensor import Tensor
 from ..._numpy.reduce.call import Reduction, reduce
 from ..._runtime import selection
 from ..._runtime.device import Device
+from ...linalg import vector_norm
 from .._arithmetic import sparray
-from ._operators import LinearOperator, aslinearoperator
+from ._operators import LinearOperator, aslinearoperator, is_matrix
 
 _RUNNING = -1
 _USUAL_GAP, _WIDEST_GAP = 4, 32  # in steps, between the host's looks
@@ -65,14 +67,19 @@ def squared_length(x: Tensor) -> Tensor:
     return dot(x, x).real if x.dtype.kind == "c" else dot(x, x)
 
 
-def length(x: Tensor) -> Tensor:
-    return pt.sqrt(squared_length(x))
-
-
 def normalised(x: Tensor) -> tuple[Tensor, Tensor]:
     """The unit vector, or zeros; and the length."""
-    size = length(x)
-    return x * pt.where(size > 0, 1 / size, 1), size
+    size = vector_norm(x)
+    return x / pt.where(size > 0, size, 1), size
+
+
+def residual_of(A: LinearOperator, x: Tensor, b: Tensor) -> Tensor:
+    """`b - A @ x`, in double precision if `A` is a matrix.
+
+    Near the solution, rounding in single precision could hide the residual or make one up. A user's
+    function gets only the dtype that it expects.
+    """
+    return b - A.matvec(x.astype(np.result_type(x.dtype, dtypes.float64)) if is_matrix(A) else x)
 
 
 def device_of(*operands: Any) -> Device:
@@ -121,8 +128,18 @@ class System(NamedTuple):
         dtypes.require_castable(product.dtype, self.b.dtype, "an operator")
         return product.astype(self.b.dtype)
 
-    def residual(self) -> Tensor:
-        return self.b - self.times(self.x) if self.x.any() else self.b.copy()
+    def residual(self) -> tuple[Tensor, float]:
+        """The true residual, and its length."""
+        residual = residual_of(self.A, self.x, self.b) if self.x.any() else self.b
+        return residual.astype(self.b.dtype), float(vector_norm(residual))
+
+    def is_solved(self, distance: float) -> bool:
+        return distance <= self.tolerance and math.isfinite(self.b_length)
+
+    @property
+    def failure(self) -> int:
+        """The `info` of a solver that has not converged. It is never 0."""
+        return max(self.most_steps, 1)
 
 
 def system_of(A: Any, b: Any, x0: Any, rtol: float, atol: float, maxiter: Any, M: Any) -> System:
@@ -143,7 +160,7 @@ def system_of(A: Any, b: Any, x0: Any, rtol: float, atol: float, maxiter: Any, M
             raise ValueError(f"x0 must be a vector or 'Mb', not {x0!r}")
         x0 = b if M is None else M.matvec(b)
     x0 = None if x0 is None else vector("x0", x0, size, device)
-    b_length = float(length(b))
+    b_length = float(vector_norm(b))
     x = pt.zeros_like(b) if x0 is None or b_length == 0 else x0.astype(dtype)
     tolerance = max(float(atol), float(rtol) * b_length)
     steps = 10 * size if maxiter is None else operator.index(maxiter)

@@ -73,6 +73,9 @@ def norm(x: Any, ord: Any = None, axis: Axes = None) -> Tensor:
     if not isinstance(x, sparray):
         raise TypeError(f"this is the norm of sparse arrays: use pt.linalg.norm for a {type(x)}")
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
+    if x.dtype.kind in "biu":  # the norm is that of `toarray()`, where two True are one
+        x = x.copy()
+        x.sum_duplicates()
     x = x.astype(np.result_type(x.device.inexact_dtype(x.dtype), dtypes.float32), copy=False)
     if ord in (None, "fro", "f") and (axis is None or len(axes) == 2):
         return linalg.vector_norm(x._entries.merged().data)

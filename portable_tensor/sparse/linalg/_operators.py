@@ -214,8 +214,13 @@ class _Matrix(LinearOperator):
         return _Matrix(self.A.T.conj() if self.A.dtype.kind == "c" else self.A.T)
 
     def _steady(self, dtype: DType) -> LinearOperator:
-        matrix = self.A.tocsr() if isinstance(self.A, sparray) else self.A
-        return _Matrix(matrix.astype(np.result_type(matrix.dtype, dtype), copy=False))
+        matrix = self.A.astype(np.result_type(self.A.dtype, dtype), copy=False)
+        return _Matrix(matrix.tocsr() if isinstance(matrix, sparray) else matrix)
+
+
+def is_matrix(A: LinearOperator) -> bool:
+    """Whether `A` holds its elements, and so multiplies vectors of any dtype."""
+    return isinstance(A, _Matrix)
 
 
 class _Derived(LinearOperator):

@@ -1,16 +1,108 @@
 """The solvers that keep only a few vectors."""
 
-from collections.abc import Callable
-from typing import Any
+import math
+from collections.abc import Callable, Iterator
+from typing import Any, TypeAlias
 
 import numpy as np
 
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
-from ._iteration import Watch, dot, length, squared_length, system_of
+from ._iteration import System, Watch, dot, squared_length, system_of
 
 _CONVERGED, _RHO_BREAKDOWN, _OMEGA_BREAKDOWN = 0, -10, -11
+
+# It takes the system, a watch, and the residual divided by a scale, with that scale. It yields
+# before each step, once the watch knows whether the step is needed, and again after it.
+Recurrence: TypeAlias = Callable[[System, Watch, Tensor, float], Iterator[None]]
+
+
+def _solve(
+    system: System, recurrence: Recurrence, callback: Callable[[Tensor], object] | None
+) -> tuple[Tensor, int]:
+    """Runs a recurrence, and believes only the true residual.
+
+    A recurrence updates a residual of its own, which rounding lets drift from the true one. If it
+    stops too soon it starts again from the true residual, for as long as that halves each time.
+    """
+    x, steps_left, verdict, last_distance = system.x, system.most_steps, _CONVERGED, math.inf
+    while True:
+        residual, distance = system.residual()
+        if system.is_solved(distance):
+            return x, _CONVERGED
+        if distance > last_distance / 2:
+            return x, verdict or system.failure
+        if not math.isfinite(distance):
+            return pt.full_like(x, math.nan), system.failure
+        # With a length near 1, no square overflows or underflows. A power of two rounds nothing.
+        scale, watch = math.ldexp(0.5, math.frexp(distance)[1]), Watch(x.device)
+        is_restart = last_distance < math.inf
+        goal = min(system.tolerance, distance / 4) if is_restart else system.tolerance
+        stages = recurrence(system._replace(tolerance=goal), watch, residual / scale, scale)
+        for step in range(steps_left):
+            next(stages)
+            if watch.has_stopped(step):
+                break
+            next(stages)
+            steps_left -= 1
+            if callback and watch.verdict() is None:
+                callback(x)
+        if (verdict := watch.verdict()) is None:
+            return x, system.failure
+        last_distance = distance
+
+
+def _is_within(squares: Tensor, tolerance: float) -> Tensor:
+    return pt.sqrt(squares) <= tolerance
+
+
+def _cg_steps(system: System, watch: Watch, residual: Tensor, scale: float) -> Iterator[None]:
+    x, direction = system.x, pt.zeros_like(system.x)
+    rho: Any = 1
+    while True:
+        squares = squared_length(residual)
+        watch.stop(_is_within(squares, system.tolerance / scale), _CONVERGED)
+        yield
+        guess = system.preconditioned(residual)
+        last_rho, rho = rho, squares if system.M is None else dot(residual, guess)
+        pt.add(guess, watch.choose(rho / last_rho, 0) * direction, direction)
+        image = system.times(direction)
+        alpha = watch.choose(rho / dot(direction, image), 0)
+        watch.choose(x + (alpha * scale) * direction, x, out=x)
+        residual -= alpha * image
+        yield
+
+
+def _bicgstab_steps(system: System, watch: Watch, residual: Tensor, scale: float) -> Iterator[None]:
+    x, tolerance = system.x, system.tolerance / scale
+    shadow, direction, image = residual.copy(), pt.zeros_like(x), pt.zeros_like(x)
+    rho = alpha = omega = pt.ones((), x.dtype, device=x.device)
+    negligible = float(np.finfo(x.dtype).eps) ** 2
+    while True:
+        last_rho, rho = rho, dot(shadow, residual)
+        watch.stop(_is_within(squared_length(residual), tolerance), _CONVERGED)
+        watch.stop(abs(rho) < negligible, _RHO_BREAKDOWN)
+        watch.stop(abs(omega) < negligible, _OMEGA_BREAKDOWN)
+        yield
+        beta = watch.choose(rho / last_rho * (alpha / omega), 0)
+        direction = residual + beta * (direction - omega * image)
+        move = system.preconditioned(direction)
+        image = system.times(move)
+        slope = dot(shadow, image)
+        watch.stop(slope == 0, _OMEGA_BREAKDOWN)
+        alpha = watch.choose(rho / slope, 0)
+        watch.choose(x + (alpha * scale) * move, x, out=x)
+        residual -= alpha * image
+
+        # The second half of the step makes the residual as short as one more move can.
+        watch.stop(_is_within(squared_length(residual), tolerance), _CONVERGED)
+        move = system.preconditioned(residual)
+        change = system.times(move)
+        omega = watch.choose(dot(change, residual) / squared_length(change), 0)
+        watch.choose(x + (omega * scale) * move, x, out=x)
+        residual -= omega * change
+        yield
 
 
 @fuse
@@ -27,31 +119,11 @@ def cg(
 ) -> tuple[Tensor, int]:
     """Solve `A @ x = b` by conjugate gradients, for a Hermitian positive definite `A`.
 
-    Returns `x` and `info`: 0 once the residual's norm is below `max(rtol * norm(b), atol)`, or else
-    `maxiter`. `M` approximates the inverse of `A`. `callback(x)` follows each step, which then
+    Returns `x` and `info`: 0 if the true residual's norm is within `max(rtol * norm(b), atol)`, or
+    else `maxiter`. `M` approximates the inverse of `A`. `callback(x)` follows each step, which then
     waits for the device.
     """
-    system = system_of(A, b, x0, rtol, atol, maxiter, M)
-    x = system.x
-    if system.b_length == 0:
-        return x, _CONVERGED
-    residual, direction, watch = system.residual(), pt.zeros_like(x), Watch(x.device)
-    rho: Any = 1
-    for step in range(system.most_steps):
-        squares = squared_length(residual)
-        watch.stop(pt.sqrt(squares) < system.tolerance, _CONVERGED)
-        if watch.has_stopped(step):
-            break
-        guess = system.preconditioned(residual)
-        last_rho, rho = rho, squares if M is None else dot(residual, guess)
-        pt.add(guess, watch.choose(rho / last_rho, 0) * direction, direction)
-        image = system.times(direction)
-        alpha = watch.choose(rho / dot(direction, image), 0)
-        watch.choose(x + alpha * direction, x, out=x)
-        residual -= alpha * image
-        if callback and watch.verdict() is None:
-            callback(x)
-    return x, watch.verdict(system.most_steps)
+    return _solve(system_of(A, b, x0, rtol, atol, maxiter, M), _cg_steps, callback)
 
 
 @fuse
@@ -70,38 +142,4 @@ def bicgstab(
 
     The arguments and results are those of `cg`. An `info` of -10 or -11 reports a breakdown.
     """
-    system = system_of(A, b, x0, rtol, atol, maxiter, M)
-    x = system.x
-    if system.b_length == 0:
-        return x, _CONVERGED
-    residual, watch = system.residual(), Watch(x.device)
-    shadow, direction, image = residual.copy(), pt.zeros_like(x), pt.zeros_like(x)
-    rho = alpha = omega = pt.ones((), x.dtype, device=x.device)
-    negligible = float(np.finfo(x.dtype).eps) ** 2
-    for step in range(system.most_steps):
-        last_rho, rho = rho, dot(shadow, residual)
-        watch.stop(length(residual) < system.tolerance, _CONVERGED)
-        watch.stop(abs(rho) < negligible, _RHO_BREAKDOWN)
-        watch.stop(abs(omega) < negligible, _OMEGA_BREAKDOWN)
-        if watch.has_stopped(step):
-            break
-        beta = watch.choose(rho / last_rho * (alpha / omega), 0)
-        direction = residual + beta * (direction - omega * image)
-        move = system.preconditioned(direction)
-        image = system.times(move)
-        slope = dot(shadow, image)
-        watch.stop(slope == 0, _OMEGA_BREAKDOWN)
-        alpha = watch.choose(rho / slope, 0)
-        watch.choose(x + alpha * move, x, out=x)
-        residual -= alpha * image
-
-        # The second half of the step makes the residual as short as one more move can.
-        watch.stop(length(residual) < system.tolerance, _CONVERGED)
-        move = system.preconditioned(residual)
-        change = system.times(move)
-        omega = watch.choose(dot(change, residual) / squared_length(change), 0)
-        watch.choose(x + omega * move, x, out=x)
-        residual -= omega * change
-        if callback and watch.verdict() is None:
-            callback(x)
-    return x, watch.verdict(system.most_steps)
+    return _solve(system_of(A, b, x0, rtol, atol, maxiter, M), _bicgstab_steps, callback)

@@ -63,6 +63,8 @@ def _check_operations(trial: Trial, dtype: DType, format: str) -> None:
     (a, dense), (b, other) = (_matrix(trial, lengths[::step], dtype, format) for step in (1, -1))
     x, rows = _whole(trial, (2, len(lengths)), dtypes.float32), [5, -6, 5, 0]
     trial.expect(a.toarray(), dense)
+    if dtype.kind in "bu":  # whose repeated entries would add up otherwise in a wider dtype
+        a.sum_duplicates()
     trial.expect(x @ a, (x @ dense).astype(trial.implied(np.result_type(x, dense))))
     trial.expect(a.sum(axis=0), dense.sum(axis=0))
     trial.expect(a.diagonal(-1), dense.diagonal(-1))
