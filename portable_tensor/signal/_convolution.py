@@ -12,6 +12,7 @@ from .. import fft
 from .._core import dtypes
 from .._core.layout import Shape
 from .._core.loops import ceil_div, power_of_two_above
+from .._core.promotion import result_dtype
 from .._numpy.arrays.creation import empty, zeros
 from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import flip, moveaxis
@@ -27,6 +28,7 @@ from .._numpy.patches.windows import sliding_window_view
 from .._plans.fft.radices import roomy_length
 from .._plans.gemm.plan import Scaling
 from ._direct import slid
+from ._limbs import limb_pairs
 from ._lines import as_signals, inexact, on_host, require_choice, working_dtype
 
 __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
@@ -46,7 +48,7 @@ def convolve(in1: Operand, in2: Operand, mode: Mode = "full", method: Method = "
     """Return the convolution of two tensors of one rank.
 
     Mode "full" gives every overlap, "same" the middle ones in the shape of `in1`, and "valid" only
-    the complete ones. Method "auto" takes the faster way for floats, and exact sums for integers.
+    the complete ones. Method "auto" takes the faster way. Integers are exact by every method.
     """
     return _convolved("convolve", *_operands("convolve", in1, in2, mode), mode, method)
 
@@ -125,25 +127,45 @@ def _convolved(name: str, a: Tensor, b: Tensor, mode: Mode, method: Method) -> T
     require_choice("method", method, get_args(Method))
     if not (a.size and b.size):
         raise ValueError(f"{name} needs inputs that are not empty, not {a.shape} and {b.shape}")
-    dtype = a.device.implied_dtype(np.result_type(a.dtype, b.dtype))
+    dtype = result_dtype(a, b)
     kept = _kept(mode, a.shape, b.shape, tuple(range(a.ndim)))
-    if method == "auto" and dtype.kind in "fc":
-        products = min(a.size, b.size) * math.prod(part.stop - part.start for part in kept)
-        full = math.prod(n + m - 1 for n, m in zip(a.shape, b.shape))
-        cost = full * _PRODUCTS_PER_TRANSFORMED[a.device.settings.signal.form]
-        if products > max(cost, _LEAST_TRANSFORMED_PRODUCTS):
-            method = "fft"
-    is_whole = dtype.kind not in "fc"
-    if method != "fft" or (is_whole and not a.device.supports(dtypes.float64)):
-        if a.ndim == 1 and (mode != "same" or a.size >= b.size):
-            return sequences.convolve(a, b, mode)
-        return _summed(name, *((a, b) if a.size >= b.size else (b, a)), kept)
+    affordable = {"direct": 0, "auto": _affordable_transforms(a, b, kept), "fft": math.inf}[method]
+    if affordable < 1 or not a.ndim:
+        return _directly(name, a, b, mode, kept)
+    if dtype.kind not in "fc":
+        a, b = (astype(x, dtype, copy=False) for x in (a, b))
+        if len(pairs := limb_pairs(a, b)) > affordable:
+            return _directly(name, a, b, mode, kept)
+        total: Any = 0
+        for first, second in pairs:  # in int64, a sum that is too large wraps as a direct one does
+            sums = _transformed(name, first.of(a), second.of(b), mode, None, may_cut=True)
+            total = total + (astype(rint(sums), dtypes.int64) << (first.shift + second.shift))
+        return astype(total, dtype, copy=False)
+
+    def mend_spreading(is_finite: Tensor, result: Tensor, a: Tensor, b: Tensor) -> None:
+        if not is_finite:
+            result[...] = _directly(name, a, b, mode, kept)
+
     result = _transformed(name, a, b, mode, None, may_cut=True)
-    if not is_whole:
+    if method == "auto":
+        on_every_call(mend_spreading, isfinite(result).all(), result, a, b)
+    else:
         on_every_call(_warn_of_spreading, isfinite(result).all())
-    elif result.dtype.kind == "f":  # through int64, a sum that is too large wraps as a direct one
-        result = astype(rint(result), dtypes.int64)
     return astype(result, dtype, copy=False)
+
+
+def _affordable_transforms(a: Tensor, b: Tensor, kept: list[slice]) -> float:
+    """How many convolutions by transforms take as long as the direct sums."""
+    products = min(a.size, b.size) * math.prod(part.stop - part.start for part in kept)
+    full = math.prod(n + m - 1 for n, m in zip(a.shape, b.shape))
+    cost = full * _PRODUCTS_PER_TRANSFORMED[a.device.settings.signal.form]
+    return products / max(cost, _LEAST_TRANSFORMED_PRODUCTS)
+
+
+def _directly(name: str, a: Tensor, b: Tensor, mode: Mode, kept: list[slice]) -> Tensor:
+    if a.ndim == 1 and (mode != "same" or a.size >= b.size):
+        return sequences.convolve(a, b, mode)
+    return _summed(name, *((a, b) if a.size >= b.size else (b, a)), kept)
 
 
 def _warn_of_spreading(is_finite: Tensor) -> None:

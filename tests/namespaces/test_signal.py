@@ -124,6 +124,25 @@ def test_poles_near_the_unit_circle_round_as_scipys_do(name, design, dtype):
     np.testing.assert_array_less(errors[0], 3 * errors[1])
 
 
+@pytest.mark.parametrize(
+    ("dtype", "low", "high"),
+    [(int, -99, 99), (int, -(2**63), 2**63), ("u8", 2**63, 2**64), ("i2", -9999, 9), ("?", 0, 2)],
+)
+def test_long_integers_are_transformed_exactly(dtype, low, high):
+    a, b = np.random.default_rng(0).integers(low, high, (2, 12_000), dtype)
+    with pt.profile() as profile:
+        result = pt.signal.convolve(a, b).numpy()
+    np.testing.assert_array_equal(result, np.convolve(a, b), strict=True)
+    assert "fft" in str(profile)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_nan_spoils_only_its_own_sums_by_default():
+    a = np.ones(20_000, np.float32)
+    a[5000] = np.nan
+    np.testing.assert_array_equal(pt.signal.convolve(a, a[:999]).numpy(), np.convolve(a, a[:999]))
+
+
 def test_a_transform_that_spreads_a_nan_warns(x):
     x[0, 5] = np.nan
     with pytest.warns(RuntimeWarning, match="direct"):
