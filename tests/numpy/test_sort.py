@@ -73,3 +73,13 @@ def test_an_index_out_of_range_raises(shape, index):
         pt.take(x, [index], 1)
     with pytest.raises(IndexError):
         pt.take_along_axis(x, [[index]])
+
+
+def test_distinct_long_rows_take_no_sort_for_each_column():
+    host = np.zeros((6, 5001), np.float32)
+    host[[0, 1, 3], [-1, 77, -1]] = 1, -1, 1
+    with pt.profile() as profile:
+        results = pt.unique(pt.asarray(host), True, True, axis=0)
+    for result, expected in zip(results, np.unique(host, True, True, axis=0)):
+        assert result.tolist() == expected.tolist()
+    assert profile.launches < 1000

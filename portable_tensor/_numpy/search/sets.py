@@ -20,6 +20,8 @@ from ..take.scatter import put
 
 __all__ = ["unique", "unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
+_MOST_SORTED_COLUMNS = 16
+
 
 class UniqueAllResult(NamedTuple):
     values: Tensor
@@ -40,8 +42,13 @@ class UniqueInverseResult(NamedTuple):
 
 def _lexical_order(rows: Tensor) -> Tensor:
     """Stable sorts by each column in turn, the last first."""
+    while rows.shape[1] > _MOST_SORTED_COLUMNS and 0 < rows.size < 2**31:
+        # One number stands for two neighbours' ranks, which halves the columns in a single sort.
+        ranks = unique(rows, return_inverse=True)[1]
+        rows = ranks[:, ::2] * ranks.size
+        rows[:, : ranks.shape[1] // 2] += ranks[:, 1::2]
     order = arange(len(rows), device=rows.device)
-    for column in reversed(range(rows.shape[1])):
+    for column in reversed(range(rows.shape[1] if rows.size else 0)):
         order = take_slices(order, argsort(take_slices(rows[:, column], order)))
     return order
 
