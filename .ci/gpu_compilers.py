@@ -29,7 +29,7 @@ _ROCM = Gpu(*_AMD, "gpu", 60, True, 256, 2**16)
 TARGETS = {
     "gfx1030": _ROCM,  # RDNA 2
     "gfx90a": _ROCM,  # CDNA 2
-    "tgllp": Gpu(*_INTEL, "integrated", 96, False, 256, 2**16),  # Iris Xe
+    "tgllp": Gpu(*_INTEL, "integrated", 96, False, 256, 2**16, rounded_division=False),  # Iris Xe
     "acm-g10": Gpu(*_INTEL, "gpu", 512, False, 1024, 2**16),  # Arc A770
 }
 _NOT_FOR_THESE = {"gemm/cores"}  # NVIDIA's tensor cores

@@ -37,6 +37,7 @@ class Gpu(NamedTuple):
     float64: bool
     group_size: int
     local_memory: int
+    rounded_division: bool = True
 
 
 class Source(NamedTuple):
@@ -63,6 +64,7 @@ def _stand_in(gpu: Gpu) -> Iterator[pt.Device]:
         real, name="stand-in", vendor=gpu.vendor, platform=gpu.platform, kind=gpu.kind
     )
     limits = {key: getattr(gpu, key) for key in ("float64", "group_size", "local_memory")}
+    limits["rounded_division"] = gpu.rounded_division
     entry = Entry("stand-in", {}, {"limits": limits}, False)
     shipped = dataclasses.replace(config.load(), user=ConfigFile({}, [entry]))
     with patch.object(config, "load", lambda: shipped):

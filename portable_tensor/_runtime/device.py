@@ -36,6 +36,7 @@ class Device:
             "cl_khr_fp64" in handle.extensions.split(),
             min(handle.max_work_group_size, handle.max_work_item_sizes[0]),
             handle.local_mem_size,
+            bool(handle.single_fp_config & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT),
         )
         self.settings = config.load().settings(found, reported)
         self.max_argument_bytes = handle.max_parameter_size

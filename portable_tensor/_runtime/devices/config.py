@@ -82,6 +82,8 @@ def _fitted(key: str, value: Any, limits: Limits) -> Any:
         return min(value, power_of_two_below(limits.group_size))
     if key.startswith("tiles_"):
         return tuple(tile for tile in value if _fits(tile, int(key.split("_")[1]), limits))
+    if key == "float64" and not limits.float64:
+        return ()
     if key in TENSOR_CORE_DTYPES:
         itemsize = TENSOR_CORE_DTYPES[key].itemsize
         return tuple(tile for tile in value if _fits(tile, itemsize, limits))

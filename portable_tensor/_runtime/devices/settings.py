@@ -61,6 +61,7 @@ class Limits:
     float64: bool = _ruled(SWITCH, default=True)
     group_size: int = _ruled(whole(1, 2**20), default=2**20)
     local_memory: int = _ruled(whole(2**14, 2**40), default=2**40)
+    rounded_division: bool = _ruled(SWITCH, default=True)  # of float32, and its square roots
 
 
 @dataclass(frozen=True)
@@ -74,6 +75,7 @@ class Quirks:
     most_loop_steps: int = _ruled(whole(2**12, 2**40), default=2**40)
     mixed_angles_fail: bool = _ruled(SWITCH, default=False)
     wide_doubles_fail: bool = _ruled(SWITCH, default=False)
+    rough_division: bool = _ruled(SWITCH, default=False)
     loose_erfc_tail: bool = _ruled(SWITCH, default=False)
     widened_comparisons_fail: bool = _ruled(SWITCH, default=False)
     loop_interchange_fails: bool = _ruled(SWITCH, default=False)

@@ -5,6 +5,7 @@ import importlib
 import re
 import threading
 import time
+import warnings
 from typing import Any
 
 import pyopencl as cl
@@ -16,6 +17,8 @@ from ..commands import Commands
 from ..debug import log
 from ..devices import drivers
 from . import templates
+from .emulation import translation
+from .emulation.preprocessor import Untranslatable
 from .launches import Kernel
 
 _MOST_KERNELS = 2048
@@ -82,10 +85,7 @@ class Compiler:
         if self._quirks.loop_interchange_fails:
             drivers.stop_loop_interchange()
         options = ["-w", self._quirks.build_options]
-        if (
-            commands.found.handle.single_fp_config
-            & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
-        ):
+        if commands.settings.limits.rounded_division:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._options = " ".join(options)
 
@@ -102,10 +102,28 @@ class Compiler:
                 options = " ".join(f"{self._options} {build_options}".split())
                 self._kernels[key] = Kernel(
                     source,
-                    lambda name: kernel_of(self._build(source, options, name), name),
+                    lambda name: kernel_of(self._program(source, options, name), name),
                     self._commands,
                 )
             return self._kernels[key]
+
+    def _program(self, source: str, options: str, name: str) -> Any:
+        settings, device = self._commands.settings, self._commands.found.name
+        try:
+            translated = translation.translate(source, settings)
+        except Untranslatable as error:
+            said = f"error: line {error.line}: {error}"
+            if translation.emulates_float64(source, settings) or not name.startswith("user_"):
+                said += "\nThe kernel must be translated, to do arithmetic that this device lacks."
+                raise _explain(device, said, source) from None
+            # A user's kernel of floats still runs, if the driver finds it valid.
+            program = self._build(source, options, name)
+            message = f"{name} keeps {device}'s own division, which may be 2.5 ulp off: {error}"
+            warnings.warn(message, RuntimeWarning, stacklevel=2)
+            return program
+        if debug.SHOWS_SOURCE and translated != source:
+            debug.show(f"translated for {device}:\n{translated}")
+        return self._build(translated, options, name)
 
     def _build(self, source: str, options: str, name: str) -> Any:
         context, found, quirks = self._commands.context, self._commands.found, self._quirks

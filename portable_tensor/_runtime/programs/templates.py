@@ -82,10 +82,15 @@ class Library:
         return "\n".join(self._definitions.values())
 
 
+def text(template: str, /, **parameters: Any) -> str:
+    """What cl_kernels/`template`.cl.mako gives, with nothing added."""
+    return str(_lookup().get_template(f"{template}.cl.mako").render(**parameters))
+
+
 def render(template: str, quirks: Quirks, **parameters: Any) -> str:
     """The whole source of the kernel in cl_kernels/`template`.cl.mako."""
     library = Library(quirks)
-    body = _lookup().get_template(f"{template}.cl.mako").render(lib=library, **parameters)
+    body = text(template, lib=library, **parameters)
     index = ClType(parameters.get("index_dtype", dtypes.int32))
     code = f"{library.definitions()}\n{body}"
     source = f"{library.snippet('prelude', 'prelude', index, 'double' in code)}\n{code}"
