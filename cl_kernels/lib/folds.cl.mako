@@ -3,8 +3,8 @@
 ##   unsigned   a key, which sorts as the element does. It is xor-ed with `adjustment`, which can
 ##              reverse the order. NaN has the greatest key either way.
 ##   float      a sum, which is divided by `adjustment` at the end
-##   complex64  such a sum with 48 bits, for a device without float64: `re` is the float sum, and
-##              `im` what its roundings lost
+##   complex64  a compensated sum, for float32 results where doubles are emulated: `re` is the
+##              float sum, and `im` what its roundings lost
 <%namespace name="values" file="values.cl.mako"/>
 
 ## The held form of an element of dtype `source`.
@@ -20,16 +20,8 @@ INLINE ${t} ${name}(${s} a, ${t.real.scalar} adjustment)
     return a ^ adjustment;
 % elif t.kind == "f":
     return ${values.convert(t, "a")};
-% elif s.kind == "f" or s.bits < 32:
-    return make_${t}(${values.convert(t.real, "a")}, 0);
 % else:
-    ## From parts that floats hold exactly
-    ${t} total = make_${t}(0, 0);
-    % for number, shift in enumerate(reversed(range(0, s.bits, 24))):
-    <% part = capture(values.convert, t.real, f"a >> {shift}{' & 0xffffff' * bool(number)}") %>
-    total = ${lib.helper("folds", "joined", t)}(total, make_${t}(${part} * 0x1p${shift}f, 0));
-    % endfor
-    return total;
+    return make_${t}(${values.convert(t.real, "a")}, 0);
 % endif
 }
 </%def>
@@ -77,29 +69,15 @@ INLINE ${result} ${name}(${t} a, ${real.scalar} adjustment)
     if (adjustment != 1) a /= adjustment;
     return ${lib.op("cast", t, result=result)}(a);
 % else:
-    ${real} high = ${"a.re, low = a.im" if t.kind == "c" else "a, low = 0"};
+    const ${real} high = ${"a.re, lost = a.im" if t.kind == "c" else "a, lost = 0"};
     % if t.kind == "f":
     if (adjustment == 1) return ${lib.op("cast", t, result=result)}(a);
     % endif
     ## OpenCL's quotient may be 2.5 ulp off, and the mean of ones must be one.
     const float inverse = 1 / adjustment;
     const ${real} rough = high * inverse;
-    low = isfinite(rough) ? (fma(-rough, adjustment, high) + low) * inverse : 0;
-    high = rough + low;
-    % if t.kind == "f" or result.kind == "f":
-    return ${lib.op("cast", real, result=result)}(high);
-    % else:
-    const ${real} whole = rint(high), rest = (high - whole) + (low - (high - rough));
-    const ${real} fraction = rest - rint(rest);
-    ## A sum that is whole to within its error counts as whole.
-    const ${real} is_short = fraction * sign(high) < -0x1p-44f * fabs(high) ? (${real})1 : 0;
-    <%
-        wide = t.of(dtypes.uint64 if target == dtypes.uint64 else dtypes.int64)
-        widen = lib.op("cast", real, result=wide)
-    %>
-    const ${wide} sum = ${widen}(whole) + ${widen}(rint(rest) - is_short * sign(high));
-    return ${values.convert(result, "sum")};
-    % endif
+    const ${real} low = isfinite(rough) ? (fma(-rough, adjustment, high) + lost) * inverse : 0;
+    return ${lib.op("cast", real, result=result)}(rough + low);
 % endif
 }
 </%def>

@@ -1,6 +1,7 @@
 ## Coordinates, as place_t. Which sample is nearest, and whether a point is inside, can hang on the
-## last bit. So where there is no double, a number with 64 bits on each side of its point rounds
-## every step as a double would. A NaN's `floor_of` is LONG_MIN, and no other passes 2^62.
+## last bit. They are doubles, or else numbers with 64 bits on each side of the point that round
+## every step as a double would. Those are faster than emulated doubles, and serve float32 results.
+## A NaN's `floor_of` is LONG_MIN, and no other passes 2^62.
 ## `fixed_of` is a place below 2^30, times 2^32.
 
 <%def name="doubles()">
@@ -33,7 +34,7 @@ INLINE index_t split(place_t x, real_t *fraction)
 }
 </%def>
 
-<%def name="fixed_points(is_pair)">
+<%def name="fixed_points()">
 typedef struct { long whole; ulong part; } place_t;
 #define PLACE(name) (place_t){name##_high, name##_low}
 #define HALF (place_t){0, 1ul << 63}
@@ -103,7 +104,7 @@ INLINE ulong fixed_of(place_t x) { return (ulong)x.whole << 32 | x.part >> 32; }
 INLINE real_t fraction_of(place_t x)
 {
     const float high = (uint)(x.part >> 40) * 0x1p-24f, low = (uint)(x.part >> 8) * 0x1p-56f;
-    return ${"plus((real_t)(high, 0), (real_t)(low, 0))" if is_pair else "high + low"};
+    return high + low;
 }
 
 INLINE index_t split(place_t x, real_t *fraction)

@@ -47,9 +47,9 @@ static real_t edge_sample(
     #pragma unroll${unroll}
     for (int k = ${run - 1}; k >= 0; k--) {
 % for number in numbers:
-        after${number} = times(after${number}, ${pole[number]});
+        after${number} *= ${pole[number]};
         sums[k] = plus_product(sums[k], after${number}, ${gain[number]});
-        after${number} = plus(after${number}, samples[k]);
+        after${number} += samples[k];
 % endfor
         if (first + k < padded) out[k * inner] = sums[k];
     }
@@ -69,7 +69,7 @@ KERNEL(${group_size}) prefilter(
     out += (outer * padded + first) * inner + item % inner;
     if (first - padding >= ${halo} && first - padding + ${run + halo} <= length) {
         image += (first - padding) * inner;
-        ${filtered(lambda at: f"real_of(image[({at}) * inner])", " 1" * (real.kind == "c"))}
+        ${filtered(lambda at: f"real_of(image[({at}) * inner])", "")}
     } else {
         <% edge = "inner, length, padding, pads_with, boundary, cval" %>
         ${filtered(lambda at: f"edge_sample(image, first + {at}, {edge})", " 1")}

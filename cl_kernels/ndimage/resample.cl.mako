@@ -7,7 +7,8 @@
 ##   points:   None, or the dtype of `coordinates`, which has a row for each axis
 ##   terms:    without those, the axes of `out` on which each coordinate depends. It is
 ##             origin + the sum of step * (index * stretch + stretch - 1) over them
-##   out_rank, has_float64, group_size
+##   is_fixed: whether coordinates are fixed-point numbers; see places.cl.mako
+##   out_rank, group_size
 ##   steps_inside: whether affine points well inside `image` are found by adding numbers with 32
 ##             bits on each side of their point, which is enough for the weights of a float
 ##   has_constant_taps: whether taps outside `image` have the value `cval`
@@ -31,7 +32,7 @@ typedef float real_t;
 ${reals.arithmetic(real, source)}
 ${reals.rounding(real, target)}
 % endif
-${places.doubles() if has_float64 else places.fixed_points(real is not None and real.kind == "c")}
+${places.fixed_points() if is_fixed else places.doubles()}
 #define DOUBT (1l << 12)
 enum { EXTENDS, ENDS, REPEATS };
 enum { CONSTANT, NEAREST, WRAP, REFLECT, MIRROR };
@@ -66,7 +67,7 @@ static index_t brought_near(
 % elif orders[axis]:
     <% count = math.prod((order or 0) + 1 for order in orders[axis:]) %>
     real_t sum${axis} = 0;
-    #pragma unroll${"" if count <= (6 if real.kind == "c" else 64) else " 1"}
+    #pragma unroll${"" if count <= 64 else " 1"}
     for (int tap${axis} = 0; tap${axis} <= ${orders[axis]}; tap${axis}++) {
         ${summed(axis + 1, [*taps, f"at{axis}[tap{axis}]"])}
         sum${axis} = plus_product(sum${axis}, weights${axis}[tap${axis}], sum${axis + 1});
@@ -159,7 +160,7 @@ KERNEL(${group_size}) resample(
     ${t.stored} fill, ${"" if real is None else "real_t cval,"}
 % for axis in moving if points is None else []:
     % for name in [f"origin{axis}", *(f"step{axis}_{other}" for other in terms[axis])]:
-    long ${name}_high, ${"" if has_float64 else f"long {name}_low,"}
+    long ${name}_high, ${f"long {name}_low," if is_fixed else ""}
     % endfor
 % endfor
 % for axis in axes:

@@ -34,6 +34,9 @@
         ${t} value${turn} = ${entered}(
             ${load}(image + max(found${turn}, (index_t)0) * inner, 1, valid), adjustment);
         if (found${turn} < 0) value${turn} = outside;
+    % if t.kind == "c":
+        value${turn}.re *= scale, value${turn}.im *= scale;
+    % endif
 % endfor
 </%def>
 
@@ -57,6 +60,11 @@ KERNEL(${group_size}) running_fold(
     out += line + first * inner;
     ends += item * ends_per_item;
     const ${t} outside = ${f"{entered}({cval}, adjustment)" if t.kind == "u" else cval};
+% if t.kind == "c":
+    ## A power of two rounds nothing, and keeps a sum of large floats from overflowing.
+    const float scale = ldexp(0.5f, -ilogb(adjustment));
+    adjustment *= scale;
+% endif
 
     ${t} total = ${zero}();
     for (index_t step = size - 1; step >= 0; step -= ${depth}) {

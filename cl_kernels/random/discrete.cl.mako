@@ -1,7 +1,7 @@
 ## The discrete distributions of sample.cl.mako. Each law defines `draw`.
 ##
-## A count may have more digits than `real`. So means come in two parts, and a value is a whole
-## number near the mean plus an offset, whose last bits are drawn on their own.
+## `real` is always float64, but a count may have more digits than that. So a value is a whole
+## number near the mean, plus an offset.
 <%namespace file="converters.cl.mako" import="number"/>
 <%!
     import math
@@ -44,27 +44,24 @@
     slope, intercept = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
 %>
     const real hat = ${number(t, slope)} * sqrt(${variance} + 0.5f) + ${number(t, intercept)};
-    const long grain = ${"grain_of(hat)" if t.bits == 32 else "1"}, mode = ${mode};
-    const real width = hat + 2 * (grain - 1);
+    const long mode = ${mode};
     const float peak = ${log_weight("mode", "float")};
     for (int attempt = 0; attempt < ${1 if is_resumed else "MOST_ATTEMPTS"}; attempt++) {
         const Words words = next_words(source);
         const real u = open_uniform(words.x);
-        const real x = part + 0.5f + width * (open_uniform(words.y) - 0.5f) / u;
-        if (fabs(x) > 64 * width) continue;
-        const long offset = with_fresh_bits((long)floor(x), grain, words.z);
+        const real x = part + 0.5f + hat * (open_uniform(words.y) - 0.5f) / u;
+        if (fabs(x) > 64 * hat) continue;
+        const long offset = (long)floor(x);
         if (offset < ${least} - whole || offset > ${most} - whole) continue;
         const long k = whole + offset;
-        const float room = ${"2 * exponential(words.x)" if t.bits == 32 else "-2 * log((float)u)"};
+        const float room = -2 * log((float)u);
         const float margin = room - (peak - (${log_weight("k", "float")}));
-% if t.bits == 64:
         ## Single precision is off by less than this, and so decides all but a few attempts.
         if (fabs(margin) < 1e-5f * (room - peak + 1)) {
             const real fall = (${log_weight("mode", t.word)}) - (${log_weight("k", t.word)});
             if (2 * exponential(words.x) >= fall) return k;
             continue;
         }
-% endif
         if (margin >= 0) return k;
     }
     source->is_rejected = true;
@@ -72,8 +69,8 @@
 </%def>
 
 ## Declares `whole` and `part`, whose sum is `mean + rest`.
-<%def name="split_mean()">
-    const real fraction = (mean - floor(mean)) + rest, part = fraction - floor(fraction);
+<%def name="split_mean(rest)">
+    const real fraction = (mean - floor(mean)) + ${rest}, part = fraction - floor(fraction);
     const long whole = add_sat(convert_long_sat(mean), (long)floor(fraction));
 </%def>
 
@@ -81,11 +78,7 @@
 ## The steps in which a `real` of about this size can be trusted to be evenly spread.
 INLINE long grain_of(real size)
 {
-% if t.bits == 32:
-    return size < 0x1p14f ? 1 : 1L << (min(ilogb(size), 62) - 13);
-% else:
     return size < 0x1p40f ? 1 : 1L << (min(ilogb(size), 62) - 39);
-% endif
 }
 
 INLINE long with_fresh_bits(long value, long grain, ulong bits)
@@ -94,7 +87,7 @@ INLINE long with_fresh_bits(long value, long grain, ulong bits)
 }
 
 ## Stirling's formula, in terms of gap = count - mean, so that nothing cancels.
-% for each in dict.fromkeys([t, lib.type(numpy.dtype("f4"))]):
+% for each in (t, lib.type(numpy.dtype("f4"))):
 static ${each} log_poisson_${each}(long count, ${each} mean, ${each} gap)
 {
     if (count == 0) return -mean;
@@ -105,44 +98,43 @@ static ${each} log_poisson_${each}(long count, ${each} mean, ${each} gap)
 }
 % endfor
 
-static long poisson_count(Source *source, real mean, real rest)
+static long poisson_count(Source *source, real mean)
 {
     ${by_inversion("-mean", "mean / k")}
-    ${split_mean()}
+    ${split_mean("0")}
     ${by_rejection(t, [("#", "mean", "")], "mean", "whole", "0", "LONG_MAX")}
 }
 </%def>
 
 <%def name="poisson(t)">
-INLINE long draw(Source *source, real mean, real rest) { return poisson_count(source, mean, rest); }
+INLINE long draw(Source *source, real mean) { return poisson_count(source, mean); }
 </%def>
 
 <%def name="negative_binomial(t)">
 INLINE long draw(Source *source, real n, real odds)
 {
     const real mean = odds == 0 ? 0 : odds * standard_gamma(source, n);
-    return mean < 0x1p63f ? poisson_count(source, mean, 0) : LONG_MAX;
+    return mean < 0x1p63f ? poisson_count(source, mean) : LONG_MAX;
 }
 </%def>
 
 <%def name="binomial(t)">
-## For p + p_rest up to 1/2.
-INLINE long successes(Source *source, long n, real p, real p_rest)
+## For p up to 1/2.
+INLINE long successes(Source *source, long n, real p)
 {
     const real size = n, mean = size * p, odds = p / (1 - p);
     ${by_inversion("size * log1p(-p)", "(size - (k - 1)) * odds / k")}
-    const real rest = ${lib.helper("special", "product_error", t)}(size, p) + size * p_rest
+    const real rest = ${lib.helper("special", "product_error", t)}(size, p)
         + (n - convert_long_sat(size)) * p;
-    ${split_mean()}
+    ${split_mean("rest")}
     <% cells = [("#", "mean", ""), ("n - #", "size - mean", "-")] %>
     ${by_rejection(t, cells, "mean * (1 - p)", "whole + (part + p >= 1)", "0", "n")}
 }
 
-INLINE long draw(Source *source, long n, real p, real p_rest)
+INLINE long draw(Source *source, long n, real p)
 {
     const bool flips = p > 0.5f;
-    const real q = (1 - p) - p_rest, q_rest = ((1 - p) - q) - p_rest;
-    const long count = successes(source, n, flips ? q : p, flips ? q_rest : p_rest);
+    const long count = successes(source, n, flips ? 1 - p : p);
     return flips ? n - count : count;
 }
 </%def>

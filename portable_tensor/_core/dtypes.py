@@ -48,6 +48,11 @@ def normalise(dtype: DTypeLike) -> DType:
     )
 
 
+def optional(dtype: DTypeLike | None) -> DType | None:
+    """`normalise`, for an argument that may be left out."""
+    return None if dtype is None else normalise(dtype)
+
+
 def is_double(dtype: DType) -> bool:
     return dtype in _SINGLE_OF_DOUBLE
 

@@ -8,9 +8,11 @@ options in its key.
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from . import dtypes
 from .dtypes import DType
+from .host_arrays import host_array
 from .options import current_options
 
 
@@ -31,6 +33,14 @@ def implied_dtype(dtype: DType, *operands: Any) -> DType:
     if any(isinstance(x, np.dtype) and dtypes.is_double(x) for x in given):
         return dtype
     return dtypes.narrowed(dtype)
+
+
+def implied_array(value: Any, *operands: Any) -> NDArray[Any]:
+    """Host data as an array. Numbers and lists have no dtype, so theirs is an implied one."""
+    array = host_array(value)
+    if not isinstance(value, list | tuple | float | complex | np.generic):
+        return array
+    return np.asarray(array, implied_dtype(array.dtype, *operands))
 
 
 def result_dtype(*operands: Any) -> DType:

@@ -16,6 +16,7 @@ from .._core.dtypes import DType
 from .._core.errors import KernelBuildError
 from .._core.layout import Layout
 from .._core.options import Options, current_options
+from .._core.promotion import implied_dtype
 from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
 from .._numpy.base.copies import aligned, as_tensor, copy
 from .._numpy.base.tensor import Tensor
@@ -195,7 +196,7 @@ class Kernel:
 
 def _as_input(x: Any, device: Device, outputs: Sequence[Tensor]) -> Any:
     if isinstance(x, np.generic):
-        return x.astype(device.implied_dtype(x.dtype))
+        return x.astype(implied_dtype(x.dtype, *outputs))
     if isinstance(x, int | float | complex):
         like = outputs[0].dtype
         dtype = (
@@ -203,7 +204,7 @@ def _as_input(x: Any, device: Device, outputs: Sequence[Tensor]) -> Any:
             if like.kind in "fc" and not isinstance(x, int)
             else type(x)
         )
-        return device.implied_dtype(np.dtype(dtype)).type(x)
+        return implied_dtype(np.dtype(dtype), *outputs).type(x)
     x = as_tensor(x, device)
     return (
         copy(x)

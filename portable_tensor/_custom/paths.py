@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core.dtypes import DType, bool_
+from .._core.promotion import result_dtype
 from .._runtime.device import Device
 from .graph import Node
 from .traced import Space, Traced
@@ -70,9 +71,7 @@ class Paths(Space):
             if not isinstance(value, Traced | int | float | complex | np.number | np.bool_):
                 raise TypeError(f"vectorize needs numbers as results, not {type(value).__name__}")
         if dtype is None:
-            dtype = self.device.implied_dtype(
-                np.result_type(*(getattr(x, "dtype", x) for x in values))
-            )
+            dtype = result_dtype(*values)
         result = self.node(values[-1], dtype)
         for (conditions, _), value in zip(self._paths[-2::-1], values[-2::-1]):
             holds = functools.reduce(lambda *pair: Node(bool_, "logical_and", pair), conditions)

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import broadcast_shapes
+from .._core.promotion import default_float, implied_dtype
 from .._engine.rows import Operation, operation_of
 from .._numpy.base.apply import NEGATIVE_POWER
 from .._numpy.base.copies import aligned
@@ -166,7 +167,7 @@ class vectorize:
         tensors = as_numbers("vectorize", *map(given.get, keys))
         device = tensors[0].device
         wanted = [
-            device.implied_dtype(dtypes.float64) if each is float else dtypes.normalise(each)
+            implied_dtype(dtypes.float64, *tensors) if each is float else dtypes.normalise(each)
             for each in self.otypes or ()
         ]
         if self.signature is not None:
@@ -176,7 +177,7 @@ class vectorize:
             marks = fingerprint((self.pyfunc, *(given[key] for key in given if key not in keys)))
         except Changeable:
             return _run(_program(device, call, kinds, wanted, is_steady=False), tensors)
-        key = device, marks, *map(tuple, (given, keys, kinds, wanted))
+        key = device, default_float(), marks, *map(tuple, (given, keys, kinds, wanted))
         if not (program := _programs.get(key)):
             if len(_programs) >= _MOST_PROGRAMS:
                 _programs.clear()

@@ -9,6 +9,7 @@ import numpy as np
 from .._core import dtypes
 from .._core.files import replacing
 from .._core.host_arrays import host_array
+from .._core.promotion import implied_dtype
 from .._numpy.base.tensor import Tensor
 from .._numpy.base.transfers import upload
 from .._runtime import selection
@@ -48,7 +49,7 @@ def _uploading(read: Callable[..., Any]) -> Callable[..., Any]:
             if not fits_a_tensor(values):
                 return values
             if asked is None or asked is float:  # nobody chose float64, so it may narrow
-                values = np.asarray(values, target.implied_dtype(dtypes.normalise(values.dtype)))
+                values = np.asarray(values, implied_dtype(dtypes.normalise(values.dtype)))
             return upload(host_array(values), target)
 
         found = read(*arguments, **keywords)

@@ -16,10 +16,10 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import identity
 from .._core.options import current_options
+from .._core.promotion import result_dtype
 from .._core.stored import require_format, stable_name
 from .._numpy.arrays import creation
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import aligned, as_tensor
+from .._numpy.base.copies import aligned, as_operand
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.gemm.matmul import matmul
 from .._numpy.map import arithmetic
@@ -185,7 +185,7 @@ class PackedMatrix(ABC):
             other = other.to_dense()
         if not isinstance(other, _MATRICES):
             return NotImplemented
-        x = as_tensor(other, common_device((self._data, other)))
+        x = as_operand(other, self._data)
         return (
             self._times_vector(x, *self._triangles) if x.ndim == 1 else matmul(self.to_dense(), x)
         )
@@ -193,7 +193,7 @@ class PackedMatrix(ABC):
     def __rmatmul__(self, other: Any) -> Tensor:
         if not isinstance(other, _MATRICES):
             return NotImplemented
-        x = as_tensor(other, common_device((self._data, other)))
+        x = as_operand(other, self._data)
         return (
             self._times_vector(x, *self._triangles[::-1])
             if x.ndim == 1
@@ -204,7 +204,7 @@ class PackedMatrix(ABC):
         dtypes.require_numeric(vector.dtype, "matmul")
         if len(vector) != self._n:
             raise ValueError(f"matmul: shapes {self.shape} and {vector.shape} do not match")
-        dtype = self.device.implied_dtype(np.result_type(self.dtype, vector.dtype))
+        dtype = result_dtype(self.dtype, vector)
         out, vector = new_tensor(self.device, vector.shape, dtype), aligned(vector)
         if self._n:
             layouts = self._data.layout, vector.layout

@@ -6,7 +6,7 @@ from typing import Any
 from .._core import dtypes
 from .._core.expression import Expression
 from .._core.options import current_options
-from .._numpy.base.copies import aligned, as_tensor
+from .._numpy.base.copies import aligned, as_operand
 from .._numpy.base.expressions import split_arguments
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.packed.plan import Area, plan_elements
@@ -32,7 +32,7 @@ def packed_from(expression: Expression, m: Tensor, *others: Any) -> Tensor:
 
 
 def square_matrix(m: Any) -> Tensor:
-    m = as_tensor(m)
+    m = as_operand(m)
     dtypes.require_numeric(m.dtype, "packing")
     if m.ndim != 2 or m.shape[0] != m.shape[1]:
         raise ValueError(f"only a square matrix can be packed, not shape {m.shape}")

@@ -9,12 +9,12 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import Builder, identity
 from .._core.loops import ceil_div
-from .._core.scalar_ops import promote
+from .._core.promotion import inexact_dtype, result_dtype
 from .._core.stored import stable_name
 from .._numpy.arrays.views import broadcast_to
 from .._numpy.base.apply import operand_type
-from .._numpy.base.checks import common_device, require_writeable
-from .._numpy.base.copies import apart_from, as_tensor
+from .._numpy.base.checks import require_writeable
+from .._numpy.base.copies import apart_from, as_operand
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.gemm.matmul import as_factor, matmul
 from .._plans.gemm.plan import Scaling
@@ -55,7 +55,7 @@ class PackedSymmetric(PackedMatrix):
         m = square_matrix(m)
         if take in ("lower", "upper"):
             return cls(packed_from(identity([m.dtype]), m if take == "lower" else m.T))
-        dtype = m.device.inexact_dtype(m.dtype)
+        dtype = inexact_dtype(m.dtype)
         if take == "mean_checked":
             skew, size = (
                 _magnitude(operation, m, accumulator_for(dtype))
@@ -130,7 +130,7 @@ class PackedSymmetric(PackedMatrix):
 
     def _update_operand(self, name: str, operand: Any, rank: int) -> Tensor:
         require_writeable(self._data)
-        x = as_tensor(operand, common_device((self._data, operand)))
+        x = as_operand(operand, self._data)
         dtypes.require_numeric(x.dtype, name)
         if x.ndim != rank or len(x) != self._n:
             wanted = f"({self._n},)" if rank == 1 else f"({self._n}, k)"
@@ -138,8 +138,7 @@ class PackedSymmetric(PackedMatrix):
         return apart_from(self._data, x)
 
     def _update_dtype(self, name: str, *operands: Any) -> DType:
-        types = [operand_type(x) for x in (self._data, *operands)]
-        dtype = self.device.implied_dtype(promote(types))
+        dtype = result_dtype(*map(operand_type, (self._data, *operands)))
         dtypes.require_castable(dtype, self.dtype, name)
         return dtype
 

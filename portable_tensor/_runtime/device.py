@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import contextlib
 
+import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike
 
-from .._core import dtypes, promotion
+from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.thread_variable import ThreadVariable
 from . import recording
@@ -105,13 +106,13 @@ class Device:
         """Return the pool's unused buffers to the driver."""
         self.memory.free_cached()
 
-    def implied_dtype(self, dtype: DType) -> DType:
-        """What a dtype that the user did not ask for becomes."""
-        return promotion.implied_dtype(dtype)
+    def widened(self, dtype: DType) -> DType:
+        """A float or complex `dtype`, in double precision if the hardware has that.
 
-    def inexact_dtype(self, dtype: DType) -> DType:
-        """A float or complex dtype as it is; for bools and integers, the default float."""
-        return promotion.inexact_dtype(dtype)
+        It is for intermediate values, where more digits are welcome but not worth emulating.
+        """
+        is_native = self.settings.limits.float64
+        return np.result_type(dtype, dtypes.float64 if is_native else dtypes.float32)
 
     def __enter__(self) -> Device:
         entered_devices.set((*entered_devices.get(), self))

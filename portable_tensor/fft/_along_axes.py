@@ -11,9 +11,10 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Layout, Shape, as_extents, order_like
 from .._core.options import Options, current_options
+from .._core.promotion import inexact_dtype
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output, common_device, shares_memory
-from .._numpy.base.copies import aligned, as_tensor, astype, delivered
+from .._numpy.base.copies import aligned, as_operand, astype, delivered
 from .._numpy.base.tensor import Tensor, allocate
 from .._plans.common.operands import cached_plan
 from .._plans.fft.plan import Transform, plan_transform
@@ -67,7 +68,7 @@ def _transformed(
     out: Tensor | None,
 ) -> Tensor:
     device, options = common_device((x, out)), current_options()
-    x = as_tensor(x, device)
+    x = as_operand(x, out)
     dtype, steps = _steps(device, options, kind, x.layout, lengths, axes, norm)
     if not steps:
         check_output(kind.name, out, x.shape, dtype)
@@ -136,7 +137,7 @@ def _steps(
         raise ValueError(f"norm must be 'backward', 'ortho' or 'forward', not {norm!r}")
     power = 1 - _FORWARD_POWERS[norm] if kind.is_inverse else _FORWARD_POWERS[norm]
     sign = -1 if kind.is_inverse else 1
-    complex_dtype = np.result_type(device.inexact_dtype(x.dtype), dtypes.complex64)
+    complex_dtype = np.result_type(inexact_dtype(x.dtype), dtypes.complex64)
     real_dtype = dtypes.real_of(complex_dtype)
 
     periods = _periods(kind, x.shape, lengths, axes)

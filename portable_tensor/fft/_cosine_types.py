@@ -55,7 +55,7 @@ def _turns(like: Tensor, count: int, first: float, step: float, scale: float) ->
     device = like.device
     middle = count // 2  # small angles round least
     places = arange(
-        -middle, count - middle, dtype=device.implied_dtype(dtypes.float64), device=device
+        -middle, count - middle, dtype=device.widened(dtypes.real_of(like.dtype)), device=device
     )
     at_middle = scale * cmath.exp(-1j * math.pi * (first + middle * step))
     turns = exp(places * (-1j * math.pi * step)) * at_middle

@@ -13,9 +13,10 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core import dtypes
 from .._core.layout import ShapeLike, as_extents
+from .._core.promotion import inexact_dtype
 from .._numpy.arrays.padding import pad
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import aligned, as_tensor, astype, copy
+from .._numpy.base.copies import aligned, as_operand, astype, copy
 from .._numpy.base.tensor import Tensor
 from ._along_axes import Norm
 from ._cosine_types import Variant, along_last_axis, period_of
@@ -97,7 +98,7 @@ def _transformed(
     norm: Norm,
     orthogonalize: bool | None,
 ) -> Tensor:
-    x, is_inverse, is_sine = as_tensor(x), name.startswith("i"), "dst" in name
+    x, is_inverse, is_sine = as_operand(x), name.startswith("i"), "dst" in name
     dtypes.require_numeric(x.dtype, name)
     if kind not in _INVERSE_TYPES:
         raise ValueError(f"the type of {name} must be 1, 2, 3 or 4, not {kind!r}")
@@ -111,7 +112,7 @@ def _transformed(
         if n < (least := 2 if kind == 1 and not is_sine else 1):
             raise ValueError(f"{name} of type {kind} needs {least} or more points, not {n}")
 
-    dtype = dtypes.float32 if x.dtype == dtypes.float16 else x.device.inexact_dtype(x.dtype)
+    dtype = dtypes.float32 if x.dtype == dtypes.float16 else inexact_dtype(x.dtype)
     x = aligned(astype(x, dtype, copy=not lengths))
     for axis, n in lengths.items():
         lines = x.swapaxes(axis, -1)[..., :n]

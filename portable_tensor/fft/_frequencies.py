@@ -7,10 +7,11 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from .._core import dtypes
+from .._core.promotion import default_float
 from .._numpy.arrays.creation import arange
 from .._numpy.arrays.patterns import roll
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor, astype, copy
+from .._numpy.base.copies import as_operand, astype, copy
 from .._numpy.base.tensor import Tensor
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
@@ -44,23 +45,22 @@ def _frequencies(
     cycles: range, duration: float, dtype: DTypeLike | None, where: DeviceSpec
 ) -> Tensor:
     device = selection.device(where)
-    widest = device.implied_dtype(dtypes.float64)
-    dtype = widest if dtype is None else dtypes.normalise(dtype)
+    dtype = default_float() if dtype is None else dtypes.normalise(dtype)
     if dtype.kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {dtype}")
     step = 1 / float(duration)
     counts = arange(cycles.start, cycles.stop, dtype=dtypes.int64, device=device)
-    return astype(astype(counts, widest) * step, dtype, copy=False)
+    return astype(astype(counts, device.widened(dtype)) * step, dtype, copy=False)
 
 
 def fftshift(x: Operand, axes: int | Sequence[int] | None = None) -> Tensor:
     """Return a spectrum with its zero frequency moved to the middle of `axes`, by default all."""
-    return _shifted(as_tensor(x), axes, 1)
+    return _shifted(as_operand(x), axes, 1)
 
 
 def ifftshift(x: Operand, axes: int | Sequence[int] | None = None) -> Tensor:
     """Return the inverse of `fftshift`, which differs from it for odd lengths."""
-    return _shifted(as_tensor(x), axes, -1)
+    return _shifted(as_operand(x), axes, -1)
 
 
 def _shifted(x: Tensor, axes: int | Sequence[int] | None, direction: int) -> Tensor:

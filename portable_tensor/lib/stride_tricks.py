@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from .._core.layout import Layout, ShapeLike, as_extents, as_shape, dense_layout
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor
 from .._numpy.patches.windows import sliding_window_view
 
@@ -34,7 +34,7 @@ def as_strided(
     A view that would leave the memory that `x` is a part of raises ValueError. One whose elements
     may overlap is read-only, since parallel writes to it would have no order.
     """
-    x = as_tensor(x)
+    x = as_operand(x)
     shape = x.shape if shape is None else as_shape(shape)
     if strides is None:  # as in NumPy, a tensor in C order stays so
         strides = dense_layout(shape, x.dtype).strides if x.flags.c_contiguous else x.strides

@@ -10,7 +10,7 @@ from .._core.layout import Shape, broadcast_shapes
 from .._numpy.arrays.creation import asarray, empty
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output, common_device
-from .._numpy.base.copies import as_tensor, astype
+from .._numpy.base.copies import as_operand, as_operands, astype
 from .._numpy.base.tensor import Tensor
 from .._numpy.gemm.matmul import matmul
 from .._numpy.gemm.matrices import tril
@@ -48,7 +48,7 @@ def matrix_rank(
     """
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank takes `tol` or `rtol`, not both")
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     x = as_matrices(x[None] if x.ndim == 1 else x, "matrix_rank", out)
     given = rtol if tol is None else tol
     epsilon = float(np.finfo(inexact_dtype(x, "matrix_rank")).eps)
@@ -97,8 +97,8 @@ def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
     residuals are sums of squares, and empty unless m > n and every rank is n. NaN or infinity in
     `a` raises `LinAlgError`.
     """
-    device = common_device((a, b))
-    a, b = as_matrices(as_tensor(a, device), "lstsq"), as_tensor(b, device)
+    a, b = as_operands((a, b))
+    a = as_matrices(a, "lstsq")
     dtype = np.result_type(inexact_dtype(a, "lstsq"), inexact_dtype(b, "lstsq"))
     rows, columns = a.shape[-2:]
     sides = b[:, None] if b.ndim == 1 else b
@@ -123,7 +123,7 @@ def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
         misfit = matmul(a, solution)
         residuals = square(vector_norm(subtract(misfit, sides, out=misfit), axis=-2))
     else:
-        residuals = empty(0, values.dtype, device=device)
+        residuals = empty(0, values.dtype, device=a.device)
     solution = astype(solution, dtype, copy=False)
     residuals, values = (astype(x, dtypes.real_of(dtype), copy=False) for x in (residuals, values))
     return LstsqResult(solution[..., 0] if b.ndim == 1 else solution, residuals, rank, values)

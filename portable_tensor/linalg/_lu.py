@@ -10,7 +10,7 @@ from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output
 from .._numpy.base.copies import delivered
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.gemm.operands import as_operands, readable
+from .._numpy.gemm.operands import inexact_operands, readable
 from .._plans.factorisations.lu import plan_determinant, plan_solve
 from ._solving import SINGULAR, require_square, solve_system, transform
 
@@ -39,7 +39,7 @@ def inv(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
 
 def det(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the determinant of each square matrix. Where it would overflow, use `slogdet`."""
-    (a,), dtype = as_operands("det", (x,), out)
+    (a,), dtype = inexact_operands("det", (x,), out)
     require_square("det", a)
     check_output("det", out, a.shape[:-2], dtype)
     values = new_tensor(a.device, a.shape[:-2], dtype, dense=True)
@@ -55,7 +55,7 @@ def slogdet(x: Operand, /, *, out: tuple[Tensor, Tensor] | None = None) -> Slogd
     if out is not None and not (isinstance(out, tuple) and len(out) == 2):
         raise TypeError("slogdet has two results, so `out` must be a tuple of two tensors")
     outs = out or (None, None)
-    (a,), dtype = as_operands("slogdet", (x,), *outs)
+    (a,), dtype = inexact_operands("slogdet", (x,), *outs)
     require_square("slogdet", a)
     batch, kinds = a.shape[:-2], (dtype, dtypes.real_of(dtype))
     for given, kind in zip(outs, kinds):

@@ -3,8 +3,7 @@
 from numpy.typing import DTypeLike
 
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operands
 from .._numpy.base.tensor import Tensor
 from .._numpy.gemm import matrices
 
@@ -23,8 +22,7 @@ def trace(
 
 def outer(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the matrix of `x1[i] * x2[j]`, for two vectors."""
-    device = common_device((x1, x2, out))
-    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    a, b = as_operands((x1, x2), out)
     if a.ndim != 1 or b.ndim != 1:
         raise ValueError(f"linalg.outer needs two vectors, not shapes {a.shape} and {b.shape}")
     return matrices.outer(a, b, out)

@@ -16,8 +16,8 @@ from .._core.options import Options, current_options
 from .._numpy.arrays.creation import full
 from .._numpy.arrays.views import expand_dims, moveaxis, squeeze
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output, common_device
-from .._numpy.base.copies import aligned, as_tensor, astype, delivered
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import aligned, as_operand, astype, delivered
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.reduce.call import Axes
 from .._plans.common.operands import cached_plan
@@ -46,7 +46,7 @@ def vector_norm(
     """
     if not isinstance(ord, numbers.Real) or math.isnan(ord):
         raise ValueError(f"the order of a vector norm must be a real number, not {ord!r}")
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     axes = _axes(x, axis)
     _check_result(x, axes, keepdims, out, "vector_norm")
     return _finished(x, _norm_along(x, axes, float(ord)), axes, keepdims, out)
@@ -76,7 +76,7 @@ def norm(
 
     Without `ord` it is the root of the sum of squares, over any axes.
     """
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     axes = _axes(x, axis)
     if ord is None or len(axes) == 1:
         order: Any = 2 if ord is None else ord

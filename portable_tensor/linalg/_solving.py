@@ -11,7 +11,7 @@ from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.base.copies import delivered
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor
-from .._numpy.gemm.operands import as_operands, readable, target_for
+from .._numpy.gemm.operands import inexact_operands, readable, target_for
 from .._plans.factorisations.schedule import Schedule
 
 NOT_POSITIVE_DEFINITE = (
@@ -45,7 +45,7 @@ def transform(
     name: str, x: Any, out: Tensor | None, plan: Callable[..., Schedule], complaint: str
 ) -> Tensor:
     """Square matrices to square matrices. `plan` takes the device, options and both layouts."""
-    (a,), dtype = as_operands(name, (x,), out)
+    (a,), dtype = inexact_operands(name, (x,), out)
     require_square(name, a)
     check_output(name, out, a.shape, dtype)
     result = target_for(out, a, a.shape, dtype)
@@ -64,7 +64,7 @@ def solve_system(
     name: str, matrices: Any, sides: Any, out: Tensor | None, plan: Callable[..., Schedule]
 ) -> Tensor:
     """`plan` takes the device, the options and the layouts of the result, a and b, in one rank."""
-    (a, b), dtype = as_operands(name, (matrices, sides), out)
+    (a, b), dtype = inexact_operands(name, (matrices, sides), out)
     require_square(name, a)
     if b.ndim == 0 or b.shape[-2:][0] != a.shape[-1]:
         raise ValueError(

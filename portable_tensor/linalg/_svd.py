@@ -73,8 +73,7 @@ def svd(
     return decompose(as_matrices(x, "svd"), full_matrices)
 
 
-def decompose(x: Tensor, full_matrices: bool, is_graded: bool = False) -> SVDResult:
-    """With `is_graded`, the columns descend in length, and the small values must stay accurate."""
+def decompose(x: Tensor, full_matrices: bool) -> SVDResult:
     job = job_for(x, "svd")
     *batch, rows, columns = x.shape
     n, is_wide = min(rows, columns), rows < columns
@@ -85,7 +84,7 @@ def decompose(x: Tensor, full_matrices: bool, is_graded: bool = False) -> SVDRes
         u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
         return SVDResult(u, values, vh)
 
-    levels, lines, rotations, exponents = _start(job, x, left == right, is_graded)
+    levels, lines, rotations, exponents = _start(job, x, left == right)
     orthogonalise(job, lines, rotations, exponents)
     lengths = job.lengths(lines)
     lines = job.arrange(values, lengths, lines, exponents, -1)
@@ -126,12 +125,10 @@ def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Ten
     return levels, triangle, exponents
 
 
-def _start(
-    job: Job, x: Tensor, splits: bool, is_graded: bool
-) -> tuple[list[Level], Tensor, Tensor, Tensor]:
+def _start(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tensor, Tensor]:
     """Q, the lines of R^H J and of J, and the exponents of the scaling."""
     n, is_square = min(x.shape[-2:]), x.shape[-2] == x.shape[-1]
-    starts_ahead = n >= _LEAST_ORDER_FOR_HEAD_START and not is_graded
+    starts_ahead = n >= _LEAST_ORDER_FOR_HEAD_START
     if is_square and starts_ahead:  # Q can be the identity
         matrix = stacked(job, x)
         exponents = job.measure(matrix)

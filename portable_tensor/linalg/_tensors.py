@@ -7,8 +7,7 @@ from numpy.linalg import LinAlgError
 
 from .._numpy.arrays.views import moveaxis
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operand, as_operands
 from .._numpy.base.tensor import Tensor
 from .._numpy.gemm.contractions import dot
 from ._lu import inv, solve
@@ -31,8 +30,7 @@ def multi_dot(arrays: Sequence[Operand], *, out: Tensor | None = None) -> Tensor
 
     The first and the last may be vectors.
     """
-    device = common_device((*arrays, out))
-    factors = [as_tensor(x, device) for x in arrays]
+    factors = as_operands(arrays, out)
     shapes = [x.shape for x in factors]
     if len(factors) < 2:
         raise ValueError(f"multi_dot needs at least two factors, not {len(factors)}")
@@ -64,7 +62,7 @@ def _as_square(operation: str, a: Tensor, leading: int) -> Tensor:
 
 def tensorinv(a: Operand, ind: int = 2) -> Tensor:
     """Return the inverse of `a` under `tensordot(inverse, a, ind)`."""
-    a = as_tensor(a)
+    a = as_operand(a)
     if ind < 1 or not a.ndim:
         raise ValueError(f"tensorinv needs axes and a positive ind, not shape {a.shape} and {ind}")
     return inv(_as_square("tensorinv", a, ind)).reshape(a.shape[ind:] + a.shape[:ind])
@@ -72,8 +70,7 @@ def tensorinv(a: Operand, ind: int = 2) -> Tensor:
 
 def tensorsolve(a: Operand, b: Operand, axes: Sequence[int] | None = None) -> Tensor:
     """Return `x` with `tensordot(a, x, x.ndim) = b`. Any `axes` of `a` first move to its end."""
-    device = common_device((a, b))
-    a, b = as_tensor(a, device), as_tensor(b, device)
+    a, b = as_operands((a, b))
     if axes is not None:
         a = moveaxis(a, axes, range(-len(axes), 0))
     return solve(_as_square("tensorsolve", a, b.ndim), b.reshape(-1)).reshape(a.shape[b.ndim :])

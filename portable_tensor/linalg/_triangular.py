@@ -3,8 +3,7 @@
 import functools
 
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor
 from .._plans.factorisations.triangular import plan_triangular_solve
 from ._solving import require_square, solve_system
@@ -23,7 +22,7 @@ def solve_triangular(
             f"trans must be True or False, not {trans!r}: for the conjugate transpose, "
             "pass `pt.conj(a)` and trans=True"
         )
-    matrices = as_tensor(a, common_device((a, b, out)))
+    matrices = as_operand(a, b, out)
     require_square("solve_triangular", matrices)
     plan = functools.partial(
         plan_triangular_solve, lower=bool(lower) != bool(trans), then_adjoint=False

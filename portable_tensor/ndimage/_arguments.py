@@ -12,8 +12,9 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import Shape
+from .._core.promotion import implied_dtype
 from .._numpy.base.checks import common_device, require_writeable, shares_memory
-from .._numpy.base.copies import as_tensor, astype, copy, copyto
+from .._numpy.base.copies import as_operand, astype, copy, copyto
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._runtime.device import Device
@@ -30,7 +31,7 @@ _BOUNDARIES = {boundary.name.lower(): boundary for boundary in Boundary} | {
 
 def as_image(input: Any, *others: Any, takes_complex: bool = False) -> Tensor:
     """`input` as a tensor, on the one device of the tensors among it and `others`."""
-    image = as_tensor(input, common_device((input, *others)))
+    image = as_operand(input, *others)
     dtypes.require_numeric(image.dtype, "ndimage")
     if image.dtype.kind == "c" and not takes_complex:
         raise TypeError("Complex type not supported: take the real part, or the magnitude")
@@ -94,10 +95,10 @@ def boundary_of(mode: Any) -> Boundary:
     return _BOUNDARIES[mode]
 
 
-def working_dtype(device: Device, *involved: DType) -> DType:
-    """The real type to compute in: float32 if all are floats that it holds, or else the widest."""
+def working_dtype(*involved: DType) -> DType:
+    """The real type to compute in: float32 if all are floats that it holds, or else float64."""
     is_single = all(x.kind in "fc" and not dtypes.is_double(x) for x in involved)
-    return dtypes.float32 if is_single else device.implied_dtype(dtypes.float64)
+    return dtypes.float32 if is_single else dtypes.float64
 
 
 class Output(NamedTuple):
@@ -161,12 +162,12 @@ def output_for(
         dtype, given = np.dtype(output), None
     if dtype.kind not in "biufc":
         raise RuntimeError(f"output must have numeric dtype, not {dtype}")
-    if output is None or output is float or output is complex:  # nobody chose the precision
-        dtype = device.implied_dtype(dtype)
+    if output is float or output is complex:  # nobody chose the precision
+        dtype = implied_dtype(dtype, image)
     if is_complex and dtype.kind != "c":
         if isinstance(output, Tensor | str):
             raise RuntimeError(f"output must have complex dtype, not {dtype}")
         if output is not None:
             warnings.warn("promoting specified output dtype to complex", stacklevel=3)
-        dtype = device.implied_dtype(np.promote_types(dtype, dtypes.complex64))
+        dtype = implied_dtype(np.promote_types(dtype, dtypes.complex64), dtype, image)
     return Output(device, shape, dtypes.normalise(dtype), given)

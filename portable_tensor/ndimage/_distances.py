@@ -9,6 +9,7 @@ import numpy as np
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.options import current_options
+from .._core.promotion import implied_dtype
 from .._numpy.arrays.joins import stack
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import require_writeable
@@ -44,7 +45,7 @@ class _Results:
         if not any(wanted):
             raise RuntimeError("at least one of return_distances/return_indices must be True")
         kinds = [
-            ("distances", image.shape, image.device.implied_dtype(dtype)),
+            ("distances", image.shape, implied_dtype(dtype, image, given[0])),
             ("indices", (image.ndim, *image.shape), dtypes.int32),
         ]
         outputs = []
@@ -85,7 +86,10 @@ def _nearest_zeros(
     added = max(2 - image.ndim, 0)
     shape = (1,) * added + image.shape
     wanted = results.distances is not None, results.indices is not None
-    job = Transform(shape, metric, spacings is not None, *wanted, last_wins, bool(added))
+    real = dtypes.float64
+    if results.distances is not None and metric == "euclidean":
+        real = results.distances.dtype
+    job = Transform(shape, metric, real, spacings is not None, *wanted, last_wins, bool(added))
     passes = plan_distances(device, options, name, job)
 
     known = [new_tensor(device, words_shape(shape), dtypes.int32, dense=True) for _ in range(3)]
@@ -94,7 +98,6 @@ def _nearest_zeros(
     scan(name, "maximum", lasts, lasts, 1)
     scan(name, "minimum", firsts[:, ::-1], firsts[:, ::-1], 1)
 
-    real = device.implied_dtype(dtypes.float64)
     scalars = [] if spacings is None else list(np.array([1] * added + list(spacings), real))
     distances = []
     for done, (launch, stacks) in enumerate(passes.launches, 1):

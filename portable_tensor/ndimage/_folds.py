@@ -62,8 +62,10 @@ def _sums(
     target = dtypes.uint8 if output.dtype.kind == "b" else dtypes.real_of(output.dtype)
     if isinstance(over, Window) and _suits_float32(over, cval, image.dtype, target):
         held = dtypes.float32
+    elif not image.device.settings.limits.float64 and _suits_pairs(over, image.dtype, target):
+        held = dtypes.complex64
     else:
-        held = dtypes.float64 if image.device.supports(dtypes.float64) else dtypes.complex64
+        held = dtypes.float64
     constant = as_held(cval, held)[()] if cval else held.type(0)
     scalars = constant, dtypes.real_of(held).type(divisor)
     return _run(name, over, Arithmetic(image.dtype, held, target), scalars, image, output)
@@ -75,14 +77,21 @@ def _real(cval: Any) -> float:
     return float(cval)
 
 
+def _suits_pairs(over: Window | Line, source: DType, target: DType) -> bool:
+    """Whether compensated float32 sums are as precise as the output, however long they are."""
+    if not np.can_cast(source, dtypes.float32) or target.kind != "f" or target.itemsize > 4:
+        return False
+    return isinstance(over, Line) or 2.0**-100 < abs(np.frombuffer(over.weights)).max() < 2.0**100
+
+
 @functools.lru_cache(maxsize=128)
 def _suits_float32(window: Window, cval: float, source: DType, target: DType) -> bool:
     """Whether float32 sums are exact, or as precise as the output."""
     weights = np.frombuffer(window.weights)
-    if source.itemsize > (4 if source.kind == "f" else 2) or len(weights) > _MOST_FLOAT32_TAPS:
+    if not np.can_cast(source, dtypes.float32) or len(weights) > _MOST_FLOAT32_TAPS:
         return False
     if target.kind == "f":
-        return target.itemsize <= 4 and 2.0**-100 < np.abs(weights).max() < 2.0**100
+        return _suits_pairs(window, source, target)
     is_whole = source.kind != "f" and cval.is_integer() and np.array_equal(weights, weights.round())
     return is_whole and np.abs(weights).sum() * max(256**source.itemsize, abs(cval)) < 2**23
 

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.promotion import implied_dtype
 from .._numpy.arrays.creation import arange
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype
@@ -109,7 +110,9 @@ def _checked(
 ) -> tuple[Tensor, Output, list[_Frequencies]]:
     image = as_image(input, output, takes_complex=True)
     is_kept = image.dtype.kind == "c" or (image.dtype, widest.kind) == (dtypes.float32, "f")
-    target = output_for(output, image, default=image.dtype if is_kept else widest)
+    target = output_for(
+        output, image, default=image.dtype if is_kept else implied_dtype(widest, image)
+    )
     needs_complex = "c" in (image.dtype.kind, widest.kind)
     if target.dtype.kind not in ("c" if needs_complex else "fc"):
         raise RuntimeError(f"output type not supported: the result does not fit in {target.dtype}")

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import dtypes
+from .._core.promotion import default_float
 from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import moveaxis
 from .._numpy.base.apply import Operand
@@ -162,7 +162,7 @@ def vectorized_filter(
 
 
 def _widest(image: Tensor) -> Tensor:
-    return astype(image, image.device.implied_dtype(dtypes.float64), copy=False)
+    return astype(image, np.result_type(default_float(), image.dtype), copy=False)
 
 
 def _padded(image: Tensor, window: Window, cval: float) -> Tensor:

@@ -127,8 +127,8 @@ def _with_heights(
     first = picks(name, window._replace(marks=is_first.tobytes()), cval, rank, image, own)
     height = float(heights[0])
     if output.dtype.kind == "f" or image.dtype == dtypes.uint64 or not abs(height) < 2**62:
-        result = astype(first, image.device.implied_dtype(dtypes.float64)) + height
-    else:  # the truncated sum, for which float32 would be too coarse
+        result = astype(first, dtypes.float64) + height
+    else:  # the truncated sum, which needs no float64
         result = astype(first, dtypes.int64) + math.floor(height)
         result = result if height.is_integer() else result + (result < 0)
     if len(heights) > 1:

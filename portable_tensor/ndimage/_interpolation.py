@@ -9,8 +9,8 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import dtypes
-from .._core.host_arrays import host_array
 from .._core.layout import Shape, as_shape
+from .._core.options import changed_options
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import as_tensor, astype
 from .._numpy.base.tensor import Tensor, new_tensor
@@ -25,7 +25,7 @@ from ._arguments import (
     per_axis,
     working_dtype,
 )
-from ._splines import Affine, Listed, Spline, checked_order, mode_of, prefiltered
+from ._splines import Affine, Spline, checked_order, mode_of, prefiltered
 
 __all__ = [
     "affine_transform",
@@ -53,12 +53,12 @@ def _filtered(
     image: Tensor, order: int, axes: Iterable[int], output: OutputLike, mode: str
 ) -> Tensor:
     is_complex, extension = image.dtype.kind == "c", mode_of(mode)
-    if output is np.float64:  # the default, which narrows on a device without it
-        output = complex if is_complex else float
+    if is_complex and (output is float or output is np.float64):
+        output = complex if output is float else np.complex128
     target = output_for(output, image, is_complex=is_complex)
     if order < 2 or not image.size or not image.ndim:
         return target.deliver_copy(image)
-    real, kept = working_dtype(image.device, target.dtype), dtypes.real_of(target.dtype)
+    real, kept = working_dtype(target.dtype), dtypes.real_of(target.dtype)
     parts = [image.real, image.imag] if is_complex else [image]
     for axis in axes:
         parts = [prefiltered(x, real, axis, order, extension) for x in parts]
@@ -74,7 +74,7 @@ def spline_filter1d(
     input: Operand,
     order: int = 3,
     axis: int = -1,
-    output: OutputLike = np.float64,
+    output: OutputLike = float,
     mode: str = "mirror",
 ) -> Tensor:
     """Return the coefficients of the spline of `order` through the samples along `axis`."""
@@ -84,7 +84,7 @@ def spline_filter1d(
 
 
 def spline_filter(
-    input: Operand, order: int = 3, output: OutputLike = np.float64, mode: str = "mirror"
+    input: Operand, order: int = 3, output: OutputLike = float, mode: str = "mirror"
 ) -> Tensor:
     """Return the coefficients of the spline of `order`, from 2 to 5, through all samples.
 
@@ -94,16 +94,10 @@ def spline_filter(
     return _filtered(image, checked_order(order, 2), range(image.ndim), output, mode)
 
 
-def _listed(coordinates: Operand, image: Tensor) -> Listed:
-    if not isinstance(coordinates, Tensor):
-        coordinates = host_array(coordinates)
-        if coordinates.dtype == dtypes.float64:  # the kernel reads them even without float64
-            return Listed(
-                packed(as_tensor(coordinates.view(np.int64), image.device)), dtypes.float64
-            )
-    points = as_image(coordinates, image)
+def _listed(coordinates: Operand, image: Tensor) -> Tensor:
+    points = as_image(as_tensor(coordinates, image.device), image)
     dtype = np.result_type(points.dtype, np.float32) if points.dtype.kind == "f" else dtypes.int64
-    return Listed(packed(points, dtype), dtype)
+    return packed(points, dtype)
 
 
 def map_coordinates(
@@ -126,7 +120,7 @@ def map_coordinates(
     spline = _spline("map_coordinates", order, mode, cval, prefilter)
     image = as_image(input, coordinates, output, takes_complex=True)
     points = _listed(coordinates, image)
-    shape = points.coordinates.shape
+    shape = points.shape
     target = _output(output, image, shape[1:])
     if shape[0] != image.ndim:
         raise RuntimeError(f"invalid shape for coordinate array: {shape} for {image.ndim} axes")
@@ -155,14 +149,14 @@ def geometric_transform(
     shape = image.shape if output_shape is None else as_shape(output_shape)
     target, device = _output(output, image, shape), image.device
     grids = indices(shape, sparse=True, device=device)
-    mapped = mapping(grids, *extra_arguments, **extra_keywords or {})
+    with changed_options(default_float=dtypes.float64):  # coordinates need all their digits
+        mapped = mapping(grids, *extra_arguments, **extra_keywords or {})
     if len(mapped) != image.ndim:
         raise RuntimeError(f"mapping gave {len(mapped)} coordinates for {image.ndim} axes")
-    real = device.implied_dtype(dtypes.float64)
-    coordinates = new_tensor(device, (image.ndim, *shape), real, dense=True)
+    coordinates = new_tensor(device, (image.ndim, *shape), dtypes.float64, dense=True)
     for axis, values in enumerate(mapped):
         coordinates[axis] = values
-    return spline.sample(image, Listed(coordinates, real), target)
+    return spline.sample(image, coordinates, target)
 
 
 def affine_transform(

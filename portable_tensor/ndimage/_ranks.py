@@ -150,7 +150,7 @@ def _along(name: str, line: Line, cval: float, rank: int, image: Tensor, output:
         and as_elements(cval, dtype) != cval
     ):
         if output.dtype.kind == "f":
-            image = astype(image, image.device.implied_dtype(dtypes.float64))
+            image = astype(image, dtypes.float64)
         elif dtype == dtypes.uint64:
             cval = max(cval, 0)
         else:

@@ -8,7 +8,7 @@ from .._core import dtypes
 from .._numpy.arrays.creation import arange, ones, zeros
 from .._numpy.arrays.views import broadcast_arrays
 from .._numpy.base.apply import Operand, apply
-from .._numpy.base.copies import astype
+from .._numpy.base.copies import as_tensor, astype
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.map.logic import where
 from .._numpy.scan.cumulative import cumsum, scan
@@ -102,10 +102,7 @@ class Regions:
             self.mask = labels > 0 if index is None else labels == index
             return
         self.is_many, self.labels, self.groups = True, labels, Groups(labels)
-        if not isinstance(index, Tensor):
-            index = np.asarray(index)
-            index = index.astype(labels.device.implied_dtype(index.dtype))
-        self.index = as_image(index, labels)
+        self.index = as_image(as_tensor(index, labels.device), labels)
         known = self.groups.labels
         self._slots = searchsorted(known, self.index).clip(0, max(known.size - 1, 0))
         self.is_found = zeros(self.index.shape, dtypes.bool_, device=labels.device)

@@ -14,14 +14,12 @@ from .._core.options import current_options
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.splines import (
-    FLOAT_PAIR,
     Mode,
     Resampling,
     Rule,
     plan_prefilter,
     plan_resample,
 )
-from .._runtime.device import Device
 from ._arguments import Output, boundary_of, packed, working_dtype
 
 # SciPy filters this many samples beyond the edge, where the extension does not repeat.
@@ -38,13 +36,6 @@ def checked_order(order: int, least: int = 0) -> int:
     if not least <= operator.index(order) <= 5:
         raise RuntimeError(f"spline order not supported: {order} is not from {least} to 5")
     return int(order)
-
-
-class Listed(NamedTuple):
-    """Points in a packed tensor, with a first axis that goes over the image's axes."""
-
-    coordinates: Tensor
-    dtype: DType  # int64, float32, or float64 even if the tensor only holds its bits
 
 
 class Affine(NamedTuple):
@@ -69,14 +60,15 @@ class Affine(NamedTuple):
             raise ValueError(f"coordinates must be finite and below 2^61, but would reach {reach}")
         return float(reach)
 
-    def arguments(self, device: Device) -> list[np.int64]:
+    def arguments(self, is_fixed: bool) -> list[np.int64]:
+        """The bits of doubles, or of fixed-point numbers of two words each."""
         steps, terms = self.matrix / (1 + self.from_edges), self.terms()
         numbers = [
             number
             for axis in self.axes or range(len(terms))
             for number in (self.offset[axis], *(steps[axis, other] for other in terms[axis]))
         ]
-        if device.supports(dtypes.float64):
+        if not is_fixed:
             return list(np.array(numbers).view(np.int64))
         fixed = (divmod(round(math.ldexp(number, 64)), 2**64) for number in numbers)
         return list(np.array([(x % 2**64, y) for x, y in fixed], np.uint64).view(np.int64).flat)
@@ -84,10 +76,7 @@ class Affine(NamedTuple):
 
 def _as_real(number: float, real: DType) -> Any:
     with np.errstate(over="ignore"):
-        high = real.type(number)
-    if real == FLOAT_PAIR and np.isfinite(high):
-        return real.type(complex(high.real, number - float(high.real)))
-    return high
+        return real.type(number)
 
 
 def _as_element(number: float, dtype: DType) -> Any:
@@ -123,7 +112,8 @@ class Spline(NamedTuple):
     cval: complex
     prefilter: bool
 
-    def sample(self, image: Tensor, points: Listed | Affine, output: Output) -> Tensor:
+    def sample(self, image: Tensor, points: Tensor | Affine, output: Output) -> Tensor:
+        """A tensor of points is contiguous, with a first axis that goes over the image's axes."""
         if self.cval.imag and output.dtype.kind != "c":
             raise TypeError(f"cval must be real for a result of {output.dtype}, not {self.cval}")
         if not math.prod(output.shape):
@@ -142,24 +132,22 @@ class Spline(NamedTuple):
         result.imag[...] = imaginary._sample_real(image.imag, points, part)
         return output.deliver(result)
 
-    def _sample_real(self, image: Tensor, points: Listed | Affine, output: Output) -> Tensor:
+    def _sample_real(self, image: Tensor, points: Tensor | Affine, output: Output) -> Tensor:
         device, cval = image.device, self.cval.real
-        real = working_dtype(device, output.dtype)
-        if real == dtypes.float32 and output.dtype.kind != "f":
-            real = FLOAT_PAIR
-        elif image.dtype == dtypes.float64:
-            real = image.dtype
+        real = dtypes.float64 if image.dtype == dtypes.float64 else working_dtype(output.dtype)
         is_copy = self.order == 0 and image.dtype == output.dtype
+        # Fixed-point coordinates are as exact as doubles, and faster than emulated ones.
+        is_fixed = not device.settings.limits.float64 and (is_copy or real == dtypes.float32)
         scalars = [_as_element(cval, output.dtype)] + [_as_real(cval, real)] * (not is_copy)
         axes: Shape = tuple(range(image.ndim))
         given: dict[str, Any] = {"points": None, "terms": (), "stretch": 1, "is_near": False}
-        if isinstance(points, Listed):
-            read, given["points"] = [points.coordinates], points.dtype
+        if isinstance(points, Tensor):
+            read, given["points"] = [points], points.dtype
         else:
             read, axes = [], points.axes or axes
             given |= {"terms": points.terms(), "stretch": 1 + points.from_edges}
             given["is_near"] = points.reach(output.shape) < 2**29
-            scalars += points.arguments(device)
+            scalars += points.arguments(is_fixed)
 
         padding = 0
         if self.prefilter and self.order > 1:
@@ -174,6 +162,7 @@ class Spline(NamedTuple):
             image_shape=image.shape,
             out_shape=output.shape,
             orders=tuple(self.order if axis in axes else None for axis in range(image.ndim)),
+            is_fixed=is_fixed,
             padding=padding,
             mode=self.mode,
             **given,

@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.promotion import implied_dtype, inexact_dtype
 from .._numpy.arrays.creation import arange, full, zeros
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import as_tensor, astype
@@ -43,11 +44,11 @@ __all__ = [
 
 
 def _widest(x: Tensor) -> DType:
-    return x.device.implied_dtype(np.result_type(x.dtype, dtypes.float64))
+    return implied_dtype(np.result_type(x.dtype, dtypes.float64), x)
 
 
 def _group_sums(regions: Regions, values: Tensor) -> Tensor:
-    """Integers are summed exactly where that cannot overflow, which matters without float64."""
+    """Integers are summed exactly where that cannot overflow."""
     is_exact = values.dtype.kind in "biu" and values.itemsize < 8
     sums = regions.groups.reduced("add", values, dtypes.int64 if is_exact else _widest(values))
     return astype(sums, _widest(values), copy=False)
@@ -97,12 +98,15 @@ def mean(input: Operand, labels: Operand | None = None, index: Any = None) -> Te
 def variance(input: Operand, labels: Operand | None = None, index: Any = None) -> Tensor:
     """Return each region's mean squared distance from its mean. See `mean`."""
     regions = Regions(input, labels, index, takes_complex=True)
-    image = regions.image
+    image, dtype = regions.image, _widest(regions.image)
+    if not np.can_cast(image.dtype, dtype):  # wide integers, under `default_float`
+        image = astype(image, dtypes.float64)
     if regions.is_many:
         gaps = image.reshape(-1) - regions.groups.spread(_group_means(regions, image))
     else:
         gaps = image - _averages(regions, image)
-    return _averages(regions, gaps * (conj(gaps) if gaps.dtype.kind == "c" else gaps))
+    squares = gaps * (conj(gaps) if gaps.dtype.kind == "c" else gaps)
+    return astype(_averages(regions, squares), dtype, copy=False)
 
 
 def standard_deviation(input: Operand, labels: Operand | None = None, index: Any = None) -> Tensor:
@@ -204,7 +208,7 @@ def median(input: Operand, labels: Operand | None = None, index: Any = None) -> 
     regions = Regions(input, labels, index)
     if not regions.is_many:
         return quantiles.median(regions.values(regions.image))
-    flat, real = regions.image.reshape(-1), regions.image.device.inexact_dtype(regions.image.dtype)
+    flat, real = regions.image.reshape(-1), inexact_dtype(regions.image.dtype)
     if not flat.size:
         return full(regions.index.shape, math.nan, real, device=flat.device)
     order = lexsort((flat, regions.labels.reshape(-1)))
@@ -260,7 +264,7 @@ def histogram(
 def _bins_of(values: Tensor, edges: Any) -> Tensor:
     """Each value's bin, counted from 1. Those outside get 0 or the number after the last."""
     edges = np.append(edges[:-1], np.nextafter(edges[-1], math.inf))  # the last edge is inside
-    narrow = edges.astype(_widest(values))
+    narrow = edges.astype(np.result_type(values.dtype, dtypes.float32))  # rounded up, below
     narrow = np.where(narrow < edges, np.nextafter(narrow, math.inf), narrow)
     return searchsorted(as_tensor(narrow, values.device), astype(values, narrow.dtype), "right")
 
@@ -299,7 +303,7 @@ def labeled_comprehension(
     ]
     if np.dtype(out_dtype).hasobject:
         return found if regions.is_many else found[0]
-    dtype = device.implied_dtype(np.dtype(out_dtype)) if out_dtype is float else out_dtype
+    dtype = implied_dtype(dtypes.float64, image) if out_dtype is float else out_dtype
     results = zeros(len(found), dtype, device=device)
     for number, value in enumerate(found):
         results[number] = value

@@ -5,10 +5,11 @@ import math
 from .._core import dtypes
 from .._core.layout import broadcast_shapes
 from .._core.options import current_options
+from .._core.promotion import inexact_dtype
 from .._numpy import namespace as pt
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import common_device
-from .._numpy.base.copies import aligned, as_tensor
+from .._numpy.base.copies import aligned, as_operands, as_tensor
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.gemm.plan import Scaling, plan_gemm
 from .._plans.reduce.recipes import accumulator_for
@@ -39,9 +40,9 @@ def scaled_dot_product_attention(
     serves several neighbouring heads of `query`.
     """
     device = common_device((query, key, value, attn_mask))
-    q, k, v = (aligned(as_tensor(x, device)) for x in (query, key, value))
+    q, k, v = map(aligned, as_operands((query, key, value), attn_mask))
     mask = None if attn_mask is None else as_tensor(attn_mask, device)
-    dtype = device.inexact_dtype(pt.result_type(q, k, v))
+    dtype = inexact_dtype(pt.result_type(q, k, v))
     if dtype.kind != "f":
         raise TypeError(f"attention needs real numbers, not {dtype}")
     if mask is not None and mask.dtype.kind not in "bf":

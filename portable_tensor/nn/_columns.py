@@ -6,8 +6,8 @@ from .._core import dtypes
 from .._core.layout import Shape, ShapeLike, as_shape
 from .._core.options import current_options
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output, common_device
-from .._numpy.base.copies import apart_from, as_tensor, assign
+from .._numpy.base.checks import check_output
+from .._numpy.base.copies import apart_from, as_operand, assign
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.patches.plan import plan_patches
 from .._plans.patches.window import Window
@@ -28,7 +28,7 @@ def im2col(
     is the slowest part of axis 1. A spatial axis of length d has
     `(d + 2*padding - (dilation*(kernel - 1) + 1)) // stride + 1` positions.
     """
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     if x.ndim < 3:
         raise ValueError(f"im2col needs shape (N, C, *spatial), not {x.shape}")
     window = Window.parse(x.ndim - 2, kernel, stride, padding, dilation)
@@ -51,7 +51,7 @@ def col2im(
 
     Where windows overlap, their values add up, in the same order at every run.
     """
-    cols = as_tensor(cols, common_device((cols, out)))
+    cols = as_operand(cols, out)
     pixels = as_shape(spatial_shape)
     if not pixels:
         raise ValueError("col2im needs at least one spatial axis")

@@ -8,13 +8,13 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import Builder
 from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout, reshaped
-from .._core.options import current_options
-from .._core.scalar_ops import promote
+from .._core.options import Options, current_options
+from .._core.promotion import result_dtype
 from .._engine.rows import Operation, operation_of
 from .._numpy.arrays.views import broadcast_to, reshape
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output
-from .._numpy.base.copies import aligned, apart_from, as_tensor, through_aligned
+from .._numpy.base.copies import aligned, apart_from, as_operand, through_aligned
 from .._numpy.base.expressions import defer
 from .._numpy.base.tensor import Tensor, allocate, new_result
 from .._numpy.reduce.call import Reduction, reduce
@@ -22,7 +22,6 @@ from .._plans.common.operands import cached_plan
 from .._plans.gemm.plan import Scaling
 from .._plans.nn.conv import plan_conv
 from .._plans.patches.window import Window
-from .._runtime.device import Device
 from ._windows import WindowPlan, as_images, plan_windows
 
 # With one input channel and no more filters than this, a product's tiles would be mostly empty.
@@ -53,11 +52,11 @@ def conv(
     """
     x, groups = aligned(as_images("conv", x, weight, bias, out)), operator.index(groups)
     device = x.device
-    filters = aligned(as_tensor(weight, device))
-    addends = [] if bias is None else [as_tensor(bias, device)]
+    filters = aligned(as_operand(weight, x))
+    addends = [] if bias is None else [as_operand(bias, x, filters)]
     geometry = tuple(map(as_extents, (stride, padding, dilation)))
     layouts = [each.layout for each in (x, filters, *addends)]
-    shape, scaling, windows = _plan(device, groups, geometry, *layouts)
+    shape, scaling, windows = _plan(current_options(), groups, geometry, *layouts)
     if out is None:
         out = new_result(device, shape, scaling.dtype)
     else:
@@ -75,7 +74,7 @@ def conv(
 
 @cached_plan
 def _plan(
-    device: Device,
+    options: Options,  # `default_float` decides the dtype
     groups: int,
     geometry: tuple[Shape, ...],
     x: Layout,
@@ -99,7 +98,7 @@ def _plan(
     window = Window.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
     return _Plan(
         (x.shape[0], weight.shape[0], *window.positions(x.shape[2:])),
-        Scaling(device.implied_dtype(promote([each.dtype for each in (x, weight, *bias)]))),
+        Scaling(result_dtype(x, weight, *bias)),
         plan_windows(x, window),
     )
 

@@ -5,6 +5,7 @@ import math
 from .._core.dtypes import DType
 from .._core.layout import ShapeLike, as_shape
 from .._core.options import current_options
+from .._core.promotion import inexact_dtype
 from .._engine.fuse import fuse
 from .._numpy import namespace as pt
 from .._numpy.base.apply import Operand, apply
@@ -25,7 +26,7 @@ def gelu(x: Operand, /, *, approximate: str = "none", out: Tensor | None = None)
     if approximate not in ("none", "tanh"):
         raise ValueError(f'approximate must be "none" or "tanh", not {approximate!r}')
     x = real_tensor("gelu", x, out)
-    dtype = x.device.inexact_dtype(x.dtype)
+    dtype = inexact_dtype(x.dtype)
     check_output("gelu", out, x.shape, dtype)
     x = x.astype(accumulator_for(dtype), copy=False)
     if approximate == "none":
@@ -58,7 +59,7 @@ def layer_norm(
     for name, each in affine.items():
         if each.shape != shape:
             raise ValueError(f"layer_norm over {shape} needs that {name} shape, not {each.shape}")
-    dtype = x.device.inexact_dtype(x.dtype)
+    dtype = inexact_dtype(x.dtype)
     out = new_tensor(x.device, x.shape, dtype, dense=True)
     if out.size == 0:
         return out

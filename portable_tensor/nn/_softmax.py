@@ -5,10 +5,11 @@ from numpy.lib.array_utils import normalize_axis_index
 from .._core.dtypes import DType
 from .._core.layout import order_like
 from .._core.options import current_options
+from .._core.promotion import inexact_dtype
 from .._engine.fuse import fuse
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output, common_device, is_same_view
-from .._numpy.base.copies import aligned, apart_from, as_tensor, astype
+from .._numpy.base.checks import check_output, is_same_view
+from .._numpy.base.copies import aligned, apart_from, as_operand, astype
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.map import maths
 from .._numpy.map.arithmetic import divide, subtract
@@ -28,7 +29,7 @@ def log_softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> 
 
 def real_tensor(name: str, x: Operand, *others: Operand | None) -> Tensor:
     """`x` on the device that it shares with `others`."""
-    x = as_tensor(x, common_device((x, *others)))
+    x = as_operand(x, *others)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
     return x
@@ -37,7 +38,7 @@ def real_tensor(name: str, x: Operand, *others: Operand | None) -> Tensor:
 def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
     x = real_tensor(name, x, out)
     axis = normalize_axis_index(axis, x.ndim)
-    dtype = x.device.inexact_dtype(x.dtype)
+    dtype = inexact_dtype(x.dtype)
     if out is None:
         out = new_tensor(x.device, x.shape, dtype, order_like(x.layout, "K"))
     else:

@@ -13,8 +13,8 @@ from .._numpy.arrays.creation import ones
 from .._numpy.arrays.remapping import Move, remap
 from .._numpy.arrays.views import moveaxis, reshape
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import common_device, require_output
-from .._numpy.base.copies import as_tensor, copyto
+from .._numpy.base.checks import require_output
+from .._numpy.base.copies import as_operand, copyto
 from .._numpy.base.tensor import Tensor, new_tensor, promise
 from .._numpy.map.arithmetic import divide
 from .._numpy.reduce import reductions
@@ -67,7 +67,7 @@ def windows_of(x: Tensor, window: Window, value: Any = 0, pairs: Pairs | None = 
 
 
 def as_images(name: str, x: Operand, *others: Any) -> Tensor:
-    x = as_tensor(x, common_device((x, *others)))
+    x = as_operand(x, *others)
     dtypes.require_numeric(x.dtype, name)
     if x.ndim < 3:
         raise ValueError(

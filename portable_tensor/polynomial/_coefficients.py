@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from .._core import dtypes
+from .._core.promotion import implied_dtype, inexact_dtype, result_dtype
 from .._numpy.arrays.creation import arange, eye, ones, zeros, zeros_like
 from .._numpy.arrays.joins import concat
 from .._numpy.arrays.views import atleast_1d
@@ -52,7 +53,7 @@ def value_at(p: Tensor, x: Tensor) -> Tensor:
 
 def divided(u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
     """The quotient and the remainder. The latter loses leading terms that are close to zero."""
-    dtype = u.device.implied_dtype(np.result_type(u.dtype, v.dtype, 1.0))
+    dtype = result_dtype(u, v, 1.0)
     rest, steps = astype(u, dtype), len(u) - len(v) + 1
     quotient = zeros(max(steps, 1), dtype, device=u.device)
     for place in range(steps):
@@ -87,7 +88,7 @@ def from_roots(roots: Tensor) -> Tensor:
     """Real if the roots come in conjugate pairs."""
     is_double = roots.dtype.char not in "fF"
     dtype = np.result_type(roots.dtype, dtypes.float64) if is_double else roots.dtype
-    p = ones(len(roots) + 1, roots.device.implied_dtype(dtype), device=roots.device)
+    p = ones(len(roots) + 1, implied_dtype(dtype, roots), device=roots.device)
     p[1:] = 0
     for count in range(1, len(p)):
         p[1 : count + 1] -= roots[count - 1, ...] * p[:count]
@@ -98,7 +99,7 @@ def from_roots(roots: Tensor) -> Tensor:
 def roots_of(p: Tensor) -> Tensor:
     """Real if `p` and all its roots are."""
     rest = trim_zeros(p, "f")
-    core = astype(trim_zeros(rest, "b"), p.device.inexact_dtype(p.dtype), copy=False)
+    core = astype(trim_zeros(rest, "b"), inexact_dtype(p.dtype), copy=False)
     if len(core) < 2:
         return zeros(max(len(rest) - 1, 0), device=p.device)
     found = -core[1:] / core[:1]

@@ -3,6 +3,7 @@
 import operator
 from typing import Any
 
+from .._core.promotion import inexact_dtype
 from .._numpy.arrays.creation import empty, eye
 from .._numpy.arrays.views import atleast_1d, moveaxis
 from .._numpy.base.apply import Operand
@@ -18,7 +19,7 @@ __all__ = ["polycompanion", "polyval", "polyvalfromroots", "polyvander"]
 def _with_points(name: str, x: Operand, terms: Operand, tensor: bool) -> tuple[Tensor, Tensor]:
     """The terms as floats. With `tensor`, their axes come before those of `x`."""
     x, terms = as_numbers(name, x, terms)
-    terms = astype(atleast_1d(terms), x.device.inexact_dtype(terms.dtype), copy=False)
+    terms = astype(atleast_1d(terms), inexact_dtype(terms.dtype), copy=False)
     return x, terms[..., *[None] * x.ndim] if tensor else terms
 
 
@@ -49,7 +50,7 @@ def polyvander(x: Operand, deg: int) -> Tensor:
     if (deg := operator.index(deg)) < 0:
         raise ValueError(f"the degree must not be negative, not {deg}")
     x = atleast_1d(*as_numbers("polyvander", x))
-    table = empty((deg + 1, *x.shape), x.device.inexact_dtype(x.dtype), device=x.device)
+    table = empty((deg + 1, *x.shape), inexact_dtype(x.dtype), device=x.device)
     table = moveaxis(table, 0, -1)
     fill_with_powers(table, x)
     return table

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from .._core.promotion import implied_dtype
 from .._numpy.arrays.views import atleast_1d
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype
@@ -30,8 +31,8 @@ def as_series(alist: Iterable[Any], trim: bool = True) -> list[Tensor]:
     for x in series:
         if x.ndim > 1 or not x.size or x.dtype.kind == "b":
             raise ValueError(f"a series is one or more numbers, not {x.dtype} in shape {x.shape}")
-    dtype = np.dtype(common_type(*series))
-    return [astype(trimseq(x) if trim else x, x.device.implied_dtype(dtype)) for x in series]
+    dtype = implied_dtype(np.dtype(common_type(*series)), *series)
+    return [astype(trimseq(x) if trim else x, dtype) for x in series]
 
 
 def trimcoef(c: Operand, tol: float = 0) -> Tensor:

@@ -17,14 +17,14 @@ class Discrete(Sampler):
         draw = Draw(self, "binomial", size, dtype, is_discrete=True)
         trials, chance = draw.count("n", n), draw.real(p)
         draw.refuse(~((chance >= 0) & (chance <= 1)), "needs 0 <= p <= 1")
-        return draw.result("binomial", trials, *draw.split(chance))
+        return draw.result("binomial", trials, chance)
 
     def poisson(self, lam: Operand = 1.0, size: Size = None, dtype: Kind = None) -> Tensor:
         """Return Poisson counts of mean `lam`."""
         draw = Draw(self, "poisson", size, dtype, is_discrete=True)
         mean = draw.real(lam)
         draw.refuse(~((mean >= 0) & (mean <= _MOST_MEAN)), f"needs 0 <= lam <= {_MOST_MEAN:.4g}")
-        return draw.result("poisson", *draw.split(mean))
+        return draw.result("poisson", mean)
 
     @np.errstate(all="ignore")
     def negative_binomial(

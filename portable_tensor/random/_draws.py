@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape, ShapeLike, as_shape, broadcast_shapes
+from .._core.promotion import default_float
 from .._numpy.arrays.creation import asarray
 from .._numpy.base.checks import is_dense
 from .._numpy.base.copies import assign
@@ -30,7 +31,7 @@ class Sampler:
 class Draw:
     """Parameters stay where they were given until the launch, and keep their precision.
 
-    So what follows from numbers on the host, such as `1 - p`, is exact on any device.
+    So what follows from numbers on the host, such as `1 - p`, is exact in float32 too.
     """
 
     def __init__(
@@ -39,13 +40,12 @@ class Draw:
         self.device, self._streams, self._name = sampler._device, sampler._streams, name
         self._size = None if size is None else as_shape(size)
         self._shapes: list[Shape] = []
-        widest = self.device.implied_dtype(dtypes.float64)
-        default = dtypes.int64 if is_discrete else widest
+        default = dtypes.int64 if is_discrete else default_float()
         self.dtype = default if dtype is None else dtypes.normalise(dtype)
         if self.dtype.kind not in "biuf":
             raise TypeError(f"{name} gives real numbers, not {self.dtype}")
         is_narrow = not is_discrete and self.dtype in (dtypes.float16, dtypes.float32)
-        self.working: DType = dtypes.float32 if is_narrow else widest
+        self.working: DType = dtypes.float32 if is_narrow else dtypes.float64
         self._drawn_dtype = dtypes.int64 if is_discrete else self.working
 
     def refuse(self, is_wrong: Any, complaint: str) -> None:
@@ -106,13 +106,9 @@ class Draw:
         ]
 
     def on_device(self, x: Any) -> Tensor:
-        return asarray(x, self.device.implied_dtype(x.dtype), device=self.device)
-
-    def split(self, x: Any) -> tuple[Any, Any]:
-        """`x`, and what the kernel's float type drops of it."""
-        if isinstance(x, Tensor) or self.working == dtypes.float64:
-            return x, 0.0
-        return x, x - x.astype(self.working)
+        """Floats from the host take the kernel's precision."""
+        is_host_float = not isinstance(x, Tensor) and x.dtype.kind == "f"
+        return asarray(x, self.working if is_host_float else None, device=self.device)
 
     def values(self, law: str, shape: Shape, *parameters: Any) -> Tensor:
         """Of a law of cl_kernels/random/, whose integer parameters are those of dtype int64."""

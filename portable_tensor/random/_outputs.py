@@ -8,6 +8,7 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import ShapeLike, as_shape, broadcast_shapes
+from .._core.promotion import implied_dtype
 from .._numpy.base.checks import require_output, require_writeable
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor, as_result, new_tensor
@@ -54,9 +55,9 @@ def as_drawn(values: Tensor, size: ShapeLike | None, out: Tensor | None) -> Tens
 def output_dtype(
     device: Device, dtype: DTypeLike | None, out: Tensor | None, default: DType
 ) -> DType:
-    """`dtype`, else that of `out`, else what `default` becomes on the device."""
+    """`dtype`, else that of `out`, else what becomes of `default`."""
     if out is None:
-        return device.implied_dtype(default) if dtype is None else dtypes.normalise(dtype)
+        return implied_dtype(default) if dtype is None else dtypes.normalise(dtype)
     require_writeable(out)
     require_on(device, out)
     if dtype is not None and dtypes.normalise(dtype) != out.dtype:

@@ -66,7 +66,7 @@ def _probabilities(device: Device, given: Any, population: int) -> Tensor:
     given = real_numbers(device, given)
     if given.shape != (population,):
         raise ValueError(f"p must have shape {(population,)}, not {given.shape}")
-    p = asarray(given, device.implied_dtype(dtypes.float64), device=device)
+    p = asarray(given, dtypes.float64, device=device)
     refuse(~(p >= 0), "p must not hold negative numbers or NaN")
     epsilon = max(np.finfo(x.dtype).eps for x in (p, given) if x.dtype.kind == "f")
     refuse(abs(p.sum() - 1) > math.sqrt(epsilon), "the probabilities in p must sum to 1")

@@ -165,7 +165,7 @@ class Vectors(Sampler):
                 f"not {centre.shape} and {matrix.shape}"
             )
         device, working, shape = draw.device, draw.working, (*draw.shape, len(centre))
-        matrix = pt.asarray(matrix, device.implied_dtype(dtypes.float64), device=device)
+        matrix = pt.asarray(matrix, dtypes.float64, device=device)
         root = _root_of(matrix, method, check_valid, tol).astype(working, copy=False)
         values = draw_unbounded(self._streams, device, "normal", 0, 1, shape, working, None)
         values = values @ root.T + pt.asarray(centre, working, device=device)

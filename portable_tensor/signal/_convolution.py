@@ -192,7 +192,7 @@ def _of_matrices(
 def _summed(
     name: str, x: Tensor, taps: Tensor, kept: list[slice], boundary: Any = "constant", fill: Any = 0
 ) -> Tensor:
-    dtype = x.device.implied_dtype(np.result_type(x.dtype, taps.dtype))
+    dtype = result_dtype(x, taps)
     if not x.ndim:
         return x * taps
     if 0 in (shape := [part.stop - part.start for part in kept]):

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
+from .._core.promotion import implied_dtype, inexact_dtype, result_dtype
 from .._numpy.arrays.creation import arange, asarray
 from .._numpy.arrays.joins import concat
 from .._numpy.arrays.padding import pad
@@ -72,12 +73,19 @@ def beside(x: Tensor, values: Any, dtype: DType | None = None) -> Tensor:
 
 def working_dtype(x: Tensor, *others: DType) -> DType:
     """What `x` and the other dtypes promote to, in single precision at least."""
-    promoted = x.device.inexact_dtype(np.result_type(x.dtype, *others))
-    return x.device.implied_dtype(dtypes.normalise(np.result_type(promoted, dtypes.float32)))
+    return result_dtype(inexact_dtype(result_dtype(x, *others)), dtypes.float32)
 
 
 def inexact(x: Tensor, *others: DType) -> Tensor:
     return astype(x, working_dtype(x, *others), copy=False)
+
+
+def as_result_of(x: Tensor, y: Tensor) -> Tensor:
+    """A recursive filter's output `y`, in the dtype that `default_float` implies for its input.
+
+    The filter itself runs in its coefficients' precision, because rounding them moves its poles.
+    """
+    return astype(y, implied_dtype(y.dtype, x), copy=False)
 
 
 def as_lines(x: Tensor) -> Tensor:

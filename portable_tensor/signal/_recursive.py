@@ -1,14 +1,11 @@
 """Recursive filters, which take and return their state."""
 
-import functools
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import dtypes
-from .._core.dtypes import DType
 from .._core.options import current_options
 from .._numpy.arrays.creation import zeros
 from .._numpy.arrays.joins import concat
@@ -21,7 +18,7 @@ from .._plans.signal.cascade import Cascade
 from .._plans.signal.polyphase import Rates
 from .._plans.signal.recursion import MOST_ORDER, MOST_SECTIONS, Lines, plan_cascade, plan_feedback
 from ._direct import filtered
-from ._lines import as_lines, beside, numbers, on_host, time_last, working_dtype
+from ._lines import as_lines, as_result_of, beside, numbers, on_host, time_last, working_dtype
 
 __all__ = ["lfilter", "sosfilt"]
 
@@ -49,8 +46,9 @@ def lfilter(
         state = broadcast_to(state, shape)
     else:
         state = zeros(shape, dtype, device=x.device)
-    y, state = _rational(*_normalised(b, a, dtype), astype(x, dtype, copy=False), state)
-    y = moveaxis(y, -1, axis)
+    b, a = (each.astype(dtype) / dtype.type(a[0]) for each in (b, a))
+    y, state = _rational(b, a, astype(x, dtype, copy=False), state)
+    y = moveaxis(as_result_of(x, y), -1, axis)
     return (y, moveaxis(state, -1, axis)) if given else y
 
 
@@ -78,7 +76,7 @@ def sosfilt(sos: ArrayLike, x: Operand, axis: int = -1, zi: Operand | None = Non
         cascade = Cascade.of(sos[some, :3], sos[some, 3:])
         y, end = _cascaded("sosfilt", cascade, y, state[..., some, :])
         ends.append(end)
-    y = moveaxis(y, -1, axis)
+    y = moveaxis(as_result_of(x, y), -1, axis)
     return (y, moveaxis(concat(ends, -2), (-2, -1), (0, axis + 1))) if given else y
 
 
@@ -99,26 +97,6 @@ def sections(sos: ArrayLike) -> NDArray[Any]:
     if (sos[:, 3] != 1).any():
         raise ValueError(f"sos[:, 3] must be all ones, not {sos[:, 3]}")
     return sos
-
-
-def _normalised(
-    b: NDArray[Any], a: NDArray[Any], dtype: DType
-) -> tuple[NDArray[Any], NDArray[Any]]:
-    rounded = a.astype(dtype) / dtype.type(a[0])
-    is_narrowed = dtypes.is_double(a.dtype) and not dtypes.is_double(dtype)
-    if is_narrowed and _largest_pole(*a.tolist()) < 1 < _largest_pole(*rounded.tolist()):
-        raise ValueError(
-            f"the device has no float64, and this filter is unstable in {dtype}: "
-            "design it with output='sos', and use sosfilt"
-        )
-    return b.astype(dtype) / dtype.type(a[0]), rounded
-
-
-@functools.lru_cache(maxsize=64)
-def _largest_pole(*a: complex) -> float:
-    """NaN where sections would be no better, or where the roots would take too long."""
-    is_known = 2 < len(a) - 1 <= MOST_ORDER and np.isfinite(a).all()
-    return abs(np.roots(a)).max() if is_known else np.nan
 
 
 def _cascaded(name: str, cascade: Cascade, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:

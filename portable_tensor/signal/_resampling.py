@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from .. import fft
 from .._core import dtypes
 from .._core.loops import ceil_div
+from .._core.promotion import implied_dtype
 from .._numpy.arrays.creation import arange, zeros
 from .._numpy.arrays.views import moveaxis
 from .._numpy.base.apply import Operand
@@ -168,7 +169,7 @@ def resample(
     y = moveaxis(fft.irfft(kept, num) if is_real else fft.ifft(kept), -1, axis)
     if t is None:
         return y
-    times = beside(x, numbers("t", t)[:2], x.device.implied_dtype(dtypes.float64))
+    times = beside(x, numbers("t", t)[:2], implied_dtype(dtypes.float64, x, t))
     steps = arange(num, dtype=times.dtype, device=x.device)
     return y, times[0] + steps * ((times[1] - times[0]) * (length / num))
 
@@ -199,7 +200,7 @@ def _taps(name: str, values: Any) -> Any:
 
 def _continued(name: str, x: Tensor, taps: Any, rates: Rates, mode: str, value: Any) -> Tensor:
     dtype = np.result_type(x.dtype, taps.dtype, dtypes.float32)
-    x, (up, down, shift, outputs) = astype(x, x.device.implied_dtype(dtype), copy=False), rates
+    x, (up, down, shift, outputs) = astype(x, implied_dtype(dtype, x), copy=False), rates
     if x.size and (mode != "constant" or value != 0):
         before = ceil_div(len(taps), up) - 1
         after = max((shift + (outputs - 1) * down) // up + 1 - x.shape[-1], 0)

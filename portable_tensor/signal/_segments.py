@@ -7,6 +7,7 @@ import numpy as np
 
 from .. import fft
 from .._core import dtypes
+from .._core.promotion import implied_dtype
 from .._numpy.base.copies import astype
 from .._numpy.base.tensor import Tensor
 from .._numpy.patches.windows import sliding_window_view
@@ -40,7 +41,7 @@ class Segments(NamedTuple):
 
     def frequencies(self, x: Tensor, fs: float, is_onesided: bool) -> Tensor:
         values = (np.fft.rfftfreq if is_onesided else np.fft.fftfreq)(self.nfft, 1 / fs)
-        return beside(x, values, x.device.implied_dtype(dtypes.float64))
+        return beside(x, values, implied_dtype(dtypes.float64, x))
 
     def with_mirror_images(self, power: Tensor) -> Tensor:
         """One-sided powers, with those of the negative frequencies added."""
@@ -82,4 +83,4 @@ def plan_segments(
 def spectral_operand(x: Tensor, *others: Tensor) -> Tensor:
     """`x` in the precision of its spectra, which is single for the narrower integers too."""
     dtype = np.result_type(x.dtype, *(dtypes.real_of(y.dtype) for y in others), dtypes.float32)
-    return astype(x, x.device.implied_dtype(dtype), copy=False)
+    return astype(x, implied_dtype(dtype, x, *others), copy=False)

@@ -13,6 +13,7 @@ from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 from .. import fft
 from .._core import dtypes
 from .._core.loops import ceil_div
+from .._core.promotion import implied_dtype
 from .._numpy.arrays.creation import arange, empty, zeros
 from .._numpy.arrays.views import broadcast_to, moveaxis
 from .._numpy.base.apply import Operand
@@ -181,7 +182,7 @@ def _nothing(x: Tensor, axis: int) -> tuple[Tensor, Tensor, Tensor]:
 
 
 def _times(x: Tensor, count: int, first: float, step: int, fs: float) -> Tensor:
-    places = arange(count, dtype=x.device.implied_dtype(dtypes.float64), device=x.device)
+    places = arange(count, dtype=implied_dtype(dtypes.float64, x), device=x.device)
     return (places * step + first) / float(fs)
 
 

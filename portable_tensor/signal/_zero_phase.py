@@ -14,7 +14,7 @@ from .._numpy.base.apply import Operand
 from .._numpy.base.tensor import Tensor
 from ..linalg import pinv
 from ._design import steady_state
-from ._lines import beside, inexact, padded, require_choice, time_last
+from ._lines import as_result_of, beside, inexact, padded, require_choice, time_last
 from ._recursive import lfilter, polynomials, sections, sosfilt
 
 __all__ = ["filtfilt", "sosfiltfilt"]
@@ -41,17 +41,17 @@ def filtfilt(
     """
     require_choice("method", method, ("pad", "gust"))
     b, a = polynomials(b, a)
-    x = time_last("filtfilt", x, axis)
+    given = time_last("filtfilt", x, axis)
+    x = inexact(given, b.dtype, a.dtype)
     if method == "gust":
-        return moveaxis(_with_matched_states(b, a, inexact(x, b.dtype, a.dtype), irlen), -1, axis)
-    dtype = inexact(x, b.dtype, a.dtype).dtype
-    steady = beside(x, steady_state(b, a), dtype)
+        return moveaxis(as_result_of(given, _with_matched_states(b, a, x, irlen)), -1, axis)
+    steady = beside(x, steady_state(b, a), x.dtype)
 
     def run(x: Tensor) -> Tensor:
         return lfilter(b, a, x, zi=x[..., :1] * steady)[0]
 
-    usual = 3 * max(len(a), len(b))
-    return moveaxis(_both_ways(run, inexact(x, dtype), padtype, padlen, usual), -1, axis)
+    y = _both_ways(run, x, padtype, padlen, 3 * max(len(a), len(b)))
+    return moveaxis(as_result_of(given, y), -1, axis)
 
 
 def sosfiltfilt(
@@ -59,7 +59,8 @@ def sosfiltfilt(
 ) -> Tensor:
     """Return `x` through `sosfilt` forwards and then backwards, padded as by `filtfilt`."""
     sos = sections(sos)
-    x = inexact(time_last("sosfiltfilt", x, axis), sos.dtype)
+    given = time_last("sosfiltfilt", x, axis)
+    x = inexact(given, sos.dtype)
     states, level = [], 1.0
     for section in sos.astype(np.result_type(sos, np.float64)):
         states.append(level * steady_state(section[:3], section[3:]))
@@ -70,7 +71,8 @@ def sosfiltfilt(
         return sosfilt(sos, x, zi=x[..., :1] * steady)[0]
 
     order = 2 * len(sos) - min(sos[:, last].tolist().count(0) for last in (2, 5))
-    return moveaxis(_both_ways(run, x, padtype, padlen, 3 * (order + 1)), -1, axis)
+    y = _both_ways(run, x, padtype, padlen, 3 * (order + 1))
+    return moveaxis(as_result_of(given, y), -1, axis)
 
 
 def _both_ways(

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from .._core import dtypes
+from .._core.promotion import default_float
 from .._numpy.arrays.creation import asarray
 from .._numpy.base.tensor import Tensor
 from .._runtime import selection
@@ -49,7 +49,7 @@ def get_window(window: Any, Nx: int, fftbins: bool = True, *, device: DeviceSpec
     """
     target = selection.device(device)
     values = window_values(window, Nx, bool(fftbins))
-    return asarray(values, target.implied_dtype(dtypes.float64), device=target)
+    return asarray(values, default_float(), device=target)
 
 
 def _without_parameters(name: str, shape: str) -> Callable[..., Tensor]:

@@ -12,9 +12,10 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.layout import Shape, broadcast_shapes
+from .._core.promotion import implied_dtype, inexact_dtype
 from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor, as_result
 from ._base import KINDS, Stored, built
 from ._entries import Entries, as_size
@@ -45,7 +46,7 @@ def _binary(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
         if is_scipys(other):
             other = KINDS.get(other.format, KINDS["csr"])(other, device=self.device)
         elif isinstance(other, np.ndarray | list | tuple):
-            other = as_tensor(other, self.device)
+            other = as_operand(other, self._entries.data)
         if isinstance(other, Tensor | sparray):
             values = other if isinstance(other, Tensor) else other._entries.data
             common_device((self._entries.data, values))
@@ -194,9 +195,9 @@ class sparray(Stored):
             raise NotImplementedError(
                 "the quotient of two sparse arrays is full of NaN: divide by `.toarray()`"
             )
-        dtype = self.device.inexact_dtype(pt.result_type(self._entries.data, other))
+        dtype = inexact_dtype(pt.result_type(self._entries.data, other))
         if _is_scalar(other) and self.dtype.kind != "c":  # as in SciPy
-            dtype = self.device.implied_dtype(np.result_type(dtype, dtypes.float64))
+            dtype = implied_dtype(np.result_type(dtype, dtypes.float64), dtype)
         return self._scale(operator.truediv, other, dtype)
 
     def _scale_in_place(self, function: Function, other: Any) -> Self:

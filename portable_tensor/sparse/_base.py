@@ -13,6 +13,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape, resolve_reshape
+from .._core.promotion import inexact_dtype
 from .._numpy import namespace as pt
 from .._numpy.base.checks import require_output
 from .._numpy.base.copies import Casting
@@ -236,7 +237,7 @@ class Stored:
         """Return the mean of all elements, or a dense vector of the means along `axis`."""
         lines = self._lines(axis)
         count = lines.pattern.shape[1] if lines else math.prod(self._shape)
-        inexact = self.device.inexact_dtype(self.dtype)
+        inexact = inexact_dtype(self.dtype)
         widened = self._like(self._entries.cast(pt.result_type(inexact, "f")))
         means = widened.sum(axis) / float(count)
         return _delivered("mean", means.astype(inexact if dtype is None else dtype), out)

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.layout import ShapeLike
+from .._core.promotion import inexact_dtype
 from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
 from .._numpy.base.tensor import Tensor
@@ -55,7 +56,7 @@ def diags_array(
     home = common_device(given) if device is None else selection.device(device)
     vectors = [pt.atleast_1d(values_of(x, None if dtype is ... else dtype, home)) for x in given]
     common = pt.result_type(*vectors)
-    common = home.inexact_dtype(common) if dtype is ... else common
+    common = inexact_dtype(common) if dtype is ... else common
     size = checked_shape([len(vectors[0]) + abs(listed[0])] * 2 if shape is None else shape)
     if len(size) != 2:
         raise ValueError(f"diagonals need a shape of two axes, not {size}")

@@ -77,7 +77,7 @@ def _parsed(
     if isinstance(given, sparray) or is_scipys(given):
         given = given if given.format in KINDS else given.tocsr()
         data, *indices = _parts_of(given)
-        data = values_of(data, None if device.supports(data.dtype) else dtype, device)
+        data = values_of(data, None, device)
         return _from_parts(given.format, data, tuple(indices), checked_shape(given.shape))
     if not isinstance(given, tuple):
         matrix = values_of(given, dtype, device)

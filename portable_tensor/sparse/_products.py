@@ -5,7 +5,7 @@ from collections.abc import Callable
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.options import current_options
-from .._core.scalar_ops import promote
+from .._core.promotion import result_dtype
 from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
 from .._numpy.base.copies import dense
@@ -19,7 +19,8 @@ _LEAST_PRODUCTS_AT_ONCE = 2**20
 
 
 def common_dtype(a: Tensor, b: Tensor) -> DType:
-    return common_device((a, b)).implied_dtype(promote([a.dtype, b.dtype]))
+    common_device((a, b))
+    return result_dtype(a, b)
 
 
 def times_dense(matrix: Entries, x: Tensor) -> Tensor:

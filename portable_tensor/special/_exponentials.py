@@ -7,18 +7,18 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import nn
+from .._core.promotion import inexact_dtype
 from .._engine.fuse import fuse
 from .._numpy import namespace as pt
 from .._numpy.base.apply import Operand
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor
 from .._numpy.reduce.call import Axes
 from .._plans.reduce.recipes import accumulator_for
 
 
 def _over_axes(normalise: Callable[[Tensor], Tensor], x: Operand, axis: Axes) -> Tensor:
-    x = as_tensor(x, common_device((x,)))
+    x = as_operand(x)
     axes = tuple(range(x.ndim)) if axis is None else normalize_axis_tuple(axis, x.ndim)
     kept = x.ndim - len(axes)
     last = tuple(range(kept, x.ndim))
@@ -49,15 +49,14 @@ def logsumexp(
     A negative sum gives NaN. With `return_sign`, return the logarithm of the sum's magnitude, and
     its sign.
     """
-    device = common_device((a, b))
-    a = pt.atleast_1d(as_tensor(a, device))
-    weights = b if b is None or type(b) in (int, float) else as_tensor(b, device)
-    dtype = device.inexact_dtype(a.dtype if weights is None else pt.result_type(a, weights))
+    a = pt.atleast_1d(as_operand(a, b))
+    weights = b if b is None or type(b) in (int, float) else as_operand(b, a)
+    dtype = inexact_dtype(a.dtype if weights is None else pt.result_type(a, weights))
     if dtype.kind != "f":
         raise TypeError(f"logsumexp takes real numbers, not {dtype}")
     a = a.astype(accumulator_for(dtype), copy=False)
     if weights is not None:
-        weights = pt.asarray(weights, a.dtype, device=device)
+        weights = pt.asarray(weights, a.dtype, device=a.device)
         a = pt.where(weights == 0, -math.inf, a)  # also where `a` is infinite or NaN
     size, sign = _log_of_sum(a, weights, axis, return_sign)
     results = [x.astype(dtype, copy=False) for x in (size, sign)[: 1 + return_sign]]

@@ -289,12 +289,6 @@ def run_seeds(seeds):
     return counts, ""
 
 
-@pytest.fixture(autouse=True)
-def _needs_float64():
-    if not pt.device().supports(pt.float64):
-        pytest.skip("NumPy's promotions need float64")
-
-
 @pytest.mark.parametrize("structure", range(14))
 def test_programs_agree_fused_unfused_and_with_numpy(structure):
     first = structure * SEEDS_PER_STRUCTURE

@@ -53,8 +53,6 @@ def test_data_stays_on_the_device(name, host, x):
     + [(name, np.float32) for name, row in SPECIAL_OPS.items() if row.family == "special"],
 )
 def test_special_functions_have_scipys_values_and_special_cases(name, dtype):
-    if not pt.device().supports(dtype):
-        pytest.skip("the device has no float64")
     function, row = getattr(special, name), SPECIAL_OPS[name]
     points = [x for x in POINTS if str(x) not in SCIPYS_FAULTS.get(name, ())]
     columns = np.array(list(itertools.product(points, repeat=row.arity)), dtype).T
@@ -71,8 +69,6 @@ def test_special_functions_have_scipys_values_and_special_cases(name, dtype):
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
 def test_tails_hold_at_large_parameters(dtype):
-    if not pt.device().supports(dtype):
-        pytest.skip("the device has no float64")
     a, scores = (x.ravel() for x in np.meshgrid([4.0**8, 4.0**12, 4.0**16], [-4, -1, 0, 0.5, 8]))
     for name, *columns in (
         ("gammaincc", a, a + scores * np.sqrt(a)),

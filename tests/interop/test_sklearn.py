@@ -115,8 +115,7 @@ METRICS = [
 @pytest.fixture(scope="module", autouse=True)
 def tried_tensor_cores():
     """Their first use downloads a trial product, which is not scikit-learn's doing."""
-    if pt.device().supports(pt.float64):
-        pt.ones((100, 100)) @ pt.ones((100, 100))
+    pt.ones((100, 100)) @ pt.ones((100, 100))
 
 
 def name_of(value):
@@ -134,7 +133,7 @@ def agree(function, arrays, tolerance=2e-4):
     for result, wanted in pairs or [(results, expected)]:
         if isinstance(wanted, np.ndarray):
             assert result.device is pt.device()
-            assert result.dtype == wanted.dtype or not pt.device().supports(wanted.dtype)
+            assert result.dtype == wanted.dtype
         scale = np.abs(wanted).max(where=np.isfinite(wanted), initial=0)
         np.testing.assert_allclose(pt.asnumpy(result), wanted, 0, tolerance * scale)
     return results, profile.bytes_to_host

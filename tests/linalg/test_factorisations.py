@@ -69,9 +69,8 @@ def test_failure_names_the_position_and_spares_an_out_of_another_dtype():
 
 
 def test_integers_and_halves_are_promoted():
-    widest = pt.float64 if pt.device().supports(pt.float64) else pt.float32
     factor = linalg.cholesky([[4, 2], [2, 10]])
-    assert factor.dtype == widest
+    assert factor.dtype == pt.float64
     np.testing.assert_allclose(factor.numpy(), [[2, 0], [1, 3]], rtol=1e-6)
     assert linalg.cholesky(np.eye(2, dtype=np.float16)).dtype == pt.float32
 

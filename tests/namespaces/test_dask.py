@@ -68,7 +68,7 @@ print(sizeof(x), sizeof(pt.broadcast_to(x, (9, 1000))))
 @pytest.fixture(scope="module")
 def devices():
     """Two if there are two, so that chunks must change device."""
-    return [device for device in pt.devices() if device.supports(pt.float64)][:2]
+    return list(pt.devices()[:2])
 
 
 @pytest.fixture(scope="module")

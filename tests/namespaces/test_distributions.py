@@ -151,9 +151,9 @@ def test_values_follow_scipys_distribution(name):
 
 # Those with the most rows are those with a loop. The full sweep has all in float32.
 @pytest.mark.parametrize("name", [name for name, (_, rows) in LAWS.items() if len(rows) > 3])
-def test_extreme_parameters_need_no_float64(name, reopened):
-    with reopened("[[device]]\nlimits.float64 = false") as narrow:
-        expect_law(name, narrow)
+def test_extreme_parameters_suit_a_default_of_float32(name):
+    with pt.options(default_float=pt.float32):
+        expect_law(name, pt.device())
 
 
 def test_parameters_broadcast_from_the_host_and_the_device():
@@ -211,11 +211,11 @@ def test_every_projection_of_a_normal_vector_is_normal(method):
         expect_distribution(values @ way, stats.norm(mean @ way, np.sqrt(way @ cov @ way)).cdf)
 
 
-def test_arrays_and_tensors_mix_without_float64(reopened):
-    with reopened("[[device]]\nlimits.float64 = false") as narrow:
-        rng, low = pt.random.RandomState(6, narrow), np.array([0.25, 0.5])
-        high = pt.asarray([1.0, 1.0], device=narrow)
-        assert (rng.uniform(high, low) >= pt.asarray(low, "f4", device=narrow)).all()
+def test_arrays_and_tensors_mix_under_a_default_of_float32():
+    with pt.options(default_float=pt.float32):
+        rng, low = pt.random.RandomState(6), np.array([0.25, 0.5])
+        high = pt.asarray([1.0, 1.0])
+        assert (rng.uniform(high, low) >= pt.asarray(low, "f4")).all()
         assert (rng.triangular(low, 0.5, high) <= 1).all() and (rng.beta(low, high) <= 1).all()
         assert rng.negative_binomial(low, high).tolist() == [0, 0]
         assert rng.multinomial(10**12, np.array([1 - 1e-10, 1e-10]))[1].item() in range(50, 150)

@@ -168,7 +168,7 @@ def test_integers_get_the_values_of_scipy_without_float64(reopened):
     with reopened("format = 1\n[[device]]\nlimits = { float64 = false }\n"):
         assert_same(pt.ndimage.gaussian_filter(image, 2), scipy.ndimage.gaussian_filter(image, 2))
         flat = np.full((9, 9), 65535, np.uint16)
-        assert_same(pt.ndimage.gaussian_filter(flat, 2), flat)
+        assert_same(pt.ndimage.gaussian_filter(flat, 2), scipy.ndimage.gaussian_filter(flat, 2))
 
 
 def test_a_slider_over_sigma_compiles_once():

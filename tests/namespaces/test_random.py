@@ -36,7 +36,7 @@ def test_shapes_and_dtypes_default_as_documented():
     rng = pt.random.default_rng(0)
     assert pt.random.default_rng(rng) is rng
     one = rng.random()
-    assert (one.shape, one.dtype) == ((), "f8" if rng.device.supports("f8") else "f4")
+    assert (one.shape, one.dtype) == ((), "f8")
     assert rng.integers(5).dtype == pt.int64
     assert rng.choice(5).shape == ()
     assert rng.normal([[0], [1]], [1, 2, 3], dtype="f4").shape == (2, 3)

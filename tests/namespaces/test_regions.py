@@ -30,7 +30,7 @@ def assert_same(ours, theirs):
             assert_same(*pair)
     else:
         if isinstance(ours, pt.Tensor):
-            assert ours.dtype == ours.device.implied_dtype(theirs.dtype)
+            assert ours.dtype == theirs.dtype
             ours = ours.numpy()
         assert np.shape(ours) == np.shape(theirs)
         np.testing.assert_allclose(ours, theirs, rtol=2e-6, atol=2e-6)

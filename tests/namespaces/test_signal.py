@@ -16,7 +16,6 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "speech_features.py"
 SOS = signal.butter(4, 0.2, output="sos").astype(np.float32)
 B, A = np.float32(signal.butter(4, 0.2))
 TAPS = np.float32([1, -2, 4, 3, 0.5, 2])
-WITHOUT_FLOAT64 = "[[device]]\nlimits.float64 = false"
 
 # Each takes a library's module and the samples.
 CALLS = {
@@ -148,12 +147,6 @@ def test_a_transform_that_spreads_a_nan_warns(x):
     with pytest.warns(RuntimeWarning, match="direct"):
         pt.signal.convolve(x.ravel(), TAPS, method="fft")
     assert np.isnan(pt.signal.convolve(x.ravel(), TAPS).numpy()).sum() == len(TAPS)
-
-
-def test_a_filter_that_single_precision_would_make_unstable_is_refused(reopened, host):
-    x = pt.asarray(host, device=reopened(WITHOUT_FLOAT64))
-    with pytest.raises(ValueError, match="use sosfilt"):
-        pt.signal.lfilter(*signal.butter(8, 0.02), x)
 
 
 @pytest.mark.parametrize(

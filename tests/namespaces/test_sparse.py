@@ -21,12 +21,6 @@ INDICES, INDPTR = np.array([2, 0, 2, 1, 3, 3, 0, 4]), np.array([0, 3, 3, 6, 8])
 DENSE = np.arange(20.0).reshape(4, 5) - 6
 
 
-@pytest.fixture(autouse=True)
-def _needs_float64():
-    if not pt.device().supports(np.float64):
-        pytest.skip("the device has no float64")
-
-
 def untidy(format="csr"):
     return scipy.sparse.csr_array((DATA.copy(), INDICES.copy(), INDPTR.copy())).asformat(format)
 

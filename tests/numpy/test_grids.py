@@ -41,8 +41,6 @@ def parts(grid):
 @GRIDS
 @pytest.mark.parametrize("key", KEYS, ids=str)
 def test_grids_are_numpys(name, key):
-    if not pt.device().supports(pt.float64):
-        pytest.skip("NumPy's grids are float64")
     expected = getattr(np, name)[key]
     with pt.profile() as profile:
         got = getattr(pt, name)[key]
@@ -54,11 +52,11 @@ def test_grids_are_numpys(name, key):
 
 @GRIDS
 @pytest.mark.parametrize("key", [s_[0:1:0.25], s_[0:1:7j], s_[:3, np.float64(0) : 1 : 7j]], ids=str)
-def test_a_device_without_float64_gives_float32(name, key, reopened):
-    with reopened("[[device]]\nlimits.float64 = false") as device:
+def test_grids_follow_default_float(name, key):
+    with pt.options(default_float=pt.float32):
         got = getattr(pt, name)[key]
     for ours, theirs in zip(parts(got), parts(getattr(np, name)[key]), strict=True):
-        assert (ours.dtype, ours.device) == (pt.float32, device)
+        assert ours.dtype == pt.float32
         np.testing.assert_allclose(ours.numpy(), theirs, rtol=2e-7)
 
 

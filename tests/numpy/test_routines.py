@@ -106,8 +106,7 @@ def expect(result, expected):
         for pair in zip(result, expected, strict=True):
             expect(*pair)
     elif isinstance(result, pt.Tensor):
-        dtype = pt.device().implied_dtype(expected.dtype)
-        np.testing.assert_allclose(result.numpy(), expected.astype(dtype), 2e-5, 2e-5, strict=True)
+        np.testing.assert_allclose(result.numpy(), expected, 2e-5, 2e-5, strict=True)
     else:
         assert not isinstance(expected, np.ndarray)
         assert result == expected
@@ -173,8 +172,6 @@ def test_a_misspelt_name_is_not_blamed_on_the_device():
 
 
 def test_a_float32_fit_keeps_the_term_that_numpy_drops():
-    if not pt.device().supports(pt.float64):
-        pytest.skip("the powers of a year need float64")
     years = np.arange(2010, 2021, dtype=np.float32)
     fitted = pt.polyfit(years, (years - 2010) ** 2, 2)
     pt.testing.assert_allclose(fitted, [1, -4020, 2010**2], 1e-6)

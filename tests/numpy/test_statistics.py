@@ -64,9 +64,9 @@ def test_a_long_median_sorts_little_unless_its_sample_misleads(monkeypatch):
     assert sizes[-1] == table.size
 
 
-def test_a_place_is_exact_without_float64(reopened):
+def test_a_place_is_exact_under_a_default_of_float32():
     host = np.arange(101, dtype=np.float32)
     fractions = np.arange(101) / 100  # in float32, many would land on the next element
-    with reopened("[[device]]\nlimits.float64 = false"):
+    with pt.options(default_float=pt.float32):
         result = pt.nanquantile(pt.asarray(host), fractions, method="lower")
     assert result.tolist() == np.quantile(host, fractions, method="lower").tolist()

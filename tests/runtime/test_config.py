@@ -1,6 +1,5 @@
 """devices.toml."""
 
-import numpy as np
 import pytest
 
 import portable_tensor as pt
@@ -80,24 +79,6 @@ def test_a_named_file_must_exist(command, tmp_path):
         "absent.toml"
         in command("devices", status=2, PORTABLE_TENSOR_CONFIG=tmp_path / "absent.toml").stderr
     )
-
-
-def test_without_float64_implied_types_narrow_and_asked_ones_raise(reopened):
-    with reopened("[[device]]\nlimits.float64 = false") as device:
-        assert not device.supports(pt.float64)
-        small, single = pt.asarray([255], pt.uint8), pt.asarray([0.5])
-        implied = small / 255, small.mean(), single * small.astype(pt.int32), single * np.float64(2)
-        assert [x.dtype for x in (single, pt.zeros(1), *implied)] == [pt.float32] * 6
-        assert (small * 1j).dtype == pt.complex64
-        assert pt.asarray(np.ones(1), pt.float32).item() == 1
-        for ask in (
-            lambda: pt.zeros(1, pt.float64),
-            lambda: pt.asarray(np.ones(1)),
-            lambda: single + np.ones(1),
-            lambda: single.astype(pt.float64),
-        ):
-            with pytest.raises(TypeError, match=r"dtype=pt\.float32"):
-                ask()
 
 
 def test_a_loop_limit_refuses_factorisations_that_it_would_spoil(reopened):

@@ -196,8 +196,6 @@ main.main(["devices"])
 
 
 def test_the_sweep_allows_for_a_long_double_that_is_a_double(python):
-    if not pt.device().supports(pt.float64):
-        pytest.skip("needs float64")
     program = """
 import numpy as np
 np.longdouble, np.clongdouble = np.float64, np.complex128

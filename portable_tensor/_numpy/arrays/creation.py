@@ -21,6 +21,7 @@ from ..._core.layout import (
     dense_layout,
     order_like,
 )
+from ..._core.promotion import implied_array, implied_dtype
 from ..._plans.common.operands import Position
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime import selection, sharing
@@ -54,12 +55,11 @@ __all__ = [
 _LEAST_CLEARED_IN_WORDS = 2**22  # bytes
 
 
-def _chosen(device: Device, dtype: DTypeLike | None, default: DTypeLike) -> DType:
-    return (
-        device.implied_dtype(dtypes.normalise(default))
-        if dtype is None
-        else dtypes.normalise(dtype)
-    )
+def _chosen(dtype: DTypeLike | None, default: DTypeLike, source: Any = None) -> DType:
+    """`dtype`, or else the `default` that NumPy would take from `source`."""
+    if dtype is None:
+        return implied_dtype(dtypes.normalise(default), source)
+    return dtypes.normalise(dtype)
 
 
 def _holds_tensors(obj: Any) -> bool:
@@ -124,9 +124,7 @@ def asarray(
         return asarray(stack(parts), dtype, "F" if order == "F" else "C", device=device)
 
     target = selection.device(device)
-    values = host_array(obj, None if dtype is None else dtypes.normalise(dtype))
-    if dtype is None and not isinstance(obj, np.ndarray):
-        values = np.asarray(values, _chosen(target, None, values.dtype))
+    values = implied_array(obj) if dtype is None else host_array(obj, dtypes.normalise(dtype))
     return upload(values, target, None if order in ("K", "A") else order)
 
 
@@ -191,9 +189,9 @@ def from_buffer(
 def empty(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceSpec = None
 ) -> Tensor:
-    """Return a tensor of undefined values. The default dtype is float64 where the device has it."""
+    """Return a tensor of undefined values. The default dtype is float64."""
     target, shape = selection.device(device), as_shape(shape)
-    return new_tensor(target, shape, _chosen(target, dtype, float), axis_order(order, len(shape)))
+    return new_tensor(target, shape, _chosen(dtype, float), axis_order(order, len(shape)))
 
 
 def _result(
@@ -201,7 +199,7 @@ def _result(
 ) -> Tensor:
     """As `empty`, for the output of work that the engine may fuse away."""
     target, shape = selection.device(device), as_shape(shape)
-    return new_result(target, shape, _chosen(target, dtype, float), axis_order(order, len(shape)))
+    return new_result(target, shape, _chosen(dtype, float), axis_order(order, len(shape)))
 
 
 def _zeroed(fresh: Tensor) -> Tensor:
@@ -250,7 +248,7 @@ def full(
     else:
         own_dtype = np.asarray(fill_value).dtype
     target = selection.device(device)
-    dtype = _chosen(target, dtype, own_dtype)
+    dtype = _chosen(dtype, own_dtype, fill_value)
     return _filled(_result(shape, dtype, target, order), fill_value)
 
 
@@ -276,7 +274,7 @@ def _like(
     else:
         target, host = selection.device(device), np.asarray(x)
         layout = Layout(host.shape, host.strides, host.dtype)
-    dtype = _chosen(target, dtype, layout.dtype)
+    dtype = _chosen(dtype, layout.dtype, x)
     extents, axes = layout.shape if shape is None else as_shape(shape), order_like(layout, order)
     if len(extents) != len(axes):
         name = as_order(order, "KACF")
@@ -359,7 +357,7 @@ def arange(
         raise ValueError(f"arange cannot count from {start} to {stop} in steps of {step}")
     count = max(-((start - stop) // step) if are_whole else math.ceil((stop - start) / step), 0)
     target = selection.device(device)
-    dtype = _chosen(target, dtype, int if are_whole else float)
+    dtype = _chosen(dtype, int if are_whole else float)
     dtypes.require_numeric(dtype, "arange")
     if dtype.kind == "b" and count > 2:
         raise TypeError("arange gives at most two bools")

@@ -5,8 +5,8 @@ import operator
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..base.apply import Operand, apply
-from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, delivered
+from ..base.checks import check_output
+from ..base.copies import as_operand, as_operands, delivered
 from ..base.tensor import Tensor
 from .joins import concat
 from .views import broadcast_to
@@ -29,15 +29,14 @@ def diff(
     `prepend` and `append` are joined to `x` first; a scalar fills one slice. Bools give whether
     neighbours differ.
     """
-    device = common_device((x, prepend, append, out))
-    x, n = as_tensor(x, device), operator.index(n)
+    x, n = as_operand(x, prepend, append, out), operator.index(n)
     if n < 0:
         raise ValueError(f"the order of a difference must not be negative, not {n}")
     if not x.ndim:
         raise ValueError("diff needs at least one dimension")
     axis = normalize_axis_index(axis, x.ndim)
     before, after = x.shape[:axis], x.shape[axis + 1 :]
-    parts = [as_tensor(part, device) for part in (prepend, x, append) if part is not None]
+    parts = as_operands([part for part in (prepend, x, append) if part is not None], out)
     if len(parts) > 1:
         x = concat([p if p.ndim else broadcast_to(p, (*before, 1, *after)) for p in parts], axis)
     check_output("diff", out, (*before, max(x.shape[axis] - n, 0), *after), x.dtype)

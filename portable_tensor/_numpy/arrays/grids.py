@@ -5,9 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import dtypes
 from ..._core.dtypes import DType
-from ..._runtime import selection
+from ..._core.promotion import result_dtype
 from ..base.tensor import Tensor
 from .creation import arange, empty
 from .patterns import meshgrid
@@ -31,7 +30,7 @@ def _bounds(span: Any) -> tuple[Any, Any, Any]:
 
 def _dtype_of(spans: list[tuple[Any, Any, Any]]) -> DType:
     numbers = [number for start, stop, step in spans for number in (start, stop, abs(step))]
-    return selection.device().implied_dtype(dtypes.normalise(np.result_type(0, *numbers)))
+    return result_dtype(0, *numbers)
 
 
 def _vectors(spans: list[tuple[Any, Any, Any]]) -> list[Tensor]:

@@ -5,6 +5,7 @@ from typing import Any
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.layout import MAX_RANK
+from ..._core.promotion import implied_dtype
 from ..._runtime import selection
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
@@ -32,10 +33,10 @@ class __array_namespace_info__:
 
     def default_dtypes(self, *, device: DeviceSpec = None) -> dict[str, DType]:
         """Return the dtypes that Python's numbers and indices get on `device`."""
-        target = selection.device(device)
+        selection.device(device)  # all are alike, but a wrong name is an error
         return {
-            "real floating": target.implied_dtype(dtypes.float64),
-            "complex floating": target.implied_dtype(dtypes.complex128),
+            "real floating": implied_dtype(dtypes.float64),
+            "complex floating": implied_dtype(dtypes.complex128),
             "integral": dtypes.int64,
             "indexing": dtypes.int64,
         }
@@ -43,12 +44,10 @@ class __array_namespace_info__:
     def dtypes(
         self, *, device: DeviceSpec = None, kind: str | tuple[str, ...] | None = None
     ) -> dict[str, DType]:
-        """Return the standard's dtypes of `kind` that `device` has. float16 is not one of them."""
-        target = selection.device(device)
+        """Return the standard's dtypes of `kind` on any device. float16 is not one of them."""
+        selection.device(device)
         return {
             dtype.name: dtype
             for dtype in dtypes.NUMERIC
-            if dtype != dtypes.float16
-            and target.supports(dtype)
-            and (kind is None or isdtype(dtype, kind))
+            if dtype != dtypes.float16 and (kind is None or isdtype(dtype, kind))
         }

@@ -10,20 +10,22 @@ from numpy.typing import DTypeLike
 from ..._core import dtypes
 from ..._core.dtypes import Casting
 from ..._core.layout import shared_axis_order
-from ..base.checks import common_device, require_output, shares_memory
-from ..base.copies import as_tensor, assign, copy
+from ..._core.promotion import result_dtype
+from ..base.checks import require_output, shares_memory
+from ..base.copies import as_operands, assign, copy
 from ..base.tensor import Tensor, new_tensor
 from .views import atleast_1d, atleast_2d, expand_dims, reshape
 
 __all__ = ["append", "column_stack", "concat", "dstack", "hstack", "stack", "vstack"]
 
 
-def _tensors(arrays: Sequence[Any], out: Tensor | None, operation: str) -> list[Tensor]:
+def _tensors(
+    arrays: Sequence[Any], out: Tensor | None, operation: str, dtype: DTypeLike | None = None
+) -> list[Tensor]:
     arrays = list(arrays)
     if not arrays:
         raise ValueError(f"{operation} needs at least one tensor")
-    device = common_device((*arrays, out))
-    return [as_tensor(x, device) for x in arrays]
+    return as_operands(arrays, out, dtypes.optional(dtype))
 
 
 def concat(
@@ -36,7 +38,7 @@ def concat(
     casting: Casting = "same_kind",
 ) -> Tensor:
     """Join tensors along an existing axis. With `axis=None` they are flattened first."""
-    parts = _tensors(arrays, out, "concat")
+    parts = _tensors(arrays, out, "concat", dtype)
     if axis is None:
         parts, axis = [reshape(part, -1) for part in parts], 0
     first = parts[0]
@@ -58,9 +60,7 @@ def concat(
         require_output(out, shape, "concat")
         dtype = out.dtype
     elif dtype is None:
-        dtype = first.device.implied_dtype(
-            first.dtype if len(given) == 1 else np.result_type(*given)
-        )
+        dtype = first.dtype if len(given) == 1 else result_dtype(*given)
     else:
         dtype = dtypes.normalise(dtype)
     for each in given.keys() - {dtype}:
@@ -87,7 +87,7 @@ def stack(
     casting: Casting = "same_kind",
 ) -> Tensor:
     """Join tensors of one shape along a new axis."""
-    parts = _tensors(arrays, out, "stack")
+    parts = _tensors(arrays, out, "stack", dtype)
     if len(shapes := {part.shape for part in parts}) > 1:
         raise ValueError(f"stack needs tensors of one shape, not {sorted(shapes)}")
     return concat(
@@ -104,7 +104,7 @@ def vstack(
     out: Tensor | None = None,
 ) -> Tensor:
     """Join tensors along the first axis. A vector counts as a row."""
-    parts = [atleast_2d(part) for part in _tensors(arrays, out, "vstack")]
+    parts = [atleast_2d(part) for part in _tensors(arrays, out, "vstack", dtype)]
     return concat(parts, 0, out, dtype=dtype, casting=casting)
 
 
@@ -117,7 +117,7 @@ def hstack(
     out: Tensor | None = None,
 ) -> Tensor:
     """Join tensors along the second axis, or vectors end to end."""
-    parts = [atleast_1d(part) for part in _tensors(arrays, out, "hstack")]
+    parts = [atleast_1d(part) for part in _tensors(arrays, out, "hstack", dtype)]
     return concat(parts, min(parts[0].ndim - 1, 1), out, dtype=dtype, casting=casting)
 
 

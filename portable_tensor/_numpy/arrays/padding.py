@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 from ..._core.host_arrays import host_array
 from ..._core.layout import order_like
 from ..base.apply import Operand, apply
-from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, astype, copy, delivered
+from ..base.checks import check_output
+from ..base.copies import as_operand, astype, copy, delivered
 from ..base.tensor import Tensor, new_result
 from .joins import concat
 from .ranges import linspace
@@ -113,7 +113,7 @@ def pad(
     statistic, in the first three of those forms; and `reflect_type="odd"` for a mirror. A function
     as `mode` is called for each line.
     """
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     widths = _widths(pad_width, x.ndim)
     moves = [
         Move(axis, before, before + x.shape[axis] + after)

@@ -12,7 +12,7 @@ from ..._core.loops import ceil_div
 from ..base import copies
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, require_writeable
-from ..base.copies import apart_from, as_tensor, assign, delivered
+from ..base.copies import apart_from, as_operand, as_tensor, assign, delivered
 from ..base.tensor import Tensor, new_result, new_tensor
 from .remapping import Move, remap
 from .views import broadcast_arrays, reshape
@@ -32,7 +32,7 @@ def roll(
 
     Without `axis` they move in C order, and the shape stays.
     """
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     check_output("roll", out, x.shape, x.dtype)
     if axis is None:
         rolled = reshape(roll(reshape(x, -1), shift, 0), x.shape)
@@ -64,7 +64,7 @@ def tile(x: Operand, /, reps: ShapeLike, *, out: Tensor | None = None) -> Tensor
     """Return `x` repeated whole along each axis. The shorter of the two gets leading ones."""
     if out is not None:
         require_writeable(out)
-    x, counts = apart_from(out, as_tensor(x, common_device((x, out)))), as_shape(reps)
+    x, counts = apart_from(out, as_operand(x, out)), as_shape(reps)
     rank = max(x.ndim, len(counts))
     counts, block = ((1,) * (rank - len(each)) + each for each in (counts, x.shape))
     shape = tuple(map(operator.mul, counts, block))

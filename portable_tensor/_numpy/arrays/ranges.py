@@ -11,6 +11,7 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression
 from ..._core.host_arrays import host_array
 from ..._core.layout import as_shape, axis_order, broadcast_shapes, memoize
+from ..._core.promotion import implied_dtype
 from ..._plans.common.operands import Position
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
@@ -63,9 +64,10 @@ def linspace(
     ends: Any = [
         x if isinstance(x, Tensor | int | float | complex) else host_array(x) for x in (start, stop)
     ]
-    kind = np.result_type(*(getattr(x, "dtype", x) for x in ends), 1.0)
-    working = target.implied_dtype(dtypes.normalise(kind))
-    dtype = working if dtype is None else dtypes.normalise(dtype)
+    working = dtypes.normalise(np.result_type(*(getattr(x, "dtype", x) for x in ends), 1.0))
+    dtype = implied_dtype(working, start, stop) if dtype is None else dtypes.normalise(dtype)
+    if dtype.kind in "fc":  # whole numbers are found in full precision
+        working = implied_dtype(working, start, stop, dtype)
     dtypes.require_numeric(dtype, "linspace")
     dtypes.warn_of_lost_imaginary(working, dtype)
     # Half precision cannot count beyond 2048.

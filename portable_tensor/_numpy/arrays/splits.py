@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..base.copies import as_tensor
+from ..base.copies import as_operand
 from ..base.tensor import Tensor
 from .views import moveaxis, ndim
 
@@ -15,7 +15,7 @@ __all__ = ["array_split", "hsplit", "split", "unstack", "vsplit"]
 
 def unstack(x: Any, /, *, axis: int = 0) -> tuple[Tensor, ...]:
     """Return a view for each position on `axis`, without that axis. A vector gives scalars."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if not x.ndim:
         raise ValueError("a 0-d tensor has no axis to unstack")
     x = moveaxis(x, operator.index(axis), 0)
@@ -24,7 +24,7 @@ def unstack(x: Any, /, *, axis: int = 0) -> tuple[Tensor, ...]:
 
 def array_split(x: Any, /, indices_or_sections: Any, axis: int = 0) -> list[Tensor]:
     """Return views cut at the given indices, or so many whose lengths differ by at most one."""
-    x = as_tensor(x)
+    x = as_operand(x)
     axis = normalize_axis_index(axis, x.ndim)
     cuts = indices_or_sections
     if ndim(cuts):

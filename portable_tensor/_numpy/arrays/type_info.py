@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.dtypes import DType
-from ..base.checks import common_device
+from ..._core.promotion import implied_dtype
 from ..base.tensor import Tensor
 
 __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
@@ -56,18 +56,16 @@ def result_type(*arrays_and_dtypes: Any) -> DType:
     """Return the dtype that an operation on these tensors, dtypes and scalars gives."""
     plain = [x.dtype if isinstance(x, Tensor) else x for x in arrays_and_dtypes]
     promoted = np.result_type(*plain)
-    tensors = [x for x in arrays_and_dtypes if isinstance(x, Tensor)]
-    return common_device(tensors).implied_dtype(promoted) if tensors else promoted
+    if not any(isinstance(x, Tensor) for x in arrays_and_dtypes):
+        return promoted
+    return implied_dtype(
+        promoted, *(np.dtype(x) if isinstance(x, type | str) else x for x in plain)
+    )
 
 
 def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
-    """Return whether NumPy's rule `casting` lets a dtype, or a tensor's, become `to`.
-
-    A tensor cannot be cast to a dtype that its device lacks.
-    """
-    if isinstance(from_, Tensor):
-        return from_.device.supports(to) and np.can_cast(from_.dtype, to, casting)
-    return np.can_cast(from_, to, casting)
+    """Return whether NumPy's rule `casting` lets a dtype, or a tensor's, become `to`."""
+    return np.can_cast(from_.dtype if isinstance(from_, Tensor) else from_, to, casting)
 
 
 @functools.cache

@@ -22,8 +22,7 @@ from ..._core.layout import (
     resolve_reshape,
     shared_axis_order,
 )
-from ..base.checks import common_device
-from ..base.copies import as_array, as_tensor, assign, copyto
+from ..base.copies import as_array, as_operand, as_operands, assign, copyto
 from ..base.tensor import Tensor, new_result, new_tensor
 
 __all__ = [
@@ -64,7 +63,7 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
     The result is a view if the strides allow it. `copy=True` always copies; with `copy=False`,
     needing a copy raises ValueError.
     """
-    x = as_tensor(x)
+    x = as_operand(x)
     shape = resolve_reshape(x.shape, shape)
     if order != "C" and as_order(x._order() if order in ("A", "a") else order, "CFA") == "F":
         return reshape(x.T, shape[::-1], copy=copy).T
@@ -82,7 +81,7 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
 
 def ravel(x: Any, /, order: str = "C") -> Tensor:
     """Return the elements along one contiguous axis: a view where possible."""
-    x, order = as_tensor(x), as_order(order, "CFAK")
+    x, order = as_operand(x), as_order(order, "CFAK")
     axes = shared_axis_order([x.layout], x.ndim) if order == "K" else order_like(x.layout, order)
     x = permute_dims(as_array(x), axes)
     return reshape(x, x.size, copy=not x.layout.is_contiguous())
@@ -90,7 +89,7 @@ def ravel(x: Any, /, order: str = "C") -> Tensor:
 
 def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
     """Return a view whose axis `i` is axis `axes[i]` of `x`."""
-    x = as_tensor(x)
+    x = as_operand(x)
     order = normalize_axis_tuple(axes, x.ndim)
     if len(order) != x.ndim:
         raise ValueError(f"axes {order} do not match a tensor of {x.ndim} dimensions")
@@ -99,7 +98,7 @@ def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
 
 def transpose(x: Any, /, axes: Sequence[int] | None = None) -> Tensor:
     """Return a view with the axes in the order `axes`, or reversed."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if axes is None:
         return x.with_layout(Layout(x.shape[::-1], x.strides[::-1], x.dtype))
     return permute_dims(x, axes)
@@ -107,7 +106,7 @@ def transpose(x: Any, /, axes: Sequence[int] | None = None) -> Tensor:
 
 def swapaxes(x: Any, /, axis1: int, axis2: int) -> Tensor:
     """Return a view with two axes swapped."""
-    x = as_tensor(x)
+    x = as_operand(x)
     order = list(range(x.ndim))
     first, second = normalize_axis_index(axis1, x.ndim), normalize_axis_index(axis2, x.ndim)
     order[first], order[second] = second, first
@@ -116,7 +115,7 @@ def swapaxes(x: Any, /, axis1: int, axis2: int) -> Tensor:
 
 def matrix_transpose(x: Any, /) -> Tensor:
     """Return a view with the last two axes swapped."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.ndim < 2:
         raise ValueError(f"a matrix transpose needs two dimensions, not shape {x.shape}")
     return swapaxes(x, -1, -2)
@@ -124,7 +123,7 @@ def matrix_transpose(x: Any, /) -> Tensor:
 
 def moveaxis(x: Any, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Return a view with the `source` axes at `destination`, and the others in their order."""
-    x = as_tensor(x)
+    x = as_operand(x)
     sources, places = (
         normalize_axis_tuple(source, x.ndim),
         normalize_axis_tuple(destination, x.ndim),
@@ -140,7 +139,7 @@ def moveaxis(x: Any, /, source: int | Sequence[int], destination: int | Sequence
 
 def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
     """Return a view with axes of length 1 at the given places of the result."""
-    x = as_array(as_tensor(x))
+    x = as_array(as_operand(x))
     rank = x.ndim + len(as_extents(axis))
     added = normalize_axis_tuple(axis, rank)
     return x._select(tuple(None if place in added else slice(None) for place in range(rank)))
@@ -148,7 +147,7 @@ def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
 
 def squeeze(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
     """Return a view without the given axes of length 1, or without all of them."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if not x.ndim and isinstance(axis, int) and axis in (0, -1):  # as NumPy allows
         axis = None
     units = [place for place, extent in enumerate(x.shape) if extent == 1]
@@ -162,7 +161,7 @@ def squeeze(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
 
 def flip(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
     """Return a view with the given axes, or all, running backwards."""
-    x = as_tensor(x)
+    x = as_operand(x)
     flipped = range(x.ndim) if axis is None else normalize_axis_tuple(axis, x.ndim)
     return x[tuple(slice(None, None, -1 if place in flipped else 1) for place in range(x.ndim))]
 
@@ -179,7 +178,7 @@ def fliplr(x: Any, /) -> Tensor:
 
 def rot90(x: Any, /, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
     """Return a view after `k` quarter turns, from the first of `axes` towards the second."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if len(axes) != 2:
         raise ValueError(f"rot90 turns in the plane of two axes, not of {tuple(axes)}")
     first, second = normalize_axis_tuple(axes, x.ndim)
@@ -190,21 +189,20 @@ def rot90(x: Any, /, k: int = 1, axes: Sequence[int] = (0, 1)) -> Tensor:
 
 def broadcast_to(x: Any, /, shape: ShapeLike, subok: bool = False) -> Tensor:
     """Return a read-only view that repeats `x` to fill `shape`."""
-    x = as_tensor(x)
+    x = as_operand(x)
     return x.with_layout(x.layout.broadcast(as_shape(shape)), access="read")
 
 
 def broadcast_arrays(*arrays: Any, subok: bool = False) -> tuple[Tensor, ...]:
     """Return the tensors in their common shape. Those that had another become read-only views."""
-    device = common_device(arrays)
-    tensors = [as_tensor(x, device) for x in arrays]
+    tensors = as_operands(arrays)
     shape = broadcast_shapes(*(x.shape for x in tensors))
     return tuple(x if x.shape == shape else broadcast_to(x, shape) for x in tensors)
 
 
 def real(x: Any, /) -> Tensor:
     """Return a view of the real parts, or `x` itself if it is real."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.dtype.kind != "c":
         return x
     return x.with_layout(x.layout._replace(dtype=dtypes.real_of(x.dtype)))
@@ -212,7 +210,7 @@ def real(x: Any, /) -> Tensor:
 
 def imag(x: Any, /) -> Tensor:
     """Return a view of the imaginary parts, or read-only zeros for real numbers."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.dtype.kind != "c":
         zeros = new_result(x.device, x.shape, x.dtype, order_like(x.layout, "A"))
         copyto(zeros, np.zeros((), x.dtype))
@@ -222,8 +220,7 @@ def imag(x: Any, /) -> Tensor:
 
 
 def _with_rank(arrays: Sequence[Any], rank: int) -> Any:
-    device = common_device(arrays)
-    tensors = [as_tensor(x, device) for x in arrays]
+    tensors = as_operands(arrays)
     views = tuple(x if x.ndim >= rank else expand_dims(x, range(rank - x.ndim)) for x in tensors)
     return views[0] if len(views) == 1 else views
 

@@ -22,7 +22,7 @@ from ..._plans.common.operands import cached_plan
 from ..._runtime.device import Device
 from ..._tensor.view import Access, new_layout
 from .checks import common_device, is_same_view, require_writeable, shares_memory
-from .copies import aligned, as_tensor, copy, through_aligned
+from .copies import aligned, as_operand, copy, through_aligned
 from .expressions import recorded
 from .host_steps import on_every_call
 from .tensor import Tensor
@@ -151,11 +151,11 @@ def _apply_to_others(name: str, operands: Sequence[Any], out: Tensor | None, pow
     return apply(name, plain, out, power)
 
 
-def uploaded(operands: Sequence[Any], out: Tensor | None) -> list[Any]:
+def uploaded(operands: Sequence[Any], out: Tensor | None, dtype: DType | None = None) -> list[Any]:
     """`operands` with every array as a tensor."""
-    device = common_device((*operands, out))
+    others = (*operands, out, dtype)
     return [
-        x if type(x) in _SCALAR_TYPES or is_traced(x) else as_tensor(x, device) for x in operands
+        x if type(x) in _SCALAR_TYPES or is_traced(x) else as_operand(x, *others) for x in operands
     ]
 
 

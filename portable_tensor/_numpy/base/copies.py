@@ -1,7 +1,7 @@
 """Copies and casts, and the staging that makes any operand safe for a kernel."""
 
 import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -13,7 +13,7 @@ from ..._core.expression import Builder, conversion, identity
 from ..._core.host_arrays import host_array
 from ..._core.layout import Layout, as_order, memoize, order_like, overlap
 from ..._core.options import Options, current_options
-from ..._core.promotion import implied_dtype
+from ..._core.promotion import implied_array, implied_dtype
 from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
 from ..._engine.tape import tape_of
@@ -40,11 +40,29 @@ def as_tensor(value: Any, device: Device | None = None) -> Tensor:
         return value
     if isinstance(value, Flattened):
         return value.copy()
-    device = device or common_device(())
-    array = host_array(value)
-    if not isinstance(value, np.ndarray):  # nobody chose this dtype, so it may narrow
-        array = np.asarray(array, implied_dtype(dtypes.normalise(array.dtype)))
-    return upload(array, device)
+    return upload(host_array(value), device or common_device(()))
+
+
+def as_operands(values: Sequence[Any], *others: Any) -> list[Tensor]:
+    """A call's operands as tensors on one device. `others` are its other arguments and dtypes.
+
+    Unlike in `as_tensor`, lists follow `default_float`, unless an argument has double precision.
+    """
+    device = common_device((*values, *others))
+    real = implied_dtype(dtypes.float64, *values, *others)
+    return [
+        as_tensor(x if isinstance(x, Tensor | Flattened) else implied_array(x, real), device)
+        for x in values
+    ]
+
+
+def as_operand(value: Any, *others: Any) -> Tensor:
+    """`as_operands` for one value."""
+    if not isinstance(value, Tensor):
+        return as_operands((value,), *others)[0]
+    if others:
+        common_device((value, *others))
+    return value
 
 
 def as_mask(where: Any, like: Tensor) -> Tensor:

@@ -5,12 +5,11 @@ from typing import Literal, TypeAlias, get_args
 
 from ..._core import dtypes
 from ..._core.options import current_options
-from ..._core.scalar_ops import promote
+from ..._core.promotion import result_dtype
 from ..._plans.correlate.plan import most_taps, plan_correlate
 from ..._plans.gemm.plan import Scaling
 from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import aligned, as_tensor, astype
+from ..base.copies import aligned, as_operands, astype
 from ..base.tensor import Tensor, new_tensor
 from ..map.arithmetic import add, conj
 from ..patches.windows import sliding_window_view
@@ -39,8 +38,7 @@ def correlate(a: Operand, v: Operand, mode: Mode = "valid") -> Tensor:
 def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
     if mode not in get_args(Mode):
         raise ValueError(f"mode must be one of {get_args(Mode)}, not {mode!r}")
-    device = common_device((a, v))
-    both = [as_tensor(x, device) for x in (a, v)]
+    both = as_operands((a, v))
     for x in both:
         dtypes.require_numeric(x.dtype, name)
         if x.ndim > 1 or not x.size:
@@ -51,7 +49,7 @@ def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
 def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, leans_late: bool) -> Tensor:
     """`leans_late` says which way "same" rounds, when the shorter length is even."""
     device, (short, long) = a.device, sorted((v, a), key=len)
-    dtype = device.implied_dtype(promote([a.dtype, v.dtype]))
+    dtype = result_dtype(a, v)
     working = Scaling(dtype).sum_dtype
     signal, taps = (aligned(astype(x, working, copy=False, order="C")) for x in (long, short[::-1]))
     reach = len(taps) - 1

@@ -8,18 +8,18 @@ import string
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import Casting
 from ..._core.layout import Layout
+from ..._core.promotion import result_dtype
 from ..arrays.patterns import interleaved
 from ..arrays.views import permute_dims, reshape
 from ..base.apply import Operand, loop_types
-from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, astype, delivered
+from ..base.checks import check_output
+from ..base.copies import as_operands, astype, delivered
 from ..base.tensor import Tensor, new_tensor
 from ..map.arithmetic import multiply
 from ..reduce import reductions
@@ -81,8 +81,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None 
 
     `axes` may instead be a pair: the axes of `x1`, and the matching axes of `x2`.
     """
-    device = common_device((x1, x2, out))
-    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    a, b = as_operands((x1, x2), out)
     if not isinstance(axes, Sequence):
         if operator.index(axes) < 0:
             raise ValueError(f"axes must not be negative, not {axes}")
@@ -180,8 +179,7 @@ def einsum(
     `optimize` says.
     """
     subscripts, operands = _spelled(arguments)
-    device = common_device((*operands, out))
-    tensors = [as_tensor(x, device) for x in operands]
+    tensors = as_operands(operands, out, dtypes.optional(dtype))
     inputs, output = _parse(subscripts, [x.ndim for x in tensors])
     extents: dict[Label, int] = {}
     for x, labels in zip(tensors, inputs):
@@ -192,7 +190,7 @@ def einsum(
         dtype = None
     if dtype is not None:
         tensors = cast_operands("einsum", tensors, dtype, casting)
-    common = device.implied_dtype(np.result_type(*(x.dtype for x in tensors)))
+    common = result_dtype(*tensors)
     dtype = reductions.wide_enough(out, common) if dtype is None else common
     terms = [
         _distinct(astype(x, dtype, copy=False), labels, extents)
@@ -221,8 +219,7 @@ def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
 
     That is `x1 @ x2` for vectors and matrices. A 0-d operand scales the other.
     """
-    device = common_device((x1, x2, out))
-    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    a, b = as_operands((x1, x2), out)
     if not a.ndim or not b.ndim:
         return multiply(a, b, out)
     return matmul(a, b, out) if b.ndim <= 2 else tensordot(a, b, (-1, -2), out=out)
@@ -230,29 +227,26 @@ def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
 
 def inner(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Sum the products over the last axis of both, without conjugating."""
-    device = common_device((x1, x2, out))
-    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    a, b = as_operands((x1, x2), out)
     return dot(a, b.mT if a.ndim and b.ndim > 1 else b, out)
 
 
 def vdot(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the sum of `conj(x1) * x2`. Both operands are flattened first."""
-    device = common_device((x1, x2, out))
-    a, b = (reshape(as_tensor(x, device), -1) for x in (x1, x2))
+    a, b = (reshape(x, -1) for x in as_operands((x1, x2), out))
     return vecdot(a, b, out)
 
 
 def kron(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the Kronecker product: a block `x1[i, j] * x2` for each element of `x1`."""
-    device = common_device((x1, x2, out))
-    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    a, b = as_operands((x1, x2), out)
     ones = (1,) * max(a.ndim, b.ndim)
     blocks, block = (ones[x.ndim :] + x.shape for x in (a, b))
     shape = tuple(map(operator.mul, blocks, block))
     dtype = loop_types("multiply", (a.dtype, b.dtype))[-1]
     check_output("kron", out, shape, dtype)
     if out is None:
-        out = new_tensor(device, shape, dtype)
+        out = new_tensor(a.device, shape, dtype)
     a, b = reshape(a, interleaved(blocks, ones)), reshape(b, interleaved(ones, block))
     multiply(a, b, reshape(out, interleaved(blocks, block), copy=False))
     return out

@@ -10,7 +10,7 @@ from ..._core import dtypes
 from ..._core.dtypes import Casting, DType
 from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._core.options import Options, current_options
-from ..._core.scalar_ops import promote
+from ..._core.promotion import result_dtype
 from ..._engine.calls import Call, call_of
 from ..._engine.rows import Operation, operation_of
 from ..._plans.common.operands import cached_plan
@@ -22,7 +22,7 @@ from ..._tensor.view import new_layout
 from ..arrays.views import moveaxis
 from ..base.apply import Operand, operand_type
 from ..base.checks import check_output, common_device, require_writeable
-from ..base.copies import apart_from, as_tensor, astype, delivered, through_aligned
+from ..base.copies import apart_from, as_operands, astype, delivered, through_aligned
 from ..base.expressions import recorded
 from ..base.tensor import Tensor, allocate, as_result, new_tensor
 from .operands import cast_operands
@@ -59,8 +59,9 @@ def _with_keywords(
     subok: bool = True,
 ) -> Tensor:
     """`axes` has the axes of the matrices in each operand and in the result."""
-    device = common_device((x1, x2, out))
-    a, b = cast_operands("matmul", [as_tensor(x, device) for x in (x1, x2)], dtype, casting)
+    a, b = cast_operands(
+        "matmul", as_operands((x1, x2), out, dtypes.optional(dtype)), dtype, casting
+    )
     if axes is None:
         result = matmul(a, b)
     elif len(axes) != 3:
@@ -107,7 +108,7 @@ def _multiply(
                 keep=beta != 0,
             )
     device = common_device((left, right, out))
-    a, b = apart_from(out, as_tensor(left, device)), apart_from(out, as_tensor(right, device))
+    a, b = (apart_from(out, x) for x in as_operands((left, right), out))
     factors = [alpha] * (alpha != 1) + [beta] * (beta != 0)
     if out is None and not factors and _is_large_gram(a, b):
         out = new_tensor(device, (len(a), len(a)), a.dtype)
@@ -158,7 +159,7 @@ def _plan_deferred(
     else:
         return None
     out_dtype = None if out is None else out.dtype
-    operation = _summed_products(device, name, axes, a.dtype, b.dtype, out_dtype)
+    operation = _summed_products(options, name, axes, a.dtype, b.dtype, out_dtype)
     assert operation.product
     out = out or new_layout(options, shape, operation.product.dtype)[0]
     return call_of(operation, (left or a, right or b), out, domain), left, right
@@ -176,10 +177,10 @@ def _deferred(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor | N
 
 @cached_plan
 def _summed_products(
-    device: Device, name: str, axes: Shape, a: DType, b: DType, out: DType | None
+    options: Options, name: str, axes: Shape, a: DType, b: DType, out: DType | None
 ) -> Operation:
     """Without `axes`, the operands are matrices."""
-    dtype = device.implied_dtype(promote([a, b]))
+    dtype = result_dtype(a, b)
     dtypes.require_castable(dtype, dtype if out is None else out, name)
     recipe = Scaling(dtype).recipe(a, b, dtype if out is None else out)
     return operation_of(
@@ -253,7 +254,7 @@ def _plan(
     a, b = _with_unit_axis(a, 1) if is_row else a, _with_unit_axis(b, 0) if is_column else b
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     old_dtype = [out.dtype] if has_beta and out is not None else []
-    dtype = device.implied_dtype(promote([a.dtype, b.dtype, *old_dtype, *factor_types]))
+    dtype = result_dtype(a, b, *old_dtype, *factor_types)
     nbytes = 0
     if out is None:
         out, nbytes = new_layout(options, shape, dtype)

@@ -10,7 +10,7 @@ from ..._core import dtypes
 from ..._core.dtypes import Casting
 from ..._core.expression import Builder
 from ..._core.layout import Layout, broadcast_shapes
-from ..._core.scalar_ops import promote
+from ..._core.promotion import result_dtype
 from ..._plans.common.operands import Position
 from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
@@ -20,7 +20,8 @@ from ..base.apply import Operand, loop_types
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import (
     apart_from,
-    as_tensor,
+    as_operand,
+    as_operands,
     assign,
     delivered,
     through_aligned,
@@ -37,7 +38,7 @@ __all__ = ["cross", "diag", "diagonal", "fill_diagonal", "outer", "trace", "tril
 
 
 def _triangle(name: str, x: Operand, k: int, out: Tensor | None) -> Tensor:
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     dtypes.require_numeric(x.dtype, name)
     if not x.ndim:
         raise ValueError(f"{name} needs at least one dimension")
@@ -67,7 +68,7 @@ def triu(x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
 
 def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:
     """Return a view of the diagonal of two axes, as the last axis. It can be written to."""
-    x, offset = as_tensor(x), operator.index(offset)
+    x, offset = as_operand(x), operator.index(offset)
     if x.ndim < 2:
         raise ValueError(f"a diagonal needs at least two dimensions, not shape {x.shape}")
     x = moveaxis(x, normalize_axis_tuple((axis1, axis2), x.ndim), (-2, -1))
@@ -104,14 +105,13 @@ def trace(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the sum along the diagonal of two axes."""
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     return reductions.sum(diagonal(x, offset, axis1, axis2), -1, dtype, out=out)
 
 
 def outer(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
     """Return the matrix of `x1[i] * x2[j]`. Both operands are flattened first."""
-    device = common_device((x1, x2, out))
-    a, b = as_tensor(x1, device), as_tensor(x2, device)
+    a, b = as_operands((x1, x2), out)
     return multiply(reshape(a, (a.size, 1)), reshape(b, (1, b.size)), out)
 
 
@@ -129,8 +129,7 @@ def vecdot(
     """Return the sum of `conj(x1) * x2` along `axis`. The other axes broadcast."""
     if out is not None:
         require_writeable(out)
-    device = common_device((x1, x2, out))
-    a, b = (apart_from(out, as_tensor(x, device)) for x in (x1, x2))
+    a, b = (apart_from(out, x) for x in as_operands((x1, x2), out))
     for x in (a, b):
         dtypes.require_numeric(x.dtype, "vecdot")
     if keepdims or dtype is not None or casting != "same_kind":
@@ -143,17 +142,14 @@ def vecdot(
         a, b = (moveaxis(x, normalize_axis_index(axis, x.ndim), -1) for x in (a, b))
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: {given} differ in length on axis {axis}")
-    shape, dtype = (
-        broadcast_shapes(a.shape, b.shape),
-        device.implied_dtype(promote([a.dtype, b.dtype])),
-    )
+    shape, dtype = broadcast_shapes(a.shape, b.shape), result_dtype(a, b)
     call = Reduction("vecdot", (len(shape) - 1,), False, dtype, Scaling(dtype).sum_dtype, dtype)
     return reduce(call, (broadcast_to(a, shape), b), out)
 
 
 def diag(x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
     """Return a matrix with the vector `x` on diagonal `k`, or a view of a matrix's diagonal `k`."""
-    x, k = as_tensor(x, common_device((x, out))), operator.index(k)
+    x, k = as_operand(x, out), operator.index(k)
     if x.ndim == 1:
         result = zeros((len(x) + abs(k),) * 2, x.dtype, device=x.device)
         assign(diagonal(result, k), x, "diag")
@@ -184,8 +180,7 @@ def cross(
         axisa = axisb = axisc = axis
     if out is not None:
         require_writeable(out)
-    device = common_device((x1, x2, out))
-    a, b = (apart_from(out, as_tensor(x, device)) for x in (x1, x2))
+    a, b = (apart_from(out, x) for x in as_operands((x1, x2), out))
     if any(x.shape[normalize_axis_index(own, x.ndim)] != 3 for x, own in ((a, axisa), (b, axisb))):
         raise ValueError(
             f"cross needs length 3 on axes {axisa} and {axisb}, not shapes {a.shape} and {b.shape}"
@@ -200,7 +195,7 @@ def cross(
     shape.insert(normalize_axis_index(axisc, len(shape) + 1), 3)
     check_output("cross", out, tuple(shape), dtype)
     if out is None:
-        out = new_tensor(device, tuple(shape), dtype)
+        out = new_tensor(a.device, tuple(shape), dtype)
 
     build = Builder(part.dtype for part in left + right)
     values = [build.cast(value, dtype) for value in build.arguments]

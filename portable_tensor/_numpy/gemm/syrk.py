@@ -10,7 +10,7 @@ from ..base.copies import delivered
 from ..base.tensor import Tensor
 from ..map.arithmetic import add, multiply
 from .matmul import as_factor
-from .operands import as_operands, readable, target_for
+from .operands import inexact_operands, readable, target_for
 
 
 def syrk(
@@ -30,7 +30,7 @@ def syrk(
     alpha, beta = as_factor("alpha", alpha), as_factor("beta", beta)
     if beta != 0 and out is None:
         raise ValueError("beta scales `out`, so syrk needs `out` unless beta is 0")
-    (x,), dtype = as_operands("syrk", (a,), out)
+    (x,), dtype = inexact_operands("syrk", (a,), out)
     if x.ndim < 2:
         raise ValueError(f"syrk needs matrices, not shape {x.shape}: pass a vector as `v[:, None]`")
     if conjugate and alpha.imag:

@@ -10,8 +10,13 @@ from ..._core import dtypes
 from ..._core.expression import Builder
 from ..arrays.creation import asarray
 from ..base.apply import Operand, apply, is_traced
-from ..base.checks import common_device
-from ..base.copies import apart_from, as_tensor, delivered, through_aligned, with_elementwise_output
+from ..base.copies import (
+    apart_from,
+    as_operand,
+    delivered,
+    through_aligned,
+    with_elementwise_output,
+)
 from ..base.expressions import run_map
 from ..base.tensor import Tensor
 from .ufunc import Binary, Unary
@@ -241,7 +246,7 @@ def clip(
         if (a_min is not None and min is not None) or (a_max is not None and max is not None):
             raise ValueError("clip takes each limit under one name, such as `min` or `a_min`")
         min, max = min if a_min is None else a_min, max if a_max is None else a_max
-    x = cast(Tensor, x) if is_traced(x) else as_tensor(x, common_device((x, min, max, out)))
+    x = cast(Tensor, x) if is_traced(x) else as_operand(x, min, max, out)
     if x.dtype.kind in "iu":  # a Python integer beyond the dtype's range limits nothing
         min = None if isinstance(min, int) and min <= np.iinfo(x.dtype).min else min
         max = None if isinstance(max, int) and max >= np.iinfo(x.dtype).max else max
@@ -256,7 +261,7 @@ def clip(
 
 def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor:
     """Round each element to `decimals` places, halves to even. The dtype stays."""
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     decimals = operator.index(decimals)
     if x.dtype.kind in "biu" and decimals >= 0:
         return minimum(x, x, out)
@@ -264,7 +269,7 @@ def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor
         return rint(x, out)
     x, out = with_elementwise_output("round", x, out)
 
-    working = x.device.inexact_dtype(x.dtype)
+    working = x.dtype if x.dtype.kind in "fc" else dtypes.float64
     build = Builder([x.dtype, working])
     there, back = ("multiply", "divide") if decimals > 0 else ("divide", "multiply")
     whole = build.apply("rint", build.apply(there, build.cast(0, working), 1))
@@ -299,7 +304,7 @@ def nan_to_num(
 
     Real and imaginary parts count apart. With `copy=False`, `x` itself is changed.
     """
-    x = as_tensor(x, common_device((x, nan, posinf, neginf, out)))
+    x = as_operand(x, nan, posinf, neginf, out)
     x, out = with_elementwise_output("nan_to_num", x, x if out is None and not copy else out)
     if x.dtype.kind == "c":
         for part, target in ((x.real, out.real), (x.imag, out.imag)):

@@ -19,8 +19,7 @@ from ..arrays.creation import arange, asarray, full
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, reshape
 from ..base.apply import Operand, apply, loop_types
-from ..base.checks import common_device
-from ..base.copies import as_mask, as_tensor, astype, copy, copyto, dense
+from ..base.copies import as_mask, as_operand, astype, copy, copyto, dense
 from ..base.tensor import Tensor
 from ..reduce.call import Axes, Reduction, finished, prepare
 from ..reduce.partial import KINDS, first_value
@@ -83,7 +82,7 @@ def reduced(
     initial: Any,
     where: Operand,
 ) -> Tensor:
-    x = as_tensor(x, common_device((x, out, where, initial)))
+    x = as_operand(x, out, where, initial)
     x, axes = prepare(name, x, axis if x.ndim or axis else None, out)
     dtype, count = _dtype(name, x, dtype, out), math.prod(x.shape[each] for each in axes)
     if kind := _REDUCTIONS.get(name):

@@ -1,8 +1,7 @@
 """Element-wise maths functions, within OpenCL's error limits of a few ulp. Angles are radians."""
 
 from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import as_tensor
+from ..base.copies import as_operand
 from ..base.tensor import Tensor
 from .ufunc import Binary, Unary
 
@@ -175,6 +174,6 @@ def rad2deg(x: Operand, /) -> Tensor:
 
 def angle(x: Operand, /, deg: bool = False, *, out: Tensor | None = None) -> Tensor:
     """Return each complex number's argument, from -pi to pi, or in degrees."""
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     height = x.imag if x.dtype.kind == "c" else 0
     return rad2deg(atan2(height, x.real), out) if deg else atan2(height, x.real, out)

@@ -12,7 +12,7 @@ from ..._core.expression import Builder
 from ..._core.layout import order_like
 from ..base.apply import Operand, apply, loop_types, uploaded
 from ..base.checks import common_device, require_writeable
-from ..base.copies import aligned, as_mask, as_tensor, astype, copy, copyto
+from ..base.copies import aligned, as_mask, as_operand, astype, copy, copyto
 from ..base.expressions import run_map
 from ..base.tensor import Tensor, as_result, new_result
 from .ufunc import cast_for
@@ -65,7 +65,7 @@ def _call(
 
 
 def _real(name: str, x: Any) -> Tensor:
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
     return aligned(astype(x, loop_types("fabs", [x.dtype])[-1], copy=False))

@@ -25,18 +25,21 @@ def cast_for(
     twin: Any, operands: Sequence[Any], out: Any, dtype: DTypeLike | None, casting: Casting
 ) -> list[Any]:
     """`operands` in the types of NumPy's loop for `dtype`, if `casting` allows that."""
-    operands, device = uploaded(operands, out), common_device((*operands, out))
+    wanted = None if dtype is None else dtypes.normalise(dtype)
+    operands = uploaded(operands, out, wanted)
     if twin is None:  # a special function, whose operands all have the result's type
         twin = np.positive if len(operands) == 1 else np.add
     given = [operand_type(x) for x in operands]
     outs = [out.dtype if isinstance(out, Tensor) else None] * twin.nout
-    wanted = None if dtype is None else dtypes.normalise(dtype)
     signature = (*[None] * twin.nin, *[wanted] * twin.nout)
     loop = twin.resolve_dtypes((*given, *outs), signature=signature, casting=casting)
     if dtype is None:
         return operands
+    if not any(isinstance(x, Tensor) for x in operands):  # `default_float` would narrow scalars
+        device = common_device((out,))
+        return [as_tensor(np.asarray(x, kind), device) for x, kind in zip(operands, loop)]
     return [
-        astype(x, device.implied_dtype(kind), copy=False) if isinstance(x, Tensor) else kind.type(x)
+        astype(x, kind, copy=False) if isinstance(x, Tensor) else kind.type(x)
         for x, kind in zip(operands, loop)
     ]
 

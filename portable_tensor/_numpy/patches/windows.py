@@ -8,8 +8,8 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from ..._core.layout import Layout, ShapeLike, as_shape, axis_order
 from ..arrays.views import reshape
 from ..base.apply import Operand
-from ..base.checks import check_output, common_device, shares_memory
-from ..base.copies import as_tensor, assign, copy
+from ..base.checks import check_output, shares_memory
+from ..base.copies import as_operand, assign, copy
 from ..base.tensor import Tensor, new_tensor
 
 
@@ -21,7 +21,7 @@ def extract_patches(
     With P windows, order "C" gives shape `(P, *patch_shape)`, and their origins count with the
     last axis fastest. Order "F" gives `(*patch_shape, P)`, column-major, with the first fastest.
     """
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     patch, rank = as_shape(patch_shape), x.ndim
     if len(patch) != rank or any(not 1 <= size <= extent for size, extent in zip(patch, x.shape)):
         raise ValueError(
@@ -57,7 +57,7 @@ def sliding_window_view(
 
     It can be `writeable` only if the windows do not overlap: their writes would have no order.
     """
-    x, window = as_tensor(x), as_shape(window_shape)
+    x, window = as_operand(x), as_shape(window_shape)
     axes = (
         tuple(range(x.ndim))
         if axis is None

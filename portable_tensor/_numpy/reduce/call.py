@@ -17,8 +17,8 @@ from ..._plans.common.operands import Position, cached_plan, element_strides
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
-from ..base.checks import check_output, common_device, require_writeable
-from ..base.copies import apart_from, as_tensor, delivered, through_aligned
+from ..base.checks import check_output, require_writeable
+from ..base.copies import apart_from, as_operand, delivered, through_aligned
 from ..base.expressions import recorded
 from ..base.tensor import Tensor
 
@@ -37,13 +37,15 @@ class Reduction(NamedTuple):
     part_of: str = ""  # the operation that the profile counts this under, if not its own
 
 
-def prepare(name: str, x: Any, axis: Axes, out: Tensor | None) -> tuple[Tensor, Shape]:
+def prepare(
+    name: str, x: Any, axis: Axes, out: Tensor | None, dtype: Any = None
+) -> tuple[Tensor, Shape]:
     """The operand, safe to read while `out` is written, and the reduced axes."""
     if out is not None:
         require_writeable(out)
     if out is not None or not isinstance(x, Tensor):
         require_none_missing(x, name)
-        x = as_tensor(x, common_device((x, out)))
+        x = as_operand(x, out, dtypes.optional(dtype))
     dtypes.require_numeric(x.dtype, name)
     axes = (
         tuple(range(x.ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, x.ndim)))

@@ -15,6 +15,7 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._core.promotion import inexact_dtype, result_dtype
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray
 from ..base.apply import Operand, apply
@@ -53,7 +54,7 @@ def wide_enough(out: Tensor | None, dtype: DType) -> DType:
     """As in NumPy, a sum without a `dtype` is taken in that of `out` if that is wider."""
     if not isinstance(out, Tensor) or out.dtype.names:
         return dtype
-    wider = out.device.implied_dtype(np.result_type(dtype, out.dtype))
+    wider = result_dtype(dtype, out)
     return wider if np.can_cast(wider, out.dtype, "same_kind") else dtype
 
 
@@ -81,7 +82,7 @@ def _accumulate(
     initial: Any,
     where: Operand,
 ) -> Tensor:
-    x, axes = prepare(name, x, axis, out)
+    x, axes = prepare(name, x, axis, out, dtype)
     result = total_dtype(x, dtype, out, name)
     call = Reduction(name, axes, keepdims, result, accumulator_for(result), result)
     return folded(call, x, out, initial, where)
@@ -89,7 +90,7 @@ def _accumulate(
 
 def mean_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
     if dtype is None:
-        return wide_enough(out, x.device.inexact_dtype(x.dtype))
+        return wide_enough(out, inexact_dtype(x.dtype))
     if (chosen := _requested(x, dtype, name)).kind not in "fc":
         raise TypeError(f"{name} needs a floating-point dtype, not {chosen}")
     return chosen
@@ -118,9 +119,10 @@ def spread(
     """`name` is "var" or "std", perhaps after "nan"."""
     if correction is not None and ddof:
         raise ValueError("give `correction` or `ddof`, not both")
-    x, axes = prepare(name, x, axis, out)
+    x, axes = prepare(name, x, axis, out, dtype)
     result, ddof = mean_dtype(x, dtype, out, name), ddof if correction is None else correction
-    state = accumulator_for(result)
+    # Under `default_float`, wide integers still need float64: their deviations may be tiny.
+    state = accumulator_for(np.result_type(result, x.dtype) if dtype is None else result)
     if x.dtype.kind == "c" and state.kind != "c":
         state = dtypes.complex128 if state == dtypes.float64 else dtypes.complex64
     means = None
@@ -203,9 +205,9 @@ def mean(
     where: Operand = True,
 ) -> Tensor:
     """Return the mean over `axis`: NaN if it is empty. Integers give the default float."""
-    x, axes = prepare("mean", x, axis, out)
+    x, axes = prepare("mean", x, axis, out, dtype)
     if dtype is not None and (whole := _requested(x, dtype, "mean")).kind in "iu":
-        counts = Sample(x, axes, where).counts(x.device.implied_dtype(dtypes.float64))
+        counts = Sample(x, axes, where).counts(dtypes.float64)
         total = sum(x, axes, whole, keepdims=True, where=where)
         return of_sample("mean", total / counts, axes, whole, out, keepdims)
     result = mean_dtype(x, dtype, out, "mean")

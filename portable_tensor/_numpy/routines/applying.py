@@ -12,7 +12,7 @@ from ..._core.layout import Shape, as_extents, broadcast_shapes
 from ..arrays.creation import empty
 from ..arrays.views import broadcast_to, expand_dims, moveaxis
 from ..base.apply import Operand
-from ..base.copies import as_tensor
+from ..base.copies import as_operand, as_tensor
 from ..base.tensor import Tensor
 from .operands import as_tensors
 
@@ -77,7 +77,7 @@ def apply_along_axis(
     The axes of the results replace `axis`, and the first result gives the dtype. This is a loop in
     Python with launches for each line, so a function that takes an `axis` is much faster.
     """
-    x = as_tensor(arr)
+    x = as_operand(arr)
     axis = normalize_axis_index(axis, x.ndim)
     lines, results = moveaxis(x, axis, -1), None
     for index in np.ndindex(lines.shape[:-1]):
@@ -93,7 +93,7 @@ def apply_along_axis(
 
 def apply_over_axes(func: Callable[..., Any], a: Operand, axes: int | Sequence[int]) -> Tensor:
     """Return `a` after `func(a, axis)` for each axis in turn. An axis that it drops is put back."""
-    x = as_tensor(a)
+    x = as_operand(a)
     for axis in [normalize_axis_index(axis, x.ndim) for axis in as_extents(axes)]:
         result = as_tensor(func(x, axis), x.device)
         if result.ndim not in (x.ndim, x.ndim - 1):

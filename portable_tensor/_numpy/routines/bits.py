@@ -9,7 +9,7 @@ from ..._core.loops import ceil_div
 from ..arrays.creation import ascontiguousarray, empty, zeros
 from ..arrays.views import atleast_1d, moveaxis, reshape
 from ..base.apply import Operand
-from ..base.copies import as_tensor, astype
+from ..base.copies import as_operand, astype
 from ..base.tensor import Tensor
 
 __all__ = ["packbits", "unpackbits"]
@@ -40,7 +40,7 @@ def packbits(x: Operand, /, axis: int | None = None, bitorder: str = "big") -> T
 
     The bit is set if the element is not zero. With `bitorder="big"` the first is the highest.
     """
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.dtype.kind not in "biu":
         raise TypeError(f"packbits needs bools or integers, not {x.dtype}")
     lines, axis = _lines(x, axis, bitorder)
@@ -63,7 +63,7 @@ def unpackbits(
 
     `count` keeps so many, with zeros after the last; or, if negative, drops so many.
     """
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.dtype != dtypes.uint8:
         raise TypeError(f"unpackbits needs uint8, not {x.dtype}")
     lines, axis = _lines(x, axis, bitorder)

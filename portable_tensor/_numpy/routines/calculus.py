@@ -8,13 +8,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._core import dtypes
+from ..._core.promotion import inexact_dtype, result_dtype
 from ..arrays.creation import empty_like
 from ..arrays.differences import diff
 from ..arrays.joins import concat
 from ..arrays.views import reshape
 from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import as_tensor, astype
+from ..base.copies import as_operand, as_operands, astype
 from ..base.tensor import Tensor
 from ..map.logic import where
 from .operands import along, as_numbers
@@ -24,7 +24,7 @@ __all__ = ["ediff1d", "gradient", "trapezoid", "unwrap"]
 
 def _as_floats(x: Tensor) -> Tensor:
     """Integers would wrap round in a difference."""
-    return astype(x, x.device.inexact_dtype(x.dtype)) if x.dtype.kind in "iu" else x
+    return astype(x, inexact_dtype(x.dtype)) if x.dtype.kind in "iu" else x
 
 
 def _parabola_slope(samples: Sequence[Tensor], before: Any, after: Any, at: int) -> Tensor:
@@ -85,7 +85,7 @@ def gradient(f: Operand, /, *spacings: Any, axis: Any = None, edge_order: int = 
     `spacings` is one step for all axes, or for each axis a step or a vector of coordinates. The
     differences are central, and at the ends one-sided, of order `edge_order`.
     """
-    f = as_tensor(f, common_device((f, *spacings)))
+    f = as_operand(f, *spacings)
     dtypes.require_numeric(f.dtype, "gradient")
     axes = tuple(range(f.ndim)) if axis is None else normalize_axis_tuple(axis, f.ndim)
     if edge_order not in (1, 2):
@@ -112,10 +112,9 @@ def trapezoid(y: Operand, x: Operand | None = None, dx: Any = 1.0, axis: int = -
 
 def ediff1d(x: Operand, /, to_end: Any = None, to_begin: Any = None) -> Tensor:
     """Return the differences of the flattened `x`, after `to_begin` and before `to_end`."""
-    device = common_device((x, to_end, to_begin))
-    x = reshape(as_tensor(x, device), -1)
+    x = reshape(as_operand(x, to_end, to_begin), -1)
     given = (to_begin, x[1:] - x[:-1], to_end)
-    parts = [as_tensor(part, device) for part in given if part is not None]
+    parts = as_operands([part for part in given if part is not None])
     for part in parts:
         dtypes.require_castable(part.dtype, x.dtype, "ediff1d")
     parts = [astype(part, x.dtype, copy=False) for part in parts]
@@ -132,7 +131,7 @@ def unwrap(
     (p,) = as_numbers("unwrap", p)
     steps = diff(p, axis=axis)
     axis = normalize_axis_index(axis, p.ndim)
-    dtype = p.device.implied_dtype(np.result_type(steps.dtype, period))
+    dtype = result_dtype(steps, period)
     if dtype.kind == "u":
         raise TypeError(f"unwrap needs steps that can be negative, not {dtype}: use a signed dtype")
     half = period // 2 if dtype.kind == "i" else period / 2

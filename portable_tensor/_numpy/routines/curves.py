@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
-from ..._runtime import selection
+from ..._core.promotion import default_float, implied_dtype, inexact_dtype
 from ..._runtime.selection import DeviceSpec
 from ..arrays.creation import arange, asarray
 from ..arrays.ranges import linspace
 from ..arrays.views import broadcast_arrays, moveaxis
 from ..base.apply import Operand, apply
 from ..base.checks import common_device
-from ..base.copies import as_tensor, astype, delivered
+from ..base.copies import as_operand, astype, delivered
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..map.arithmetic import sign
@@ -38,16 +38,15 @@ def sinc(x: Operand, /) -> Tensor:
 
 def i0(x: Operand, /) -> Tensor:
     """Return the modified Bessel function of the first kind and of order 0."""
-    x = as_tensor(x)
-    return astype(apply("i0", (x,), None), x.device.inexact_dtype(x.dtype), copy=False)
+    x = as_operand(x)
+    return astype(apply("i0", (x,), None), inexact_dtype(x.dtype), copy=False)
 
 
 def _across(count: float, device: DeviceSpec) -> Tensor:
     """`count` points from -1 to 1. A single one is in the middle."""
-    dtype = selection.device(device).implied_dtype(dtypes.float64)
     if (count := float(count)) % 1:
         raise ValueError(f"a window has a whole number of points, not {count}")
-    return arange(1 - count, count, 2, dtype, device=device) / max(count - 1, 1)
+    return arange(1 - count, count, 2, default_float(), device=device) / max(count - 1, 1)
 
 
 def bartlett(M: int, *, device: DeviceSpec = None) -> Tensor:
@@ -100,7 +99,8 @@ def geomspace(
     else:
         _refuse_zero(start, stop)
     dtype = None if dtype is None else dtypes.normalise(dtype)
-    working = device.implied_dtype(np.result_type(*(x.dtype for x in ends), dtype, 1.0))
+    working = np.result_type(*(x.dtype for x in ends), dtype, 1.0)
+    working = implied_dtype(working, *ends, dtype)
     first, last = broadcast_arrays(*(astype(x, working, copy=False) for x in ends))
     direction = sign(first)
     exponents = linspace(log10(first / direction), log10(last / direction), num, endpoint)

@@ -14,7 +14,7 @@ from ..arrays.patterns import cycled
 from ..arrays.views import expand_dims, moveaxis, reshape
 from ..base.apply import Operand
 from ..base.checks import common_device
-from ..base.copies import as_tensor
+from ..base.copies import as_operand, as_tensor
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..map.logic import where
@@ -37,7 +37,7 @@ def delete(x: Operand, /, obj: Any, axis: int | None = None) -> Tensor:
     Without `axis`, `x` is flattened first. Unless `obj` is one integer or a slice without a step,
     the call waits to learn how much is left.
     """
-    x, axis = _with_axis(as_tensor(x, common_device((x, obj))), axis)
+    x, axis = _with_axis(as_operand(x, obj), axis)
     extent = x.shape[axis]
     if type(obj) is int and -extent <= obj < extent:
         obj = slice(obj, obj + 1 or None)
@@ -108,7 +108,7 @@ def insert(x: Operand, /, obj: Any, values: Operand, axis: int | None = None) ->
 
 def resize(x: Operand, /, new_shape: ShapeLike) -> Tensor:
     """Return the elements in C order, repeated or cut to fill `new_shape`; or zeros if empty."""
-    x, shape = as_tensor(x), as_shape(new_shape)
+    x, shape = as_operand(x), as_shape(new_shape)
     size = math.prod(shape)
     if not x.size or not size:
         return zeros(shape, x.dtype, device=x.device)

@@ -8,11 +8,12 @@ from typing import Any
 import numpy as np
 
 from ..._core import dtypes
+from ..._core.promotion import implied_dtype
 from ..arrays.creation import asarray
 from ..arrays.views import ndim, reshape
 from ..base.apply import Operand
 from ..base.checks import common_device
-from ..base.copies import as_tensor, astype
+from ..base.copies import as_operand, astype
 from ..base.tensor import Tensor
 from ..search.bins import bins_of, edges_for, flat_weights, span_of, tally
 from .operands import as_tensors
@@ -23,7 +24,7 @@ __all__ = ["histogram2d", "histogramdd"]
 def _coordinates(sample: Any) -> list[Tensor]:
     """A vector for each axis, all of one dtype."""
     if hasattr(sample, "shape"):
-        points = as_tensor(sample)
+        points = as_operand(sample)
         if points.ndim > 2:
             raise ValueError(f"a sample has a row for each point, not shape {points.shape}")
         columns = list(points.T) if points.ndim == 2 else [reshape(points, -1)]
@@ -34,7 +35,7 @@ def _coordinates(sample: Any) -> list[Tensor]:
     for x in columns:
         if x.dtype.kind not in "biuf":
             raise TypeError(f"a histogram needs real numbers, not {x.dtype}")
-    dtype = columns[0].device.implied_dtype(np.result_type(*(x.dtype for x in columns)))
+    dtype = np.result_type(*(x.dtype for x in columns))
     dtype = dtypes.uint8 if dtype.kind == "b" else dtype
     return [astype(x, dtype, copy=False) for x in columns]
 
@@ -46,7 +47,7 @@ def _edges(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Any]:
     if (count := operator.index(bins)) < 1:
         raise ValueError(f"the number of bins must be positive, not {count}")
     edges = np.linspace(*span_of(x, limits), count + 1)
-    return asarray(edges, x.device.implied_dtype(edges.dtype), device=x.device), edges
+    return asarray(edges, device=x.device), edges
 
 
 def histogramdd(
@@ -69,7 +70,8 @@ def histogramdd(
         raise ValueError(
             f"{rank} axes need as many bins and ranges, not {len(bins)}, {len(limits)}"
         )
-    wide = common_device((*columns, *bins, weights)).implied_dtype(dtypes.float64)
+    common_device((*columns, *bins, weights))
+    wide = implied_dtype(dtypes.float64, *columns, *bins, weights)
     if weights is not None:
         weights = flat_weights(weights, columns[0])
         dtypes.require_castable(weights.dtype, wide, "histogramdd")
@@ -89,7 +91,9 @@ def histogramdd(
         counts = counts / counts.sum()
         for axis, each in enumerate(edges):
             counts = counts / (each[1:] - each[:-1])[:, *[None] * (rank - axis - 1)]
-    return counts, edges
+    return astype(counts, wide, copy=False), [
+        astype(each, implied_dtype(each.dtype, wide), copy=False) for each in edges
+    ]
 
 
 def histogram2d(

@@ -8,6 +8,7 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.layout import ShapeLike, as_shape
+from ..._core.promotion import default_float
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
 from ..arrays.creation import arange, empty, ones
@@ -50,7 +51,7 @@ def indices(
     With `sparse`, return a tuple of vectors that broadcast to the grid.
     """
     shape, target = as_shape(dimensions), selection.device(device)
-    dtype = target.implied_dtype(dtypes.float64) if dtype is float else dtype
+    dtype = default_float() if dtype is float else dtype
     vectors = _crossed([arange(extent, dtype=dtype, device=target) for extent in shape])
     if sparse:
         return vectors

@@ -11,8 +11,8 @@ from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.creation import asarray
 from ..arrays.views import imag, real
 from ..base.apply import Operand
-from ..base.checks import common_device, shares_memory
-from ..base.copies import as_tensor, copy
+from ..base.checks import shares_memory
+from ..base.copies import as_operand, copy
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..map.logic import equal, isfinite
@@ -95,7 +95,7 @@ def isreal(x: Operand, /) -> Tensor:
 
 
 def _equals(name: str, x: Operand, infinity: float, out: Tensor | None) -> Tensor:
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
     return equal(x, np.float16(infinity), out)
@@ -116,7 +116,7 @@ def real_if_close(x: Operand, /, tol: float = 100) -> Tensor:
 
     Above 1, `tol` counts epsilons of the dtype.
     """
-    x = as_tensor(x)
+    x = as_operand(x)
     if x.dtype.kind != "c":
         return x
     limit = tol * np.finfo(x.dtype).eps if tol > 1 else tol

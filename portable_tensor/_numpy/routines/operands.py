@@ -4,8 +4,7 @@ from typing import Any
 
 from ..._core import dtypes
 from ..arrays.joins import stack
-from ..base.checks import common_device
-from ..base.copies import as_tensor
+from ..base.copies import as_operands
 from ..base.tensor import Tensor
 
 
@@ -15,9 +14,7 @@ def _stacked(value: Any) -> Any:
 
 
 def as_tensors(*values: Any) -> list[Tensor]:
-    given = list(map(_stacked, values))
-    device = common_device(given)
-    return [as_tensor(value, device) for value in given]
+    return as_operands(list(map(_stacked, values)))
 
 
 def as_numbers(operation: str, *values: Any) -> list[Tensor]:

@@ -2,9 +2,8 @@
 
 import operator
 
-import numpy as np
-
 from ..._core import dtypes
+from ..._core.promotion import result_dtype
 from ..arrays.creation import empty
 from ..arrays.views import broadcast_to
 from ..base.apply import Operand
@@ -29,7 +28,7 @@ def vander(x: Operand, /, N: int | None = None, increasing: bool = False) -> Ten
     (x,) = as_numbers("vander", x)
     if x.ndim != 1:
         raise ValueError(f"vander needs a vector, not shape {x.shape}")
-    dtype = x.device.implied_dtype(np.result_type(x.dtype, dtypes.int64))
+    dtype = result_dtype(x, dtypes.int64)
     table = empty((len(x), len(x) if N is None else operator.index(N)), dtype, device=x.device)
     fill_with_powers(table if increasing else table[:, ::-1], x)
     return table

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..base.apply import Operand
-from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, delivered
+from ..base.checks import check_output
+from ..base.copies import as_operands, delivered
 from ..base.tensor import Tensor
 from ..gemm.matmul import matmul
 from ..map.arithmetic import conj
@@ -16,8 +16,7 @@ __all__ = ["einsum_path", "matvec", "vecmat"]
 
 
 def _checked(name: str, matrix: Operand, vector: Operand, out: Tensor | None) -> list[Tensor]:
-    device = common_device((matrix, vector, out))
-    a, v = as_tensor(matrix, device), as_tensor(vector, device)
+    a, v = as_operands((matrix, vector), out)
     if a.ndim < 2 or not v.ndim:
         raise ValueError(f"{name} needs matrices and vectors, not shapes {a.shape} and {v.shape}")
     return [a, v]

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core import dtypes
+from ..._core.promotion import implied_dtype
 from ..arrays.joins import concat
 from ..arrays.views import reshape
 from ..base.apply import Operand
@@ -35,7 +36,7 @@ def intersect1d(
     `assume_unique` changes nothing.
     """
     a, b = as_numbers("intersect1d", x1, x2)
-    dtype = a.device.implied_dtype(np.result_type(a.dtype, b.dtype))
+    dtype = np.result_type(a.dtype, b.dtype)
     a, b = (astype(x, dtype, copy=False) for x in (a, b))
     if not return_indices:
         a = unique(a)
@@ -86,5 +87,5 @@ def sort_complex(x: Operand, /) -> Tensor:
     """Return `x` as complex numbers, sorted along the last axis by real, then imaginary part."""
     (x,) = as_numbers("sort_complex", x)
     is_narrow = x.dtype == dtypes.complex64 or (x.dtype.kind in "iu" and x.itemsize <= 2)
-    dtype = x.device.implied_dtype(dtypes.complex64 if is_narrow else dtypes.complex128)
+    dtype = dtypes.complex64 if is_narrow else implied_dtype(dtypes.complex128, x)
     return astype(sort(x), dtype, copy=False)

@@ -9,6 +9,7 @@ from numpy.exceptions import AxisError
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core.layout import Shape, broadcast_shapes
+from ..._core.promotion import result_dtype
 from ..arrays.creation import asarray
 from ..arrays.grids import ogrid
 from ..arrays.joins import concat
@@ -16,7 +17,7 @@ from ..arrays.splits import split
 from ..arrays.views import atleast_2d, broadcast_arrays, expand_dims, moveaxis, ndim, ravel
 from ..base.apply import Operand
 from ..base.checks import common_device
-from ..base.copies import as_tensor, copy
+from ..base.copies import as_operand, as_tensor, copy
 from ..base.tensor import Tensor
 from ..gemm.matrices import diag
 from .operands import as_tensors
@@ -46,7 +47,7 @@ def dsplit(x: Any, /, indices_or_sections: Any) -> list[Tensor]:
 
 def rollaxis(x: Any, /, axis: int, start: int = 0) -> Tensor:
     """Return a view in which `axis` lies before the axis that is now at `start`."""
-    x = as_tensor(x)
+    x = as_operand(x)
     axis = normalize_axis_index(axis, x.ndim)
     if not -x.ndim <= start <= x.ndim:
         raise AxisError(start, x.ndim, "start")
@@ -110,7 +111,7 @@ class _Joiner:
         with common_device(items) as device:
             items = [ogrid[x] if isinstance(x, slice) else x for x in items]
             parts = [x if np.isscalar(x) else as_tensors(x)[0] for x in items]
-        dtype = device.implied_dtype(np.result_type(*(getattr(x, "dtype", x) for x in parts)))
+        dtype = result_dtype(*parts)
         tensors = [asarray(x, dtype, device=device) for x in parts]
         return concat([self._lifted(x, rank, place) for x in tensors], axis)
 

@@ -11,7 +11,7 @@ from ..._plans.scan.plan import plan_scan
 from ..arrays.views import reshape
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, is_same_view
-from ..base.copies import aligned, apart_from, as_tensor, delivered, fill
+from ..base.copies import aligned, apart_from, as_operand, delivered, fill
 from ..base.tensor import Tensor, new_tensor
 from ..reduce.reductions import total_dtype
 
@@ -41,7 +41,7 @@ def _cumulative(
 ) -> Tensor:
     device = common_device((x, out))
     require_none_missing(x, name)
-    x = as_tensor(x, device)
+    x = as_operand(x, out, dtypes.optional(dtype))
     if axis is None and x.ndim > 1 and name.startswith("cumulative"):
         raise ValueError(f"{name} needs an axis for a tensor of shape {x.shape}")
     if axis is None or not x.ndim:

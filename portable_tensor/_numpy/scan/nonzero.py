@@ -6,7 +6,7 @@ from ..._core import dtypes
 from ..._core.options import current_options
 from ..._plans.scan.plan import plan_positions
 from ..base.apply import Operand, apply
-from ..base.copies import as_tensor, assign
+from ..base.copies import as_operand, assign
 from ..base.tensor import Tensor, new_tensor
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
@@ -14,7 +14,7 @@ __all__ = ["argwhere", "flatnonzero", "nonzero"]
 
 def flatnonzero(x: Operand, /) -> Tensor:
     """Return the int64 positions, in the flattened `x`, of the elements that are not zero."""
-    x = as_tensor(x)
+    x = as_operand(x)
     dtypes.require_numeric(x.dtype, "nonzero")
     if not x.size:
         return new_tensor(x.device, (0,), dtypes.int64)
@@ -38,7 +38,7 @@ def coordinates_of(positions: Tensor, shape: Sequence[int]) -> Tensor:
 
 def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
     """Return, for each axis, the int64 indices of the elements that are not zero, in C order."""
-    x = as_tensor(x)
+    x = as_operand(x)
     if not x.ndim:
         raise ValueError("nonzero needs at least one dimension: use `pt.atleast_1d(x)`")
     return tuple(coordinates_of(flatnonzero(x), x.shape))
@@ -46,5 +46,5 @@ def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
 
 def argwhere(x: Operand, /) -> Tensor:
     """Return a row of int64 indices for each element that is not zero, in C order."""
-    x = as_tensor(x)
+    x = as_operand(x)
     return coordinates_of(flatnonzero(x), x.shape).T

@@ -9,13 +9,14 @@ from ..._core import dtypes
 from ..._core.expression import Builder
 from ..._core.layout import memoize
 from ..._core.options import current_options
+from ..._core.promotion import implied_dtype
 from ..._engine.rows import Operation, operation_of
 from ..._plans.search.plan import plan_tally
 from ..arrays.creation import asarray, zeros
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply
 from ..base.checks import common_device
-from ..base.copies import aligned, as_tensor, astype, dense
+from ..base.copies import aligned, as_operand, as_tensor, astype, dense
 from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result, new_tensor
 from ..take.gather import as_indices
@@ -68,10 +69,10 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     if bins < 0:
         raise ValueError(f"minlength must not be negative, not {bins}")
     if weights is not None:
-        weights = flat_weights(weights, x)
+        real, weights = implied_dtype(dtypes.float64, weights), flat_weights(weights, x)
         if weights.dtype.kind == "c":
             raise TypeError(f"bincount needs real weights, not {weights.dtype}")
-        weights = astype(weights, x.device.implied_dtype(dtypes.float64), copy=False)
+        weights = astype(weights, real, copy=False)
     if x.size:
         if x.dtype.kind == "i" and (least := int(x.min())) < 0:
             raise ValueError(f"bincount cannot count the negative number {least}")
@@ -100,7 +101,7 @@ def edges_for(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Any]:
             bins = bin_count(bins, inside, span, lambda count: histogram(x, count, span)[0])
         # NumPy's edges depend on nothing but the dtype and the span.
         edges = np.histogram_bin_edges(np.empty(0, x.dtype), operator.index(bins), span)
-        return asarray(edges, x.device.implied_dtype(edges.dtype), device=x.device), edges
+        return asarray(edges, device=x.device), edges
     bins = as_tensor(bins, x.device)
     if bins.ndim != 1 or not bins.size:
         raise ValueError(f"the edges in `bins` must be a vector, not of shape {bins.shape}")
@@ -153,12 +154,12 @@ def _estimating(dtype: dtypes.DType) -> Operation:
 
 def _samples(x: Operand, bins: Any, weights: Operand | None) -> tuple[Tensor, Tensor | None]:
     """The values and their weights as vectors."""
-    x = as_tensor(x, common_device((x, bins, weights)))
+    x = as_operand(x, bins, weights)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"histogram needs real numbers, not {x.dtype}")
     if weights is not None and isinstance(bins, str):
         raise TypeError(f"the rule {bins!r} cannot choose bins for weighted values")
-    weights = None if weights is None else flat_weights(weights, x)
+    weights = None if weights is None else flat_weights(as_operand(weights, x), x)
     return reshape(x.astype(dtypes.uint8) if x.dtype.kind == "b" else x, -1), weights
 
 
@@ -170,7 +171,9 @@ def histogram_bin_edges(
     weights: Operand | None = None,
 ) -> Tensor:
     """Return the edges that `histogram` uses for these arguments."""
-    return edges_for(_samples(x, bins, weights)[0], bins, range)[0]
+    x = _samples(x, bins, weights)[0]
+    edges = edges_for(x, bins, range)[0]
+    return astype(edges, implied_dtype(edges.dtype, x, bins), copy=False)
 
 
 def histogram(
@@ -193,12 +196,11 @@ def histogram(
     if weights is None:
         counts = tally(places, edges.size, None)[1:]
     else:
-        is_cpu = x.device.settings.sort.form == "cpu"
-        wide = x.device.implied_dtype(np.result_type(weights.dtype, dtypes.float64))
-        summed = wide if is_cpu and weights.dtype.kind == "f" else weights.dtype
+        widens = x.device.settings.sort.form == "cpu" and weights.dtype.kind == "f"
+        summed = x.device.widened(weights.dtype) if widens else weights.dtype
         counts = tally(places, edges.size, astype(weights, summed, copy=False))[1:]
         counts = astype(counts, weights.dtype, copy=False)
     if density:
-        widths = astype(edges[1:] - edges[:-1], x.device.implied_dtype(dtypes.float64))
-        return counts / widths / counts.sum(), edges
-    return counts, edges
+        counts = counts / astype(edges[1:] - edges[:-1], dtypes.float64) / counts.sum()
+        counts = astype(counts, implied_dtype(counts.dtype, x, bins, weights), copy=False)
+    return counts, astype(edges, implied_dtype(edges.dtype, x, bins), copy=False)

@@ -7,14 +7,14 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression
 from ..._core.layout import memoize
 from ..._core.options import current_options
+from ..._core.promotion import implied_dtype
 from ..._plans.common.operands import Table
 from ..._plans.map.plan import plan_map
 from ..arrays.creation import asarray
 from ..arrays.joins import concat
 from ..arrays.views import reshape
 from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import aligned, as_tensor, dense
+from ..base.copies import aligned, as_operands, astype, dense
 from ..base.tensor import Tensor, as_result, new_tensor
 from ..sort.sort import argsort
 from ..take.gather import take_slices
@@ -67,8 +67,7 @@ def interp(
     Beyond the samples the result is `left` or `right`, by default the nearest sample. With `period`
     the places wrap around, and may come in any order. The result is float64 or complex128.
     """
-    device = common_device((x, xp, fp, left, right))
-    x, xp, fp = (as_tensor(each, device) for each in (x, xp, fp))
+    x, xp, fp = as_operands((x, xp, fp), left, right)
     if x.dtype.kind not in "biuf" or xp.dtype.kind not in "biuf":
         raise TypeError(f"interp needs real places, not {x.dtype} and {xp.dtype}")
     if xp.ndim != 1 or xp.shape != fp.shape or (x.size and not xp.size):
@@ -77,10 +76,12 @@ def interp(
         )
     if period == 0:
         raise ValueError("period must not be zero")
-    real = device.implied_dtype(dtypes.float64)
-    dtype = device.implied_dtype(dtypes.complex128) if fp.dtype.kind == "c" else real
+    wanted = implied_dtype(dtypes.complex128 if fp.dtype.kind == "c" else dtypes.float64, x, xp, fp)
+    # Under `default_float`, places that are wide integers still need float64.
+    device, dtype = x.device, np.result_type(wanted, x.dtype, xp.dtype)
+    real = dtypes.real_of(dtype)
     if not x.size:
-        return new_tensor(device, x.shape, dtype)
+        return new_tensor(device, x.shape, wanted)
     x, xp, fp = dense(x, real), dense(xp, real), dense(fp, dtype)
     if period is not None:
         period, left, right = abs(float(period)), None, None
@@ -97,4 +98,4 @@ def interp(
     for part in ("real", "imag")[: 1 + (dtype.kind == "c")]:
         out, *samples = (getattr(each, part) for each in (result, fp, *ends))
         _interpolate(out, x, segments, xp, *samples)
-    return as_result(result)
+    return as_result(astype(result, wanted, copy=False))

@@ -9,7 +9,7 @@ from ..._core import dtypes
 from ..arrays.creation import arange, ones
 from ..arrays.views import moveaxis, reshape
 from ..base.apply import Operand, apply
-from ..base.copies import as_tensor
+from ..base.copies import as_operand
 from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import flatnonzero
@@ -82,7 +82,7 @@ def unique(
     On request a tuple adds, as int64: where each first occurs, the indices that rebuild `x` from
     them, and how often each occurs. With `equal_nan`, all NaN elements count as one.
     """
-    x = as_tensor(x)
+    x = as_operand(x)
     dtypes.require_numeric(x.dtype, "unique")
     place = 0 if axis is None else normalize_axis_index(axis, x.ndim)
     if axis is None or x.ndim == 1:

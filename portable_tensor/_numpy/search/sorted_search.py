@@ -8,7 +8,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core import dtypes
-from ..._core.dtypes import DType
 from ..._core.options import current_options
 from ..._core.scalar_ops import promote
 from ..._plans.search.plan import plan_search
@@ -17,7 +16,7 @@ from ..arrays.creation import arange, full, zeros
 from ..arrays.views import broadcast_to, reshape
 from ..base.apply import Operand, apply
 from ..base.checks import check_output, common_device
-from ..base.copies import as_array, as_tensor, delivered, dense
+from ..base.copies import as_array, as_operand, as_tensor, delivered, dense
 from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import cumsum
 from ..sort.sort import sort
@@ -45,10 +44,6 @@ def _operands(name: str, x1: Operand, x2: Operand, *others: Any) -> tuple[Tensor
     return first, second
 
 
-def _common_dtype(x1: Tensor, x2: Tensor) -> DType:
-    return x1.device.implied_dtype(promote([x1.dtype, x2.dtype]))
-
-
 def searchsorted(
     a: Operand,
     v: Operand,
@@ -73,7 +68,7 @@ def searchsorted(
         if sorter.shape != table.shape:
             raise ValueError(f"sorter must have shape {table.shape}, not {sorter.shape}")
         table = take(table, sorter)
-    device, dtype = table.device, _common_dtype(table, values)
+    device, dtype = table.device, promote([table.dtype, values.dtype])
     if not table.size or not values.size:
         return delivered(zeros(values.shape, dtypes.int64, device=device), out)
     result = new_tensor(device, values.shape, dtypes.int64, dense=True)
@@ -115,7 +110,7 @@ def isin(
     NaN equals nothing. `assume_unique` and `kind` change nothing.
     """
     x, known = _operands("isin", element, test_elements)
-    known, dtype = reshape(known, -1), _common_dtype(x, known)
+    known, dtype = reshape(known, -1), promote([x.dtype, known.dtype])
     if dtype.kind == "f" and {x.dtype.kind, known.dtype.kind} == {"i", "u"}:  # no type holds both
         dtype, signed = x.dtype, known.astype(dtypes.int64)
         known = known[signed >= 0]
@@ -133,7 +128,7 @@ def repeat(
 
     `repeats` is one count, or a count for each. If it is a tensor, the call waits for their sum.
     """
-    x, counts = as_tensor(x, common_device((x, repeats, out))), as_indices(repeats)
+    x, counts = as_operand(x, repeats, out), as_indices(repeats)
     if axis is None or not x.ndim:
         x = reshape(x, -1)
     axis = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)

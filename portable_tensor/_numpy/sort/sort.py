@@ -11,7 +11,7 @@ from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, is_dense, shares_memory
-from ..base.copies import as_tensor, assign
+from ..base.copies import as_operand, as_tensor, assign
 from ..base.tensor import Tensor, new_tensor
 
 _SORTS = ("quicksort", "mergesort", "heapsort", "stable")
@@ -29,7 +29,7 @@ def _sorted(
     operation: str, x: Operand, axis: int | None, descending: bool, out: Tensor | None
 ) -> Tensor:
     device, gives_positions = common_device((x, out)), operation == "argsort"
-    x = as_tensor(x, device)
+    x = as_tensor(x, device) if gives_positions else as_operand(x, out)
     dtypes.require_numeric(x.dtype, operation)
     if axis is None or (gives_positions and not x.ndim):
         x, axis = reshape(x, -1), axis or 0
@@ -99,7 +99,7 @@ def argsort(
 
 
 def _partitioned(operation: str, x: Operand, kth: ShapeLike, axis: int | None) -> Tensor:
-    x = as_tensor(x)
+    x = as_operand(x)
     length = x.size if axis is None else x.shape[normalize_axis_index(axis, x.ndim)]
     for place in as_extents(kth):
         if x.size and not -length <= place < length:

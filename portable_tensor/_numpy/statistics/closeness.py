@@ -4,6 +4,7 @@ from typing import Any
 
 import numpy as np
 
+from ..._core import dtypes
 from ..._core.layout import broadcast_shapes
 from ..._engine.fuse import fuse
 from ..arrays.creation import full
@@ -27,10 +28,11 @@ def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | 
     a, b, rtol, atol = uploaded((a, b, rtol, atol), out)
     if not isinstance(b, Tensor):  # a Python scalar adapts to `a`
         kind = np.result_type(getattr(a, "dtype", a), b, 1.0)
-        b = full((), b, device.implied_dtype(kind), device=device)
-    b = b.astype(device.inexact_dtype(b.dtype), copy=False)  # integers' differences would overflow
+        b = full((), b, kind, device=device)
+    if b.dtype.kind not in "fc":  # integers' differences would overflow
+        b = b.astype(dtypes.float64)
     if not isinstance(a, Tensor):
-        a = full((), a, device.implied_dtype(np.result_type(a, b.dtype)), device=device)
+        a = full((), a, np.result_type(a, b.dtype), device=device)
     near = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)
     return logical_or(near, _equal(a, b, equal_nan), out=out)
 

@@ -8,14 +8,15 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._core.promotion import implied_dtype, inexact_dtype, result_dtype
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray, full_like
 from ..arrays.joins import concat
 from ..arrays.views import atleast_2d, broadcast_to
 from ..base.apply import Operand
-from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, delivered
+from ..base.checks import check_output
+from ..base.copies import as_operand, delivered
 from ..base.tensor import Tensor
 from ..gemm.syrk import syrk
 from ..map import arithmetic
@@ -57,15 +58,14 @@ def average(
     `weights` has the shape of `x` or of the axes `axis`. Weights that sum to zero raise
     ZeroDivisionError; the call waits for that check.
     """
-    device = common_device((x, weights, out))
-    x, axes = prepare("average", as_tensor(x, device), axis, out)
+    x, axes = prepare("average", as_operand(x, weights, out), axis, out)
     if weights is None:
         mean = reductions.mean(x, axes, keepdims=keepdims, out=out)
         count = np.prod([x.shape[each] for each in axes])
         return (mean, full_like(mean, count)) if returned else mean
 
-    weights = weights_along("average", as_tensor(weights, device), x, axis)
-    dtype = device.implied_dtype(np.result_type(device.inexact_dtype(x.dtype), weights.dtype))
+    weights = weights_along("average", as_operand(weights, x), x, axis)
+    dtype = result_dtype(inexact_dtype(x.dtype), weights)
     state = accumulator_for(dtype)
     scale = reductions.sum(weights, axes, state, keepdims=keepdims)
     if not reductions.all(scale).item():
@@ -126,20 +126,22 @@ def cov(
     if ddof is not None and ddof != int(ddof):
         raise ValueError(f"ddof must be an integer, not {ddof}")
     ddof = int(not bias if ddof is None else ddof)
-    device = common_device((m, y, fweights, aweights, out))
-    x = _variables("cov", as_tensor(m, device), rowvar)
+    others = fweights, aweights, out, dtypes.optional(dtype)
+    x = _variables("cov", as_operand(m, y, *others), rowvar)
     if y is not None:
-        y = as_tensor(y, device)
+        y = as_operand(y, x, *others)
         # As in NumPy, a `y` of one row is one variable either way.
         x = concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
+    is_implied = dtype is None
     if dtype is None:
-        dtype = device.implied_dtype(np.result_type(x.dtype, np.float64))
+        dtype = implied_dtype(np.result_type(x.dtype, np.float64), x, *others)
     elif (dtype := dtypes.normalise(dtype)).kind not in "fc":
         raise TypeError(f"cov needs a floating-point dtype, not {dtype}")
     shape = () if len(x) == 1 else (len(x), len(x))
     check_output("cov", out, shape, dtype)
 
-    state = accumulator_for(dtype)
+    # Under `default_float`, wide integers still need float64: their deviations may be tiny.
+    state = accumulator_for(np.result_type(dtype, x.dtype) if is_implied else dtype)
     real = dtypes.real_of(state)
     repeats = None if fweights is None else _weights("fweights", fweights, x, real)
     importance = None if aweights is None else _weights("aweights", aweights, x, real)
@@ -164,7 +166,7 @@ def corrcoef(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return Pearson's correlations between the variables of `cov`, clipped to [-1, 1]."""
-    x = as_tensor(x, common_device((x, y, out)))
+    x = as_operand(x, y, out, dtypes.optional(dtype))
     covariances = cov(x, y, rowvar, dtype=dtype)
     check_output("corrcoef", out, covariances.shape, covariances.dtype)
     matrix = atleast_2d(covariances)

@@ -104,7 +104,7 @@ def nanmean(
     where: Operand = True,
 ) -> Tensor:
     """Return the mean of the numbers over `axis`: NaN where there are none."""
-    x, axes = prepare("nanmean", x, axis, out)
+    x, axes = prepare("nanmean", x, axis, out, dtype)
     if x.dtype.kind not in "fc":
         return reductions.mean(x, axes, dtype, out, keepdims, where=where)
     result = mean_dtype(x, dtype, out, "nanmean")

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.host_arrays import host_array
+from ..._core.promotion import implied_dtype, inexact_dtype
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray, full
@@ -103,11 +104,7 @@ def _of_lines(
     counts: Any = np.array([[lines.shape[1]]])
     shares: Any = fractions[None, :]
     if may_have_nan and skips_nan:
-        counts = ranks.count_numbers(lines)
-        if device.supports(dtypes.float64):
-            shares = asarray(shares, device=device)
-        else:  # in float32, a place would round to another element
-            counts = counts.numpy()
+        counts, shares = ranks.count_numbers(lines), asarray(shares, device=device)
     below, above, weight = _neighbours(METHODS[method], counts, shares)
     values = take_along_axis(lines, below, 1)
     if method in _BLENDING:
@@ -119,7 +116,7 @@ def _of_weighted_lines(
     lines: Tensor, weights: Tensor, fractions: NDArray[Any], skips_nan: bool
 ) -> Tensor:
     """In each row, the least value up to which the weights reach each fraction of their sum."""
-    order, real = argsort(lines), lines.device.implied_dtype(dtypes.float64)
+    order, real = argsort(lines), dtypes.float64
     lines, weights = take_along_axis(lines, order), take_along_axis(weights, order).astype(real)
     if (~(weights >= 0) | ~isfinite(weights)).any() or not weights.any(1).all():
         raise ValueError("weights must be finite and not negative, and not all zero in a slice")
@@ -164,8 +161,8 @@ def _quantiles(
     dtype = x.dtype
     if method in _BLENDING or not length:
         if type(q) not in (int, float):
-            dtype = x.device.implied_dtype(np.result_type(dtype, np.result_type(given, 1.0)))
-        dtype = x.device.inexact_dtype(dtype)
+            dtype = implied_dtype(np.result_type(dtype, np.result_type(given, 1.0)), x)
+        dtype = inexact_dtype(dtype)
     extents = [n if axis in kept else 1 for axis, n in enumerate(x.shape)]
     shape = (*given.shape, *(extents if keepdims else (extents[axis] for axis in kept)))
     check_output(name, out, shape, dtype, "unsafe")

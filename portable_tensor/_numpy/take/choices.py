@@ -9,14 +9,14 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.layout import broadcast_shapes, reshaped
-from ..._core.scalar_ops import promote
+from ..._core.promotion import result_dtype
 from ..arrays.creation import asarray, zeros_like
 from ..arrays.joins import stack
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_arrays, broadcast_to, ndim, reshape
 from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.checks import check_output, common_device, require_writeable
-from ..base.copies import as_tensor, astype, copyto, delivered
+from ..base.copies import as_operand, as_tensor, astype, copyto, delivered
 from ..base.tensor import Tensor
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import coordinates_of, flatnonzero
@@ -95,7 +95,7 @@ def place(x: Tensor, /, mask: Operand, vals: Operand) -> None:
 def _in_one_dtype(values: Sequence[Any], like: Tensor) -> tuple[list[Any], DType]:
     """The arrays as tensors, and what they and the scalars promote to."""
     operands = uploaded(values, like)
-    return operands, like.device.implied_dtype(promote([operand_type(x) for x in operands]))
+    return operands, result_dtype(*map(operand_type, operands))
 
 
 def choose(
@@ -110,7 +110,7 @@ def choose(
     `mode` is as in `take`, except that a negative number is out of range, and raises ValueError.
     """
     listed = [choices] if isinstance(choices, Tensor) else list(choices)
-    x = as_tensor(x, common_device((x, out, *listed)))
+    x = as_operand(x, out, *listed)
     if not (len(choices) if isinstance(choices, Tensor) else listed):
         raise ValueError("choose needs at least one choice")
     if not isinstance(choices, Tensor):
@@ -147,7 +147,7 @@ def compress(
 
 def extract(condition: Operand, x: Operand, /) -> Tensor:
     """Return the elements of `x` where `condition` is true. Both are flattened first."""
-    return compress(reshape(as_tensor(condition, common_device((condition, x))), -1), x)
+    return compress(reshape(as_operand(condition, x), -1), x)
 
 
 def select(
@@ -180,7 +180,7 @@ def piecewise(x: Operand, condlist: Any, funclist: Any, *args: Any, **kw: Any) -
     One further entry serves where none holds; without it the result is 0 there.
     """
     listed = condlist if isinstance(condlist, list | tuple) else [condlist]
-    x = as_tensor(x, common_device((x, *listed)))
+    x = as_operand(x, *listed)
     if np.isscalar(condlist) or (x.ndim and not ndim(condlist[0])):
         condlist = [condlist]
     masks = [asarray(each, dtypes.bool_, device=x.device) for each in condlist]

@@ -17,8 +17,8 @@ from ..._runtime.device import Device
 from ..arrays.creation import zeros
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply
-from ..base.checks import check_output, common_device, shares_memory
-from ..base.copies import aligned, apart_from, as_tensor, assign, astype, copy
+from ..base.checks import check_output, shares_memory
+from ..base.copies import aligned, apart_from, as_operand, as_tensor, assign, astype, copy
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor, as_result, new_tensor
 
@@ -38,7 +38,7 @@ def as_indices(given: Any) -> Indices:
 def operands_of(
     operation: str, x: Operand, indices: Operand, out: Tensor | None = None
 ) -> tuple[Tensor, Indices]:
-    x, indices = as_tensor(x, common_device((x, indices, out))), as_indices(indices)
+    x, indices = as_operand(x, indices, out), as_indices(indices)
     if indices.dtype.kind == "b" and operation in ("take", "put"):
         indices = indices.astype(dtypes.uint8)
     if indices.dtype.kind not in "iu":

@@ -119,7 +119,7 @@ def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
     in_order = goes_in_order(chosen)
     is_dense = x.size <= _WIDENED_PER_INDEX * math.prod(key.shape)
     values = astype(_fitted(value, chosen.shape), dtype, copy=False)
-    if in_order and wide != x.dtype and is_dense and x.device.supports(wide):
+    if in_order and wide != x.dtype and is_dense and x.device.settings.limits.float64:
         widened = astype(x, wide)
         combine(operation, selection_of(widened, key), values, in_order=True)
         copyto(x, widened)

@@ -16,9 +16,11 @@ _MINUS_ZERO_BITS = int(np.float64(-0.0).view(np.int64))
 def sums_in_copies(operation: str, chosen: Selection, values: Tensor) -> bool:
     table, slots, axis = chosen
     kinds = {table.dtype.kind, values.dtype.kind}
+    # Floats are summed in float64, which is not worth emulating for narrower ones.
+    is_wide = table.device.widened(table.dtype) == dtypes.float64
     return (
         operation in ("add", "subtract")
-        and (kinds <= {"i", "u"} or (kinds == {"f"} and table.device.supports(dtypes.float64)))
+        and (kinds <= {"i", "u"} or (kinds == {"f"} and is_wide))
         and table.size == table.shape[axis]
         and copies_for(table.device, slots.size, table.size) > 1
     )

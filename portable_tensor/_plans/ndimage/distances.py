@@ -25,6 +25,7 @@ _LOOP_STEPS_PER_PIXEL, _LONGEST_AXIS = 12, 2**30
 class Transform(NamedTuple):
     shape: Shape  # of two or more axes, none empty
     metric: str
+    real: DType  # of the spacings, and of Euclidean distances
     is_sampled: bool
     gives_distances: bool
     gives_keys: bool
@@ -53,8 +54,7 @@ def plan_distances(device: Device, options: Options, operation: str, job: Transf
     fields = [(low, 2**width - 1) for low, width in zip(lowest, widths)]
     reach = max(2 ** sum(widths) - 1, 2 * sum(extent**2 for extent in shape))
     key_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    real = device.implied_dtype(dtypes.float64)
-    distance = real if job.metric == "euclidean" else dtypes.int32
+    distance = job.real if job.metric == "euclidean" else dtypes.int32
     group_size, lanes = settings.group_size, 1
     if settings.form == "cpu":
         group_size, lanes = 1, _CPU_LANES if 4 * shape[-1] > _CPU_LANES else 1
@@ -72,7 +72,7 @@ def plan_distances(device: Device, options: Options, operation: str, job: Transf
             "ndimage/envelope",
             done=len(shape) - 1 - axis,
             metric=job.metric,
-            sampled=real if job.is_sampled else None,
+            sampled=job.real if job.is_sampled else None,
             distance=distance if job.gives_distances and not axis else None,
             gives_keys=job.gives_keys or axis > 0,
             group_size=group_size,

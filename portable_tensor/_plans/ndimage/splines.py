@@ -19,9 +19,7 @@ from ..._runtime.programs.launches import Launch
 from ..common.operands import cached_plan
 from .boundaries import Boundary
 
-# Two floats, whose sum is the number. See cl_kernels/ndimage/reals.cl.mako.
-FLOAT_PAIR = dtypes.complex64
-_PRECISION = {dtypes.float32: 2.0**-25, FLOAT_PAIR: 2.0**-46, dtypes.float64: 2.0**-54}
+_PRECISION = {dtypes.float32: 2.0**-25, dtypes.float64: 2.0**-54}
 _RUN = 16
 # A group's rows and the items across each; and the columns that an item takes.
 _CPU_TILE, _GPU_ACROSS, _GPU_TURNS = (16, 1, 128), 16, 8
@@ -125,6 +123,7 @@ class Resampling(NamedTuple):
     points: DType | None
     terms: tuple[Shape, ...]
     stretch: int
+    is_fixed: bool
     is_near: bool  # whether the points are known to lie within 2^29 of the origin
     padding: int
     mode: Mode
@@ -153,7 +152,7 @@ def plan_resample(device: Device, options: Options, operation: str, job: Resampl
         points=job.points,
         terms=job.terms,
         out_rank=len(job.out_shape) if job.points is None else 1,
-        has_float64=device.supports(dtypes.float64),
+        is_fixed=job.is_fixed,
         steps_inside=job.is_near and job.real == dtypes.float32 and any(job.orders) and is_short,
         has_constant_taps=job.mode.boundary == Boundary.CONSTANT,
         group_size=group_size,

@@ -215,8 +215,7 @@ def _carrier(device: Device, operation: str, dtype: DType) -> DType:
     if dtype.kind not in "fc":
         return dtype
     widens = operation == "add" and device.settings.scan.form == "cpu"
-    is_native = device.settings.limits.float64
-    return np.result_type(dtype, dtypes.float64 if widens and is_native else dtypes.float32)
+    return device.widened(dtype) if widens else np.result_type(dtype, dtypes.float32)
 
 
 @cached_plan

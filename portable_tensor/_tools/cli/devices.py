@@ -15,7 +15,7 @@ def run(arguments: argparse.Namespace) -> int:
     rows = [
         common.describe(device)
         | {
-            "float64": device.supports("float64"),
+            "float64": device.settings.limits.float64,
             "compute_units": device.compute_units,
             "memory_bytes": device.found.handle.global_mem_size,
         }

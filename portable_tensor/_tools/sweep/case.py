@@ -5,8 +5,6 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import numpy as np
-
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._runtime.device import Device
@@ -33,13 +31,7 @@ class Case:
     def reason_to_skip(self, device: Device) -> str | None:
         if self.is_large and device.kind == "simulator":
             return "too large for a simulator"
-        if not all(map(device.supports, _dtypes_in(self.arguments))):
-            return "the device has no float64"
         return None
-
-
-def _dtypes_in(values: Sequence[Any]) -> list[DType]:
-    return [value for value in values if isinstance(value, np.dtype)]
 
 
 class Menu:
@@ -60,18 +52,14 @@ class Menu:
         """The cross product of `choices` and the index types, or `sample` cases of it.
 
         The sample takes turns through each list of choices, so that across operations every
-        choice comes up. It leaves out dtypes that the device lacks: a skip would cover nothing.
+        choice comes up.
         """
         if self.full:
             for *arguments, index_dtype in itertools.product(*choices, INDEX_DTYPES):
                 yield Case(family, operation, check, tuple(arguments), index_dtype)
             return
-        usable = [
-            [choice for choice in row if all(map(self.device.supports, _dtypes_in([choice])))]
-            for row in choices
-        ]
         for _ in range(sample):
             self._turn += 1
-            arguments = [row[self._turn % len(row)] for row in usable]
+            arguments = [row[self._turn % len(row)] for row in choices]
             index_dtype = INDEX_DTYPES[self._turn % 3 == 0]
             yield Case(family, operation, check, tuple(arguments), index_dtype)

@@ -145,7 +145,7 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
             np.errstate(all="ignore"),
             warnings.catch_warnings(action="ignore", category=RuntimeWarning),
             device,
-            pt.options(index_dtype=case.index_dtype),
+            pt.options(index_dtype=case.index_dtype, default_float=pt.float64),
             listening(VariantLog()) as log,
             audited(device) as templates,
         ):

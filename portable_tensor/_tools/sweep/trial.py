@@ -45,10 +45,6 @@ class Trial:
         self.printout = ""  # shown in a verbose report
         self._mixed_operands = 0
 
-    def implied(self, dtype: DType) -> DType:
-        """The dtype that stands in for NumPy's on this device."""
-        return dtype if self.device.supports(dtype) else np.dtype("F" if dtype.kind == "c" else "f")
-
     def values(self, shape: Shape, dtype: DType, centre: float = 0) -> NDArray[Any]:
         """Normal floats around `centre`, or integers from the dtype's whole range."""
         if dtype.kind == "b":
@@ -103,7 +99,7 @@ class Trial:
         self, result: pt.Tensor, expected: Any, tolerance: Any = 0.0, dtype: DType | None = None
     ) -> None:
         """`result` has the values of `expected`, and its dtype unless `dtype` is given."""
-        dtype = self.implied(np.asarray(expected).dtype if dtype is None else dtype)
+        dtype = np.asarray(expected).dtype if dtype is None else dtype
         require(result.dtype == dtype, f"dtype {result.dtype}, expected {dtype}")
         compare(result.numpy(), expected, tolerance)
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from ..._core import dtypes
+from ..._core.dtypes import DType
 from ..._runtime.device import Device
 from ..._runtime.devices.config_file import SECTIONS
 from ..._runtime.devices.settings import TENSOR_CORE_DTYPES
@@ -44,9 +45,13 @@ def _staging(section: Any, device: Device) -> Iterable[Change]:
 
 def _products(device: Device) -> Iterator[Study]:
     settings, product_of = device.settings, workloads.products
-    usable = list(filter(device.supports, (dtypes.float32, dtypes.float64, dtypes.complex128)))
+
+    def is_native(dtype: DType) -> bool:
+        return settings.limits.float64 or not dtypes.is_double(dtype)
+
+    usable = list(filter(is_native, (dtypes.float32, dtypes.float64, dtypes.complex128)))
     if settings.gemm.form == "cpu":
-        widest = device.implied_dtype(dtypes.float64)
+        widest = device.widened(dtypes.float32)
         yield Study(
             "gemm",
             candidates.cpu_products,
@@ -65,7 +70,7 @@ def _products(device: Device) -> Iterator[Study]:
             weight=16 // dtype.itemsize,
         )
     for mode, dtype in TENSOR_CORE_DTYPES.items():
-        if settings.tensor_cores.form == "ptx" and device.supports(dtype):
+        if settings.tensor_cores.form == "ptx" and is_native(dtype):
             precision = mode if dtype == dtypes.float32 else "highest"
             yield Study(
                 f"tensor_cores.{mode}",

@@ -6,25 +6,25 @@ from typing import Any
 
 from numpy.linalg import LinAlgError
 
-from ..._core import dtypes
+from ..._core import dtypes, promotion
 from ..._core.dtypes import DType
 from ..._numpy.arrays.creation import eye
-from ..._numpy.base.checks import common_device, require_short_loops
-from ..._numpy.base.copies import aligned, as_tensor, astype, copyto
+from ..._numpy.base.checks import require_short_loops
+from ..._numpy.base.copies import aligned, as_operand, astype, copyto
 from ..._numpy.base.tensor import Tensor
 from ..._plans.reduce.recipes import accumulator_for
 from .job import Job
 
 
 def inexact_dtype(x: Tensor, operation: str) -> DType:
-    """The dtype to compute in: float32 for float16, and the implied float64 for integers."""
+    """The dtype to compute in: float32 for float16, and the default float for integers."""
     dtypes.require_numeric(x.dtype, operation)
-    return accumulator_for(x.device.inexact_dtype(x.dtype))
+    return accumulator_for(promotion.inexact_dtype(x.dtype))
 
 
 def as_matrices(x: Any, operation: str, out: Tensor | None = None) -> Tensor:
     """`x` as a tensor of at least two axes, on the device of `out`."""
-    x = as_tensor(x, common_device((x, out)))
+    x = as_operand(x, out)
     if x.ndim < 2:
         raise LinAlgError(f"{operation} needs a matrix or a stack of them, not shape {x.shape}")
     return x

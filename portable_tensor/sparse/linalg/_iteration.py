@@ -8,6 +8,7 @@ import numpy as np
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._core.promotion import inexact_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.copies import aligned, as_tensor
 from ..._numpy.base.tensor import Tensor
@@ -93,8 +94,8 @@ def device_of(*operands: Any) -> Device:
 
 
 def working_dtype(A: LinearOperator, b: Tensor) -> DType:
-    given = [b.device.inexact_dtype(each) for each in (A.dtype, b.dtype) if each is not None]
-    return b.device.implied_dtype(np.result_type(dtypes.float32, *given))
+    given = [inexact_dtype(each) for each in (A.dtype, b.dtype) if each is not None]
+    return np.result_type(dtypes.float32, *given)
 
 
 def vector(name: str, given: Any, size: int, device: Device) -> Tensor:

@@ -8,6 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ... import linalg
 from ..._core import dtypes
+from ..._core.promotion import inexact_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.reduce.call import Axes
@@ -76,7 +77,7 @@ def norm(x: Any, ord: Any = None, axis: Axes = None) -> Tensor:
     if x.dtype.kind in "biu":  # the norm is that of `toarray()`, where two True are one
         x = x.copy()
         x.sum_duplicates()
-    x = x.astype(np.result_type(x.device.inexact_dtype(x.dtype), dtypes.float32), copy=False)
+    x = x.astype(np.result_type(inexact_dtype(x.dtype), dtypes.float32), copy=False)
     if ord in (None, "fro", "f") and (axis is None or len(axes) == 2):
         return linalg.vector_norm(x._entries.merged().data)
     if len(axes) == 1:

@@ -19,7 +19,7 @@ from ..._core.dtypes import DType
 from ..._core.layout import ShapeLike, as_shape
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_tensor
+from ..._numpy.base.copies import as_operand, as_tensor
 from ..._numpy.base.tensor import Tensor
 from ..._runtime.device import Device
 from .._arithmetic import sparray
@@ -275,7 +275,7 @@ def aslinearoperator(A: Any) -> LinearOperator:
     if isinstance(A, sparray) or is_scipys(A):
         return _Matrix(A if isinstance(A, sparray) else csr_array(A))
     if isinstance(A, Tensor | np.ndarray):
-        return _Matrix(pt.atleast_2d(as_tensor(A)))
+        return _Matrix(pt.atleast_2d(as_operand(A)))
     if isinstance(A, getattr(sys.modules.get("scipy.sparse.linalg"), "LinearOperator", ())):
         raise TypeError(
             "SciPy's LinearOperator would copy every vector to the host: use "

@@ -68,7 +68,7 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
     is_large = has_room(device)
     found = {
         f"product {dtype} n={n}": square(n, dtype=np.dtype(dtype))
-        for dtype in filter(device.supports, ("float32", "float64"))
+        for dtype in ("float32", "float64")
         for n in ((1024, 4096) if is_large else (256, 1024, 4096))
     }
     n, side, stack = (4096, 16384, 1024) if is_large else (1024, 4096, 64)

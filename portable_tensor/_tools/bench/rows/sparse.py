@@ -27,7 +27,7 @@ def _power_law(device: pt.Device) -> Any:
     """Row lengths follow Zipf's law with exponent 2, and the columns are uniformly random."""
     rng, size = np.random.default_rng(0), _POWER_LAW_ROWS
     rows = np.repeat(np.arange(size), np.minimum(rng.zipf(2, size), size))
-    data = normal(rows.shape, 1, np.float64 if device.supports(np.float64) else np.float32)
+    data = normal(rows.shape, 1, np.float64 if device.settings.limits.float64 else np.float32)
     parts = data, (rows, rng.integers(0, size, rows.size))
     return pt.sparse.csr_array(parts, (size, size), device=device)
 

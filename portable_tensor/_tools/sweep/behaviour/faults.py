@@ -38,10 +38,8 @@ def _reference(call: Call, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]
 
 
 def _expect(trial: Trial, result: Any, expected: Sequence[NDArray[Any]]) -> None:
-    for given, part, wanted in zip(_parts(result), _downloaded(result), expected, strict=True):
-        # A Python float is a double whatever the device has.
-        dtype = wanted.dtype if type(given) is float else trial.implied(wanted.dtype)
-        require(part.dtype == dtype, f"dtype {part.dtype}, expected {dtype}")
+    for part, wanted in zip(_downloaded(result), expected, strict=True):
+        require(part.dtype == wanted.dtype, f"dtype {part.dtype}, expected {wanted.dtype}")
         sizes = np.abs(wanted.astype(complex))
         compare(part, wanted, _SLACK * sizes.max(initial=1, where=np.isfinite(sizes)))
 
@@ -103,7 +101,7 @@ def overlap(trial: Trial, call: Call) -> None:
     """The output starts where an operand does, or just beyond, forwards or reversed."""
     values = call.operands(trial.rng)
     (expected,) = _reference(call, values)
-    dtype = trial.implied(expected.dtype)
+    dtype = expected.dtype
     for at, shared in enumerate(values):
         for shift, step in ((0, 1), (1, 1), (0, -1)):
             memory = pt.zeros(16 * (max(shared.size, expected.size) + 1), pt.uint8)
@@ -119,7 +117,7 @@ def outputs(trial: Trial, call: Call) -> None:
     """An output's old NaNs are not read, its neighbours stay, and a broadcast one is refused."""
     values = call.operands(trial.rng)
     (expected,) = _reference(call, values)
-    operands, dtype = [pt.asarray(each) for each in values], trial.implied(expected.dtype)
+    operands, dtype = [pt.asarray(each) for each in values], expected.dtype
     for layout in ("F", "strided"):
         written = trial.written(
             lambda out: call(pt, operands, out=out), expected.shape, dtype, layout

@@ -62,7 +62,7 @@ def _expect_both_ways(
     """As a new tensor, and in `out`."""
     trial.expect(call(), expected, tolerance, dtype)
     shape = np.shape(expected)
-    written = trial.written(lambda out: call(out=out), shape, trial.implied(dtype), layout)
+    written = trial.written(lambda out: call(out=out), shape, dtype, layout)
     compare(written, expected, tolerance)
 
 
@@ -75,7 +75,7 @@ def _check_reduction(name: str, trial: Trial, dtype: DType, axes: str, layout: s
     expected = _quietly(getattr(np, name), widened(values), **keywords)
     # Half precision is summed in single, and rounded once.
     ulps = min(_NAN_REDUCTIONS[name], 1) if dtype == dtypes.float16 else _NAN_REDUCTIONS[name]
-    tolerance = ulps * epsilon(trial.implied(result)) * np.abs(expected)
+    tolerance = ulps * epsilon(result) * np.abs(expected)
     call = functools.partial(getattr(pt, name), trial.operand(values, layout), **keywords)
     _expect_both_ways(trial, call, expected, tolerance, result, layout)
 
@@ -100,7 +100,7 @@ def _check_quantile(name: str, trial: Trial, dtype: DType, axes: str, layout: st
     for q, result in ((0.3 * whole, inexact), (_FRACTIONS * whole, dtypes.float64)):
         keywords = {"axis": _AXES[axes], "keepdims": layout == "C"}
         expected = _quietly(getattr(np, name), values.astype(np.float64), q, **keywords)
-        tolerance = 4 * epsilon(trial.implied(result)) * np.abs(expected)
+        tolerance = 4 * epsilon(result) * np.abs(expected)
         call = functools.partial(getattr(pt, name), x, q, **keywords)
         _expect_both_ways(trial, call, expected, tolerance, result, layout)
 
@@ -192,7 +192,7 @@ def _check_average(trial: Trial, dtype: DType, layout: str) -> None:
         results = pt.average(x, axis, trial.operand(weights, layout), returned=True)
         ulps = 1 if dtype == dtypes.float16 else 20
         for result, each in zip(results, expected, strict=True):
-            trial.expect(result, each, ulps * epsilon(trial.implied(dtype)) * np.abs(each), dtype)
+            trial.expect(result, each, ulps * epsilon(dtype) * np.abs(each), dtype)
         dtype = values.dtype
     trial.expect_error(ZeroDivisionError, lambda: pt.average(x, 0, [1, -1, 0, 2, -2]))
 
@@ -213,7 +213,7 @@ def _check_covariance(name: str, trial: Trial, dtype: DType, layout: str) -> Non
     operands = trial.operand(values, layout), trial.operand(more, layout)
     for each in calls:
         expected = each(getattr(np, name), values, more)
-        tolerance = 30 * epsilon(trial.implied(expected.dtype)) * np.abs(expected).max()
+        tolerance = 30 * epsilon(expected.dtype) * np.abs(expected).max()
         call = functools.partial(each, getattr(pt, name), *operands)
         _expect_both_ways(trial, call, expected, tolerance, expected.dtype, layout)
 

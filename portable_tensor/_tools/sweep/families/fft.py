@@ -85,7 +85,7 @@ def _check_three_passes(trial: Trial, precision: DType) -> None:
 def _check_operands(trial: Trial, dtype: DType) -> None:
     """Other dtypes, empty inputs, and an output that overlaps the input."""
     values = (trial.rng.random((11, 64)) * 2).astype(dtype)
-    result = trial.implied(np.fft.fft(values).dtype)
+    result = np.fft.fft(values).dtype
     expected, x = np.fft.fft(values.astype(np.clongdouble)), pt.asarray(values)
     trial.expect(pt.fft.fft(x), expected, _tolerance(expected, result), result)
     x = x.astype(result)

@@ -111,7 +111,7 @@ def _check_gram(trial: Trial, dtype: DType, layout: str) -> None:
 def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
     left, right = _SHAPES[shapes]
     a, b = trial.values(left, dtypes.int8), trial.values(right, dtype)
-    promoted = trial.implied(np.result_type(a, b))
+    promoted = np.result_type(a, b)
     trial.expect(pt.matmul(a, b), *_reference(a.astype(promoted), b.astype(promoted)), promoted)
 
 
@@ -180,7 +180,7 @@ def _core_cases(menu: Menu) -> Iterator[Case]:
         return
     for mode, dtype in TENSOR_CORE_DTYPES.items():
         tiles = range(len(settings.tensor_cores.tiles(mode)))
-        if not tiles or not menu.device.supports(dtype):
+        if not tiles or (dtypes.is_double(dtype) and not settings.limits.float64):
             continue
         for tile in tiles:
             layouts = ["C", "F", "mixed"]
@@ -270,7 +270,7 @@ def cases(menu: Menu) -> Iterator[Case]:
         choices = every, ["C", "F", "strided"], ["odd", "batch"]
         yield from menu.cross("gemm", "matmul-packed", _check_packed, *choices, sample=2)
     for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
-        is_sampled = dtype != dtypes.complex64 and menu.device.supports(dtype)
+        is_sampled = dtype != dtypes.complex64
         if settings.form == "gpu" and (menu.full or is_sampled):
             for tile in range(len(settings.tiles(dtype.itemsize))):
                 yield from menu.cross(

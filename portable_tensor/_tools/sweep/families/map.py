@@ -69,18 +69,12 @@ def _operands(trial: Trial, op: ScalarOp, dtype: DType) -> list[NDArray[Any]]:
     return operands
 
 
-def _reference(trial: Trial, op: ScalarOp, operands: list[Any]) -> tuple[NDArray[Any], Any, DType]:
+def _reference(op: ScalarOp, operands: list[Any]) -> tuple[NDArray[Any], Any, DType]:
     """The expected values, their tolerance, and the result's dtype."""
     plain = np.asarray(op.twin(*operands))
-    dtype = trial.implied(plain.dtype)
+    dtype = plain.dtype
     if dtype.kind not in "fc":
         return plain, 0, dtype
-    if dtype != plain.dtype:  # integers, on a device without float64
-        if op.name == "ldexp":
-            return _reference(trial, op, [operands[0].astype(dtype), operands[1]])
-        if op.name == "float_power":
-            op = SCALAR_OPS["pow"]
-        return _reference(trial, op, [x.astype(dtype) for x in operands])
     is_complex = any(np.iscomplexobj(x) for x in operands)
     if not op.ulps and not (is_complex and op.name in ("multiply", "square", "abs", "sign")):
         return plain, 0, dtype
@@ -113,7 +107,7 @@ def _check(name: str, trial: Trial, dtype: DType, layout: str) -> None:
     if layout == "broadcast":
         values[-1], layout = values[-1][:, :1], "C"
         values[0] = values[0][0] if op.arity > 1 else values[0]
-    expected, tolerance, result_dtype = _reference(trial, op, values)
+    expected, tolerance, result_dtype = _reference(op, values)
     operands = [trial.operand(x, layout) for x in values]
     actual = trial.written(
         lambda out: function(*operands, out=out), expected.shape, result_dtype, layout
@@ -128,7 +122,7 @@ def _check(name: str, trial: Trial, dtype: DType, layout: str) -> None:
 def _check_overlap(name: str, trial: Trial, dtype: DType) -> None:
     op = SCALAR_OPS[name]
     values = [x.ravel() for x in _operands(trial, op, dtype)]
-    expected, tolerance, result_dtype = _reference(trial, op, values)
+    expected, tolerance, result_dtype = _reference(op, values)
     # The output's bytes start a little way into the last operand's.
     count = len(values[-1])
     shared = pt.zeros(16 * count + 48, pt.uint8)
@@ -141,7 +135,7 @@ def _check_overlap(name: str, trial: Trial, dtype: DType) -> None:
 
 def _check_promotion(trial: Trial, first: DType, second: DType) -> None:
     a, b = trial.values((70,), first), trial.values((70,), second)
-    dtype = trial.implied(np.result_type(a, b))
+    dtype = np.result_type(a, b)
     trial.expect(pt.asarray(a) + pt.asarray(b), a.astype(dtype) + b.astype(dtype))
     if {first, second} == {dtypes.int64, dtypes.uint64}:
         b[:9] = a[:9].astype(second)
@@ -172,9 +166,7 @@ def _check_scalars(trial: Trial, dtype: DType, layout: str) -> None:
     ):
         expected = function(values)
         ulps = 12 if dtype.kind == "c" else 3.5
-        trial.expect(
-            function(x), expected, ulps * epsilon(trial.implied(expected.dtype)) * np.abs(expected)
-        )
+        trial.expect(function(x), expected, ulps * epsilon(expected.dtype) * np.abs(expected))
     trial.expect(x < 300, values < 300)
 
 

@@ -46,14 +46,13 @@ def _expect_frequencies(outcomes: NDArray[Any], probabilities: Any, what: str) -
 def _check_numpy_stream(trial: Trial) -> None:
     seed = _seed(trial)
     ours, theirs = pt.random.default_rng(seed), np.random.Generator(np.random.Philox(seed))
-    usable = [dtype for dtype in _FLOATS if trial.device.supports(dtype)]
     sizes: list[Any] = [None, 0, 1, 1, 2, 3, 5, 8, (3, 7), 67]
     for size in [*(sizes[k] for k in trial.rng.integers(len(sizes), size=60)), 9001, 9001]:
-        dtype = usable[trial.rng.integers(len(usable))]
+        dtype = _FLOATS[trial.rng.integers(len(_FLOATS))]
         compare_bits(
             ours.random(size, dtype).numpy(), np.asarray(theirs.random(size, dtype), dtype)
         )
-    compare_bits(ours.random(9).numpy(), theirs.random(9, usable[-1]))
+    compare_bits(ours.random(9).numpy(), theirs.random(9, _FLOATS[-1]))
     for child, twin in zip(ours.spawn(2) + ours.spawn(1), theirs.spawn(3), strict=True):
         compare_bits(child.random(9, np.float32).numpy(), twin.random(9, np.float32))
 
@@ -282,7 +281,7 @@ def _check_law(trial: Trial, name: str, dtype: DType) -> None:
     columns = [np.array(column) for column in zip(*rows)]
     theirs = getattr(trial.rng, name)(*columns, size=(10 * count, len(rows)))
     keywords = {"dtype": dtype} if theirs.dtype.kind == "f" else {}
-    given = [trial.operand(x.astype(trial.implied(x.dtype)), "strided") for x in columns]
+    given = [trial.operand(x, "strided") for x in columns]
     seed, shape = _seed(trial), (count, len(rows))
     ours = getattr(pt.random.default_rng(seed), name)(*given, size=shape, **keywords).numpy()
     for row, mine, other in zip(rows, np.sort(ours.T), np.sort(theirs.T)):
@@ -302,8 +301,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case("random", "numpy_stream", _check_numpy_stream)
     yield Case("random", "values", _check_values, ("normal", single))
     yield Case("random", "values", _check_values, ("exponential", single))
-    if menu.device.supports(dtypes.float64):
-        yield Case("random", "values", _check_values, ("normal", dtypes.float64), dtypes.int64)
+    yield Case("random", "values", _check_values, ("normal", dtypes.float64), dtypes.int64)
     yield Case("random", "extreme_bits", _check_extreme_bits, ("uniform", single))
     yield Case("random", "extreme_bits", _check_extreme_bits, ("normal", single))
     yield Case("random", "distribution", _check_distribution, ("normal", single), is_large=True)

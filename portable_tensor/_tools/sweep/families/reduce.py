@@ -58,7 +58,7 @@ def _reference(
 ) -> tuple[Any, Any, DType]:
     """The expected values, their tolerance, and the result's dtype."""
     function = getattr(np, name)
-    dtype = trial.implied(function(values[..., :1]).dtype)
+    dtype = function(values[..., :1]).dtype
     if dtype.kind not in "fc" or name in ("min", "max"):
         return np.asarray(function(values, axis)), 0, dtype
     wide = widened(values if values.dtype.kind in "fc" else values.astype(dtype))

@@ -53,7 +53,7 @@ def _with_zeros(trial: Trial, rank: int) -> Iterator[NDArray[Any]]:
 
 def _check_euclidean(trial: Trial, rank: int, is_sampled: bool, layout: str) -> None:
     sampling = [2, 0.5, 3, 1][:rank] if is_sampled else 1
-    rounding = 2 * epsilon(trial.implied(dtypes.float64))
+    rounding = 2 * epsilon(dtypes.float64)
     transforms: Any = pt.ndimage.distance_transform_edt, pt.ndimage.distance_transform_bf
     for last_wins, image in enumerate(_with_zeros(trial, rank)):
         expected, nearest = regions.nearest_zeros(image, "euclidean", sampling, bool(last_wins))

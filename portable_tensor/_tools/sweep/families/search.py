@@ -76,7 +76,7 @@ def _check_bincount(trial: Trial, dtype: DType, count: int) -> None:
         values = trial.rng.integers(0, min(bins, np.iinfo(dtype).max), count, dtype)
         x, indices = trial.operand(values, "strided"), values.astype(np.int64)
         trial.expect(pt.bincount(x, minlength=9), np.bincount(indices, minlength=9))
-        tolerance = 64 * epsilon(trial.implied(dtypes.float64)) * np.bincount(indices, abs(weights))
+        tolerance = 64 * epsilon(dtypes.float64) * np.bincount(indices, abs(weights))
         trial.expect(pt.bincount(x, weights), np.bincount(indices, weights), tolerance)
     trial.expect(pt.bincount(x[:0], minlength=2), np.zeros(2, np.int64))
     trial.expect_error(ValueError, lambda: pt.bincount(pt.asarray([1, -1])))
@@ -110,7 +110,7 @@ def _check_interp(trial: Trial, dtype: DType, layout: str) -> None:
     places = (trial.rng.integers(-40, 500, (9, 30)) / 4).astype(np.float32)
     places[0, :3] = np.nan, xp[0], xp[-1]
     x, fp = trial.operand(places, layout), trial.values(xp.shape, dtype)
-    tolerance = 32 * epsilon(trial.implied(dtypes.float64)) * abs(widened(fp)).max()
+    tolerance = 32 * epsilon(dtypes.float64) * abs(widened(fp)).max()
     if dtype.kind == "f":
         fp[5:7] = np.inf
     options: dict[str, Any]

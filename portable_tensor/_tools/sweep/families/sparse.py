@@ -65,7 +65,7 @@ def _check_operations(trial: Trial, dtype: DType, format: str) -> None:
     trial.expect(a.toarray(), dense)
     if dtype.kind in "bu":  # whose repeated entries would add up otherwise in a wider dtype
         a.sum_duplicates()
-    trial.expect(x @ a, (x @ dense).astype(trial.implied(np.result_type(x, dense))))
+    trial.expect(x @ a, x @ dense)
     trial.expect(a.sum(axis=0), dense.sum(axis=0))
     trial.expect(a.diagonal(-1), dense.diagonal(-1))
     for result, expected in [
