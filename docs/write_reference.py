@@ -14,6 +14,7 @@ from types import ModuleType
 from typing import Any
 
 import portable_tensor
+from portable_tensor._tensor.view import INTERNAL_NAMES
 
 
 def _namespaces(package: ModuleType) -> Iterator[ModuleType]:
@@ -25,7 +26,10 @@ def _namespaces(package: ModuleType) -> Iterator[ModuleType]:
 
 def _members(holder: Any) -> Iterator[tuple[str, Any]]:
     for name in sorted(getattr(holder, "__all__", dir(holder)), key=str.lower):
-        if not name.startswith("_") and not inspect.ismodule(value := getattr(holder, name)):
+        is_internal = holder is portable_tensor.Tensor and name in INTERNAL_NAMES
+        if not (name.startswith("_") or is_internal) and not inspect.ismodule(
+            value := getattr(holder, name)
+        ):
             yield name, value
 
 

@@ -14,8 +14,7 @@ from .._engine.fuse import fuse
 from .._numpy.base.tensor import Tensor
 from .._runtime import recording, selection
 from .._runtime.deferred import flush_every_device
-from .._runtime.programs.replay import Replay
-from .._tensor.storage import Storage
+from .._runtime.programs.program import Program
 from .signature import Signature, Unsteady
 
 Parameters = ParamSpec("Parameters")
@@ -60,6 +59,8 @@ class _Recorded:
         given = {id(x): number for number, x in enumerate(signature.tensors)}
         storages = {storage: number for storage, (number, _) in signature.storages.items()}
 
+        devices = {}
+
         def described(x: Any) -> Any:
             if isinstance(x, _CONSTANTS):
                 return x
@@ -68,33 +69,32 @@ class _Recorded:
             if id(x) in given:
                 return _Given(given[id(x)])
             x.buffer  # noqa: B018 (a result that nothing wrote has none yet)
+            devices[x.storage] = x.device
             number = storages.setdefault(x.storage, len(storages))
             return _Viewed(number, x.offset, x.device, x.layout, x.access)
 
         self._result = _mapped(described, result)
         self._starts = [first.offset for _, first in signature.storages.values()]
         fresh = list(storages)[len(self._starts) :]
-        self._fresh = [(x.layout, x.nbytes) for x in fresh]
-        places = [recorded.place_of(x.buffer) for x in fresh]
+        self._fresh = [(devices[x], x.layout, x.nbytes) for x in fresh]
+        instructions = recorded.instructions([x.buffer for x in fresh])
         if recorded.flaw:
             raise Unsteady(recorded.flaw)
-        self._replay = Replay(recorded, places)
-        self.nbytes = 1024 * len(self._replay.steps) + self._replay.constant_bytes
+        self._program = Program(instructions)
+        self.nbytes = 1024 * len(instructions) + self._program.kept_bytes
 
     def __call__(self, signature: Signature) -> Any:
         storages, firsts = list(signature.storages), [x for _, x in signature.storages.values()]
         shifts = [x.offset - start for x, start in zip(firsts, self._starts)]
-        buffers = self._replay([x.buffer for x in firsts], shifts)
-        storages += [Storage(buffer, *fields) for buffer, fields in zip(buffers, self._fresh)]
+        fresh = [Tensor.allocated(*fields) for fields in self._fresh]  # type: ignore[arg-type]
+        self._program.run([x.buffer for x in firsts + fresh], shifts + [0] * len(fresh))
+        storages += [x.storage for x in fresh]
 
         def built(x: Any) -> Any:
             if type(x) is not _Viewed:
                 return signature.tensors[x.number] if type(x) is _Given else x
-            tensor = object.__new__(Tensor)
-            tensor.storage = storages[x.storage]
-            tensor.offset = x.offset + (shifts[x.storage] if x.storage < len(shifts) else 0)
-            tensor._device, tensor.layout, tensor.access = x.device, x.layout, x.access
-            return tensor
+            offset = x.offset + (shifts[x.storage] if x.storage < len(shifts) else 0)
+            return Tensor.of_storage(x.device, storages[x.storage], offset, x.layout, x.access)
 
         return _mapped(built, self._result)
 

@@ -8,7 +8,7 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import broadcast_shapes
 from .._core.promotion import default_float, implied_dtype
-from .._engine.rows import Operation, operation_of
+from .._engine.operations import Operation, operation_of
 from .._numpy.base.apply import NEGATIVE_POWER
 from .._numpy.base.copies import aligned
 from .._numpy.base.expressions import defer

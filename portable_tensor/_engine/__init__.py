@@ -1,1 +1,1 @@
-"""Records operations on a tape, cuts the tape into kernels, and launches them."""
+"""Defers operations, and fuses them into kernels. docs/architecture.md follows one through it."""

@@ -1,13 +1,15 @@
-"""Gives a scheduled kernel the layouts of one turn, and so finds its launch."""
+"""Gives a schedule the layouts of its graph, and so makes the program that runs it.
 
-import functools
+Each fused kernel goes to the plan of its family: element-wise, reduction or product. The plan picks
+the variant and the grid, and compiles what is missing. The program's inputs are the tensors of the
+graph's calls and its parameters are their scalars, in the order that patterns.py describes.
+"""
+
 import math
-from collections.abc import Callable, Sequence
-from operator import itemgetter
-from typing import Any, NamedTuple, TypeAlias
+from collections.abc import Sequence
 
-from .._core import dtypes
-from .._core.expression import Expression, identity
+from .._core.errors import KernelBuildError
+from .._core.expression import Expression
 from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.options import Options
 from .._plans.common.operands import Position, Source, Table
@@ -17,192 +19,164 @@ from .._plans.reduce.geometry import OrderWouldChange
 from .._plans.reduce.plan import Unfused, plan_reduce
 from .._plans.reduce.recipes import Recipe
 from .._runtime.device import Device
-from .._runtime.memory.region import Region
+from .._runtime.instructions import Instruction, Parameter, Place, Plan, Temporary
 from .._runtime.profiler import Work
-from .lowering import TABLE, Argument, Function
-from .rows import POSITION, SCALAR, Computed, Operation, Reread, Row
-from .scheduler import Task
+from .._runtime.programs.launches import TooManyArguments
+from .._runtime.programs.program import Program
+from .lowering import Argument, Function, FusedKernel, Role
+from .nodes import Compute, Node, Slice
+from .patterns import Details
+from .scheduler import CopyBack, Schedule
 from .views import passed_on
 
-Run: TypeAlias = Callable[[Any, Any, Any], None]  # takes buffers, offsets and scalars
 
+class CannotFuse(Exception):
+    """A kernel of several operations cannot be had with these layouts, or on this device."""
 
-class Bound(NamedTuple):
-    run: Run
-    launches: int  # or -1, if it can safely be run twice
-    shifts: Shape | None  # to add to the offsets
-
-
-def position_layout(position: Position, shape: Shape) -> Layout:
-    """A position as if it were bytes in memory, so that views and broadcasts apply to it."""
-    return Layout(shape, position.strides, dtypes.uint8)
-
-
-def picker(numbers: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
-    if len(numbers) > 1:
-        return itemgetter(*numbers)
-    return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
-
-
-class Step:
-    """A task, with quick ways to pick its own layouts, offsets, scalars and buffers."""
-
-    def __init__(self, task: Task, rows: Sequence[Row]) -> None:
-        self.kernel = kernel = task.kernel
-        self.rows, self.spent, self.written = rows, task.spent, task.buffers[: len(kernel.outputs)]
-        # A reduction takes its element's scalars first.
-        arguments = (kernel.element.arguments if kernel.element else ()) + kernel.body.arguments
-        self.views = sorted({view for x in arguments for view in x.views})
-        described = {*kernel.outputs, *self.views, *(x.row for x in arguments if x.role != SCALAR)}
-        described |= {x.base for view in self.views if isinstance(x := rows[view], Reread)}
-        if kernel.reduction is not None:
-            described |= {kernel.reduction, *self.reduction.operands}
-        self.described = sorted(described)
-        self.layouts, self.view_offsets = picker(self.described), picker(self.views)
-        self.offsets = picker([*kernel.outputs, *(x.row for x in kernel.tensors)])
-        self.scalars = picker([x.row for x in arguments if x.role == SCALAR])
-        self.buffers = picker(task.buffers)
-        names = list(dict.fromkeys(each.name for each in kernel.operations))
-        self.name = "+".join([name for name in names if name != "copy"] or names)
-
-    @property
-    def reduction(self) -> Computed:
-        row = self.rows[self.kernel.reduction or 0]
-        assert isinstance(row, Computed)
-        return row
+    def __init__(self, kernel: FusedKernel, cause: Exception) -> None:
+        self.kernel, self.cause = kernel, cause
 
 
 class _Binder:
-    def __init__(self, step: Step, layouts: Sequence[Layout], view_offsets: Shape) -> None:
-        self.rows, self.layouts = step.rows, dict(zip(step.described, layouts))
-        self.view_offsets = dict(zip(step.views, view_offsets))
-        self.shifts = [0] * len(step.kernel.outputs)
+    def __init__(
+        self,
+        device: Device,
+        options: Options,
+        nodes: Sequence[Node],
+        details: Sequence[Details],
+        schedule: Schedule,
+    ) -> None:
+        self.device, self.options, self.nodes, self.details = device, options, nodes, details
+        self.temporaries = {
+            number: Temporary(device.memory, self.layout(number).byte_range()[1])
+            for number in schedule.temporaries
+        }
+
+    def layout(self, number: int) -> Layout:
+        layout = self.details[number].layout
+        assert layout is not None
+        return layout
+
+    def place(self, number: int, shift: int = 0) -> Place:
+        node, (_, argument, offset) = self.nodes[number], self.details[number]
+        if temporary := self.temporaries.get(node.base if isinstance(node, Slice) else number):
+            return Place(temporary, offset + shift)
+        return Place(argument, shift)
+
+    def sliced(self, argument: Argument) -> tuple[Layout, int]:
+        """The elements of an argument that its slices need, and the shift to the first of them."""
+        layout, shift = self.layout(argument.node), 0
+        for number in argument.slices:
+            node = self.nodes[number]
+            assert isinstance(node, Slice)
+            base, offset = self.layout(node.base), self.details[number].offset
+            layout, further = passed_on(layout, base, self.layout(number), offset)
+            shift += further
+        return layout, shift
 
     def source(self, argument: Argument, shape: Shape) -> Source:
-        if argument.role == SCALAR:
+        if argument.role == Role.SCALAR:
             return None
-        layout, shift = self.layouts[argument.row], 0
-        for view in argument.views:
-            row = self.rows[view]
-            assert isinstance(row, Reread)
-            base, offset = self.layouts[row.base], self.view_offsets[view]
-            layout, further = passed_on(layout, base, self.layouts[view], offset)
-            shift += further
-        if argument.role == POSITION:
-            return Position(layout.broadcast(shape).strides)
-        self.shifts.append(shift)
-        if argument.role == TABLE:
+        if argument.role == Role.TABLE:
             return Table(is_written=False)
-        return layout if layout.shape == shape else layout.broadcast(shape)
+        layout = self.sliced(argument)[0].broadcast(shape)
+        return Position(layout.strides) if argument.role == Role.IOTA else layout
 
     def sources(self, function: Function, shape: Shape) -> tuple[Source, ...]:
         return tuple([self.source(x, shape) for x in function.arguments])
 
+    def plan_map(
+        self,
+        name: str,
+        expression: Expression,
+        outputs: tuple[Layout, ...],
+        sources: tuple[Source, ...],
+    ) -> Plan | None:
+        if not expression.steps and len(outputs) == 1 and isinstance(sources[0], Layout):
+            return plan_copy(self.device, self.options, name, outputs[0], sources[0])
+        return plan_map(self.device, self.options, name, expression, outputs, sources)
 
-def _plan_map(
+    def plan_reduction(self, kernel: FusedKernel, node: Compute) -> Plan | None:
+        operation, recipe = node.operation, node.operation.recipe
+        assert recipe and kernel.element and kernel.reduction is not None
+        operands = [self.layout(x) for x in node.operands[: len(operation.expression.arguments)]]
+        shapes = {x.shape for x in operands}
+        shape = shapes.pop() if len(shapes) == 1 else broadcast_shapes(*shapes)
+        result = self.layout(kernel.reduction)
+        kept = [axis for axis in range(len(shape)) if axis not in operation.axes]
+
+        def of_kept(x: Layout) -> Layout:
+            return x if len(x.shape) == len(kept) else x.permuted(kept)
+
+        sides = [of_kept(x) for x in self.sources(kernel.body, result.shape) if type(x) is Layout]
+        unfused = None
+        if len(kernel.operations) > 1 and recipe.depends_on_order:
+            unfused = Unfused(recipe, of_kept(result), tuple(x.broadcast(shape) for x in operands))
+        work = Work(kernel.name, "reduce", is_call=any(x.is_call for x in kernel.operations))
+        if operation.product:
+            flops = (8 if result.dtype.kind == "c" else 2) * math.prod(shape)
+            work = Work(kernel.name, "matvec", 0, flops)
+        return plan_reduce(
+            self.device,
+            self.options,
+            work,
+            Recipe(recipe.kind, kernel.element.expression, kernel.body.expression),
+            shape,
+            operation.axes,
+            tuple([of_kept(self.layout(each)) for each in kernel.outputs]),
+            self.sources(kernel.element, shape),
+            tuple(sides),
+            unfused,
+        )
+
+    def plan_product(self, kernel: FusedKernel, node: Compute) -> Plan:
+        assert node.operation.product
+        out, a, b = map(self.layout, (*kernel.outputs, *node.operands))
+        if abs(out.strides[0]) < abs(out.strides[1]):  # It would be computed as its transpose.
+            raise OrderWouldChange
+        sides = [x for x in self.sources(kernel.body, out.shape) if type(x) is Layout]
+        fused = Fused(kernel.body.expression, sides[0] if sides else None)
+        scaling = node.operation.product
+        return plan_gemm(self.device, self.options, kernel.name, scaling, out, a, b, fused=fused)
+
+    def instructions(self, task: FusedKernel | CopyBack) -> list[Instruction]:
+        plan: Plan | None
+        if isinstance(task, CopyBack):
+            layout = self.layout(task.node)
+            plan = plan_copy(self.device, self.options, "copy", layout, layout)
+            assert plan is not None
+            return plan.applied_to([Place(self.details[task.node].argument), self.place(task.node)])
+        outputs = [self.place(each) for each in task.outputs]
+        inputs = [self.place(x.node, self.sliced(x)[1]) for x in task.tensors]
+        reduction = None if task.reduction is None else self.nodes[task.reduction]
+        if not isinstance(reduction, Compute):
+            layouts = tuple(map(self.layout, task.outputs))
+            sources = self.sources(task.body, layouts[0].shape)
+            plan = self.plan_map(task.name, task.body.expression, layouts, sources)
+        elif reduction.operation.is_tiled:
+            plan = self.plan_product(task, reduction)
+            inputs = inputs[-2:] + inputs[:-2]  # A product takes its matrices first.
+        else:
+            plan = self.plan_reduction(task, reduction)
+        assert plan is not None
+        scalars = [Parameter(self.details[x.node].argument) for x in task.scalars]
+        return plan.applied_to(outputs + inputs, scalars)
+
+
+def bound(
     device: Device,
     options: Options,
-    name: str,
-    expression: Expression,
-    outputs: tuple[Layout, ...],
-    sources: tuple[Source, ...],
-) -> Run:
-    if not expression.steps and len(outputs) == 1 and isinstance(sources[0], Layout):
-        launch = plan_copy(device, options, name, outputs[0], sources[0])
-    else:
-        launch = plan_map(device, options, name, expression, outputs, sources)
-    assert launch
-    return launch.run
-
-
-@functools.lru_cache(maxsize=2**12)
-def alone(
-    device: Device, options: Options, operation: Operation, out: Layout, sources: tuple[Source, ...]
-) -> Run:
-    """The launch of one element-wise operation."""
-    sources = tuple([x.broadcast(out.shape) if type(x) is Layout else x for x in sources])
-    return _plan_map(device, options, operation.name, operation.expression, (out,), sources)
-
-
-def copying(device: Device, options: Options, layout: Layout | None) -> Bound:
-    """From one buffer to another that it lies in alike."""
-    assert layout
-    run = _plan_map(device, options, "copy", identity([layout.dtype]), (layout,), (layout,))
-    return Bound(run, 1, None)
-
-
-def _common_shape(layouts: Sequence[Layout]) -> Shape:
-    shapes = {x.shape for x in layouts}
-    return shapes.pop() if len(shapes) == 1 else broadcast_shapes(*shapes)
-
-
-def _plan_reduction(device: Device, options: Options, step: Step, binder: _Binder) -> Any:
-    kernel, row = step.kernel, step.reduction
-    operation, recipe = row.kind, row.kind.recipe
-    assert recipe and kernel.element and kernel.reduction is not None
-    operands = row.operands[: len(operation.expression.arguments)]
-    shape = _common_shape([binder.layouts[each] for each in operands])
-    result = binder.layouts[kernel.reduction]
-    kept = [axis for axis in range(len(shape)) if axis not in operation.axes]
-
-    def of_kept(x: Layout) -> Layout:
-        return x if len(x.shape) == len(kept) else x.permuted(kept)
-
-    sides = [of_kept(x) for x in binder.sources(kernel.body, result.shape) if type(x) is Layout]
-    sources = binder.sources(kernel.element, shape)
-    unfused = None
-    if len(kernel.operations) > 1 and recipe.depends_on_order:
-        stored = tuple(binder.layouts[each].broadcast(shape) for each in operands)
-        unfused = Unfused(recipe, of_kept(result), stored)
-    work = Work(step.name, "reduce", is_call=any(x.is_call for x in kernel.operations))
-    if operation.product:
-        flops = (8 if result.dtype.kind == "c" else 2) * math.prod(shape)
-        work = Work(step.name, "matvec", 0, flops)
-    return plan_reduce(
-        device,
-        options,
-        work,
-        Recipe(recipe.kind, kernel.element.expression, kernel.body.expression),
-        shape,
-        operation.axes,
-        tuple([of_kept(binder.layouts[each]) for each in kernel.outputs]),
-        sources,
-        tuple(sides),
-        unfused,
-    )
-
-
-def _plan_product(device: Device, options: Options, step: Step, binder: _Binder) -> Run:
-    kernel, row = step.kernel, step.reduction
-    assert kernel.element and row.kind.product
-    out, a, b = (binder.layouts[each] for each in (*kernel.outputs, *row.operands))
-    tails = [x for x in binder.sources(kernel.body, out.shape) if type(x) is Layout]
-    binder.sources(kernel.element, out.shape)
-    if abs(out.strides[0]) < abs(out.strides[1]):  # it would be computed as its transpose
-        raise OrderWouldChange
-    fused = Fused(kernel.body.expression, tails[0] if tails else None)
-    plan = plan_gemm(device, options, step.name, row.kind.product, out, a, b, fused=fused)
-
-    def run(buffers: Any, offsets: Any, scalars: Any) -> None:
-        out, *tail, a, b = map(Region, buffers, offsets)
-        plan((out, a, b, *tail), scalars)
-
-    return run
-
-
-@functools.lru_cache(maxsize=2**13)
-def bound(
-    device: Device, options: Options, step: Step, layouts: Sequence[Layout], view_offsets: Shape
-) -> Bound:
-    kernel, binder = step.kernel, _Binder(step, layouts, view_offsets)
-    if kernel.element and step.reduction.kind.is_tiled:
-        run, launches = _plan_product(device, options, step, binder), -1
-    elif kernel.element:
-        plan = _plan_reduction(device, options, step, binder)
-        run, launches = plan.run, 2 if plan.second else 1
-    else:
-        outputs = tuple([binder.layouts[each] for each in kernel.outputs])
-        sources = binder.sources(kernel.body, outputs[0].shape)
-        run = _plan_map(device, options, step.name, kernel.body.expression, outputs, sources)
-        launches = 1
-    return Bound(run, launches, tuple(binder.shifts) if any(binder.shifts) else None)
+    nodes: Sequence[Node],
+    details: Sequence[Details],
+    schedule: Schedule,
+) -> Program:
+    """The program of a schedule. This raises CannotFuse if smaller kernels might succeed."""
+    binder, instructions = _Binder(device, options, nodes, details, schedule), []
+    for task in schedule.tasks:
+        try:
+            instructions += binder.instructions(task)
+        except (OrderWouldChange, TooManyArguments, KernelBuildError) as error:
+            if isinstance(task, CopyBack) or len(task.operations) == 1:
+                raise
+            raise CannotFuse(task, error) from error
+    return Program(instructions)

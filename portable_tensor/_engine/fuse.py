@@ -1,11 +1,11 @@
-"""`pt.fuse`."""
+"""`pt.fuse`, which makes the engine compile fused kernels without waiting for them to recur."""
 
 import functools
 from collections.abc import Callable
 from typing import ParamSpec, TypeVar
 
 from .._runtime.deferred import flush_every_device
-from .schedules import fuses_at_once
+from .hit_counts import fuses_at_once
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")

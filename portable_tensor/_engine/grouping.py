@@ -1,221 +1,242 @@
-"""Cuts a tape into groups of rows, one for each kernel. It needs no device.
+"""Divides a graph's nodes into groups, one for each kernel. It needs no device and no layouts.
 
-The rows are visited from last to first, so every use of a result is known when its turn comes. It
-is then computed inside the kernels that use it, or else stored by a kernel that runs before them.
+The nodes are visited from the last to the first, so every use of a result is known when its turn
+comes. The result is then either inlined, which means computed afresh in each kernel that uses it,
+or stored by a kernel that runs before them. No choice here changes a bit of any result.
 """
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from .rows import POSITION, SCALAR, Computed, Given, Read, Reread, Row
+from .nodes import Compute, Given, Load, Node, Slice
 
-_TWICE_COST = 20
+# Up to this cost, computing a result in two kernels is as quick as writing it and reading it back.
+_MOST_COST_COMPUTED_TWICE = 20
 
 
 class Limits(NamedTuple):
     """What one kernel may hold. With no steps, each operation gets a kernel of its own."""
 
     steps: int = 96
-    tensors: int = 32  # a scalar counts as a quarter
-    # These rows must read their operands as stored. A product among them must have no tail.
-    lone_reductions: frozenset[int] = frozenset()
+    tensors: int = 32  # A scalar counts as a quarter.
+    # These reductions must read their operands from memory. A product among them has no epilogue.
+    unfused_reductions: frozenset[int] = frozenset()
+
+
+UNFUSED = Limits(steps=0)
 
 
 class Use(NamedTuple):
+    """One way in which a group needs a node's values."""
+
     group: int
-    in_element: bool = False  # of the group's reduction
-    views: tuple[int, ...] = ()  # the rows that lie between, from the nearest
-    repeats: bool = False  # each element is needed several times
+    in_element: bool = False  # It is needed for the terms of the group's reduction.
+    slices: tuple[int, ...] = ()  # It is needed through these slices, starting from the nearest.
+    repeats: bool = False  # Each of its elements is needed several times.
     needs_memory: bool = False
 
 
 @dataclass
 class Group:
+    """The nodes of one kernel: at most one reduction, with element-wise work before and after."""
+
     shape: int
     is_column_major: bool
-    reason: str  # why its last row was not computed inside a later kernel
+    reason: str  # This says why its last node was not inlined into a later kernel.
     outputs: list[int] = field(default_factory=list)
-    rows: set[int] = field(default_factory=set)
+    nodes: set[int] = field(default_factory=set)
     reduction: int | None = None
-    is_tiled: bool = False  # a product of matrices
-    can_be_tail: bool = True  # of a reduction
+    is_tiled: bool = False  # Its reduction is a product of matrices.
+    can_be_epilogue: bool = True  # All of its work so far could follow a reduction in one kernel.
     steps: int = 0
     scalars: int = 0
     loads: set[tuple[int, bool, tuple[int, ...]]] = field(default_factory=set)
 
 
 class _Weight(NamedTuple):
-    """Of computing a result afresh from memory."""
+    """What it takes to compute an element of a result afresh from memory."""
 
     loads: int
     cost: int
 
 
-def _weights(rows: Sequence[Row]) -> list[_Weight]:
+def _weights(nodes: Sequence[Node]) -> list[_Weight]:
     weights: list[_Weight] = []
-    for row in rows:
-        if isinstance(row, Computed) and not row.kind.recipe:
-            parts = [weights[each] for each in set(row.operands)]
-            weight = _Weight(
-                sum(x.loads for x in parts), sum(x.cost for x in parts) + row.kind.cost
-            )
-        elif isinstance(row, Reread) and row.is_mapped:
-            weight = weights[row.base]
+    for node in nodes:
+        if isinstance(node, Compute) and not node.operation.recipe:
+            parts = [weights[each] for each in set(node.operands)]
+            cost = sum(x.cost for x in parts) + node.operation.cost
+            weights.append(_Weight(sum(x.loads for x in parts), cost))
+        elif isinstance(node, Slice) and node.is_mapped:
+            weights.append(weights[node.base])
         else:
-            weight = _Weight(not isinstance(row, Given), 0)
-        weights.append(weight)
+            weights.append(_Weight(not isinstance(node, Given), 0))
     return weights
 
 
 class _Grouper:
-    def __init__(self, rows: Sequence[Row], limits: Limits) -> None:
-        self.rows, self.limits, self.weights = rows, limits, _weights(rows)
-        self.uses: list[set[Use]] = [set() for _ in rows]
-        self.groups: list[Group] = []  # the last to run comes first
+    def __init__(self, nodes: Sequence[Node], limits: Limits) -> None:
+        self.nodes, self.limits, self.weights = nodes, limits, _weights(nodes)
+        self.uses: list[set[Use]] = [set() for _ in nodes]
+        self.groups: list[Group] = []  # The last to run comes first.
 
-    def has_position(self, row: Computed) -> bool:
-        return any(self.rows[each].kind == POSITION for each in row.operands)
+    def has_iota(self, node: Compute) -> bool:
+        return any(self.nodes[each] is Given.IOTA for each in node.operands)
 
-    def suits_tail(self, row: Computed) -> bool:
-        return row.kind.is_exact and not row.kind.tables and not self.has_position(row)
+    def suits_epilogue(self, node: Compute) -> bool:
+        """An epilogue runs in other vectors than the node's own kernel, so it must be exact."""
+        return node.operation.is_exact and not node.operation.tables and not self.has_iota(node)
 
-    def has_room(self, group: Group, row: Computed, copies: int = 1) -> bool:
-        scalars = sum(self.rows[each].kind == SCALAR for each in row.operands)
-        if group.is_tiled and len(row.operands) - scalars > 1:
+    def has_room(self, group: Group, node: Compute, copies: int = 1) -> bool:
+        scalars = sum(self.nodes[each] is Given.SCALAR for each in node.operands)
+        if group.is_tiled and len(node.operands) - scalars > 1:
             return False
-        tensors = len(group.loads) + len(group.outputs) + copies * (len(row.operands) - scalars)
+        tensors = len(group.loads) + len(group.outputs) + copies * (len(node.operands) - scalars)
         return (
-            group.steps + copies * len(row.kind.expression.steps) < self.limits.steps
+            group.steps + copies * len(node.operation.expression.steps) < self.limits.steps
             and tensors + (group.scalars + copies * scalars) / 4 <= self.limits.tensors
         )
 
-    def compute(self, number: int, row: Computed, use: Use) -> None:
-        """Have a group compute a row for one use."""
+    def compute(self, number: int, node: Compute, use: Use) -> None:
+        """Have a group compute a node for one use, which gives each of its operands a use."""
         group = self.groups[use.group]
-        group.rows.add(number)
-        group.steps += len(row.kind.expression.steps)
-        group.loads.discard((number, use.in_element, use.views))
-        if row.kind.recipe:
-            group.reduction, group.is_tiled = number, row.kind.is_tiled
-            is_lone = number in self.limits.lone_reductions
-            use = Use(use.group, in_element=True, needs_memory=is_lone)
+        group.nodes.add(number)
+        group.steps += len(node.operation.expression.steps)
+        group.loads.discard((number, use.in_element, use.slices))
+        if node.operation.recipe:
+            group.reduction, group.is_tiled = number, node.operation.is_tiled
+            is_unfused = number in self.limits.unfused_reductions
+            use = Use(use.group, in_element=True, needs_memory=is_unfused)
         elif not use.in_element:
-            group.can_be_tail &= self.suits_tail(row)
-        for place, each in enumerate(row.operands):
-            operand = self.rows[each]
-            if operand.kind == SCALAR:
+            group.can_be_epilogue &= self.suits_epilogue(node)
+        for place, each in enumerate(node.operands):
+            operand = self.nodes[each]
+            if operand is Given.SCALAR:
                 group.scalars += 1
                 continue
-            group.loads.add((each, use.in_element, use.views))
-            is_broadcast = isinstance(operand, Computed | Reread) and operand.shape != row.domain
+            group.loads.add((each, use.in_element, use.slices))
+            is_broadcast = isinstance(operand, Compute | Slice) and operand.shape != node.domain
             self.uses[each].add(
                 use._replace(
                     repeats=use.repeats or is_broadcast,
-                    needs_memory=use.needs_memory or place in row.kind.tables,
+                    needs_memory=use.needs_memory or place in node.operation.tables,
                 )
             )
 
-    def pass_on(self, number: int, view: Reread) -> None:
+    def pass_on(self, number: int, node: Slice) -> None:
+        """Make each use of a slice a use of its base."""
         for use in self.uses[number]:
-            views, loads = (number, *use.views), self.groups[use.group].loads
-            loads.discard((number, use.in_element, use.views))
-            loads.add((view.base, use.in_element, views))
-            repeats, needs_memory = (
-                use.repeats or view.repeats,
-                use.needs_memory or not view.is_mapped,
-            )
-            self.uses[view.base].add(Use(use.group, use.in_element, views, repeats, needs_memory))
+            slices, loads = (number, *use.slices), self.groups[use.group].loads
+            loads.discard((number, use.in_element, use.slices))
+            loads.add((node.base, use.in_element, slices))
+            repeats = use.repeats or node.repeats
+            needs_memory = use.needs_memory or not node.is_mapped
+            self.uses[node.base].add(Use(use.group, use.in_element, slices, repeats, needs_memory))
 
-    def objection(self, number: int, row: Computed) -> str:
-        """Why the row cannot be computed at each of its uses. Empty if it can."""
+    def objection(self, number: int, node: Compute) -> str:
+        """Why the node cannot be inlined at each of its uses. It is empty if the node can."""
         uses = self.uses[number]
         if not self.limits.steps:
-            return "fusion is off, or has not earned its compilation"
-        if row.kind.recipe:
+            return "fusion is off, or the work has not yet run often enough to be compiled"
+        if node.operation.recipe:
             return "it is a reduction or a product"
         if any(use.needs_memory for use in uses):
             return "a later operation needs it in memory"
         loads, cost = self.weights[number]
-        # In two kernels, a function is about as quick to compute twice as to write and read back.
-        is_twice = len(uses) == len({use.group for use in uses}) == 2 and cost <= _TWICE_COST
-        is_cheap = loads * len(uses) <= max(len(uses), 4) and (cost <= 4 or is_twice)
-        if len(uses) > 1 and not is_cheap:
+        is_in_two = len(uses) == len({use.group for use in uses}) == 2
+        is_quick = cost <= (_MOST_COST_COMPUTED_TWICE if is_in_two else 4)
+        if len(uses) > 1 and not (is_quick and loads * len(uses) <= max(len(uses), 4)):
             return "it is used in several places"
         if any(use.repeats for use in uses) and (loads > 3 or cost > 8):
             return "it is broadcast, which would repeat its work"
         for use in uses:
             group = self.groups[use.group]
-            if not self.has_room(group, row, sum(each.group == use.group for each in uses)):
+            if not self.has_room(group, node, sum(each.group == use.group for each in uses)):
                 return "the next kernel is full"
-            if group.reduction is not None and not use.in_element and not self.suits_tail(row):
-                return "it would round otherwise after a reduction"
-            if self.has_position(row) and any(self.is_shifted(each) for each in use.views):
-                return "a slice of it starts at another position"
+            is_in_epilogue = group.reduction is not None and not use.in_element
+            if is_in_epilogue and not self.suits_epilogue(node):
+                return "it would round differently after a reduction"
+            if self.has_iota(node) and any(self.is_shifted(each) for each in use.slices):
+                return "it counts its coordinates, and a slice of it starts elsewhere"
         return ""
 
-    def is_shifted(self, view: int) -> bool:
-        row = self.rows[view]
-        return isinstance(row, Reread) and row.is_shifted
+    def is_shifted(self, number: int) -> bool:
+        node = self.nodes[number]
+        return isinstance(node, Slice) and node.is_shifted
 
-    def host_for(self, number: int, row: Computed, is_held: bool, earliest: int) -> int | None:
-        """An existing group, from number `earliest` on, that can store the row."""
+    def host_for(self, number: int, node: Compute, is_needed: bool, latest: int) -> int | None:
+        """A group that can store the node, among those from number `latest` on."""
         uses = self.uses[number]
         first = max((use.group for use in uses), default=0)
+        # The first user can compute it too, if that needs each element just where it is computed.
         is_in_step = {use for use in uses if use.group == first} == {Use(first)}
-        for place in range(max(earliest, first + bool(uses and not is_in_step)), len(self.groups)):
+        for place in range(max(latest, first + bool(uses and not is_in_step)), len(self.groups)):
             group, is_user = self.groups[place], is_in_step and place == first
-            if (group.shape, group.is_column_major) != (row.shape, row.is_column_major):
+            if (group.shape, group.is_column_major) != (node.shape, node.is_column_major):
                 continue
-            is_open = group.reduction is None  # to further outputs
-            if row.kind.recipe:
-                fits = is_user and is_open and group.can_be_tail
-                if row.kind.is_tiled:
-                    is_alone = len(uses) == len(group.outputs) == 1 and not is_held
-                    is_barred = number in self.limits.lone_reductions
+            is_element_wise = group.reduction is None
+            if node.operation.recipe:
+                fits = is_user and is_element_wise and group.can_be_epilogue
+                if node.operation.is_tiled:
+                    is_alone = len(uses) == len(group.outputs) == 1 and not is_needed
+                    is_barred = number in self.limits.unfused_reductions
                     fits &= is_alone and len(group.loads) <= 2 and not is_barred
             else:
-                fits = is_open or (is_user and self.suits_tail(row) and not group.is_tiled)
-            if fits and self.has_room(group, row):
+                joins_epilogue = is_user and self.suits_epilogue(node) and not group.is_tiled
+                fits = is_element_wise or joins_epilogue
+            if fits and self.has_room(group, node):
                 return place
         return None
 
-    def place(self, number: int, row: Computed, is_held: bool, earliest: int = 0) -> None:
+    def place(self, number: int, node: Compute, is_needed: bool, latest: int = 0) -> None:
+        """Inline the node, or give it to a group that runs no later than number `latest`."""
         uses = self.uses[number]
-        reason = "its result is held" if is_held else self.objection(number, row)
+        reason = "its result is live" if is_needed else self.objection(number, node)
         if not reason:
             for use in sorted(uses):
-                self.compute(number, row, use)
+                self.compute(number, node, use)
             return
-        host = self.host_for(number, row, is_held, earliest)
+        host = self.host_for(number, node, is_needed, latest)
         if host is None:
             host = len(self.groups)
-            self.groups.append(Group(row.shape, row.is_column_major, reason))
-        if is_held or uses != {Use(host)}:
+            self.groups.append(Group(node.shape, node.is_column_major, reason))
+        if is_needed or uses != {Use(host)}:
             self.groups[host].outputs.append(number)
-        self.compute(number, row, Use(host))
+        self.compute(number, node, Use(host))
+
+    def reads_own_storage(self, store: Compute) -> bool:
+        operands = [self.nodes[each] for each in store.operands]
+        bases = [self.nodes[x.base] if isinstance(x, Slice) else x for x in operands]
+        return any(isinstance(x, Load | Compute) and x.storage == store.storage for x in bases)
 
 
 def grouped(
-    rows: Sequence[Row], held: set[int], limits: Limits, has_store: bool, isolates_store: bool
+    nodes: Sequence[Node], needed: Collection[int], limits: Limits, isolates_stores: bool
 ) -> list[Group]:
-    """The groups that compute the rows `held`, in the order that they run.
+    """The groups that put the results `needed` in memory, in the order in which they run.
 
-    If `has_store`, the last row writes a view. If `isolates_store`, it has a kernel to itself.
+    Stores run last. If `isolates_stores`, their kernels compute nothing else.
     """
-    grouper = _Grouper(rows, limits)
-    for number in reversed(range(len(rows))):
-        row, uses = rows[number], grouper.uses[number]
-        if isinstance(row, Read | Given) or not (uses or number in held):
-            continue
-        if isinstance(row, Reread):
-            grouper.pass_on(number, row)
-            continue
-        # What the view is written over must be in memory first.
-        is_under_store = has_store and number in held and row.slot == rows[-1][1]  # type: ignore[misc]
-        if isolates_store:
-            grouper.uses[number] = {
-                use._replace(needs_memory=use.needs_memory or use.group == 0) for use in uses
-            }
-        grouper.place(number, row, number in held, int(is_under_store or isolates_store))
+    grouper, targets = _Grouper(nodes, limits), set()
+    for number in sorted(needed, reverse=True):
+        if isinstance(node := nodes[number], Compute) and node.is_store:
+            # A store that reads its own storage must come before the later stores.
+            comes_first = isolates_stores and grouper.reads_own_storage(node)
+            grouper.place(number, node, True, max(len(grouper.groups) - (not comes_first), 0))
+            targets.add(node.storage)
+    store_groups = len(grouper.groups)
+    for number in reversed(range(len(nodes))):
+        node, uses = nodes[number], grouper.uses[number]
+        if isinstance(node, Slice):
+            grouper.pass_on(number, node)
+        elif isinstance(node, Compute) and not node.is_store and (uses or number in needed):
+            if isolates_stores:
+                grouper.uses[number] = {
+                    use._replace(needs_memory=use.needs_memory or use.group < store_groups)
+                    for use in uses
+                }
+            # The values that the stores write over must be in memory before them.
+            is_earlier = isolates_stores or (number in needed and node.storage in targets)
+            grouper.place(number, node, number in needed, store_groups if is_earlier else 0)
     return grouper.groups[::-1]

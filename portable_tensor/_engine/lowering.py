@@ -1,128 +1,153 @@
-"""Turns a group of rows into the expressions and the arguments of one kernel."""
+"""Turns a group of nodes into one fused kernel: its expressions, and what their arguments are.
 
-from collections.abc import Sequence
+Each node's own steps are copied as they are, so every step still rounds to its dtype, and the
+fused kernel gives the same bits as the separate ones.
+"""
+
+import enum
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from .._core.dtypes import DType
-from .._core.expression import Expression, Step
+from .._core.expression import Builder, Expression
 from .grouping import Group
-from .rows import POSITION, SCALAR, Computed, Given, Operation, Reread, Row
+from .nodes import Compute, Given, Node, Slice
+from .operations import Operation
 
-TENSOR, TABLE, _STATE = "tensor", "table", "state"
-_ORDER = (_STATE, TENSOR, TABLE, POSITION, SCALAR)  # of an expression's arguments
+
+class Role(enum.IntEnum):
+    """What an argument of an expression is. An expression takes its arguments in this order."""
+
+    STATE = enum.auto()  # It is what a reduction has accumulated.
+    TENSOR = enum.auto()
+    TABLE = enum.auto()  # It is a tensor that the expression addresses itself.
+    IOTA = enum.auto()
+    SCALAR = enum.auto()
 
 
 class Argument(NamedTuple):
-    role: str
-    row: int
-    views: tuple[int, ...] = ()  # the rows that pass their views on to it, from the nearest
+    role: Role
+    node: int
+    slices: tuple[int, ...] = ()  # It is read through these slices, starting from the nearest.
 
 
 class Function(NamedTuple):
+    """An expression and its arguments. A reduction's state comes before them, and is not listed."""
+
     expression: Expression
-    arguments: tuple[Argument, ...]  # without the state of a reduction, which comes first
+    arguments: tuple[Argument, ...]
 
     @property
     def tensors(self) -> list[Argument]:
-        return [x for x in self.arguments if x.role in (TENSOR, TABLE)]
+        return [x for x in self.arguments if x.role in (Role.TENSOR, Role.TABLE)]
 
 
-class Kernel(NamedTuple):
+class FusedKernel(NamedTuple):
     operations: tuple[Operation, ...]
     outputs: tuple[int, ...]
-    body: Function  # gives the outputs
+    body: Function  # This gives the outputs. After a reduction it is the epilogue.
     reduction: int | None
-    element: Function | None  # of the reduction
+    element: Function | None  # This gives the terms of the reduction.
     reason: str
 
     @property
+    def name(self) -> str:
+        """What a profile calls it, such as `add+multiply`."""
+        names = list(dict.fromkeys(each.name for each in self.operations))
+        return "+".join([name for name in names if name != "copy"] or names)
+
+    @property
     def tensors(self) -> list[Argument]:
+        """The tensors that it reads, in the order in which its launch takes them."""
         return self.body.tensors + (self.element.tensors if self.element else [])
+
+    @property
+    def scalars(self) -> list[Argument]:
+        """Its scalars, in the order in which its launch takes them."""
+        arguments = (self.element.arguments if self.element else ()) + self.body.arguments
+        return [x for x in arguments if x.role == Role.SCALAR]
 
 
 class _Lowering:
-    """Until `finish`, arguments count up from 0 and steps down from -1."""
+    """Builds one function. Its methods give the numbers of values in the expression."""
 
-    def __init__(self, rows: Sequence[Row], group: Group, stored: set[int]) -> None:
-        self.rows, self.group, self.stored = rows, group, stored
-        self.arguments: list[tuple[Argument, DType]] = []
-        self.steps: dict[Step, int] = {}
-        self.known: dict[Argument, int] = {}
+    def __init__(self, nodes: Sequence[Node], group: Group, stored: Collection[int]) -> None:
+        self.nodes, self.group, self.stored = nodes, group, stored
+        self.build = Builder()
+        self.arguments: dict[int, Argument] = {}
+        self.known_arguments: dict[Argument, int] = {}
+        self.known_results: dict[tuple[int, tuple[int, ...]], int] = {}
 
     def argument(self, wanted: Argument, dtype: DType) -> int:
         # On its own, `x * x` takes the kernel of `x * y`, which saves a compilation.
-        if wanted not in self.known or len(self.group.rows) == 1 or wanted.role == TABLE:
-            self.known[wanted] = len(self.arguments)
-            self.arguments.append((wanted, dtype))
-        return self.known[wanted]
+        is_shared = len(self.group.nodes) > 1 and wanted.role != Role.TABLE
+        if not (is_shared and wanted in self.known_arguments):
+            self.known_arguments[wanted] = value = self.build.argument(dtype)
+            self.arguments[value] = wanted
+        return self.known_arguments[wanted]
 
-    def replay(self, expression: Expression, arguments: Sequence[int]) -> list[int]:
+    def inlined(self, expression: Expression, arguments: Sequence[int]) -> list[int]:
         values = list(arguments)
         for operation, operands, dtype in expression.steps:
-            step = Step(operation, tuple(values[each] for each in operands), dtype)
-            values.append(self.steps.setdefault(step, ~len(self.steps)))
+            values.append(self.build.apply(operation, *(values[x] for x in operands), dtype=dtype))
         return [values[result] for result in expression.results]
 
-    def applied(self, row: Computed, views: tuple[int, ...]) -> list[int]:
-        expression = row.kind.expression
+    def applied(self, node: Compute, slices: tuple[int, ...]) -> list[int]:
+        expression = node.operation.expression
         operands = [
-            self.argument(Argument(TABLE, each), dtype)
-            if place in row.kind.tables
-            else self.value(each, views, dtype)
-            for place, (each, dtype) in enumerate(zip(row.operands, expression.arguments))
+            self.argument(Argument(Role.TABLE, each), dtype)
+            if place in node.operation.tables
+            else self.value(each, slices, dtype)
+            for place, (each, dtype) in enumerate(zip(node.operands, expression.arguments))
         ]
-        return self.replay(expression, operands)
+        return self.inlined(expression, operands)
 
-    def finished(self, number: int, row: Computed) -> int:
+    def finished(self, number: int, node: Compute) -> int:
         """The result of the reduction, from its state."""
-        assert row.kind.recipe
-        finish, fields = row.kind.recipe.finish, len(row.kind.expression.results)
-        wanted = [Argument(_STATE, number, (field,)) for field in range(fields)]
-        wanted += [Argument(SCALAR, n) for n in row.operands[len(row.kind.expression.arguments) :]]
-        return self.replay(finish, list(map(self.argument, wanted, finish.arguments)))[0]
+        assert node.operation.recipe
+        finish, element = node.operation.recipe.finish, node.operation.expression
+        wanted = [Argument(Role.STATE, number, (field,)) for field in range(len(element.results))]
+        wanted += [Argument(Role.SCALAR, n) for n in node.operands[len(element.arguments) :]]
+        return self.inlined(finish, list(map(self.argument, wanted, finish.arguments)))[0]
 
-    def result(self, number: int, views: tuple[int, ...] = ()) -> int:
-        row, key = self.rows[number], Argument("result", number, views)
-        assert isinstance(row, Computed)
-        if key not in self.known:
-            is_reduction = row.kind.recipe is not None
-            self.known[key] = (
-                self.finished(number, row) if is_reduction else self.applied(row, views)[0]
+    def result(self, number: int, slices: tuple[int, ...] = ()) -> int:
+        node, key = self.nodes[number], (number, slices)
+        assert isinstance(node, Compute)
+        if key not in self.known_results:
+            is_reduction = node.operation.recipe is not None
+            self.known_results[key] = (
+                self.finished(number, node) if is_reduction else self.applied(node, slices)[0]
             )
-        return self.known[key]
+        return self.known_results[key]
 
-    def value(self, number: int, views: tuple[int, ...], dtype: DType) -> int:
-        row = self.rows[number]
-        if isinstance(row, Given):
-            return self.argument(Argument(row.kind, number, views * (row.kind == POSITION)), dtype)
-        if isinstance(row, Reread) and row.base not in self.stored:
-            return self.result(row.base, (number, *views))
-        if number in self.group.rows:
-            return self.result(number, views)
-        return self.argument(Argument(TENSOR, number, views), dtype)
+    def value(self, number: int, slices: tuple[int, ...], dtype: DType) -> int:
+        node = self.nodes[number]
+        if node is Given.SCALAR:
+            return self.argument(Argument(Role.SCALAR, number), dtype)
+        if node is Given.IOTA:
+            return self.argument(Argument(Role.IOTA, number, slices), dtype)
+        if isinstance(node, Slice) and node.base not in self.stored:
+            return self.result(node.base, (number, *slices))
+        if number in self.group.nodes:
+            return self.result(number, slices)
+        return self.argument(Argument(Role.TENSOR, number, slices), dtype)
 
     def finish(self, results: Sequence[int]) -> Function:
-        count = len(self.arguments)
-        order = sorted(range(count), key=lambda n: _ORDER.index(self.arguments[n][0].role))
-        numbers = {old: new for new, old in enumerate(order)}
-        numbers |= {~step: count + step for step in range(len(self.steps))}
-        steps = [x._replace(operands=tuple(numbers[n] for n in x.operands)) for x in self.steps]
-        arguments = [self.arguments[old] for old in order]
-        dtypes = tuple(dtype for _, dtype in arguments)
-        return Function(
-            Expression(dtypes, tuple(steps), tuple(numbers[each] for each in results)),
-            tuple(x for x, _ in arguments if x.role != _STATE),
-        )
+        order = sorted(self.arguments, key=lambda value: self.arguments[value].role)
+        expression = self.build.finish(*results, keep=[*order, *self.build.steps])
+        arguments = [self.arguments[value] for value in order]
+        return Function(expression, tuple(x for x in arguments if x.role != Role.STATE))
 
 
-def lowered(rows: Sequence[Row], group: Group, stored: set[int]) -> Kernel:
-    """`stored` has the outputs of all groups."""
+def lowered(nodes: Sequence[Node], group: Group, stored: Collection[int]) -> FusedKernel:
+    """The kernel of a group. `stored` has the outputs of all groups."""
     outputs = tuple(reversed(group.outputs))
-    body, element = _Lowering(rows, group, stored), None
+    body, element = _Lowering(nodes, group, stored), None
     if group.reduction is not None:
-        row, inner = rows[group.reduction], _Lowering(rows, group, stored)
-        assert isinstance(row, Computed)
-        element = inner.finish(inner.applied(row, ()))
-    operations = tuple(x.kind for n in sorted(group.rows) if isinstance(x := rows[n], Computed))
+        node, inner = nodes[group.reduction], _Lowering(nodes, group, stored)
+        assert isinstance(node, Compute)
+        element = inner.finish(inner.applied(node, ()))
+    own = [nodes[number] for number in sorted(group.nodes)]
+    operations = tuple(x.operation for x in own if isinstance(x, Compute))
     function = body.finish([body.result(each) for each in outputs])
-    return Kernel(operations, outputs, function, group.reduction, element, group.reason)
+    return FusedKernel(operations, outputs, function, group.reduction, element, group.reason)

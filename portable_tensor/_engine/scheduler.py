@@ -1,117 +1,100 @@
-"""From a tape's rows to kernels and their buffers: a pure function, which needs no device.
+"""From a graph to its kernels, in order: a pure function, which needs no device and no layouts.
 
-Buffers are numbered. Each storage's own comes first, at the storage's slot, and then the new ones.
+It also decides where each stored result goes. A storage's last values go to its own buffer, and all
+other results to temporaries. No kernel overwrites memory that it or a later kernel still reads,
+except for the very element that it is computing.
 """
 
-import math
+import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from .grouping import Limits, grouped
-from .lowering import TENSOR, Argument, Kernel, lowered
-from .rows import Computed, Read, Reread, Row, Store
+from .lowering import Argument, FusedKernel, Role, lowered
+from .nodes import Compute, Graph, Load, Node, Slice
 
 
-class Task(NamedTuple):
-    kernel: Kernel
-    buffers: tuple[int, ...]  # of its outputs, and then of its other tensors
-    spent: tuple[int, ...]  # the buffers that nothing needs afterwards
+class CopyBack(NamedTuple):
+    """Copies a result to its storage, whose old values were still needed when it was computed."""
+
+    node: int
 
 
 class Schedule(NamedTuple):
-    tasks: tuple[Task, ...]
-    slots: tuple[int, ...]  # for each buffer, the storage whose size it has
-    results: tuple[tuple[int, int], ...]  # each written storage, and the buffer that it ends with
+    tasks: tuple[FusedKernel | CopyBack, ...]
+    temporaries: frozenset[int]  # These nodes' results go to temporaries.
+    outputs: tuple[int, ...]  # These storages are written.
+
+    @property
+    def kernels(self) -> list[FusedKernel]:
+        return [x for x in self.tasks if isinstance(x, FusedKernel)]
 
 
-class _Buffers:
-    """Gives each stored result a buffer: its storage's, once the older values are done with."""
+class _Read(NamedTuple):
+    kernel: int
+    node: int
+    is_in_step: bool  # Each work item reads it just where it writes the kernel's outputs.
 
-    def __init__(self, rows: Sequence[Row], kernels: Sequence[Kernel], storages: int) -> None:
-        self.rows, self.kernels = rows, kernels
-        self.slots = list(range(storages))
-        # Contents are the rows that are stored, and ~slot for what a storage held beforehand.
-        self.buffer_of = {~slot: slot for slot in self.slots}
-        self.latest = {slot: ~slot for slot in self.slots}
-        self.last_use: dict[int, float] = {
-            self.contents(x.row): at for at, kernel in enumerate(kernels) for x in kernel.tensors
-        }
 
-    def contents(self, number: int) -> int:
-        row = self.rows[number]
-        return (
-            ~row.slot if isinstance(row, Read) else row.base if isinstance(row, Reread) else number
-        )
-
-    def loads(self, kernel: Kernel, contents: int) -> list[tuple[Argument, bool]]:
-        """Each load of `contents`, and whether it goes in step with the kernel's outputs."""
-        # A product may take several launches. If Ctrl-C comes between them, it is run again.
+def _reads(nodes: Sequence[Node], kernels: Sequence[FusedKernel]) -> dict[int | Load, list[_Read]]:
+    """The reads of each stored result; and of each storage's old values, under a whole Load."""
+    reads: dict[int | Load, list[_Read]] = {}
+    for at, kernel in enumerate(kernels):
+        # A product's tiles are not written as they are read.
         is_tiled = any(each.is_tiled for each in kernel.operations)
         in_body = 0 if is_tiled else len(kernel.body.tensors)
-        return [
-            (x, place < in_body and x.role == TENSOR and not x.views)
-            for place, x in enumerate(kernel.tensors)
-            if self.contents(x.row) == contents
-        ]
-
-    def is_whole(self, number: int) -> bool:
-        row = self.rows[number]
-        return row.is_whole if isinstance(row, Read) else isinstance(row, Computed)
-
-    def assign(self, at: int, output: int, slot: int) -> None:
-        older, kernel = self.latest[slot], self.kernels[at]
-        loads = self.loads(kernel, older)
-        is_free = self.last_use.get(older, -1) <= at and older not in kernel.outputs
-        if is_free and all(in_step and self.is_whole(x.row) for x, in_step in loads):
-            self.buffer_of[output] = self.buffer_of[older]
-        else:
-            self.buffer_of[output] = len(self.slots)
-            self.slots.append(slot)
-        self.latest[slot] = output
+        for place, x in enumerate(kernel.tensors):
+            is_in_step = place < in_body and x.role == Role.TENSOR and not x.slices
+            reads.setdefault(_source(nodes, x), []).append(_Read(at, x.node, is_in_step))
+    return reads
 
 
-def schedule(
-    rows: Sequence[Row],
-    is_held: Sequence[bool],
-    store: Store | None,
-    limits: Limits,
-    isolates_store: bool = False,
-) -> Schedule:
-    """`is_held` says for each storage whether any tensor still views it."""
-    writes = [
-        (n, x.slot) for n, x in enumerate(rows) if isinstance(x, Computed) and is_held[x.slot]
+def _source(nodes: Sequence[Node], argument: Argument) -> int | Load:
+    node = nodes[argument.node]
+    if isinstance(node, Load):
+        return Load(node.storage, True)
+    return node.base if isinstance(node, Slice) else argument.node
+
+
+@functools.lru_cache(maxsize=2**12)
+def schedule(graph: Graph, limits: Limits, isolates_stores: bool = False) -> Schedule:
+    """The kernels that give the live storages their values, each within `limits`."""
+    nodes = graph.nodes
+    live = [
+        (n, x) for n, x in enumerate(nodes) if isinstance(x, Compute) and graph.is_live[x.storage]
     ]
-    stores = dict([writes.pop()] if store and writes and writes[-1][0] == len(rows) - 1 else [])
-    finals = {slot: number for number, slot in writes}
-    groups = grouped(rows, {*finals.values(), *stores}, limits, bool(stores), isolates_store)
-    stored = {output for group in groups for output in group.outputs}
-    kernels = [lowered(rows, group, stored) for group in groups]
+    finals = {x.storage: n for n, x in live if not x.is_store}
+    stores = {n: x.storage for n, x in live if x.is_store}
+    groups = grouped(nodes, {*finals.values(), *stores}, limits, isolates_stores)
+    kernel_of = {output: at for at, group in enumerate(groups) for output in group.outputs}
+    kernels = [lowered(nodes, group, kernel_of) for group in groups]
+    reads = _reads(nodes, kernels)
 
-    buffers = _Buffers(rows, kernels, len(is_held))
-    lasting = {slot: finals.get(slot, ~slot) for slot, held in enumerate(is_held) if held}
-    buffers.last_use |= dict.fromkeys(lasting.values(), math.inf)
-    for at, kernel in enumerate(kernels):
-        for output in kernel.outputs:
-            if output not in stores:
-                buffers.assign(at, output, rows[output][1])  # type: ignore[misc]
-    for number, slot in stores.items():
-        assert store is not None
-        buffers.buffer_of[number] = buffers.buffer_of[lasting[slot]]
-        loads = buffers.loads(kernels[-1], lasting[slot])
-        if not all(x.row in store.apart or (fits and x.row in store.same) for x, fits in loads):
-            assert not isolates_store, "an operation's own operands never overlap its output"
-            return schedule(rows, is_held, store, limits, isolates_store=True)
+    def can_write(node: int, old: int | Load, same: Sequence[int], apart: Sequence[int]) -> bool:
+        """Whether no read of the values `old` is harmed when the node's result replaces them."""
+        at = kernel_of[node]
+        return all(
+            x.kernel < at or x.node in apart or (x.kernel == at and x.is_in_step and x.node in same)
+            for x in reads.get(old, ())
+        )
 
-    used = [
-        [buffers.buffer_of[n] for n in (*x.outputs, *(buffers.contents(y.row) for y in x.tensors))]
-        for x in kernels
+    whole = [n for n, x in enumerate(nodes) if isinstance(x, Load) and x.is_whole]
+    copied = [
+        n for storage, n in finals.items() if not can_write(n, Load(storage, True), whole, ())
     ]
-    last = {buffer: at for at, own in enumerate(used) for buffer in own}
-    last |= {buffers.buffer_of[contents]: -1 for contents in lasting.values()}
-    tasks = (
-        Task(kernel, tuple(own), tuple(each for each in set(own) if last[each] == at))
-        for at, (kernel, own) in enumerate(zip(kernels, used))
-    )
-    written = {*finals, *stores.values()}
-    results = tuple((slot, buffers.buffer_of[lasting[slot]]) for slot in written)
-    return Schedule(tuple(tasks), tuple(buffers.slots), results)
+    for store, same, apart in graph.overlaps if stores else ():
+        storage = stores[store]
+        old = finals.get(storage, Load(storage, True))
+        is_safe = old not in copied and can_write(store, old, same, apart)
+        if not (is_safe or isolates_stores):
+            return schedule(graph, limits, isolates_stores=True)
+        assert is_safe or old in copied, "an operation's own operands never overlap its output"
+
+    # The values under a store are copied back before it. Others wait for the stores' own reads.
+    first_store = min((kernel_of[n] for n in stores), default=len(kernels))
+    under = [n for n in copied if n in map(finals.get, stores.values())]
+    tasks: list[FusedKernel | CopyBack] = [*kernels]
+    tasks[first_store:first_store] = map(CopyBack, under)
+    tasks += [CopyBack(n) for n in copied if n not in under]
+    temporaries = frozenset(kernel_of.keys() - finals.values() - stores.keys()).union(copied)
+    return Schedule(tuple(tasks), temporaries, tuple({*finals, *stores.values()}))

@@ -1,21 +1,32 @@
-"""Passes a view of a result on to the inputs that the result is computed from."""
+"""Passes a slice of a result on to the operands that the result is computed from.
+
+`(a + b)[1:]` is `a[1:] + b[1:]`, so the sum need not be stored. That holds whenever each axis of
+the slice moves along one axis of the result. These are pure functions of layouts.
+"""
 
 import math
 from typing import NamedTuple
 
+from .._core.dtypes import uint8
 from .._core.layout import Layout, Shape, memoize
+from .._plans.common.operands import Position
 
 
 class Mapping(NamedTuple):
     """A view as a function of coordinates."""
 
-    start: Shape  # the base's coordinates of the view's first element
-    moves: tuple[tuple[int, int], ...]  # for each axis of the view, an axis of the base and a step
+    start: Shape  # These are the base's coordinates of the view's first element.
+    moves: tuple[tuple[int, int], ...]  # Each axis of the view has an axis of the base and a step.
+
+
+def iota_layout(iota: Position, shape: Shape) -> Layout:
+    """An iota as if it were bytes in memory, so that slices and broadcasts apply to it."""
+    return Layout(shape, iota.strides, uint8)
 
 
 @memoize
 def mapping_of(base: Layout, view: Layout, offset: int) -> Mapping | None:
-    """None if an axis of the view crosses several of the base, as after most reshapes."""
+    """This is None if an axis of the view crosses several of the base, as after most reshapes."""
     if view.dtype != base.dtype or not base.shape or 0 in view.shape:
         return None
     moving = [axis for axis, extent in enumerate(base.shape) if extent > 1]

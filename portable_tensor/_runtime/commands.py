@@ -1,8 +1,13 @@
-"""A device's context and queue: enqueueing, waiting, and transfers to and from the host."""
+"""A device's context and queue: enqueueing, waiting, and transfers to and from the host.
+
+All work on a device goes through one in-order queue. That order is what lets a dropped buffer go
+back to the pool at once, while work on it is still queued.
+"""
 
 import contextlib
 import ctypes
 import functools
+import operator
 from collections import deque
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -12,6 +17,7 @@ import pyopencl as cl
 from numpy.typing import NDArray
 from pyopencl import _cl
 
+from .._core.atomic import Action, atomically, collecting
 from . import profiler
 from .devices.discovery import Found
 from .devices.settings import Settings
@@ -19,8 +25,9 @@ from .forking import DriverGuard
 from .profiler import Work
 
 Buffer: TypeAlias = Any  # a pyopencl Buffer or PooledBuffer; None where there are no bytes
-# Enqueues one command on a queue, behind a list of events.
-Command: TypeAlias = Callable[[cl.CommandQueue, list[cl.Event] | None], cl.Event]
+PooledBuffer = _cl.PooledBuffer
+# Gives the action that enqueues one command on a queue, behind a list of events.
+Command: TypeAlias = Callable[[cl.CommandQueue, list[cl.Event] | None], Action]
 
 
 # The host runs at most this many stretches of launches ahead of the device. That bounds the
@@ -36,12 +43,16 @@ _MOST_QUEUED_BYTES, _MOST_QUEUED_UPLOADS = 2**16, 64
 _write_buffer: Any = _cl._enqueue_write_buffer
 _read_buffer: Any = _cl._enqueue_read_buffer
 _map_buffer: Any = cl.enqueue_map_buffer
+_marker, _barrier = _cl._enqueue_marker_with_wait_list, _cl._enqueue_barrier_with_wait_list
 
 
 @functools.cache
 def _enqueue_function() -> Any:
     """OpenCL's own function, from the loader that pyopencl uses. Windows does not show it."""
-    return getattr(ctypes.PyDLL(_cl.__file__), "clEnqueueNDRangeKernel", None)
+    if function := getattr(ctypes.PyDLL(_cl.__file__), "clEnqueueNDRangeKernel", None):
+        # Any status but success raises KeyError. A check in Python would not be atomic.
+        function.restype = {0: None}.__getitem__
+    return function
 
 
 class Commands:
@@ -49,7 +60,6 @@ class Commands:
         self.found, self.settings, self.quirks = found, settings, settings.quirks
         self.guard = DriverGuard()
         self.stretch_left = 1.0
-        self.launches = 0
         units = found.handle.max_compute_units // self.quirks.parts_per_unit
         self.compute_units = max(units, self.quirks.least_units)
         self._stretch_ends: deque[cl.Event] = deque()
@@ -71,30 +81,45 @@ class Commands:
         timed = cl.command_queue_properties.PROFILING_ENABLE
         return cl.CommandQueue(self.context, properties=timed)
 
-    def enqueue(self, command: Command, work: Work) -> cl.Event:
-        """Run `command` in the queue's order, and tell the profiles. Hold the guard's lock."""
-        if not profiler.active:
-            return command(self.queue, None)
+    def timed(self, command: Command, events: list[cl.Event]) -> list[Action]:
+        """Actions that run `command` in the queue's order, and add its timed event to `events`."""
         if not self.quirks.slow_profiling:
-            event = command(self.queue, None)
-        else:
-            # A detour, tied in at both ends, since users may put their own work on the queue.
-            earlier = cl.enqueue_marker(self.queue)
-            self.queue.flush()
-            event = command(self._timed_queue, [earlier])
-            self._timed_queue.flush()
-            cl.enqueue_barrier(self.queue, wait_for=[event])
-        profiler.record(work, self.found.name, event, self.quirks.event_clock_mhz)
-        return event
+            return [collecting(events, command(self.queue, None))]
+        # The detour is tied in at both ends, since users may put their own work on the queue.
+        earlier: list[cl.Event] = []
+        own: list[cl.Event] = []
+        return [
+            collecting(earlier, (_marker, self.queue)),
+            (self.queue.flush,),
+            collecting(own, command(self._timed_queue, earlier)),
+            (self._timed_queue.flush,),
+            (_barrier, self.queue, own),
+            (events.extend, own),
+        ]
 
-    def launcher(self, kernel: cl.Kernel, items: int, group_size: int) -> Callable[[], int] | None:
-        """Enqueues `kernel` without an event, which pyopencl cannot, and gives OpenCL's status."""
-        if not (self.quirks.costly_events and (function := _enqueue_function())):
-            return None
+    def report(self, work: Work, event: cl.Event) -> None:
+        """Tell the profiles of an event from `timed`."""
+        profiler.record(work, self.found.name, event, self.quirks.event_clock_mhz)
+
+    def _enqueue(self, command: Command, work: Work) -> cl.Event:
+        if not profiler.active:
+            with self.guard.lock:
+                return operator.call(*command(self.queue, None))
+        events: list[cl.Event] = []
         with self.guard.lock:
-            handles = [ctypes.c_void_p.from_param(each.int_ptr) for each in (self.queue, kernel)]
+            atomically(self.timed(command, events))
+        self.report(work, events[0])
+        return events[0]
+
+    def enqueueing(self, kernel: cl.Kernel, items: int, group_size: int) -> Action:
+        """The quickest action that enqueues `kernel`. If it can, it makes no event."""
+        with self.guard.lock:
+            queue = self.queue
+        if not (self.quirks.costly_events and (function := _enqueue_function())):
+            return cl.enqueue_nd_range_kernel, queue, kernel, (items,), (group_size,)
+        handles = [ctypes.c_void_p.from_param(each.int_ptr) for each in (queue, kernel)]
         sizes = [ctypes.byref(ctypes.c_size_t(size)) for size in (items, group_size)]
-        return functools.partial(function, *handles, 1, None, *sizes, 0, None, None)
+        return function, *handles, 1, None, *sizes, 0, None, None
 
     def share_of_stretch(self, work: Work) -> float:
         """What one launch takes from `stretch_left`."""
@@ -117,11 +142,10 @@ class Commands:
             self._transfer(_write_buffer, buffer, offset, source, work)
             return
         copy = source.tobytes()
-        with self.guard.lock:
-            event = self.enqueue(
-                lambda queue, after: _write_buffer(queue, buffer, copy, offset, after, False), work
-            )
-            self._queued_uploads.append(event)
+        event = self._enqueue(
+            lambda queue, after: (_write_buffer, queue, buffer, copy, offset, after, False), work
+        )
+        self._queued_uploads.append(event)
         self._wait_for_oldest(self._queued_uploads, _MOST_QUEUED_UPLOADS)
 
     def read(
@@ -141,8 +165,7 @@ class Commands:
             return region[1]
 
         self.finish()
-        with self.guard.lock:
-            self.enqueue(map_region, Work("download", "", nbytes))
+        self._enqueue(lambda queue, after: (map_region, queue, after), Work("download", "", nbytes))
         try:
             yield region[0]
         finally:
@@ -155,10 +178,9 @@ class Commands:
         # On NVIDIA's driver a blocking transfer is quicker than a wait for its event. It keeps the
         # lock meanwhile, as that driver can crash when other threads use the queue.
         blocks = not self.quirks.works_in_finish
-        with self.guard.lock:
-            event = self.enqueue(
-                lambda queue, after: function(queue, buffer, host, offset, after, blocks), work
-            )
+        event = self._enqueue(
+            lambda queue, after: (function, queue, buffer, host, offset, after, blocks), work
+        )
         if not blocks:
             self._wait_for(event)
 
@@ -176,11 +198,8 @@ class Commands:
             block()
 
     def _wait_for_oldest(self, events: deque[cl.Event], most: int) -> None:
-        with self.guard.lock:
-            if len(events) <= most:
-                return
-            oldest = events.popleft()
-        self._wait_for(oldest)
+        if len(events) > most:
+            self._wait_for(events.popleft())
 
     def _wait_for(self, event: cl.Event) -> None:
         is_done = event.command_execution_status == cl.command_execution_status.COMPLETE

@@ -1,13 +1,23 @@
-"""Work that has been asked for but not launched, as the layers below the engine see it."""
+"""Work that has been asked for but not launched, as the layers below the engine see it.
+
+They cannot import the engine, so each device has a `Deferred`, which the engine replaces with its
+own subclass when it records the device's first operation.
+"""
 
 from typing import Any
 
 
 class Deferred:
-    """Holds nothing. The engine gives a device a tape in its place."""
+    """This one holds no work."""
 
     def flush(self) -> None:
-        """Launch all of the work."""
+        """Launch all pending work."""
+
+    def prepare_to_read(self, storage: Any) -> None:
+        """Launch the work that writes the storage."""
+
+    def prepare_to_write(self, storage: Any) -> None:
+        """Launch the work that reads or writes the storage."""
 
     def release_memory(self, is_urgent: bool) -> None:
         """Launch the work if it keeps dropped tensors alive: many, or if `is_urgent` any."""
@@ -17,9 +27,10 @@ class Deferred:
         return False
 
 
-every_tape: list[Deferred] = []
+every_deferred: dict[Any, Deferred] = {}  # The keys are devices.
 
 
 def flush_every_device() -> None:
-    for tape in every_tape:
-        tape.flush()
+    """Launch the pending work of all devices."""
+    for deferred in list(every_deferred.values()):
+        deferred.flush()

@@ -31,6 +31,7 @@ class Device:
     """
 
     def __init__(self, found: Found) -> None:
+        # These attributes are the interface that the other layers use. Users do not see them.
         handle = found.handle
         self.found = found
         reported = Limits(
@@ -46,6 +47,9 @@ class Device:
         self.memory = Memory(self.commands, self.settings.transfer)
         self.compiler = Compiler(self.commands)
         self.deferred = Deferred()
+
+    def __dir__(self) -> list[str]:
+        return dir(type(self))
 
     @property
     def name(self) -> str:

@@ -3,6 +3,7 @@
 import ctypes
 import os
 import threading
+from collections.abc import Callable
 from typing import NoReturn
 
 from .._core.errors import DeviceError
@@ -29,6 +30,10 @@ class DriverGuard:
     def __init__(self) -> None:
         self.lock: threading.RLock | _Refusal = threading.RLock()
         _guards.append(self)
+
+    def is_held(self) -> bool:
+        """Whether this thread holds the lock, as it may when a signal handler interrupts it."""
+        return isinstance(self.lock, _Refusal) or self.lock._is_owned()  # type: ignore[attr-defined]
 
 
 _guards: list[DriverGuard] = []
@@ -63,5 +68,10 @@ def _skip_exit_handlers() -> None:
         libc.__cxa_atexit(libc.fflush, None, None)
 
 
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_refuse_in_child)
+def after_fork(action: Callable[[], object]) -> None:
+    """Have every forked child do `action` first."""
+    if hasattr(os, "register_at_fork"):
+        os.register_at_fork(after_in_child=action)
+
+
+after_fork(_refuse_in_child)

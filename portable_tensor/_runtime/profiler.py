@@ -65,7 +65,10 @@ class Profile:
 
     def _settle(self, keep: int) -> None:
         while len(self._pending) > keep:
-            work, device, event, clock_mhz = self._pending.popleft()
+            try:
+                work, device, event, clock_mhz = self._pending.popleft()
+            except IndexError:  # A signal handler has just taken the last.
+                return
             event.wait()
             ticks = event.profile.start, event.profile.end
             self._spans.append(Span(work, device, *(x * 1000 // clock_mhz for x in ticks)))
@@ -137,7 +140,7 @@ class VariantLog:
 Listener = TypeVar("Listener", Profile, VariantLog)
 active: list[Profile] = []
 logs: list[VariantLog] = []
-_lock = threading.Lock()
+_lock = threading.RLock()  # A signal handler may launch while its thread holds this.
 
 
 @contextmanager
@@ -161,7 +164,7 @@ def profile() -> AbstractContextManager[Profile]:
 
 def record(work: Work, device: str, event: cl.Event, clock_mhz: int) -> None:
     with _lock:
-        for listener in active:
+        for listener in list(active):
             listener._add(work, device, event, clock_mhz)
 
 

@@ -1,104 +1,123 @@
-"""Notes the launches and allocations of one run of a function, so that `pt.jit` can replay them."""
+"""Notes the launches and allocations of one run of a function, so that `pt.jit` can replay them.
+
+A recording is told of every launch and allocation in its context, and gives a `Program`. Each
+buffer in it is an input, a temporary or a constant. If anything happens that a replay could not
+repeat, such as the use of any other buffer, the recording gets a `flaw` and must not be used.
+"""
 
 import contextlib
 import itertools
 import traceback
 from collections.abc import Callable, Iterator, Sequence
 from contextvars import ContextVar
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
-from .._core.options import changed_options
+from .instructions import Instruction, Kept, Place, Temporary
 
-_MOST_STEPS = 2**18
+_MOST_INSTRUCTIONS = 2**18
 _PACKAGE = Path(__file__).parents[1]
-
-
-@dataclass(eq=False)
-class Place:
-    """A buffer, as a replay finds it: an input's, a constant, or a temporary of some size."""
-
-    buffer: Any = None  # held unless it is a temporary, so that no other takes its address
-    is_input: bool = False
-    memory: Any = None  # that a temporary comes from
-    nbytes: int = 0
-
-
-class Step(NamedTuple):
-    run: Any  # a Launch; or a function of buffers and offsets, for work that needs Python
-    places: tuple[Place, ...]
-    offsets: tuple[int, ...]
-    scalars: tuple[Any, ...]
+_NO_BYTES = Kept(None)
 
 
 class Recording:
-    def __init__(self, inputs: Sequence[Any]) -> None:
-        self.inputs = [Place(buffer, is_input=True) for buffer in inputs]
-        self.steps: list[Step] = []
-        self.flaw = ""  # why a replay could differ from a run
-        self._places = {x.buffer.int_ptr: x for x in self.inputs if x.buffer is not None}
-        self._nowhere = Place()
+    """`watch` is called at each operation and launch in the recording's context."""
 
-    def place_of(self, buffer: Any) -> Place:
-        place = self._nowhere if buffer is None else self._places.get(buffer.int_ptr)
-        if place is None:
-            self.flaw = "it uses a tensor that is not reached from its arguments or its variables"
-        return place or self._nowhere
+    def __init__(self, inputs: Sequence[Any], watch: Callable[[], None] = lambda: None) -> None:
+        self.watch = watch
+        self.flaw = ""  # This is the first reason why a replay could differ from a run.
+        self._inputs = inputs  # They are held so that no other buffer takes their addresses.
+        self._instructions: list[Instruction] = []
+        self._names: dict[int, int | Temporary | Kept] = {
+            buffer.int_ptr: number for number, buffer in enumerate(inputs) if buffer is not None
+        }
+
+    def spoil(self, flaw: str) -> None:
+        """Give the recording a flaw, unless it has one."""
+        self.flaw = self.flaw or flaw
+
+    def _name_of(self, buffer: Any) -> int | Temporary | Kept:
+        name = _NO_BYTES if buffer is None else self._names.get(buffer.int_ptr)
+        if name is None:
+            self.spoil("it uses a tensor that is not reached from its arguments or its variables")
+        return _NO_BYTES if name is None else name
 
     def is_input(self, buffer: Any) -> bool:
-        return buffer is not None and self._places.get(buffer.int_ptr, self._nowhere).is_input
+        """Whether a replay may find other values in this buffer when it starts."""
+        return buffer is not None and type(self._names.get(buffer.int_ptr)) is int
 
-    def is_temporary(self, buffer: Any) -> bool:
-        """Whether a replay takes it from the pool. Inputs and constants must keep their values."""
-        return buffer is not None and bool(self._places.get(buffer.int_ptr, self._nowhere).memory)
+    def knows(self, buffer: Any) -> bool:
+        """Whether the buffer is an input, a temporary or a constant."""
+        return buffer is not None and buffer.int_ptr in self._names
 
     def keep(self, buffer: Any) -> None:
-        """Nothing will ever write to this buffer again."""
-        if buffer is not None and buffer.int_ptr not in self._places:
-            self._places[buffer.int_ptr] = Place(buffer, nbytes=buffer.size)
+        """Take the buffer as a constant. Nothing may ever write to it again."""
+        if buffer is not None:
+            self._names.setdefault(buffer.int_ptr, Kept(buffer))
 
-    def add(self, run: Any, buffers: Sequence[Any], offsets: Sequence[int], scalars: Any) -> None:
-        if len(self.steps) >= _MOST_STEPS:
-            self.flaw = f"it takes more than {_MOST_STEPS:,} launches"
+    def allocated(self, buffer: Any, temporary: Temporary | None) -> None:
+        """The pool has handed the buffer out again: to this recording if there is a `temporary`."""
+        self._names.pop(buffer.int_ptr, None)
+        if temporary:
+            self._names[buffer.int_ptr] = temporary
+
+    def add(self, work: Any, buffers: Sequence[Any], offsets: Sequence[int], scalars: Any) -> None:
+        """Add a launch, or a function of buffers and offsets."""
+        if len(self._instructions) >= _MOST_INSTRUCTIONS:
+            self.spoil(f"it takes more than {_MOST_INSTRUCTIONS:,} launches")
         if not self.flaw:
-            places = tuple(map(self.place_of, buffers))
-            self.steps.append(Step(run, places, tuple(offsets), tuple(scalars)))
+            places = tuple(map(Place, map(self._name_of, buffers), offsets))
+            self._instructions.append(Instruction(work, places, tuple(scalars)))
+
+    def instructions(self, results: Sequence[Any]) -> list[Instruction]:
+        """What was recorded. The buffers `results` become further inputs, after the others."""
+        names = list(map(self._name_of, results))
+        if not all(type(name) is Temporary or name is _NO_BYTES for name in names):
+            self.spoil("it returns memory that it did not allocate")
+        numbers = dict(zip(names, itertools.count(len(self._inputs))))
+        return [
+            each._replace(places=tuple(Place(numbers.get(x, x), at) for x, at in each.places))
+            for each in self._instructions
+        ]
 
 
-# Empty unless some thread is recording, which is all that a launch usually has to test.
+# This is empty unless some thread is recording, which is all that a launch usually has to test.
 active: list[Recording] = []
 current: ContextVar[Recording | None] = ContextVar("recording", default=None)
 _paused: ContextVar[Recording | None] = ContextVar("paused recording", default=None)
 
 
-def note_allocation(memory: Any, buffer: Any, nbytes: int) -> None:
-    for each in list(active):
-        each._places.pop(buffer.int_ptr, None)
+def watched() -> Recording | None:
+    """The recording that an operation called now belongs to."""
     if own := current.get():
-        own._places[buffer.int_ptr] = Place(memory=memory, nbytes=nbytes)
+        own.watch()
+    return own
+
+
+def note_allocation(memory: Any, buffer: Any, nbytes: int) -> None:
+    """Tell every recording that the pool `memory` has handed out a buffer."""
+    own = current.get()
+    for each in list(active):
+        each.allocated(buffer, Temporary(memory, nbytes) if each is own else None)
 
 
 def note_launch(
-    launch: Any,
-    written: Sequence[bool],
-    buffers: Sequence[Any],
-    offsets: Sequence[int],
-    scalars: Any,
+    launch: Any, buffers: Sequence[Any], offsets: Sequence[int], scalars: Sequence[Any]
 ) -> None:
-    own = current.get()
+    """Add a launch to the current recording, and spoil any other whose buffers it writes."""
+    own = watched()
     for other in list(active):
-        if other is not own and other is not _paused.get():
-            outputs = itertools.compress(buffers, written)
-            if any(buffer is not None and buffer.int_ptr in other._places for buffer in outputs):
-                other.flaw = "another thread writes to its tensors"
+        is_foreign = other is not own and other is not _paused.get()
+        if is_foreign and any(map(other.knows, itertools.compress(buffers, launch.kernel.written))):
+            other.spoil("another thread writes to its tensors")
     if own:
         own.add(launch, buffers, offsets, scalars)
 
 
 def spoil(flaw: str) -> None:
+    """Give any current recording a flaw."""
     if own := current.get():
-        own.flaw = flaw
+        own.spoil(flaw)
 
 
 def refuse_reading() -> None:
@@ -113,20 +132,21 @@ def refuse_reading() -> None:
 
 
 @contextlib.contextmanager
-def _switched(recording: Recording | None) -> Iterator[None]:
+def on_behalf_of(recording: Recording | None) -> Iterator[None]:
+    """Make `recording` the current one, as for work that it asked for and another launches."""
     token = current.set(recording)
     try:
-        with changed_options():  # a tape notices other options, and then also another recording
-            yield
+        yield
     finally:
         current.reset(token)
 
 
 @contextlib.contextmanager
 def recorded(recording: Recording) -> Iterator[None]:
+    """Record what this thread or task does inside the block."""
     active.append(recording)
     try:
-        with _switched(recording):
+        with on_behalf_of(recording):
             yield
     finally:
         active.remove(recording)
@@ -137,16 +157,7 @@ def paused() -> Iterator[None]:
     """For work that a replay does not repeat, or repeats in its own way. Also a decorator."""
     token = _paused.set(current.get() or _paused.get())
     try:
-        with _switched(None):
+        with on_behalf_of(None):
             yield
     finally:
         _paused.reset(token)
-
-
-def as_recorded_by(recording: Recording | None, action: Callable[[], None]) -> None:
-    """For work that one thread asked for and another launches."""
-    token = current.set(recording)
-    try:
-        action()
-    finally:
-        current.reset(token)

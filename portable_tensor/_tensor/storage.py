@@ -1,39 +1,45 @@
 """The memory that a tensor and all of its views share."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 from .._core.layout import Layout
 from .._runtime.commands import Buffer
-from .._runtime.deferred import Deferred
+
+
+class Lost(NamedTuple):
+    """Takes the place of a buffer whose values were never computed, and says why."""
+
+    reason: str
 
 
 class Storage:
-    """Until its values are needed, it may have no buffer, or one that holds older values."""
+    """It gets its buffer when its values are first needed, and then never gets another.
+
+    While the engine has a pending write to it, the buffer holds the values from before that write.
+    """
 
     __slots__ = (
         "__weakref__",
         "buffer",
         "is_exported",
         "layout",
+        "may_be_pending",
         "nbytes",
         "owner",
-        "slot",
         "stamp",
-        "tape",
-        "written_at",
     )
-    slot: int  # its number on the tape
 
     def __init__(self, buffer: Buffer, layout: Layout | None, nbytes: int) -> None:
         self.buffer, self.nbytes = buffer, nbytes
-        self.layout = layout  # of the tensor that it was made for, which covers it
-        # Other code can reach the buffer, so work on it is never deferred.
+        self.layout = layout  # This is that of the tensor that it was made for, which covers it.
+        # If other code can reach the buffer, work on it is never deferred.
         self.is_exported = layout is None
-        self.owner: Callable[[], Any] | None = None  # once it has views, their weakly held `base`
+        # Once it has views, this is a weak reference to their `base`.
+        self.owner: Callable[[], Any] | None = None
         self.stamp: object = None
-        self.tape: Deferred | None = None  # set while deferred work reads or writes it
-        self.written_at: int | None = None  # the place on the tape of the last call that writes it
+        # This is set before the engine first records a use, and is never cleared.
+        self.may_be_pending = False
 
     def stamped(self) -> object:
         """A token that `stamp` remains until the values may have changed, unless it is exported."""

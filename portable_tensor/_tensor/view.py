@@ -9,14 +9,15 @@ from numpy.typing import NDArray
 
 from .._core import dtypes
 from .._core.dtypes import DType
+from .._core.errors import DeviceError
 from .._core.host_arrays import bytes_of, opaque
 from .._core.layout import Layout, Shape, alignment_of, axis_order, dense_layout, memoize
 from .._core.options import Options, current_options
 from .._runtime import recording
-from .._runtime.commands import Buffer
+from .._runtime.commands import Buffer, PooledBuffer
 from .._runtime.device import Device
 from .._runtime.memory.region import Region
-from .storage import Storage
+from .storage import Lost, Storage
 
 # The last two stand for NumPy's scalars, so `+=` makes a new value. A "scalar" is a result without
 # axes, and becomes an array once it is written to. An "element" is the read-only `x[i, j]`.
@@ -39,7 +40,13 @@ def new_layout(
 
 
 class View(Region):
-    """A tensor without its operations."""
+    """A tensor without its operations, and the interface that the other layers use.
+
+    storage: the memory that it shares with its views.
+    offset: the bytes from the start of that memory to its first element.
+    layout: its shape, strides, dtype and alignment.
+    access: whether it can be written, and whether it stands for a scalar.
+    """
 
     __slots__ = ("__weakref__", "_device", "access", "layout", "storage")
     access: Access
@@ -47,55 +54,78 @@ class View(Region):
     layout: Layout
     storage: Storage
 
+    @classmethod
+    def of_storage(
+        cls, device: Device, storage: Storage, offset: int, layout: Layout, access: Access = "write"
+    ) -> Self:
+        """Every tensor is made here. The alignment in `layout` must be that of `offset`."""
+        view = _blank(cls)
+        view._device = device
+        view.storage = storage
+        view.offset = offset
+        view.layout = layout
+        view.access = access
+        return view
+
     @property
     def buffer(self) -> Buffer:
-        """Ready for a launch to read or write: any deferred work on it has been launched."""
+        """The buffer, for a launch that may write it. Deferred work on it is launched first."""
         storage = self.storage
-        if (tape := storage.tape) is not None:
-            tape.flush()
+        if storage.may_be_pending:
+            self._device.deferred.prepare_to_write(storage)
         storage.stamp = None
-        if storage.buffer is None:
+        return storage.buffer if type(storage.buffer) is PooledBuffer else self._unusual_buffer()
+
+    @property
+    def buffer_to_read(self) -> Buffer:
+        """The buffer, for a launch that only reads it. Deferred writes to it are launched first."""
+        storage = self.storage
+        if storage.may_be_pending:
+            self._device.deferred.prepare_to_read(storage)
+        return storage.buffer if type(storage.buffer) is PooledBuffer else self._unusual_buffer()
+
+    def _unusual_buffer(self) -> Buffer:
+        storage = self.storage
+        if storage.buffer is None:  # Nothing has written this result yet.
             storage.buffer = self._device.memory.allocate(storage.nbytes)
+        if type(storage.buffer) is Lost:
+            raise DeviceError(storage.buffer.reason)
         return storage.buffer
 
     def export_buffer(self) -> Buffer:
         """The buffer, for code that will use it out of our sight."""
         recording.spoil("it shares a tensor's memory with other code")
-        with self._device.commands.guard.lock:
-            if (buffer := self.buffer) is not None:
-                self.storage.is_exported = True
-                _exported[buffer.int_ptr] = self.storage
+        self.storage.is_exported = True  # From here on, no work on it is deferred.
+        if (buffer := self.buffer) is not None:
+            _exported[buffer.int_ptr] = self.storage
         return buffer
 
     @classmethod
     def over_buffer(cls, device: Device, buffer: Buffer, offset: int, layout: Layout) -> Self:
         """A view of a buffer that other code can reach."""
-        view = _blank(cls)
-        view._device, view.offset, view.access = device, offset, "write"
         recording.spoil("it makes a tensor from other code's memory")
-        view.storage = _exported.setdefault(buffer.int_ptr, Storage(buffer, None, buffer.size))
-        view.layout = layout._replace(alignment=alignment_of(offset))
-        return view
+        storage = _exported.setdefault(buffer.int_ptr, Storage(buffer, None, buffer.size))
+        layout = layout._replace(alignment=alignment_of(offset))
+        return cls.of_storage(device, storage, offset, layout)
 
     @classmethod
-    def unallocated(cls, device: Device, layout: Layout, nbytes: int) -> Self:
-        """As `_allocate`, for a result that takes no memory unless somebody needs its values."""
+    def unallocated(
+        cls, device: Device, layout: Layout, nbytes: int, access: Access = "write"
+    ) -> Self:
+        """As `allocated`, for a result that takes no memory unless somebody needs its values."""
         if nbytes > device.memory.most_bytes:
             raise device.memory.refusal(nbytes)
-        view = _blank(cls)
-        view._device, view.layout, view.offset, view.access = device, layout, 0, "write"
-        view.storage = Storage(None, layout, nbytes)
-        return view
+        return cls.of_storage(device, Storage(None, layout, nbytes), 0, layout, access)
 
     @classmethod
     def allocated(cls, device: Device, layout: Layout, nbytes: int) -> Self:
         """Undefined values, from what `new_layout` gave."""
-        if 4 * nbytes >= device.memory.spare_bytes:
+        memory = device.memory
+        memory.unchecked_bytes += nbytes
+        if memory.unchecked_bytes >= memory.spare_bytes:
+            memory.unchecked_bytes = 0
             device.deferred.release_memory(False)
-        view = _blank(cls)
-        view._device, view.layout, view.offset, view.access = device, layout, 0, "write"
-        view.storage = Storage(device.memory.allocate(nbytes), layout, nbytes)
-        return view
+        return cls.of_storage(device, Storage(memory.allocate(nbytes), layout, nbytes), 0, layout)
 
     @classmethod
     def empty(
@@ -128,25 +158,22 @@ class View(Region):
         if out is None:
             out = np.empty(self.layout.shape, self.layout.dtype)
         if out.size:
-            target, tape = bytes_of(out), self.storage.tape
-            if tape is None or not tape.download_element(self, target):
-                self._device.memory.staging.read(self.buffer, self.offset, target)
+            target, device = bytes_of(out), self._device
+            if self.access != "element" or not device.deferred.download_element(self, target):
+                device.memory.staging.read(self.buffer_to_read, self.offset, target)
         return out
 
     def with_layout(self, layout: Layout, shift: int = 0, access: Access | None = None) -> Self:
         """The same storage under `layout`, starting `shift` bytes further on."""
-        view = _blank(type(self))
-        view._device = self._device
-        view.storage = storage = self.storage
+        storage, offset = self.storage, self.offset + shift
         if storage.owner is None:
             storage.owner = ref(self)
-        view.offset = offset = self.offset + shift
-        alignment = alignment_of(offset)
-        view.layout = layout if layout.alignment == alignment else Layout(*layout[:3], alignment)
-        view.access = access or self.access
-        if layout.shape and view.access == "scalar":
-            view.access = "write"
-        return view
+        if layout.alignment != (alignment := alignment_of(offset)):
+            layout = Layout(*layout[:3], alignment)
+        access = access or self.access
+        if layout.shape and access == "scalar":
+            access = "write"
+        return self.of_storage(self._device, storage, offset, layout, access)
 
     @property
     def shape(self) -> Shape:

@@ -8,6 +8,8 @@ from importlib.metadata import version
 from typing import Any
 
 from .._core.missing_names import FOLLOWED
+from .._numpy.base.tensor import Tensor
+from .._tensor.view import INTERNAL_NAMES
 
 # Beside the namespaces that follow another library's.
 _FURTHER = {
@@ -32,6 +34,7 @@ def _public_names(holder: Any) -> set[str]:
         names = holder.__all__
     else:
         names = [name for name in dir(holder) if not inspect.ismodule(vars(holder).get(name))]
+        names = [name for name in names if holder is not Tensor or name not in INTERNAL_NAMES]
     return {name for name in names if not name.startswith("_")}
 
 

@@ -68,8 +68,10 @@ def slogdet(x: Operand, /, *, out: tuple[Tensor, Tensor] | None = None) -> Slogd
 def _determinants(a: Tensor, dtype: DType, values: Tensor, logarithms: Tensor | None) -> None:
     if a.size:
         a = readable(a, dtype)
-        schedule = plan_determinant(a.device, current_options(), a.layout, logarithms is not None)
-        schedule.enqueue(values, values if logarithms is None else logarithms, a)
+        factorisation = plan_determinant(
+            a.device, current_options(), a.layout, logarithms is not None
+        )
+        factorisation.enqueue(values, values if logarithms is None else logarithms, a)
         return
     values.fill(1)  # the empty product
     if logarithms is not None:

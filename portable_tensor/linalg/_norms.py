@@ -21,10 +21,11 @@ from .._numpy.base.copies import aligned, as_operand, astype, delivered
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.reduce.call import Axes
 from .._plans.common.operands import cached_plan
-from .._plans.reduce.plan import ReducePlan, plan_reduce
+from .._plans.reduce.plan import plan_reduce
 from .._plans.reduce.recipes import Recipe
 from .._runtime.device import Device
 from .._runtime.profiler import Work
+from .._runtime.programs.program import Program
 from ._spectral.stacks import as_matrices, inexact_dtype
 from ._svd import svdvals
 
@@ -141,7 +142,7 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
         result = new_tensor(device, shape, real)
         layouts = tuple(each.layout for each in inputs)
         if plan := _plan(device, current_options(), step, dtype, axes, result.layout, layouts):
-            plan((result,), inputs, [real.type(scalar) for scalar in scalars])
+            plan((result, *inputs), [real.type(scalar) for scalar in scalars])
         return result
 
     if step := {0: "count", 1: "sum", math.inf: "max", -math.inf: "min"}.get(order):
@@ -168,7 +169,7 @@ def _plan(
     axes: Shape,
     result: Layout,
     inputs: tuple[Layout, ...],
-) -> ReducePlan | None:
+) -> Program | None:
     shape = inputs[0].shape
     recipe = _recipe(step, dtype, [layout.dtype for layout in inputs])
     kept = result.permuted([axis for axis in range(len(shape)) if axis not in axes])

@@ -12,7 +12,7 @@ from .._numpy.base.copies import delivered
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor
 from .._numpy.gemm.operands import inexact_operands, readable, target_for
-from .._plans.factorisations.schedule import Schedule
+from .._plans.factorisations.planner import Factorisation
 
 NOT_POSITIVE_DEFINITE = (
     "is not positive definite: the pivot at position {} is not a finite positive number"
@@ -26,14 +26,16 @@ def require_square(name: str, a: Tensor) -> None:
     require_short_loops(name, a.device, a.shape[-1])
 
 
-def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: str) -> None:
+def _run(
+    name: str, factorisation: Factorisation, tensors: Sequence[Tensor], complaint: str
+) -> None:
     """`tensors` are the result, the matrices and any right-hand sides.
 
-    A schedule reads its operands before it writes the result, so they may overlap.
+    A factorisation reads its operands before it writes the result, so they may overlap.
     """
 
     def run(*tensors: Tensor) -> None:
-        if failure := schedule.run(*tensors):
+        if failure := factorisation.run(*tensors):
             index = tuple(map(int, np.unravel_index(failure.matrix, tensors[1].shape[:-2])))
             subject = f"matrix {list(index)} of the batch" if index else "the matrix"
             raise np.linalg.LinAlgError(f"{name}: {subject} {complaint.format(failure.position)}")
@@ -42,7 +44,7 @@ def _run(name: str, schedule: Schedule, tensors: Sequence[Tensor], complaint: st
 
 
 def transform(
-    name: str, x: Any, out: Tensor | None, plan: Callable[..., Schedule], complaint: str
+    name: str, x: Any, out: Tensor | None, plan: Callable[..., Factorisation], complaint: str
 ) -> Tensor:
     """Square matrices to square matrices. `plan` takes the device, options and both layouts."""
     (a,), dtype = inexact_operands(name, (x,), out)
@@ -51,8 +53,8 @@ def transform(
     result = target_for(out, a, a.shape, dtype)
     if a.size:
         a = readable(a, dtype)
-        schedule = plan(a.device, current_options(), result.layout, a.layout)
-        _run(name, schedule, (result, a), complaint)
+        factorisation = plan(a.device, current_options(), result.layout, a.layout)
+        _run(name, factorisation, (result, a), complaint)
     return delivered(result, out)
 
 
@@ -61,7 +63,7 @@ def _as_columns(layout: Layout) -> Layout:
 
 
 def solve_system(
-    name: str, matrices: Any, sides: Any, out: Tensor | None, plan: Callable[..., Schedule]
+    name: str, matrices: Any, sides: Any, out: Tensor | None, plan: Callable[..., Factorisation]
 ) -> Tensor:
     """`plan` takes the device, the options and the layouts of the result, a and b, in one rank."""
     (a, b), dtype = inexact_operands(name, (matrices, sides), out)
@@ -84,6 +86,6 @@ def solve_system(
         layouts = result.layout, b.layout.broadcast(shape)
         target, source = map(_as_columns, layouts) if b.ndim == 1 else layouts
         square = a.layout.broadcast((1,) * (len(target.shape) - a.ndim) + a.shape)
-        schedule = plan(a.device, current_options(), target, square, source)
-        _run(name, schedule, (result, a, b), SINGULAR)
+        factorisation = plan(a.device, current_options(), target, square, source)
+        _run(name, factorisation, (result, a, b), SINGULAR)
     return delivered(result, out)

@@ -10,7 +10,7 @@ from .._core.expression import Builder
 from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout, reshaped
 from .._core.options import Options, current_options
 from .._core.promotion import result_dtype
-from .._engine.rows import Operation, operation_of
+from .._engine.operations import Operation, operation_of
 from .._numpy.arrays.views import broadcast_to, reshape
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output

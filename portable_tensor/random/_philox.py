@@ -7,10 +7,11 @@ import operator
 import threading
 import weakref
 from collections.abc import Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from .._core.atomic import Versioned
 from .._core.stored import require_format
 from .._runtime import recording
 
@@ -22,6 +23,33 @@ _FURTHER_STREAMS = [
     for distribution in ("normal", "exponential", "integers", "below", "sampled")
     for bits in (32, 64)
 ]
+
+
+Stretches: TypeAlias = list[tuple[int, int]]  # Each is a position in a stream, and a length.
+
+
+class _Used(NamedTuple):
+    """How far a generator's streams have been used. Each method also gives what it has taken."""
+
+    positions: dict[Any, int]  # These are of the further streams.
+    words: int  # These are of NumPy's stream.
+    spare_half: int | None  # This is the position of a half that float32 draws left over.
+
+    def after(self, stream: Any, count: int) -> tuple[_Used, Stretches]:
+        start = self.positions[stream]
+        return self._replace(positions=self.positions | {stream: start + count}), [(start, count)]
+
+    def after_uniform(self, bits: int, count: int) -> tuple[_Used, Stretches]:
+        positions, words, spare = self
+        if bits == 64:
+            return _Used(positions, words + count, spare), [(words, count)]
+        start, fresh = 2 * words, count - (spare is not None)
+        used = _Used(positions, words + (fresh + 1) // 2, start + fresh if fresh % 2 else None)
+        if spare is None:
+            return used, [(start, count)]
+        if spare + 1 == start or fresh == 0:
+            return used, [(spare, count)]
+        return used, [(spare, 1), (start, fresh)]  # float64 draws came in between.
 
 
 class Philox:
@@ -36,24 +64,21 @@ class Philox:
         # Seeded inside a function under `pt.jit`, it would start afresh at each call.
         own = None if seed is None else recording.current.get()
         self._restarted_by = weakref.ref(own) if own else None
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()
         if not isinstance(seed, np.random.SeedSequence):
             seed = np.random.SeedSequence(seed)
         self._restore(seed, {}, 0, None)
 
     def _restore(self, seed: Any, positions: Any, words: int, spare_half: int | None) -> None:
         keys = seed.generate_state(2 + 2 * len(_FURTHER_STREAMS), np.uint64).reshape(-1, 2)
-        with self._lock:
-            self.seed_seq, self._keys = seed, keys
-            self._positions = dict.fromkeys(_FURTHER_STREAMS, 0) | positions
-            self._words = words  # used of NumPy's stream
-            self._spare_half = spare_half  # the position of a half that float32 draws left over
+        used = _Used(dict.fromkeys(_FURTHER_STREAMS, 0) | positions, words, spare_half)
+        self.seed_seq, self._keys, self._used = seed, keys, Versioned(used)
 
     def _stored(self) -> tuple[Any, ...]:
         """The seed and the positions, which `_restore` takes."""
         recording.spoil("it reads a generator's state")
-        with self._lock:
-            return self.seed_seq, dict(self._positions), self._words, self._spare_half
+        positions, words, spare_half = self._used.value
+        return self.seed_seq, dict(positions), words, spare_half
 
     @property
     def state(self) -> dict[str, Any]:
@@ -87,29 +112,13 @@ class Philox:
         own = recording.current.get()
         return own is not None and self._restarted_by is not None and self._restarted_by() is own
 
-    def _claim_uniform(self, bits: int, count: int) -> list[tuple[int, int]]:
-        if bits == 64:
-            self._words += count
-            return [(self._words - count, count)]
-        spare, start = self._spare_half, 2 * self._words
-        fresh = count - (spare is not None)
-        self._words += (fresh + 1) // 2
-        self._spare_half = start + fresh if fresh % 2 else None
-        if spare is None:
-            return [(start, count)]
-        if spare + 1 == start or fresh == 0:
-            return [(spare, count)]
-        return [(spare, 1), (start, fresh)]  # float64 draws came in between
-
-    def _claim(self, distribution: str, bits: int, count: int) -> tuple[Any, list[tuple[int, int]]]:
+    def _claim(self, distribution: str, bits: int, count: int) -> tuple[Any, Stretches]:
         """The keys of the next `count` values, and the position and length of each stretch."""
-        with self._lock:
-            if distribution == "uniform":
-                return self._keys[0], self._claim_uniform(bits, count)
-            stream = distribution, bits
-            self._positions[stream] += count
-            keys = self._keys[1 + _FURTHER_STREAMS.index(stream)]
-            return keys, [(self._positions[stream] - count, count)]
+        if distribution == "uniform":
+            return self._keys[0], self._used.update(lambda used: used.after_uniform(bits, count))
+        stream = distribution, bits
+        keys = self._keys[1 + _FURTHER_STREAMS.index(stream)]
+        return keys, self._used.update(lambda used: used.after(stream, count))
 
 
 def as_philox(seed: Seed | Philox) -> Philox:

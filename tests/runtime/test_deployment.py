@@ -15,10 +15,10 @@ from portable_tensor._runtime import folders, probe
 # has compiled so many fused kernels in vain that it starts with the plain ones.
 SCRIPT = """
 import platform, sys, numpy as np, portable_tensor as pt
-from portable_tensor._engine import schedules
+from portable_tensor._engine import hit_counts
 from portable_tensor._runtime import probe
 if sys.argv[2:]:
-    platform.node, probe._run_probe, schedules._PRICES = lambda: "other", None, (3,)
+    platform.node, probe._run_probe, hit_counts.THRESHOLDS = lambda: "other", None, (3,)
 x = pt.asarray(np.ones(int(sys.argv[1]), np.int32))
 with pt.profile() as p:
     values = [(x * 2 + x).numpy()[0] for _ in range(3 if sys.argv[2:] else 1)]

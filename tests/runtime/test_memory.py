@@ -12,7 +12,7 @@ MIB = 2**20
 
 
 def held(device):
-    stats = device.memory_stats()
+    stats = device.memory.stats()
     return stats["active_bytes"] + stats["cached_bytes"]
 
 

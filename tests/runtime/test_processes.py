@@ -187,7 +187,7 @@ raise SystemExit(7)
 def test_the_debug_variable_shows_launches_and_then_source(python):
     launches, source = (python("-c", SUM, PORTABLE_TENSOR_DEBUG=level).stderr for level in (1, 2))
     assert "launch arange+multiply+sum: reduce/reduced" in launches
-    assert "kernel of arange multiply sum: it ends there because its result is held" in launches
+    assert "kernel of arange multiply sum: it ends there because its result is live" in launches
     assert "KERNEL(" not in launches
     assert "KERNEL(" in source
 

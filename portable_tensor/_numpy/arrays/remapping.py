@@ -9,7 +9,7 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Shape, memoize
-from ..._engine.rows import Operation, operation_of
+from ..._engine.operations import Operation, operation_of
 from ..._plans.common.operands import Position, element_strides
 from ..base.copies import apart_from, assign, through_aligned
 from ..base.expressions import defer

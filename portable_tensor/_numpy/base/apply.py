@@ -15,9 +15,8 @@ from ..._core.options import Options, current_options
 from ..._core.promotion import implied_dtype
 from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
 from ..._core.special_ops import OPERATIONS
-from ..._engine.calls import Call, call_of
-from ..._engine.rows import Operation, operation_of
-from ..._engine.tape import Tape, tape_of
+from ..._engine.operations import Call, Operation, call_of, operation_of
+from ..._engine.recorder import Recorder, recorder_of
 from ..._plans.common.operands import cached_plan
 from ..._runtime.device import Device
 from ..._tensor.view import Access, new_layout
@@ -106,7 +105,7 @@ def apply(
     if power:
         del arguments[1:]
     if out is None and call:
-        return tape_of(device).compute(options, call, arguments, Tensor, access)
+        return recorder_of(device).compute(options, call, arguments, Tensor, access)
     return recorded(device, call, arguments, layout if out is None else out)
 
 
@@ -125,8 +124,8 @@ def quick_operator(name: str, is_reflected: bool, otherwise: Method) -> Method:
             return otherwise(self, other)
         signature = (second, self.layout) if is_reflected else (self.layout, second)
         call, converters, _, access = _find(device, options, name, "", None, signature) or _NOTHING
-        tape = device.deferred
-        if call is None or type(tape) is not Tape:
+        recorder = device.deferred
+        if call is None or type(recorder) is not Recorder:
             return otherwise(self, other)
         if converters:
             try:
@@ -134,7 +133,7 @@ def quick_operator(name: str, is_reflected: bool, otherwise: Method) -> Method:
             except OverflowError:
                 return otherwise(self, other)
         operands = (other, self) if is_reflected else (self, other)
-        return tape.compute(options, call, operands, Tensor, access)
+        return recorder.compute(options, call, operands, Tensor, access)
 
     return operator
 

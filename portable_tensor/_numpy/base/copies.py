@@ -14,9 +14,9 @@ from ..._core.host_arrays import host_array
 from ..._core.layout import Layout, as_order, memoize, order_like, overlap
 from ..._core.options import Options, current_options
 from ..._core.promotion import implied_array, implied_dtype
-from ..._engine.calls import Call, call_of
-from ..._engine.rows import Operation, operation_of
-from ..._engine.tape import tape_of
+from ..._engine.operations import Call, call_of
+from ..._engine.operations import Operation, operation_of
+from ..._engine.recorder import recorder_of
 from ..._plans.map.plan import plan_copy
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
@@ -88,7 +88,7 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
             return  # as after `x[key] += 1`
         call = plain_copy(source, target)
         if call and (is_apart or not overlap(source, src.offset, target, dst.offset)):
-            tape_of(dst.device).write(current_options(), call, (src,), dst)
+            recorder_of(dst.device).write(current_options(), call, (src,), dst)
             return
     require_writeable(dst)
     src = src.copy() if isinstance(src, Flattened) else src
@@ -140,7 +140,7 @@ def fill(out: Tensor, value: np.generic) -> None:
     if out.layout.dtype.char == "e":  # as a float, a NaN could lose its payload
         out, value = out.view(np.uint16), value.view(np.uint16)
     if call := _filling(out.layout):
-        tape_of(out.device).write(current_options(), call, (value,), out)
+        recorder_of(out.device).write(current_options(), call, (value,), out)
 
 
 @memoize
@@ -179,7 +179,7 @@ def _copy_bits(out: Tensor, source: Tensor, name: str) -> None:
     target, given = out.layout, source.layout
     # A kernel tidies the bools and the float16 NaNs that it loads, unless it made them itself.
     keeps_bits = target.dtype.char not in "?eV" or (
-        source.storage.written_at is not None and given == source.storage.layout
+        given == source.storage.layout and recorder_of(out.device).will_write(source.storage)
     )
     if keeps_bits and target.is_aligned and given.is_aligned:
         defer(_moving(name, target.dtype), (source,), out)
@@ -206,7 +206,7 @@ def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
 def copy(x: Any, /, order: str = "K", subok: bool = False) -> Tensor:
     """Return a copy in order "C", "F", or "K" to keep the order in memory."""
     if type(x) is Tensor and (call := _copying(options := current_options(), x.layout, order)):
-        return tape_of(x.device).compute(options, call, (x,), Tensor, "write")
+        return recorder_of(x.device).compute(options, call, (x,), Tensor, "write")
     x = as_tensor(x)
     return converted(x, x.dtype, order)
 

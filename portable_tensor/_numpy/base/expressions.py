@@ -6,9 +6,8 @@ from typing import Any
 from ..._core.expression import Expression
 from ..._core.layout import Layout
 from ..._core.options import Options, current_options
-from ..._engine.calls import Call, call_of
-from ..._engine.rows import Operation, operation_of
-from ..._engine.tape import tape_of
+from ..._engine.operations import Call, Operation, call_of, operation_of
+from ..._engine.recorder import recorder_of
 from ..._plans.common.operands import Position, Source, cached_plan
 from ..._plans.map.plan import plan_map
 from ..._runtime.device import Device
@@ -50,12 +49,12 @@ def recorded(
             x.view()
     if isinstance(out, Tensor):
         if call:
-            tape_of(device).write(current_options(), call, operands, out)
+            recorder_of(device).write(current_options(), call, operands, out)
         return out
     if not call:
         return promise(device, out, 0)
     access: Access = "write" if out.shape else "scalar"
-    return tape_of(device).compute(current_options(), call, operands, Tensor, access)
+    return recorder_of(device).compute(current_options(), call, operands, Tensor, access)
 
 
 def run_map(

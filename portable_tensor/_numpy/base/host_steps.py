@@ -10,18 +10,18 @@ from .tensor import Tensor
 
 def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
     """Call `function(*tensors)`. It may read values, and must use no other tensors but its own."""
-    if not recording.active or (own := recording.current.get()) is None:
+    if not recording.active or (own := recording.watched()) is None:
         function(*tensors)
         return
     described = [(x.device, x.layout, x.access) for x in tensors]
 
-    def run(buffers: Sequence[Any], offsets: Sequence[int], _: object = None) -> None:
-        # As if exported: the engine then launches at once, and never swaps the buffers.
+    def run(buffers: Sequence[Any], offsets: Sequence[int]) -> None:
+        # As if exported: the engine then launches all work on them at once.
         storages = {id(x): Storage(x, None, x.size if x else 0) for x in buffers}
-        stand_ins = [object.__new__(Tensor) for _ in buffers]
-        for x, buffer, offset, fields in zip(stand_ins, buffers, offsets, described):
-            x.storage, x.offset = storages[id(buffer)], offset
-            x._device, x.layout, x.access = fields
+        stand_ins = [
+            Tensor.of_storage(device, storages[id(buffer)], offset, layout, access)
+            for buffer, offset, (device, layout, access) in zip(buffers, offsets, described)
+        ]
         with recording.paused():
             function(*stand_ins)
 

@@ -11,13 +11,13 @@ from ..._core.dtypes import Casting, DType
 from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._core.options import Options, current_options
 from ..._core.promotion import result_dtype
-from ..._engine.calls import Call, call_of
-from ..._engine.rows import Operation, operation_of
+from ..._engine.operations import Call, call_of
+from ..._engine.operations import Operation, operation_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
 from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
-from ..._plans.gemm.product import GemmPlan
 from ..._runtime.device import Device
+from ..._runtime.instructions import Plan
 from ..._tensor.view import new_layout
 from ..arrays.views import moveaxis
 from ..base.apply import Operand, operand_type
@@ -248,7 +248,7 @@ def _plan(
     has_alpha: bool,
     has_beta: bool,
     *factor_types: Any,
-) -> tuple[GemmPlan | None, Scaling, Layout, int]:
+) -> tuple[Plan | None, Scaling, Layout, int]:
     shape = _checked_shape(name, a, b, out)
     is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
     a, b = _with_unit_axis(a, 1) if is_row else a, _with_unit_axis(b, 0) if is_column else b

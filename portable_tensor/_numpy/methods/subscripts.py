@@ -9,8 +9,8 @@ from weakref import ref
 from ..._core import dtypes, indexing
 from ..._core.layout import MAX_RANK, WIDEST_ACCESS, Layout, Shape, alignment_of
 from ..._core.options import current_options
-from ..._engine.calls import Call
-from ..._engine.tape import tape_of
+from ..._engine.operations import Call
+from ..._engine.recorder import recorder_of
 from ..._tensor.view import Access
 from ..base.copies import as_array, assign, copyto, plain_copy
 from ..base.tensor import Tensor, adds_to_tensor, new_result
@@ -18,7 +18,7 @@ from ..take import selections
 
 _MOST_ENTRIES = MAX_RANK // 2
 _ALIGNMENTS = [alignment_of(offset) for offset in range(WIDEST_ACCESS)]
-_blank, _new_tuple = object.__new__, tuple.__new__
+_of_storage, _new_tuple = Tensor.of_storage, tuple.__new__
 
 
 @adds_to_tensor
@@ -46,7 +46,9 @@ class Subscripts:
             return view
         if call := _element_copy(layout):
             access: Access = "element" if self.layout.shape else "scalar"
-            return tape_of(view._device).compute(current_options(), call, (view,), Tensor, access)
+            return recorder_of(view._device).compute(
+                current_options(), call, (view,), Tensor, access
+            )
         element = new_result(view._device, (), layout.dtype)
         assign(element, view)
         element.access = "element" if self.layout.shape else "scalar"
@@ -96,16 +98,11 @@ class Subscripts:
                 return None
         if axis < rank:
             extents, steps = extents + shape[axis:], steps + strides[axis:]
-        view = _blank(Tensor)
-        view._device, view.offset = self._device, offset
-        view.storage = storage = self.storage
+        storage = self.storage
         if storage.owner is None:
             storage.owner = ref(self)
-        view.layout = _new_tuple(
-            Layout, (extents, steps, dtype, _ALIGNMENTS[offset % WIDEST_ACCESS])
-        )
-        view.access = self.access
-        return view
+        layout = _new_tuple(Layout, (extents, steps, dtype, _ALIGNMENTS[offset % WIDEST_ACCESS]))
+        return _of_storage(self._device, storage, offset, layout, self.access)
 
 
 @functools.cache

@@ -11,8 +11,7 @@ from ..._core.expression import Builder, Expression, conversion
 from ..._core.host_arrays import require_none_missing
 from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
 from ..._core.options import Options, current_options
-from ..._engine.calls import Call, call_of
-from ..._engine.rows import Operation, operation_of
+from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Position, cached_plan, element_strides
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device

@@ -10,7 +10,7 @@ from ..._core.expression import Builder
 from ..._core.layout import memoize
 from ..._core.options import current_options
 from ..._core.promotion import implied_dtype
-from ..._engine.rows import Operation, operation_of
+from ..._engine.operations import Operation, operation_of
 from ..._plans.search.plan import plan_tally
 from ..arrays.creation import asarray, zeros
 from ..arrays.views import reshape

@@ -7,7 +7,7 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Layout, memoize
-from ..._engine.rows import Operation, operation_of
+from ..._engine.operations import Operation, operation_of
 from ..._runtime import recording
 from ..._tensor.storage import Storage
 from ..base.expressions import defer
@@ -44,9 +44,10 @@ def positions_of(mask: Tensor) -> Tensor:
     ):
         return last.positions
     last = _last = None
+    stamp = storage.stamped()
     positions = flatnonzero(mask)
     if positions.nbytes <= _MOST_KEPT_BYTES and not storage.is_exported:
-        _last = _Kept(weakref.ref(storage, _forget), *place, storage.stamped(), positions)
+        _last = _Kept(weakref.ref(storage, _forget), *place, stamp, positions)
     return positions
 
 

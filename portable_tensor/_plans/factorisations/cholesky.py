@@ -13,7 +13,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..common.operands import cached_plan
 from .copy import IDENTITY, Rule, Rules, StatusUse, copy
-from .schedule import STATUS, Block, Place, Planner, Schedule
+from .planner import STATUS, Block, Factorisation, Place, Planner
 from .triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
 
 _CPU_PANEL_ROWS = 128
@@ -112,7 +112,7 @@ def _load(planner: Planner, square: Block, a: Layout, upper: bool) -> None:
 @cached_plan
 def plan_cholesky(
     device: Device, options: Options, out: Layout, a: Layout, upper: bool
-) -> Schedule:
+) -> Factorisation:
     """Run it on (out, a)."""
     batch, n = a.shape[:-2], a.shape[-1]
     planner = Planner(device, options, "cholesky", a.dtype, math.prod(batch), n)
@@ -130,7 +130,7 @@ def plan_cholesky(
 
 
 @cached_plan
-def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Schedule:
+def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Factorisation:
     """Run it on (out, a)."""
     batch, n = a.shape[:-2], a.shape[-1]
     planner = Planner(device, options, "inv_spd", a.dtype, math.prod(batch), n)

@@ -7,7 +7,7 @@ from ..._core import loops
 from ..._core.loops import ceil_div, count_of
 from ..common.nests import nest_constants
 from ..common.operands import element_strides
-from .schedule import STATUS, Block, Planner
+from .planner import STATUS, Block, Planner
 
 _CPU_TILE, _GPU_TILE = 128, 32
 _MOST_ELEMENTS_FOR_A_SMALL_GROUP, _SMALL_GROUP = 256, 32

@@ -12,7 +12,7 @@ from ..common.operands import cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import B, Structure
 from .copy import Rule, Rules, copy
-from .schedule import Block, Place, Planner
+from .planner import Block, Place, Planner
 
 
 @cached_plan

@@ -12,7 +12,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..common.operands import cached_plan
 from .copy import IDENTITY, MOVE_EFFORT, StatusUse, copy
-from .schedule import STATUS, Block, Place, Planner, Schedule
+from .planner import STATUS, Block, Factorisation, Place, Planner
 from .triangular import ALL, folded_columns, multiply, substitute, unfolded
 
 # The widths of the nested bands of columns around a panel, which is one launch.
@@ -134,7 +134,7 @@ def _load(planner: Planner, a: Layout, slot: int, extra_columns: int) -> tuple[B
 @cached_plan
 def plan_solve(
     device: Device, options: Options, out: Layout, a: Layout, b: Layout | None
-) -> Schedule:
+) -> Factorisation:
     """Run it on (out, a, b), laid out as for `plan_triangular_solve`. Without b, it inverts."""
     batch, n = a.shape[:-2], a.shape[-1]
     planner = Planner(
@@ -155,7 +155,7 @@ def plan_solve(
 @cached_plan
 def plan_determinant(
     device: Device, options: Options, a: Layout, takes_logarithm: bool
-) -> Schedule:
+) -> Factorisation:
     """Enqueue it on dense (signs, logarithms) and a, or on (determinants, determinants, a)."""
     operation, n = "slogdet" if takes_logarithm else "det", a.shape[-1]
     planner = Planner(device, options, operation, a.dtype, math.prod(a.shape[:-2]), n)

@@ -11,7 +11,7 @@ from ..common.operands import cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import A, Structure
 from .copy import Rule, Rules, StatusUse, copy
-from .schedule import STATUS, Block, Place, Planner, Schedule
+from .planner import STATUS, Block, Factorisation, Place, Planner
 
 ALL, REVERSED = slice(None), slice(None, None, -1)
 
@@ -167,7 +167,7 @@ def plan_triangular_solve(
     b: Layout,
     lower: bool,
     then_adjoint: bool,
-) -> Schedule:
+) -> Factorisation:
     """Solves with a triangle of `a`, and `then_adjoint` with its conjugate transpose.
 
     Run it on (out, a, b). `b` has the shape of `out`, and `a` broadcasts to their batch.

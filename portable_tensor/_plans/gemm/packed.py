@@ -1,18 +1,19 @@
 """Plans the CPU form of the matrix product: large operands are packed into panels first."""
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._core.dtypes import DType, real_of
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
 from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
+from ..._runtime.instructions import Plan
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.program import Program
 from ..common.nests import nest_constants
 from ..common.scratch import Scratch
-from .product import OUT, A, B, GemmPlan, Product, batch_nest
+from .product import OUT, A, B, Product, batch_nest
 
 _LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
 _ITEMS_PER_CORE = 8  # so that cores finish together
@@ -137,7 +138,7 @@ def _pays_to_pack(device: Device, product: Product) -> bool:
     return work * product.computed_share > most
 
 
-def plan(device: Device, options: Options, product: Product, blocking: Blocking) -> GemmPlan:
+def plan(device: Device, options: Options, product: Product, blocking: Blocking) -> Plan:
     if not (options.always_packs or _pays_to_pack(device, product)):
         return plan_multiply(device, product, blocking, None)
     pack_a, scratch_a, a_strides = plan_pack(device, product, A, 1, blocking.item_rows)
@@ -146,14 +147,13 @@ def plan(device: Device, options: Options, product: Product, blocking: Blocking)
     )
     multiply = plan_multiply(device, product, blocking, (a_strides, b_strides))
 
-    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
-        out, a, b, *tail = tensors
-        packed_a, packed_b = scratch_a.allocate(), scratch_b.allocate()
-        pack_a((packed_a, a))
-        pack_b((packed_b, b))
-        multiply((out, packed_a, packed_b, *tail), scalars)
-
-    return run
+    out, a, b, *tail = product.places
+    packed_a, packed_b = scratch_a.temporary(), scratch_b.temporary()
+    return Program(
+        pack_a.applied_to((packed_a, a))
+        + pack_b.applied_to((packed_b, b))
+        + multiply.applied_to((out, packed_a, packed_b, *tail), product.scalars)
+    )
 
 
 def plan_multiply(

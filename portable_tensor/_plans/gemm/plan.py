@@ -12,14 +12,15 @@ from ..._core.layout import WIDEST_ACCESS, Layout, dense_layout
 from ..._core.loops import Axis
 from ..._core.options import Options
 from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
+from ..._runtime.instructions import Place, Plan
 from ..._runtime.profiler import Work
+from ..._runtime.programs.program import Program
 from ..common.operands import cached_plan, element_strides
 from ..common.scratch import Scratch
 from ..reduce.plan import Unfused, plan_reduce
 from ..reduce.recipes import Recipe, accumulator_for
 from . import packed, tile_choice, tiled
-from .product import GENERAL, OUT, A, B, GemmPlan, Product, Structure
+from .product import GENERAL, OUT, A, B, Product, Structure
 
 # Matrices up to this size would leave most of a tile empty.
 _MOST_DIRECT_OUTPUTS = 64
@@ -89,7 +90,7 @@ def plan_gemm(
     structure: Structure = GENERAL,
     is_call: bool = True,
     fused: Fused | None = None,
-) -> GemmPlan:
+) -> Plan:
     """For aligned layouts: out (*batch, m, n), not empty; a (*batch, m, k); b (*batch, k, n).
 
     With `fused` there is no batch, the product `is_tiled`, and `out` lies row by row.
@@ -118,7 +119,7 @@ def plan_gemm(
             device, options, work, recipe, shape, (len(shape) - 1,), (out,), spread[1:]
         )
         assert reduce is not None
-        return lambda tensors, scalars: reduce(tensors[:1], tensors[1:], scalars)
+        return reduce
 
     axes = [*batch, rows, columns, depth]
     # Only real elements are counted: m * n * k may pass 2^31 long before any offset does.
@@ -148,7 +149,7 @@ def plan_gemm(
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
         return plan_product(device, options, product)
     transposed = plan_product(device, options, _transposed(product))
-    return lambda tensors, scalars: transposed((tensors[OUT], tensors[B], tensors[A]), scalars)
+    return Program(transposed.applied_to([Place(OUT), Place(B), Place(A)], product.scalars))
 
 
 def _transposed(product: Product) -> Product:
@@ -172,8 +173,8 @@ def _transposed(product: Product) -> Product:
     )
 
 
-def plan_product(device: Device, options: Options, product: Product) -> GemmPlan:
-    plan: Callable[[Product], GemmPlan]
+def plan_product(device: Device, options: Options, product: Product) -> Plan:
+    plan: Callable[[Product], Plan]
     if device.settings.gemm.form == "cpu":
         blocking = packed.choose(device, product)
         splits, plan = (
@@ -227,11 +228,8 @@ def plan_product(device: Device, options: Options, product: Product) -> GemmPlan
         Unfused(Recipe("sum", plain, plain), dense_layout(shape, product.sum_dtype), (partials,)),
     )
     assert add_up is not None
-    scratch = Scratch(device, partials.byte_range()[1])
-
-    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
-        sums = scratch.allocate()
-        multiply((sums, *tensors[1:3]), ())
-        add_up((tensors[0], *tensors[3:]), (sums,), scalars)
-
-    return run
+    out, a, b, *tail = product.places
+    sums = Scratch(device, partials.byte_range()[1]).temporary()
+    return Program(
+        multiply.applied_to((sums, a, b)) + add_up.applied_to((out, *tail, sums), product.scalars)
+    )

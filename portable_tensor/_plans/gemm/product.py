@@ -1,20 +1,17 @@
 """A batch of matrix products, as both forms of the kernel see it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple
 
 from ..._core.dtypes import DType
 from ..._core.expression import Expression
 from ..._core.layout import Layout
 from ..._core.loops import Axis, count_of, padded
-from ..._runtime.memory.region import Region
+from ..._runtime.instructions import Parameter, Place, inputs, parameters
 from ..._runtime.profiler import Work
 from ..common.nests import nest_constants
 from ..common.operands import Operand, element_strides, scalar_operands
-
-# Called with (out, a, b) and any tail, and with the scalars of the finish.
-GemmPlan: TypeAlias = Callable[[Sequence[Region], Sequence[Any]], None]
 
 OUT, A, B = range(3)  # the order of each axis's strides
 
@@ -89,6 +86,16 @@ class Product:
             return 1
         rows, columns = self.rows.extent, self.columns.extent
         return 1 - min(rows, columns) ** 2 / (2 * rows * columns)
+
+    @property
+    def places(self) -> list[Place]:
+        """The inputs of the product's plan: out, a, b, and any tail."""
+        return inputs(4 if self.tail else 3)
+
+    @property
+    def scalars(self) -> list[Parameter]:
+        """The parameters of the product's plan, which the finish takes."""
+        return parameters(len(self.finish.arguments) - 1 - self.reads_output - bool(self.tail))
 
     @property
     def matrices(self) -> int:

@@ -1,7 +1,6 @@
 """Plans the GPU forms of the matrix product."""
 
 import dataclasses
-from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,11 +12,12 @@ from ..._core.loops import Axis, ceil_div, count_of, index_dtype_for, round_up
 from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.devices.settings import Tile, WarpTile
-from ..._runtime.memory.region import Region
+from ..._runtime.instructions import Plan
 from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.program import Program
 from ..common.scratch import Scratch
 from ..map.plan import plan_map
-from .product import OUT, A, B, GemmPlan, Product
+from .product import OUT, A, B, Product
 
 _LEAST_REPACKED_ELEMENTS = 2**20
 _USES_THAT_PAY_FOR_ALIGNING = 1000
@@ -132,28 +132,19 @@ def _repacked(
     return changed, launch, Scratch(device, elements * dtype.itemsize)
 
 
-def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> GemmPlan:
-    copies = {}
+def plan(device: Device, options: Options, product: Product, tiling: Tiling) -> Plan:
+    places, copies = product.places, []
     for slot in (A, B):
         if not product.structure.saves_memory and _pays_to_repack(product, slot, tiling):
             staged = tiling.staged_dtype(product)
             product, launch, scratch = _repacked(device, options, product, slot, staged)
-            copies[slot] = launch, scratch
+            given, places[slot] = places[slot], scratch.temporary()
+            copies += launch.applied_to((places[slot], given))
     multiply = _plan_multiply(device, product, tiling)
-    if not copies:
-        return multiply
-
-    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
-        operands = list(tensors)
-        for slot, (copy, scratch) in copies.items():
-            operands[slot] = scratch.allocate()
-            copy((operands[slot], tensors[slot]))
-        multiply(operands, scalars)
-
-    return run
+    return Program(copies + multiply.applied_to(places, product.scalars)) if copies else multiply
 
 
-def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> GemmPlan:
+def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> Plan:
     tile = tiling.tile
     loaders = [_loader(product, slot, tiling.staged_dtype(product)) for slot in (A, B)]
     template, parameters = "gemm/tiled", product.template_parameters()

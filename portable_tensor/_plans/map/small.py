@@ -10,7 +10,7 @@ from ..._core.loops import ceil_div, division_constants, index_dtype_for
 from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Kernel, Launch
+from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..common import operands as described
 from ..common.operands import Source, cached_plan
 from ..common.small import is_allowed, kinds_of, walked_strides
@@ -27,7 +27,7 @@ def suits(device: Device, options: Options, shape: Shape) -> bool:
 @cached_plan
 def _kernel(
     device: Device, expression: Expression, kinds: tuple[Source, ...], index_dtype: DType
-) -> tuple[Kernel, list[tuple[str, str]]]:
+) -> tuple[CompiledKernel, list[tuple[str, str]]]:
     """Also the names of each walked operand's strides, down and across."""
     settings = device.settings.map
     outputs = described.describe_outputs([Layout((), (), x) for x in expression.result_dtypes])

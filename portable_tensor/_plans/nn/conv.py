@@ -2,7 +2,6 @@
 
 import dataclasses
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -11,14 +10,15 @@ from ..._core.layout import Layout
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
 from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
+from ..._runtime.instructions import Place, Plan
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.program import Program
 from ..common.operands import cached_plan, element_strides
 from ..common.scratch import Scratch
 from ..gemm import packed
 from ..gemm.plan import Scaling, plan_product
-from ..gemm.product import OUT, A, B, GemmPlan, Product, Structure, Windows
+from ..gemm.product import OUT, A, B, Product, Structure, Windows
 
 # A CPU packs this much of the columns at a time, so that they are still cached when they are used.
 _BAND_BYTES = 2**22
@@ -33,7 +33,7 @@ def plan_conv(
     out: Layout,
     filters: Layout,
     windows: Layout,
-) -> GemmPlan:
+) -> Plan:
     """The layouts are aligned, and none is empty.
 
     out is (G, O, N * positions), filters (G, O, C * taps), windows (N, G, C, *positions, *taps).
@@ -77,7 +77,7 @@ def plan_conv(
     return _in_bands(device, product, nests)
 
 
-def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
+def _in_bands(device: Device, product: Product, nests: Windows) -> Plan:
     columns = product.columns.extent
     column_bytes = product.matrices * product.depth.extent * product.sum_dtype.itemsize
     width = loops.round_up(max(_BAND_BYTES // column_bytes, 1), _LEAST_BAND_COLUMNS)
@@ -90,17 +90,15 @@ def _in_bands(device: Device, product: Product, nests: Windows) -> GemmPlan:
     column_scratch = plans[bands[0][1]][2]  # of the widest
     column_bytes = product.columns.strides[OUT] * product.dtypes[OUT].itemsize
 
-    def run(tensors: Sequence[Region], scalars: Sequence[Any]) -> None:
-        out, filters, windows = tensors
-        packed_filters, packed_columns = filter_scratch.allocate(), column_scratch.allocate()
-        pack_filters((packed_filters, filters))
-        for first, size in bands:
-            pack, multiply, _ = plans[size]
-            pack((packed_columns, windows), (np.int64(first),))
-            band = Region(out.buffer, out.offset + first * column_bytes)
-            multiply((band, packed_filters, packed_columns), scalars)
-
-    return run
+    _, filters, windows = product.places
+    packed_filters, packed_columns = filter_scratch.temporary(), column_scratch.temporary()
+    instructions = pack_filters.applied_to((packed_filters, filters))
+    for first, size in bands:
+        pack, multiply, _ = plans[size]
+        instructions += pack.applied_to((packed_columns, windows), (np.int64(first),))
+        band = Place(OUT, first * column_bytes)
+        instructions += multiply.applied_to((band, packed_filters, packed_columns), product.scalars)
+    return Program(instructions)
 
 
 def _plan_band(

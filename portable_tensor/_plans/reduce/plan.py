@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from dataclasses import replace
+from typing import NamedTuple
 
 from ..._core import loops
 from ..._core.dtypes import DType
@@ -11,50 +11,18 @@ from ..._core.expression import identity
 from ..._core.layout import Layout, Shape
 from ..._core.loops import Axis, count_of
 from ..._core.options import Options
-from ..._runtime.commands import Buffer
 from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
+from ..._runtime.instructions import Place, Temporary, inputs, parameters
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.program import Program
 from ..common import operands as described
 from ..common.effort import effort_of
 from ..common.nests import nest_constants, stride_constants
-from ..common.operands import Source, cached_plan
-from ..common.scratch import Scratch
+from ..common.operands import Source, Table, cached_plan
 from . import small
 from .geometry import Geometry, Problem, nests_of, runs, tree
 from .recipes import Recipe
-
-
-@dataclass(frozen=True)
-class ReducePlan:
-    launch: Launch
-    neutral: tuple[Any, ...]
-    element_scalars: int
-    outputs: int = 0  # with the sides
-    partials: tuple[Scratch, ...] = ()
-    second: "ReducePlan | None" = None
-
-    def __call__(
-        self, outputs: Sequence[Region], inputs: Sequence[Region], scalars: Sequence[Any] = ()
-    ) -> None:
-        tensors = *outputs, *inputs
-        self.run([x.buffer for x in tensors], [x.offset for x in tensors], scalars)
-
-    def run(
-        self, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]
-    ) -> None:
-        """Outputs come first, then sides, then inputs. The element's scalars come first."""
-        own, of_finish = scalars[: self.element_scalars], scalars[self.element_scalars :]
-        if self.second is None:
-            self.launch.run(buffers, offsets, (*own, *self.neutral, *of_finish))
-            return
-        partials = [scratch.allocate().buffer for scratch in self.partials]
-        zeros, cut = (0,) * len(partials), self.outputs
-        self.launch.run(
-            (*partials, *buffers[cut:]), (*zeros, *offsets[cut:]), (*own, *self.neutral)
-        )
-        self.second.run((*buffers[:cut], *partials), (*offsets[:cut], *zeros), of_finish)
 
 
 class Unfused(NamedTuple):
@@ -83,21 +51,26 @@ def plan_reduce(
     sources: tuple[Source, ...],
     sides: tuple[Layout, ...] = (),
     unfused: Unfused | None = None,
-) -> ReducePlan | None:
+) -> Program | None:
     """The plan that reduces `reduced_axes` of `shape`, or None if the outputs are empty.
 
     The sources are aligned and have `shape`. The outputs have it without the reduced axes, and so
     do the sides, which the finish reads. The result has the same bits as that of `unfused`, or
-    else this raises OrderWouldChange.
+    else this raises OrderWouldChange. The program takes the outputs, the sides and the sources'
+    tensors; and the sources' scalars, followed by those of the finish.
     """
     if 0 in outputs[0].shape:
         return None
-    scalars = sources.count(None)
+    written = len(outputs) + len(sides)
+    places = inputs(written + sum(isinstance(x, Layout | Table) for x in sources))
+    own_count, taken = sources.count(None), len(recipe.state_dtypes) + recipe.reads_output
+    scalars = parameters(own_count + len(recipe.finish.arguments) - taken - len(sides))
+    of_element, of_finish = scalars[:own_count], scalars[own_count:]
     deciding = unfused.sources if unfused else sources
     if along := small.direction(device, options, shape, reduced_axes, deciding):
         operands = outputs, sides, sources
         launch, neutral = small.plan(device, work, recipe, shape, reduced_axes, along, *operands)
-        return ReducePlan(launch, neutral, scalars)
+        return Program(launch.applied_to(places, (*of_element, *neutral, *of_finish)))
 
     problem = _problem(recipe, shape, reduced_axes, outputs, sides, sources)
     every_axis = problem.kept + problem.reduced
@@ -118,16 +91,14 @@ def plan_reduce(
     first, *rest = _passes(device, problem, guide, likes)
     launch = _launch(device, index_dtype, work, *first)
     if not rest:
-        return ReducePlan(launch, recipe.neutral, scalars)
+        return Program(launch.applied_to(places, (*of_element, *recipe.neutral, *of_finish)))
     count = first.geometry.splits * count_of(problem.kept)
     further = Work(work.operation, work.variant, is_call=False)
-    return ReducePlan(
-        launch,
-        recipe.neutral,
-        scalars,
-        len(problem.outputs),
-        tuple(Scratch(device, count * dtype.itemsize) for dtype in recipe.state_dtypes),
-        ReducePlan(_launch(device, index_dtype, further, *rest[0]), recipe.neutral, 0),
+    partials = [Place(Temporary(device.memory, count * x.itemsize)) for x in recipe.state_dtypes]
+    second = _launch(device, index_dtype, further, *rest[0])
+    return Program(
+        launch.applied_to(partials + places[written:], (*of_element, *recipe.neutral))
+        + second.applied_to(places[:written] + partials, (*recipe.neutral, *of_finish))
     )
 
 

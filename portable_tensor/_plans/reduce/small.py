@@ -9,7 +9,7 @@ from ..._core.loops import ceil_div, index_dtype_for
 from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Kernel, Launch
+from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..common import operands as described
 from ..common.operands import Operand, Source, Walked, cached_plan
 from ..common.small import is_allowed, kinds_of, walked_strides
@@ -66,7 +66,7 @@ def _kernel(
     sides: tuple[DType, ...],
     kinds: tuple[Source, ...],
     index_dtype: DType,
-) -> tuple[Kernel, list[list[str]], tuple[Any, ...]]:
+) -> tuple[CompiledKernel, list[list[str]], tuple[Any, ...]]:
     """Also the names of each walked operand's strides, and the neutral state."""
     settings = device.settings.reduce
     outputs = described.describe_outputs(

@@ -22,7 +22,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.memory.region import Constant, Region
 from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Kernel, Launch
+from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..._runtime.recording import paused
 from ..._tensor.view import View
 from ..common.operands import cached_plan
@@ -97,7 +97,7 @@ class _Planner(NamedTuple):
     lines: Lines
     index_dtype: DType
 
-    def kernel(self) -> Kernel:
+    def kernel(self) -> CompiledKernel:
         device, _, cascade, _, index_dtype = self
         form = _form(device, cascade.dtype)
         return device.compiler.kernel(

@@ -1,4 +1,8 @@
-"""A device's pool of buffers, and the limit on it."""
+"""A device's pool of buffers, and the limit on it.
+
+`allocate` takes a size and gives a buffer, which returns to the pool when it is dropped. The
+buffers in use and those that wait for reuse together never pass the limit.
+"""
 
 import contextlib
 import functools
@@ -60,7 +64,7 @@ def _rounded(nbytes: int) -> int:
 
 
 class _Unpooled(cl.Buffer):
-    """A buffer that rounding would take past a limit. Unlike its base, it fits a weak set."""
+    """A buffer that rounding would take past a limit. Unlike its base, it can be held weakly."""
 
 
 class Memory:
@@ -75,8 +79,9 @@ class Memory:
         self._most_cached = self._total_bytes // (4 if self._found.kind == "gpu" else 8)
         # One for each size, so that a miss is known beforehand. The last to grow comes last.
         self._pools: dict[int, pyopencl.tools.MemoryPool] = {}
-        self._unpooled: weakref.WeakSet[cl.Buffer] = weakref.WeakSet()
+        self._unpooled = weakref.WeakValueDictionary[int, cl.Buffer]()
         self._allocations = 0
+        self.unchecked_bytes = 0  # These were allocated since the last check for dropped tensors.
         self.deferred = Deferred()  # may hold memory that no tensor needs
         self._take_limit(_limit_from_environment())
         # The sweep sets this, or a recycled buffer could hand a broken kernel the right answer.
@@ -145,11 +150,12 @@ class Memory:
             buffer: Buffer = _Unpooled(self._commands.context, cl.mem_flags.READ_WRITE, size)
             undefined = cl.mem_migration_flags.CONTENT_UNDEFINED
             cl.enqueue_migrate_mem_objects(self._commands.queue, [buffer], undefined)
-            self._unpooled.add(buffer)
+            self._unpooled[id(buffer)] = buffer
         else:
-            pool = self._pools.pop(size, None)
-            self._pools[size] = pool or pyopencl.tools.MemoryPool(self._allocator, _POOL_BITS)
-            buffer = self._pools[size].allocate(size)
+            pool = self._pools.get(size) or pyopencl.tools.MemoryPool(self._allocator, _POOL_BITS)
+            buffer = pool.allocate(size)
+            self._pools.pop(size, None)
+            self._pools[size] = pool
         if self._maps_buffers:
             use_huge_pages(self._commands, buffer, size)
         return buffer
@@ -170,8 +176,9 @@ class Memory:
 
     def _usage(self) -> tuple[int, int]:
         """The bytes in tensors, and in buffers that wait for reuse."""
-        active, cached = sum(buffer.size for buffer in self._unpooled), 0
-        for size, pool in self._pools.items():
+        unpooled = [reference() for reference in self._unpooled.valuerefs()]
+        active, cached = sum(buffer.size for buffer in unpooled if buffer is not None), 0
+        for size, pool in list(self._pools.items()):
             active += size * pool.active_blocks
             cached += size * pool.held_blocks
         return active, cached
@@ -190,7 +197,7 @@ class Memory:
                 released += size * pool.held_blocks
                 pool.free_held()
             if not pool.managed_bytes:
-                del self._pools[size]
+                self._pools.pop(size, None)
         self._commands.finish()  # a driver keeps a buffer until the work queued on it is done
         if released:
             log.info("trimmed the pool of %s by %d bytes", self._found.name, released)
@@ -203,7 +210,8 @@ class Memory:
     def _take_limit(self, nbytes: int | None) -> None:
         self._limit = self._total_bytes if nbytes is None else nbytes
         self.most_bytes = min(self._limit, self._max_buffer_bytes)  # in one tensor
-        # What dropped tensors that deferred work still reads may take: at most, and unlooked at.
+        # Deferred work may keep dropped tensors alive, up to `most_pinned` bytes. It is checked
+        # for them whenever a further `spare_bytes` have been allocated.
         self.most_pinned = self._limit // 16
         self.spare_bytes = min(_SPARE_BYTES, self.most_pinned)
 
@@ -238,7 +246,7 @@ class Memory:
         with self._guard.lock:
             self._make_room(nbytes)
             shared = SharedBuffer(self._commands, nbytes, may_be_copied=not is_in_place)
-            self._unpooled.add(shared)
+            self._unpooled[id(shared)] = shared
             self._allocations += 1
         return shared
 

@@ -1,15 +1,20 @@
-"""A place in a device's memory."""
+"""A place in a device's memory, which is all that a launch needs to know of an operand."""
 
 from ..commands import Buffer
 
 
 class Region:
-    """A buffer and a byte offset: all that a launch needs of an operand. A tensor is one."""
+    """A buffer and a byte offset. A tensor is one, and launches deferred work when it is asked."""
 
     __slots__ = ("buffer", "offset")
 
     def __init__(self, buffer: Buffer, offset: int = 0) -> None:
         self.buffer, self.offset = buffer, offset
+
+    @property
+    def buffer_to_read(self) -> Buffer:
+        """The buffer, for a launch or a transfer that does not write it."""
+        return self.buffer
 
 
 class Constant(Region):

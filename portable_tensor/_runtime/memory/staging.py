@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from ..commands import Buffer, Commands
 from ..devices.settings import TransferSettings
+from ..forking import DriverGuard
 from .host_memory import allocate_pinned, is_pinned
 
 Bytes: TypeAlias = NDArray[np.uint8]
@@ -32,6 +33,7 @@ class Staging:
         self._commands = commands
         self._threads = min(settings.staging_threads, max(os.cpu_count() or 1, 2))
         self._helpers = futures.ThreadPoolExecutor(max(self._threads - 1, 1), "portable_tensor")
+        self._starting = DriverGuard()
         self._maps = settings.maps_buffers
         self._idle_areas: deque[Bytes] = deque(maxlen=self._threads)
 
@@ -82,11 +84,13 @@ class Staging:
             while (start := _taken(starts)) is not None:
                 move(start, host[start : start + _PIECE_BYTES])
 
-        with self._commands.guard.lock:  # a forked child has no helpers to wait for
-            helping = []
+        # A signal handler must not wait for threads that need what the code beneath it holds.
+        is_nested = self._commands.guard.is_held() or self._starting.is_held()
+        helping = []
         try:
-            with contextlib.suppress(RuntimeError):  # no thread starts once the main one has ended
-                for _ in range(min(self._threads, len(starts)) - 1):
+            # No thread can start once the main one has ended, and this one then does all the work.
+            with self._starting.lock, contextlib.suppress(RuntimeError):
+                for _ in range(0 if is_nested else min(self._threads, len(starts)) - 1):
                     helping.append(self._helpers.submit(work))
             work()
         finally:

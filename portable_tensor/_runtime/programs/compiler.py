@@ -19,10 +19,10 @@ from ..devices import drivers
 from . import templates
 from .emulation import translation
 from .emulation.preprocessor import Untranslatable
-from .launches import Kernel
+from .launches import CompiledKernel
 
 _MOST_KERNELS = 2048
-_cache_switch = threading.Lock()
+_cache_switch = threading.RLock()
 
 
 # pyopencl's Program class adds a cache of its own, which fails on a locked or read-only folder.
@@ -81,7 +81,7 @@ def _explain(device: str, said: str, source: str) -> KernelBuildError:
 class Compiler:
     def __init__(self, commands: Commands) -> None:
         self._commands, self._quirks = commands, commands.quirks
-        self._kernels: dict[tuple[Any, ...], Kernel] = {}
+        self._kernels: dict[tuple[Any, ...], CompiledKernel] = {}
         if self._quirks.loop_interchange_fails:
             drivers.stop_loop_interchange()
         options = ["-w", self._quirks.build_options]
@@ -89,7 +89,7 @@ class Compiler:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._options = " ".join(options)
 
-    def kernel(self, template: str, build_options: str = "", **parameters: Any) -> Kernel:
+    def kernel(self, template: str, build_options: str = "", **parameters: Any) -> CompiledKernel:
         """The kernel of `template`, specialised for `parameters`, which must be hashable."""
         key = (template, build_options, *parameters.items())
         with self._commands.guard.lock:
@@ -100,7 +100,7 @@ class Compiler:
                 if debug.SHOWS_SOURCE:
                     debug.show(f"source of {template}:\n{source}")
                 options = " ".join(f"{self._options} {build_options}".split())
-                self._kernels[key] = Kernel(
+                self._kernels[key] = CompiledKernel(
                     source,
                     lambda name: kernel_of(self._program(source, options, name), name),
                     self._commands,

@@ -1,34 +1,41 @@
-"""A built kernel, and launches of it with everything but the tensors and scalars fixed."""
+"""A compiled kernel, launches of it, and their submission to the device's queue.
+
+A plan makes a `Launch` once, with its grid and constants, and then calls it on any buffers,
+offsets and scalars. A kernel's arguments are shared by all who use it, so a submission sets them
+and enqueues the kernel as one atomic change: see `_core/atomic.py`.
+"""
 
 import functools
-import operator
 import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyopencl as cl
 
+from ..._core.atomic import Action, Token, atomically
 from ..._core.errors import DeviceError
 from .. import debug, folders, profiler, recording
 from ..commands import Buffer, Commands
+from ..instructions import Instruction, Place
 from ..memory.region import Constant, Region
 from ..profiler import Work
 from .budget import Budget
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
-_IS_CONSTANT = re.compile(r"_(stride|shift)\d*$")  # of those that a quick plan may leave at 0
+_IS_OPTIONAL = re.compile(r"_(stride|shift)\d*$")  # A quick plan may leave these constants at 0.
 _FORMATS = {"int": "i", "uint": "I", "long": "q", "ulong": "Q"}
-_pack_offset = struct.Struct("q").pack
 _GROUP_REFUSALS = (cl.status_code.INVALID_WORK_GROUP_SIZE, cl.status_code.OUT_OF_RESOURCES)
+
+pack_offset = struct.Struct("q").pack
 
 
 class TooManyArguments(ValueError):
     """A kernel's arguments take more bytes than its device allows."""
 
 
-class Kernel:
-    """Its parameters are: a buffer and a byte offset per tensor, the scalars, the constants."""
+class CompiledKernel:
+    """Its parameters are a buffer and a byte offset per tensor, then scalars, then constants."""
 
     def __init__(self, source: str, build: Callable[[str], cl.Kernel], commands: Commands) -> None:
         name, listed = _SIGNATURE.findall(source)[0]
@@ -54,19 +61,10 @@ class Kernel:
             for slot, (kind, name) in enumerate(self.parameters)
             if kind in formats
         ]
-        self.zeros = {name: 0 for _, name, _ in self.packers if _IS_CONSTANT.search(name)}
+        self.zeros = {name: 0 for _, name, _ in self.packers if _IS_OPTIONAL.search(name)}
         buffers = [words for words in listed.split(",") if words.strip().endswith("_buffer")]
-        self.tensors, self.written = len(buffers), ["const" not in x.split() for x in buffers]
-        # Slots and arguments in turn. A launch fills the arguments in, under the device's lock.
-        self.buffers, self.offsets = (_blanks(range(at, 2 * self.tensors, 2)) for at in (0, 1))
-        self.launcher = functools.lru_cache(256)(functools.partial(commands.launcher, handle))
-        # What the driver has from the last launch, and need not be told again.
-        self.constants_set: tuple[Any, ...] | None = None
-        self.offsets_set: Sequence[int] | None = None
-
-
-def _blanks(slots: range) -> list[Any]:
-    return [item for slot in slots for item in (slot, None)]
+        self.written = ["const" not in words.split() for words in buffers]
+        self.enqueueing = functools.lru_cache(256)(functools.partial(commands.enqueueing, handle))
 
 
 class Launch:
@@ -76,138 +74,175 @@ class Launch:
     cannot tell: see cl_kernels/lib/prelude.cl.mako. `firsts` has the first group of each range.
     """
 
-    __slots__ = (
-        "_constants",
-        "_group_size",
-        "_items",
-        "_kernel",
-        "_share",
-        "_start",
-        "firsts",
-        "work",
-    )
+    __slots__ = ("constants", "enqueueing", "firsts", "group_size", "kernel", "share", "work")
 
     def __init__(
-        self, kernel: Kernel, groups: int, group_size: int, constants: Mapping[str, int], work: Work
+        self,
+        kernel: CompiledKernel,
+        groups: int,
+        group_size: int,
+        constants: Mapping[str, int],
+        work: Work,
     ) -> None:
-        self._kernel, self._items, self._group_size = kernel, groups * group_size, group_size
-        self.work = work
+        self.kernel, self.group_size, self.work = kernel, group_size, work
         self.firsts = range(0, groups, kernel.budget.groups_per_launch(work, groups) or 1)
-        self._start = None if len(self.firsts) > 1 else kernel.launcher(self._items, group_size)
-        self._share = kernel.commands.share_of_stretch(work)
+        self.share = kernel.commands.share_of_stretch(work)
         packed: list[Any] = []
         for slot, name, pack in kernel.packers:
             if name in constants:
                 packed += slot, pack(constants[name])
-        self._constants = tuple(packed)
+        self.constants = tuple(packed)  # It has slots and their bytes in turn.
+        if len(self.firsts) <= 1:
+            self.enqueueing = [kernel.enqueueing(groups * group_size, group_size)]
+        else:
+            # Without the flush, a driver may send several ranges as one job, and time them as one.
+            queue = kernel.commands.queue
+            ranges = (self.range_action(first, queue, None) for first in self.firsts)
+            self.enqueueing = [x for action in ranges for x in (action, (queue.flush,))]
+
+    def range_action(self, first: int, queue: cl.CommandQueue, after: Any) -> Action:
+        """The action that enqueues the range from group `first` on, behind the events `after`."""
+        size, groups = self.group_size, self.firsts.stop
+        own = min(self.firsts.step, groups - first)
+        grid: Any = (own * size, 1, 1), (size, 1, 1), (first * size, first, groups - own)
+        if own == groups:
+            grid = (own * size,), (size,), None
+        return cl.enqueue_nd_range_kernel, queue, self.kernel.handle, *grid, after
 
     def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
         """Enqueue the kernel. `scalars` are NumPy scalars of the parameters' types."""
-        if recording.active and (own := recording.current.get()):
-            for x in tensors:
-                if type(x) is Constant:
-                    own.keep(x.buffer)
-        self.run([x.buffer for x in tensors], [x.offset for x in tensors], scalars)
+        buffers = buffers_of(tensors, self.kernel.written)
+        bound = BoundLaunch(self, buffers, [x.offset for x in tensors], scalars)
+        if is_watched():
+            submit_bound([bound])
+        else:
+            submit([self], self.share, _setting_arguments(*bound) + self.enqueueing)
 
-    def run(
-        self, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]
-    ) -> None:
-        kernel = self._kernel
-        commands = kernel.commands
-        values: tuple[Any, ...] = ()
-        slot = 2 * kernel.tensors
-        for scalar in scalars:
-            values += (slot, scalar)
-            slot += 1
+    def applied_to(self, places: Sequence[Place], scalars: Sequence[Any] = ()) -> list[Instruction]:
+        """The launch as part of a program."""
+        return [Instruction(self, tuple(places), tuple(scalars))]
+
+
+class BoundLaunch(NamedTuple):
+    """A launch with all of its arguments."""
+
+    launch: Launch
+    buffers: Sequence[Buffer]
+    offsets: Sequence[int]
+    scalars: Sequence[Any]
+
+
+def buffers_of(tensors: Sequence[Region], written: Sequence[bool]) -> list[Buffer]:
+    """The operands' buffers, with any deferred work that must come first launched."""
+    if recording.active and (own := recording.current.get()):
+        for x in tensors:
+            if type(x) is Constant:
+                own.keep(x.buffer)
+    return [x.buffer if writes else x.buffer_to_read for x, writes in zip(tensors, written)]
+
+
+def _setting_arguments(
+    launch: Launch, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any]
+) -> list[Action]:
+    handles: tuple[Any, ...] = ()
+    values: tuple[Any, ...] = ()
+    slot = 0
+    for buffer, offset in zip(buffers, offsets):
+        handles += (slot, buffer)
+        values += (slot + 1, pack_offset(offset))
+        slot += 2
+    for scalar in scalars:
+        values += (slot, scalar)
+        slot += 1
+    kernel = launch.kernel
+    return [(kernel.set_buffers, handles), (kernel.set_values, values + launch.constants)]
+
+
+def is_watched() -> bool:
+    """Whether a profile, a recording or the debug output must hear of each launch."""
+    return bool(profiler.active or recording.active or profiler.logs or debug.SHOWS_LAUNCHES)
+
+
+def submit(
+    launches: Sequence[Launch], share: float, actions: list[Action], token: Token | None = None
+) -> bool:
+    """Run the `actions` that enqueue `launches`. If `token` is spent, do nothing and give False.
+
+    `share` is the sum of the launches' shares. If the driver refuses one, this raises DeviceError.
+    """
+    commands = launches[0].kernel.commands
+    progress: list[None] = []
+    mark = progress.append, None
+    try:
         with commands.guard.lock:
-            if recording.active:
-                recording.note_launch(self, kernel.written, buffers, offsets, scalars)
-            # Ctrl-C can come between any two lines, so each record is cleared before a change.
-            if kernel.constants_set is not self._constants:
-                kernel.constants_set = None
-                values += self._constants
-            if kernel.offsets_set != offsets:
-                kernel.offsets_set = None
-                kernel.offsets[1::2] = map(_pack_offset, offsets)
-                values += tuple(kernel.offsets)
-            if values:
-                kernel.set_values(values)
-            kernel.constants_set, kernel.offsets_set = self._constants, offsets
-            filled = kernel.buffers.copy()  # the kernel must not keep the buffers alive
-            filled[1::2] = buffers
-            kernel.set_buffers(tuple(filled))
-            if profiler.active:
-                commands.enqueue(self._enqueue, self.work)
-            elif self._start is None:
-                self._enqueue(commands.queue, None)
-            else:
-                commands.launches += 1
-                if self._start():  # a failure is pyopencl's to raise
-                    commands.launches -= 1
-                    self._enqueue(commands.queue, None)
-        commands.stretch_left -= self._share
-        if commands.stretch_left <= 0:
-            commands.end_stretch()
-        if profiler.logs:
-            for log in list(profiler.logs):
-                log.variants.add(self.work.variant)
+            atomically((mark, *actions, mark), token)
+    except Exception as error:
+        if len(progress) != 1:  # A signal handler raised it, before the actions or after them.
+            raise
+        raise _refusal(launches, error) from error
+    commands.stretch_left -= share
+    if commands.stretch_left <= 0:
+        commands.end_stretch()
+    return bool(progress)
+
+
+def submit_bound(
+    bound: Sequence[BoundLaunch], first: Sequence[Action] = (), token: Token | None = None
+) -> None:
+    """Do `first` and submit the launches, and then tell all who watch."""
+    launches = [each.launch for each in bound]
+    commands = launches[0].kernel.commands
+    actions = [*first]
+    events: list[cl.Event] = []
+    works: list[Work] = []
+    for each, launch in zip(bound, launches):
+        actions += _setting_arguments(*each)
+        if not profiler.active:
+            actions += launch.enqueueing
+            continue
+        further = Work(launch.work.operation, launch.work.variant, is_call=False)
+        for start in launch.firsts:
+            actions += commands.timed(functools.partial(launch.range_action, start), events)
+            actions += [(commands.queue.flush,)] * (len(launch.firsts) > 1)
+            works.append(further if start else launch.work)
+    with commands.guard.lock:  # A recording must hear of launches in the queue's order.
+        if not submit(launches, 0, actions, token):
+            return
+        for each in bound if recording.active else ():
+            recording.note_launch(*each)
+    commands.stretch_left -= sum(launch.share for launch in launches)
+    for work, event in zip(works, events):
+        commands.report(work, event)
+    for launch in launches:
+        for log in list(profiler.logs):
+            log.variants.add(launch.work.variant)
         if debug.SHOWS_LAUNCHES:
             debug.show(
-                f"launch {self.work.operation}: {self.work.variant}, {self._items} work "
-                f"items in groups of {self._group_size}, on {commands.found.name}"
+                f"launch {launch.work.operation}: {launch.work.variant}, "
+                f"{launch.firsts.stop * launch.group_size} work items in groups of "
+                f"{launch.group_size}, on {commands.found.name}"
             )
 
-    def values(self, offsets: Sequence[int], scalars: Sequence[Any]) -> dict[int, bytes]:
-        """Every argument but the buffers, by its slot."""
-        values = {2 * place + 1: _pack_offset(offset) for place, offset in enumerate(offsets)}
-        values |= {slot: x.tobytes() for slot, x in enumerate(scalars, 2 * len(offsets))}
-        return values | dict(zip(self._constants[::2], self._constants[1::2]))
 
-    def _enqueue(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
-        kernel = self._kernel
-        if len(self.firsts) > 1:
-            return self._enqueue_ranges(queue, after)
-        # Counted just before the call: Python raises Ctrl-C only after it, so the count is true.
-        kernel.commands.launches += 1
-        try:
-            return cl.enqueue_nd_range_kernel(
-                queue, kernel.handle, (self._items,), (self._group_size,), None, after
-            )
-        except cl.Error as error:
-            kernel.commands.launches -= 1
-            self._blame_group_size(error)
-            raise
+class LaunchRefused(DeviceError):
+    """The driver refused a launch, so it and those after it in its submission were not made."""
 
-    def _enqueue_ranges(self, queue: cl.CommandQueue, after: list[cl.Event] | None) -> cl.Event:
-        commands, size, groups = self._kernel.commands, self._group_size, self.firsts.stop
-        enqueue = functools.partial(cl.enqueue_nd_range_kernel, queue, self._kernel.handle)
-        calls: list[Callable[[], Any]] = []
-        for first in self.firsts:
-            own = min(self.firsts.step, groups - first)
-            grid = (own * size, 1, 1), (size, 1, 1), (first * size, first, groups - own)
-            # Without the flush, a driver may send several ranges as one job, and time them as one.
-            calls += functools.partial(enqueue, *grid, after), queue.flush
-        # No Python code runs between these calls, so Ctrl-C cannot leave the work half done.
-        results = map(operator.call, calls)
-        commands.launches += 1
-        try:
-            *earlier, last = [*results][::2]
-        except cl.Error as error:
-            commands.launches -= 1
-            self._blame_group_size(error)
-            raise
-        part = Work(self.work.operation, self.work.variant, is_call=False)
-        for event in earlier if profiler.active else ():
-            profiler.record(part, commands.found.name, event, commands.quirks.event_clock_mhz)
-        return last
 
-    def _blame_group_size(self, error: cl.Error) -> None:
-        """Asked only after a refusal: Mesa reports 32 for kernels that it runs in groups of 256."""
-        found, about = self._kernel.commands.found, self._kernel.handle.get_work_group_info
+def _refusal(launches: Sequence[Launch], error: Exception) -> LaunchRefused:
+    """The kernels' limits are asked for only now: Mesa reports 32, yet runs groups of 256."""
+    found = launches[0].kernel.commands.found
+    # An enqueue without an event raises its status as a KeyError: see `Commands.enqueueing`.
+    code = error.args[0] if isinstance(error, KeyError) else getattr(error, "code", None)
+    for launch in launches if code in _GROUP_REFUSALS else ():
+        about = launch.kernel.handle.get_work_group_info
         most = about(cl.kernel_work_group_info.WORK_GROUP_SIZE, found.handle)
-        if error.code in _GROUP_REFUSALS and most < self._group_size:
-            raise DeviceError(
-                f"{found.name} refused {self.work.operation} in groups of {self._group_size} work "
-                f"items, and allows {most} for its kernel: put `limits.group_size = {most}` under "
-                f"a line [[device]] in {folders.user_config_file()}, and start the program again"
-            ) from error
+        if most < launch.group_size:
+            return LaunchRefused(
+                f"{found.name} refused {launch.work.operation} in groups of {launch.group_size} "
+                f"work items, and allows {most} for its kernel: put `limits.group_size = {most}` "
+                f"under a line [[device]] in {folders.user_config_file()}, and start the program "
+                "again"
+            )
+    names = ", ".join(dict.fromkeys(launch.work.operation for launch in launches))
+    cause = f"OpenCL error {code}" if isinstance(error, KeyError) else error
+    return LaunchRefused(f"{found.name} refused to launch {names}: {cause}")

@@ -1,28 +1,15 @@
 """Renders the Mako templates of cl_kernels/ into OpenCL C."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any
-
-from mako.lookup import TemplateLookup
 
 from ..._core import dtypes
 from ..._core.cl_types import ClType
 from ..._core.dtypes import DType
 from ..._core.expression import Expression
 from ..._core.special_ops import OPERATIONS
-from .. import folders
 from ..devices.settings import Quirks
-
-
-@functools.cache
-def _lookup() -> TemplateLookup:
-    return TemplateLookup(
-        directories=[str(folders.SHIPPED / "cl_kernels")],
-        strict_undefined=True,
-        filesystem_checks=False,
-        input_encoding="utf-8",
-    )
+from . import template_lookup
 
 
 class Library:
@@ -34,7 +21,7 @@ class Library:
 
     def snippet(self, file: str, name: str, *arguments: Any) -> str:
         """The text of the def `name` in cl_kernels/lib/`file`."""
-        definition = _lookup().get_template(f"lib/{file}.cl.mako").get_def(name)
+        definition = template_lookup.template(f"lib/{file}.cl.mako").get_def(name)
         return definition.render(*arguments, lib=self, ClType=ClType, dtypes=dtypes).strip()
 
     def _define(self, name: str, file: str, definition: str, *arguments: Any) -> str:
@@ -84,7 +71,7 @@ class Library:
 
 def text(template: str, /, **parameters: Any) -> str:
     """What cl_kernels/`template`.cl.mako gives, with nothing added."""
-    return str(_lookup().get_template(f"{template}.cl.mako").render(**parameters))
+    return str(template_lookup.template(f"{template}.cl.mako").render(**parameters))
 
 
 def render(template: str, quirks: Quirks, **parameters: Any) -> str:

@@ -9,7 +9,6 @@ from numpy.testing import assert_array_equal
 
 import portable_tensor as pt
 from portable_tensor._interop.pickles import _Unplaced
-from portable_tensor._runtime.programs.launches import Launch
 
 MIB = 2**20
 
@@ -129,10 +128,75 @@ def test_work_stays_pending_until_there_is_room(device):
         x.astype(pt.float32)
 
 
-def test_an_operand_whose_upload_flushes_the_tape_is_still_used(device):
+def failed_results(device):
+    device.set_memory_limit(22 * MIB)
+    x = pt.asarray(np.ones(MIB, np.float32))
+    results = [x * i for i in range(10)]
+    with pytest.raises(MemoryError):
+        results[-1].numpy()
+    return x, results
+
+
+def test_after_a_memory_error_all_other_work_goes_on(device, tmp_path):
+    x, _results = failed_results(device)
+    pt.save(tmp_path / "x.npy", x)
+    assert np.load(tmp_path / "x.npy").sum() == MIB
+    assert (pt.ones(1).item(), (x * 2).numpy()[-1], pt.cumsum(x)[3].item()) == (1, 2, 4)
+    device.synchronize()
+    for _ in range(300):
+        x = x + 1
+    assert x[0].item() == 301
+
+
+@pytest.mark.parametrize("write", [lambda x: x.__iadd__(1), lambda x: pt.cumsum(x, out=x)])
+def test_work_that_failed_keeps_the_values_that_it_was_given(device, write):
+    x, results = failed_results(device)
+    write(x)
+    assert x[1].item() == 2
+    assert [results.pop()[1].item() for _ in range(10)] == [*range(9, -1, -1)]
+    assert device.memory_stats()["active_bytes"] < 9 * MIB
+
+
+def test_only_work_that_needs_the_failed_work_fails_again(device):
+    x, results = failed_results(device)
+    late = [each + 1 for each in results]
+    assert (x + 2)[0].item() == 3
+    with pytest.raises(MemoryError):
+        pt.sort(pt.stack(late[:2]))
+    assert pt.ones(1).item() == 1
+    del results
+    device.set_memory_limit(None)
+    assert [each[0].item() for each in late] == [*range(1, 11)]
+
+
+def test_rebinding_many_tensors_needs_room_for_few_more(device):
+    parts = [pt.asarray(np.full(MIB, n, np.uint8)) for n in range(12)]
+    device.set_memory_limit(15 * MIB)
+    for n in range(12):
+        parts[n] = parts[n] + 1
+    assert [x[0].item() for x in parts] == [*range(1, 13)]
+
+
+def test_neighbouring_stores_share_a_kernel():
+    host = np.arange(5000.0)
+    x, f = pt.asarray(host), pt.asarray(np.zeros((5000, 9)))
+
+    def fill():
+        for i in range(9):
+            f[:, i] = x * i + 1
+
+    assert launches(fill) == 1
+    f[:, 0], f[:, 1], f[:, 2] = f[:, 1], f[::-1, 2] * 2, f[:, 0] + 1
+    expected = host[:, None] * np.arange(9) + 1
+    e = expected
+    e[:, 0], e[:, 1], e[:, 2] = e[:, 1], e[::-1, 2] * 2, e[:, 0] + 1
+    assert_array_equal(f.numpy(), expected)
+
+
+def test_an_operand_whose_upload_launches_the_pending_work_is_still_used(device):
     device.set_memory_limit(MIB + 2**14)
     late = _Unplaced.holding(np.ones(MIB, np.uint8), device)
-    first = pt.asarray(np.ones(2**15, np.uint8)).max()  # only the tape holds its operand
+    first = pt.asarray(np.ones(2**15, np.uint8)).max()  # only a pending call holds its operand
     assert (late.sum().item(), first.item()) == (MIB, 1)
 
 
@@ -156,26 +220,7 @@ def test_ctrl_c_in_a_compilation_loses_nothing(device, monkeypatch):
     assert y.tolist() == [4, 7]
 
 
-@pytest.mark.parametrize("was_launched", [False, True])
-def test_ctrl_c_at_a_launch_neither_skips_nor_repeats_it(device, monkeypatch, was_launched):
-    run, failures = Launch.run, [KeyboardInterrupt]
-
-    def interrupted(*arguments):
-        if was_launched or not failures:
-            run(*arguments)
-        if failures:
-            raise failures.pop()
-
-    monkeypatch.setattr(Launch, "run", interrupted)
-    x, y = pt.asarray([1, 2]), pt.asarray([5])
-    x += 10
-    y += 10
-    with pytest.raises(KeyboardInterrupt):
-        device.synchronize()
-    assert (x.tolist(), y.tolist()) == ([11, 12], [15])
-
-
-def test_a_row_keeps_its_options_and_a_pickle_has_its_values():
+def test_a_call_keeps_its_options_and_a_pickle_has_its_values():
     x = pt.asarray(np.ones((3, 4)))
     with pt.options(debug_strides=True):
         odd = x + 1
@@ -187,7 +232,7 @@ def test_the_queue_has_all_earlier_work():
     x = pt.asarray([1.0])
     x += 1
     _ = x.device.queue
-    assert x.storage.tape is None
+    assert not x.device.deferred.will_write(x.storage)
 
 
 def test_changing_expressions_cost_few_compilations(device):
@@ -224,7 +269,7 @@ def test_slices_of_changing_length_need_no_further_kernel(device):
     assert len(device.compiler._kernels) == kernels
 
 
-def test_a_loop_without_stores_settles_on_few_tapes(device):
+def test_a_loop_without_stores_settles_on_few_graphs(device):
     x, v = pt.asarray(np.ones(10)), pt.asarray(np.zeros(10))
     for _ in range(2000):
         v = v - 0.01 * x / (1 + x * x)
@@ -232,7 +277,7 @@ def test_a_loop_without_stores_settles_on_few_tapes(device):
     assert len(device.compiler._kernels) <= 6
 
 
-def test_a_kernel_with_too_many_arguments_is_cut_again(device):
+def test_a_kernel_with_too_many_arguments_is_scheduled_again(device):
     parts = [pt.asarray(np.full((3,) * 6, n, np.float32)).T[..., ::2] for n in range(32)]
     with pt.options(index_dtype=pt.int64):
         assert (

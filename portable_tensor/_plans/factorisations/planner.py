@@ -1,7 +1,7 @@
-"""A blocked algorithm as a fixed list of launches on parts of one workspace."""
+"""A blocked algorithm as a program whose launches work on parts of one workspace."""
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -14,25 +14,22 @@ from ..._core.loops import round_up
 from ..._core.options import Options
 from ..._runtime.commands import Buffer
 from ..._runtime.device import Device
+from ..._runtime.instructions import Instruction, Place, Plan
 from ..._runtime.memory.region import Region
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.program import Program
 
 WORKSPACE = 0  # the caller's tensors take the slots after it
 _NO_FAILURE = 2**31 - 1
 _LINE_BYTES = 64
 
 
-class Place(NamedTuple):
-    slot: int
-    offset: int = 0  # in bytes
-
-
 STATUS = Place(WORKSPACE)
 
 
 class Block(NamedTuple):
-    """A batch of matrices in one of a schedule's buffers."""
+    """A batch of matrices in one of a factorisation's buffers."""
 
     place: Place
     layout: Layout
@@ -66,10 +63,10 @@ class Block(NamedTuple):
             shape.append(len(kept))
             strides.append(kept.step * stride)
         offset = self.place.offset + shift
-        is_own = self.place.slot == WORKSPACE
+        is_own = self.place.buffer == WORKSPACE
         alignment = alignment_of(offset) if is_own else math.gcd(alignment, shift)
         layout = Layout(tuple(shape), tuple(strides), dtype, alignment)
-        return Block(Place(self.place.slot, offset), layout)
+        return Block(Place(self.place.buffer, offset), layout)
 
     def spread(self, batch: Shape) -> "Block":
         """With the one batch axis split into `batch`."""
@@ -79,32 +76,25 @@ class Block(NamedTuple):
         return Block(self.place, self.layout._replace(shape=shape, strides=strides))
 
 
-class _Step(NamedTuple):
-    run: Callable[[Any, Any], None]
-    places: tuple[Place, ...]
-    scalars: tuple[Any, ...]
-
-
 class Failure(NamedTuple):
     matrix: int  # counted through the batch in C order
     position: int
 
 
 @dataclass(frozen=True)
-class Schedule:
+class Factorisation:
+    """A program whose first input is a workspace, which starts with the status."""
+
     device: Device
     order: int
     workspace_bytes: int
-    steps: tuple[_Step, ...]
+    program: Program
 
     def enqueue(self, *tensors: Region) -> Buffer:
-        """Queue every step, and return the workspace."""
-        workspace = self.device.memory.allocate(self.workspace_bytes)
-        buffers = [workspace, *(x.buffer for x in tensors)]
-        starts = [0, *(x.offset for x in tensors)]
-        for run, places, scalars in self.steps:
-            run([Region(buffers[slot], starts[slot] + shift) for slot, shift in places], scalars)
-        return workspace
+        """Queue every launch, and return the workspace."""
+        workspace = Region(self.device.memory.allocate(self.workspace_bytes))
+        self.program((workspace, *tensors))
+        return workspace.buffer
 
     def run(self, *tensors: Region) -> Failure | None:
         """Also wait for the status, and return the earliest failure."""
@@ -114,7 +104,7 @@ class Schedule:
 
 
 class Planner:
-    """Collects the steps and the workspace for `matrices` matrices of size `order`."""
+    """Collects the launches and the workspace for `matrices` matrices of size `order`."""
 
     def __init__(
         self,
@@ -132,7 +122,7 @@ class Planner:
         settings = device.settings.factor
         self.is_cpu = settings.form == "cpu" or settings.group_size == 1
         self._workspace_bytes = _LINE_BYTES  # the status
-        self._steps: list[_Step] = []
+        self._instructions: list[Instruction] = []
 
     def reserve(self, nbytes: int) -> Place:
         place = Place(WORKSPACE, self._workspace_bytes)
@@ -154,8 +144,8 @@ class Planner:
         reach = max((end - start) // self.dtype.itemsize for start, end in spans)
         return loops.index_dtype_for(reach, self.options.index_dtype)
 
-    def add(self, run: Callable[[Any, Any], None], places: Sequence[Place], *scalars: Any) -> None:
-        self._steps.append(_Step(run, tuple(places), scalars))
+    def add(self, plan: Plan, places: Sequence[Place], *scalars: Any) -> None:
+        self._instructions += plan.applied_to(places, scalars)
 
     def launch(
         self,
@@ -172,9 +162,12 @@ class Planner:
         """
         name = f"factorisations/{template}"
         kernel = self.device.compiler.kernel(name, dtype=self.dtype, **parameters)
-        work = Work(self.operation, name, is_call=not self._steps, effort=self.matrices * effort)
+        work = Work(
+            self.operation, name, is_call=not self._instructions, effort=self.matrices * effort
+        )
         constants = constants | {"order": self.order}
         self.add(Launch(kernel, groups, parameters.get("group_size", 1), constants, work), places)
 
-    def finish(self) -> Schedule:
-        return Schedule(self.device, self.order, self._workspace_bytes, tuple(self._steps))
+    def finish(self) -> Factorisation:
+        program = Program(self._instructions)
+        return Factorisation(self.device, self.order, self._workspace_bytes, program)

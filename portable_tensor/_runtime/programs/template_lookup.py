@@ -1,0 +1,46 @@
+"""Finds the templates of cl_kernels/, and keeps the modules that Mako makes of them in our cache.
+
+Parsing the templates would take most of a short process's time. Mako's own module folder trusts
+file names and dates, so it goes wrong when it is moved or shared by two releases, and fails when it
+is read-only. Here an entry's key is the template's text, so an entry is never stale.
+"""
+
+import functools
+import importlib.util
+import marshal
+import posixpath
+import types
+
+import mako
+from mako.lookup import TemplateCollection
+from mako.template import ModuleTemplate, Template
+
+from .. import folders
+
+
+@functools.cache
+def template(uri: str) -> Template:
+    """The template at this path below cl_kernels/."""
+    text = (folders.SHIPPED / "cl_kernels" / uri).read_text(encoding="utf-8")
+    key = "\n".join([mako.__version__, importlib.util.MAGIC_NUMBER.hex(), uri, text])
+    if (stored := folders.read_cached("templates", key)) is None:
+        source = Template(text, uri=uri, strict_undefined=True).code
+        folders.write_cached(
+            "templates", key, stored := marshal.dumps(compile(source, uri, "exec"))
+        )
+    module = types.ModuleType(uri)
+    exec(marshal.loads(stored), vars(module))
+    return ModuleTemplate(module, template_source=text, lookup=LOOKUP)
+
+
+class _Lookup(TemplateCollection):
+    """Lets a template import another. It has no lock, so a signal handler may use it too."""
+
+    def adjust_uri(self, uri: str, filename: str) -> str:
+        return posixpath.join(posixpath.dirname(filename), uri).lstrip("/")
+
+    def get_template(self, uri: str, relativeto: str | None = None) -> Template:
+        return template(uri)
+
+
+LOOKUP = _Lookup()

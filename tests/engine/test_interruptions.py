@@ -1,0 +1,185 @@
+"""Python code that runs in the middle of an operation gets right values, and disturbs nothing."""
+
+import contextlib
+import gc
+import itertools
+import signal
+
+import numpy as np
+import pytest
+from interruptions import interrupted
+
+import portable_tensor as pt
+
+FUSION = pytest.mark.parametrize("fuse", [True, False], ids=["fused", "unfused"])
+
+
+class Counting:
+    """A loop whose tensors count its steps, and handlers that check them."""
+
+    def __init__(self):
+        self.x, self.one = pt.asarray(np.zeros(64)), pt.asarray(np.ones(64))
+        self.w, self.own = pt.asarray(np.arange(64.0)), pt.asarray(np.zeros(64))
+        self.started = self.finished = self.handled = self.added = 0
+        self.faults = []
+
+    def step(self):
+        self.started += 1
+        self.x += self.one * 2 - self.one
+        self.finished += 1
+
+    def step_by_parts(self):
+        self.started += 1
+        self.x[::-1] = self.x + pt.cumsum(self.one)[0]
+        self.finished += 1
+
+    def require(self, condition, *seen):
+        if not condition:  # An error in a finaliser would only be printed.
+            self.faults.append(seen)
+
+    def read(self):
+        seen = self.x.numpy()
+        self.require(self.finished <= seen.min() == seen.max() <= self.started, seen, self.started)
+
+    def compute(self):
+        self.require((total := (self.w * 2).sum().item()) == 4032, total)
+
+    def defer(self):
+        self.own += self.one * 2 - self.one
+        self.added += 1
+
+    def handle(self):
+        (self.read, self.defer, self.compute, self.defer, self.read)[self.handled % 5]()
+        self.handled += 1
+
+    def check(self):
+        assert not self.faults
+        assert self.handled > 10
+        assert self.x.tolist() == [self.finished] * 64
+        assert self.own.tolist() == [self.added] * 64
+
+
+@FUSION
+@pytest.mark.parametrize("step", [Counting.step, Counting.step_by_parts])
+@pytest.mark.parametrize("period", [1, 37, 401])
+def test_a_debugger_may_stop_at_any_bytecode(fuse, step, period):
+    loop = Counting()
+    with pt.options(fuse=fuse):
+        for _ in range(5):
+            step(loop), loop.handle()
+        with interrupted(loop.handle, period):
+            for count in range(1 + min(period, 40)):
+                step(loop)
+                if count % 3 == 0:
+                    loop.read()
+    loop.check()
+
+
+def test_a_debugger_may_stop_while_kernels_are_planned_and_compiled(reopened):
+    with reopened():
+        loop = Counting()
+        with interrupted(loop.handle, 1999):
+            loop.step_by_parts(), loop.read()
+    loop.check()
+
+
+def test_a_debugger_may_stop_in_a_replay_and_in_a_profile():
+    loop = Counting()
+    step = pt.jit(lambda x, one: x.__iadd__(one * 2 - one))
+    for count in range(24):
+        watching = pt.profile() if count % 2 else contextlib.nullcontext()
+        with watching, interrupted(loop.handle, 53) if count > 1 else contextlib.nullcontext():
+            loop.started += 1
+            step(loop.x, loop.one)
+            loop.finished += 1
+    loop.check()
+
+
+def test_no_update_is_lost_when_both_sides_write_one_tensor():
+    x, count = pt.asarray(np.zeros(8)), itertools.count()
+
+    def add():
+        x.__iadd__(1), next(count)
+
+    with interrupted(lambda: (add(), x.numpy()), 29):
+        for _ in range(20):
+            add(), x.numpy()
+    assert x.tolist() == [next(count)] * 8
+
+
+@FUSION
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+def test_a_signal_handler_may_use_tensors(fuse):
+    loop = Counting()
+
+    def handler(*_):
+        loop.handle()
+        if loop.handled < 200:
+            signal.setitimer(signal.ITIMER_REAL, 1e-4)
+
+    earlier = signal.signal(signal.SIGALRM, handler)
+    try:
+        with pt.options(fuse=fuse):
+            handler()
+            while loop.handled < 200:
+                loop.step()
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, earlier)
+    loop.check()
+
+
+@FUSION
+def test_a_finaliser_may_use_tensors(fuse):
+    loop, thresholds = Counting(), gc.get_threshold()
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            loop.handle()
+
+    try:
+        with pt.options(fuse=fuse):
+            for count in range(200):
+                gc.set_threshold(1 + count % 23, 1, 10**6)
+                Cycle()
+                loop.step()
+    finally:
+        gc.set_threshold(*thresholds)
+        gc.collect()
+    loop.check()
+
+
+@FUSION
+def test_ctrl_c_at_any_bytecode_neither_repeats_nor_halves_an_operation(fuse):
+    def stop():
+        raise KeyboardInterrupt
+
+    x, y = pt.asarray([0, 0]), pt.asarray([0])
+    with pt.options(fuse=fuse):
+        for period in range(2, 1500, 7):
+            before = x.tolist()[0]
+            y += 1
+            with contextlib.suppress(KeyboardInterrupt), interrupted(stop, period):
+                x += x[::-1] * 0 + 1
+                x.numpy()
+            assert x.tolist() in ([before] * 2, [before + 1] * 2)
+    assert y.item() == len(range(2, 1500, 7))
+    assert gc.isenabled()
+
+
+def test_a_handler_may_move_large_arrays_and_draw_from_the_same_generator():
+    large, rng, drawn = pt.asarray(np.ones(2**22, np.float32)), pt.random.default_rng(0), []
+    with interrupted(lambda: drawn.append(large.numpy().sum()), 211):
+        assert large.numpy().sum() == 2**22
+    assert set(drawn) == {2**22}
+    drawn.clear()
+    rng.random(1).item()
+    with interrupted(lambda: drawn.append(rng.random(1).item()), 151):
+        for _ in range(20):
+            drawn.append(rng.random(1).item())
+    assert sorted(drawn) == sorted(
+        np.random.Generator(np.random.Philox(0)).random(len(drawn) + 1)[1:]
+    )
