@@ -17,6 +17,7 @@ import numpy as np
 
 import portable_tensor as pt
 from portable_tensor._plans.signal.recursion import MOST_ORDER, MOST_SECTIONS
+from portable_tensor._runtime.commands import Commands
 from portable_tensor._runtime.devices import config
 from portable_tensor._runtime.devices.config_file import ConfigFile, Entry
 from portable_tensor._runtime.programs import compiler, launches
@@ -84,7 +85,8 @@ def _stand_in(gpu: Gpu) -> Iterator[pt.Device]:
             (compiler.Compiler, "_build", _unbuilt),
             (compiler, "kernel_of", lambda program, name: program),
             (compiler, "_MOST_KERNELS", sys.maxsize),
-            (launches.Launch, "run", _nothing),
+            (launches.Launch, "range_action", lambda *_: (_nothing,)),
+            (Commands, "enqueueing", lambda *_: (_nothing,)),
             (catalogue, "audited", lambda device: contextlib.nullcontext(set())),
             *silenced,
         ]:

@@ -41,6 +41,7 @@ from .stalled import contributing, resumed
 _USUAL_CALLS, _MOST_CALLS = 64, 256
 _LARGE_ELEMENTS, _LARGE_FACTOR = 2**20, 8
 _CALLS_BETWEEN_CHECKS = 32
+_MOST_STALLED_QUIETLY = 1024
 # Past this a forced int32 may overflow, and that error belongs at the calling line.
 _MOST_NARROW_REACH = 2**30
 
@@ -138,10 +139,19 @@ class Recorder(Deferred):
         self._check_at = max(length + 1, _USUAL_CALLS)
         if not is_open or self._is_long(pending):
             del pending
-            self._flush(count=count)
+            self._flush_unasked(count)
             self._check_at = 1 if self._pending else _USUAL_CALLS
         elif count and pending[count - 1].is_store:
             self._check_at = length + _CALLS_BETWEEN_CHECKS
+
+    def _flush_unasked(self, count: int | None = None) -> None:
+        """Nobody needs these results yet, so a failure that was reported is not reported again."""
+        is_quiet = 0 < len(self._stalled) < _MOST_STALLED_QUIETLY
+        try:
+            self._flush(count=count)
+        except _FAILURES:
+            if not is_quiet:
+                raise
 
     def _is_long(self, pending: Sequence[Pending]) -> bool:
         """Graphs end at the same operations if they can, so a loop gives few different ones."""
@@ -310,7 +320,7 @@ class Recorder(Deferred):
         # An expression's two operands may both be temporaries, and should not split it.
         allowed = min(memory.spare_bytes + 2 * max(sizes, default=0), memory.most_pinned)
         if sum(sizes) > (0 if is_urgent else allowed):
-            self._flush()
+            self._flush_unasked()
 
     def download_element(self, element: Any, target: Any) -> bool:
         token, calls = self._token, self._all_calls()

@@ -54,6 +54,9 @@ class View(Region):
     layout: Layout
     storage: Storage
 
+    def __dir__(self) -> list[str]:
+        return [name for name in super().__dir__() if name not in INTERNAL_NAMES]
+
     @classmethod
     def of_storage(
         cls, device: Device, storage: Storage, offset: int, layout: Layout, access: Access = "write"
@@ -215,5 +218,11 @@ class View(Region):
         """The bytes in all elements."""
         return self.size * self.itemsize
 
+
+# The other layers use these, and users should not. So editors and the manual do not show them.
+INTERNAL_NAMES = frozenset(
+    """access allocated buffer buffer_to_read empty export_buffer from_host layout of_storage offset
+    over_buffer storage to_host unallocated with_layout""".split()  # noqa: SIM905
+)
 
 Kind = TypeVar("Kind", bound=View)

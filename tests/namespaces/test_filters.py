@@ -140,11 +140,9 @@ def test_bad_input_gets_the_error_of_scipy_before_any_launch(name, keywords):
     with pytest.raises((RuntimeError, TypeError, ValueError)) as theirs:
         getattr(scipy.ndimage, name)(FLOATS, **keywords)
     image = pt.asarray(FLOATS)
-    image.device.synchronize()
-    launches = image.device.commands.launches
-    with pytest.raises(theirs.type):
+    with pt.profile() as profile, pytest.raises(theirs.type):
         getattr(pt.ndimage, name)(image, **keywords)
-    assert image.device.commands.launches == launches
+    assert profile.launches == 0
 
 
 @pytest.mark.parametrize("place", [np.s_[:-1], np.s_[1:], np.s_[:0:-1]])

@@ -9,6 +9,7 @@ import math
 from types import SimpleNamespace
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import portable_tensor as pt
@@ -16,7 +17,7 @@ from portable_tensor._runtime import folders
 from portable_tensor._runtime.commands import Commands
 from portable_tensor._runtime.devices import config as configuration
 from portable_tensor._runtime.memory.pool import Memory
-from portable_tensor._runtime.programs.launches import Kernel, Launch
+from portable_tensor._runtime.programs.launches import CompiledKernel, Launch
 
 UNITS, BUDGET = 12, 5e9  # of an Iris Xe
 # A launch has a group for every unit, even beyond the budget. This much takes about half a second.
@@ -32,7 +33,7 @@ def nothing(*arguments):
 def planned(config, monkeypatch):
     """Gives the launches that a call plans, on a GPU with or without float64."""
     launches, found = [], pt.device().found
-    make_kernel, make_launch, allocate = Kernel.__init__, Launch.__init__, Memory.allocate
+    make_kernel, make_launch, allocate = CompiledKernel.__init__, Launch.__init__, Memory.allocate
     unbuilt = SimpleNamespace(_set_arg_multi=nothing, _set_arg_buf_multi=nothing)
 
     def note(launch, kernel, *arguments):
@@ -48,12 +49,12 @@ def planned(config, monkeypatch):
             patch.setenv("PORTABLE_TENSOR_CONFIG", str(config(settings)))
             patch.setattr(configuration, "load", configuration.load.__wrapped__)
             patch.setattr(
-                Kernel,
+                CompiledKernel,
                 "__init__",
                 lambda own, text, _, *rest: make_kernel(own, text, lambda _: unbuilt, *rest),
             )
             patch.setattr(Launch, "__init__", note)
-            patch.setattr(Launch, "run", nothing)
+            patch.setattr(cl, "enqueue_nd_range_kernel", nothing)
             patch.setattr(Memory, "allocate", lambda own, n: allocate(own, min(n, 2**22)))
             patch.setattr(Commands, "read", lambda own, buffer, at, target, *_: target.fill(0))
             with pt.Device(gpu) as device:
