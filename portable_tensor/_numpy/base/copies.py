@@ -14,8 +14,7 @@ from ..._core.host_arrays import host_array
 from ..._core.layout import Layout, as_order, memoize, order_like, overlap
 from ..._core.options import Options, current_options
 from ..._core.promotion import implied_array, implied_dtype
-from ..._engine.operations import Call, call_of
-from ..._engine.operations import Operation, operation_of
+from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._engine.recorder import recorder_of
 from ..._plans.map.plan import plan_copy
 from ..._runtime.device import Device

@@ -11,8 +11,7 @@ from ..._core.dtypes import Casting, DType
 from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._core.options import Options, current_options
 from ..._core.promotion import result_dtype
-from ..._engine.operations import Call, call_of
-from ..._engine.operations import Operation, operation_of
+from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
 from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
