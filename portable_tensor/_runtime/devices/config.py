@@ -50,9 +50,10 @@ class Config:
         asked: dict[str, Any] = {}
         for entry in shipped + user:
             asked |= entry.sections.get("limits", {})
-        limits = Limits(
-            **{key: min(value, asked.get(key, value)) for key, value in vars(reported).items()}
-        )
+        lowered = {key: min(value, asked.get(key, value)) for key, value in vars(reported).items()}
+        # This one can be raised too, since a driver may round correctly without saying so.
+        lowered["rounded_division"] = asked.get("rounded_division", reported.rounded_division)
+        limits = Limits(**lowered)
 
         values: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
         misfits: dict[str, str] = {}  # keys, and their places

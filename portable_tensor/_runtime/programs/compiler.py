@@ -85,7 +85,11 @@ class Compiler:
         if self._quirks.loop_interchange_fails:
             drivers.stop_loop_interchange()
         options = ["-w", self._quirks.build_options]
-        if commands.settings.limits.rounded_division:
+        offered = commands.found.handle.single_fp_config
+        if (
+            commands.settings.limits.rounded_division
+            and offered & cl.device_fp_config.CORRECTLY_ROUNDED_DIVIDE_SQRT
+        ):
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._options = " ".join(options)
 

@@ -42,6 +42,7 @@ from .families import (
     random,
     reduce,
     regions,
+    rounding,
     scan,
     search,
     signal,
@@ -56,6 +57,7 @@ from .trial import Trial
 _MODULES = (
     copies,
     map,
+    rounding,
     reduce,
     gemm,
     patches,

@@ -20,8 +20,11 @@ _STAND_IN = re.compile(rf"\b(?:{_ATTRIBUTE}|{_ASSEMBLY})(\d+)\b")
 
 
 class _Lexer(c_lexer.CLexer):
+    line = 0  # of the last token, for the errors in which the parser names none
+
     def token(self) -> Any:
         token = super().token()
+        self.line = token.lineno if token else self.line
         if token and (token.value in _QUALIFIERS or token.value.startswith(_ATTRIBUTE)):
             token.type = "CONST"  # the parser keeps any qualifier's own spelling
         return token
@@ -36,11 +39,12 @@ class Unit:
         self.has_assembly = any(token.startswith(_ASSEMBLY) for token in tokens)
         names = sorted((NAMED_TYPES.keys() & tokens) - _C_TYPES)
         text = "".join(f"typedef int {name};" for name in names) + " ".join(tokens)
+        parser = c_parser.CParser(lexer=_Lexer)
         try:
-            self.tree = c_parser.CParser(lexer=_Lexer).parse(text)
+            self.tree = parser.parse(text)
         except c_parser.ParseError as error:
-            place = re.match(r":(\d+)(?::\d+)?: (.*)", str(error))
-            reason, line = (place[2], int(place[1])) if place else (str(error), 0)
+            place, _, reason = str(error).partition(": ")
+            line = int(place.split(":")[1]) if ":" in place else parser.clex.line
             raise Untranslatable(f"this is not understood as C: {reason}", line) from None
         del self.tree.ext[: len(names)]
 
