@@ -2,9 +2,8 @@
 ## The caller adds up the rows of `table`.
 ##
 ##   dtype:      the indices' integer type
-##   is_cpu:     whether each group, of one item, fills a row of its own
-##   entry:      the table's dtype, which in the GPU form is uint32. There the table starts as
-##               zeros, and has a row for every 2^31 indices
+##   is_cpu:     whether each group, of one item, fills a row of its own, of int64. In the GPU form
+##               the table is of uint32, starts as zeros, and has a row for every 2^31 indices
 ##   local_bins: in the GPU form, 0 or at least `bins`: a group first counts in local memory
 ##   group_size
 ##
@@ -14,7 +13,8 @@ KERNEL(${group_size}) tally(
     ${memory.parameter("table", "", "restrict")}, ${memory.parameter("indices")},
     index_t count, index_t bins, index_t run)
 {
-    ${memory.pointer("table", lib.type(entry), "")}
+    <% entry = "long" if is_cpu else "uint" %>
+    global ${entry} *table = (global ${entry} *)(table_buffer + table_offset);
     ${memory.pointer("indices", lib.type(dtype))}
     const index_t start = get_group_id(0) * run, end = start + min(run, count - start);
 % if is_cpu:

@@ -7,14 +7,15 @@
 ##   is_windowed: whether walk number n writes only to the nth `window` positions of the axis
 ##
 ## Walks may have any number of groups if equal indices are claimed, or have equal values and
-## nothing is combined. Otherwise each is one work item, which takes them in order.
+## nothing is combined. Otherwise each is one work item, which takes them in order. Or its
+## `sharers` are single work items, and each has a copy of the target, `copy_stride` after the last.
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 <%
     operands = ["values", "target", "indices", "turn"]
     t, given = map(lib.type, combining[1:]) if combining else (None, None)
     # A CPU would mispredict half of the window's tests, so it lists its writes without a branch.
-    listed = 64 if is_windowed and run > 1 else 0
+    listed = 64 if is_windowed and run > 1 and not combining else 0
 %>
 <%def name="write_listed()">
             for (int n = 0; n < count; n++) target[places[n]] = words[n];
@@ -25,11 +26,13 @@ KERNEL(${group_size}) scatter(
 % if is_claimed:
     ${memory.parameter("claims")},
 % endif
-    ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride, index_t window)
+    ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride, index_t window,
+    index_t copy_stride)
 {
 % if combining:
     ${memory.pointer("target", t, "")}
     ${memory.pointer("values", given)}
+    target += (uint)get_group_id(0) % sharers * copy_stride;
 % else:
     global ${word} *target = (global ${word} *)(target_buffer + target_offset);
     global const ${word} *values = (global const ${word} *)(values_buffer + values_offset);
@@ -47,6 +50,11 @@ KERNEL(${group_size}) scatter(
         const index_t at = target_at + slot * axis_stride;
         <% is_own = "(uindex_t)(slot - first_slot) < (uindex_t)window" if is_windowed else "true" %>
 % if combining:
+        if (!(${is_own})) {
+            ## With this stride, the rest of the row has the same slot.
+            if (!indices_lane_stride) break;
+            continue;
+        }
         <%
             old = lib.helper("memory", "load", t) + "(target + at, 0, 1)"
             new = lib.helper("memory", "load", given) + "(values + values_at, 0, 1)"

@@ -124,6 +124,8 @@ def matrix_transpose(x: Any, /) -> Tensor:
 def moveaxis(x: Any, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Return a view with the `source` axes at `destination`, and the others in their order."""
     x = as_operand(x)
+    if type(source) is type(destination) is int and -x.ndim <= source == destination < x.ndim:
+        return x.with_layout(x.layout)  # Nothing moves. This is a common call, and much quicker so.
     sources, places = (
         normalize_axis_tuple(source, x.ndim),
         normalize_axis_tuple(destination, x.ndim),

@@ -138,8 +138,7 @@ def vecdot(
         check_output("vecdot", out, result.shape, result.dtype, casting)
         return delivered(result, out, casting)
     given = f"shapes {a.shape} and {b.shape}"
-    if axis != -1 or not (a.ndim and b.ndim):
-        a, b = (moveaxis(x, normalize_axis_index(axis, x.ndim), -1) for x in (a, b))
+    a, b = moveaxis(a, axis, -1), moveaxis(b, axis, -1)
     if a.shape[-1] != b.shape[-1]:
         raise ValueError(f"vecdot: {given} differ in length on axis {axis}")
     shape, dtype = broadcast_shapes(a.shape, b.shape), result_dtype(a, b)

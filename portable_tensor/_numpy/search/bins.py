@@ -21,7 +21,7 @@ from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result, new_tensor
 from ..take.gather import as_indices
 from ..take.keys import Selection
-from ..take.scatter import combine, goes_in_order
+from ..take.scatter import combine
 from .bin_rules import bin_count
 from .sorted_search import searchsorted
 
@@ -36,8 +36,7 @@ def tally(indices: Tensor, bins: int, weights: Tensor | None) -> Tensor:
     indices = dense(indices, dtypes.uint8 if indices.dtype.kind == "b" else indices.dtype)
     if weights is not None:
         chosen = Selection(zeros(bins, dtype, device=device), indices, 0)
-        is_wide = dtype in (dtypes.float64, dtypes.int64)
-        combine("add", chosen, weights, is_wide and goes_in_order(chosen))
+        combine("add", chosen, weights)
         return chosen.table
     launch, layout = plan_tally(device, current_options(), indices.dtype, indices.size, bins)
     table = new_tensor(device, layout.shape, layout.dtype, dense=True)
@@ -74,9 +73,12 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
             raise TypeError(f"bincount needs real weights, not {weights.dtype}")
         weights = astype(weights, real, copy=False)
     if x.size:
-        if x.dtype.kind == "i" and (least := int(x.min())) < 0:
-            raise ValueError(f"bincount cannot count the negative number {least}")
-        bins = max(bins, int(x.max()) + 1)
+        # Read as unsigned, a negative number is greater than any other. So one wait finds both.
+        is_signed = x.dtype.kind == "i"
+        greatest = int((x.view(dtypes.unsigned_of_size(x.itemsize)) if is_signed else x).max())
+        if is_signed and greatest > np.iinfo(x.dtype).max:
+            raise ValueError(f"bincount cannot count the negative number {int(x.min())}")
+        bins = max(bins, greatest + 1)
     return tally(x, bins, weights if x.size else None)  # NumPy counts nothing in integers
 
 
@@ -193,13 +195,7 @@ def histogram(
     x, weights = _samples(x, bins, weights)
     edges, equal_edges = edges_for(x, bins, range)
     places = bins_of(x, edges, equal_edges)
-    if weights is None:
-        counts = tally(places, edges.size, None)[1:]
-    else:
-        widens = x.device.settings.sort.form == "cpu" and weights.dtype.kind == "f"
-        summed = x.device.widened(weights.dtype) if widens else weights.dtype
-        counts = tally(places, edges.size, astype(weights, summed, copy=False))[1:]
-        counts = astype(counts, weights.dtype, copy=False)
+    counts = tally(places, edges.size, weights)[1:]
     if density:
         counts = counts / astype(edges[1:] - edges[:-1], dtypes.float64) / counts.sum()
         counts = astype(counts, implied_dtype(counts.dtype, x, bins, weights), copy=False)

@@ -20,7 +20,7 @@ from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
 from .gather import split_off, take_slices
 from .keys import Selection, combined_slots
-from .sums import sum_in_copies, sums_in_copies
+from .sums import add_at, is_sum
 
 # The operations that the scan kernel knows.
 SCANNED = ("add", "multiply", "maximum", "minimum")
@@ -80,7 +80,7 @@ def _scatter_many(axis: int, table: Tensor, slots: Tensor, values: Tensor) -> No
     _scatter(chosen, values, repeats, windows=_windows(chosen, repeats))
 
 
-def goes_in_order(chosen: Selection) -> bool:
+def _goes_in_order(chosen: Selection) -> bool:
     is_cpu = chosen.table.device.settings.sort.form == "cpu"
     return is_cpu and chosen.table.size < _LEAST_SHARED_SLICE * chosen.table.shape[chosen.axis]
 
@@ -118,10 +118,10 @@ def by_turn(chosen: Selection, values: Tensor) -> Tensor:
 
 
 def _apart(chosen: Selection, values: Tensor) -> tuple[Selection, Tensor]:
-    slots, values = (
-        copy(x) if shares_memory(x, chosen.table) else x for x in (chosen.slots, values)
-    )
-    return chosen._replace(slots=slots), broadcast_to(values, chosen.shape)
+    if shares_memory(chosen.slots, chosen.table):
+        chosen = chosen._replace(slots=copy(chosen.slots))
+    values, shape = copy(values) if shares_memory(values, chosen.table) else values, chosen.shape
+    return chosen, values if values.shape == shape else broadcast_to(values, shape)
 
 
 def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
@@ -133,7 +133,7 @@ def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
     are_alike = not any(values.strides[axis : axis + slots.ndim])
     if is_distinct or are_alike:
         _scatter(chosen, values, "harmless")
-    elif goes_in_order(chosen):
+    elif _goes_in_order(chosen):
         _scatter(chosen, values, "in order", windows=_windows(chosen, "in order"))
     elif slots.size < 2**31 and table.shape[axis] <= _FREE_CLAIMS + _CLAIMS_PER_INDEX * slots.size:
         if slots.size < _LEAST_SEARCHED_FOR_REPEATS or slots.size > table.shape[axis]:
@@ -146,25 +146,24 @@ def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
         _scatter(runs.distinct, take_slices(by_turn(chosen, values), winners, axis), "harmless")
 
 
-def combine(operation: str, chosen: Selection, values: Tensor, in_order: bool) -> None:
+def combine(operation: str, chosen: Selection, values: Tensor) -> None:
     """Apply `operation` to each chosen element and its value, once for each time it is chosen.
 
-    The table is aligned. The values of a slot are first combined with each other, by partial sums
-    or a scan. `in_order` replaces the scan: each value is then cast to the table's dtype.
+    The table is aligned, and the values have its dtype or a wider one. The values of a slot may
+    first be combined with each other. Only sums never wait for the device.
     """
     chosen, values = _apart(chosen, aligned(values))
     if not values.size:
         return
-    if sums_in_copies(operation, chosen, values):
-        sum_in_copies(operation, chosen, values)
+    if is_sum(operation, chosen.table.dtype):
+        add_at(operation, chosen, values)
         return
-    if in_order:
+    if _goes_in_order(chosen) and values.dtype == chosen.table.dtype:
         _scatter(chosen, values, "in order", operation)
         return
     runs, axis = _runs(chosen), chosen.axis
     ranked = take_slices(by_turn(chosen, values), runs.order, axis)
-    joining = "add" if operation == "subtract" else operation
-    scan(f"{operation}.at", joining, ranked, ranked, axis, runs.heads)
+    scan(f"{operation}.at", operation, ranked, ranked, axis, runs.heads)
     old = take_slices(*runs.distinct)
     apply(operation, (old, take_slices(ranked, runs.lasts, axis)), old)
     _scatter(runs.distinct, old, "harmless")

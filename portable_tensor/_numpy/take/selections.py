@@ -1,14 +1,16 @@
 """Reads, writes and updates through keys that have arrays of indices or masks in them."""
 
-import math
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core import dtypes
+from ..._core.dtypes import DType
 from ..._core.host_arrays import host_array
-from ..._core.layout import Shape
+from ..._core.layout import Shape, memoize
+from ..._core.options import Options, current_options
+from ..._core.scalar_ops import OperandType
 from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
@@ -18,18 +20,21 @@ from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..base.transfers import upload
 from . import masks
-from .gather import operands_of, take, take_slices
-from .keys import Key, Pick, Selection, parsed, require_mask_shape, selection_of
-from .scatter import SCANNED, combine, goes_in_order, put, update_in_order
+from .gather import checked_indices, operands_of, take, take_slices
+from .keys import Pick, Selection, parsed, require_mask_shape, selection_of
+from .scatter import SCANNED, combine, put, update_in_order
+from .sums import is_sum
 
-# `x` may be widened for a sum if it has at most this many elements for each index.
-_WIDENED_PER_INDEX = 16
+
+def _is_plain_index(x: Tensor, key: Any) -> bool:
+    """Whether the key is of the commonest kind, which needs no parsing."""
+    return isinstance(key, Tensor) and key.dtype.kind in "iu" and key.ndim > 0 and x.ndim > 0
 
 
 def selected(x: Tensor, given: Any) -> Tensor:
     """`x[given]`, which is a copy."""
-    if isinstance(given, Tensor) and given.dtype.kind in "iu" and given.ndim and x.ndim:
-        return take(x, given, 0)  # the commonest key needs no parsing
+    if _is_plain_index(x, given):
+        return take(x, given, 0)
     if masks.is_plain(x, given):
         return masks.masked(x, given)
     key = parsed(x, given)
@@ -106,57 +111,66 @@ def put_along_axis(x: Tensor, /, indices: Operand, values: Operand, axis: int | 
         copyto(x, reshape(lines, x.shape))
 
 
-def _combine_at(operation: str, x: Tensor, key: Key, value: Tensor) -> None:
-    chosen = selection_of(x, key)
+@memoize
+def _update_types(
+    operation: str, options: Options, target: DType, *given: OperandType
+) -> tuple[DType, DType, DType | None]:
+    """The dtypes of an update's last operand and its result, and that in which values combine.
+
+    The third is None if each step must be cast to the target's dtype, so that the order matters.
+    """
+    *loop, result = loop_types(operation, (target, *given))
+    is_extreme = operation in ("maximum", "minimum")
+    wraps = {result.kind, target.kind} <= {"i", "u"} and not is_extreme
+    is_castable = np.can_cast(result, target, "same_kind")
+    if operation not in (*SCANNED, "subtract") or not (is_castable or wraps):
+        return loop[-1], result, None
     # Values are narrowed beforehand only where that cannot change the result.
-    dtype = loop_types(operation, (x.dtype, value.dtype))[-1]
-    if (x.dtype.kind in "iu") != (operation in ("maximum", "minimum")):
-        dtype = x.dtype
-    wide = dtype
-    if operation in ("add", "subtract") and x.dtype.kind in "fc":
-        # Taken one by one, a sum in less than double precision would stall.
-        wide = np.result_type(dtype, dtypes.float64)
-    in_order = goes_in_order(chosen)
-    is_dense = x.size <= _WIDENED_PER_INDEX * math.prod(key.shape)
-    values = astype(_fitted(value, chosen.shape), dtype, copy=False)
-    if in_order and wide != x.dtype and is_dense and x.device.settings.limits.float64:
-        widened = astype(x, wide)
-        combine(operation, selection_of(widened, key), values, in_order=True)
-        copyto(x, widened)
+    return loop[-1], result, target if (target.kind in "iu") != is_extreme else result
+
+
+def _update(operation: str, dtype: DType | None, chosen: Selection, *values: Tensor) -> None:
+    fitted = [_fitted(each, chosen.shape) for each in values]
+    if dtype is None:
+        update_in_order(operation, chosen, *fitted)
     else:
-        combine(operation, chosen, values, in_order and wide == x.dtype)
-
-
-def _update_in_order(operation: str, x: Tensor, key: Key, *values: Tensor) -> None:
-    chosen = selection_of(x, key)
-    update_in_order(operation, chosen, *(_fitted(each, chosen.shape) for each in values))
+        combine(operation, chosen, astype(fitted[0], dtype, copy=False))
 
 
 def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
     """A ufunc's `at`. A binary one is given its values."""
     require_writeable(x)
     values = uploaded(given, x)
-    types = x.dtype, *(operand_type(each) for each in values)
-    *loop, result = loop_types(operation, types)
-    is_castable = np.can_cast(result, x.dtype, "same_kind")
+    types = map(operand_type, values)
+    operand, result, combined = _update_types(operation, current_options(), x.dtype, *types)
+    sums = combined is not None and is_sum(operation, x.dtype)
+
+    def as_tensors() -> list[Tensor]:
+        return [
+            each if isinstance(each, Tensor) else upload(np.array(each, operand), x.device)
+            for each in values
+        ]
+
+    if sums and _is_plain_index(x, indices) and x.layout.is_aligned:
+        (slots,) = checked_indices(common_device((x, indices)), [(indices, 0, x.shape[0])])
+        _update(operation, combined, Selection(x, slots, 0), *as_tensors())
+        return
     key = parsed(x, indices)
     if not key.picks:
         view = x._select(key.basic)
-        copyto(view, apply(operation, (view, *values), view if is_castable else None), "unsafe")
+        out = view if np.can_cast(result, x.dtype, "same_kind") else None
+        copyto(view, apply(operation, (view, *values), out), "unsafe")
         return
-    values = [
-        each if isinstance(each, Tensor) else upload(np.array(each, loop[-1]), x.device)
-        for each in values
-    ]
-    # Otherwise each step is cast to the dtype of `x`, so that the order matters.
-    wraps = {result.kind, x.dtype.kind} <= {"i", "u"} and operation not in ("maximum", "minimum")
-    can_combine = operation in (*SCANNED, "subtract") and (is_castable or wraps)
-    update = _combine_at if can_combine else _update_in_order
     axes, bare = [pick.axes for pick in key.picks], key._replace(picks=[])
 
     def run(x: Tensor, *tensors: Tensor) -> None:
-        """The number of distinct indices may decide the launches."""
         key, values = bare._replace(picks=list(map(Pick, tensors, axes))), tensors[len(axes) :]
-        through_aligned(x, lambda target: update(operation, target, key, *values), keep=True)
+        through_aligned(
+            x, lambda own: _update(operation, combined, selection_of(own, key), *values), keep=True
+        )
 
-    on_every_call(run, x, *(pick.indices for pick in key.picks), *values)
+    tensors = x, *(pick.indices for pick in key.picks), *as_tensors()
+    if sums:
+        run(*tensors)
+    else:  # The number of distinct indices may decide the launches.
+        on_every_call(run, *tensors)

@@ -65,7 +65,6 @@ def plan_tally(
         dtype=dtype,
         group_size=group_size,
         is_cpu=settings.form == "cpu",
-        entry=table.dtype,
         local_bins=local_bins,
         index_dtype=loops.index_dtype_for(max(count, table.size), options.index_dtype),
     )

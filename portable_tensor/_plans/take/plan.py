@@ -21,7 +21,7 @@ _ELEMENTS_PER_GPU_ITEM = 4
 Repeats: TypeAlias = Literal["harmless", "claimed", "in order"]
 
 
-def _walk(
+def plan_walk(
     device: Device,
     options: Options,
     work: Work,
@@ -29,22 +29,25 @@ def _walk(
     operands: list[str],
     reach: int,
     constants: dict[str, int],
-    in_order: bool = False,
+    *,
+    sharers: int | None = None,
     walks: int = 1,
+    per_gpu_item: int = _ELEMENTS_PER_GPU_ITEM,
     **parameters: Any,
 ) -> Launch:
     """The launch of the template `work.variant` over `axes`, in the first operand's order.
 
-    With `in_order`, each of the `walks` is one group, which takes the axes as they are given.
+    With `sharers`, each of the `walks` has just that many groups, and they take the axes in the
+    order given.
     """
     settings = device.settings.sort
-    axes = loops.merged(axes, leader=None if in_order else 0)
+    axes = loops.merged(axes, leader=None if sharers else 0)
     *others, columns = axes or [Axis(1, (0,) * len(operands))]
     if settings.form == "cpu":
         run, group_size = _ELEMENTS_PER_CPU_ITEM, 1
         units_per_item = max(run // columns.extent, 1)
     else:
-        run, group_size, units_per_item = 1, settings.group_size, _ELEMENTS_PER_GPU_ITEM
+        run, group_size, units_per_item = 1, settings.group_size, per_gpu_item
     nest = loops.padded([*others, in_blocks(columns, run)], len(operands), (2, 4, 8))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
     kernel = device.compiler.kernel(
@@ -63,7 +66,7 @@ def _walk(
         | nest_constants("unit", nest, operands, index_dtype)
         | stride_constants("lane", columns, operands)
     )
-    groups = 1 if in_order else capped_groups(blocks, device, options)
+    groups = sharers or capped_groups(blocks, device, options)
     return Launch(kernel, walks * groups, group_size, constants | {"sharers": groups}, work)
 
 
@@ -81,15 +84,22 @@ def plan_check(
     work = Work(operation, "take/check", indices.size * indices.dtype.itemsize, 0, False)
     reach = max(loops.reach_of(axes), extent * finds_repeats)
     parameters: dict[str, Any] = {"dtype": indices.dtype, "finds_repeats": finds_repeats}
-    return _walk(device, options, work, axes, ["indices"], reach, {"extent": extent}, **parameters)
+    return plan_walk(
+        device, options, work, axes, ["indices"], reach, {"extent": extent}, **parameters
+    )
 
 
 def _in_words(
-    dense: Layout, table: Layout, indexed: Axis, *others: Layout
+    dense: Layout, table: Layout, indexed: Axis, *others: Layout, word: int = 0
 ) -> tuple[int, list[Axis], int, dict[str, int]]:
-    """The widest word that both sides allow; and in words the axes, their reach and constants."""
+    """The bytes of a word; and in words the axes, their reach and constants.
+
+    The word defaults to the widest that both sides allow.
+    """
     itemsize, (axis_stride,) = dense.dtype.itemsize, indexed.strides
-    word = math.gcd(itemsize, 16, dense.common_alignment, table.common_alignment, axis_stride)
+    word = word or math.gcd(
+        itemsize, 16, dense.common_alignment, table.common_alignment, axis_stride
+    )
     in_words = [tuple(stride // word for stride in x.strides) for x in (dense, table)]
     axes = loops.axes_of(dense.shape, [*in_words, *map(element_strides, others)])
     axes.append(Axis(itemsize // word, (1, 1, *[0] * len(others))))
@@ -114,11 +124,8 @@ def plan_gather(
     """
     word, axes, reach, constants = _in_words(out, source, indexed, indices)
     work = Work(operation, "take/gather", 2 * out.size * out.dtype.itemsize)
-    operands, parameters = (
-        ["out", "source", "indices"],
-        {"word": _WORDS[word], "dtype": indices.dtype},
-    )
-    return _walk(device, options, work, axes, operands, reach, constants, False, 1, **parameters)
+    walk = work, axes, ["out", "source", "indices"], reach, constants
+    return plan_walk(device, options, *walk, word=_WORDS[word], dtype=indices.dtype)
 
 
 @cached_plan
@@ -131,7 +138,9 @@ def plan_claims(
     work = Work("put", "take/claim", indices.size * (indices.dtype.itemsize + 4), 0, False)
     walk = work, axes, ["indices", "turn"], max(loops.reach_of(axes), extent)
     return tuple(
-        _walk(device, options, *walk, {"extent": extent, "is_first": is_first}, dtype=indices.dtype)
+        plan_walk(
+            device, options, *walk, {"extent": extent, "is_first": is_first}, dtype=indices.dtype
+        )
         for is_first in (1, 0)
     )
 
@@ -150,32 +159,26 @@ def plan_scatter(
 ) -> Launch:
     """The reverse of `plan_gather`. Call the launch with the target, values, indices and claims.
 
-    `indices` broadcasts to the shape of the others. With a scalar `operation`, those are aligned,
-    and the values may have another dtype. Without one, each of `windows` equal parts of the
-    indexed axis gets a walk of its own over all the indices.
+    `indices` broadcasts to the shape of the others. With a scalar `operation`, those are aligned.
+    Each of `windows` equal parts of the indexed axis gets a walk of its own over all the indices.
     """
     turns = dense_layout(indices.shape, dtypes.uint8).broadcast(values.shape)
     others = indices.broadcast(values.shape), turns
-    if operation:
-        axes = loops.axes_of(values.shape, [*map(element_strides, (values, target, *others))])
-        word, step = 0, indexed.strides[0] // target.dtype.itemsize
-        reach = loops.reach_of(axes) + indexed.extent * max(abs(step), 1)
-        constants = {"extent": indexed.extent, "axis_stride": step}
-    else:
-        word, axes, reach, constants = _in_words(values, target, indexed, *others)
+    whole = target.dtype.itemsize if operation else 0
+    word, axes, reach, constants = _in_words(values, target, indexed, *others, word=whole)
     name = f"{operation}.at" if operation else "put"
-    return _walk(
+    return plan_walk(
         device,
         options,
         Work(name, "take/scatter", 2 * values.size * values.dtype.itemsize),
         axes,
         ["values", "target", "indices", "turn"],
         reach,
-        constants | {"window": ceil_div(indexed.extent, windows)},
-        repeats == "in order",
-        windows,
+        constants | {"window": ceil_div(indexed.extent, windows), "copy_stride": 0},
+        sharers=1 if repeats == "in order" else None,
+        walks=windows,
         is_windowed=windows > 1,
-        word=_WORDS.get(word),
+        word=None if operation else _WORDS[word],
         dtype=indices.dtype,
         is_claimed=repeats == "claimed",
         combining=(operation, target.dtype, values.dtype) if operation else None,

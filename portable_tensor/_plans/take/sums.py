@@ -1,65 +1,250 @@
-"""Plans sums at indices, in copies of a table that each belong to one work item."""
+"""Plans sums at indices, which need no sort and give the same bits on every run.
+
+The values are first summed in cells, one for each element that they can reach, and a last launch
+adds the cells to the target. A GPU sums with integer atomics. A CPU gives each work item a copy of
+the cells, in double precision.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.layout import Layout, dense_layout
-from ..._core.loops import ceil_div
+from ..._core.dtypes import DType
+from ..._core.layout import Layout, Shape, dense_layout
+from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
 from ..common.operands import cached_plan, element_strides
+from .plan import plan_walk
 
-# The copies have at most this many entries for each value, since every entry is read again.
-_ENTRIES_PER_VALUE = 16
-_LEAST_CPU_RUN, _COPIES_PER_CORE = 2**15, 4
-_GPU_ENTRIES, _LEAST_GPU_RUN, _GPU_GROUP, _GPU_TOGETHER = 2**22, 64, 32, 8
-# An item's turns wait for memory one after the other. With more of them than this, or with fewer
-# items than fill a GPU, a sort is quicker.
-_FREE_GPU_RUN, _MOST_GPU_RUN, _BUSY_ITEMS = 2**10, 2**13, 3000
+# Every element of the target gets a cell, if that makes at most this many for each value and a few
+# more. Otherwise every value gets a cell.
+_CELLS_PER_VALUE, _FREE_CELLS = 4, {"cpu": 2**12, "gpu": 2**18}
+_MOST_ELECTED = 2**30  # the hash table numbers them in an int32
+_LEAST_VALUES_PER_COPY, _COPIES_PER_CORE = 2**15, 4
+_LEAST_SHARED_ROW = 16
+# The smaller table leaves room for more groups at once.
+_SMALL_LOCAL_BYTES, _MOST_LOCAL_BYTES = 8 * 2**10, 48 * 2**10
+_GROUPS_PER_UNIT, _LEAST_VALUES_PER_ITEM, _MOST_VALUES_PER_ITEM = 8, 4, 256
+_ATOMIC_EFFORT = 256  # an atomic takes as long as this many operations
 
 
-def copies_for(device: Device, count: int, extent: int) -> int:
-    """How many copies of a table should share `count` values. Below 2, they would not pay."""
-    if device.settings.sort.form == "cpu":
-        return min(count // max(extent, _LEAST_CPU_RUN), _COPIES_PER_CORE * device.compute_units)
-    entries = max(min(_ENTRIES_PER_VALUE * count, _GPU_ENTRIES), count // 4)
-    copies = min(entries // extent, ceil_div(count, _LEAST_GPU_RUN))
-    longest = _FREE_GPU_RUN if copies < _BUSY_ITEMS else _MOST_GPU_RUN
-    return copies if count <= copies * longest else 0
+class SumsPlan(NamedTuple):
+    """Without `cells`, the passes work on the target itself, and there is no `finish`."""
+
+    passes: list[Launch]  # each takes the cells, the values, and the slots or the elected turns
+    cells: Layout | None = None  # they start as zeros, which for floats are -0.0
+    finish: Launch | None = None  # takes the target, the cells and the slots
+    elects: bool = False  # whether the cells are numbered by the turns that `plan_election` gives
+
+
+class _Sum(NamedTuple):
+    """A call's operands as real numbers: a complex number has a last axis of its two parts."""
+
+    device: Device
+    options: Options
+    operation: str
+    table: Layout
+    slots: Layout
+    values: Layout
+    axis: int
+
+    def spread(self, strides: Shape) -> Shape:
+        """Strides along the table's axes, as strides along the values' that stay at slot 0."""
+        return (*strides[: self.axis], *[0] * len(self.slots.shape), *strides[self.axis + 1 :])
+
+    def slot_strides(self, slots: Layout) -> Shape:
+        after = len(self.table.shape) - self.axis - 1
+        return (*[0] * self.axis, *element_strides(slots), *[0] * after)
+
+    def walk(
+        self, cells: Layout, slots: Layout, **constants: int
+    ) -> tuple[list[Axis], int, dict[str, int]]:
+        """The axes of (values, cells, slots), their reach, and a walk's constants."""
+        strides, extent = element_strides(cells), cells.shape[self.axis]
+        walked = element_strides(self.values), self.spread(strides), self.slot_strides(slots)
+        axes = loops.axes_of(self.values.shape, walked)
+        reach = loops.reach_of(axes) + extent * max(abs(strides[self.axis]), 1)
+        return axes, reach, constants | {"extent": extent, "axis_stride": strides[self.axis]}
+
+    def work(self, template: str, elements: int, is_call: bool = False) -> Work:
+        nbytes, effort = elements * self.values.dtype.itemsize, elements * _ATOMIC_EFFORT
+        return Work(f"{self.operation}.at", f"take/{template}", nbytes, 0, is_call, effort)
+
+
+def _as_reals(x: Layout) -> Layout:
+    if x.dtype.kind != "c":
+        return x
+    real = dtypes.real_of(x.dtype)
+    return Layout((*x.shape, 2), (*x.strides, real.itemsize), real, x.alignment)
+
+
+def _in_copies(job: _Sum, cells: Layout, slots: Layout, copies: int, is_target: bool) -> Launch:
+    """The CPU's pass. Without copies, cores can still share long rows: each takes some slots."""
+    axes, reach, constants = job.walk(cells, slots, copy_stride=0 if is_target else cells.size)
+    windows = 1
+    if copies == 1 and job.values.size >= _LEAST_SHARED_ROW * slots.size:
+        windows = min(ceil_div(job.values.size, _LEAST_VALUES_PER_COPY), job.device.compute_units)
+    return plan_walk(
+        job.device,
+        job.options,
+        job.work("scatter", job.values.size, is_call=True),
+        [Axis(extent, (*strides, 0)) for extent, strides in axes],
+        ["values", "target", "indices", "turn"],
+        max(reach, copies * cells.size),
+        constants | {"window": ceil_div(constants["extent"], windows)},
+        sharers=copies,
+        walks=windows,
+        is_windowed=windows > 1,
+        word=None,
+        dtype=slots.dtype,
+        is_claimed=False,
+        combining=(job.operation, cells.dtype, job.values.dtype),
+    )
+
+
+def _local_entries(job: _Sum, cells: Layout, entries: int, entry: DType) -> tuple[int, int]:
+    """The size of a group's table in local memory or 0, and the values that each item takes."""
+    settings = job.device.settings
+    items = _GROUPS_PER_UNIT * job.device.compute_units * settings.sort.group_size
+    per_item = min(
+        max(ceil_div(job.values.size, items), _LEAST_VALUES_PER_ITEM), _MOST_VALUES_PER_ITEM
+    )
+    # A group hands on its whole table, so it must have more values than that to collect.
+    if cells.is_contiguous() and 2 * entries <= per_item * settings.sort.group_size:
+        # A driver keeps a little local memory for itself.
+        for nbytes in (
+            _SMALL_LOCAL_BYTES,
+            min(settings.limits.local_memory, _MOST_LOCAL_BYTES) - 256,
+        ):
+            if entries * entry.itemsize <= nbytes:
+                return nbytes // entry.itemsize, per_item
+    return 0, _LEAST_VALUES_PER_ITEM
+
+
+def _with_atomics(
+    job: _Sum, cells: Layout, slots: Layout, stage: str, entry: DType, words: int = 1, **fixed: int
+) -> Launch:
+    """One of the GPU's passes. `cells` counts in whole cells."""
+    entries = cells.size * words
+    axes, reach, constants = job.walk(cells, slots, entries=entries, scales_start=0, digit_bits=0)
+    local_size, per_item = _local_entries(job, cells, entries, entry)
+    return plan_walk(
+        job.device,
+        job.options,
+        job.work("accumulate", job.values.size, is_call=stage != "scales"),
+        axes,
+        ["values", "cell", "indices"],
+        reach * words,
+        constants | fixed | {"is_negated": job.operation == "subtract"},
+        per_gpu_item=per_item,
+        stage=stage,
+        given=job.values.dtype,
+        entry=entry,
+        words=words,
+        local_size=local_size,
+        dtype=slots.dtype,
+    )
+
+
+def _finish(job: _Sum, elects: bool, constants: dict[str, int], **parameters: Any) -> Launch:
+    table, strides = job.table, element_strides(job.table)
+    shape, walked = table.shape, [strides, (0,) * len(strides)]
+    if elects:
+        shape, walked = job.values.shape, [job.spread(strides), job.slot_strides(job.slots)]
+    axes = loops.axes_of(shape, [dense_layout(shape, dtypes.uint8).strides, *walked])
+    extent, step = table.shape[job.axis], strides[job.axis]
+    entries = count_of(axes) * constants["copies"] * max(parameters["words"], 1)
+    return plan_walk(
+        job.device,
+        job.options,
+        job.work("add_cells", count_of(axes)),
+        axes,
+        ["cell", "target", "indices"],
+        max(loops.reach_of(axes) + extent * max(abs(step), 1), entries),
+        constants | {"extent": extent, "axis_stride": step, "copy_stride": count_of(axes)},
+        kept=table.dtype,
+        dtype=job.slots.dtype if elects else None,
+        **parameters,
+    )
+
+
+def _fixed_point(job: _Sum, cells: Layout, slots: Layout, elects: bool) -> SumsPlan:
+    """See cl_kernels/take/fixed_point.cl.mako."""
+    given, carry_bits = job.values.dtype, (slots.size - 1).bit_length()
+    # Even if every term goes to one cell, all that is dropped is below an ulp of the largest.
+    digit_bits = 63 - carry_bits
+    words = ceil_div(np.finfo(given).nmant + 1 + carry_bits, digit_bits)
+    fixed = {"scales_start": 8 * words * cells.size, "digit_bits": digit_bits}
+    passes = [
+        _with_atomics(job, cells, slots, "scales", dtypes.uint32, **fixed),
+        _with_atomics(job, cells, slots, "digits", dtypes.uint64, words, **fixed),
+    ]
+    working = np.promote_types(given, dtypes.float32)
+    finish = _finish(job, elects, fixed | {"copies": 1}, working=working, given=given, words=words)
+    size = words * cells.size + ceil_div(cells.size, 2)
+    return SumsPlan(passes, dense_layout((size,), dtypes.uint64), finish, elects)
 
 
 @cached_plan
-def plan_partial_sums(
-    device: Device, options: Options, operation: str, indices: Layout, values: Layout, extent: int
-) -> tuple[Launch, Layout, int]:
-    """The launch for two aligned vectors, its table, and the table's axis of copies."""
-    settings, count = device.settings.sort, indices.size
-    copies = copies_for(device, count, extent)
-    run = ceil_div(count, copies)
-    entry = dtypes.float64 if values.dtype.kind == "f" else dtypes.int64
-    if settings.form == "cpu":
-        group_size, together, axis, shape = 1, 1, 0, (copies, extent)
-        steps = {"gap": run, "step": 1, "copy_stride": extent, "slot_stride": 1}
-    else:
-        # Neighbours read neighbouring values, and share a line of memory if their indices agree.
-        group_size, together = min(settings.group_size, _GPU_GROUP), _GPU_TOGETHER
-        axis, shape = 1, (extent, copies)
-        steps = {"gap": 1, "step": copies, "copy_stride": 1, "slot_stride": copies}
-    (indices_stride,), (values_stride,) = element_strides(indices), element_strides(values)
-    reach = max(copies * extent, 2 * count * max(abs(indices_stride), abs(values_stride), 1))
-    kernel = device.compiler.kernel(
-        "take/partial_sums",
-        dtype=indices.dtype,
-        given=values.dtype,
-        entry=entry,
-        is_negated=operation == "subtract",
-        together=together,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(reach, options.index_dtype),
+def plan_sums(
+    device: Device,
+    options: Options,
+    operation: str,
+    table: Layout,
+    slots: Layout,
+    values: Layout,
+    axis: int,
+) -> SumsPlan:
+    """Adds or subtracts `values` at the `slots` of the table's `axis`.
+
+    All are aligned, and none is empty. The values have the shape of the selection, and the table's
+    dtype or a wider one of its kind. If the plan `elects`, the slots must be contiguous.
+    """
+    job = _Sum(device, options, operation, _as_reals(table), slots, _as_reals(values), axis)
+    form, table, values = device.settings.sort.form, job.table, job.values
+    entry = dtypes.unsigned_of_size(max(table.dtype.itemsize, 4))
+    entry = dtypes.float64 if table.dtype.kind == "f" else entry
+    copies = min(
+        values.size // max(table.size, _LEAST_VALUES_PER_COPY),
+        _COPIES_PER_CORE * device.compute_units,
     )
-    constants = {"count": count, "extent": extent, "copies": copies, "run": run}
-    constants |= steps | {"indices_stride": indices_stride, "values_stride": values_stride}
-    nbytes = count * (indices.dtype.itemsize + values.dtype.itemsize)
-    work = Work(f"{operation}.at", "take/partial_sums", nbytes)
-    launch = Launch(kernel, ceil_div(copies, group_size), group_size, constants, work)
-    return launch, dense_layout(shape, entry), axis
+    copies = max(copies, 1) if form == "cpu" else 1
+
+    if form == "cpu" and copies == 1 and (table.dtype == entry or entry.kind == "u"):
+        return SumsPlan([_in_copies(job, table, slots, 1, is_target=True)])
+    if form == "gpu" and entry.kind == "u" and entry.itemsize == table.dtype.itemsize:
+        return SumsPlan([_with_atomics(job, table, slots, "integers", entry)])
+
+    most_cells = _CELLS_PER_VALUE * values.size + _FREE_CELLS[form]
+    elects, shape = table.size > most_cells and slots.size <= _MOST_ELECTED, table.shape
+    if elects:
+        shape = (*shape[:axis], slots.size, *shape[axis + 1 :])
+        job = job._replace(slots=dense_layout(slots.shape, slots.dtype))
+        slots = dense_layout(slots.shape, dtypes.int32)
+    cells = dense_layout(shape, entry)
+    if form == "cpu":
+        summing = _in_copies(job, cells, slots, copies, is_target=False)
+    elif entry.kind == "u":
+        summing = _with_atomics(job, cells, slots, "integers", entry)
+    else:
+        return _fixed_point(job, cells, slots, elects)
+    constants = {"copies": copies, "scales_start": 0, "digit_bits": 0}
+    finish = _finish(job, elects, constants, working=entry, given=None, words=0)
+    return SumsPlan([summing], dense_layout((copies * cells.size,), entry), finish, elects)
+
+
+@cached_plan
+def plan_election(
+    device: Device, options: Options, operation: str, dtype: DType, count: int, extent: int
+) -> tuple[Launch, int]:
+    """The launch of cl_kernels/take/elect.cl.mako, and the size of its hash table."""
+    table_bits = (2 * count - 1).bit_length()
+    nbytes, effort = count * (dtype.itemsize + 4), count * _ATOMIC_EFFORT
+    work = Work(f"{operation}.at", "take/elect", nbytes, 0, False, effort)
+    walk = work, [Axis(count, (1,))], ["indices"], max(count, extent)
+    constants = {"extent": extent, "table_bits": table_bits}
+    return plan_walk(device, options, *walk, constants, dtype=dtype), 2**table_bits

@@ -1,5 +1,6 @@
 """Reads, writes and updates through indices and masks."""
 
+import math
 from collections.abc import Iterator
 from typing import Any
 
@@ -127,8 +128,8 @@ def _check_put_along_axis(trial: Trial, dtype: DType, layout: str) -> None:
 
 def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
     crowded = trial.rng.choice([0, 3, -1], 4500, p=[0.95, 0.04, 0.01])
-    # A long table is sorted for, where a short one is copied.
-    vectors = ((9,), (crowded,)), ((80_000,), (crowded,))
+    # A long table has cells only for the places that are chosen.
+    vectors = ((9,), (crowded,)), ((300_000,), (crowded,))
     for shape, key in (*vectors, *(((5, 6, 20), key) for key in _keys(trial)[:3])):
         values = trial.values(shape, dtype)
         new = trial.values(values[key].shape, dtype)
@@ -178,6 +179,79 @@ def _check_at_short(trial: Trial, name: str, dtype: DType, count: int) -> None:
 
     check(values, key)
     check(values[:, 3], key[:1])
+
+
+def _exact_sums(old: NDArray[Any], indices: NDArray[Any], terms: NDArray[Any]) -> NDArray[Any]:
+    """Of finite real numbers, rounded once to float64."""
+    sums = old.astype(np.float64)
+    for slot in np.unique(indices % len(old)):
+        own = terms[indices % len(old) == slot]
+        sums[slot] = math.fsum([sums[slot], *own.tolist()])
+    return sums
+
+
+def _check_at_scales(trial: Trial, dtype: DType, extent: int) -> None:
+    """Each place has terms of its own size, from subnormal to nearly the greatest."""
+    info, places = np.finfo(dtype), trial.rng.choice(extent, 40, replace=False)
+    exponents = np.linspace(info.minexp - info.nmant + 3, info.maxexp - 10, 40).astype(int)
+    picks = trial.rng.integers(0, 40, 3000)
+    spread = exponents[picks] - trial.rng.geometric(0.1, picks.size)
+    terms = np.ldexp(trial.values(picks.shape, dtypes.float64), spread).astype(dtype)
+    indices, old = places[picks] - extent * trial.rng.integers(0, 2, picks.size), np.zeros(extent)
+    size = _exact_sums(old, indices, abs(terms))
+    results = []
+    for _ in range(2):
+        pt.add.at(x := pt.zeros(extent, dtype), pt.asarray(indices), pt.asarray(terms))
+        results.append(x.numpy())
+    compare_bits(results[1], results[0])
+    # A CPU adds float64 terms one by one, as NumPy does. Some GPUs flush subnormal sums.
+    tolerance = 4 * epsilon(dtype) * size + float(info.tiny)
+    compare(results[0], _exact_sums(old, indices, terms), tolerance)
+
+
+def _check_at_special(trial: Trial, name: str, dtype: DType) -> None:
+    """Every old value with every pair of terms. None of them may spoil another place."""
+    big = np.finfo(dtype).max
+    choices = np.array([0.0, -0.0, 1.5, -1.5, np.inf, -np.inf, np.nan], dtype)
+    old, first, second = (x.ravel() for x in np.meshgrid(choices, choices, choices))
+    # These two terms overflow together, but not when they are added to the old value.
+    sign = 1 if name == "add" else -1
+    old, first, second = (
+        np.append(x, dtype.type(last))
+        for x, last in ((old, -sign * big), (first, big), (second, big))
+    )
+    indices, terms = np.tile(np.arange(old.size), 2), np.concatenate([first, second])
+    getattr(pt, name).at(x := pt.asarray(old), pt.asarray(indices), pt.asarray(terms))
+    getattr(np, name).at(old, indices, terms)
+    trial.expect(x, old)
+    compare_bits(x.numpy()[old == 0], old[old == 0], "zeros")
+
+
+def _check_at_rows(trial: Trial, dtype: DType, extent: int, count: int) -> None:
+    """Whole numbers, whose sums are exact. Integers use all their bits, and so carry and wrap."""
+    shape, indices = (2, extent, 9), trial.rng.integers(-extent, extent, count, np.int32)
+    old, new = (
+        trial.values(each, dtype) if dtype.kind in "iu" else np.rint(4 * trial.values(each, dtype))
+        for each in (shape, (2, count, 9))
+    )
+    key: Any = slice(None), indices
+    expected = old.copy()
+    np.subtract.at(expected, key, new)
+    values = trial.operand(new, "F")
+    actual = trial.written(
+        lambda out: pt.subtract.at(out, _moved(key), values), shape, dtype, "pitched", old
+    )
+    compare(actual, expected, 0.0)
+
+
+def _check_at_small_terms(trial: Trial, dtype: DType) -> None:
+    """Terms far below an ulp of the largest still count when there are millions of them."""
+    count, term = 2**22, epsilon(dtypes.float32) * 2**-20 * 1.1
+    terms = np.full(count, term, dtype)
+    terms[-1] = 1
+    pt.add.at(x := pt.zeros(3, dtype), pt.ones(count, pt.int8), pt.asarray(terms))
+    expected = np.array([0, 1 + (count - 1) * float(terms[0]), 0])
+    trial.expect(x, expected, 2 * epsilon(dtype), dtype)
 
 
 def _check_positions(trial: Trial) -> None:
@@ -265,6 +339,9 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
     yield Case(family, "at-short", _check_at_short, ("add", single, 66_001))
     yield Case(family, "at-stalling", _check_at_stalling)
+    yield Case(family, "at-scales", _check_at_scales, (dtypes.float64, 50))
+    yield Case(family, "at-special", _check_at_special, ("subtract", single))
+    yield Case(family, "at-rows", _check_at_rows, (dtypes.int64, 7, 500))
     yield Case(family, "positions", _check_positions)
     yield Case(family, "take", _check_take, (dtypes.float32, "strided"))
     yield Case(family, "take_along_axis", _check_take_along_axis, (dtypes.float32, "F"))
@@ -280,6 +357,13 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
     sums = "add", "subtract"
     yield from menu.cross(family, "at-short", _check_at_short, sums, some[:-1], (700, 200_003))
+    reals = dtypes.float16, single, dtypes.float64
+    yield from menu.cross(family, "at-scales", _check_at_scales, reals, (50, 5000, 300_000))
+    yield from menu.cross(family, "at-special", _check_at_special, sums, reals)
+    summed = dtypes.uint8, dtypes.int32, dtypes.int64, single, dtypes.float64, dtypes.complex64
+    yield from menu.cross(family, "at-rows", _check_at_rows, summed, (7, 3000, 30_000), [4000])
+    for dtype in reals[1:]:
+        yield Case(family, "at-small-terms", _check_at_small_terms, (dtype,), is_large=True)
     shorts = dtypes.int16, dtypes.uint16
     yield from menu.cross(family, "at", _check_at, ("maximum", "minimum"), shorts, strided)
     layouts = ("C", "F", "strided")
