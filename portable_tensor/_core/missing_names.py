@@ -1,10 +1,12 @@
-"""Says what to do about a name of NumPy or SciPy that we lack."""
+"""Says what to do about a name of NumPy, SciPy or CuPy that we lack."""
 
 import dis
 import functools
 import importlib
 import sys
 from types import ModuleType
+
+from .cupy_names import CUPY_ADVICE
 
 # Each public namespace, and the modules whose names it follows.
 FOLLOWED = {
@@ -25,6 +27,8 @@ FOLLOWED = {
     "portable_tensor.special": ("scipy.special",),
     "portable_tensor.testing": ("numpy.testing",),
 }
+_SPARSE_ARRAYS = {f"{format}_matrix": f"{format}_array" for format in ("csr", "csc", "coo")}
+_SPARSE_ARRAYS |= {"diags": "diags_array", "eye": "eye_array", "identity": "eye_array"}
 _WAY_OUT = (
     "has no device form. Use it on the host, with `x.numpy()` for each tensor, and upload results "
     "with `pt.asarray`"
@@ -41,10 +45,30 @@ def _advice(originals: tuple[str, ...], name: str) -> str:
     return ""
 
 
+def _replacement(namespace: str, name: str) -> str:
+    """Advice for a name whose job the package does under another name."""
+    if namespace == "portable_tensor" and name in CUPY_ADVICE:
+        return f": that is CuPy's; {CUPY_ADVICE[name]}"
+    if namespace == "portable_tensor.sparse" and name in _SPARSE_ARRAYS:
+        return (
+            f": use `{_SPARSE_ARRAYS[name]}`. In its result `*` and `**` are element-wise, so "
+            "write `@` for a matrix product"
+        )
+    inner = namespace.replace("portable_tensor", "portable_tensor.scipy", 1)
+    if name.startswith("_") or inner not in FOLLOWED:
+        return ""
+    if namespace == "portable_tensor":  # probing with `hasattr` should not import `pt.scipy`
+        is_there = f"{inner}.{name}" in FOLLOWED
+    else:
+        is_there = name in vars(importlib.import_module(inner))
+    return f": that is SciPy's, so use `{inner}.{name}`" if is_there else ""
+
+
 def _load_or_refuse(namespace: str, name: str) -> ModuleType:
     if f"{namespace}.{name}" in FOLLOWED:  # `pt.scipy` is imported on first use
         return importlib.import_module(f"{namespace}.{name}")
-    advice, caller = _advice(FOLLOWED[namespace], name), sys._getframe(1)
+    advice = _replacement(namespace, name) or _advice(FOLLOWED[namespace], name)
+    caller = sys._getframe(1)
     # `from module import name` would replace an AttributeError with an error that has no advice.
     if advice and dis.opname[caller.f_code.co_code[caller.f_lasti]] == "IMPORT_FROM":
         raise ImportError(f"cannot import name {name!r} from {namespace!r}{advice}", name=namespace)

@@ -49,6 +49,7 @@ def test_an_operation_gives_scipys_result(text, format):
     expected = eval(text, {"A": untidy(format), "lib": scipy.sparse, "DENSE": DENSE})
     with pt.options(implicit_download=False):
         result = eval(text, {"A": matrix, "lib": sparse, "DENSE": DENSE})
+    assert pt.get_array_module(result) is pt
     assert sparse.issparse(result) == scipy.sparse.issparse(expected)
     np.testing.assert_allclose(dense(result), dense(expected), 1e-15, strict=True)
     if sparse.issparse(result):

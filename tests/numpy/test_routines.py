@@ -166,6 +166,22 @@ def test_a_refusal_names_its_cause(row):
     assert word in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("statement", "advice"),
+    [
+        ("pt.cuda.Device(0)", "pt.device"),
+        ("from portable_tensor import RawKernel", "pt.Kernel"),
+        ("pt.ElementwiseKernel", "pt.vectorize"),
+        ("pt.get_default_memory_pool()", "free_cached"),
+        ("pt.sparse.csr_matrix", "csr_array.*@"),
+        ("pt.linalg.solve_banded", "scipy.linalg.solve_banded"),
+    ],
+)
+def test_a_name_of_cupy_or_scipy_says_what_to_write(statement, advice):
+    with pytest.raises((AttributeError, ImportError), match=advice):
+        exec(statement)
+
+
 def test_a_misspelt_name_is_not_blamed_on_the_device():
     with pytest.raises(AttributeError, match=r"has no attribute 'solv'$"):
         pt.linalg.solv  # noqa: B018
