@@ -1,4 +1,4 @@
-"""What users' own code becomes: replays, functions over coordinates, and templates."""
+"""The tools that run users' own code on a device: replays, traces and templates."""
 
 from .._engine.fuse import fuse
 from .boundaries import boundary

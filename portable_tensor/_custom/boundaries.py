@@ -1,4 +1,8 @@
-"""What a read beyond an array's edge gives."""
+"""What a read beyond an array's edge gives under `for_each`.
+
+`boundary` pairs an array with a mode, and `folded` takes an index and gives one inside the array.
+It uses only ufuncs, so the device and the host fold alike.
+"""
 
 from typing import Any, Literal, NamedTuple, get_args
 
@@ -10,13 +14,13 @@ from .._numpy.base.tensor import Tensor
 Mode = Literal["clamp", "wrap", "reflect", "constant"]
 
 
-class Boundary(NamedTuple):
+class BoundedArray(NamedTuple):
     array: Any
     mode: Mode | None  # None: such a read is an error
     value: Any = 0
 
 
-def boundary(x: Any, mode: Mode, value: Any = 0) -> Boundary:
+def boundary(x: Any, mode: Mode, value: Any = 0) -> BoundedArray:
     """Wrap an argument of `for_each`, so that reads beyond its edge are defined.
 
     For `a b c`, "clamp" reads `a a | a b c | c c`, "wrap" reads `b c | a b c | a b`, and "reflect"
@@ -28,7 +32,7 @@ def boundary(x: Any, mode: Mode, value: Any = 0) -> Boundary:
         raise ValueError(f"mode must be one of {get_args(Mode)}, not {mode!r}")
     if mode != "constant" and x.size == 0:
         raise ValueError(f"shape {x.shape} has no elements to {mode}")
-    return Boundary(x, mode, as_scalar(value, x.dtype, "value"))
+    return BoundedArray(x, mode, as_scalar(value, x.dtype, "value"))
 
 
 def folded(index: Any, extent: int, mode: Mode | None) -> Any:

@@ -1,8 +1,11 @@
-"""`pt.for_each`."""
+"""`pt.for_each`, which runs a function at every coordinate of a shape.
 
-import contextlib
+It takes the function and its arrays, traces it, and launches the result as one element-wise kernel.
+Every read sees the values from before the call, so an input that the kernel overwrites is copied.
+"""
+
 import functools
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,34 +24,28 @@ from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.common.operands import Position, Table
 from .._plans.map.plan import plan_map
 from .._runtime.device import Device
-from .accesses import FLAG, Accesses, Pointer, Target, TracedArray, View
-from .boundaries import Boundary
+from .accesses import FLAG, Accesses, Pointer, StridedAccess, TracedArray, WriteSite
+from .boundaries import BoundedArray
 from .collisions import accumulate, collide
-from .fingerprints import Changeable, fingerprint
-from .graph import Node, lowered
 from .on_host import run_on_host
-from .traced import Space
+from .stand_ins import trace
+from .traced import Tracer
 from .updates import collision
 
-_MOST_PROGRAMS = 512
 
-
-class _Program(NamedTuple):
+class _LoopBody(NamedTuple):
     expression: Expression
-    stores: tuple[View, ...]
-    arguments: list[Any]  # Views, Pointers, Positions and NumPy scalars
-    targets: Sequence[Target]  # their nodes are the expression's further results
-    check: "_Program | None" = None  # gives the writes that must not collide
+    stores: tuple[StridedAccess, ...]
+    arguments: list[Any]  # strided accesses, pointers, positions and NumPy scalars
+    targets: Sequence[WriteSite]  # their nodes are the expression's further results
+    check: "_LoopBody | None" = None  # gives the writes that must not collide
 
     @property
-    def written(self) -> list[View | Pointer]:
+    def written(self) -> list[StridedAccess | Pointer]:
         return [
             *self.stores,
             *(x for x in self.arguments if isinstance(x, Pointer) and x.is_written),
         ]
-
-
-_programs: dict[Hashable, _Program] = {}
 
 
 def for_each(shape: ShapeLike, function: Callable[..., object], /, *arguments: Any) -> None:
@@ -66,8 +63,8 @@ def for_each(shape: ShapeLike, function: Callable[..., object], /, *arguments: A
     uploaded, and can only be read.
     """
     shape = as_shape(shape)
-    given = [Boundary(x, None) if isinstance(x, Tensor | np.ndarray) else x for x in arguments]
-    arrays = [x.array for x in given if isinstance(x, Boundary)]
+    given = [BoundedArray(x, None) if isinstance(x, Tensor | np.ndarray) else x for x in arguments]
+    arrays = [x.array for x in given if isinstance(x, BoundedArray)]
     if not arrays:
         raise TypeError("for_each needs a tensor or a NumPy array among its arguments")
     for array in arrays:
@@ -88,7 +85,7 @@ def _run_on_device(
     tensors: list[Tensor] = []
     described = []  # with each array replaced by its slot in `tensors`
     for x in given:
-        if isinstance(x, Boundary):
+        if isinstance(x, BoundedArray):
             tensor = x.array if isinstance(x.array, Tensor) else as_tensor(x.array, device)
             same = (
                 n
@@ -100,121 +97,113 @@ def _run_on_device(
             x = x._replace(array=slot)
         described.append(x)
     usable = [aligned(tensor) for tensor in tensors]
-    program = _program(device, shape, function, described, tuple(x.layout for x in usable))
+    layouts = tuple(x.layout for x in usable)
+    roots = function, *((..., *x) if isinstance(x, BoundedArray) else (x,) for x in described)
+    body = trace(
+        "for_each", roots, lambda: _traced(shape, function, described, layouts), (shape, layouts)
+    )
 
-    written = {target.slot for target in (*program.written, *program.targets)} - {FLAG}
+    written = {target.slot for target in (*body.written, *body.targets)} - {FLAG}
     for x, place in zip(given, described):
-        if isinstance(x, Boundary) and place.array in written:
+        if isinstance(x, BoundedArray) and place.array in written:
             require_writeable(x.array)
     if not written:
         return
-    run = functools.partial(_run_program, name, shape, program)
+    run = functools.partial(_run_body, name, shape, body)
     try:
-        if program.check or program.targets or Pointer(FLAG, True) in program.written:
+        if body.check or body.targets or Pointer(FLAG, True) in body.written:
             on_every_call(run, *usable)
         else:
             run(*usable)
-    finally:  # the accesses beside a stray one take place
+    finally:  # the accesses other than one out of range take place
         for slot in written:
             if usable[slot] is not tensors[slot]:
                 assign(tensors[slot], usable[slot])
 
 
-def _run_program(name: str, shape: Shape, program: "_Program", *tensors: Tensor) -> None:
+def _run_body(name: str, shape: Shape, body: "_LoopBody", *tensors: Tensor) -> None:
     usable = list(tensors)
-    if program.check:
-        places, _ = _launch(name, shape, program.check, usable)
-        if collide(shape, usable, program.check.targets, places):
+    if body.check:
+        places, _ = _launch(name, shape, body.check, usable)
+        if collide(shape, usable, body.check.targets, places):
             raise collision(name)
-    terms, flags = _launch(name, shape, program, usable)
-    is_stray, has_negative_power = (False, False) if flags is None else flags.tolist()
+    terms, flags = _launch(name, shape, body, usable)
+    is_out_of_range, has_negative_power = (False, False) if flags is None else flags.tolist()
     if has_negative_power:
         raise ValueError(f"for_each: {NEGATIVE_POWER}, so what {name} has written is undefined")
-    accumulate(shape, usable, program.targets, terms, is_stray)
-    if is_stray:
+    accumulate(shape, usable, body.targets, terms, is_out_of_range)
+    if is_out_of_range:
         raise IndexError(
             f"for_each: {name} computed an index that is out of bounds. That access was left out, "
             "and the others have taken place"
         )
 
 
-def _program(
-    device: Device,
+def _traced(
     shape: Shape,
     function: Callable[..., object],
     described: Sequence[Any],
     layouts: tuple[Layout, ...],
-) -> _Program:
-    key = None
-    with contextlib.suppress(Changeable):
-        marks = [
-            (Boundary, fingerprint(tuple(x))) if isinstance(x, Boundary) else fingerprint(x)
-            for x in described
-        ]
-        key = device, shape, layouts, fingerprint(function), *marks
-    if program := _programs.get(key):
-        return program
-
-    accesses = Accesses(Space(device, shape), layouts)
+) -> _LoopBody:
+    tracer = Tracer(shape)
+    accesses = Accesses(tracer, layouts)
     stand_ins = [
-        TracedArray(accesses, x.array, x) if isinstance(x, Boundary) else x for x in described
+        TracedArray(accesses, x.array, x) if isinstance(x, BoundedArray) else x for x in described
     ]
-    function(accesses.space.coordinates(), *stand_ins)
-    accumulated, checked = accesses.contested()
+    function(tracer.coordinates(), *stand_ins)
+    accumulated, checked = accesses.colliding_writes()
     stores, scatters = accesses.results()
-    program = _lowered(stores, accumulated, scatters)
-    if checked:
-        program = program._replace(check=_lowered([], checked, []))
-    if key is not None:
-        if len(_programs) >= _MOST_PROGRAMS:
-            _programs.clear()
-        _programs[key] = program
-    return program
+    body = _lowered(tracer, stores, accumulated, scatters)
+    return body._replace(check=_lowered(tracer, [], checked, [])) if checked else body
 
 
 def _lowered(
-    stores: Sequence[tuple[View, Node]], targets: Sequence[Target], scatters: Sequence[Node]
-) -> _Program:
+    tracer: Tracer,
+    stores: Sequence[tuple[StridedAccess, int]],
+    targets: Sequence[WriteSite],
+    scatters: Sequence[int],
+) -> _LoopBody:
     results = [node for _, node in stores] + [node for each in targets for node in each.nodes]
-    expression, arguments = lowered([*results, *scatters])
-    expression = expression._replace(results=expression.results[: len(results)])
-    return _Program(expression, tuple(view for view, _ in stores), arguments, targets)
+    expression, arguments = tracer.lowered(results, scatters)
+    return _LoopBody(expression, tuple(view for view, _ in stores), arguments, targets)
 
 
-def _snapshot(x: Tensor) -> Tensor:
-    """A copy with the same strides, so that a program's offsets hold for it."""
+def _strided_copy(x: Tensor) -> Tensor:
+    """A copy with the same strides, so that a body's offsets hold for it."""
     low, high = x.layout.byte_range()
     span = x.with_layout(Layout(((high - low) // x.itemsize,), (x.itemsize,), x.dtype), low)
     return copy(span).with_layout(x.layout, -low)
 
 
 def _launch(
-    name: str, shape: Shape, program: _Program, tensors: list[Tensor]
+    name: str, shape: Shape, body: _LoopBody, tensors: list[Tensor]
 ) -> tuple[list[Tensor], Tensor | None]:
     """Gives the values of the targets' nodes, and the flags if the kernel has any."""
-    device, written = tensors[0].device, program.written
+    device, written = tensors[0].device, body.written
     flag = zeros(2, dtypes.int32, device=device) if Pointer(FLAG, True) in written else None
     live: list[Any] = [*tensors, flag]
-    snapshots: dict[int, Tensor] = {}
+    copies: dict[int, Tensor] = {}
 
-    def bound(source: View | Pointer, is_read: bool) -> Tensor:
+    def bound(source: StridedAccess | Pointer, is_read: bool) -> Tensor:
         x = live[source.slot]
         # Reading just the element that this coordinate overwrites is safe.
         if is_read and any(
             target != source and shares_memory(x, live[target.slot]) for target in written
         ):
-            if source.slot not in snapshots:
-                snapshots[source.slot] = _snapshot(x)
-            x = snapshots[source.slot]
-        return x.with_layout(source.layout, source.shift) if isinstance(source, View) else x
+            if source.slot not in copies:
+                copies[source.slot] = _strided_copy(x)
+            x = copies[source.slot]
+        return (
+            x.with_layout(source.layout, source.shift) if isinstance(source, StridedAccess) else x
+        )
 
-    outputs = [bound(view, False) for view in program.stores]
-    further = program.expression.result_dtypes[len(outputs) :]
+    outputs = [bound(view, False) for view in body.stores]
+    further = body.expression.result_dtypes[len(outputs) :]
     outputs += [new_tensor(device, shape, dtype) for dtype in further]
     sources: list[Any] = []
     inputs, scalars = [], []
-    for argument in program.arguments:
-        if isinstance(argument, View):
+    for argument in body.arguments:
+        if isinstance(argument, StridedAccess):
             inputs.append(bound(argument, True))
             sources.append(inputs[-1].layout)
         elif isinstance(argument, Pointer):
@@ -226,8 +215,8 @@ def _launch(
     if outputs or written:
         layouts, options = tuple(x.layout for x in outputs), current_options()
         launch = plan_map(
-            device, options, name, program.expression, layouts, tuple(sources), shape=shape
+            device, options, name, body.expression, layouts, tuple(sources), shape=shape
         )
         assert launch is not None
         launch((*outputs, *inputs), scalars)
-    return outputs[len(program.stores) :], flag
+    return outputs[len(body.stores) :], flag

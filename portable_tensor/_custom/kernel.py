@@ -1,4 +1,8 @@
-"""`pt.Kernel`."""
+"""`pt.Kernel`, which runs a user's own OpenCL C.
+
+It takes a Mako template and tensors, and launches a kernel that is cached like the built-in ones.
+Shapes, strides and scalars are arguments of that kernel, so new ones never compile it again.
+"""
 
 import operator
 import re
@@ -29,7 +33,7 @@ from .._runtime.programs.launches import Launch
 _LINE_MARK = re.compile(r"FROM\((body|preamble), (\d+)\)")
 
 
-class Argument(NamedTuple):
+class TemplateArgument(NamedTuple):
     """What a template knows of an argument, under its name. The rest is C text."""
 
     name: str
@@ -225,9 +229,11 @@ def _plan(
     arguments, constants, reach, nbytes = [], {"size": size}, size, 0
     for name, x in zip(kernel._arguments, signature):
         if not isinstance(x, Layout):
-            arguments.append(Argument(name, x, None, False, False))
+            arguments.append(TemplateArgument(name, x, None, False, False))
             continue
-        argument = Argument(name, x.dtype, len(x.shape), name in kernel._outputs, x.is_contiguous())
+        argument = TemplateArgument(
+            name, x.dtype, len(x.shape), name in kernel._outputs, x.is_contiguous()
+        )
         arguments.append(argument)
         constants |= dict(zip(argument.shape + argument.strides, x.shape + element_strides(x)))
         reach = max(reach, loops.reach_of(loops.axes_of(x.shape, [element_strides(x)])))

@@ -1,4 +1,8 @@
-"""`for_each` on NumPy arrays: the function runs once, on arrays of all the coordinates."""
+"""`for_each` on NumPy arrays, which needs no device.
+
+It takes the same function, and calls it once with arrays of all the coordinates. Writes are
+collected and made at the end, so it gives the values and the errors that the kernel would give.
+"""
 
 from __future__ import annotations
 
@@ -11,12 +15,15 @@ from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from .._core.layout import Shape
 from . import updates
-from .boundaries import Boundary, as_indices, folded
+from .boundaries import BoundedArray, as_indices, folded
+from .stand_ins import StandIn, trace
 from .updates import Update
 
 
-class _PerCoordinate(NDArrayOperatorsMixin):
+class _HostValue(StandIn, NDArrayOperatorsMixin):
     """One number at each coordinate, which knows the slots of the arrays that it was read from."""
+
+    ndim = 0
 
     def __init__(
         self, values: Any, sources: frozenset[int] = frozenset(), own: Sequence[Update] = ()
@@ -28,44 +35,41 @@ class _PerCoordinate(NDArrayOperatorsMixin):
     imag = property(np.imag)
 
     def astype(self, dtype: Any) -> Any:
-        return _PerCoordinate(self.values.astype(dtype), self.sources)
+        return _HostValue(self.values.astype(dtype), self.sources)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.values, dtype, copy=copy)
 
-    def __bool__(self) -> bool:
-        return bool(self.values)
-
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         result = function(*map(_bare, arguments), **{k: _bare(x) for k, x in keywords.items()})
-        return _PerCoordinate(result, _sources([*arguments, *keywords.values()]))
+        return _HostValue(result, _sources([*arguments, *keywords.values()]))
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         keywords.pop("out", None)  # `i += 1` must make a new value
         result = getattr(ufunc, method)(*map(_bare, inputs), **keywords)
         if ufunc.nout > 1:
-            return tuple(_PerCoordinate(part, _sources(inputs)) for part in result)
+            return tuple(_HostValue(part, _sources(inputs)) for part in result)
         own = updates.continued(
             ufunc.__name__,
             [getattr(x, "updates", ()) for x in inputs],
-            lambda side: _PerCoordinate(
+            lambda side: _HostValue(
                 np.asarray(_bare(inputs[side]), result.dtype), _sources([inputs[side]])
             ),
         )
-        return _PerCoordinate(result, _sources(inputs), own)
+        return _HostValue(result, _sources(inputs), own)
 
 
 def _bare(x: Any) -> Any:
     if isinstance(x, list | tuple):
         return type(x)(map(_bare, x))
-    return x.values if isinstance(x, _PerCoordinate) else x
+    return x.values if isinstance(x, _HostValue) else x
 
 
 def _sources(values: Sequence[Any]) -> frozenset[int]:
-    return frozenset().union(*(x.sources for x in values if isinstance(x, _PerCoordinate)))
+    return frozenset().union(*(x.sources for x in values if isinstance(x, _HostValue)))
 
 
-class _Write(NamedTuple):
+class _HostWrite(NamedTuple):
     slot: int
     indices: tuple[Any, ...]
     values: Any
@@ -74,8 +78,8 @@ class _Write(NamedTuple):
     other_sources: frozenset[int]  # without the element that an update starts from
 
 
-class _Array:
-    def __init__(self, given: Boundary, slot: int, writes: list[_Write]) -> None:
+class _HostArray:
+    def __init__(self, given: BoundedArray, slot: int, writes: list[_HostWrite]) -> None:
         self._given, self._slot, self._writes = given, slot, writes
         self.shape, self.dtype, self.ndim = given.array.shape, given.array.dtype, given.array.ndim
 
@@ -104,7 +108,7 @@ class _Array:
             if write.slot == self._slot:
                 values = np.where(_coincide(write.indices, indices), write.values, values)
         values = np.where(inside, values, self.dtype.type(fill))
-        return _PerCoordinate(values, sources, [Update(self._slot, indices)])
+        return _HostValue(values, sources, [Update(self._slot, indices)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         given = as_indices(key, self.ndim)
@@ -120,14 +124,14 @@ class _Array:
         update, sources = next(own, None), _sources([*given, value])
         others = _sources([*given, *(term for _, term in update.steps)]) if update else sources
         values = np.array(value, self.dtype)
-        self._writes.append(_Write(self._slot, indices, values, update, sources, others))
+        self._writes.append(_HostWrite(self._slot, indices, values, update, sources, others))
 
 
 def _coincide(first: Sequence[Any], second: Sequence[Any]) -> Any:
     return np.all(np.broadcast_arrays(True, *map(np.equal, first, second)), axis=0)
 
 
-def _collide(shape: Shape, array: Any, writes: Sequence[_Write]) -> bool:
+def _collide(shape: Shape, array: Any, writes: Sequence[_HostWrite]) -> bool:
     """Whether two coordinates write one element."""
     coordinates = np.arange(math.prod(shape)).reshape(shape)
     writers = np.empty((*array.shape, 1), coordinates.dtype)
@@ -140,18 +144,20 @@ def _collide(shape: Shape, array: Any, writes: Sequence[_Write]) -> bool:
 def run_on_host(
     name: str, shape: Shape, function: Callable[..., object], arguments: Sequence[Any]
 ) -> None:
-    writes: list[_Write] = []
-    arrays = [x.array for x in arguments if isinstance(x, Boundary)]
+    writes: list[_HostWrite] = []
+    arrays = [x.array for x in arguments if isinstance(x, BoundedArray)]
     places = [array.__array_interface__ for array in arrays]  # equal for equal views
-    function(
-        tuple(map(_PerCoordinate, np.indices(shape, np.int64, sparse=True))),
-        *(
-            _Array(x, places.index(x.array.__array_interface__), writes)
-            if isinstance(x, Boundary)
-            else x
-            for x in arguments
-        ),
-    )
+    index = tuple(map(_HostValue, np.indices(shape, np.int64, sparse=True)))
+    for coordinate in index:
+        coordinate.is_python = True
+    stand_ins = [
+        _HostArray(x, places.index(x.array.__array_interface__), writes)
+        if isinstance(x, BoundedArray)
+        else x
+        for x in arguments
+    ]
+    roots = function, *(x for x in arguments if not isinstance(x, BoundedArray))
+    trace("for_each", roots, lambda: function(index, *stand_ins))
     accumulated = set()
     for slot in {write.slot for write in writes} & {s for write in writes for s in write.sources}:
         own = [write for write in writes if write.slot == slot]

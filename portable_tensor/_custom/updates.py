@@ -1,4 +1,8 @@
-"""Recognises `h[k] += v` and its like, which accumulate where coordinates share an element."""
+"""Recognises `h[k] += v` and its like, which accumulate where coordinates share an element.
+
+Each stand-in carries the updates that it could be. `continued` takes those of an operation's
+operands, and gives the result's. Only updates that give the same result in any order are accepted.
+"""
 
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple

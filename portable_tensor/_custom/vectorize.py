@@ -1,132 +1,91 @@
-"""`pt.vectorize`."""
+"""`pt.vectorize`, which turns a function of numbers into an element-wise operation.
+
+It takes the function and the operands' dtypes, and traces each path through it. The results go to
+the engine like those of any ufunc. They are NumPy's values, or the call raises an error.
+"""
 
 import functools
-from collections.abc import Callable, Hashable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
+
+import numpy as np
 
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import broadcast_shapes
-from .._core.promotion import default_float, implied_dtype
+from .._core.promotion import implied_dtype
 from .._engine.operations import Operation, operation_of
-from .._numpy.base.apply import NEGATIVE_POWER
 from .._numpy.base.copies import aligned
 from .._numpy.base.expressions import defer
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor, new_result
 from .._numpy.routines.applying import apply_by_signature
 from .._numpy.routines.operands import as_numbers
-from .._runtime.device import Device
-from .fingerprints import Changeable, fingerprint
-from .graph import Node, are_alike, lowered
-from .paths import Paths
-from .traced import Traced
-
-_MOST_PROGRAMS = 512
+from .paths import FAULTS, PathTracer
+from .stand_ins import trace
 
 
-class _Trace(NamedTuple):
-    results: list[Node]
-    is_tuple: bool
-    is_refused: Node | None  # holds where an integer has a negative power
-
-
-class _Map(NamedTuple):
+class _Output(NamedTuple):
     operation: Operation
-    leaves: list[Any]  # NumPy scalars, and the places of tensors
+    sources: list[Any]  # NumPy scalars, and the places of tensors among the operands
     dtype: DType
 
 
-class _Program(NamedTuple):
-    results: list[_Map]
+class _Outputs(NamedTuple):
+    results: list[_Output]
     is_tuple: bool
-    is_refused: _Map | None
+    faults: _Output | None  # for each element, 0 or the number of the error that NumPy would raise
+
+    def content(self) -> list[Any]:
+        """Equal for traces that compute the same."""
+        return [
+            (each.operation.expression, [np.asarray(x).tobytes() for x in each.sources])
+            for each in self.results
+        ]
 
 
-_programs: dict[Hashable, _Program] = {}
+def _traced(call: Callable[..., Any], kinds: Sequence[DType], wanted: Sequence[DType]) -> _Outputs:
+    # NumPy finds the dtypes by a call with its own scalars, and the values with Python's numbers.
+    if not wanted:
+        wanted = PathTracer(call, kinds, as_python=False).result_dtypes()
+    tracer = PathTracer(call, kinds, as_python=True)
+    results, faults = tracer.merged(wanted)
+
+    def output(node: int) -> _Output:
+        expression, sources = tracer.lowered([node])
+        return _Output(operation_of("vectorize", expression), sources, expression.result_dtypes[0])
+
+    return _Outputs(
+        list(map(output, results)), tracer.is_tuple, None if faults is None else output(faults)
+    )
 
 
-def _traced(
-    device: Device, call: Callable[..., Any], operands: Sequence[Node], wanted: Sequence[DType]
-) -> _Trace:
-    space, forms = Paths(device), set()  # whether a path gave a tuple, and how many results
-
-    def run() -> tuple[Any, ...]:
-        results = call(*(Traced(space, node) for node in operands))
-        parts = results if isinstance(results, tuple) else (results,)
-        forms.add((parts is results, len(parts)))
-        return parts
-
-    space.follow(run)
-    (is_tuple, count), *others = forms
-    if others or len(wanted) not in (0, count):
-        raise ValueError(f"a path gives {count} results, but another path or `otypes` does not")
-    results = [space.merged(place, wanted[place] if wanted else None) for place in range(count)]
-    is_refused = space.merged(-1, dtypes.bool_) if space.has_powers else None
-    return _Trace(results, is_tuple, is_refused)
+def _raise_any(faults: Tensor) -> None:
+    if faults.size and (number := faults.max().item()):
+        error, message = FAULTS[number - 1]
+        raise error(f"vectorize: {message}")
 
 
-def _widened(operand: Node) -> Node:
-    """NumPy passes Python's numbers, which do not overflow in the middle of a function."""
-    if operand.dtype == dtypes.float16:
-        return operand.cast(dtypes.float32)
-    is_narrow = operand.dtype.kind in "biu" and operand.dtype.itemsize < 8
-    return operand.cast(dtypes.int64) if is_narrow else operand
-
-
-def _as_map(root: Node) -> _Map:
-    expression, leaves = lowered([root])
-    return _Map(operation_of("vectorize", expression), leaves, root.dtype)
-
-
-def _program(
-    device: Device,
-    call: Callable[..., Any],
-    kinds: Sequence[DType],
-    wanted: Sequence[DType],
-    is_steady: bool,
-) -> _Program:
-    # A leaf holds its tensor's place, so that the program serves other tensors too.
-    leaves = [Node(dtype, value=place) for place, dtype in enumerate(kinds)]
-    operands = list(map(_widened, leaves))
-    if not wanted and operands != leaves:
-        wanted = [node.dtype for node in _traced(device, call, leaves, ()).results]
-    results, is_tuple, is_refused = _traced(device, call, operands, wanted)
-    again = () if is_steady else _traced(device, call, operands, wanted).results
-    if not all(map(are_alike, results, again)):
-        raise TypeError(
-            "vectorize calls the function once for all elements, but its result changes from call "
-            "to call: pass random numbers or a count as an operand"
-        )
-    check = _as_map(is_refused) if is_refused else None
-    return _Program(list(map(_as_map, results)), is_tuple, check)
-
-
-def _refuse_power(is_refused: Tensor) -> None:
-    if is_refused.any():
-        raise ValueError(NEGATIVE_POWER)
-
-
-def _run(program: _Program, tensors: Sequence[Tensor]) -> Any:
+def _run(outputs: _Outputs, tensors: Sequence[Tensor]) -> Any:
     shape = broadcast_shapes(*(x.shape for x in tensors))
 
-    def computed(each: _Map) -> Tensor:
+    def computed(each: _Output) -> Tensor:
         result = new_result(tensors[0].device, shape, each.dtype)
-        arguments = [aligned(tensors[leaf]) if type(leaf) is int else leaf for leaf in each.leaves]
+        arguments = [aligned(tensors[x]) if type(x) is int else x for x in each.sources]
         defer(each.operation, arguments, result)
         return result
 
-    if program.is_refused:
-        on_every_call(_refuse_power, computed(program.is_refused))
-    results = tuple(map(computed, program.results))
-    return results if program.is_tuple else results[0]
+    if outputs.faults:
+        on_every_call(_raise_any, computed(outputs.faults))
+    results = tuple(map(computed, outputs.results))
+    return results if outputs.is_tuple else results[0]
 
 
 class vectorize:
     """Turns a function of numbers into one kernel over broadcast tensors.
 
     The function is traced as in `for_each`. It may branch on its operands: it is called once for
-    each path, and each element takes the result of its own. Integers and float16 are widened.
+    each path, and each element takes the result of its own. Operands act as Python's numbers.
     `otypes` gives the results' dtypes. `excluded` names the arguments, by place or by keyword, that
     are passed as they are. Without `pyfunc`, this is a decorator.
 
@@ -165,21 +124,18 @@ class vectorize:
         if not keys:
             return call()
         tensors = as_numbers("vectorize", *map(given.get, keys))
-        device = tensors[0].device
         wanted = [
-            implied_dtype(dtypes.float64, *tensors) if each is float else dtypes.normalise(each)
-            for each in self.otypes or ()
+            implied_dtype(dtypes.float64, *tensors) if x is float else dtypes.normalise(x)
+            for x in self.otypes or ()
         ]
         if self.signature is not None:
             return apply_by_signature(call, self.signature, tensors, wanted)
         kinds = [x.dtype for x in tensors]
-        try:
-            marks = fingerprint((self.pyfunc, *(given[key] for key in given if key not in keys)))
-        except Changeable:
-            return _run(_program(device, call, kinds, wanted, is_steady=False), tensors)
-        key = device, default_float(), marks, *map(tuple, (given, keys, kinds, wanted))
-        if not (program := _programs.get(key)):
-            if len(_programs) >= _MOST_PROGRAMS:
-                _programs.clear()
-            program = _programs[key] = _program(device, call, kinds, wanted, is_steady=True)
-        return _run(program, tensors)
+        outputs = trace(
+            "vectorize",
+            (self.pyfunc, *(given[key] for key in given if key not in keys)),
+            lambda: _traced(call, kinds, wanted),
+            tuple(map(tuple, (given, keys, kinds, wanted))),
+            lambda first, second: first.content() == second.content(),
+        )
+        return _run(outputs, tensors)

@@ -15,7 +15,7 @@ from typing import Any
 
 from .instructions import Instruction, Kept, Place, Temporary
 
-_MOST_INSTRUCTIONS = 2**18
+_MOST_INSTRUCTIONS, _MOST_KEPT_BYTES = 2**18, 2**29
 _PACKAGE = Path(__file__).parents[1]
 _NO_BYTES = Kept(None)
 
@@ -25,9 +25,11 @@ class Recording:
 
     def __init__(self, inputs: Sequence[Any], watch: Callable[[], None] = lambda: None) -> None:
         self.watch = watch
+        self.before_host_step: Callable[[], None] | None = None
         self.flaw = ""  # This is the first reason why a replay could differ from a run.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.
         self._instructions: list[Instruction] = []
+        self._kept_bytes = 0
         self._names: dict[int, int | Temporary | Kept] = {
             buffer.int_ptr: number for number, buffer in enumerate(inputs) if buffer is not None
         }
@@ -52,8 +54,11 @@ class Recording:
 
     def keep(self, buffer: Any) -> None:
         """Take the buffer as a constant. Nothing may ever write to it again."""
-        if buffer is not None:
-            self._names.setdefault(buffer.int_ptr, Kept(buffer))
+        if buffer is not None and not self.flaw and not self.knows(buffer):
+            self._names[buffer.int_ptr] = Kept(buffer)
+            self._kept_bytes += buffer.size
+            if self._kept_bytes > _MOST_KEPT_BYTES:
+                self.spoil(f"it uploads more than {_MOST_KEPT_BYTES >> 20} MiB of constants")
 
     def allocated(self, buffer: Any, temporary: Temporary | None) -> None:
         """The pool has handed the buffer out again: to this recording if there is a `temporary`."""
@@ -120,14 +125,14 @@ def spoil(flaw: str) -> None:
         own.spoil(flaw)
 
 
-def refuse_reading() -> None:
-    if current.get():
+def note_reading() -> None:
+    """Spoil any current recording, because a replay cannot follow what Python does with a value."""
+    if (own := watched()) and not own.flaw:
         frames = traceback.extract_stack()
         frame = next(x for x in reversed(frames) if not Path(x.filename).is_relative_to(_PACKAGE))
-        raise TypeError(
+        own.spoil(
             f"line {frame.lineno} of {frame.filename} needs a tensor's values on the host, to read "
-            "them or to find a result's shape, which a replay cannot do. Choose between values "
-            "with `pt.where`, or move that line out of the function under `pt.jit`"
+            "them or to find a result's shape. `pt.where` chooses between values without that"
         )
 
 

@@ -157,7 +157,7 @@ class View(Region):
     def to_host(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Both are contiguous in one order. Without `out`, that is C."""
         if recording.active:
-            recording.refuse_reading()
+            recording.note_reading()
         if out is None:
             out = np.empty(self.layout.shape, self.layout.dtype)
         if out.size:

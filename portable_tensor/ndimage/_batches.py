@@ -1,16 +1,21 @@
-"""Runs a function that was written for one window on many at once."""
+"""Runs a function that was written for one window on many at once.
 
+A `Batch` is the stand-in for such a window. It holds a tensor of all the windows, and each
+operation on it runs at once on that tensor, along the axes of a window alone.
+"""
+
+import functools
 import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.lib.mixins import NDArrayOperatorsMixin
 from numpy.typing import DTypeLike
 
-from .._core.dtypes import DType
 from .._core.layout import Shape
+from .._custom.stand_ins import StandIn, refuse, trace
 from .._numpy.arrays.views import broadcast_to
 from .._numpy.base.apply import apply
 from .._numpy.base.copies import as_tensor, astype
@@ -40,27 +45,19 @@ _WITH_AN_AXIS = {
 _ELEMENTWISE = {"clip", "isclose", "nan_to_num", "round", "where"}
 
 
-class Batch(NDArrayOperatorsMixin):
+class Batch(StandIn, NDArrayOperatorsMixin):
     """An array for each of many places. It hides the first axis of `values`, which counts them."""
 
     def __init__(self, values: Tensor) -> None:
-        self.values = values
+        self.values, self.dtype, self.ndim = values, values.dtype, values.ndim - 1
 
     @property
     def shape(self) -> Shape:
         return self.values.shape[1:]
 
     @property
-    def ndim(self) -> int:
-        return self.values.ndim - 1
-
-    @property
     def size(self) -> int:
         return self.values.size // len(self.values)
-
-    @property
-    def dtype(self) -> DType:
-        return self.values.dtype
 
     def __len__(self) -> int:
         return self.shape[0]
@@ -77,7 +74,7 @@ class Batch(NDArrayOperatorsMixin):
     def _key(self, key: Any) -> tuple[Any, ...]:
         parts = key if isinstance(key, tuple) else (key,)
         if any(isinstance(part, Batch) for part in parts):
-            self._has_no_value()
+            refuse("index by")
         arrays = sum(np.ndim(part) > 0 for part in parts)
         if arrays and len(parts) > 2:  # NumPy could put their axes before the hidden one
             raise TypeError("a traced window takes arrays as indices on at most two axes")
@@ -146,15 +143,6 @@ class Batch(NDArrayOperatorsMixin):
         axes = tuple(each + 1 for each in normalize_axis_tuple(axis, self.ndim))
         return Batch(function(self.values, axis=axes if np.ndim(axis) else axes[0], **given))
 
-    def _has_no_value(self, *arguments: object, **keywords: object) -> NoReturn:
-        raise TypeError(
-            "the function is traced for many windows at once, so Python cannot branch on a value, "
-            "index by it or convert it: use NumPy's `where`, ufuncs and reductions, or the "
-            "window's methods such as `values.max()`"
-        )
-
-    __bool__ = __int__ = __float__ = __index__ = __array__ = _has_no_value
-
 
 def _aligned(operands: Sequence[Any]) -> list[Any]:
     """`operands` with each batch as a tensor, so that the hidden axes broadcast together."""
@@ -168,13 +156,26 @@ def _aligned(operands: Sequence[Any]) -> list[Any]:
 def for_batches(
     function: Callable[..., Any], arguments: Iterable[Any], keywords: Mapping[str, Any] | None
 ) -> Callable[..., Any]:
-    """`function` with its further arguments. Python's `max` or our `median` becomes NumPy's."""
+    """Gives a tracer of `function` with its further arguments.
+
+    The tracer takes `run`, which calls the function that it is given on batches, and returns a
+    tensor. Python's `max` or our `median` becomes NumPy's.
+    """
     if not callable(function):
         raise RuntimeError(f"function must be callable, not {type(function).__name__}")
     name, package = getattr(function, "__name__", ""), getattr(function, "__module__", "") or ""
     if name in _WITH_AN_AXIS and package.split(".")[0] in ("builtins", "portable_tensor"):
         function = getattr(np, name, None) or getattr(np.linalg, name)
-    return lambda *batches: function(*batches, *arguments, **(keywords or {}))
+    arguments, keywords = tuple(arguments), dict(keywords or {})
+
+    def call(*batches: Batch) -> Any:
+        return function(*batches, *arguments, **keywords)
+
+    roots, are_equal = (
+        (function, arguments, keywords),
+        functools.partial(np.array_equal, equal_nan=True),
+    )
+    return lambda run: trace("a generic filter", roots, lambda: run(call), None, are_equal)
 
 
 def unbatched(result: Any, count: int, device: Device) -> Tensor:

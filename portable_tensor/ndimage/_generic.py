@@ -1,5 +1,6 @@
 """Filters that apply the caller's function to each window."""
 
+import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -65,16 +66,22 @@ def generic_filter(
     if not image.size:
         return target.deliver_copy(image)
 
-    def of_windows(windows: Tensor) -> Tensor:
+    def of_windows(windows: Tensor, call: Callable[..., Any]) -> Tensor:
         places = windows.shape[: image.ndim]
         values = packed(windows.transpose(*range(image.ndim, windows.ndim), *range(image.ndim)))
         values = values.reshape(marks.size, -1)
         values = values if marks.all() else values[np.flatnonzero(marks)]
-        return unbatched(traced(Batch(values.T)), math.prod(places), image.device).reshape(places)
+        return unbatched(call(Batch(values.T)), math.prod(places), image.device).reshape(places)
 
     windows = sliding_window_view(_padded(_widest(image), window, cval), window.shape)
     budget = image.device.memory_stats()["limit_bytes"] // 16
-    return truncated(_in_batches(of_windows, windows, image.ndim, min(budget, 2**28)), target)
+    result = _in_batches(
+        lambda part: traced(functools.partial(of_windows, part)),
+        windows,
+        image.ndim,
+        min(budget, 2**28),
+    )
+    return truncated(result, target)
 
 
 def generic_filter1d(
@@ -100,9 +107,14 @@ def generic_filter1d(
         return target.deliver_copy(image)
     lines = moveaxis(_padded(_widest(image), as_window(line, image.ndim), cval), line.axis, -1)
     flat = lines.reshape(-1, lines.shape[-1])
-    results = new_tensor(image.device, (len(flat), image.shape[line.axis]), flat.dtype)
-    copyto(results, 0)
-    traced(Batch(flat), Batch(results))
+
+    def of_lines(call: Callable[..., Any]) -> Tensor:
+        results = new_tensor(image.device, (len(flat), image.shape[line.axis]), flat.dtype)
+        copyto(results, 0)
+        call(Batch(flat.copy()), Batch(results))  # it may write to its input, and be called twice
+        return results
+
+    results = traced(of_lines)
     return truncated(moveaxis(results.reshape(*lines.shape[:-1], -1), -1, line.axis), target)
 
 

@@ -22,18 +22,6 @@ def normal(*shape, seed=0):
     return pt.asarray(np.random.default_rng(seed).normal(size=shape).astype(np.float32))
 
 
-def counted(function):
-    """`function` under jit, and a list with an entry for each run of its Python."""
-    runs = []
-
-    @pt.jit
-    def jitted(*arguments, **keywords):
-        runs.append(1)
-        return function(*arguments, **keywords)
-
-    return jitted, runs
-
-
 def relax(index, new, old):
     new[index] = old[index] * 2
 
@@ -88,8 +76,8 @@ FUNCTIONS = {
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
-def test_a_replay_has_the_functions_results_and_writes(name):
-    jitted, runs = counted(FUNCTIONS[name])
+def test_a_replay_has_the_functions_results_and_writes(name, replays):
+    jitted = pt.jit(FUNCTIONS[name])
     outcomes = []
     for seed in range(4):
         for function in (jitted, FUNCTIONS[name]):
@@ -98,26 +86,26 @@ def test_a_replay_has_the_functions_results_and_writes(name):
     for got, expected in zip(outcomes[::2], outcomes[1::2]):  # each call's results are its own
         for one, other in zip(got, expected, strict=True):
             assert_array_equal(one.numpy(), other.numpy(), strict=True)
-    assert len(runs) == 1
+    assert len(replays) == 3
 
 
-def test_arguments_and_results_may_be_nested():
+def test_arguments_and_results_may_be_nested(replays):
     Pair = collections.namedtuple("Pair", "low high")
-    jitted, runs = counted(lambda d, *, by: {"pair": Pair(d["x"][0], d["x"][1] * by), "n": 3})
+    jitted = pt.jit(lambda d, *, by: {"pair": Pair(d["x"][0], d["x"][1] * by), "n": 3})
     for n in range(3):
         x = pt.full(2, n)
         result = jitted({"x": [x, x + 1]}, by=2)
         assert result["pair"].low is x and result["n"] == 3
         assert result["pair"].high.tolist() == [2 * n + 2] * 2
-    assert len(runs) == 1
+    assert len(replays) == 2
 
 
-def test_shapes_scalars_and_overlap_are_part_of_the_signature_but_offsets_are_not():
+def test_shapes_scalars_and_overlap_are_part_of_the_signature_but_offsets_are_not(replays):
     def shift(to, source, by):
         to[...] = source + by
         return to[1:]
 
-    jitted, runs = counted(shift)
+    jitted = pt.jit(shift)
     host = np.arange(64.0)
     x = pt.asarray(host)
     calls = [(0, 8, 1), (16, 24, 1), (40, 48, 1), (0, 2, 1), (0, 8, 1.5), (0, 8, 0.0), (0, 8, -0.0)]
@@ -125,7 +113,7 @@ def test_shapes_scalars_and_overlap_are_part_of_the_signature_but_offsets_are_no
         got = jitted(x[to : to + 4], x[source : source + 4], by)
         assert_array_equal(got.numpy(), shift(host[to : to + 4], host[source : source + 4], by))
         assert_array_equal(x.numpy(), host)
-    assert len(runs) == 5
+    assert len(replays) == 2
 
 
 @dataclasses.dataclass
@@ -141,7 +129,7 @@ class Layer:
         return x * self.gain * SCALE
 
 
-def test_what_a_function_captures_is_never_stale(monkeypatch):
+def test_what_a_function_captures_is_never_stale(monkeypatch, replays):
     bias, table, settings = pt.ones(2), np.zeros(2), types.SimpleNamespace(shift=0)
     layer = Layer([pt.zeros(2)])
     function, x = pt.jit(lambda x: layer(x) + bias + table + settings.shift), pt.ones(2)
@@ -164,10 +152,11 @@ def test_what_a_function_captures_is_never_stale(monkeypatch):
     assert value() == 1118
     monkeypatch.setitem(globals(), "SCALE", 3.0)
     assert value() == 1122
+    assert len(replays) == 8
 
 
-def test_counts_of_calls_are_left_out_but_not_what_is_added_to_a_tensor(monkeypatch):
-    calls, counts, step, place = 0, {"calls": 0}, 1, 0
+def test_a_module_that_is_imported_inside_is_watched(monkeypatch, replays):
+    step, place = 1, 0
     settings = types.ModuleType("settings_of_a_test")
     settings.shift = 0
     monkeypatch.setitem(sys.modules, settings.__name__, settings)
@@ -176,15 +165,12 @@ def test_counts_of_calls_are_left_out_but_not_what_is_added_to_a_tensor(monkeypa
     def function(x):
         import settings_of_a_test
 
-        nonlocal calls
-        calls += 1
-        counts["calls"] += 1
         x[0] += step
         x[place] += 10
         return x + settings_of_a_test.shift
 
     assert [function(pt.zeros(2)).tolist() for _ in range(2)] == [[11, 0]] * 2
-    assert calls == counts["calls"] == 1
+    assert len(replays) == 1
     step = 2
     assert function(pt.zeros(2)).tolist() == [12, 0]
     place = 1
@@ -221,16 +207,16 @@ def test_a_function_that_cannot_be_replayed_stays_right_and_says_why():
             assert len({jitted(pt.ones(())).item() for _ in range(4)}) == 4
 
 
-def test_generators_advance_as_without_it():
+def test_generators_advance_as_without_it(replays):
     def draw(generator, x):
         fixed = pt.random.default_rng(5).random(3, pt.float32)
         return generator.normal(size=3) + generator.random(3, pt.float32) + fixed + x
 
-    jitted, runs = counted(draw)
+    jitted = pt.jit(draw)
     ours, plain, x = pt.random.default_rng(1), pt.random.default_rng(1), pt.zeros(3)
     for _ in range(4):
         assert_array_equal(jitted(ours, x).numpy(), draw(plain, x).numpy())
-    assert (len(runs), ours.random().item()) == (1, plain.random().item())
+    assert (len(replays), ours.random().item()) == (3, plain.random().item())
 
 
 def test_status_flags_still_raise():
@@ -262,13 +248,15 @@ def test_writes_before_an_error_have_taken_place():
         lambda x: x if x.sum() > 0 else -x,
         lambda x: x[x > 0],
         lambda x: x.numpy(),
+        lambda x: x[x.argmax()],
     ],
 )
-def test_reading_a_value_names_the_line_and_the_way_out(function):
-    line = function.__code__.co_firstlineno
-    with pytest.raises(TypeError, match=f"line {line} of .*test_jit.py .*pt.where"):
-        pt.jit(function)(pt.ones(3))
-    assert pt.ones(3).sum().item() == 3
+def test_a_function_that_reads_values_is_right_and_names_the_line_once(function):
+    jitted, line = pt.jit(function), function.__code__.co_firstlineno
+    with pytest.warns(RuntimeWarning, match=f"line {line} of .*test_jit.py .*pt.where") as given:
+        for values in ([1, 2, 3], [-5, 1, 0], [7, -9, 1]) * 3:
+            assert jitted(pt.asarray(values)).tolist() == function(pt.asarray(values)).tolist()
+    assert len(given) == 1
 
 
 def test_threads_record_and_replay_side_by_side():
@@ -284,14 +272,14 @@ def test_threads_record_and_replay_side_by_side():
         list(pool.map(work, range(4)))
 
 
-def test_temporaries_share_memory_and_recordings_are_bounded(reopened):
+def test_temporaries_share_memory_and_recordings_are_bounded(reopened, replays):
     def chain(x):
         for _ in range(30):
             x = pt.cumsum(x[1:]) / 1e6
         return x
 
     with reopened() as device:
-        jitted, runs = counted(chain)
+        jitted = pt.jit(chain)
         x = pt.ones(2**18, pt.float32)
         jitted(x)
         before = device.memory_stats()
@@ -299,10 +287,10 @@ def test_temporaries_share_memory_and_recordings_are_bounded(reopened):
         after = device.memory_stats()
         assert after["allocations"] - before["allocations"] <= 6
         assert after["active_bytes"] == x.nbytes
-    jitted, runs = counted(lambda x, n: x + n)
+    jitted = pt.jit(lambda x, n: x + n)
     for n in [*range(40), 39, 0]:
         assert jitted(x[:1], n).item() == n + 1
-    assert len(runs) == 41
+    assert len(replays) == 2
 
 
 def test_an_uploaded_constant_is_not_reused_for_another_result():

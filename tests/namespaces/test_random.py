@@ -204,11 +204,11 @@ def test_the_functions_draw_from_one_state_that_can_be_seeded_saved_and_replaced
     assert len(set(pt.random.bytes(99))) > 50
 
 
+@pytest.mark.filterwarnings("error:pt.jit")
 def test_a_replay_advances_follows_new_seeds_and_checks_its_parameters():
-    rng, calls = pt.random.default_rng(), []
+    rng = pt.random.default_rng()
 
     def draws(lam):
-        calls.append(None)
         weighted = rng.choice(2, 9, p=lam / lam.sum())
         return (
             pt.random.poisson(lam),
@@ -229,7 +229,6 @@ def test_a_replay_advances_follows_new_seeds_and_checks_its_parameters():
 
     replayed = pt.jit(draws)
     assert history(replayed) == history(draws)
-    assert len(calls) == 1 + 6
     with pytest.raises(ValueError, match="negative"):
         replayed(pt.asarray([-1.0, 3.0]))
 

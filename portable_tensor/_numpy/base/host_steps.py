@@ -10,9 +10,11 @@ from .tensor import Tensor
 
 def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
     """Call `function(*tensors)`. It may read values, and must use no other tensors but its own."""
-    if not recording.active or (own := recording.watched()) is None:
+    if not recording.active or (own := recording.watched()) is None or own.flaw:
         function(*tensors)
         return
+    if own.before_host_step:
+        own.before_host_step()
     described = [(x.device, x.layout, x.access) for x in tensors]
 
     def run(buffers: Sequence[Any], offsets: Sequence[int]) -> None:

@@ -13,6 +13,8 @@ from numpy.typing import NDArray
 import portable_tensor as pt
 
 from ...._core import dtypes
+from ...._custom.recorded_call import Refusal, record
+from ...._custom.snapshot import Snapshot
 from ..calls import CALLS, SIDE, Call
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require
@@ -67,22 +69,20 @@ def layouts(trial: Trial, call: Call) -> None:
 
 def replays(trial: Trial, call: Call) -> None:
     """Under `pt.jit`, a call is replayed rightly on other values, or says that it needs them."""
-    runs: list[None] = []
-
-    @pt.jit
-    def jitted(*operands: pt.Tensor) -> Any:
-        runs.append(None)
-        return call(pt, operands)
-
-    for _ in range(3):
+    # Snapshots of the operands alone, because `call` finds its function by name.
+    values = call.operands(trial.rng)
+    operands = tuple(map(pt.asarray, values))
+    first = Snapshot(operands)
+    result, recorded = record(lambda: call(pt, operands), first)
+    _expect(trial, result, _reference(call, values))
+    if isinstance(recorded, Refusal):
+        require("needs a tensor's values" in recorded.reason, recorded.reason)
+        return
+    for _ in range(2):
         values = call.operands(trial.rng)
-        try:
-            result = jitted(*map(pt.asarray, values))
-        except TypeError as error:
-            require("pt.jit" in str(error), str(error))
-            return
-        _expect(trial, result, _reference(call, values))
-    require(len(runs) == 1, f"the function ran {len(runs)} times")
+        later = Snapshot(tuple(map(pt.asarray, values)))
+        require(later.parts == first.parts, "operands of the same shapes have another key")
+        _expect(trial, recorded.replay(later), _reference(call, values))
 
 
 def broadcast_operands(trial: Trial, call: Call) -> None:

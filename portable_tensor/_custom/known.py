@@ -1,0 +1,167 @@
+"""The functions, classes and attributes of libraries that are known to be steady.
+
+Something is steady if what it does depends only on its arguments, and it changes nothing but them.
+`snapshot.py` inspects users' Python, and asks this file about all else. Whatever is not listed here
+counts as unsteady, so an omission costs speed and never a right result.
+"""
+
+import abc
+import argparse
+import builtins
+import cmath
+import collections
+import collections.abc
+import enum
+import functools
+import itertools
+import math
+import numbers
+import operator
+import sys
+import types
+import typing
+from typing import Any
+
+import numpy as np
+
+from .. import fft, linalg
+from .._core.options import options
+from .._numpy import namespace
+from .._runtime import selection
+from .._runtime.device import Device
+
+_BUILTINS = """
+    NotImplemented abs all any bin bool bytes callable chr complex dict divmod enumerate filter
+    float format frozenset hex int isinstance issubclass iter len list map max min next object oct
+    ord pow range repr reversed round set slice sorted str sum super tuple type zip
+"""
+# Our own functions work on tensors, and tell the recording of anything else that they do.
+_OUR_MODULES = """
+    _core.errors _custom _engine.fuse _numpy _packed fft lib linalg ndimage nn polynomial random
+    scipy signal sparse special
+"""
+# SciPy's designs of filters, which `pt.signal` takes. They go by name, as SciPy may be absent.
+_FILTER_DESIGNS = [
+    f"scipy.signal.{name}" for name in ("_filter_design", "_fir_filter_design", "windows._windows")
+]
+_SETTINGS = ("seterr", "printoptions", "get_printoptions", "set_printoptions")
+
+
+def _members(module: Any, names: Any = None, without: tuple[str, ...] = ()) -> list[Any]:
+    chosen = (name for name in names or dir(module) if name[0] != "_" and name not in without)
+    return [getattr(module, name) for name in chosen if hasattr(module, name)]
+
+
+def _is_exception(value: Any) -> bool:
+    return isinstance(value, type) and issubclass(value, BaseException)
+
+
+# A user's class may derive from these, because a snapshot can read all that their instances hold.
+BASES = frozenset(
+    {object, tuple, list, dict, set, frozenset, int, float, str, abc.ABC, typing.Generic}
+    | {collections.OrderedDict, collections.defaultdict, collections.Counter, collections.deque}
+    | {types.SimpleNamespace, argparse.Namespace}
+    | {enum.Enum, enum.ReprEnum, enum.IntEnum, enum.StrEnum, enum.Flag, enum.IntFlag}
+)
+METACLASSES = (type, abc.ABCMeta, enum.EnumType)
+
+_LISTED = [
+    *_members(builtins, _BUILTINS.split()),
+    *filter(_is_exception, _members(builtins) + _members(np.exceptions)),
+    *_members(math),
+    *_members(cmath),
+    *_members(itertools),
+    *_members(operator, without=("attrgetter", "methodcaller")),
+    *_members(numbers),
+    *_members(collections.abc),
+    *BASES,
+    *(functools.partial, functools.reduce, typing.Any, typing.cast),
+    # NumPy's functions of arrays are those that we have too.
+    *_members(np, dir(namespace), without=_SETTINGS),
+    *_members(np.linalg, dir(linalg)),
+    *_members(np.fft, dir(fft)),
+    *np.sctypeDict.values(),
+    *(np.vectorize, np.polyval, np.polyfit, np.lib.stride_tricks.sliding_window_view),
+    *(
+        options,
+        selection.device,
+        selection.devices,
+        namespace.broadcast_shapes,
+        namespace.Tensor,
+        Device,
+    ),
+]
+# By identity, which needs no hash of a user's object.
+STEADY = {
+    id(each): each
+    for each in _LISTED
+    if not isinstance(each, types.ModuleType | dict | int | float | None)
+}
+
+# Attributes of known types that reach files, addresses, frames or the state of a device.
+UNSTEADY_ATTRIBUTES = frozenset(
+    {*dir(np.ndarray)} - {*dir(namespace.Tensor), "data"}
+    | {*dir(Device)} - {"kind", "name", "platform", "queue", "supports"}
+    | {*dir(types.GeneratorType)} - {"close", "send"}
+    | {"dump", "mro", "seed_seq", "tofile"}
+)
+# Of all special attributes, code may name only these. Others, such as `__dict__`, bypass the rules.
+SPECIAL_ATTRIBUTES = (
+    frozenset(
+        {
+            *dir(operator),
+            *dir(float),
+            "__enter__",
+            "__exit__",
+            "__iter__",
+            "__len__",
+            "__post_init__",
+        }
+        | {"__array_namespace__", "__qualname__", "__wrapped__"}
+    )
+    - {"__builtins__", "__dir__", "__getattribute__", "__getstate__", "__hash__"}
+    - {*("__loader__", "__reduce__", "__reduce_ex__", "__setattr__", "__delattr__", "__spec__")}
+)
+
+
+def is_steady_attribute(name: str) -> bool:
+    if name.startswith("__") and name.endswith("__"):
+        return name in SPECIAL_ATTRIBUTES
+    return name not in UNSTEADY_ATTRIBUTES
+
+
+@functools.lru_cache(maxsize=1024)
+def is_ours(module: str) -> bool:
+    """Whether the functions and classes of this module of ours are steady."""
+    package, _, rest = module.partition(".")
+    # The classes that pickles name give the package itself as their module.
+    is_listed = not rest or any(f"{rest}.".startswith(f"{each}.") for each in _OUR_MODULES.split())
+    return (
+        package == "portable_tensor"
+        and is_listed
+        and not rest.endswith(".mirror")
+        and ".io." not in f"{rest}."
+    )
+
+
+def is_steady_function(function: types.FunctionType) -> bool:
+    """For a function whose code is a library's."""
+    is_own = is_ours(function.__globals__["__name__"]) and function.__name__ not in _SETTINGS
+    return is_own or function.__module__ in _FILTER_DESIGNS
+
+
+@functools.lru_cache(maxsize=1024)
+def is_library(module: str) -> bool:
+    """Whether the module's code is taken from the lists above alone, and is never inspected."""
+    package = module.partition(".")[0]
+    if package in sys.stdlib_module_names:  # unless it is a user's own `wave.py`
+        file = getattr(sys.modules.get(package), "__file__", None)
+        return file is None or file.startswith(sys.base_prefix)
+    is_tool = module.startswith("portable_tensor._tools")
+    return package in ("numpy", "scipy", "pandas", "pyopencl", "portable_tensor") and not is_tool
+
+
+def is_changing(module: str) -> bool:
+    """Whether the module is known to give another value at each call."""
+    sources = "random _random secrets uuid time numpy.random portable_tensor.random"
+    return any(f"{module}.".startswith(f"{each}.") for each in sources.split())

@@ -1,0 +1,199 @@
+"""Records the launches of one call, and replays them for later calls.
+
+`record` takes a call and the snapshot from before it. It gives the call's result, and either a
+`RecordedCall` or the reason why a replay could differ from a run. A `RecordedCall` takes any
+snapshot with the same key, and gives what the call would have returned. It holds none of the
+objects of the call that it was made from. No other file of `_custom` uses the runtime's recording.
+"""
+
+import contextlib
+import functools
+import sys
+import threading
+import types
+import warnings
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from .._core.options import current_options
+from .._engine.fuse import fuse
+from .._numpy.base.tensor import Tensor
+from .._runtime import recording
+from .._runtime.deferred import flush_every_device
+from .._runtime.device import Device
+from .._runtime.programs.program import Program
+from .snapshot import Snapshot
+
+_CONSTANTS = frozenset(
+    {int, bool, float, complex, str, bytes, type(None), range, Device, *np.sctypeDict.values()}
+) - {np.void}
+_CHANGES_STATE = "it changes a variable, an attribute or a container from outside it"
+_WARNS = "it gives a warning"
+_IS_INTERRUPTED = "a signal handler, a finaliser or a debugger used tensors while it was recorded"
+# A first call often fills a cache, or warns as it compiles, and the next can then be recorded.
+_MAY_PASS = (_CHANGES_STATE, _WARNS, _IS_INTERRUPTED)
+# The packages through whose code a steady function may reach an operation on tensors.
+_CALLERS = ("portable_tensor", "numpy", "contextlib", "functools", "collections")
+
+is_recording = recording.current.get
+
+
+class Refusal(NamedTuple):
+    reason: str
+    is_lasting: bool  # whether a later call is likely to have that reason too
+
+
+class _Call(NamedTuple):
+    """What the parts of one replay's result are made from."""
+
+    objects: list[Any]  # those of the snapshot
+    tensors: list[Tensor]  # one of each storage: first the inputs, and then the new ones
+    parts: list[Any]  # those made so far
+
+
+class RecordedCall:
+    def __init__(self, recorded: recording.Recording, snapshot: Snapshot, result: Any) -> None:
+        given = {id(x): number for number, x in enumerate(snapshot.objects)}
+        storages = {storage: number for storage, (number, _) in snapshot.storages.items()}
+        self._starts = starts = [first.offset for _, first in snapshot.storages.values()]
+        self._fresh: list[tuple[Any, ...]] = []  # the device, layout and size of each new storage
+        # Each makes one part of the result. A part that occurs twice is made once.
+        self._makers: list[Callable[[_Call], Any]] = []
+        numbers: dict[int, int] = {}
+
+        def number_of(x: Any) -> int:
+            if id(x) not in numbers:
+                self._makers.append(maker_of(x))
+                numbers[id(x)] = len(self._makers) - 1
+            return numbers[id(x)]
+
+        def maker_of(x: Any) -> Callable[[_Call], Any]:
+            kind: Any = type(x)
+            if (place := given.get(id(x))) is not None:
+                return lambda call: call.objects[place]
+            if kind is Tensor:
+                x.buffer  # noqa: B018 (a result that nothing wrote has none yet)
+                if (number := storages.setdefault(x.storage, len(storages))) == len(starts) + len(
+                    self._fresh
+                ):
+                    self._fresh.append((x.device, x.storage.layout, x.storage.nbytes))
+                is_new = number >= len(starts)
+                is_owner = is_new and (x.storage.owner is None or x.storage.owner() is x)
+                shift = x.offset - (0 if is_new else starts[number])
+                return functools.partial(_tensor, number, is_owner, x.layout, shift, x.access)
+            # The default text of an object has its address, which is no part of the key.
+            if (kind in _CONSTANTS or isinstance(x, np.dtype)) and not (
+                kind is str and " at 0x" in x
+            ):
+                return lambda call: x
+            if kind is dict:
+                pairs = [(number_of(key), number_of(value)) for key, value in x.items()]
+                return lambda call: {call.parts[key]: call.parts[value] for key, value in pairs}
+            if kind is list or (issubclass(kind, tuple) and not hasattr(x, "__dict__")):
+                items = [number_of(each) for each in x]
+                make: Any = list if kind is list else functools.partial(tuple.__new__, kind)
+                return lambda call: make([call.parts[each] for each in items])
+            recorded.spoil(f"it returns a new {kind.__name__}")
+            return lambda call: None
+
+        try:
+            number_of(result)
+        except RecursionError:
+            recorded.spoil("its result is nested too deeply")
+        instructions = recorded.instructions([x.buffer for x in list(storages)[len(starts) :]])
+        storages.clear()  # The functions above form a cycle, which must not keep device memory.
+        if not recorded.flaw:
+            self._program = Program(instructions)
+            self.nbytes = 1024 * len(instructions) + self._program.kept_bytes
+
+    def replay(self, snapshot: Snapshot) -> Any:
+        tensors = [x for _, x in snapshot.storages.values()]
+        shifts = [x.offset - start for x, start in zip(tensors, self._starts)]
+        tensors += [Tensor.allocated(*fields) for fields in self._fresh]
+        self._program.run([x.buffer for x in tensors], shifts + [0] * len(self._fresh))
+        call = _Call(snapshot.objects, tensors, [])
+        for make in self._makers:
+            call.parts.append(make(call))
+        return call.parts[-1]
+
+
+def _tensor(
+    number: int, is_owner: bool, layout: Any, shift: int, access: Any, call: _Call
+) -> Tensor:
+    x = call.tensors[number]
+    if not is_owner:
+        return x.with_layout(layout, shift, access)
+    x.layout, x.access = layout, access
+    return x
+
+
+@contextlib.contextmanager
+def _noticing_warnings() -> Iterator[None]:
+    """Adds a filter that matches no warning, but is asked about each. All then go on as usual."""
+
+    class Listening(type):
+        def __subclasscheck__(cls, category: type) -> bool:
+            recording.spoil(_WARNS)
+            return False
+
+    nothing: Any = Listening("Nothing", (Warning,), {})
+    warnings.simplefilter("ignore", nothing)
+    try:
+        yield
+    finally:
+        with contextlib.suppress(ValueError):  # another thread may have replaced the filters
+            warnings.filters.remove(("ignore", None, nothing, None, 0))  # type: ignore[attr-defined]
+
+
+def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from _with_inner_code(each)
+
+
+def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], None]:
+    """Gives a check that an operation comes from the call itself, and not from an interruption."""
+    expected = {id(code) for x, _ in snapshot.functions for code in _with_inner_code(x.__code__)}
+    thread = threading.get_ident()
+
+    def watch() -> None:
+        # Another thread only ever launches what this one has asked for.
+        frame = sys._getframe(1) if threading.get_ident() == thread else None
+        while frame is not None and frame is not outermost:
+            if id(code := frame.f_code) not in expected:
+                package = str(frame.f_globals.get("__name__")).partition(".")[0]
+                if package not in _CALLERS and not code.co_qualname.startswith("__create_fn__."):
+                    return recording.spoil(_IS_INTERRUPTED)
+                expected.add(id(code))
+            frame = frame.f_back
+
+    return watch
+
+
+def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCall | Refusal]:
+    flush_every_device()
+    inputs = [x.buffer for _, x in snapshot.storages.values()]
+    recorded = recording.Recording(inputs, _watcher(snapshot, sys._getframe()))
+    options = current_options()
+
+    def require_unchanged() -> None:
+        """A replay can raise at a check, and must then leave all as a run would have left it."""
+        if not snapshot.is_current():
+            recorded.spoil(_CHANGES_STATE)
+        if current_options() != options:
+            recorded.spoil("it checks values or draws random numbers under other options")
+
+    recorded.before_host_step = require_unchanged
+    try:
+        with _noticing_warnings(), recording.recorded(recorded):
+            result = fuse(run)()
+            flush_every_device()
+    finally:  # both refer to this frame, and that cycle would keep the call's tensors
+        recorded.before_host_step, recorded.watch = None, lambda: None
+    if not snapshot.is_current():
+        return result, Refusal(_CHANGES_STATE, False)
+    call = RecordedCall(recorded, snapshot, result)
+    return result, Refusal(recorded.flaw, recorded.flaw not in _MAY_PASS) if recorded.flaw else call
