@@ -31,8 +31,9 @@ INLINE ${t} ${name}(${s} a, ${t.real.scalar} adjustment)
 INLINE ${t} ${name}(${t} a, ${t} b)
 {
 % if t.kind == "c":
-    const ${t.real} sum = a.re + b.re, from_b = sum - a.re;
-    return make_${t}(sum, (a.re - (sum - from_b)) + (b.re - from_b) + b.im + a.im);
+    const ${t.real} sum = a.re + b.re;
+    <% error = lib.helper("compensated", "sum_error", t.real) %>
+    return make_${t}(sum, ${error}(a.re, b.re, sum) + b.im + a.im);
 % else:
     return ${"max(a, b)" if t.kind == "u" else "a + b"};
 % endif

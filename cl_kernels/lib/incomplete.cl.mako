@@ -160,7 +160,7 @@ static ${t} ${name}(${t} a, ${t} b, ${t} x, ${t} y, ${t} gap, bool is_upper)
 </%def>
 
 <%def name="of_beta(t, is_upper)">
-<% error_of = lib.helper("special", "product_error", t) %>
+<% error_of = lib.helper("compensated", "product_error", t) %>
     if (!(a >= 0 && b >= 0 && c >= 0 && c <= 1) || (a == b && (a == 0 || isinf(a)))) return NAN;
     if (c > 0 && c < 1 && (a == 0 || isinf(b))) return !${is_upper};
     if (c > 0 && c < 1 && (b == 0 || isinf(a))) return ${is_upper};

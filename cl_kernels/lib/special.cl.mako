@@ -12,7 +12,7 @@
 
 <%def name="erfc(t)">
 % if lib.quirks.loose_erfc_tail and t.word == "float":
-    const ${t} lost = ${lib.helper("special", "product_error", t)}(a, a);
+    const ${t} lost = ${lib.helper("compensated", "product_error", t)}(a, a);
     const ${t} tail = ${lib.op("erfcx", t)}(a) * exp(-a * a) * (1 - lost);
     return a > 6 && a < 10 ? tail : erfc(a);
 % else:
@@ -23,20 +23,9 @@
 ## Mesa's lgamma underflows just below zero.
 <%def name="gammaln(t)">return isinf(a) ? a : fabs(a) < 1e-17f ? -log(fabs(a)) : lgamma(a);</%def>
 
-## What rounding takes from a * b. Some drivers' fma rounds twice, so this multiplies halves.
-<%def name="product_error(name, t)">
-<% mask = "~0xfff" if t.word == "float" else "~0x7ffffffL" %>
-INLINE ${t} ${name}(${t} a, ${t} b)
-{
-    const ${t} a_high = as_${t}(as_${t.mask}(a) & ${mask}), a_low = a - a_high;
-    const ${t} b_high = as_${t}(as_${t.mask}(b) & ${mask}), b_low = b - b_high;
-    return ((a_high * b_high - a * b) + a_high * b_low + a_low * b_high) + a_low * b_low;
-}
-</%def>
-
 <%def name="erfcx(t)">
     ## The exponential would magnify the square's rounding error.
-    const ${t} square = a * a, lost = ${lib.helper("special", "product_error", t)}(a, a);
+    const ${t} square = a * a, lost = ${lib.helper("compensated", "product_error", t)}(a, a);
     const ${t} near = exp(square) * erfc(a) * (1 + (square < 1000 ? lost : (${t})0));
     ## From here on, nine terms of the asymptotic series are exact to the last bit.
     const ${t} small = 1 / square;
@@ -53,7 +42,7 @@ INLINE ${t} ${name}(${t} a, ${t} b)
     <%
         rounded = float(numpy.dtype(t.dtype).type(ROOT_HALF))
         rest = ROOT_HALF - rounded + ROOT_HALF_REST
-        error_of = lib.helper("special", "product_error", t)
+        error_of = lib.helper("compensated", "product_error", t)
     %>
     ## In the tail, erfc would magnify the rounding error of z by 2 z^2.
     const ${t} z = -a * ${number(t, rounded)};

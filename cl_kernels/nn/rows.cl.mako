@@ -57,16 +57,15 @@
             ${name} = ${function}(${name}, ${name}_items[item]);
 % endif
 </%def>
-## Declares `name`: the sum over the row of the `term` that the caller declares, by Kahan's method.
+## Declares `name`: the compensated sum over the row of the `term` that the caller declares.
 <%def name="summed(name)" filter="trim">
         ${t} ${name}_lanes = 0, ${name}_lost = 0;
         ${each_pack()}
             ${caller.body()}
-            const ${t} added = (${lane_numbers} < valid ? term : (${t})0) - ${name}_lost;
-            const ${t} grown = ${name}_lanes + added;
-            ${name}_lost = (grown - ${name}_lanes) - added;
-            ${name}_lanes = grown;
+            const ${t} added = ${lane_numbers} < valid ? term : (${t})0;
+            ${lib.snippet("compensated", "accumulate", t, name + "_lanes", name + "_lost", "added")}
         }
+        ${name}_lanes += isfinite(${name}_lost) ? ${name}_lost : (${t})0;
         ${combine(name, "add")}
 </%def>
 KERNEL(${group_size}) ${operation}(

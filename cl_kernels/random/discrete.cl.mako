@@ -124,7 +124,7 @@ INLINE long successes(Source *source, long n, real p)
 {
     const real size = n, mean = size * p, odds = p / (1 - p);
     ${by_inversion("size * log1p(-p)", "(size - (k - 1)) * odds / k")}
-    const real rest = ${lib.helper("special", "product_error", t)}(size, p)
+    const real rest = ${lib.helper("compensated", "product_error", t)}(size, p)
         + (n - convert_long_sat(size)) * p;
     ${split_mean("rest")}
     <% cells = [("#", "mean", ""), ("n - #", "size - mean", "-")] %>

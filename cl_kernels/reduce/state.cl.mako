@@ -54,9 +54,9 @@ ${lib.helper("memory", "spread", lib.type(recipe.state_dtypes[field], lanes))}(n
 </%def>
 
 <%def name="absorb_block(recipe, lanes, index='')" filter="trim">
-% if recipe.add_compensated:
-    <% running = ["total0" + index, "lost0" + index] %>
-    ${lib.evaluate(recipe.add_compensated, lanes, running + ["block0"], running)}
+% if recipe.is_compensated:
+    <% t = lib.type(recipe.state_dtypes[0], lanes) %>
+    ${lib.snippet("compensated", "accumulate", t, "total0" + index, "lost0" + index, "block0")}
 % else:
     ${combine(recipe, lanes, "total", fields(recipe, "block"), index)}
 % endif

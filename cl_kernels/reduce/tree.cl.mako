@@ -20,7 +20,7 @@
     walked = [x.name for x in outputs] + inputs
     out_lanes = lanes if along == "kept" else 1
     result = "folded1_" if along == "reduced" else "total"
-    has_blocks = recipe.add_compensated is not None  # nothing else gains from them
+    has_blocks = recipe.is_compensated  # nothing else gains from them
     accumulator = "block" if has_blocks else "total"
 
     def offset(x):

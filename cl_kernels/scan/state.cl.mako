@@ -81,13 +81,8 @@ INLINE state_t joined(state_t a, state_t b)
     <% has_head = "a.has_head" if recipe.is_segmented else 0 %>
     state_t s = state_of(${combine}(a.value, b.value), ${has_head});
 % if recipe.is_compensated:
-    % for part in parts:
-    {
-        const ${t.real} from_b = s.value${part} - a.value${part}, from_a = s.value${part} - from_b;
-        s.error${part} = a.error${part}
-            + (b.error${part} + ((a.value${part} - from_a) + (b.value${part} - from_b)));
-    }
-    % endfor
+    const ${t} error = ${lib.helper("compensated", "sum_error", t)}(a.value, b.value, s.value);
+    s.error = ${combine}(a.error, ${combine}(b.error, error));
 % elif recipe.is_scaled:
     s.exponent += a.exponent + b.exponent;
 % endif

@@ -9,14 +9,10 @@
 ##
 ## A state has `size` numbers, and `power` is by columns. Launch an item for each of `count`.
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
-<% t = lib.type(dtype) %>
-## What rounding took from sum = a + b.
-INLINE ${t} lost(${t} a, ${t} b, ${t} sum)
-{
-    const ${t} of_b = sum - a;
-    return (a - (sum - of_b)) + (b - of_b);
-}
-
+<%
+    t = lib.type(dtype)
+    lost = lib.helper("compensated", "sum_error", t)
+%>
 KERNEL(${group_size}) carry(
     ${memory.parameter("out", "")}, ${memory.parameter("states")},
     ${memory.parameter("earlier")}, ${memory.parameter("power")},
@@ -33,10 +29,10 @@ KERNEL(${group_size}) carry(
         for (int k = 0; k < size; k++) {
             const index_t at = (row - distance) * size + k, entry = k * size + own - row * size;
             const ${t} p = power[entry], s = earlier[at], product = p * s, sum = high + product;
-            low += lost(high, product, sum) + fma(p, s, -product)
+            low += ${lost}(high, product, sum) + fma(p, s, -product)
                 + (power[size * size + entry] * s + (has_low ? p * earlier[count + at] : 0));
             high = sum;
         }
     out[own] = high + low;
-    out[count + own] = lost(high, low, high + low);
+    out[count + own] = ${lost}(high, low, high + low);
 }

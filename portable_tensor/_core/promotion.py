@@ -5,6 +5,7 @@ answer names `dtypes.float64` itself. A cache of anything that these functions d
 options in its key.
 """
 
+from contextlib import AbstractContextManager
 from typing import Any
 
 import numpy as np
@@ -13,7 +14,7 @@ from numpy.typing import NDArray
 from . import dtypes
 from .dtypes import DType
 from .host_arrays import host_array
-from .options import current_options
+from .options import changed_options, current_options
 
 
 def default_float() -> DType:
@@ -50,6 +51,11 @@ def result_dtype(*operands: Any) -> DType:
     """
     types = (x(0) if isinstance(x, type) else getattr(x, "dtype", x) for x in operands)
     return implied_dtype(dtypes.normalise(np.result_type(*types)), *operands)
+
+
+def defaults_for(*operands: Any) -> AbstractContextManager[None]:
+    """A block in which nothing is narrowed if one of `operands` has double precision."""
+    return changed_options(default_float=implied_dtype(dtypes.float64, *operands))
 
 
 def inexact_dtype(dtype: DType) -> DType:

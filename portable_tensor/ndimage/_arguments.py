@@ -13,7 +13,7 @@ from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import Shape
 from .._core.promotion import implied_dtype
-from .._numpy.base.checks import common_device, require_writeable, shares_memory
+from .._numpy.base.checks import common_device, is_dense, require_writeable, shares_memory
 from .._numpy.base.copies import as_operand, astype, copy, copyto
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
@@ -41,16 +41,6 @@ def as_image(input: Any, *others: Any, takes_complex: bool = False) -> Tensor:
 def on_host(parameter: Any, dtype: DTypeLike | None = None) -> NDArray[Any]:
     """A small parameter that decides which kernels run, such as a footprint."""
     return host_array(parameter.numpy() if isinstance(parameter, Tensor) else parameter, dtype)
-
-
-def packed(image: Tensor, dtype: DType | None = None) -> Tensor:
-    """`image`, or a copy of it, without gaps and in C order."""
-    dtype = image.dtype if dtype is None else dtype
-    if dtype == image.dtype and image.layout.is_aligned and image.layout.is_contiguous():
-        return image
-    result = new_tensor(image.device, image.shape, dtype, dense=True)
-    copyto(result, image, casting="unsafe")
-    return result
 
 
 def per_axis(value: Any, count: int, name: str) -> list[Any]:
@@ -110,14 +100,9 @@ class Output(NamedTuple):
     given: Tensor | None
 
     def place(self, *read: Tensor) -> Tensor:
-        """A packed tensor that a kernel can write while it reads `read`. Then `deliver` it."""
+        """A contiguous tensor that a kernel can write while it reads `read`. Then `deliver` it."""
         given = self.given
-        if (
-            given is not None
-            and given.layout.is_aligned
-            and given.layout.is_contiguous()
-            and not any(shares_memory(given, x) for x in read)
-        ):
+        if given is not None and is_dense(given) and not any(shares_memory(given, x) for x in read):
             return given
         return new_tensor(self.device, self.shape, self.dtype, dense=True)
 

@@ -7,18 +7,18 @@ from numpy.typing import NDArray
 from .._core import dtypes
 from .._core.options import current_options
 from .._numpy.arrays.creation import zeros
+from .._numpy.base.copies import dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.scan.cumulative import scan
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
 from .._numpy.take.scatter import put
 from .._plans.ndimage.components import plan_labelling, words_shape
-from ._arguments import packed
 
 
 def as_bytes(image: Tensor) -> Tensor:
     """A packed byte for each pixel, which is 0 where the pixel is."""
-    return packed(image, None if image.itemsize == 1 else dtypes.bool_)
+    return dense(image, None if image.itemsize == 1 else dtypes.bool_)
 
 
 def label_into(labels: Tensor, image: Tensor, offsets: NDArray[Any]) -> Tensor:

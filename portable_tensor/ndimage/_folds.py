@@ -12,12 +12,12 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.options import current_options
 from .._numpy.arrays.creation import zeros
-from .._numpy.base.copies import astype, copyto
+from .._numpy.base.copies import astype, copyto, dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.running import Line, plan_running
 from .._plans.ndimage.windows import Arithmetic, Window, as_held, plan_window
-from ._arguments import Output, packed
+from ._arguments import Output
 from ._windows import as_window
 
 LEAST, GREATEST = 0, -1  # as ranks
@@ -140,10 +140,10 @@ def _run(
     if not image.size:
         return output.deliver(output.place())
     if isinstance(over, Line):
-        result = _running(name, over, arithmetic, scalars, packed(image))
+        result = _running(name, over, arithmetic, scalars, dense(image))
         return truncated(result.view(dtype), output)
     plan = plan_window(device, current_options(), name, arithmetic, shape, over, wanted)
-    image = packed(image)
+    image = dense(image)
     direct = output if output.dtype == dtype else Output(device, shape, dtype, None)
     plan(result := direct.place(image), image, scalars)
     return truncated(result, output)
@@ -156,7 +156,7 @@ def _running(
     outer, inner = math.prod(shape[: line.axis]), math.prod(shape[line.axis + 1 :])
     sides = outer, shape[line.axis], inner
     if is_turned := inner < _LEAST_LINES <= outer:
-        image, sides = packed(image.reshape(outer, -1).T), (1, sides[1], inner * outer)
+        image, sides = dense(image.reshape(outer, -1).T), (1, sides[1], inner * outer)
     result = new_tensor(device, image.shape, arithmetic.target, dense=True)
     plan_running(device, current_options(), name, arithmetic, sides, line)(result, image, scalars)
-    return packed(result.T).reshape(shape) if is_turned else result
+    return dense(result.T).reshape(shape) if is_turned else result

@@ -12,7 +12,7 @@ from .._core.promotion import default_float
 from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import moveaxis
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor, astype, copyto
+from .._numpy.base.copies import as_tensor, astype, copyto, dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.patches.windows import sliding_window_view
 from .._plans.ndimage.boundaries import Boundary
@@ -23,7 +23,6 @@ from ._arguments import (
     as_image,
     chosen_axes,
     output_for,
-    packed,
 )
 from ._batches import Batch, for_batches, unbatched
 from ._folds import truncated
@@ -53,7 +52,7 @@ def generic_filter(
     *,
     axes: Axes = None,
 ) -> Tensor:
-    """Return `function(values, ...)` for the 1-d `values` of each window, as the widest floats.
+    """Return `function(values, ...)` for the 1-d `values` of each window, as float64.
 
     `function` is traced: `values` stands for many windows at once. It takes indexing, operators,
     and NumPy's ufuncs, reductions, `sort` and `where`. Python cannot branch on it.
@@ -68,7 +67,7 @@ def generic_filter(
 
     def of_windows(windows: Tensor, call: Callable[..., Any]) -> Tensor:
         places = windows.shape[: image.ndim]
-        values = packed(windows.transpose(*range(image.ndim, windows.ndim), *range(image.ndim)))
+        values = dense(windows.transpose(*range(image.ndim, windows.ndim), *range(image.ndim)))
         values = values.reshape(marks.size, -1)
         values = values if marks.all() else values[np.flatnonzero(marks)]
         return unbatched(call(Batch(values.T)), math.prod(places), image.device).reshape(places)

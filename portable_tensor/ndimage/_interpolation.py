@@ -12,7 +12,7 @@ from .._core import dtypes
 from .._core.layout import Shape, as_shape
 from .._core.options import changed_options
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor, astype
+from .._numpy.base.copies import as_tensor, astype, dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.routines.indices import indices
 from ._arguments import (
@@ -21,7 +21,6 @@ from ._arguments import (
     as_image,
     on_host,
     output_for,
-    packed,
     per_axis,
     working_dtype,
 )
@@ -97,7 +96,7 @@ def spline_filter(
 def _listed(coordinates: Operand, image: Tensor) -> Tensor:
     points = as_image(as_tensor(coordinates, image.device), image)
     dtype = np.result_type(points.dtype, np.float32) if points.dtype.kind == "f" else dtypes.int64
-    return packed(points, dtype)
+    return dense(points, dtype)
 
 
 def map_coordinates(

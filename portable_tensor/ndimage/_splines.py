@@ -11,6 +11,7 @@ from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape
 from .._core.options import current_options
+from .._numpy.base.copies import dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.splines import (
@@ -20,7 +21,7 @@ from .._plans.ndimage.splines import (
     plan_prefilter,
     plan_resample,
 )
-from ._arguments import Output, boundary_of, packed, working_dtype
+from ._arguments import Output, boundary_of, working_dtype
 
 # SciPy filters this many samples beyond the edge, where the extension does not repeat.
 _PADDING = 12
@@ -99,7 +100,7 @@ def prefiltered(
     launch = plan_prefilter(
         device, current_options(), image.dtype, real, image.shape, axis, order, mode, padding
     )
-    launch((result, packed(image)), (_as_real(cval, real),))
+    launch((result, dense(image)), (_as_real(cval, real),))
     return result
 
 
@@ -168,7 +169,7 @@ class Spline(NamedTuple):
             **given,
         )
         launch = plan_resample(device, current_options(), self.operation, job)
-        image = packed(image)
+        image = dense(image)
         result = output.place(image, *read)
         launch((result, image, *read), scalars)
         return result

@@ -55,7 +55,7 @@ def _group_sums(regions: Regions, values: Tensor) -> Tensor:
 
 
 def _sums(regions: Regions, values: Tensor, dtype: DType | None = None) -> Tensor:
-    """`dtype` is for one region. Those of many are always the widest floats."""
+    """`dtype` is for one region. Those of many are always those of `_widest`."""
     if regions.is_many:
         return regions.chosen(_group_sums(regions, values))
     if regions.mask is not None:

@@ -127,8 +127,8 @@ class Generator(Distributions):
 
     Values are laid down in C order, whatever the layout of `out`. Parameters may be tensors or
     arrays, which broadcast. Without `size`, the result has the shape of `out`, or else of the
-    parameters. Without `dtype`, floats have the dtype of `out`, or else float64, or float32 on a
-    device that lacks it. Threads may share a generator: no two draws get the same values.
+    parameters. Without `dtype`, floats have the dtype of `out`, or else float64.
+    Threads may share a generator: no two draws get the same values.
     """
 
     @property

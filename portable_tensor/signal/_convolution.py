@@ -22,12 +22,12 @@ from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor
 from .._numpy.correlate import sequences
 from .._numpy.correlate.sequences import Mode
+from .._numpy.correlate.sliding import sliding_sums
 from .._numpy.map.arithmetic import conj, rint
 from .._numpy.map.logic import isfinite
 from .._numpy.patches.windows import sliding_window_view
 from .._plans.fft.radices import roomy_length
 from .._plans.gemm.plan import Scaling
-from ._direct import slid
 from ._limbs import limb_pairs
 from ._lines import as_signals, inexact, on_host, require_choice, working_dtype
 
@@ -206,7 +206,7 @@ def _summed(
         filling = {"constant_values": fill} if boundary == "constant" else {}
         x = pad(x, widths.clip(0), boundary, **filling)
     working = Scaling(dtype).sum_dtype
-    sums = slid(name, *(astype(each, working, copy=False) for each in (x, flip(taps))))
+    sums = sliding_sums(name, *(astype(each, working, copy=False) for each in (x, flip(taps))))
     return astype(sums, dtype, copy=False, order="C")
 
 

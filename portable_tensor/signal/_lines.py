@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
-from .._core.promotion import implied_dtype, inexact_dtype, result_dtype
+from .._core.promotion import defaults_for, implied_dtype, inexact_dtype, result_dtype
 from .._numpy.arrays.creation import arange, asarray
 from .._numpy.arrays.joins import concat
 from .._numpy.arrays.padding import pad
@@ -31,7 +31,8 @@ def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
 
 def as_signals(operation: str, *values: Any) -> list[Tensor]:
     device = common_device(values)
-    tensors = [asarray(x, device=device) for x in values]
+    with defaults_for(*values):
+        tensors = [asarray(x, device=device) for x in values]
     for x in tensors:
         dtypes.require_numeric(x.dtype, operation)
     return tensors

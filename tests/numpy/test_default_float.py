@@ -21,7 +21,7 @@ ARRAYS = {
 
 NARROWED = """
 xp.ones(2); xp.full(2, 0.1); xp.arange(0, 1, 0.25); xp.asarray([0.1]); xp.asarray([1j]); xp.eye(2)
-xp.linspace(0, 1, 3); xp.sin([0.1]); xp.sum([0.1]); xp.concat([s, [0.1]]); xp.hanning(4)
+xp.linspace(0, 1, 3); xp.sin([0.1]); xp.sum([0.1]); xp.concat([s, [0.1]]); xp.hamming(4)
 xp.loadtxt(io.StringIO("0.1 0.2")); xp.fft.fftfreq(4); i / 3; s * i; s * np.float64(0.1); i * 1j
 i.mean(); s @ i; xp.cov(s); xp.bincount(i, s); xp.histogram(s, 2, density=True)[0]
 xp.ndimage.distance_transform_edt(i > 1); xp.ndimage.spline_filter(s)

@@ -21,7 +21,7 @@ from ..._core.layout import (
     dense_layout,
     order_like,
 )
-from ..._core.promotion import implied_array, implied_dtype
+from ..._core.promotion import defaults_for, implied_array, implied_dtype
 from ..._plans.common.operands import Position
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime import selection, sharing
@@ -120,8 +120,9 @@ def asarray(
         raise ValueError("data from the host must be copied to the device, but copy=False")
     order = order and as_order(order, "KACF")
     if _holds_tensors(obj):
-        parts = [asarray(part) if _holds_tensors(part) else part for part in obj]
-        return asarray(stack(parts), dtype, "F" if order == "F" else "C", device=device)
+        with defaults_for(dtypes.optional(dtype)):
+            joined = stack([asarray(part) if _holds_tensors(part) else part for part in obj])
+        return asarray(joined, dtype, "F" if order == "F" else "C", device=device)
 
     target = selection.device(device)
     values = implied_array(obj) if dtype is None else host_array(obj, dtypes.normalise(dtype))

@@ -11,7 +11,7 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression
 from ..._core.host_arrays import host_array
 from ..._core.layout import as_shape, axis_order, broadcast_shapes, memoize
-from ..._core.promotion import implied_dtype
+from ..._core.promotion import defaults_for, implied_dtype
 from ..._plans.common.operands import Position
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
@@ -104,11 +104,14 @@ def logspace(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return `base` to the powers that `linspace` gives."""
-    if ndim(base):
-        place = common_device((start, stop, base)) if device is None else device
-        start, stop, base = broadcast_arrays(
-            *(asarray(x, device=place) for x in (start, stop, base))
-        )
-        base = expand_dims(base, axis)
-    powers = base ** linspace(start, stop, num, endpoint, axis=axis, device=device)
+    wanted = dtypes.optional(dtype)
+    is_whole = wanted is not None and wanted.kind in "iu"
+    with defaults_for(start, stop, base, dtypes.float64 if is_whole else wanted):
+        if ndim(base):
+            place = common_device((start, stop, base)) if device is None else device
+            start, stop, base = broadcast_arrays(
+                *(asarray(x, device=place) for x in (start, stop, base))
+            )
+            base = expand_dims(base, axis)
+        powers = base ** linspace(start, stop, num, endpoint, axis=axis, device=device)
     return powers if dtype is None else astype(powers, dtype, copy=False)

@@ -1,19 +1,15 @@
 """Convolution and correlation of two sequences, by direct sums."""
 
-import functools
 from typing import Literal, TypeAlias, get_args
 
 from ..._core import dtypes
-from ..._core.options import current_options
 from ..._core.promotion import result_dtype
-from ..._plans.correlate.plan import most_taps, plan_correlate
 from ..._plans.gemm.plan import Scaling
 from ..base.apply import Operand
-from ..base.copies import aligned, as_operands, astype
-from ..base.tensor import Tensor, new_tensor
-from ..map.arithmetic import add, conj
-from ..patches.windows import sliding_window_view
-from ..reduce.call import Reduction, reduce
+from ..base.copies import as_operands, astype, dense
+from ..base.tensor import Tensor
+from ..map.arithmetic import conj
+from .sliding import sliding_sums
 
 Mode: TypeAlias = Literal["full", "same", "valid"]
 
@@ -48,32 +44,15 @@ def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
 
 def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, leans_late: bool) -> Tensor:
     """`leans_late` says which way "same" rounds, when the shorter length is even."""
-    device, (short, long) = a.device, sorted((v, a), key=len)
+    short, long = sorted((v, a), key=len)
     dtype = result_dtype(a, v)
     working = Scaling(dtype).sum_dtype
-    signal, taps = (aligned(astype(x, working, copy=False, order="C")) for x in (long, short[::-1]))
+    signal, taps = (dense(x, working) for x in (long, short[::-1]))
     reach = len(taps) - 1
     start, count = {
         "full": (-reach, len(signal) + reach),
         "same": ((reach + leans_late) // 2 - reach, len(signal)),
         "valid": (0, len(signal) - reach),
     }[mode]
-    if count < len(taps):  # few long sums, which a reduction shares out better
-        call = Reduction("dot", (1,), False, working, working, working, name)
-        sums = reduce(call, (sliding_window_view(signal, len(taps)), taps), None)
-    else:
-        step = most_taps(device)
-        parts = (
-            _slid(name, signal, taps[first : first + step], start + first, count)
-            for first in range(0, len(taps), step)
-        )
-        sums = functools.reduce(add, parts)
+    sums = sliding_sums(name, signal, taps, range(start, start + count))
     return astype(sums, dtype, copy=False)
-
-
-def _slid(name: str, signal: Tensor, taps: Tensor, start: int, count: int) -> Tensor:
-    device, dtype = signal.device, signal.dtype
-    sums = new_tensor(device, (count,), dtype)
-    sizes = count, len(signal), len(taps), start
-    plan_correlate(device, current_options(), name, dtype, *sizes)((sums, signal, taps))
-    return sums

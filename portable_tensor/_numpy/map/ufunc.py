@@ -25,7 +25,7 @@ def cast_for(
     twin: Any, operands: Sequence[Any], out: Any, dtype: DTypeLike | None, casting: Casting
 ) -> list[Any]:
     """`operands` in the types of NumPy's loop for `dtype`, if `casting` allows that."""
-    wanted = None if dtype is None else dtypes.normalise(dtype)
+    wanted = dtypes.optional(dtype)
     operands = uploaded(operands, out, wanted)
     if twin is None:  # a special function, whose operands all have the result's type
         twin = np.positive if len(operands) == 1 else np.add

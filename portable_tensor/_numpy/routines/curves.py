@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
-from ..._core.promotion import default_float, implied_dtype, inexact_dtype
+from ..._core.promotion import default_float, defaults_for, implied_dtype, inexact_dtype
 from ..._runtime.selection import DeviceSpec
 from ..arrays.creation import arange, asarray
 from ..arrays.ranges import linspace
@@ -93,14 +93,16 @@ def geomspace(
     axis: int = 0,
 ) -> Tensor:
     """Return `num` values from `start` to `stop` with equal ratios, along a new `axis`."""
-    device, ends = common_device((start, stop)), as_numbers("geomspace", start, stop)
+    device, dtype = common_device((start, stop)), dtypes.optional(dtype)
+    is_whole = dtype is not None and dtype.kind in "iu"
+    with defaults_for(dtypes.float64 if is_whole else dtype):
+        ends = as_numbers("geomspace", start, stop)
     if isinstance(start, Tensor) or isinstance(stop, Tensor):
         on_every_call(_refuse_zero, *ends)
     else:
         _refuse_zero(start, stop)
-    dtype = None if dtype is None else dtypes.normalise(dtype)
     working = np.result_type(*(x.dtype for x in ends), dtype, 1.0)
-    working = implied_dtype(working, *ends, dtype)
+    working = working if is_whole else implied_dtype(working, *ends, dtype)
     first, last = broadcast_arrays(*(astype(x, working, copy=False) for x in ends))
     direction = sign(first)
     exponents = linspace(log10(first / direction), log10(last / direction), num, endpoint)

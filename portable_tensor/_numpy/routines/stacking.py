@@ -9,7 +9,7 @@ from numpy.exceptions import AxisError
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core.layout import Shape, broadcast_shapes
-from ..._core.promotion import result_dtype
+from ..._core.promotion import defaults_for, result_dtype
 from ..arrays.creation import asarray
 from ..arrays.grids import ogrid
 from ..arrays.joins import concat
@@ -108,7 +108,7 @@ class _Joiner:
                     f"{self._name} takes up to three integers as its directive, not {directive!r}"
                 ) from None
         axis, rank, place = *given, *self._settings[len(given) :]
-        with common_device(items) as device:
+        with common_device(items) as device, defaults_for(*items):
             items = [ogrid[x] if isinstance(x, slice) else x for x in items]
             parts = [x if np.isscalar(x) else as_tensors(x)[0] for x in items]
         dtype = result_dtype(*parts)

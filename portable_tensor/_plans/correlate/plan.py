@@ -29,8 +29,8 @@ def plan_correlate(
     length: int,
     taps: int,
     start: int,
-    rows: int = 1,
-    pitch: int = 0,
+    rows: int,
+    pitch: int,
 ) -> Launch:
     """The first output's window begins at `start`, which may lie before the signal.
 

@@ -2,6 +2,7 @@
 
 import math
 
+from ..._core import dtypes
 from ..._core.errors import DeviceError
 from ..._core.loops import ceil_div, round_up
 from ..._core.options import Options
@@ -23,11 +24,17 @@ _MOST_DEPTH_PER_GROUP = 2**15
 def candidates(
     device: Device, options: Options, product: Product
 ) -> list[tuple[Tile | WarpTile, str]]:
-    """Each tile with its tensor core mode. The portable ones, which have none, come first."""
+    """Each tile with its tensor core mode. The portable ones, which have none, come first.
+
+    Many sums for each work item save loads. Emulated float64 is limited by arithmetic instead, and
+    its routines need the registers, so it takes the tiles with the fewest.
+    """
     settings = device.settings
-    found: list[tuple[Tile | WarpTile, str]] = [
-        (tile, "") for tile in settings.gemm.tiles(product.sum_dtype.itemsize)
-    ]
+    tiles = settings.gemm.tiles(product.sum_dtype.itemsize)
+    if dtypes.is_double(product.sum_dtype) and not settings.limits.float64:
+        sums = [tile.item_rows * tile.item_columns for tile in tiles]
+        tiles = tuple(tile for tile, count in zip(tiles, sums) if count == min(sums))
+    found: list[tuple[Tile | WarpTile, str]] = [(tile, "") for tile in tiles]
     if not found:
         raise DeviceError(
             f"no tile in `gemm.tiles_{product.sum_dtype.itemsize}` fits {device.name}: add a "

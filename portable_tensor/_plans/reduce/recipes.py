@@ -59,22 +59,14 @@ class Recipe(NamedTuple):
         return value.type(start), *(dtype.type(extremes(dtype)[1]) for dtype in position)
 
     @property
-    def add_compensated(self) -> Expression | None:
-        """(total, lost, term) -> (total, lost), by Knuth's two-sum. Only for sums of floats."""
-        if self.kind != "sum" or self.state_dtypes[0].kind not in "fc":
-            return None
-        build = Builder(self.state_dtypes * 3)
-        total, lost, term = build.arguments
-        new_total = build.apply("add", total, term)
-        added = build.apply("subtract", new_total, total)
-        lost_of_total = build.apply("subtract", total, build.apply("subtract", new_total, added))
-        error = build.apply("add", lost_of_total, build.apply("subtract", term, added))
-        return build.finish(new_total, build.apply("add", lost, error))
+    def is_compensated(self) -> bool:
+        """Whether the rounding errors are carried along, as they are in sums of floats."""
+        return self.kind == "sum" and self.state_dtypes[0].kind in "fc"
 
     @property
     def settle(self) -> Expression | None:
         """(total, lost) -> total. After an infinite term, `lost` is NaN and means nothing."""
-        if self.add_compensated is None:
+        if not self.is_compensated:
             return None
         build = Builder(self.state_dtypes * 2)
         total, lost = build.arguments

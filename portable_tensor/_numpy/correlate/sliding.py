@@ -1,0 +1,55 @@
+"""Sums of products over sliding windows, which every direct convolution comes down to."""
+
+import functools
+import itertools
+import math
+
+import numpy as np
+
+from ..._core.options import current_options
+from ..._plans.common.operands import element_strides
+from ..._plans.correlate.plan import most_taps, plan_correlate
+from ..base.copies import dense
+from ..base.tensor import Tensor, new_tensor
+from ..map.arithmetic import add
+from ..patches.windows import sliding_window_view
+from ..reduce.call import Reduction, reduce
+
+
+def sliding_sums(operation: str, x: Tensor, taps: Tensor, starts: range | None = None) -> Tensor:
+    """The sum of `taps` times each window of `x`. Both have one rank, and a dtype for sums.
+
+    Windows lie wholly inside `x`. For vectors, `starts` may instead say where each one begins, and
+    what then lies beyond the ends is left out of the sums.
+    """
+    x, taps, device, dtype = dense(x), dense(taps), x.device, x.dtype
+    shape = tuple(extent - size + 1 for extent, size in zip(x.shape, taps.shape))
+    if starts is None:
+        strides = element_strides(x.layout)
+        starts = range(1 + sum((extent - 1) * stride for extent, stride in zip(shape, strides)))
+    else:
+        shape = (len(starts),)
+    # A reduction shares out a few long sums better. Windows beyond the ends are never so few.
+    if len(starts) > 4 * math.prod(shape) or math.prod(shape) < taps.size:
+        axes = tuple(range(x.ndim, 2 * x.ndim))
+        call = Reduction("dot", axes, False, dtype, dtype, dtype, operation)
+        return reduce(call, (sliding_window_view(x, taps.shape), taps), None)
+
+    # The windows slide over `x` as one long line. Those that straddle an edge are dropped.
+    *outer, rows, columns = (1, *taps.shape)
+    line, pitch, most = x.reshape(-1), x.shape[-1], most_taps(device)
+    wide, tall = min(columns, most), max(most // columns, 1)
+
+    def sums_of_piece(corner: tuple[int, ...]) -> Tensor:
+        *place, row, column = corner
+        piece = taps[None][*place, row : row + tall, column : column + wide]
+        height, width = piece.shape
+        sums = new_tensor(device, (shape[0] * math.prod(x.shape[1:]),), dtype)
+        rest = line[int(np.ravel_multi_index((*corner[1:-1], 0), x.shape)) :]
+        length = min(len(rest), starts.stop + column + width - 1)
+        sizes = len(starts), length, width, starts.start + column, height, pitch
+        plan_correlate(device, current_options(), operation, dtype, *sizes)((sums, rest, piece))
+        return sums.reshape(-1, *x.shape[1:])[*map(slice, shape)]
+
+    corners = itertools.product(*map(range, outer), range(0, rows, tall), range(0, columns, wide))
+    return functools.reduce(add, map(sums_of_piece, corners))
