@@ -17,7 +17,7 @@ from .._numpy.arrays.creation import empty, zeros
 from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import flip, moveaxis
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype
+from .._numpy.base.copies import astype, dense
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor
 from .._numpy.correlate import sequences
@@ -206,7 +206,7 @@ def _summed(
         filling = {"constant_values": fill} if boundary == "constant" else {}
         x = pad(x, widths.clip(0), boundary, **filling)
     working = Scaling(dtype).sum_dtype
-    sums = sliding_sums(name, *(astype(each, working, copy=False) for each in (x, flip(taps))))
+    sums = sliding_sums(name, dense(x, working), dense(flip(taps), working))
     return astype(sums, dtype, copy=False, order="C")
 
 
