@@ -106,7 +106,7 @@ F64_INLINE f64 f64_nearest(f64 sign, int exponent, ulong digits)
     return size | (sign & F64_SIGN);
 }
 
-F64_COMMON f64 f64_add(f64 a, f64 b)
+F64_CALLED f64 f64_add_any(f64 a, f64 b)
 {
     const bool swaps = f64_fabs(a) < f64_fabs(b), subtracts = f64_signbit(a ^ b);
     const f64 large = swaps ? b : a, small = swaps ? a : b;
@@ -124,6 +124,27 @@ F64_COMMON f64 f64_add(f64 a, f64 b)
     if (scale == 0x7fe) return subtracts && f64_isinf(small) ? F64_NAN : large;
     if (sum == 0) return a & b & F64_SIGN;
     return f64_isfinite(result) ? result : f64_copysign(F64_INFINITY, large);
+}
+
+## The short way serves unless the larger operand is near an end of the range, or 30 bits cancel. It
+## looks mostly at upper words, since a GPU takes two instructions for 64 bits.
+F64_COMMON f64 f64_add(f64 a, f64 b)
+{
+    const uint upper_a = a >> 32, upper_b = b >> 32;
+    const bool swaps = upper_a << 1 < upper_b << 1;
+    const f64 large = swaps ? b : a, small = swaps ? a : b;
+    const uint field = max(upper_a << 1, upper_b << 1) >> 21;
+    const uint gap = min(field - (min(upper_a << 1, upper_b << 1) >> 21), 63u);
+    ## A zero or a subnormal gets a leading one too, but lies too far below `large` to matter.
+    const ulong x = ((large & F64_FRACTION) | (F64_FRACTION + 1)) << 9;
+    const ulong y = ((small & F64_FRACTION) | (F64_FRACTION + 1)) << 9;
+    ## This is f64_shift_sticky. If the shift loses ones, then y - 1 shifts to the same number as y.
+    const ulong aligned = y >> gap | (~(uint)((y - 1) >> gap) & 1);
+    const ulong flips = as_long(a ^ b) >> 63, sum = x + (aligned ^ flips) - flips;
+    const int upper_sum = sum >> 32;
+    if ((upper_sum <= 0) | (field - 64 >= 0x7fe - 64)) return f64_add_any(a, b);
+    const uint shift = clz(upper_sum) - 1;
+    return f64_pack(((uint)(large >> 32) & 0xfff00000u) - (shift << 20), sum << shift);
 }
 
 F64_INLINE f64 f64_subtract(f64 a, f64 b) { return f64_add(a, f64_negate(b)); }

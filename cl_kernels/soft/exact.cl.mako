@@ -157,3 +157,15 @@ F64_CALLED f64 f64_fmod(f64 a, f64 b)
     const int shift = clz(rest) - 1;
     return f64_nearest(a, f64_exponent(b) + 10 - shift, rest << shift);
 }
+
+## What is left after the nearest multiple of `b`, which is the even one in a tie.
+F64_CALLED f64 f64_remainder(f64 a, f64 b)
+{
+    const f64 size = f64_fabs(b);
+    f64 rest = f64_fmod(f64_fabs(a), f64_add(size, size));
+    if (f64_isgreater(rest, f64_subtract(size, rest))) {
+        rest = f64_subtract(rest, size);
+        if (f64_isgreaterequal(rest, f64_subtract(size, rest))) rest = f64_subtract(rest, size);
+    }
+    return rest ^ (a & F64_SIGN);
+}

@@ -28,6 +28,7 @@ class Work(NamedTuple):
     flops: int = 0
     is_call: bool = True  # False for an operation's further launches
     effort: int = 0  # an estimate of the operations besides `flops`, for programs/budget.py
+    is_emulated: bool = False  # whether its float64 is computed in software
 
 
 class Span(NamedTuple):
@@ -81,7 +82,8 @@ class Profile:
     def __str__(self) -> str:
         by_operation: dict[str, list[Span]] = {}
         for span in self._finished_spans():
-            by_operation.setdefault(span.work.operation, []).append(span)
+            name = span.work.operation + " (emulated float64)" * span.work.is_emulated
+            by_operation.setdefault(name, []).append(span)
         width = max(map(len, ["operation", *by_operation]))
         lines = [f"{'operation':<{width}}  {'calls':>7}  {'device ms':>10}  rate"]
         for name, spans in sorted(by_operation.items(), key=lambda row: -_nanoseconds(row[1])):
@@ -109,7 +111,8 @@ class Profile:
                     "ph": "X",
                     "ts": (span.start_ns - origin) / 1e3,
                     "dur": (span.end_ns - span.start_ns) / 1e3,
-                    "args": {"kernel": span.work.variant, "bytes": span.work.nbytes},
+                    "args": {"kernel": span.work.variant, "bytes": span.work.nbytes}
+                    | ({"float64": "emulated"} if span.work.is_emulated else {}),
                     **where,
                 }
                 for span in own

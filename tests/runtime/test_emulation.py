@@ -7,7 +7,7 @@ import pytest
 
 import portable_tensor as pt
 from portable_tensor._runtime.programs import compiler
-from portable_tensor._runtime.programs.emulation import translation
+from portable_tensor._runtime.programs.emulation import advice, translation
 from portable_tensor._tools.sweep.catalogue import cases_for, run_case
 from portable_tensor._tools.sweep.families.rounding import hard_floats
 
@@ -48,6 +48,26 @@ def test_no_double_reaches_the_driver_and_floats_pull_in_nothing(reopened, sourc
     assert not re.search(r"double|fp64", sources[-1])
 
 
+def test_heavy_emulation_warns_once_and_shows_in_the_profile(reopened, monkeypatch, recwarn):
+    monkeypatch.setattr(advice, "_warned", set())
+    with reopened(WITHOUT_FLOAT64), pt.profile() as profile:
+        for count, dtype, warnings in (
+            (9, "d", 0),
+            (2**21, "f", 0),
+            (2**20, "d", 1),
+            (2**21, "d", 1),
+        ):
+            assert (pt.asarray(np.ones(count, dtype)) / 4).numpy()[0] == 0.25
+            assert sum("default_float" in str(each.message) for each in recwarn) == warnings
+    assert re.search(r"^divide +1 ", str(profile), re.MULTILINE)
+    assert re.search(r"^divide \(emulated float64\) +3 ", str(profile), re.MULTILINE)
+
+
+def test_the_list_of_devices_says_what_is_emulated(command, config):
+    listed = command("devices", PORTABLE_TENSOR_CONFIG=config(WITHOUT_FLOAT64 + ROUGH), COLUMNS=200)
+    assert "float64, exact division" in listed.stdout
+
+
 PREAMBLE = """
 #define JOIN(a, b) a##b
 #define TWICE(a) \\
@@ -77,6 +97,7 @@ EXPRESSIONS = [
     "int e; double whole, m = frexp(a, &e); ldexp(m, 3) + (isfinite(a) ? e : 0) + modf(a, &whole)",
     "double s = 0; for (double t = 0; t < 1; t += 0.1) s += t; while (s) s = -0.0, a++; a",
     "double w[2] __attribute__((aligned(16))); vstore2((double2)(a, 2), 0, w); *w * sizeof(*w)",
+    "remainder(a, 2.0) + remainder(7.5, a)",
     "round(a) + as_double(as_long(1.5)) + select(a, 2.0, (long)(i & 1)) + copysign(DBL_MIN, a)",
 ]
 

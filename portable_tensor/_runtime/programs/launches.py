@@ -21,6 +21,8 @@ from ..instructions import Instruction, Place
 from ..memory.region import Constant, Region
 from ..profiler import Work
 from .budget import Budget
+from .emulation.advice import warn_if_heavy
+from .emulation.translation import emulates_float64
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
 _IS_OPTIONAL = re.compile(r"_(stride|shift)\d*$")  # A quick plan may leave these constants at 0.
@@ -50,6 +52,7 @@ class CompiledKernel:
                 f"arguments, and {device.name} takes {device.handle.max_parameter_size}"
             )
         self.budget = Budget(commands.settings, commands.compute_units, source)
+        self.is_emulated = emulates_float64(source, commands.settings)
         handle: Any = build(name)
         self.handle = handle
         # pyopencl's own generated callers use these setters, which take slots and arguments in
@@ -84,6 +87,9 @@ class Launch:
         constants: Mapping[str, int],
         work: Work,
     ) -> None:
+        if kernel.is_emulated:
+            work = work._replace(is_emulated=True)
+            warn_if_heavy(work, kernel.commands.found.name)
         self.kernel, self.group_size, self.work = kernel, group_size, work
         self.firsts = range(0, groups, kernel.budget.groups_per_launch(work, groups) or 1)
         self.share = kernel.commands.share_of_stretch(work)
@@ -200,7 +206,7 @@ def submit_bound(
         if not profiler.active:
             actions += launch.enqueueing
             continue
-        further = Work(launch.work.operation, launch.work.variant, is_call=False)
+        further = launch.work._replace(nbytes=0, flops=0, is_call=False)
         for start in launch.firsts:
             actions += commands.timed(functools.partial(launch.range_action, start), events)
             actions += [(commands.queue.flush,)] * (len(launch.firsts) > 1)

@@ -5,6 +5,9 @@ import argparse
 from ..._runtime import folders, selection
 from . import common
 
+# What is done in software on a device that lacks each of these limits.
+_EMULATED = {"float64": "float64", "rounded_division": "exact division"}
+
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.epilog = "Every device is probed afresh, so run this after you change a driver."
@@ -16,6 +19,7 @@ def run(arguments: argparse.Namespace) -> int:
         common.describe(device)
         | {
             "float64": device.settings.limits.float64,
+            "rounded_division": device.settings.limits.rounded_division,
             "compute_units": device.compute_units,
             "memory_bytes": device.found.handle.global_mem_size,
         }
@@ -24,15 +28,14 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         common.print_json(rows)
     elif rows:
-        table = common.table("", "device", "kind", "platform", "driver", "units", "GiB", "float64")
+        table = common.table("", "device", "kind", "platform", "driver", "units", "GiB", "emulated")
         for row in rows:
             names = (
                 str(row[key])
                 for key in ("index", "name", "kind", "platform", "driver", "compute_units")
             )
-            table.add_row(
-                *names, f"{row['memory_bytes'] / 2**30:.1f}", "yes" if row["float64"] else "no"
-            )
+            emulated = ", ".join(name for key, name in _EMULATED.items() if not row[key])
+            table.add_row(*names, f"{row['memory_bytes'] / 2**30:.1f}", emulated or "nothing")
         common.console().print(table)
         print(f"Your settings go in {folders.user_config_file()}")
     common.print_unusable(arguments.json)

@@ -118,7 +118,7 @@ def _check_means(trial: Trial) -> None:
 
 
 def _check_equal_rows(trial: Trial) -> None:
-    matrix = pt.asarray(np.float32([[41, 1], [41, 1]]))
+    matrix = pt.asarray([[41, 1], [41, 1]], dtypes.float32)
     trial.expect_error(np.linalg.LinAlgError, lambda: pt.linalg.solve(matrix, matrix[0]))
 
 
