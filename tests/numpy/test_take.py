@@ -1,5 +1,7 @@
 """Random keys against NumPy, and the behaviour of indexing that values do not show."""
 
+import math
+
 import numpy as np
 import pytest
 
@@ -140,3 +142,34 @@ def test_interpolating_at_no_places_needs_no_samples():
 def test_bad_input_is_refused(error, message, action):
     with pytest.raises(error, match=message):
         action(pt.zeros((2, 3), pt.float32))
+
+
+@pytest.mark.parametrize("form", ["cpu", "gpu"])
+def test_a_sum_at_indices_takes_few_launches_and_little_memory(reopened, form):
+    """The target is long, and the indices are a strided view with repeats."""
+    numbers = np.random.default_rng(0)
+    indices, terms = numbers.integers(-50, 50, 2000) * 9973, numbers.integers(-9, 9, 1000)
+    expected = np.ones(2**22, np.float32)
+    with reopened(f'[[device]]\nsort.form = "{form}"') as device:
+        x, at, values = (pt.asarray(each) for each in (expected, indices, terms.astype("f")))
+        device.set_memory_limit(device.memory_stats()["active_bytes"] + 2**17)
+        with pt.profile() as profile:
+            pt.add.at(x, at[::2], values)
+        np.add.at(expected, indices[::2], terms)
+        np.testing.assert_array_equal(x.numpy(), expected)
+    assert profile.launches <= 9  # two for the check, and three to find the places
+    assert profile.bytes_to_host <= 8  # the check's flag
+
+
+def test_a_gpus_sums_do_not_depend_on_the_order_of_the_values(reopened):
+    numbers = np.random.default_rng(0)
+    indices = numbers.integers(0, 30, 5000)
+    terms = numbers.normal(size=5000) * 10.0 ** numbers.integers(-20, 20, 5000)
+    with reopened('[[device]]\nsort.form = "gpu"'):
+        first, second = (
+            pt.bincount(indices[order], terms[order]).numpy()
+            for order in (slice(None), numbers.permutation(5000))
+        )
+    np.testing.assert_array_equal(first, second)
+    exact = [math.fsum(terms[indices == n]) for n in range(30)]
+    np.testing.assert_allclose(first, exact, rtol=0, atol=1e-15 * abs(terms).max())

@@ -18,6 +18,7 @@ from portable_tensor._runtime.commands import Commands
 from portable_tensor._runtime.devices import config as configuration
 from portable_tensor._runtime.memory.pool import Memory
 from portable_tensor._runtime.programs.launches import CompiledKernel, Launch
+from portable_tensor.scipy.linalg import solve_banded
 
 UNITS, BUDGET = 12, 5e9  # of an Iris Xe
 # A launch has a group for every unit, even beyond the budget. This much takes about half a second.
@@ -118,6 +119,7 @@ CALLS = {
     # A sample waits for the one before, which takes as long as thousands of operations.
     "lfilter": ("signal", 8e10, lambda: pt.signal.lfilter([1], [1] + [0.01] * 40, x(8 * 10**6))),
     "unstable": ("signal", 8e10, lambda: pt.signal.lfilter([1], [1, -2, 0.5], x(8 * 10**7))),
+    "banded": ("banded", 32 * G, lambda: solve_banded((1, 1), x(3, G), x(G), check_finite=False)),
     "sparse": ("sparse", 64 * G, sparse_product),
     "packed": ("packed", 16 * G, lambda: pt.PackedSymmetric(x(2**15 * (2**16 + 1))) @ x(2**16)),
     "custom": ("custom", 64 * G, custom_kernel),
@@ -125,8 +127,9 @@ CALLS = {
 
 
 def test_every_family_of_kernels_has_a_call():
-    families = {path.name for path in (folders.SHIPPED / "cl_kernels").iterdir() if path.is_dir()}
-    assert families - {"lib"} == {family for family, *_ in CALLS.values()}
+    templates = (folders.SHIPPED / "cl_kernels").glob("*/*.cl.mako")
+    families = {path.parent.name for path in templates if b"\nKERNEL(" in path.read_bytes()}
+    assert families == {family for family, *_ in CALLS.values()}
 
 
 def assert_short(launches):

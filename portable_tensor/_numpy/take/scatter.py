@@ -6,6 +6,7 @@ from typing import NamedTuple
 from ..._core import dtypes
 from ..._core.options import current_options
 from ..._plans.take.plan import Repeats, plan_check, plan_claims, plan_scatter
+from ..._plans.take.sums import plan_sums
 from ..arrays.creation import ones, zeros
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, moveaxis, reshape
@@ -20,7 +21,6 @@ from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
 from .gather import split_off, take_slices
 from .keys import Selection, combined_slots
-from .sums import add_at, is_sum
 
 # The operations that the scan kernel knows.
 SCANNED = ("add", "multiply", "maximum", "minimum")
@@ -146,6 +146,11 @@ def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
         _scatter(runs.distinct, take_slices(by_turn(chosen, values), winners, axis), "harmless")
 
 
+def is_sum(operation: str, dtype: dtypes.DType) -> bool:
+    """Whether this update of a table of `dtype` is a sum. Adding bools is a logical or."""
+    return operation in ("add", "subtract") and dtype.kind != "b"
+
+
 def combine(operation: str, chosen: Selection, values: Tensor) -> None:
     """Apply `operation` to each chosen element and its value, once for each time it is chosen.
 
@@ -156,7 +161,11 @@ def combine(operation: str, chosen: Selection, values: Tensor) -> None:
     if not values.size:
         return
     if is_sum(operation, chosen.table.dtype):
-        add_at(operation, chosen, values)
+        table, slots, axis = chosen
+        layouts = table.layout, values.layout, slots.layout
+        plan_sums(table.device, current_options(), operation, *layouts, axis)(
+            (table, values, slots)
+        )
         return
     if _goes_in_order(chosen) and values.dtype == chosen.table.dtype:
         _scatter(chosen, values, "in order", operation)

@@ -22,8 +22,7 @@ from ..base.transfers import upload
 from . import masks
 from .gather import checked_indices, operands_of, take, take_slices
 from .keys import Pick, Selection, parsed, require_mask_shape, selection_of
-from .scatter import SCANNED, combine, put, update_in_order
-from .sums import is_sum
+from .scatter import SCANNED, combine, is_sum, put, update_in_order
 
 
 def _is_plain_index(x: Tensor, key: Any) -> bool:

@@ -11,13 +11,18 @@ import numpy as np
 
 from ..._core import dtypes, loops
 from ..._core.dtypes import DType
+from ..._core.expression import identity
 from ..._core.layout import Layout, Shape, dense_layout
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
 from ..._runtime.device import Device
+from ..._runtime.instructions import Instruction, Place, inputs
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from ..._runtime.programs.program import Program
 from ..common.operands import cached_plan, element_strides
+from ..common.scratch import Scratch
+from ..map.plan import plan_copy, plan_map
 from .plan import plan_walk
 
 # Every element of the target gets a cell, if that makes at most this many for each value and a few
@@ -31,14 +36,7 @@ _SMALL_LOCAL_BYTES, _MOST_LOCAL_BYTES = 8 * 2**10, 48 * 2**10
 _GROUPS_PER_UNIT, _LEAST_VALUES_PER_ITEM, _MOST_VALUES_PER_ITEM = 8, 4, 256
 _ATOMIC_EFFORT = 256  # an atomic takes as long as this many operations
 
-
-class SumsPlan(NamedTuple):
-    """Without `cells`, the passes work on the target itself, and there is no `finish`."""
-
-    passes: list[Launch]  # each takes the cells, the values, and the slots or the elected turns
-    cells: Layout | None = None  # they start as zeros, which for floats are -0.0
-    finish: Launch | None = None  # takes the target, the cells and the slots
-    elects: bool = False  # whether the cells are numbered by the turns that `plan_election` gives
+_TABLE, _VALUES, _SLOTS = inputs(3)
 
 
 class _Sum(NamedTuple):
@@ -69,6 +67,19 @@ class _Sum(NamedTuple):
         axes = loops.axes_of(self.values.shape, walked)
         reach = loops.reach_of(axes) + extent * max(abs(strides[self.axis]), 1)
         return axes, reach, constants | {"extent": extent, "axis_stride": strides[self.axis]}
+
+    def temporary(self, x: Layout) -> Place:
+        return Scratch(self.device, x.size * x.dtype.itemsize).temporary()
+
+    def zeros(self, size: int, dtype: DType) -> tuple[Place, list[Instruction]]:
+        """Working memory, and its clearing. Floats start as -0.0, which changes no number."""
+        layout, name = dense_layout((size,), dtype), f"{self.operation}.at"
+        fill = plan_map(
+            self.device, self.options, name, identity([dtype]), (layout,), (None,), False
+        )
+        assert fill is not None
+        place = self.temporary(layout)
+        return place, fill.applied_to([place], [dtype.type(-0.0)])
 
     def work(self, template: str, elements: int, is_call: bool = False) -> Work:
         nbytes, effort = elements * self.values.dtype.itemsize, elements * _ATOMIC_EFFORT
@@ -172,21 +183,58 @@ def _finish(job: _Sum, elects: bool, constants: dict[str, int], **parameters: An
     )
 
 
-def _fixed_point(job: _Sum, cells: Layout, slots: Layout, elects: bool) -> SumsPlan:
+class _Passes(NamedTuple):
+    """The launches that sum the values in cells, and the one that adds those to the table."""
+
+    size: int  # of the cells' buffer, in elements of `dtype`
+    dtype: DType
+    summing: list[Launch]
+    finish: Launch
+
+
+def _fixed_point(job: _Sum, cells: Layout, slots: Layout, elects: bool) -> _Passes:
     """See cl_kernels/take/fixed_point.cl.mako."""
     given, carry_bits = job.values.dtype, (slots.size - 1).bit_length()
     # Even if every term goes to one cell, all that is dropped is below an ulp of the largest.
     digit_bits = 63 - carry_bits
     words = ceil_div(np.finfo(given).nmant + 1 + carry_bits, digit_bits)
     fixed = {"scales_start": 8 * words * cells.size, "digit_bits": digit_bits}
-    passes = [
+    summing = [
         _with_atomics(job, cells, slots, "scales", dtypes.uint32, **fixed),
         _with_atomics(job, cells, slots, "digits", dtypes.uint64, words, **fixed),
     ]
     working = np.promote_types(given, dtypes.float32)
     finish = _finish(job, elects, fixed | {"copies": 1}, working=working, given=given, words=words)
-    size = words * cells.size + ceil_div(cells.size, 2)
-    return SumsPlan(passes, dense_layout((size,), dtypes.uint64), finish, elects)
+    return _Passes(words * cells.size + ceil_div(cells.size, 2), dtypes.uint64, summing, finish)
+
+
+def _passes(job: _Sum, cells: Layout, slots: Layout, copies: int, elects: bool) -> _Passes:
+    if job.device.settings.sort.form == "cpu":
+        summing = _in_copies(job, cells, slots, copies, is_target=False)
+    elif cells.dtype.kind == "u":
+        summing = _with_atomics(job, cells, slots, "integers", cells.dtype)
+    else:
+        return _fixed_point(job, cells, slots, elects)
+    constants = {"copies": copies, "scales_start": 0, "digit_bits": 0}
+    finish = _finish(job, elects, constants, working=cells.dtype, given=None, words=0)
+    return _Passes(copies * cells.size, cells.dtype, [summing], finish)
+
+
+def _election(job: _Sum, turns: Place) -> list[Instruction]:
+    """Fills `turns` as cl_kernels/take/elect.cl.mako does."""
+    device, options, count = job.device, job.options, job.slots.size
+    slots, steps = _SLOTS, []
+    if not job.slots.is_contiguous():
+        dense = dense_layout(job.slots.shape, job.slots.dtype)
+        copy = plan_copy(device, options, "copy", dense, job.slots)
+        assert copy is not None
+        steps = copy.applied_to([slots := job.temporary(dense), _SLOTS])
+    extent, table_bits = job.table.shape[job.axis], (2 * count - 1).bit_length()
+    table, clearing = job.zeros(2**table_bits, dtypes.int32)
+    walk = job.work("elect", count), [Axis(count, (1,))], ["indices"], max(count, extent)
+    constants = {"extent": extent, "table_bits": table_bits}
+    launch = plan_walk(device, options, *walk, constants, dtype=job.slots.dtype)
+    return steps + clearing + launch.applied_to([turns, table, slots])
 
 
 @cached_plan
@@ -195,56 +243,40 @@ def plan_sums(
     options: Options,
     operation: str,
     table: Layout,
-    slots: Layout,
     values: Layout,
+    slots: Layout,
     axis: int,
-) -> SumsPlan:
-    """Adds or subtracts `values` at the `slots` of the table's `axis`.
+) -> Launch | Program:
+    """Adds or subtracts `values` at the `slots` of the table's `axis`. Call it with those three.
 
     All are aligned, and none is empty. The values have the shape of the selection, and the table's
-    dtype or a wider one of its kind. If the plan `elects`, the slots must be contiguous.
+    dtype or a wider one of its kind.
     """
-    job = _Sum(device, options, operation, _as_reals(table), slots, _as_reals(values), axis)
-    form, table, values = device.settings.sort.form, job.table, job.values
-    entry = dtypes.unsigned_of_size(max(table.dtype.itemsize, 4))
-    entry = dtypes.float64 if table.dtype.kind == "f" else entry
-    copies = min(
-        values.size // max(table.size, _LEAST_VALUES_PER_COPY),
-        _COPIES_PER_CORE * device.compute_units,
-    )
-    copies = max(copies, 1) if form == "cpu" else 1
+    table, values, form = _as_reals(table), _as_reals(values), device.settings.sort.form
+    job = _Sum(device, options, operation, table, slots, values, axis)
+    is_float = table.dtype.kind == "f"
+    entry = dtypes.float64 if is_float else dtypes.unsigned_of_size(max(table.dtype.itemsize, 4))
+    copies = 1
+    if form == "cpu":
+        worthwhile = values.size // max(table.size, _LEAST_VALUES_PER_COPY)
+        copies = max(min(worthwhile, _COPIES_PER_CORE * device.compute_units), 1)
 
-    if form == "cpu" and copies == 1 and (table.dtype == entry or entry.kind == "u"):
-        return SumsPlan([_in_copies(job, table, slots, 1, is_target=True)])
-    if form == "gpu" and entry.kind == "u" and entry.itemsize == table.dtype.itemsize:
-        return SumsPlan([_with_atomics(job, table, slots, "integers", entry)])
+    # Where the table's own elements can hold the running sums, no cells are needed.
+    if form == "cpu" and copies == 1 and (table.dtype == entry or not is_float):
+        return _in_copies(job, table, slots, 1, is_target=True)
+    if form == "gpu" and not is_float and entry.itemsize == table.dtype.itemsize:
+        return _with_atomics(job, table, slots, "integers", entry)
 
     most_cells = _CELLS_PER_VALUE * values.size + _FREE_CELLS[form]
-    elects, shape = table.size > most_cells and slots.size <= _MOST_ELECTED, table.shape
-    if elects:
+    elects = table.size > most_cells and slots.size <= _MOST_ELECTED
+    shape, places, steps = table.shape, _SLOTS, []
+    if elects:  # The elected turns stand in for the slots, and number the cells.
         shape = (*shape[:axis], slots.size, *shape[axis + 1 :])
-        job = job._replace(slots=dense_layout(slots.shape, slots.dtype))
         slots = dense_layout(slots.shape, dtypes.int32)
-    cells = dense_layout(shape, entry)
-    if form == "cpu":
-        summing = _in_copies(job, cells, slots, copies, is_target=False)
-    elif entry.kind == "u":
-        summing = _with_atomics(job, cells, slots, "integers", entry)
-    else:
-        return _fixed_point(job, cells, slots, elects)
-    constants = {"copies": copies, "scales_start": 0, "digit_bits": 0}
-    finish = _finish(job, elects, constants, working=entry, given=None, words=0)
-    return SumsPlan([summing], dense_layout((copies * cells.size,), entry), finish, elects)
-
-
-@cached_plan
-def plan_election(
-    device: Device, options: Options, operation: str, dtype: DType, count: int, extent: int
-) -> tuple[Launch, int]:
-    """The launch of cl_kernels/take/elect.cl.mako, and the size of its hash table."""
-    table_bits = (2 * count - 1).bit_length()
-    nbytes, effort = count * (dtype.itemsize + 4), count * _ATOMIC_EFFORT
-    work = Work(f"{operation}.at", "take/elect", nbytes, 0, False, effort)
-    walk = work, [Axis(count, (1,))], ["indices"], max(count, extent)
-    constants = {"extent": extent, "table_bits": table_bits}
-    return plan_walk(device, options, *walk, constants, dtype=dtype), 2**table_bits
+        steps = _election(job, places := job.temporary(slots))
+    passes = _passes(job, dense_layout(shape, entry), slots, copies, elects)
+    cells, clearing = job.zeros(passes.size, passes.dtype)
+    steps += clearing
+    for launch in passes.summing:
+        steps += launch.applied_to([cells, _VALUES, places])
+    return Program(steps + passes.finish.applied_to([_TABLE, cells, _SLOTS]))
