@@ -23,13 +23,14 @@
 ${fixed.sums(given, t, words) if given else ""}
 
 KERNEL(${group_size}) add_cells(
-    ${memory.parameter("target", "")}, ${memory.parameter("cells")}, ${memory.parameter("indices")},
+    ${memory.parameter("target", "")}, ${memory.parameter("cells", "")},
+    ${memory.parameter("indices")},
     ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride,
     int copies, index_t copy_stride, long scales_start, int digit_bits)
 {
     ${memory.pointer("target", kept_t, "")}
     ${memory.pointer("indices", lib.type(dtype)) if dtype else ""}
-    global const uchar *cells = cells_buffer + cells_offset;
+    global uchar *cells = cells_buffer + cells_offset;
     <%walk:each_element rank="${rank}" operands="${operands}"
         run="${run}" group_size="${group_size}">
 % if given:
@@ -37,7 +38,7 @@ KERNEL(${group_size}) add_cells(
         if (!scale) continue;
         global const long *words = (global const long *)cells + cell_at * ${words};
 % else:
-        global const ${t.stored} *parts = (global const ${t.stored} *)cells + cell_at;
+        global ${t.stored} *parts = (global ${t.stored} *)cells + cell_at;
         ${t} sum = ${load}(parts, 0, 1);
         for (int copy = 1; copy < copies; copy++)
             sum = ${add}(sum, ${load}(parts + copy * copy_stride, 0, 1));
@@ -45,13 +46,17 @@ KERNEL(${group_size}) add_cells(
         ## These sums start as -0.0, which changes no number.
         const bool is_zero = ${lib.op("equal", t, t, result=t.truth)}(
             sum, ${lib.helper("values", "zero", t)}());
-        if (is_zero && ${lib.op("signbit", t, result=t.truth)}(sum)) continue;
+        const bool is_empty = is_zero & ${lib.op("signbit", t, result=t.truth)}(sum);
     % else:
-        if (!sum) continue;
+        const bool is_empty = !sum;
     % endif
 % endif
         ${walk.slot() if dtype else "const index_t slot = 0;"}
         global ${kept_t.stored} *element = target + (target_at + slot * axis_stride);
+% if not given:
+        ## A CPU would mispredict a branch here. So an empty cell takes the useless result itself.
+        element = is_empty ? (global ${kept_t.stored} *)parts : element;
+% endif
         const ${t} old = ${cast(lib.helper("memory", "load", kept_t) + "(element, 0, 1)", kept_t, t)};
         <% new = "plus_cell(old, words, scale, digit_bits)" if given else f"{add}(old, sum)" %>
         ${lib.helper("memory", "store", kept_t)}(element, 0, 1, ${cast(new, t, kept_t)});

@@ -29,7 +29,8 @@ from .plan import plan_walk
 # more. Otherwise every value gets a cell.
 _CELLS_PER_VALUE, _FREE_CELLS = 4, {"cpu": 2**12, "gpu": 2**18}
 _MOST_ELECTED = 2**30  # the hash table numbers them in an int32
-_LEAST_VALUES_PER_COPY, _COPIES_PER_CORE = 2**15, 4
+# A copy must be cleared and read again, so it pays only with several values for each of its cells.
+_LEAST_VALUES_PER_CELL, _LEAST_VALUES_PER_COPY, _COPIES_PER_CORE = 8, 2**15, 4
 _LEAST_SHARED_ROW = 16
 # The smaller table leaves room for more groups at once.
 _SMALL_LOCAL_BYTES, _MOST_LOCAL_BYTES = 8 * 2**10, 48 * 2**10
@@ -258,7 +259,7 @@ def plan_sums(
     entry = dtypes.float64 if is_float else dtypes.unsigned_of_size(max(table.dtype.itemsize, 4))
     copies = 1
     if form == "cpu":
-        worthwhile = values.size // max(table.size, _LEAST_VALUES_PER_COPY)
+        worthwhile = values.size // max(_LEAST_VALUES_PER_CELL * table.size, _LEAST_VALUES_PER_COPY)
         copies = max(min(worthwhile, _COPIES_PER_CORE * device.compute_units), 1)
 
     # Where the table's own elements can hold the running sums, no cells are needed.
