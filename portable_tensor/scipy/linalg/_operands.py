@@ -8,12 +8,12 @@ from ..._core.layout import Shape, broadcast_shapes
 from ..._numpy import namespace as pt
 from ..._numpy.base.host_steps import on_every_call
 from ..._numpy.base.tensor import Tensor
-from ..._numpy.gemm.operands import as_operands
+from ..._numpy.gemm.operands import inexact_operands
 
 
 def inexact(name: str, *values: Any, check_finite: bool = False) -> list[Tensor]:
     """`values` on one device, in the dtype to compute in. With `check_finite` the call waits."""
-    operands, dtype = as_operands(name, values)
+    operands, dtype = inexact_operands(name, values)
     flags = [pt.all(pt.isfinite(x)) for x in operands if check_finite and x.dtype.kind in "fc"]
     if flags:
         message = f"{name}: array must not contain infs or NaNs"
