@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple, get_args
 
 import numpy as np
 
+from .._core import boundaries
 from .._core.dtypes import as_scalar
 from .._numpy.base.tensor import Tensor
 
@@ -37,13 +38,15 @@ def boundary(x: Any, mode: Mode, value: Any = 0) -> BoundedArray:
 
 def folded(index: Any, extent: int, mode: Mode | None) -> Any:
     """`index`, an array or a traced value, brought inside by a mode that does so."""
-    if mode == "clamp" or (mode == "reflect" and extent == 1):
-        return np.minimum(np.maximum(index, 0), extent - 1)
-    if mode == "wrap":
-        return index % extent
-    if mode == "reflect":
-        return extent - 1 - abs(index % (2 * extent - 2) - (extent - 1))
-    return index
+    if mode in (None, "constant"):
+        return index
+    padding = "edge" if mode == "clamp" else str(mode)
+    fold = boundaries.Fold.of(padding, extent)
+    return boundaries.folded(_apply, index, padding, fold, is_far=True)
+
+
+def _apply(name: str, *operands: Any) -> Any:
+    return getattr(np, name)(*operands)
 
 
 def as_indices(key: Any, rank: int) -> tuple[Any, ...]:

@@ -49,6 +49,8 @@ def matrix_rank(
     if tol is not None and rtol is not None:
         raise ValueError("matrix_rank takes `tol` or `rtol`, not both")
     x = as_operand(x, out)
+    if x.dtype.kind in "biu":  # `default_float` must not change a rank
+        x = astype(x, dtypes.float64)
     x = as_matrices(x[None] if x.ndim == 1 else x, "matrix_rank", out)
     given = rtol if tol is None else tol
     epsilon = float(np.finfo(inexact_dtype(x, "matrix_rank")).eps)

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.exceptions import RankWarning
 
+from .._core.promotion import defaults_for
 from .._numpy.arrays.views import ndim
 from .._numpy.base.apply import Operand
 from .._numpy.base.tensor import Tensor
@@ -129,7 +130,8 @@ def polyfit(
         )
     if cov and cov != "unscaled" and not full and len(x) <= count:
         raise ValueError(f"scaling the covariance needs more than {count} points, not {len(x)}")
-    x, y = x + 0.0, y + 0.0
+    with defaults_for(x, y, *weights):
+        x, y = x + 0.0, y + 0.0
     design = vander(x, count)
     for each in weights:
         design, y = design * each[:, None], y * each[:, *[None] * (y.ndim - 1)]

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from .._core.promotion import inexact_dtype
+from .._core.promotion import defaults_for, inexact_dtype
 from .._numpy.arrays.creation import empty, eye
 from .._numpy.arrays.views import atleast_1d, moveaxis
 from .._numpy.base.apply import Operand
@@ -19,7 +19,8 @@ __all__ = ["polycompanion", "polyval", "polyvalfromroots", "polyvander"]
 def _with_points(name: str, x: Operand, terms: Operand, tensor: bool) -> tuple[Tensor, Tensor]:
     """The terms as floats. With `tensor`, their axes come before those of `x`."""
     x, terms = as_numbers(name, x, terms)
-    terms = astype(atleast_1d(terms), inexact_dtype(terms.dtype), copy=False)
+    with defaults_for(x):
+        terms = astype(atleast_1d(terms), inexact_dtype(terms.dtype), copy=False)
     return x, terms[..., *[None] * x.ndim] if tensor else terms
 
 

@@ -10,7 +10,9 @@ import scipy.signal
 
 import portable_tensor as pt
 
-THEIRS = types.SimpleNamespace(**vars(np), signal=scipy.signal, ndimage=scipy.ndimage)
+THEIRS = types.SimpleNamespace(
+    **vars(np) | {"polynomial": np.polynomial}, signal=scipy.signal, ndimage=scipy.ndimage
+)
 ARRAYS = {
     "i": np.array([3, 1, 4, 2]),
     "s": np.float32([0.3, 0.1, 0.4, 0.2]),
@@ -26,7 +28,7 @@ xp.loadtxt(io.StringIO("0.1 0.2")); xp.fft.fftfreq(4); i / 3; s * i; s * np.floa
 i.mean(); s @ i; xp.cov(s); xp.bincount(i, s); xp.histogram(s, 2, density=True)[0]
 xp.ndimage.distance_transform_edt(i > 1); xp.ndimage.spline_filter(s)
 t.std(); xp.nanvar(t); xp.cov(t); xp.interp(t[1:2], t[::2], s[:2]); xp.ndimage.variance(t)
-xp.signal.filtfilt(*butter(4, 0.01), ones)
+xp.gradient(t); xp.signal.filtfilt(*butter(4, 0.01), ones)
 xp.signal.sosfilt(butter(2, 0.5, fs=48000, output="sos"), ones)
 """
 KEPT = """
@@ -42,6 +44,8 @@ xp.average(d, weights=[0.1] * 4); xp.quantile(d, [0.3]); xp.histogram(d, [0.1, 0
 xp.linalg.solve(xp.diag(d), [0.1] * 4); xp.signal.convolve(d, [0.1]); xp.ndimage.zoom(d, 1.5)
 xp.ndimage.spline_filter(s, output=np.float64); xp.gradient(d, [0.1, 0.2, 0.4, 0.7])
 t > 1700000001.5; xp.round(t, -1); xp.histogram(t, 4)[0]; xp.searchsorted(t, [1700000001.5])
+xp.polyfit(t - 1699999999, d[:3], 1); xp.polynomial.polynomial.polyval(d, t)
+xp.linalg.matrix_rank(xp.diag(xp.r_[t, i])); xp.gradient(d, i * 123456789)
 xp.isclose(t, 1700000002, 0); xp.linspace(1700000001, 1700000007, 3, dtype=int)
 xp.signal.convolve(t, i, method="fft"); xp.nanquantile(s, [1 / 3, 2 / 3], method="lower")
 """

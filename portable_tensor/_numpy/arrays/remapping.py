@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import dtypes
+from ..._core.boundaries import Fold, folded
 from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Shape, memoize
@@ -94,11 +95,8 @@ def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor)
     is_far = False
     for axis, before, extent, constants in moves:
         own = shape[axis]
-        # Beyond the ends, a mirror's coordinates count down from `first` and from `last`.
-        first, last = (0, max(2 * own - 2, 1)) if mode == "reflect" else (-1, 2 * own - 1)
-        period = own if mode == "wrap" else last - first
         is_far |= max(before, extent - before - own) > own - (mode == "reflect")
-        numbers = before, own, strides[axis], period, first, own - 1 if mode == "edge" else last
+        numbers = before, own, strides[axis], *Fold.of(mode, own)[1:]
         operands += _coordinate(axis, len(shape)), *map(index.type, numbers)
         values = [dtype.type(value) for value in constants]
         operands += [value.view(x.dtype) for value in values] if is_half else values
@@ -129,26 +127,23 @@ def _operation(
     of_axis = [index] * 7 + [dtype] * 2 * (mode == "constant")
     build = Builder([dtype, index, index, *of_axis * axes])
     table, offset, zero, *rest = build.arguments
+
+    def apply(operation: str, *values: int) -> int:
+        return (build.test if operation == "less" else build.apply)(operation, *values)
+
     is_inside = build.test("equal", zero, zero)
     fills: list[tuple[int, int]] = []
     for start in range(0, len(rest), len(of_axis)):
         at, before, extent, stride, period, first, last, *constants = rest[start:][: len(of_axis)]
         at = build.apply("subtract", at, before)
-        if is_far and mode not in ("constant", "edge"):
-            at = build.apply("remainder", at, period)
-        is_before, is_after = build.test("less", at, zero), build.test("greater_equal", at, extent)
         if mode == "constant":
-            is_outside = build.test("logical_or", is_before, is_after)
+            sides = build.test("less", at, zero), build.test("greater_equal", at, extent)
+            is_outside = build.test("logical_or", *sides)
             is_inside = build.test("logical_and", is_inside, build.test("logical_not", is_outside))
-            fills += zip((is_before, is_after), constants)
-            below = above = zero
-        elif mode == "edge":
-            below, above = zero, last
-        elif mode == "wrap":
-            below, above = build.apply("add", at, period), build.apply("subtract", at, period)
+            fills += zip(sides, constants)
+            at = build.apply("where", is_outside, zero, at)
         else:
-            below, above = build.apply("subtract", first, at), build.apply("subtract", last, at)
-        at = build.apply("where", is_before, below, build.apply("where", is_after, above, at))
+            at = folded(apply, at, mode, Fold(zero, period, first, last), is_far)
         offset = build.apply("add", offset, build.apply("multiply", at, stride))
     value = build.apply("gather", table, offset, is_inside, dtype=dtype)
     for is_beyond, constant in fills:  # a later axis has the corners

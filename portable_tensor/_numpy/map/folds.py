@@ -99,7 +99,7 @@ def reduced(
     start = neutral if initial is None else first_value(initial, x, dtype)
     x = astype(x, dtype, copy=False)
     if where is not True and neutral is None:
-        result = full(kept, start)
+        result = full(kept, start, dtype, device=x.device)
         picked = moveaxis(as_mask(where, x), axes, range(len(axes)))
         owners = broadcast_to(reshape(arange(result.size, device=x.device), kept), picked.shape)
         values = moveaxis(x, axes, range(len(axes)))[picked]

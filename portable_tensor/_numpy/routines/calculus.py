@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._core import dtypes
-from ..._core.promotion import inexact_dtype, result_dtype
+from ..._core.promotion import implied_dtype, result_dtype
 from ..arrays.creation import empty_like
 from ..arrays.differences import diff
 from ..arrays.joins import concat
@@ -23,8 +23,8 @@ __all__ = ["ediff1d", "gradient", "trapezoid", "unwrap"]
 
 
 def _as_floats(x: Tensor) -> Tensor:
-    """Integers would wrap round in a difference."""
-    return astype(x, inexact_dtype(x.dtype)) if x.dtype.kind in "iu" else x
+    """Integers would wrap round in a difference, and float32 could round it away."""
+    return astype(x, dtypes.float64) if x.dtype.kind in "iu" else x
 
 
 def _parabola_slope(samples: Sequence[Tensor], before: Any, after: Any, at: int) -> Tensor:
@@ -94,8 +94,12 @@ def gradient(f: Operand, /, *spacings: Any, axis: Any = None, edge_order: int = 
         spacings = (spacings or (1.0,)) * len(axes)
     if len(spacings) != len(axes):
         raise TypeError(f"{len(axes)} axes need as many spacings or one step, not {len(spacings)}")
-    f = _as_floats(f)
-    results = tuple(_derivative(f, *each, edge_order) for each in zip(spacings, axes))
+    floats = _as_floats(f)
+    dtype = implied_dtype(floats.dtype, f, *spacings)
+    results = tuple(
+        astype(_derivative(floats, *each, edge_order), dtype, copy=False)
+        for each in zip(spacings, axes)
+    )
     return results[0] if len(results) == 1 else results
 
 
