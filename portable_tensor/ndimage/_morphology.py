@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._core import dtypes
 from .._numpy.arrays.creation import full
+from .._numpy.arrays.padding import pad
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype
 from .._numpy.base.tensor import Tensor
@@ -28,6 +29,7 @@ from ._arguments import (
     without_dtype,
 )
 from ._components import flooded
+from ._distances import distance_transform_cdt
 from ._folds import GREATEST, LEAST, picks
 from ._structures import generate_binary_structure
 from ._windows import Sizes, in_passes, reflected, window_of
@@ -42,6 +44,8 @@ __all__ = [
 
 # Asking whether anything still changes waits for the device.
 _STEPS_BETWEEN_CHECKS = 32
+# More steps take longer than a distance transform.
+_MOST_STEPS = 64
 # A box with more taps is taken one axis at a time.
 _LARGEST_WHOLE_BOX = 25
 
@@ -64,6 +68,9 @@ class _Steps(NamedTuple):
         return self._repeated(reflected(self.window), GREATEST, image)
 
     def _repeated(self, window: Window, rank: int, image: Tensor) -> Tensor:
+        is_far = self.iterations > _MOST_STEPS and self.mask is None and image.size
+        if is_far and (metric := _metric_of(window)):
+            return self._within_reach(metric, rank, image)
         image = self._step(window, rank, image)
         if self.iterations < 1:
             offsets = np.argwhere(window.footprint) - window.before
@@ -88,12 +95,30 @@ class _Steps(NamedTuple):
             result = in_passes(passes, image, output_for(None, image))
         return result if self.mask is None else where(self.mask, result, image)
 
+    def _within_reach(self, metric: str, rank: int, image: Tensor) -> Tensor:
+        """The result of all the steps, from each pixel's distance to the nearest that spreads."""
+        framed = pad(image, 1, constant_values=self.border)
+        distances = distance_transform_cdt(framed if rank == LEAST else ~framed, metric)
+        inner = distances[(slice(1, -1),) * image.ndim]
+        reached = (inner >= 0) & (inner <= self.iterations)
+        return ~reached if rank == LEAST else reached
+
     def _flooded(self, offsets: NDArray[Any], rank: int, image: Tensor) -> Tensor:
         """Where a symmetric structure ends, without a launch for each step of the way."""
         seeds = image if rank == GREATEST else ~image
         mask = full(image.shape, True, device=image.device) if self.mask is None else self.mask
         reached = seeds | flooded(seeds, mask, offsets)
         return reached if rank == GREATEST else ~reached
+
+
+def _metric_of(window: Window) -> str | None:
+    """The distance that counts the steps of this structure, if it is the cross or the small box."""
+    ndim = len(window.shape)
+    if not ndim or (window.shape, window.before) != ((3,) * ndim, (1,) * ndim):
+        return None
+    if np.array_equal(window.footprint, _cross(ndim)):
+        return "taxicab"
+    return "chessboard" if window.footprint.all() else None
 
 
 def _window(image: Tensor, structure: Any, origin: Sizes, axes: Axes) -> Window:

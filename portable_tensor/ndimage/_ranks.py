@@ -10,12 +10,13 @@ from numpy.typing import ArrayLike
 
 from .._core import dtypes
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype
+from .._numpy.base.copies import astype, dense
 from .._numpy.base.tensor import Tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.running import Line
 from ._arguments import Axes, Output, OutputLike, as_image, chosen_axes, output_for
-from ._folds import GREATEST, LEAST, as_elements, picks
+from ._folds import GREATEST, LEAST, as_elements, picks, truncated
+from ._long_ranks import ranks_along
 from ._windows import (
     Modes,
     Pass,
@@ -37,6 +38,9 @@ __all__ = [
     "percentile_filter",
     "rank_filter",
 ]
+
+# Up to this length, visiting every element of each window is quicker than sorting the image.
+_LONGEST_VISITED_LINE = 256
 
 
 def minimum_filter(
@@ -232,6 +236,11 @@ def _ranked(
         raise RuntimeError(f"rank not within filter footprint size: it has {taps} elements")
     if 0 < rank < taps - 1:
         window = window_of(marks, origin, mode, chosen, image.ndim, "footprint")
+        axis = int(np.argmax(window.shape))
+        is_line = taps == marks.size == window.shape[axis]
+        if is_line and image.size and _LONGEST_VISITED_LINE < taps <= image.shape[axis]:
+            line = Line(axis, taps, window.before[axis], window.boundary)
+            return truncated(dense(ranks_along(line, cval, rank, image)), target)
         return picks(name, window, cval, rank, image, target)
     rank = GREATEST if rank else LEAST
     passes = extreme_passes(name, rank, image, None, marks, mode, cval, origin, chosen)

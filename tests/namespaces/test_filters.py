@@ -1,6 +1,7 @@
 """The filters and the morphology of `pt.ndimage`, against SciPy's."""
 
 import inspect
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -211,3 +212,26 @@ def test_the_example_filters_a_volume_beyond_the_limit(python):
     example = str(ROOT / "examples" / "filter_volume.py")
     result = python(example, "--side", "144", "--chunk", "24", "--memory-limit", "3MiB")
     assert "3.8 times its limit" in result.stdout
+
+
+@pytest.mark.parametrize("mode", ["reflect", "mirror", "nearest", "wrap", "constant"])
+def test_a_long_rank_filter_sorts_once(mode):
+    host = np.random.default_rng(0).integers(-999, 999, (400, 2)).astype(np.float32)
+    keywords = {"rank": 77, "size": (300, 1), "mode": mode, "cval": -5, "origin": (-9, 0)}
+    with pt.profile() as profile:
+        result = pt.ndimage.rank_filter(host, **keywords).numpy()
+    np.testing.assert_array_equal(result, scipy.ndimage.rank_filter(host, **keywords), strict=True)
+    assert "sort" in str(profile)
+
+
+@pytest.mark.parametrize("structure", [None, np.ones((3, 3))])
+@pytest.mark.parametrize("name", ["binary_dilation", "binary_erosion"])
+def test_many_iterations_take_no_launch_for_each(name, structure):
+    for seeds, border in itertools.product([[], [5, 250]], [0, 1]):
+        host = np.full((300, 280), name == "binary_erosion")
+        host[seeds, seeds] ^= True
+        with pt.profile() as profile:
+            result = getattr(pt.ndimage, name)(host, structure, 99, border_value=border).numpy()
+        expected = getattr(scipy.ndimage, name)(host, structure, 99, border_value=border)
+        np.testing.assert_array_equal(result, expected, strict=True)
+        assert profile.launches < 50

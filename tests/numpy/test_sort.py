@@ -80,6 +80,7 @@ def test_distinct_long_rows_take_no_sort_for_each_column():
     host[[0, 1, 3], [-1, 77, -1]] = 1, -1, 1
     with pt.profile() as profile:
         results = pt.unique(pt.asarray(host), True, True, axis=0)
+        assert pt.lexsort(pt.asarray(host.T)).tolist() == np.lexsort(host.T).tolist()
     for result, expected in zip(results, np.unique(host, True, True, axis=0)):
         assert result.tolist() == expected.tolist()
     assert profile.launches < 1000

@@ -13,7 +13,7 @@ from ..base.apply import Operand
 from ..base.copies import astype
 from ..base.tensor import Tensor
 from ..scan.nonzero import flatnonzero
-from ..search.sets import unique
+from ..search.sets import lexical_order, unique
 from ..search.sorted_search import isin, searchsorted
 from ..sort.sort import argsort, sort
 from ..take.gather import take_along_axis, take_slices
@@ -66,6 +66,8 @@ def lexsort(keys: Any, axis: int = -1) -> Tensor:
 
     `keys` is a sequence of tensors of one shape, or a tensor with a key for each row.
     """
+    if isinstance(keys, Tensor) and keys.ndim == 2 and keys.size and axis in (0, -1):
+        return lexical_order(as_numbers("lexsort", keys)[0][::-1].T)  # quick for many keys too
     keys = as_numbers("lexsort", *keys)
     if not keys:
         raise TypeError("lexsort needs at least one key")

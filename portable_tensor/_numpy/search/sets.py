@@ -40,7 +40,7 @@ class UniqueInverseResult(NamedTuple):
     inverse_indices: Tensor
 
 
-def _lexical_order(rows: Tensor) -> Tensor:
+def lexical_order(rows: Tensor) -> Tensor:
     """Stable sorts by each column in turn, the last first."""
     while rows.shape[1] > _MOST_SORTED_COLUMNS and 0 < rows.size < 2**31:
         # One number stands for two neighbours' ranks, which halves the columns in a single sort.
@@ -91,7 +91,7 @@ def unique(
     else:
         slices, shape = moveaxis(x, place, 0), (x.shape[place],)
         items = reshape(slices, (len(slices), math.prod(slices.shape[1:])))
-        order = _lexical_order(items)
+        order = lexical_order(items)
     ranked = sort(items) if order is None else take_slices(items, order)
     edges = _edges(ranked, equal_nan)
     bounds = flatnonzero(edges)
