@@ -104,7 +104,7 @@ def test_questions_about_a_tensor_need_no_download(host, x):
     ("call", "named"),
     [
         (lambda x: np.busday_count(x, x), "numpy.busday_count has"),
-        (lambda x: np.emath.sqrt(x), "scimath.sqrt has"),  # not `pt.sqrt`
+        (lambda x: np.emath.sqrt(x), r"scimath\w*\.sqrt has"),  # not `pt.sqrt`
         (lambda x: np.isnat(x), "isnat has"),
         (lambda x: scipy.special.ber(x), "ber has"),
         (lambda x: np.add(x, 1, signature="ff->f"), "add with `signature=` has"),
@@ -154,4 +154,4 @@ def test_an_omitted_argument_means_what_it_does_in_numpy():
                 default = "backward" if name == "norm" else default  # what None means there
                 if not is_open and own[name].default != default:
                     differing.add((function.__name__, name))
-    assert differing <= {("cross", "axis")}
+    assert differing <= {("cross", "axis"), ("reshape", "shape")}  # optional in NumPy 2.1

@@ -29,7 +29,6 @@ a.groupby("group").first()
 a.dropna("t")
 a.interp(t=[1.5])
 a.interpolate_na("t")
-a.fillna(0).polyfit("t", 1).polyfit_coefficients
 xr.apply_ufunc(np.sum, a, input_core_dims=[["x"]], vectorize=True)
 """
 
@@ -63,3 +62,9 @@ def test_what_leaves_the_device_is_right_and_can_be_forbidden(call, host, x):
     xr.testing.assert_allclose(evaluated(call, pt, x).as_numpy(), evaluated(call, np, host))
     with pt.options(implicit_download=False), pytest.raises(TypeError, match="to the host"):
         evaluated(call, pt, x)
+
+
+def test_polyfit_is_right_wherever_xarray_computes_it(host, x):
+    call = 'a.fillna(0).polyfit("t", 1).polyfit_coefficients'
+    result = evaluated(call, pt, x).as_numpy()
+    xr.testing.assert_allclose(result, evaluated(call, np, host))

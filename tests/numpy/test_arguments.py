@@ -46,7 +46,6 @@ xp.nanpercentile(n, 60, 1, method="inverted_cdf", weights=b)
 xp.sort(a, 0, "stable"), a.argsort(kind="mergesort"), a.sort(0, kind="heapsort") or a
 a.partition(2) or a[:, 2], xp.take_along_axis(b, b.argpartition(1, 0), 0)[1]
 xp.searchsorted(xp.sort(a[0]), v=b), xp.isin(i, test_elements=[1, 3], kind="sort")
-xp.digitize(a, xp.full(3, np.nan, "f4"))
 a.take(i * 3 - 7, 1, mode="wrap"), a.take([-2, 99], mode="clip"), a[0].take([True, False])
 a.put([0, -1, 4, 0], [7, 8, 9]) or a, xp.put(b.T, i * 9, 5, "clip") or b
 xp.putmask(a.T, m.T, b[0, :2]) or a, xp.place(b, m, [7, 8, 9]) or b
@@ -152,3 +151,8 @@ def test_transfers_as_in_cupy():
     assert x.get().flags.c_contiguous and x.get(order="A").tolist() == [[0, 1, 2], [3, 4, 5]]
     with pytest.raises(TypeError, match="float64"):
         x.set(np.zeros((2, 3)))
+
+
+def test_edges_that_begin_with_nan_descend():
+    """As in NumPy before 2.6, which refuses them."""
+    assert pt.digitize(pt.asarray([1.5, np.nan]), [np.nan, 2, 1]).tolist() == [2, 0]

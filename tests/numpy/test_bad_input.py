@@ -162,6 +162,7 @@ SHAPE_DIFFERENCES = {
     ("linalg.matrix_norm", "a scalar"): ValueError,
     ("linalg.matrix_norm", "one rank less"): ValueError,
     ("linalg.tensorinv", "a scalar"): ValueError,
+    **dict.fromkeys(product(["trim_zeros"], SHAPE_CHANGES)),  # NumPy 2.1 takes only vectors
     ("tril", "a scalar"): ValueError,
     ("triu", "a scalar"): ValueError,
 }
