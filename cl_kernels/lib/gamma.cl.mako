@@ -127,3 +127,27 @@ INLINE ${t} ${name}(${t} a, ${t} b)
     ${reflected_beta(t)}
     return log(fabs(factor)) + logarithm;
 </%def>
+
+<%def name="binom(t, _)">
+<% sine, beta = lib.helper("gamma", "sine_of_pi", t), lib.op("beta", t, t) %>
+    const bool is_whole = a == floor(a);
+    if (isnan(a) || isnan(b) || (is_whole && a < 0)) return NAN;
+    const ${t} count = is_whole && 2 * b > a ? a - b : b;
+    if (b == floor(b) && count < 64) {
+        ## For a whole a, each step is a binomial coefficient, which is exact if the dtype holds it.
+        ${t} product = count < 0 ? 0 : 1;
+        for (int k = 0; k < count; k++) {
+            const ${t} next = product * (a - k);
+            product = isinf(next) ? product / (k + 1) * (a - k) : next / (k + 1);
+        }
+        return product;
+    }
+    ## Outside 0 <= b <= a, reflections keep the fractions that a - b would round away.
+    const ${t} over_pi = ${number(t, 1 / math.pi)}, whole = rint(a), nearest = rint(b);
+    if (b < 0) return ${sine}(-b, 0) * over_pi * ${beta}(a + 1, -b);
+    if (b <= a) return 1 / (a + 1) / ${beta}(1 + (a - b), 1 + b);
+    const ${t} turns = (nearest - 2 * floor(0.5f * nearest)) - (whole - 2 * floor(0.5f * whole));
+    const ${t} swing = ${sine}(turns, (b - nearest) - (a - whole));
+    if (a < -1) return swing / ${sine}(-a, 0) / b / ${beta}(-a, b);
+    return swing * over_pi * ${beta}(a + 1, b - a);
+</%def>

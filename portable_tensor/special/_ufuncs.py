@@ -246,4 +246,71 @@ def k1e(x: Operand, /) -> Tensor:
     """Return `exp(x) * k1(x)`, without underflow on the way."""
 
 
+@Binary
+def jv(v: Operand, z: Operand, /) -> Tensor:
+    """Return the Bessel function of the first kind and real order `v`, for real `z`."""
+
+
+@Binary
+def yv(v: Operand, z: Operand, /) -> Tensor:
+    """Return the Bessel function of the second kind and real order `v`, for real `z`."""
+
+
+@Binary
+def iv(v: Operand, z: Operand, /) -> Tensor:
+    """Return the modified Bessel function of the first kind and real order `v`, for real `z`."""
+
+
+@Binary
+def kv(v: Operand, z: Operand, /) -> Tensor:
+    """Return the modified Bessel function of the second kind and real order `v`, for real `z`."""
+
+
+@Binary
+def ive(v: Operand, z: Operand, /) -> Tensor:
+    """Return `exp(-abs(z)) * iv(v, z)`, without overflow on the way."""
+
+
+@Binary
+def kve(v: Operand, z: Operand, /) -> Tensor:
+    """Return `exp(z) * kv(v, z)`, without underflow on the way."""
+
+
+@Binary
+def binom(x: Operand, y: Operand, /) -> Tensor:
+    """Return the binomial coefficient of real numbers, which is NaN for a negative whole `x`."""
+
+
+@Unary
+def exp1(z: Operand, /) -> Tensor:
+    """Return the exponential integral E1, which is NaN for negative numbers of a real dtype."""
+
+
+@Unary
+def expi(x: Operand, /) -> Tensor:
+    """Return the exponential integral Ei."""
+
+
+@Unary
+def ellipk(m: Operand, /) -> Tensor:
+    """Return the complete elliptic integral of the first kind, of the parameter `m`."""
+
+
+@Unary
+def ellipkm1(p: Operand, /) -> Tensor:
+    """Return `ellipk(1 - p)`, accurate also where `p` is tiny."""
+
+
+@Unary
+def ellipe(m: Operand, /) -> Tensor:
+    """Return the complete elliptic integral of the second kind, of the parameter `m`."""
+
+
+@Unary
+def wofz(z: Operand, /) -> Tensor:
+    """Return Faddeeva's function `exp(-z**2) * erfc(-1j * z)`, which is complex."""
+
+
 psi = digamma
+jn = jve = jv
+yve = yv

@@ -29,6 +29,11 @@ POINTS += [1e30, np.inf, -np.inf, np.nan]
 # Where SciPy loses the phase, gives a pole a sign, or drops a NaN.
 SCIPYS_FAULTS = dict.fromkeys(("j0", "j1", "y0", "y1"), ("1e+30",))
 SCIPYS_FAULTS |= {"beta": ("-1", "nan"), "betaln": ("nan",)}
+# Its Bessel functions of any order disagree among themselves at zero and far out.
+FAR_OUT = ("1e+30", "inf", "-inf", "nan")
+SCIPYS_FAULTS |= dict.fromkeys(("jv", "iv", "kv", "kve"), FAR_OUT)
+SCIPYS_FAULTS["binom"] = (*FAR_OUT, "0.001")  # a sum in its product rounds a small n
+SCIPYS_FAULTS |= dict.fromkeys(("yv", "ive"), (*FAR_OUT, "0.0", "-0.0"))
 
 
 @pytest.fixture
@@ -59,10 +64,10 @@ def test_special_functions_have_scipys_values_and_special_cases(name, dtype):
     with pt.options(implicit_download=False), pt.profile() as profile:
         result = function(*map(pt.asarray, columns))
     assert profile.bytes_to_host == 0
-    assert result.dtype == dtype
+    assert result.dtype == function(*columns).dtype
     info = np.finfo(dtype)
     # SciPy's own tails are off by up to the square of the argument, in ulp.
-    ulps = 1000 if row.family == "incomplete" else 200
+    ulps = 1000 if row.family in ("incomplete", "bessel_orders") or name == "binom" else 200
     least = 4 * info.eps if name == "betaln" else info.tiny
     np.testing.assert_allclose(result.numpy(), function(*columns), ulps * info.eps, least)
 

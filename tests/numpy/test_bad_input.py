@@ -29,6 +29,15 @@ FURTHER = [
         for name, row in SPECIAL_OPS.items()
         for call in each(f"special.{name}", "m" * row.arity)
     ),
+    *each(within("special", "zeta fresnel lambertw"), "m"),
+    *each(within("special", "polygamma yn kn"), "im"),
+    *each(within("special", "spherical_jn spherical_yn spherical_in spherical_kn"), "im"),
+    *each(within("special", "eval_legendre eval_sh_legendre eval_laguerre eval_hermite"), "im"),
+    *each(within("special", "eval_hermitenorm eval_chebyt eval_chebyu eval_chebyc"), "im"),
+    *each(within("special", "eval_chebys eval_sh_chebyt eval_sh_chebyu"), "im"),
+    *each(within("special", "eval_gegenbauer eval_genlaguerre"), "imm"),
+    *each(within("special", "eval_jacobi eval_sh_jacobi"), "immm"),
+    *each("special.sph_harm_y", "iimm"),
     *each("flip expand_dims unstack size", "m", axis=0),
     *each("squeeze matrix_transpose diagonal ravel real imag asarray array", "m"),
     *each("ascontiguousarray asfortranarray atleast_1d atleast_2d", "m"),

@@ -5,6 +5,7 @@ from ..._core.special_ops import OPERATIONS
 
 # By the file of cl_kernels/lib/ that has the operation. The others take a few instructions.
 _EFFORTS = {"maths": 50, "special": 200, "bessel": 200, "gamma": 400, "incomplete": 4000}
+_EFFORTS |= {"integrals": 2000, "zeta": 2000, "bessel_orders": 4000, "orthogonal": 8000}
 _PLAIN_EFFORT = 4
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from ..._core.dtypes import DType
+from ..._core.errors import DeviceError
 from ..._core.loops import Axis, ceil_div, division_constants
 from ..._core.options import Options
 from ..._runtime.device import Device
@@ -42,3 +43,12 @@ def capped_groups(wanted: int, device: Device, options: Options) -> int:
     return max(
         min(wanted, options.max_groups or wanted, _MOST_GROUPS), ceil_div(wanted, most_turns)
     )
+
+
+def require_steps(device: Device, operation: str, steps: int) -> None:
+    """Refuse a kernel whose work items may take more loop steps than the driver would run."""
+    if steps > device.settings.quirks.most_loop_steps:
+        raise DeviceError(
+            f"{device.name} cuts long loops short, and {operation} may need {steps} steps: use "
+            "another device"
+        )

@@ -70,6 +70,7 @@ class Call:
         return self.takes("out") and self.name not in (
             "divmod",
             "frexp",
+            "special.fresnel",
             "modf",
             "linalg.slogdet",
             "linalg.qr",

@@ -125,6 +125,8 @@ def _check_fused(trial: Trial, dtype: DType) -> None:
 def cases(menu: Menu) -> Iterator[Case]:
     reals = (dtypes.float32, dtypes.float64)
     for name, row in SPECIAL_OPS.items():
+        if not hasattr(reference, name):  # special_orders.py has the others
+            continue
         accepted = reals + dtypes.COMPLEXES * row.takes_complex
         check = functools.partial(_check, name)
         yield from menu.cross("special", name, check, accepted, ("C", "strided", "offset"))
