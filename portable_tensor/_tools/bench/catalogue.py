@@ -9,6 +9,7 @@ from .rows import (
     fft,
     filters,
     gemm,
+    geometry,
     map,
     nn,
     overheads,
@@ -38,6 +39,7 @@ _SUITES = (
     regions,
     signal,
     sparse,
+    geometry,
 )
 
 

@@ -1,0 +1,1 @@
+"""The plan of the evaluation of splines."""

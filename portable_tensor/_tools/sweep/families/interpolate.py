@@ -1,0 +1,75 @@
+"""Splines against the definition of B-splines, and on polynomials that they must reproduce."""
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+import portable_tensor as pt
+from portable_tensor.scipy import interpolate
+
+from ...._core import dtypes
+from ...._core.dtypes import DType
+from ..case import Case, Menu
+from ..comparing import epsilon, widened
+from ..trial import Trial
+
+_LAYOUTS = ("C", "F", "strided")
+
+
+def _basis(t: NDArray[Any], k: int, x: NDArray[Any], nu: int) -> NDArray[Any]:
+    """Cox's recursion, with a column for each B-spline."""
+    if not k:
+        return ((t[:-1] <= x[:, None]) & (x[:, None] < t[1:])) * (nu == 0)
+    lengths = t[k:] - t[:-k]
+    lower = _basis(t, k - 1, x, max(nu - 1, 0)) / np.where(lengths > 0, lengths, 1)
+    if nu:
+        return k * (lower[:, :-1] - lower[:, 1:])
+    return (x[:, None] - t[: -k - 1]) * lower[:, :-1] + (t[k + 1 :] - x[:, None]) * lower[:, 1:]
+
+
+def _check_bspline(trial: Trial, dtype: DType, layout: str) -> None:
+    """Uneven knots, one of them double, and more columns than one work item takes."""
+    real = dtypes.real_of(dtype)
+    t = np.sort(trial.values((20,), real))
+    t[9] = t[8]
+    for k in (0, 3):
+        c = trial.values((len(t) - k - 1, 11), dtype)
+        x = np.r_[t[k : -k - 1], trial.rng.uniform(t[k], t[-k - 1], 150).astype(real)]
+        with pt.options(default_float=real):
+            spline = interpolate.BSpline(pt.asarray(t), trial.operand(c, layout), k)
+        for nu in range(k + 2):
+            basis = _basis(widened(t), k, widened(x), nu)
+            tolerance = 32 * epsilon(dtype) * abs(basis).sum(1, keepdims=True) * abs(c).max()
+            trial.expect(spline(trial.operand(x, layout), nu), basis @ widened(c), tolerance, dtype)
+        trial.expect(spline(x[:0]), c[:0])
+
+
+def _check_grid(method: str, degree: int, trial: Trial, dtype: DType, layout: str) -> None:
+    """One axis is even, one uneven and one descending. Some points are outside."""
+    axes = [np.arange(5) / 4, np.array([0, 1, 2, 4, 7, 8]) / 8, np.array([8, 5, 3, 0]) / 8]
+    factors = trial.rng.uniform(0.5, 1, (3, degree + 1))
+
+    def product(coordinates: Any) -> Any:
+        first, second, third = map(np.polyval, widened(factors), coordinates)
+        return first * second * third
+
+    values = product(np.meshgrid(*axes, indexing="ij")).astype(dtype)
+    x = trial.rng.uniform(-0.05, 1.05, (300, 3)).astype(dtype)
+    with pt.options(default_float=dtype):
+        grid = [pt.asarray(axis, dtype) for axis in axes]
+        given = trial.operand(values, layout), trial.operand(x, layout)
+        result = interpolate.interpn(grid, *given, method, bounds_error=False, fill_value=-1)
+    expected = np.where(((x >= 0) & (x <= 1)).all(axis=1), product(widened(x).T), -1)
+    trial.expect(result, expected, 32 * epsilon(dtype) * values.max(), dtype)
+
+
+def cases(menu: Menu) -> Iterator[Case]:
+    reals = (dtypes.float32, dtypes.float64)
+    every = reals + dtypes.COMPLEXES
+    yield from menu.cross("interpolate", "BSpline", _check_bspline, every, _LAYOUTS)
+    for method, degree in (("linear", 1), ("cubic", 3)):
+        check = functools.partial(_check_grid, method, degree)
+        yield from menu.cross("interpolate", f"grid-{method}", check, reals, _LAYOUTS)

@@ -1,0 +1,33 @@
+"""Launches the kernel that evaluates B-splines of any number of variables."""
+
+import math
+from collections.abc import Sequence
+
+from ..._core.options import current_options
+from ..._numpy import namespace as pt
+from ..._numpy.base.copies import dense
+from ..._numpy.base.tensor import Tensor, new_tensor
+from ..._plans.interpolate.plan import plan_spline
+
+
+def spline_at(
+    knots: Sequence[Tensor], c: Tensor, degrees: Sequence[int], x: Tensor, nu: Sequence[int]
+) -> Tensor:
+    """The derivatives `nu` at the points along the last axis of `x`, extrapolated where needed.
+
+    The first axes of `c` belong to the variables, and its others end the result's shape.
+    """
+    rank, device, real = len(degrees), x.device, x.dtype
+    if min(nu) < 0:
+        raise ValueError(f"Order of derivative cannot be negative, as in {nu}")
+    c = dense(c, pt.result_type(c.dtype, real) if c.dtype.kind == "c" else real)
+    out = new_tensor(device, (*x.shape[:-1], *c.shape[rank:]), c.dtype, dense=True)
+    if not out.size or any(order > degree for order, degree in zip(nu, degrees)):
+        return pt.zeros_like(out)
+    # The kernel sees the two parts of a complex number as columns.
+    shape = (*c.shape[:rank], math.prod(c.shape[rank:]) * (c.dtype.itemsize // real.itemsize))
+    table = dense(knots[0] if rank == 1 else pt.concat(knots), real)
+    options, count = current_options(), x.size // rank
+    launch = plan_spline(device, options, real, shape, tuple(degrees), tuple(nu), count)
+    launch([out, dense(x, real), table, c])
+    return out

@@ -1,0 +1,220 @@
+"""SciPy's interface to a k-d tree."""
+
+import itertools
+import math
+from typing import Any
+
+import numpy as np
+
+from ..._core import dtypes
+from ..._core.promotion import implied_dtype
+from ..._numpy import namespace as pt
+from ..._numpy.base.apply import Operand
+from ..._numpy.base.copies import as_operand, dense
+from ..._numpy.base.tensor import Tensor, new_tensor
+from ..._numpy.take.gather import take_slices
+from ..._plans.spatial.plan import Search
+from ..linalg._operands import require
+from ._tree import Tree
+
+
+def _norm(p: float) -> float:
+    if not p >= 1:
+        raise ValueError(f"Only p-norms with 1<=p<=infinity permitted, not {p}")
+    return float(p)
+
+
+def _require_choice(output_type: str, *choices: str) -> None:
+    if output_type not in choices:
+        raise ValueError(f"Invalid output type {output_type!r}: it must be one of {choices}")
+
+
+class KDTree:
+    """An index of the rows of `data`, for finding the neighbours of points.
+
+    With `boxsize`, each axis whose size is not 0 wraps around, and the data must lie in
+    [0, boxsize). The tree is always balanced and searches its own copy of the points, so
+    `leafsize`, `compact_nodes` and `balanced_tree` change nothing. Searches are exact, whatever
+    `eps` is, and use the whole device, whatever `workers` is. Each call waits to check that its
+    points are finite.
+    """
+
+    def __init__(
+        self,
+        data: Operand,
+        leafsize: int = 10,
+        compact_nodes: bool = True,
+        copy_data: bool = False,
+        balanced_tree: bool = True,
+        boxsize: Operand | None = None,
+    ) -> None:
+        data = as_operand(data, boxsize)
+        if data.dtype.kind not in "biuf":
+            raise TypeError(f"KDTree does not work with {data.dtype} data")
+        if data.ndim != 2 or not data.shape[1]:
+            raise ValueError(f"data must be of shape (n, m) with m > 0, not {data.shape}")
+        if leafsize < 1:
+            raise ValueError(f"leafsize must be at least 1, not {leafsize}")
+        self.data = data.astype(implied_dtype(dtypes.float64, data), copy=bool(copy_data))
+        self.n, self.m = data.shape
+        self.leafsize = leafsize
+        require(pt.all(pt.isfinite(data)), ValueError, "data must be finite, without nan or inf")
+        self.boxsize, periods = None, None
+        if boxsize is not None:
+            self.boxsize = pt.broadcast_to(self._real(boxsize), (self.m,)).copy()
+            periods = dense(pt.where(self.boxsize > 0, self.boxsize, math.inf), self.data.dtype)
+            is_inside = ((self.data >= 0) | ~(self.boxsize > 0)) & (self.data < periods)
+            require(pt.all(is_inside), ValueError, "data must lie inside the periodic box")
+        self._tree = Tree.of(self.data, periods)
+
+    @property
+    def mins(self) -> Tensor:
+        """The least coordinate along each axis."""
+        return self._tree.boxes[1, : self.m].copy()
+
+    @property
+    def maxes(self) -> Tensor:
+        """The greatest coordinate along each axis."""
+        return -self._tree.boxes[1, self.m :]
+
+    @property
+    def indices(self) -> Tensor:
+        """The rows of `data`, in the order of the leaves."""
+        return self._tree.labels[: self.n].copy()
+
+    @property
+    def size(self) -> int:
+        """The number of nodes."""
+        return 2 * self._tree.shape.leaves - 1
+
+    def _real(self, x: Operand) -> Tensor:
+        x = as_operand(x, self.data)
+        if x.dtype.kind not in "biuf":
+            raise TypeError(f"KDTree does not work with {x.dtype} data")
+        return x.astype(self.data.dtype, copy=False)
+
+    def _queries(self, x: Operand) -> tuple[Tensor, tuple[int, ...]]:
+        """The points as contiguous rows inside any periodic box, and the shape of their batch."""
+        x = self._real(x)
+        if x.shape[-1:] != (self.m,):
+            raise ValueError(f"x must consist of vectors of length {self.m}, not be {x.shape}")
+        require(pt.all(pt.isfinite(x)), ValueError, "x must be finite, without nan or inf")
+        if (periods := self._tree.periods) is not None:
+            x = pt.where(pt.isinf(periods), x, x % periods)
+        return dense(x.reshape(-1, self.m), x.dtype), x.shape[:-1]
+
+    def query(
+        self,
+        x: Operand,
+        k: Any = 1,
+        eps: float = 0.0,
+        p: float = 2.0,
+        distance_upper_bound: float = math.inf,
+        workers: int = 1,
+    ) -> tuple[Tensor, Tensor]:
+        """Return the distances and the indices of the `k` nearest neighbours of each point.
+
+        They lie along a last axis, nearest first, which `k=1` leaves out. A sequence `k` picks
+        neighbours by their rank, from 1. One that is missing, or not below `distance_upper_bound`,
+        has an infinite distance and the index `n`. `p` chooses the Minkowski norm.
+        """
+        ranks = np.asarray(k.tolist() if isinstance(k, Tensor) else k)
+        if ranks.ndim > 1 or not ranks.size or ranks.dtype.kind not in "iuf" or (ranks < 1).any():
+            raise ValueError(f"k must be an integer of at least 1, or a sequence of them, not {k}")
+        search = Search("nearest", 0, _norm(p), int(ranks.max()))
+        queries, batch = self._queries(x)
+        shape = len(queries), search.k
+        outputs = [
+            new_tensor(queries.device, shape, dtype, dense=True)
+            for dtype in (dtypes.int64, queries.dtype)
+        ]
+        order, bound = self._tree.order_for(queries), self._real(float(distance_upper_bound))
+        self._tree.search(search._replace(queries=len(queries)), outputs, queries, order, bound)
+        picked = ranks.astype(int) - 1 if ranks.ndim else 0 if search.k == 1 else slice(None)
+        indices, distances = (each.reshape(*batch, search.k)[..., picked][()] for each in outputs)
+        return distances, indices
+
+    def _counts(
+        self, search: Search, queries: Tensor, order: Tensor | None, radii: Tensor
+    ) -> Tensor:
+        counts = new_tensor(queries.device, queries.shape[:1], dtypes.int64, dense=True)
+        self._tree.search(search, [counts], queries, order, radii)
+        return counts
+
+    def _listed(
+        self, search: Search, queries: Tensor, order: Tensor | None, radii: Tensor
+    ) -> tuple[Tensor, Tensor]:
+        """Where each query's neighbours end, and their indices. Counting first sizes the answer."""
+        ends = pt.cumsum(self._counts(search, queries, order, radii))
+        total = int(ends[-1]) if len(ends) else 0
+        found = new_tensor(queries.device, (total,), dtypes.int64, dense=True)
+        listing = search._replace(task="list", k=2 ** (total // max(len(ends), 1)).bit_length())
+        self._tree.search(listing, [found], queries, order, radii, ends)
+        return ends, found
+
+    def query_ball_point(
+        self,
+        x: Operand,
+        r: Operand,
+        p: float = 2.0,
+        eps: float = 0.0,
+        workers: int = 1,
+        return_sorted: bool | None = None,
+        return_length: bool = False,
+        *,
+        output_type: str = "list",
+    ) -> Any:
+        """Return the indices of the points within `r` of each point of `x`.
+
+        As in SciPy they are Python lists, in an array of objects if `x` has several points, and so
+        are downloaded. Two forms stay on the device: `return_length` gives just their numbers, and
+        `output_type="csr"` gives the tensors `(indices, indptr)`, where the neighbours of the i-th
+        point are `indices[indptr[i]:indptr[i + 1]]`. They ascend unless `return_sorted` is False.
+        """
+        _require_choice(output_type, "list", "csr")
+        (queries, batch), radii = self._queries(x), self._real(r)
+        radii = pt.broadcast_to(radii, batch).reshape(-1) if radii.ndim else radii
+        search = Search("count", len(queries), _norm(p))
+        arguments = search, queries, self._tree.order_for(queries), dense(radii, radii.dtype)
+        if return_length:
+            return self._counts(*arguments).reshape(batch)[()]
+        ends, found = self._listed(*arguments)
+        if (return_sorted is None or return_sorted) and len(found):
+            shift = _owners(ends, len(found)) * self.n
+            found = pt.sort(shift + found) - shift
+        indptr = pt.pad(ends, (1, 0))
+        if output_type == "csr":
+            return found, indptr
+        indices = found.tolist()
+        lists = (indices[start:stop] for start, stop in itertools.pairwise(indptr.tolist()))
+        return np.fromiter(lists, object, len(ends)).reshape(batch)[()]
+
+    def query_ball_tree(
+        self, other: "KDTree", r: float, p: float = 2.0, eps: float = 0.0
+    ) -> list[list[int]]:
+        """Return, for each of this tree's points, a list of those of `other` within `r`."""
+        return other.query_ball_point(self.data, r, p).tolist()
+
+    def query_pairs(
+        self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"
+    ) -> Any:
+        """Return the pairs `(i, j)` with `i < j` whose points lie within `r` of each other.
+
+        As in SciPy they are a Python set, and so are downloaded. With `output_type="ndarray"` they
+        are the rows of a tensor, in no particular order.
+        """
+        _require_choice(output_type, "set", "ndarray")
+        tree, search = self._tree, Search("count", self.n, _norm(p), only_later=True)
+        queries = dense(tree.points[:, : self.n].T, self.data.dtype)
+        ends, second = self._listed(search, queries, None, self._real(float(r)))
+        first = take_slices(tree.labels, _owners(ends, len(second)))
+        pairs = pt.stack([pt.minimum(first, second), pt.maximum(first, second)], axis=1)
+        return set(map(tuple, pairs.tolist())) if output_type == "set" else pairs
+
+
+def _owners(ends: Tensor, total: int) -> Tensor:
+    """For each neighbour in a list, the number of its query."""
+    return pt.searchsorted(ends, pt.arange(total, device=ends.device), "right")
+
+
+cKDTree = KDTree
