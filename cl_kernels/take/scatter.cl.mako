@@ -14,11 +14,38 @@
 <%
     operands = ["values", "target", "indices", "turn"]
     t, given = map(lib.type, combining[1:]) if combining else (None, None)
+    is_own = "(uindex_t)(slot - first_slot) < (uindex_t)window" if is_windowed else "true"
     # A CPU would mispredict half of the window's tests, so it lists its writes without a branch.
     listed = 64 if is_windowed and run > 1 and not combining else 0
 %>
 <%def name="write_listed()">
             for (int n = 0; n < count; n++) target[places[n]] = words[n];
+</%def>
+<%def name="combine(element, value)" filter="trim">
+<%
+    old = f"{lib.helper('memory', 'load', t)}({element}, 0, 1)"
+    new = f"{lib.helper('memory', 'load', given)}({value}, 0, 1)"
+    new = new if given == t else f"{lib.op('cast', given, result=t)}({new})"
+%>
+${lib.helper("memory", "store", t)}(${element}, 0, 1, ${lib.op(combining[0], t, t)}(${old}, ${new}))
+</%def>
+## A CPU's quicker loops for the usual layouts: a row at one index, or a vector of indices.
+<%def name="combine_run()">
+        global ${t.stored} *line = target + target_unit;
+        global const ${given.stored} *terms = values + values_unit;
+        if (values_lane_stride == 1 && indices_lane_stride == 0 && target_lane_stride == 1) {
+            const index_t indices_at = indices_unit;
+            ${walk.slot()}
+            if (!(${is_own})) continue;
+            line += slot * axis_stride;
+            for (; lane < length; lane++) ${combine("line + lane", "terms + lane")};
+        } else if (values_lane_stride == 1 && indices_lane_stride == 1 && !target_lane_stride
+                && axis_stride == 1) {
+            for (index_t indices_at = indices_unit; lane < length; lane++, indices_at++) {
+                ${walk.slot()}
+                if (${is_own}) ${combine("line + slot", "terms + lane")};
+            }
+        }
 </%def>
 KERNEL(${group_size}) scatter(
     ${memory.parameter("target", "", "restrict")}, ${memory.parameter("values")},
@@ -45,23 +72,12 @@ KERNEL(${group_size}) scatter(
     int count = 0;
 % endif
     <%walk:each_element rank="${rank}" operands="${operands}"
-        run="${run}" group_size="${group_size}">
+        run="${run}" group_size="${group_size}"
+        ahead="${capture(combine_run) if combining and run > 1 else ''}">
         ${walk.slot()}
         const index_t at = target_at + slot * axis_stride;
-        <% is_own = "(uindex_t)(slot - first_slot) < (uindex_t)window" if is_windowed else "true" %>
 % if combining:
-        if (!(${is_own})) {
-            ## With this stride, the rest of the row has the same slot.
-            if (!indices_lane_stride) break;
-            continue;
-        }
-        <%
-            old = lib.helper("memory", "load", t) + "(target + at, 0, 1)"
-            new = lib.helper("memory", "load", given) + "(values + values_at, 0, 1)"
-            new = new if given == t else f"{lib.op('cast', given, result=t)}({new})"
-        %>
-        ${lib.helper("memory", "store", t)}(
-            target + at, 0, 1, ${lib.op(combining[0], t, t)}(${old}, ${new}));
+        if (${is_own}) ${combine("target + at", "values + values_at")};
 % elif is_claimed:
         if (${is_own} && ((global const int *)(claims_buffer + claims_offset))[slot] == turn_at)
             target[at] = values[values_at];
