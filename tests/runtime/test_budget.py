@@ -44,7 +44,9 @@ def planned(config, monkeypatch):
     def plan(call, float64=True):
         settings = f"[[device]]\nlimits.float64 = {str(float64).lower()}\n"
         settings += f"quirks = {{ parts_per_unit = 64, least_units = {UNITS} }}"
-        gpu = dataclasses.replace(found, vendor="Intel", platform="OpenCL", kind="integrated")
+        gpu = dataclasses.replace(
+            found, name="stand-in", vendor="Intel", platform="OpenCL", kind="integrated"
+        )
         launches.clear()
         with monkeypatch.context() as patch:
             patch.setenv("PORTABLE_TENSOR_CONFIG", str(config(settings)))
@@ -59,7 +61,7 @@ def planned(config, monkeypatch):
             patch.setattr(Memory, "allocate", lambda own, n: allocate(own, min(n, 2**22)))
             patch.setattr(Commands, "read", lambda own, buffer, at, target, *_: target.fill(0))
             with pt.Device(gpu) as device:
-                kept = None
+                device.memory.most_bytes, kept = math.inf, None
                 with contextlib.suppress(np.linalg.LinAlgError):  # a status of 0 is a failure
                     kept = call()
                 device.synchronize()
@@ -114,6 +116,9 @@ CALLS = {
     "median": ("ndimage", 1.4e12, lambda: pt.ndimage.median_filter(x(4000, 6000), 31)),
     "window": ("ndimage", 4e11, lambda: pt.ndimage.convolve(x(4000, 6000), np.ones((101, 101)))),
     "zoom": ("ndimage", 2 * 6**3 * G, lambda: pt.ndimage.zoom(x(256, 256, 256), 4, order=5)),
+    "distances": ("ndimage", 64 * G, lambda: pt.ndimage.distance_transform_cdt(x(2**15, 2**15))),
+    "box": ("ndimage", 64 * G, lambda: pt.ndimage.uniform_filter(x(2**15, 2**15), 501)),
+    "qr": ("spectral", 2 * 2**24 * 64**2, lambda: pt.linalg.qr(x(2**24, 64))),
     "upfirdn": ("signal", 2**40, lambda: pt.signal.upfirdn(np.ones(2**12, "f"), x(G), 1, 8)),
     "sosfilt": ("signal", 64 * G, lambda: pt.signal.sosfilt([[1, 2, 1, 1, 0.5, 0.25]] * 8, x(G))),
     # A sample waits for the one before, which takes as long as thousands of operations.
@@ -148,6 +153,7 @@ def test_no_launch_of_a_huge_call_is_long(planned, name):
     assert sum(own) >= operations
 
 
+@pytest.mark.filterwarnings("ignore:stand-in has no float64")
 @pytest.mark.parametrize(
     "call",
     [
