@@ -308,3 +308,10 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 <%def name="ceil(t)">${rounded(t, "ceil")}</%def>
 <%def name="trunc(t)">${rounded(t, "trunc")}</%def>
 <%def name="rint(t)">${rounded(t, "rint")}</%def>
+
+## The offset of index `a` along an axis of length `b` and stride `c`. A negative index counts from
+## the end, and one that is out of range gives the last place, so no read can leave its buffer.
+<%def name="displacement(t, _extent, _stride)">
+    const ${t} place = a + (b & (a >> ${t.bits - 1})), last = b - 1;
+    return as_${t}(min(as_${t.unsigned}(place), as_${t.unsigned}(last))) * c;
+</%def>

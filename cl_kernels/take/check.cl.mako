@@ -1,6 +1,5 @@
-## Sets `flag`, which starts as 0, if any index lies outside -extent <= index < extent.
-## Or, if `finds_repeats`, sets it if any of them, all in range, names a place twice. Then `flag` is
-## followed by a bit for each place, all 0.
+## Finds how far the indices reach below 0 and above 0. `extremes` has two int32, which start as 0
+## and get those two magnitudes. INT_MAX stands for any greater one too.
 ##
 ##   dtype: the indices' integer type
 ##   rank, run, group_size: see walk.cl.mako
@@ -11,38 +10,40 @@
 <% t = lib.type(dtype) %>
 <%def name="by_vectors()">
         if (indices_lane_stride == 1 && length >= 8) {
-            ${t}8 least = vload8(0, indices + indices_unit), most = least;
+            ${t}8 lows = least, highs = most;
             for (; lane + 8 <= length; lane += 8) {
                 const ${t}8 some = vload8(0, indices + indices_unit + lane);
-                least = min(least, some), most = max(most, some);
+                lows = min(lows, some), highs = max(highs, some);
             }
 % for n in range(8):
-            is_found |= is_outside(least.s${n}, extent) | is_outside(most.s${n}, extent);
+            least = min(least, lows.s${n}), most = max(most, highs.s${n});
 % endfor
         }
 </%def>
-INLINE int is_outside(${"ulong" if t.kind == "u" else "long"} index, long extent)
-{
-    return ${"index >= (ulong)extent" if t.kind == "u" else "index < -extent || index >= extent"};
-}
-
 KERNEL(${group_size}) check_indices(
-    ${memory.parameter("flag", "")}, ${memory.parameter("indices")},
-    ${walk.parameters(rank, ["indices"])}, long extent)
+    ${memory.parameter("extremes", "")}, ${memory.parameter("indices")},
+    ${walk.parameters(rank, ["indices"])})
 {
     ${memory.pointer("indices", t)}
-    int is_found = 0;
+    global int *extremes = (global int *)(extremes_buffer + extremes_offset);
+    ${t} least = 0, most = 0;
     <%walk:each_element rank="${rank}" operands="${['indices']}"
-        run="${run}" group_size="${group_size}"
-        ahead="${capture(by_vectors) if run > 1 and not finds_repeats else ''}">
-% if finds_repeats:
-        ${walk.slot()}
-        const uint bit = 1u << (slot & 31);
-        global uint *seen = (global uint *)(flag_buffer + flag_offset) + 1;
-        is_found |= (atomic_or(seen + (slot >> 5), bit) & bit) != 0;
-% else:
-        is_found |= is_outside(indices[indices_at], extent);
-% endif
+        run="${run}" group_size="${group_size}" ahead="${capture(by_vectors) if run > 1 else ''}">
+        least = min(least, indices[indices_at]), most = max(most, indices[indices_at]);
     </%walk:each_element>
-    if (is_found) atomic_or((global int *)(flag_buffer + flag_offset), 1);
+    const ${t.unsigned} depth = (${t.unsigned})0 - as_${t.unsigned}(least);
+    const int below = min((ulong)depth, (ulong)INT_MAX);
+    const int above = min((ulong)as_${t.unsigned}(most), (ulong)INT_MAX);
+% if group_size == 1:
+    atomic_max(extremes, below), atomic_max(extremes + 1, above);
+% else:
+    ## All items would queue at the two global words, so a group first agrees within itself.
+    local int agreed[2];
+    if (get_local_id(0) == 0) agreed[0] = agreed[1] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (below) atomic_max(agreed, below);
+    atomic_max(agreed + 1, above);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (get_local_id(0) == 0) atomic_max(extremes, agreed[0]), atomic_max(extremes + 1, agreed[1]);
+% endif
 }

@@ -75,6 +75,11 @@ class Layout(NamedTuple):
         )
 
     @memoize
+    def followed_by(self, count: int) -> "Layout":
+        """The layout with so many further axes of one element at its end."""
+        return self._replace(shape=self.shape + (1,) * count, strides=self.strides + (0,) * count)
+
+    @memoize
     def broadcast(self, shape: Shape) -> "Layout":
         if shape == self.shape:
             return self

@@ -19,7 +19,8 @@ _ONE_INSTRUCTION = frozenset(
     """add subtract multiply negative positive square conj real imag cast where maximum minimum
     fmax fmin clip equal not_equal less less_equal greater greater_equal logical_and logical_or
     logical_xor logical_not bitwise_and bitwise_or bitwise_xor bitwise_invert bitwise_left_shift
-    bitwise_right_shift isnan isinf isfinite floor ceil trunc squared_magnitude""".split()  # noqa: SIM905
+    bitwise_right_shift isnan isinf isfinite floor ceil trunc squared_magnitude
+    displacement""".split()  # noqa: SIM905
 )
 _EXACT_IF_REAL = {
     "gather": 2,
@@ -93,6 +94,7 @@ class Call:
 
     __slots__ = (
         "domain",
+        "gives_integers",
         "is_eager",
         "is_interleaved",
         "nbytes",
@@ -113,6 +115,7 @@ class Call:
         self.tensors = [x for x in sources if isinstance(x, Layout)]
         self.domain = out.shape if domain is None else domain
         self.nbytes = out.byte_range()[1]  # This is what a new output takes.
+        self.gives_integers = out.dtype.kind in "iu"
         self.is_eager = len(self.domain) > _MOST_DEFERRED_AXES
         self.is_interleaved = out.size >= _LEAST_INTERLEAVED and (
             out.dtype.itemsize

@@ -15,6 +15,7 @@ import contextlib
 import functools
 import itertools
 import math
+import operator
 import traceback
 from collections.abc import Sequence
 from typing import Any
@@ -29,8 +30,9 @@ from .._runtime.deferred import Deferred, every_deferred
 from .._runtime.device import Device
 from .._runtime.forking import after_fork
 from .._runtime.programs.launches import LaunchRefused, TooManyArguments
-from .._tensor.storage import Lost, Storage
+from .._tensor.storage import Lost, Stamp, Storage
 from .._tensor.view import Access, Kind, View
+from .bounds import after_call
 from .executables import Executables
 from .operations import Call
 from .pending import Pending, dropped_storages, graph_length, uses, writes
@@ -49,6 +51,7 @@ _MOST_NARROW_REACH = 2**30
 _FAILURES = (MemoryError, DeviceError, TooManyArguments, OverflowError)
 
 _new_tuple, _AS_IT_IS = tuple.__new__, contextlib.nullcontext()
+_stamp_of = operator.attrgetter("stamp")
 
 
 class Recorder(Deferred):
@@ -106,8 +109,11 @@ class Recorder(Deferred):
         new = _new_tuple(
             Pending, (call, options, owner, storages, offsets, scalars, is_store, False)
         )
-        if is_eager or (options.index_dtype is not None and _may_overflow(new)):
-            self._launch_now(new)
+        is_eager = is_eager or (options.index_dtype is not None and _may_overflow(new))
+        if call.gives_integers:
+            self._write_integers(new, is_eager)
+        elif is_eager:
+            self._launch_now(new, ((setattr, storage, "stamp", None), (pending.append, new)))
         elif is_new:
             pending.append(new)
         else:
@@ -115,9 +121,24 @@ class Recorder(Deferred):
         if is_store:  # It is launched at the next call, when its statement's temporaries have gone.
             self._check_at = 1
 
-    def _launch_now(self, new: Pending) -> None:
+    def _write_integers(self, new: Pending, is_eager: bool) -> None:
+        """The result's bounds follow from the operands' stamps at the moment of the append."""
+        stamp, storages = Stamp(), new.storages
+        before: list[Stamp | None] = []
+        appending = (
+            (before.extend, map(_stamp_of, storages)),
+            (setattr, storages[-1], "stamp", stamp),
+            (self._pending.append, new),
+        )
+        if is_eager:
+            self._launch_now(new, appending)
+        else:
+            atomically(appending)
+        stamp.bounds = after_call(new, before)
+
+    def _launch_now(self, new: Pending, appending: Sequence[Action]) -> None:
         try:
-            atomically(((setattr, new.target, "stamp", None), (self._pending.append, new)))
+            atomically(appending)
             self._flush(new.target)
         except BaseException:  # An operation that raises must not take effect later.
             # Stalling may have copied the call, but keeps its list of offsets.

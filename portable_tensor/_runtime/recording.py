@@ -18,6 +18,7 @@ from .instructions import Instruction, Kept, Place, Temporary
 _MOST_INSTRUCTIONS, _MOST_KEPT_BYTES = 2**18, 2**29
 _PACKAGE = Path(__file__).parents[1]
 _NO_BYTES = Kept(None)
+_numbers = itertools.count(1)
 
 
 class Recording:
@@ -25,6 +26,7 @@ class Recording:
 
     def __init__(self, inputs: Sequence[Any], watch: Callable[[], None] = lambda: None) -> None:
         self.watch = watch
+        self.number = next(_numbers)  # No other recording has it, and it is never 0.
         self.before_host_step: Callable[[], None] | None = None
         self.flaw = ""  # This is the first reason why a replay could differ from a run.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.

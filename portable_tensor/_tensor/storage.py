@@ -13,6 +13,14 @@ class Lost(NamedTuple):
     reason: str
 
 
+class Stamp:
+    """Stands for one version of a storage's values, and holds what the host knows of them."""
+
+    bounds: Any = None  # This is for all the elements: see _engine/bounds.py.
+    parts: tuple[Any, ...] = ()  # These are the places and intervals of some views.
+    scanned: int = 0  # This is what checks of its parts have cost, in elements.
+
+
 class Storage:
     """It gets its buffer when its values are first needed, and then never gets another.
 
@@ -37,12 +45,12 @@ class Storage:
         self.is_exported = layout is None
         # Once it has views, this is a weak reference to their `base`.
         self.owner: Callable[[], Any] | None = None
-        self.stamp: object = None
+        self.stamp: Stamp | None = None
         # This is set before the engine first records a use, and is never cleared.
         self.may_be_pending = False
 
-    def stamped(self) -> object:
-        """A token that `stamp` remains until the values may have changed, unless it is exported."""
-        if self.stamp is None:
-            self.stamp = object()
-        return self.stamp
+    def stamped(self) -> Stamp:
+        """The value that `stamp` keeps until the values may have changed, unless it is exported."""
+        if (stamp := self.stamp) is None:
+            self.stamp = stamp = Stamp()
+        return stamp

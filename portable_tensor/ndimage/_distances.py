@@ -129,7 +129,7 @@ def _spacings(sampling: Any, ndim: int) -> list[float] | None:
 def _indices_of(positions: Tensor) -> Tensor | None:
     if not positions.ndim:
         return None
-    return coordinates_of(positions.reshape(-1), positions.shape).reshape(-1, *positions.shape)
+    return stack(coordinates_of(positions, positions.shape))
 
 
 def distance_transform_edt(

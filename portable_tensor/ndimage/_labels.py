@@ -104,7 +104,7 @@ def value_indices(
     rows = coordinates_of(argsort(image.reshape(-1)), image.shape)
     for value, count in zip(groups.labels.numpy(), groups.counts().tolist()):
         if ignore_value is None or value != ignore_value:
-            indices[value] = tuple(rows[:, start : start + count])
+            indices[value] = tuple(row[start : start + count] for row in rows)
         start += count
     return indices
 

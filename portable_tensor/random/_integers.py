@@ -9,6 +9,7 @@ from numpy.typing import DTypeLike
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.layout import Shape, ShapeLike
+from .._engine.bounds import declare
 from .._numpy.base.copies import as_tensor, assign, copyto
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._runtime.device import Device
@@ -77,12 +78,15 @@ def draw_integers(
     if dtype.kind not in "biu":
         raise TypeError(f"integers gives an integer dtype or bool, not {dtype}")
     low, high = _bound(device, low), _bound(device, high)
-    out = output("integers", device, size, dtype, out, low, high)
+    is_new, out = out is None, output("integers", device, size, dtype, out, low, high)
     if out.size == 0:
         return out
     _require_valid(low, high, endpoint, dtype)
     if isinstance(low, int) and isinstance(high, int):
-        return fill_integers(streams, out, low, high - low + endpoint)
+        fill_integers(streams, out, low, high - low + endpoint)
+        if is_new:
+            declare(out, low, high - 1 + endpoint)
+        return out
     low, high = _wrapped(low), _wrapped(high)
     values = draw_below(streams, high - low + int(endpoint), out.shape)
     values += low

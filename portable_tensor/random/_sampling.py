@@ -7,6 +7,7 @@ import numpy as np
 
 from .._core import dtypes
 from .._core.layout import Shape
+from .._engine.bounds import declare
 from .._numpy.arrays.creation import asarray, zeros
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.map import logic, maths
@@ -33,7 +34,9 @@ def permuted_indices(streams: Streams, device: Device, shape: Shape, axis: int =
 
 
 def _any_indices(streams: Streams, device: Device, population: int, count: int) -> Tensor:
-    return fill_integers(streams, new_tensor(device, (count,), dtypes.int64), 0, population)
+    picks = fill_integers(streams, new_tensor(device, (count,), dtypes.int64), 0, population)
+    declare(picks, 0, population - 1)
+    return picks
 
 
 def _distinct_indices(streams: Streams, device: Device, population: int, count: int) -> Tensor:

@@ -11,7 +11,8 @@ from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
 from .._numpy.base.copies import as_tensor
 from .._numpy.base.tensor import Tensor
-from .._numpy.take.gather import as_indices, checked_indices, take_slices
+from .._numpy.take.checks import checked_indices
+from .._numpy.take.gather import as_indices, take_slices
 from ._entries import Entries, Pattern, as_size, keys_of, require_size
 
 # Along one axis, checked and not negative.

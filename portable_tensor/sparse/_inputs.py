@@ -10,7 +10,8 @@ from .._core import dtypes
 from .._core.layout import Shape, ShapeLike, as_shape
 from .._numpy import namespace as pt
 from .._numpy.base.tensor import Tensor
-from .._numpy.take.gather import Indices, as_indices
+from .._numpy.take.checks import Indices
+from .._numpy.take.gather import as_indices
 from .._runtime.device import Device
 from ._entries import Entries, Pattern, as_size, require_size
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..._core.host_arrays import bytes_of, opaque
 from ..._core.layout import axis_order
 from ..._core.options import current_options
+from ..._engine.bounds import declare_upload
 from ..._runtime import recording
 from ..._runtime.device import Device
 from .tensor import Tensor, new_tensor
@@ -22,9 +23,13 @@ def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Ten
         with recording.paused():
             constant = Tensor.from_host(array, device, order)
         own.keep(constant.buffer)
-        return constant.copy(order)  # which the function may write to
-    result = Tensor.from_host(array, device, order)
-    return result.copy(order) if current_options().debug_strides else result
+        result = constant.copy(order)  # which the function may write to
+    else:
+        result = Tensor.from_host(array, device, order)
+        result = result.copy(order) if current_options().debug_strides else result
+    if array.dtype.kind in "iu":
+        declare_upload(result, array)
+    return result
 
 
 def upload_into(target: Tensor, array: NDArray[Any]) -> None:

@@ -12,8 +12,9 @@ from .. import namespace as pt
 from ..arrays.patterns import cycled
 from ..base.checks import common_device, require_writeable
 from ..base.tensor import Flattened, Tensor, adds_to_tensor
+from ..take.checks import checked_indices
 from ..take.choices import flat_subscript
-from ..take.gather import as_indices, checked_indices
+from ..take.gather import as_indices
 
 _MOST_COPIED_ELEMENTS = 4096
 

@@ -21,7 +21,8 @@ from ..map.logic import where
 from ..scan.nonzero import flatnonzero
 from ..search.sorted_search import searchsorted
 from ..sort.sort import argsort
-from ..take.gather import Indices, as_indices, take_slices
+from ..take.checks import Indices
+from ..take.gather import as_indices, take_slices
 from .operands import along, as_numbers
 
 __all__ = ["delete", "insert", "resize", "trim_zeros"]

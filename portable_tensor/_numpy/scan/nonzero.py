@@ -1,39 +1,111 @@
-"""Finds the elements that are not zero. Each call waits for their count."""
+"""Finds the elements that are not zero. A call waits for their count, unless it is known."""
 
+import weakref
 from collections.abc import Sequence
+from typing import NamedTuple, TypeAlias
 
 from ..._core import dtypes
+from ..._core.layout import Layout
 from ..._core.options import current_options
+from ..._engine.bounds import declare
 from ..._plans.scan.plan import plan_positions
+from ..._runtime import recording
+from ..._tensor.storage import Stamp, Storage
+from ..arrays.joins import stack
 from ..base.apply import Operand, apply
-from ..base.copies import as_operand, assign
+from ..base.copies import as_operand, assign, copy
 from ..base.tensor import Tensor, new_tensor
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 
+_MOST_KEPT, _MOST_KEPT_BYTES = 8, 2**25
 
-def flatnonzero(x: Operand, /) -> Tensor:
-    """Return the int64 positions, in the flattened `x`, of the elements that are not zero."""
-    x = as_operand(x)
-    dtypes.require_numeric(x.dtype, "nonzero")
+# Tensors with the same stamp, offset and layout have the same elements.
+Version: TypeAlias = tuple[Stamp, int, Layout]
+
+
+class _Kept(NamedTuple):
+    version: Version
+    storage: weakref.ref[Storage]
+    positions: Tensor
+
+
+_kept: tuple[_Kept, ...] = ()  # It is only ever replaced whole, and starts with the newest.
+
+
+def _is_current(entry: _Kept) -> bool:
+    storage = entry.storage()
+    return storage is not None and storage.stamp is entry.version[0] and not storage.is_exported
+
+
+def _keep(*new: _Kept) -> None:
+    """Add any new entry, and forget those that are stale or too old."""
+    global _kept
+    entries = [*new, *filter(_is_current, _kept)][:_MOST_KEPT]
+    while sum(entry.positions.nbytes for entry in entries) > _MOST_KEPT_BYTES:
+        entries.pop()
+    _kept = tuple(entries)
+
+
+def version_of(x: Tensor) -> Version:
+    """What stays equal until `x` is written, unless it is exported."""
+    return x.storage.stamped(), x.offset, x.layout
+
+
+def known_positions(mask: Tensor) -> Tensor | None:
+    """`positions_of(mask)`, if that needs no wait."""
+    storage = mask.storage
+    if not (storage.is_exported or (recording.active and recording.current.get())):
+        version = storage.stamp, mask.offset, mask.layout
+        for entry in _kept:
+            if entry.version == version:
+                return entry.positions
+    return None
+
+
+def positions_of(mask: Tensor) -> Tensor:
+    """`flatnonzero(mask)`, to read only. The positions of the last few masks are kept."""
+    if (positions := known_positions(mask)) is not None:
+        return positions
+    _keep()
+    version = version_of(mask)
+    positions = _found(mask)
+    entry = _Kept(version, weakref.ref(mask.storage, lambda _: _keep()), positions)
+    if positions.nbytes <= _MOST_KEPT_BYTES and _is_current(entry):
+        _keep(entry)
+    return positions
+
+
+def _found(x: Tensor) -> Tensor:
     if not x.size:
         return new_tensor(x.device, (0,), dtypes.int64)
     flags = x
     if x.dtype != dtypes.bool_ or not x.layout.is_contiguous():
         flags = new_tensor(x.device, x.shape, dtypes.bool_, dense=True)
         assign(flags, x)
-    return plan_positions(x.device, current_options(), x.size)(flags)
+    positions = plan_positions(x.device, current_options(), x.size)(flags)
+    declare(positions, 0, x.size - 1, is_distinct=True)
+    return positions
 
 
-def coordinates_of(positions: Tensor, shape: Sequence[int]) -> Tensor:
-    """A row of coordinates for each axis of `shape`."""
-    if len(shape) == 1:
-        return positions[None]
-    rows = new_tensor(positions.device, (len(shape), positions.size), dtypes.int64)
-    for axis in reversed(range(1, len(shape))):
-        apply("remainder", (positions, shape[axis]), rows[axis])
-        positions = apply("floor_divide", (positions, shape[axis]), rows[0])
-    return rows
+def flatnonzero(x: Operand, /) -> Tensor:
+    """Return the int64 positions, in the flattened `x`, of the elements that are not zero."""
+    x = as_operand(x)
+    dtypes.require_numeric(x.dtype, "nonzero")
+    if x.dtype != dtypes.bool_:
+        return _found(x)
+    positions = positions_of(x)
+    # The caller may write to its result, so it never gets a tensor that may have been kept.
+    return copy(positions) if positions.nbytes <= _MOST_KEPT_BYTES else positions
+
+
+def coordinates_of(positions: Tensor, shape: Sequence[int]) -> list[Tensor]:
+    """The coordinates along each axis of `shape`. Each has bounds of its own."""
+    rows = []
+    for extent in reversed(shape[1:]):
+        rows.append(apply("remainder", (positions, extent), None))
+        positions = apply("floor_divide", (positions, extent), None)
+    return [positions, *reversed(rows)]
 
 
 def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
@@ -47,4 +119,7 @@ def nonzero(x: Operand, /) -> tuple[Tensor, ...]:
 def argwhere(x: Operand, /) -> Tensor:
     """Return a row of int64 indices for each element that is not zero, in C order."""
     x = as_operand(x)
-    return coordinates_of(flatnonzero(x), x.shape).T
+    positions = flatnonzero(x)
+    if not x.ndim:
+        return new_tensor(x.device, (positions.size, 0), dtypes.int64)
+    return stack(coordinates_of(positions, x.shape)).T

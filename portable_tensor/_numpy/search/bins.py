@@ -10,6 +10,7 @@ from ..._core.expression import Builder
 from ..._core.layout import memoize
 from ..._core.options import current_options
 from ..._core.promotion import implied_dtype
+from ..._engine.bounds import interval_of
 from ..._engine.operations import Operation, operation_of
 from ..._plans.search.plan import plan_tally
 from ..arrays.creation import asarray, zeros
@@ -58,7 +59,7 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     """Return how often each of 0, 1, 2, ... occurs in the vector `x`, as int64.
 
     With `weights`, return their float64 sum for each number. The result has at least `minlength`
-    elements, and the call waits to learn how many.
+    elements. The call waits to learn how many, unless `x` is known to lie below `minlength`.
     """
     x, bins = as_tensor(as_indices(x), common_device((x, weights))), operator.index(minlength)
     if x.dtype.kind not in "biu":
@@ -72,7 +73,8 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
         if weights.dtype.kind == "c":
             raise TypeError(f"bincount needs real weights, not {weights.dtype}")
         weights = astype(weights, real, copy=False)
-    if x.size:
+    known = interval_of(x)
+    if x.size and (known.low < 0 or known.high >= bins):
         # Read as unsigned, a negative number is greater than any other. So one wait finds both.
         is_signed = x.dtype.kind == "i"
         greatest = int((x.view(dtypes.unsigned_of_size(x.itemsize)) if is_signed else x).max())

@@ -10,6 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._core import dtypes
 from ..._core.options import current_options
 from ..._core.scalar_ops import promote
+from ..._engine.bounds import declare
 from ..._plans.search.plan import plan_search
 from ..._runtime.device import Device
 from ..arrays.creation import arange, full, zeros
@@ -74,6 +75,7 @@ def searchsorted(
     result = new_tensor(device, values.shape, dtypes.int64, dense=True)
     plan = plan_search(device, current_options(), dtype, table.size, values.size, side == "right")
     plan([result, dense(table, dtype), dense(values, dtype)])
+    declare(result, 0, table.size)
     return delivered(result, out)
 
 

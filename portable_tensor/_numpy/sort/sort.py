@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._core import dtypes
 from ..._core.layout import ShapeLike, as_extents
 from ..._core.options import current_options
+from ..._engine.bounds import declare
 from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
 from ..base.apply import Operand
@@ -35,6 +36,7 @@ def _sorted(
         x, axis = reshape(x, -1), axis or 0
     axis = normalize_axis_index(axis, x.ndim)
     dtype = dtypes.int64 if gives_positions else x.dtype
+    is_new = out is None
     if out is None:
         out = new_tensor(device, x.shape, dtype)
     else:
@@ -56,6 +58,8 @@ def _sorted(
     plan(result, source)
     if result is not sorted_lines:
         assign(sorted_lines, result)
+    if is_new and gives_positions:
+        declare(out, 0, length - 1, is_distinct=rows == 1)
     return out
 
 

@@ -20,9 +20,9 @@ from ..base.copies import as_operand, as_tensor, astype, copyto, delivered
 from ..base.tensor import Tensor
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import coordinates_of, flatnonzero
+from .checks import checked_indices
 from .gather import (
     Mode,
-    checked_indices,
     gather,
     operands_of,
     take,

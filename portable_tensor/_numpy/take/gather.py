@@ -1,28 +1,23 @@
 """Picks elements by their indices along one axis."""
 
-from collections.abc import Sequence
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
-from numpy.typing import NDArray
 
 from ..._core import dtypes
 from ..._core.host_arrays import host_array
-from ..._core.layout import Layout, Shape, broadcast_shapes
+from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
 from ..._core.loops import Axis
-from ..._core.options import current_options
-from ..._plans.take.plan import plan_check, plan_gather
 from ..._runtime.device import Device
-from ..arrays.creation import zeros
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply
-from ..base.checks import check_output, shares_memory
-from ..base.copies import aligned, apart_from, as_operand, as_tensor, assign, astype, copy
-from ..base.host_steps import on_every_call
-from ..base.tensor import Tensor, as_result, new_tensor
+from ..base.checks import check_output
+from ..base.copies import as_operand, as_tensor, assign, astype
+from ..base.tensor import Tensor
+from .addressing import Addressing, gathered
+from .checks import Indices, checked_indices
 
-Indices: TypeAlias = Tensor | NDArray[Any]
 Mode: TypeAlias = Literal["raise", "wrap", "clip"]
 
 
@@ -47,33 +42,6 @@ def operands_of(
     return x, indices
 
 
-def _require_in_range(indices: Indices, axis: int, extent: int) -> None:
-    for index in (int(indices.max()), int(indices.min())) if indices.size else ():
-        if not -extent <= index < extent:
-            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
-
-
-def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -> list[Tensor]:
-    """Aligned tensors for each (indices, axis, extent), or IndexError. Waits at most once."""
-    checked, flag = [], None
-    for indices, axis, extent in given:
-        checked.append(tensor := aligned(as_tensor(indices, device)))
-        if not isinstance(indices, Tensor):
-            _require_in_range(indices, axis, extent)
-        elif indices.size:
-            flag = zeros((), dtypes.int32, device=device) if flag is None else flag
-            plan_check(device, current_options(), "take", tensor.layout, extent)([flag, tensor])
-    if flag is not None:
-        places = [each[1:] for each in given]
-
-        def explain(flag: Tensor, *indices: Tensor) -> None:
-            for each, place in zip(indices, places) if flag.item() else ():
-                _require_in_range(each, *place)
-
-        on_every_call(explain, flag, *checked)
-    return checked
-
-
 def wrapped_or_clipped(indices: Indices, extent: int, mode: Mode, device: Device) -> Tensor:
     """New int64 indices. Unless `mode` is "raise", they are brought below `extent`."""
     if mode not in ("raise", "wrap", "clip"):
@@ -84,45 +52,47 @@ def wrapped_or_clipped(indices: Indices, extent: int, mode: Mode, device: Device
     return apply("clip", (wide, 0, extent - 1), wide) if mode == "clip" else wide
 
 
-def split_off(x: Tensor, axis: int, shape: Shape) -> tuple[Layout, Axis]:
+@memoize
+def split_off(x: Layout, axis: int, shape: Shape) -> tuple[Layout, Axis]:
     """The layout in `shape` that stays at position 0 of `axis`; and that axis, in bytes."""
     strides = [0 if extent == 1 else stride for extent, stride in zip(x.shape, x.strides)]
     indexed = Axis(x.shape[axis], (strides[axis],))
-    strides[axis : axis + 1] = [0] * (len(shape) - x.ndim + 1)
-    return Layout(shape, tuple(strides), x.dtype, x.layout.alignment), indexed
+    strides[axis : axis + 1] = [0] * (len(shape) - len(x.shape) + 1)
+    return Layout(shape, tuple(strides), x.dtype, x.alignment), indexed
+
+
+@memoize
+def _along(x: Layout, axis: int, shape: Shape, trailing: int = 0) -> Addressing:
+    rest, (extent, (stride,)) = split_off(x, axis, shape)
+    return Addressing(shape, rest.strides, ((extent, stride),), trailing)
+
+
+@memoize
+def _slices(x: Layout, axis: int, indices: Shape) -> Addressing:
+    before, after = x.shape[:axis], x.shape[axis + 1 :]
+    return _along(x, axis, before + indices + after, len(after))
+
+
+def _gather_into(
+    out: Tensor | None, name: str, x: Tensor, addressing: Addressing, indices: Tensor
+) -> Tensor:
+    if out is None:
+        return gathered(name, x, addressing, indices)
+    check_output(name, out, addressing.shape, x.dtype)
+    assign(out, gathered(name, x, addressing, indices), name)
+    return out
 
 
 def gather(
-    operation: str,
-    x: Tensor,
-    indices: Tensor,
-    axis: int,
-    shape: Shape,
-    out: Tensor | None,
+    operation: str, x: Tensor, indices: Tensor, axis: int, shape: Shape, out: Tensor | None
 ) -> Tensor:
     """`indices` broadcasts to `shape`, in which one or more axes, or none, stand for `axis`."""
-    check_output(operation, out, shape, x.dtype)
-    is_direct = out is not None and out.dtype == x.dtype
-    result = (
-        out if out is not None and is_direct else as_result(new_tensor(x.device, shape, x.dtype))
-    )
-    if result.size:
-        if is_direct:
-            x, indices = copy(x) if shares_memory(x, result) else x, apart_from(result, indices)
-        source, indexed = split_off(x, axis, shape)
-        layouts = result.layout, source, indices.layout.broadcast(shape)
-        plan_gather(x.device, current_options(), operation, *layouts, indexed)([result, x, indices])
-    if out is None or is_direct:
-        return result
-    assign(out, result, operation)
-    return out
+    return _gather_into(out, operation, x, _along(x.layout, axis, shape), indices)
 
 
 def take_slices(x: Tensor, indices: Tensor, axis: int = 0, out: Tensor | None = None) -> Tensor:
     """`take` of aligned indices. The caller vouches for their range, so nothing waits."""
-    before, after = x.shape[:axis], x.shape[axis + 1 :]
-    shape = (*before, *indices.shape, *after)
-    return gather("take", x, indices[(..., *[None] * len(after))], axis, shape, out)
+    return _gather_into(out, "take", x, _slices(x.layout, axis, indices.layout.shape), indices)
 
 
 def take(
@@ -136,8 +106,8 @@ def take(
     """Return the slices of `x` at `indices` along `axis`, or elements of the flattened `x`.
 
     The axes of `indices` replace `axis`. Negative indices count from the end. An index out of
-    range raises IndexError, and nothing is written; for a tensor, the call waits for that check.
-    With `mode` "wrap" or "clip", every index is brought into range instead, and nothing waits.
+    range raises IndexError, and nothing is written. The call waits for that check only if a
+    tensor's bounds are unknown. With `mode` "wrap" or "clip", every index is brought into range.
     """
     x, indices = operands_of("take", x, indices, out)
     if axis is None or not x.ndim:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from ..._core import dtypes
 from ..._core.layout import ShapeLike, as_shape, axis_order, broadcast_shapes, dense_layout
+from ..._engine.bounds import interval_of
 from ..._runtime.device import Device
 from ..arrays.views import reshape
 from ..base.apply import Operand
@@ -12,8 +13,9 @@ from ..base.checks import common_device
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor, as_result
 from ..scan.nonzero import coordinates_of
-from .gather import Indices, Mode, as_indices, wrapped_or_clipped
-from .keys import combined_slots
+from .addressing import combined_slots
+from .checks import Indices
+from .gather import Mode, as_indices, wrapped_or_clipped
 
 
 def within(given: Operand, extent: int, mode: Mode, device: Device) -> Tensor:
@@ -28,10 +30,10 @@ def within(given: Operand, extent: int, mode: Mode, device: Device) -> Tensor:
                 raise ValueError(f"index {index} is out of bounds for size {extent}")
 
     if indices.size and (mode == "raise" or not extent):
-        if isinstance(indices, Tensor):
-            on_every_call(check, indices)
-        else:
+        if not isinstance(indices, Tensor):
             check(indices)
+        elif (known := interval_of(indices)).low < 0 or known.high >= extent:
+            on_every_call(check, indices)
     return wrapped_or_clipped(indices, extent, mode, device)
 
 

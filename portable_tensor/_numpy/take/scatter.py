@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from ..._core import dtypes
 from ..._core.options import current_options
-from ..._plans.take.plan import Repeats, plan_check, plan_claims, plan_scatter
+from ..._plans.take.plan import Repeats, plan_claims, plan_repeats, plan_scatter
 from ..._plans.take.sums import plan_sums
 from ..arrays.creation import ones, zeros
 from ..arrays.joins import concat
@@ -19,8 +19,9 @@ from ..scan.cumulative import scan
 from ..scan.in_order import fold_in_order
 from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
+from .addressing import combined_slots
 from .gather import split_off, take_slices
-from .keys import Selection, combined_slots
+from .keys import Selection
 
 # The operations that the scan kernel knows.
 SCANNED = ("add", "multiply", "maximum", "minimum")
@@ -54,7 +55,7 @@ def _scatter(
 ) -> None:
     table, slots, axis = chosen
     device, options, claims = table.device, current_options(), []
-    target, indexed = split_off(table, axis, values.shape)
+    target, indexed = split_off(table.layout, axis, values.shape)
     if repeats == "claimed":
         claims.append(new_tensor(device, (indexed.extent,), dtypes.int32))
         marking, claiming = plan_claims(device, options, slots.layout, indexed.extent)
@@ -63,7 +64,7 @@ def _scatter(
         else:
             marking([*claims, slots])
         claiming([*claims, slots])
-    spread = slots[(..., *[None] * (table.ndim - axis - 1))].layout
+    spread = slots.layout.followed_by(table.ndim - axis - 1)
     plan = plan_scatter(
         device, options, target, values.layout, spread, indexed, repeats, operation, windows
     )
@@ -74,7 +75,7 @@ def _scatter_many(axis: int, table: Tensor, slots: Tensor, values: Tensor) -> No
     """A bit for each place stays in the cache, as claims do not. So look for repeats first."""
     device, extent = table.device, table.shape[axis]
     bits = zeros(extent // 32 + 2, dtypes.int32, device=device)
-    plan_check(device, current_options(), "put", slots.layout, extent, True)([bits, slots])
+    plan_repeats(device, current_options(), slots.layout, extent)([bits, slots])
     chosen = Selection(table, slots, axis)
     repeats: Repeats = "claimed" if bits[0] else "harmless"
     _scatter(chosen, values, repeats, windows=_windows(chosen, repeats))

@@ -1,16 +1,18 @@
 """Reads, writes and updates through keys that have arrays of indices or masks in them."""
 
+import operator
 from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.host_arrays import host_array
+from ..._core.indexing import has_ellipsis
 from ..._core.layout import Shape, memoize
 from ..._core.options import Options, current_options
 from ..._core.scalar_ops import OperandType
+from ..._engine.bounds import names_each_once
 from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
@@ -19,27 +21,34 @@ from ..base.copies import astype, copy, copyto, through_aligned
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..base.transfers import upload
-from . import masks
-from .gather import checked_indices, operands_of, take, take_slices
-from .keys import Pick, Selection, parsed, require_mask_shape, selection_of
+from .checks import checked_indices
+from .gather import operands_of, take_slices
+from .keys import Key, Picks, Selection, parsed, picked, picks_of, selection_of
 from .scatter import SCANNED, combine, is_sum, put, update_in_order
 
 
-def _is_plain_index(x: Tensor, key: Any) -> bool:
+def _are_plain_indices(x: Tensor, key: Any) -> bool:
     """Whether the key is of the commonest kind, which needs no parsing."""
-    return isinstance(key, Tensor) and key.dtype.kind in "iu" and key.ndim > 0 and x.ndim > 0
+    if type(key) is not Tensor or key.device is not x.device:
+        return False
+    shape, _, dtype, _ = key.layout
+    return dtype.kind in "iu" and shape != () and x.layout.shape != ()
+
+
+def _checked(x: Tensor, indices: Tensor) -> Tensor:
+    return checked_indices(x.device, [(indices, 0, x.layout.shape[0])])[0]
 
 
 def selected(x: Tensor, given: Any) -> Tensor:
     """`x[given]`, which is a copy."""
-    if _is_plain_index(x, given):
-        return take(x, given, 0)
-    if masks.is_plain(x, given):
-        return masks.masked(x, given)
+    if _are_plain_indices(x, given):
+        return take_slices(x, _checked(x, given))
     key = parsed(x, given)
-    if key.picks:
-        return take_slices(*selection_of(x, key))
-    result = x[key.basic]
+    if key.arrays:
+        return picked(picks_of(key))
+    # Each array had no axes, and so counts as an integer.
+    has_axes = key.view.ndim or has_ellipsis(given)
+    result = key.view if has_axes else x[tuple(map(operator.index, np.index_exp[given]))]
     return result if result.access in SCALAR_ACCESS else copy(result)
 
 
@@ -58,33 +67,36 @@ def _fitted(value: Tensor, shape: Shape) -> Tensor:
     return value
 
 
-def _is_masked_fill(x: Tensor, key: Any, value: Any) -> bool:
-    is_mask = isinstance(key, Tensor) and key.dtype == dtypes.bool_ and key.size > 0
-    return (
-        is_mask and not x.dtype.names and (np.isscalar(value) or getattr(value, "shape", 0) == ())
-    )
+def _is_masked_fill(key: Key, value: Any) -> bool:
+    mask, *others = key.arrays
+    is_mask = not others and isinstance(mask, Tensor) and mask.dtype.kind == "b" and mask.size > 0
+    is_one = np.isscalar(value) or getattr(value, "shape", 0) == ()
+    return is_mask and is_one and not key.view.dtype.names
 
 
 def assign_selected(x: Tensor, given: Any, value: Any) -> None:
     """`x[given] = value`."""
     require_writeable(x)
-    if _is_masked_fill(x, given, value):  # needs no count, and so no wait
-        require_mask_shape(given, x.shape)
+    if _are_plain_indices(x, given):
+        chosen = Selection(x, _checked(x, given), 0)
+        is_distinct = given.size <= 1 or names_each_once(chosen.slots)
+        put(chosen, _values_for(x, value, chosen.shape), is_distinct)
+        return
+    view, arrays, form = key = parsed(x, given)
+    if not arrays:
+        copyto(view, value, casting="unsafe")
+    elif _is_masked_fill(key, value):  # needs no count, and so no wait
         value = (
             _values_for(x, value, ())
             if isinstance(value, Tensor)
             else host_array(value, x.dtype)[()]
         )
-        mask = given if given.ndim == x.ndim else given[(..., *[None] * (x.ndim - given.ndim))]
-        apply("where", (mask, value, x), x)
-    elif masks.is_plain(x, given):
-        chosen = Selection(reshape(x, -1), masks.positions_of(given), 0)
-        put(chosen, _values_for(x, value, chosen.shape), is_distinct=True)
-    elif (key := parsed(x, given)).picks:
-        chosen = selection_of(x, key)
-        put(chosen, _values_for(x, value, chosen.shape), key.is_distinct)
+        mask = arrays[0][(..., *[None] * (view.ndim - form.axes[0].start - arrays[0].ndim))]
+        apply("where", (mask, value, view), view)
     else:
-        copyto(x._select(key.basic), value, casting="unsafe")
+        picks = picks_of(key)
+        chosen = selection_of(picks)
+        put(chosen, _values_for(x, value, chosen.shape), picks.are_distinct())
 
 
 def put_along_axis(x: Tensor, /, indices: Operand, values: Operand, axis: int | None) -> None:
@@ -150,25 +162,25 @@ def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
             for each in values
         ]
 
-    if sums and _is_plain_index(x, indices) and x.layout.is_aligned:
-        (slots,) = checked_indices(common_device((x, indices)), [(indices, 0, x.shape[0])])
-        _update(operation, combined, Selection(x, slots, 0), *as_tensors())
+    if sums and _are_plain_indices(x, indices) and x.layout.is_aligned:
+        _update(operation, combined, Selection(x, _checked(x, indices), 0), *as_tensors())
         return
-    key = parsed(x, indices)
-    if not key.picks:
-        view = x._select(key.basic)
+    view, arrays, _ = key = parsed(x, indices)
+    if not arrays:
         out = view if np.can_cast(result, x.dtype, "same_kind") else None
         copyto(view, apply(operation, (view, *values), out), "unsafe")
         return
-    axes, bare = [pick.axes for pick in key.picks], key._replace(picks=[])
+    _, checked, form, shape = picks_of(key)
+    count = len(checked)
 
-    def run(x: Tensor, *tensors: Tensor) -> None:
-        key, values = bare._replace(picks=list(map(Pick, tensors, axes))), tensors[len(axes) :]
-        through_aligned(
-            x, lambda own: _update(operation, combined, selection_of(own, key), *values), keep=True
-        )
+    def run(view: Tensor, *tensors: Tensor) -> None:
+        def update(own: Tensor) -> None:
+            chosen = selection_of(Picks(own, list(tensors[:count]), form, shape))
+            _update(operation, combined, chosen, *tensors[count:])
 
-    tensors = x, *(pick.indices for pick in key.picks), *as_tensors()
+        through_aligned(view, update, keep=True)
+
+    tensors = view, *checked, *as_tensors()
     if sums:
         run(*tensors)
     else:  # The number of distinct indices may decide the launches.

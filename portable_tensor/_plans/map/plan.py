@@ -230,12 +230,15 @@ def _runs(
     is_long = count_of(axes) >= _LEAST_SHUFFLED and not {-1, 2}.isdisjoint(columns.strides)
     width = min(columns.extent, _ELEMENTS_PER_CPU_ITEM)
     height = _ELEMENTS_PER_CPU_ITEM // width
+    # A gather pays in full for the idle lanes at the end of each row.
+    has_idle_gather = columns.extent % settings.lanes and any(x.is_table for x, _ in walked)
+    least_columns = settings.lanes * 3 if has_idle_gather else settings.lanes // 2
     if crossing is not None:
         layout_class, access = "tiled", _transposed(walked, rows, columns)
         width = height = edge = settings.tile
     elif len(axes) == 1 and set(columns.strides) == {1}:
         layout_class, access = "flat", dict.fromkeys(_names(walked), "unit")
-    elif columns.extent < settings.lanes // 2 < rows.extent:
+    elif columns.extent < least_columns < rows.extent:
         # Rows too short for a vector: run down them instead, a cached stretch at a time.
         rows, columns = columns, rows
         width, height = 256, rows.extent

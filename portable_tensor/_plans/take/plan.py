@@ -1,4 +1,4 @@
-"""Plans the check of indices, and the gather or scatter that follows it."""
+"""Plans the check of indices, and the scatter that may follow it."""
 
 import math
 from typing import Any, Literal, TypeAlias
@@ -71,22 +71,21 @@ def plan_walk(
 
 
 @cached_plan
-def plan_check(
-    device: Device,
-    options: Options,
-    operation: str,
-    indices: Layout,
-    extent: int,
-    finds_repeats: bool = False,
-) -> Launch:
-    """Call the launch with an int32 flag of 0, and the indices: aligned, and not empty."""
+def plan_check(device: Device, options: Options, indices: Layout) -> Launch:
+    """Call the launch with two int32 of 0, and the indices: aligned, and not empty."""
     axes = loops.axes_of(indices.shape, [element_strides(indices)])
-    work = Work(operation, "take/check", indices.size * indices.dtype.itemsize, 0, False)
-    reach = max(loops.reach_of(axes), extent * finds_repeats)
-    parameters: dict[str, Any] = {"dtype": indices.dtype, "finds_repeats": finds_repeats}
-    return plan_walk(
-        device, options, work, axes, ["indices"], reach, {"extent": extent}, **parameters
-    )
+    work = Work("take", "take/check", indices.size * indices.dtype.itemsize, 0, False)
+    walk = work, axes, ["indices"], loops.reach_of(axes)
+    return plan_walk(device, options, *walk, {}, per_gpu_item=16, dtype=indices.dtype)
+
+
+@cached_plan
+def plan_repeats(device: Device, options: Options, indices: Layout, extent: int) -> Launch:
+    """Call the launch with an int32 flag and `extent` bits, all 0, and the indices."""
+    axes = loops.axes_of(indices.shape, [element_strides(indices)])
+    work = Work("put", "take/repeats", indices.size * indices.dtype.itemsize, 0, False)
+    walk = work, axes, ["indices"], max(loops.reach_of(axes), extent)
+    return plan_walk(device, options, *walk, {"extent": extent}, dtype=indices.dtype)
 
 
 def _in_words(
@@ -105,27 +104,6 @@ def _in_words(
     axes.append(Axis(itemsize // word, (1, 1, *[0] * len(others))))
     reach = loops.reach_of(axes) + indexed.extent * max(abs(axis_stride) // word, 1)
     return word, axes, reach, {"extent": indexed.extent, "axis_stride": axis_stride // word}
-
-
-@cached_plan
-def plan_gather(
-    device: Device,
-    options: Options,
-    operation: str,
-    out: Layout,
-    source: Layout,
-    indices: Layout,
-    indexed: Axis,
-) -> Launch:
-    """Call the launch with `out` (not empty), the source and the indices (aligned and in range).
-
-    The layouts have one shape. `source` stays at position 0 of the `indexed` axis, whose stride
-    is in bytes. Elements move as the widest words that both sides allow, so any dtype will do.
-    """
-    word, axes, reach, constants = _in_words(out, source, indexed, indices)
-    work = Work(operation, "take/gather", 2 * out.size * out.dtype.itemsize)
-    walk = work, axes, ["out", "source", "indices"], reach, constants
-    return plan_walk(device, options, *walk, word=_WORDS[word], dtype=indices.dtype)
 
 
 @cached_plan
@@ -157,8 +135,9 @@ def plan_scatter(
     operation: str,
     windows: int = 1,
 ) -> Launch:
-    """The reverse of `plan_gather`. Call the launch with the target, values, indices and claims.
+    """Call the launch with the target, the values (not empty), the indices and any claims.
 
+    `target` stays at position 0 of the `indexed` axis, whose stride is in bytes.
     `indices` broadcasts to the shape of the others. With a scalar `operation`, those are aligned.
     Each of `windows` equal parts of the indexed axis gets a walk of its own over all the indices.
     """

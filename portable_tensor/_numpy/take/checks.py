@@ -1,0 +1,120 @@
+"""Checks that indices are in range. It waits for the device only if their bounds are unknown."""
+
+import functools
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeAlias
+
+from numpy.typing import NDArray
+
+from ..._core import dtypes
+from ..._core.options import current_options
+from ..._engine.bounds import Bounds, covers_storage, interval_of
+from ..._engine.intervals import Interval
+from ..._plans.take.plan import plan_check
+from ..._runtime import recording
+from ..._runtime.device import Device
+from ..._tensor.storage import Stamp
+from ..arrays.creation import zeros
+from ..base.copies import aligned, as_tensor
+from ..base.host_steps import on_every_call
+from ..base.tensor import Tensor
+
+Indices: TypeAlias = Tensor | NDArray[Any]
+
+_SATURATED = 2**31 - 1  # The kernel gives this for any greater magnitude.
+_ELEMENTS_PER_WAIT = 2**16  # A wait costs at least as much as checking so many indices.
+_MOST_PARTS = 8
+
+
+class _Scan(NamedTuple):
+    """A tensor whose bounds the device is to find, and the version of its values."""
+
+    tensor: Tensor
+    stamp: Stamp
+    is_whole: bool
+
+
+def _require_in_range(indices: Indices, axis: int, extent: int) -> None:
+    for index in (int(indices.max()), int(indices.min())) if indices.size else ():
+        if not -extent <= index < extent:
+            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
+
+
+def _can_learn(x: Tensor) -> bool:
+    return not (x.storage.is_exported or (recording.active and recording.current.get()))
+
+
+def is_known_to_fit(indices: Tensor, extent: int) -> bool:
+    """Whether the indices are sure to be in range for an axis of this length."""
+    if interval_of(indices).fits(extent) or 0 in indices.layout.shape:
+        return True
+    stamp, place = indices.storage.stamp, (indices.offset, indices.layout)
+    parts = stamp.parts if stamp and _can_learn(indices) else ()
+    return any(own == place and interval.fits(extent) for own, interval in parts)
+
+
+def _whole_storage(indices: Tensor, stamp: Stamp) -> Tensor | None:
+    """All elements of the storage, once the checks of its parts have cost as much as they would."""
+    layout = indices.storage.layout
+    if layout is None or layout.dtype != indices.dtype or not _can_learn(indices):
+        return None
+    was_due = stamp.scanned >= layout.size
+    stamp.scanned += max(2 * indices.size, _ELEMENTS_PER_WAIT)
+    if was_due or stamp.scanned < layout.size:
+        return None
+    return Tensor.of_storage(indices.device, indices.storage, 0, layout)
+
+
+def _remember(scan: _Scan, found: Interval) -> None:
+    x, stamp, is_whole = scan
+    if not is_whole:
+        stamp.parts = (((x.offset, x.layout), found), *stamp.parts[: _MOST_PARTS - 1])
+        return
+    old = stamp.bounds
+    is_distinct = old is not None and old.dtype == x.dtype and old.interval.is_distinct
+    stamp.bounds = Bounds(found._replace(is_distinct=is_distinct), x.dtype)
+
+
+def _judge(
+    places: Sequence[tuple[int, int]], scans: Sequence[_Scan], extremes: Tensor, *indices: Tensor
+) -> None:
+    """Read what the kernels found, and raise for the first indices that do not fit their axis."""
+    pairs = extremes.to_host().tolist()
+    found = [None if _SATURATED in pair else Interval(-pair[0], pair[1]) for pair in pairs]
+    for scan, interval in zip(scans, found):
+        if interval:
+            _remember(scan, interval)
+    for each, (axis, extent), interval in zip(indices, places, found):
+        if not (interval and interval.fits(extent)):
+            _require_in_range(each, axis, extent)
+
+
+def _check_on_device(device: Device, given: Sequence[tuple[Tensor, int, int]]) -> None:
+    tensors = [indices for indices, _, _ in given]
+    scans = [_Scan(x, x.storage.stamped(), covers_storage(x)) for x in tensors]
+    for x, stamp, is_whole in scans[:]:
+        if not is_whole and (whole := _whole_storage(x, stamp)) is not None:
+            scans.append(_Scan(whole, stamp, True))
+    extremes, options = zeros(2 * len(scans), dtypes.int32, device=device), current_options()
+    extremes = extremes.reshape(-1, 2)
+    for number, (x, _, _) in enumerate(scans):
+        plan_check(device, options, x.layout)([extremes[number], x])
+    places = [each[1:] for each in given]
+    learnt = [] if recording.current.get() else scans
+    on_every_call(functools.partial(_judge, places, learnt), extremes, *tensors)
+
+
+def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -> list[Tensor]:
+    """Aligned tensors for each (indices, axis, extent), or IndexError. Waits at most once."""
+    checked, doubtful = [], []
+    for indices, axis, extent in given:
+        checked.append(tensor := aligned(as_tensor(indices, device)))
+        if is_known_to_fit(tensor, extent):
+            continue
+        if isinstance(indices, Tensor):
+            doubtful.append((tensor, axis, extent))
+        else:
+            _require_in_range(indices, axis, extent)
+    if doubtful:
+        _check_on_device(device, doubtful)
+    return checked
