@@ -8,6 +8,7 @@ other, such as one that a later Python adds, makes the code unsteady.
 import dis
 import functools
 import types
+from collections.abc import Iterator
 from typing import NamedTuple
 
 # These move values, compute with operators, build containers, call and jump. They reach nothing
@@ -56,6 +57,14 @@ class Uses(NamedTuple):
     imports: tuple[str, ...]
     unsteady: tuple[tuple[int, str], ...]  # a line, and what it does that a replay cannot follow
     untraceable: tuple[tuple[int, str], ...]  # the same, for a trace
+
+
+def with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
+    """This code, and that of every function defined inside it."""
+    yield code
+    for each in code.co_consts:
+        if isinstance(each, types.CodeType):
+            yield from with_inner_code(each)
 
 
 @functools.lru_cache(maxsize=4096)

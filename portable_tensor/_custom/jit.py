@@ -9,11 +9,9 @@ import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-import numpy as np
-
 from .._core.options import current_options
 from .._runtime import selection
-from .recorded_call import RecordedCall, Refusal, is_recording, record
+from .recorded_call import RecordedCall, Refusal, is_recording, record, warning_settings
 from .snapshot import WRAPPERS, Snapshot
 
 Parameters = ParamSpec("Parameters")
@@ -48,7 +46,7 @@ class _Jitted:
                 return function(*arguments, **keywords)
         snapshot = Snapshot((function, arguments, *keywords.items()), self._attributes)
         if not snapshot.reason:
-            key = options, selection.device(), *np.geterr().values(), *snapshot.parts
+            key = options, selection.device(), *warning_settings(), *snapshot.parts
             if recorded := self._recordings.get(key):
                 return recorded.replay(snapshot)
             if not is_paused:

@@ -76,20 +76,14 @@ _LISTED = [
     *_members(collections.abc),
     *BASES,
     *(functools.partial, functools.reduce, typing.Any, typing.cast),
+    *_members(namespace, without=(*_SETTINGS, "Mirror")),
     # NumPy's functions of arrays are those that we have too.
     *_members(np, dir(namespace), without=_SETTINGS),
     *_members(np.linalg, dir(linalg)),
     *_members(np.fft, dir(fft)),
     *np.sctypeDict.values(),
     *(np.vectorize, np.polyval, np.polyfit, np.lib.stride_tricks.sliding_window_view),
-    *(
-        options,
-        selection.device,
-        selection.devices,
-        namespace.broadcast_shapes,
-        namespace.Tensor,
-        Device,
-    ),
+    *(options, selection.device, selection.devices, Device),
 ]
 # By identity, which needs no hash of a user's object.
 STEADY = {

@@ -24,6 +24,7 @@ from .._runtime import recording
 from .._runtime.deferred import flush_every_device
 from .._runtime.device import Device
 from .._runtime.programs.program import Program
+from .bytecode import with_inner_code
 from .snapshot import Snapshot
 
 _CONSTANTS = frozenset(
@@ -53,60 +54,76 @@ class _Call(NamedTuple):
     parts: list[Any]  # those made so far
 
 
+class _ResultReader:
+    """Finds out how to make each part of a result again. A part that occurs twice is made once."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self.makers: list[Callable[[_Call], Any]] = []  # The whole result's comes last.
+        self.fresh: list[Tensor] = []  # one of each new storage
+        self._given = {id(x): number for number, x in enumerate(snapshot.objects)}
+        self._storages = {x: (n, first.offset) for x, (n, first) in snapshot.storages.items()}
+        self._inputs = len(self._storages)
+        self._numbers: dict[int, int] = {}
+
+    def add(self, x: Any) -> int:
+        """The number of this part. Raises TypeError for one that cannot be made again."""
+        if id(x) not in self._numbers:
+            self.makers.append(self._maker_of(x))
+            self._numbers[id(x)] = len(self.makers) - 1
+        return self._numbers[id(x)]
+
+    def _maker_of(self, x: Any) -> Callable[[_Call], Any]:
+        kind: Any = type(x)
+        if (place := self._given.get(id(x))) is not None:
+            return lambda call: call.objects[place]
+        if kind is Tensor:
+            if x.storage not in self._storages:
+                self._storages[x.storage] = len(self._storages), 0
+                self.fresh.append(x)
+            (number, start), owner = self._storages[x.storage], x.storage.owner
+            is_owner = number >= self._inputs and (owner is None or owner() is x)
+            return functools.partial(
+                _tensor, number, is_owner, x.layout, x.offset - start, x.access
+            )
+        # The default text of an object has its address, which is no part of the key.
+        if (kind in _CONSTANTS or isinstance(x, np.dtype)) and not (kind is str and " at 0x" in x):
+            return lambda call: x
+        if kind is dict:
+            pairs = [(self.add(key), self.add(value)) for key, value in x.items()]
+            return lambda call: {call.parts[key]: call.parts[value] for key, value in pairs}
+        if kind is list or (issubclass(kind, tuple) and not hasattr(x, "__dict__")):
+            items = list(map(self.add, x))
+            make: Any = list if kind is list else functools.partial(tuple.__new__, kind)
+            return lambda call: make([call.parts[each] for each in items])
+        raise TypeError(f"it returns a new {kind.__name__}")
+
+
+def _tensor(
+    number: int, is_owner: bool, layout: Any, shift: int, access: Any, call: _Call
+) -> Tensor:
+    """The owner of a new storage is the `base` of its other tensors."""
+    x = call.tensors[number]
+    if not is_owner:
+        return x.with_layout(layout, shift, access)
+    x.layout, x.access = layout, access
+    return x
+
+
 class RecordedCall:
     def __init__(self, recorded: recording.Recording, snapshot: Snapshot, result: Any) -> None:
-        given = {id(x): number for number, x in enumerate(snapshot.objects)}
-        storages = {storage: number for storage, (number, _) in snapshot.storages.items()}
-        self._starts = starts = [first.offset for _, first in snapshot.storages.values()]
-        self._fresh: list[tuple[Any, ...]] = []  # the device, layout and size of each new storage
-        # Each makes one part of the result. A part that occurs twice is made once.
-        self._makers: list[Callable[[_Call], Any]] = []
-        numbers: dict[int, int] = {}
-
-        def number_of(x: Any) -> int:
-            if id(x) not in numbers:
-                self._makers.append(maker_of(x))
-                numbers[id(x)] = len(self._makers) - 1
-            return numbers[id(x)]
-
-        def maker_of(x: Any) -> Callable[[_Call], Any]:
-            kind: Any = type(x)
-            if (place := given.get(id(x))) is not None:
-                return lambda call: call.objects[place]
-            if kind is Tensor:
-                x.buffer  # noqa: B018 (a result that nothing wrote has none yet)
-                if (number := storages.setdefault(x.storage, len(storages))) == len(starts) + len(
-                    self._fresh
-                ):
-                    self._fresh.append((x.device, x.storage.layout, x.storage.nbytes))
-                is_new = number >= len(starts)
-                is_owner = is_new and (x.storage.owner is None or x.storage.owner() is x)
-                shift = x.offset - (0 if is_new else starts[number])
-                return functools.partial(_tensor, number, is_owner, x.layout, shift, x.access)
-            # The default text of an object has its address, which is no part of the key.
-            if (kind in _CONSTANTS or isinstance(x, np.dtype)) and not (
-                kind is str and " at 0x" in x
-            ):
-                return lambda call: x
-            if kind is dict:
-                pairs = [(number_of(key), number_of(value)) for key, value in x.items()]
-                return lambda call: {call.parts[key]: call.parts[value] for key, value in pairs}
-            if kind is list or (issubclass(kind, tuple) and not hasattr(x, "__dict__")):
-                items = [number_of(each) for each in x]
-                make: Any = list if kind is list else functools.partial(tuple.__new__, kind)
-                return lambda call: make([call.parts[each] for each in items])
-            recorded.spoil(f"it returns a new {kind.__name__}")
-            return lambda call: None
-
+        reader = _ResultReader(snapshot)
         try:
-            number_of(result)
-        except RecursionError:
-            recorded.spoil("its result is nested too deeply")
-        instructions = recorded.instructions([x.buffer for x in list(storages)[len(starts) :]])
-        storages.clear()  # The functions above form a cycle, which must not keep device memory.
-        if not recorded.flaw:
-            self._program = Program(instructions)
-            self.nbytes = 1024 * len(instructions) + self._program.kept_bytes
+            reader.add(result)
+        except (TypeError, RecursionError) as error:
+            recorded.spoil(str(error))
+        with recording.recorded(recorded):  # A result that nothing wrote gets its buffer only now.
+            instructions = recorded.instructions([x.buffer for x in reader.fresh])
+        self._makers, self._program = reader.makers, Program(instructions)
+        self._fresh: list[Any] = [
+            (x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh
+        ]
+        self._starts = [first.offset for _, first in snapshot.storages.values()]
+        self.nbytes = 1024 * len(instructions) + self._program.kept_bytes
 
     def replay(self, snapshot: Snapshot) -> Any:
         tensors = [x for _, x in snapshot.storages.values()]
@@ -119,44 +136,43 @@ class RecordedCall:
         return call.parts[-1]
 
 
-def _tensor(
-    number: int, is_owner: bool, layout: Any, shift: int, access: Any, call: _Call
-) -> Tensor:
-    x = call.tensors[number]
-    if not is_owner:
-        return x.with_layout(layout, shift, access)
-    x.layout, x.access = layout, access
-    return x
+class _Listener(type):
+    """A category of warnings that matches none, but is asked about each."""
+
+    def __subclasscheck__(cls, category: type) -> bool:
+        recording.spoil(_WARNS)
+        return False
+
+
+class _NoWarning(Warning, metaclass=_Listener):
+    pass
+
+
+_LISTENING = "ignore", None, _NoWarning, None, 0
+# From Python 3.14 on, a context may have filters of its own.
+_filters: Callable[[], Any] = getattr(warnings, "_get_filters", lambda: warnings.filters)
+
+
+def warning_settings() -> list[Any]:
+    """A recording may miss a warning that these hide, so it holds only while they stay."""
+    return [*np.geterr().values(), *(each for each in _filters() if each is not _LISTENING)]
 
 
 @contextlib.contextmanager
 def _noticing_warnings() -> Iterator[None]:
-    """Adds a filter that matches no warning, but is asked about each. All then go on as usual."""
-
-    class Listening(type):
-        def __subclasscheck__(cls, category: type) -> bool:
-            recording.spoil(_WARNS)
-            return False
-
-    nothing: Any = Listening("Nothing", (Warning,), {})
-    warnings.simplefilter("ignore", nothing)
+    # `simplefilter` would make Python forget which warnings it has already shown.
+    filters = _filters()
+    filters.insert(0, _LISTENING)
     try:
         yield
     finally:
-        with contextlib.suppress(ValueError):  # another thread may have replaced the filters
-            warnings.filters.remove(("ignore", None, nothing, None, 0))  # type: ignore[attr-defined]
-
-
-def _with_inner_code(code: types.CodeType) -> Iterator[types.CodeType]:
-    yield code
-    for each in code.co_consts:
-        if isinstance(each, types.CodeType):
-            yield from _with_inner_code(each)
+        with contextlib.suppress(ValueError):  # Another thread may have reset the filters.
+            filters.remove(_LISTENING)
 
 
 def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], None]:
     """Gives a check that an operation comes from the call itself, and not from an interruption."""
-    expected = {id(code) for x, _ in snapshot.functions for code in _with_inner_code(x.__code__)}
+    expected = {id(code) for x, _ in snapshot.functions for code in with_inner_code(x.__code__)}
     thread = threading.get_ident()
 
     def watch() -> None:
@@ -195,5 +211,6 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
         recorded.before_host_step, recorded.watch = None, lambda: None
     if not snapshot.is_current():
         return result, Refusal(_CHANGES_STATE, False)
-    call = RecordedCall(recorded, snapshot, result)
+    if not recorded.flaw:
+        call = RecordedCall(recorded, snapshot, result)
     return result, Refusal(recorded.flaw, recorded.flaw not in _MAY_PASS) if recorded.flaw else call

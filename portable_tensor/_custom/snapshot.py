@@ -17,6 +17,7 @@ import enum
 import functools
 import hashlib
 import itertools
+import re
 import struct
 import sys
 import types
@@ -32,7 +33,7 @@ from .._runtime.device import Device
 from .._tensor.storage import Storage
 from ..random import Generator, Philox, RandomState
 from . import known
-from .bytecode import TEXT_METHODS, Uses, uses_of
+from .bytecode import TEXT_METHODS, Uses, uses_of, with_inner_code
 from .kernel import Kernel
 
 _MOST_PARTS = 100_000
@@ -40,6 +41,7 @@ _IMMUTABLE_TYPE = 1 << 8  # a flag that only classes written in C have
 _MISSING = object()  # stands for a variable without a value, and marks references in the key
 _bits_of = struct.Struct("d").pack  # tells 0.0 from -0.0, and a NaN equals itself
 
+_NAMES_AN_ATTRIBUTE = re.compile(r"{[^}:]*\.").search  # as "{0.step}" does
 _CACHED_FUNCTION = type(functools.cache(abs))
 _ATOMS = frozenset({int, bool, str, bytes, type(None), type(...)})
 _CONSTRUCTORS = frozenset({"__new__", "__init__", "__post_init__", "__del__", "_missing_"})
@@ -110,6 +112,16 @@ class Snapshot:
             type(x) in (Tensor, np.ndarray) and x.base is not None for x in self.objects
         ):
             self._refuse("it may use the `base` or the `flags` of a view")
+        if not self.attributes.isdisjoint(("format", "format_map")):
+            self._use(TEXT_METHODS)
+            constants = (
+                x
+                for f, _ in self.functions
+                for code in with_inner_code(f.__code__)
+                for x in code.co_consts
+            )
+            if any(type(x) is str and _NAMES_AN_ATTRIBUTE(x) for x in (*self.parts, *constants)):
+                self._refuse("it may take an attribute through `format`")
 
     def is_current(self) -> bool:
         """Whether all is still as it was, down to which objects stand where."""
@@ -173,8 +185,8 @@ class Snapshot:
                 read(self, value)
         parts.append(None)
         if len(parts) > _MOST_PARTS:
-            self._is_complete = False
             self._refuse("it reaches too many objects to watch")
+            raise _Stop
 
     def _add_named(self, members: dict[str, Any]) -> None:
         self.parts += members
@@ -221,7 +233,7 @@ class Snapshot:
     def _module(self, module: types.ModuleType) -> None:
         members, self._has_chosen = vars(module), True
         self.parts.append(module)
-        self._add_named({name: members[name] for name in sorted(members.keys() & self.attributes)})
+        self._add_named({name: members[name] for name in self.attributes if name in members})
         if module is not np and not known.is_ours(module.__name__):
             self._add([members.get("__getattr__")])
 
@@ -314,6 +326,7 @@ class Snapshot:
             if any(type(x) is classmethod for x in chosen.values()):
                 self._use(_CONSTRUCTORS)
             if "__init__" in used:
+                self._add([members.get("_field_defaults")])
                 for field in members.get("__dataclass_fields__", {}).values():
                     made = field.default, field.default_factory
                     self._add(x for x in made if x is not dataclasses.MISSING)

@@ -150,6 +150,7 @@ k += Config(2.0).rate + (config == Config())
 k += Pair(1, number)._replace(low=n).low
 k += slotted.value + space.shift + settings.level
 k += len(f"{slotted}{n:03}") + len("%s" % (config,))
+k += len("{}{:.2f}".format(slotted, n))
 k += float(array.sum() + np.sqrt(other[1]))
 k += math.hypot(n, 4) + operator.mul(n, 2) + functools.reduce(max, items)
 k = helper(k, more=n) + partial(1) + bound() + fetch("b")
@@ -236,6 +237,7 @@ k += getattr(model, "ga" + "in")
 k += vars(space)["shift"] + model.__dict__["gain"]
 k += globals()["number"] + eval("items[0]")
 k += copy.copy(model).gain
+k += float("{0.gain}".format(model))
 setattr(model, "calls", n)
 print(k)
 model.save()

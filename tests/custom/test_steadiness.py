@@ -142,6 +142,28 @@ def test_a_warning_is_given_at_each_call_and_the_filters_stay():
     assert [each.category for each in given].count(np.exceptions.ComplexWarning) == 5
 
 
+def test_a_warning_that_is_shown_once_is_not_shown_again_and_can_become_an_error():
+    real, z = pt.jit(lambda z: z.astype(pt.float32)), pt.ones(2, pt.complex64)
+    with warnings.catch_warnings(record=True) as given:
+        warnings.simplefilter("default")
+        for _ in range(5):
+            real(z)
+        warnings.simplefilter("error")
+        with pytest.raises(np.exceptions.ComplexWarning):
+            real(z)
+    assert len(given) == 1
+
+
+def test_a_recording_keeps_no_memory_of_its_call():
+    double, before = pt.jit(lambda x: x * 2), pt.device().memory_stats()["active_bytes"]
+    gc.disable()
+    try:
+        double(pt.ones(2**16, pt.float32))
+        assert pt.device().memory_stats()["active_bytes"] <= before
+    finally:
+        gc.enable()
+
+
 def test_numpys_error_modes_count():
     scale = pt.jit(lambda x, n: x * (1 / np.float64(n)))
     with np.errstate(divide="ignore"):
