@@ -21,7 +21,7 @@ from .._core.dtypes import DType
 from .._core.layout import Layout, overlap
 from .._plans.common.operands import element_strides
 from .boundaries import BoundedArray, as_indices, folded
-from .traced import Affine, Traced, Tracer
+from .traced import AffineIndex, Traced, Tracer
 from .updates import Update, commute
 
 FLAG = -1  # The slot of two flags, which report an index out of range and a negative power
@@ -37,7 +37,7 @@ class StridedAccess(NamedTuple):
     shift: int  # in bytes
 
 
-class Pointer(NamedTuple):
+class IndexedAccess(NamedTuple):
     """The whole array in `slot`."""
 
     slot: int
@@ -74,9 +74,9 @@ class Accesses:
         self.out_of_range: list[Any] = []  # conditions that mean an index is out of range
         self._writes: dict[int, list[_Write]] = {}
         self._always = tracer.node(True, dtypes.bool_)
-        self._arguments: dict[StridedAccess | Pointer, int] = {}
+        self._arguments: dict[StridedAccess | IndexedAccess, int] = {}
 
-    def _argument(self, source: StridedAccess | Pointer, dtype: DType) -> int:
+    def _argument(self, source: StridedAccess | IndexedAccess, dtype: DType) -> int:
         if source not in self._arguments:
             self._arguments[source] = self.tracer.argument(source, dtype)
         return self._arguments[source]
@@ -93,7 +93,7 @@ class Accesses:
             )
         return least >= 0 and most < extent
 
-    def _offset_form(self, slot: int, indices: Sequence[Any]) -> Affine:
+    def _offset_form(self, slot: int, indices: Sequence[Any]) -> AffineIndex:
         """The part of the offset, in elements, that the affine indices give."""
         offset = self.tracer.zero
         for index, stride in zip(indices, element_strides(self.layouts[slot])):
@@ -149,7 +149,7 @@ class Accesses:
             node = self._argument(view, dtype)
         else:
             indices, offset, inside = self._place(slot, indices, given.mode)
-            pointer = self._argument(Pointer(slot, False), dtype)
+            pointer = self._argument(IndexedAccess(slot, False), dtype)
             mask = inside.node if isinstance(inside, Traced) else self._always
             node = tracer.build.apply("gather", pointer, offset, mask, dtype=dtype)
             node = node if self.layouts[slot].size else tracer.node(0, dtype)
@@ -211,7 +211,7 @@ class Accesses:
                 else:
                     roots.append(value.node)
         sources = map(self.tracer.sources.get, self.tracer.build.needed_by(*roots))
-        return any(isinstance(x, StridedAccess | Pointer) and x.slot == slot for x in sources)
+        return any(isinstance(x, StridedAccess | IndexedAccess) and x.slot == slot for x in sources)
 
     def _target(self, slot: int, write: _Write) -> WriteSite:
         _, _, inside = self._place(slot, write.indices, None)
@@ -248,7 +248,7 @@ class Accesses:
     def _scatter(self, slot: int, dtype: DType, offset: int, mask: Any, value: Any) -> int:
         rest = self.tracer.node(mask, dtypes.bool_), self.tracer.node(value, dtype)
         return self.tracer.build.test(
-            "scatter", self._argument(Pointer(slot, True), dtype), offset, *rest
+            "scatter", self._argument(IndexedAccess(slot, True), dtype), offset, *rest
         )
 
     def results(self) -> tuple[list[tuple[StridedAccess, int]], list[int]]:

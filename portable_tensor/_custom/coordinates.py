@@ -24,7 +24,7 @@ from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.common.operands import Position, Table
 from .._plans.map.plan import plan_map
 from .._runtime.device import Device
-from .accesses import FLAG, Accesses, Pointer, StridedAccess, TracedArray, WriteSite
+from .accesses import FLAG, Accesses, IndexedAccess, StridedAccess, TracedArray, WriteSite
 from .boundaries import BoundedArray
 from .collisions import accumulate, collide
 from .on_host import run_on_host
@@ -41,10 +41,10 @@ class _LoopBody(NamedTuple):
     check: "_LoopBody | None" = None  # gives the writes that must not collide
 
     @property
-    def written(self) -> list[StridedAccess | Pointer]:
+    def written(self) -> list[StridedAccess | IndexedAccess]:
         return [
             *self.stores,
-            *(x for x in self.arguments if isinstance(x, Pointer) and x.is_written),
+            *(x for x in self.arguments if isinstance(x, IndexedAccess) and x.is_written),
         ]
 
 
@@ -111,7 +111,7 @@ def _run_on_device(
         return
     run = functools.partial(_run_body, name, shape, body)
     try:
-        if body.check or body.targets or Pointer(FLAG, True) in body.written:
+        if body.check or body.targets or IndexedAccess(FLAG, True) in body.written:
             on_every_call(run, *usable)
         else:
             run(*usable)
@@ -180,11 +180,11 @@ def _launch(
 ) -> tuple[list[Tensor], Tensor | None]:
     """Gives the values of the targets' nodes, and the flags if the kernel has any."""
     device, written = tensors[0].device, body.written
-    flag = zeros(2, dtypes.int32, device=device) if Pointer(FLAG, True) in written else None
+    flag = zeros(2, dtypes.int32, device=device) if IndexedAccess(FLAG, True) in written else None
     live: list[Any] = [*tensors, flag]
     copies: dict[int, Tensor] = {}
 
-    def bound(source: StridedAccess | Pointer, is_read: bool) -> Tensor:
+    def bound(source: StridedAccess | IndexedAccess, is_read: bool) -> Tensor:
         x = live[source.slot]
         # Reading just the element that this coordinate overwrites is safe.
         if is_read and any(
@@ -206,7 +206,7 @@ def _launch(
         if isinstance(argument, StridedAccess):
             inputs.append(bound(argument, True))
             sources.append(inputs[-1].layout)
-        elif isinstance(argument, Pointer):
+        elif isinstance(argument, IndexedAccess):
             inputs.append(bound(argument, not argument.is_written))
             sources.append(Table(argument.is_written))
         else:

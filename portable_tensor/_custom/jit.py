@@ -11,7 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from .._core.options import current_options
 from .._runtime import selection
-from .recorded_call import RecordedCall, Refusal, is_recording, record, warning_settings
+from .recorded_call import Fallback, RecordedCall, is_recording, record, warning_settings
 from .snapshot import WRAPPERS, Snapshot
 
 Parameters = ParamSpec("Parameters")
@@ -19,7 +19,7 @@ Result = TypeVar("Result")
 
 # For each function. A launch counts as 1 KiB, beside the constants that were uploaded.
 _MOST_RECORDINGS, _MOST_BYTES = 32, 2**29
-# After so many refusals in a row, further attempts grow rarer, so that plain code stays cheap.
+# After so many fallbacks in a row, further attempts grow rarer, so that plain code stays cheap.
 _PATIENCE, _LONGEST_PAUSE = 3, 64
 
 
@@ -33,7 +33,7 @@ class _Jitted:
         self._function = function
         self._recordings: dict[tuple[Any, ...], RecordedCall] = {}  # the oldest first
         self._attributes: frozenset[str] = frozenset()
-        self._refusals = self._pause = 0
+        self._fallbacks = self._pause = 0
         self._has_warned = False
 
     def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
@@ -51,14 +51,14 @@ class _Jitted:
                 return recorded.replay(snapshot)
             if not is_paused:
                 result, outcome = record(lambda: function(*arguments, **keywords), snapshot)
-                if isinstance(outcome, Refusal):
-                    self._refuse(outcome)
+                if isinstance(outcome, Fallback):
+                    self._fall_back(outcome)
                 else:
                     self._attributes = snapshot.attributes
                     self._keep(key, outcome)
                 return result
         elif not is_paused:
-            self._refuse(Refusal(snapshot.reason, snapshot.is_lasting))
+            self._fall_back(Fallback(snapshot.reason, snapshot.is_lasting))
         del snapshot  # it would keep alive what the function lets go of
         return function(*arguments, **keywords)
 
@@ -66,17 +66,17 @@ class _Jitted:
         kept = [*self._recordings.items(), (key, recorded)][-_MOST_RECORDINGS:]
         while sum(each.nbytes for _, each in kept) > _MOST_BYTES:
             del kept[0]
-        self._recordings, self._refusals = dict(kept), 0
+        self._recordings, self._fallbacks = dict(kept), 0
 
-    def _refuse(self, refusal: Refusal) -> None:
-        self._refusals += 1
-        is_repeated = self._refusals >= _PATIENCE
+    def _fall_back(self, fallback: Fallback) -> None:
+        self._fallbacks += 1
+        is_repeated = self._fallbacks >= _PATIENCE
         if is_repeated:
-            self._pause = min(2 * (self._refusals - _PATIENCE) ** 2, _LONGEST_PAUSE)
-        if (refusal.is_lasting or is_repeated) and not self._has_warned:
+            self._pause = min(2 * (self._fallbacks - _PATIENCE) ** 2, _LONGEST_PAUSE)
+        if (fallback.is_lasting or is_repeated) and not self._has_warned:
             self._has_warned = True
             name = getattr(self._function, "__name__", "the function")
-            message = f"pt.jit cannot replay {name}, so it runs as plain code: {refusal.reason}"
+            message = f"pt.jit cannot replay {name}, so it runs as plain code: {fallback.reason}"
             warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 

@@ -41,12 +41,12 @@ _CALLERS = ("portable_tensor", "numpy", "contextlib", "functools", "collections"
 is_recording = recording.current.get
 
 
-class Refusal(NamedTuple):
+class Fallback(NamedTuple):
     reason: str
     is_lasting: bool  # whether a later call is likely to have that reason too
 
 
-class _Call(NamedTuple):
+class _ResultParts(NamedTuple):
     """What the parts of one replay's result are made from."""
 
     objects: list[Any]  # those of the snapshot
@@ -58,7 +58,7 @@ class _ResultReader:
     """Finds out how to make each part of a result again. A part that occurs twice is made once."""
 
     def __init__(self, snapshot: Snapshot) -> None:
-        self.makers: list[Callable[[_Call], Any]] = []  # The whole result's comes last.
+        self.makers: list[Callable[[_ResultParts], Any]] = []  # The whole result's comes last.
         self.fresh: list[Tensor] = []  # one of each new storage
         self._given = {id(x): number for number, x in enumerate(snapshot.objects)}
         self._storages = {x: (n, first.offset) for x, (n, first) in snapshot.storages.items()}
@@ -72,7 +72,7 @@ class _ResultReader:
             self._numbers[id(x)] = len(self.makers) - 1
         return self._numbers[id(x)]
 
-    def _maker_of(self, x: Any) -> Callable[[_Call], Any]:
+    def _maker_of(self, x: Any) -> Callable[[_ResultParts], Any]:
         kind: Any = type(x)
         if (place := self._given.get(id(x))) is not None:
             return lambda call: call.objects[place]
@@ -99,7 +99,7 @@ class _ResultReader:
 
 
 def _tensor(
-    number: int, is_owner: bool, layout: Any, shift: int, access: Any, call: _Call
+    number: int, is_owner: bool, layout: Any, shift: int, access: Any, call: _ResultParts
 ) -> Tensor:
     """The owner of a new storage is the `base` of its other tensors."""
     x = call.tensors[number]
@@ -130,7 +130,7 @@ class RecordedCall:
         shifts = [x.offset - start for x, start in zip(tensors, self._starts)]
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
         self._program.run([x.buffer for x in tensors], shifts + [0] * len(self._fresh))
-        call = _Call(snapshot.objects, tensors, [])
+        call = _ResultParts(snapshot.objects, tensors, [])
         for make in self._makers:
             call.parts.append(make(call))
         return call.parts[-1]
@@ -189,7 +189,7 @@ def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], Non
     return watch
 
 
-def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCall | Refusal]:
+def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCall | Fallback]:
     flush_every_device()
     inputs = [x.buffer for _, x in snapshot.storages.values()]
     recorded = recording.Recording(inputs, _watcher(snapshot, sys._getframe()))
@@ -207,10 +207,12 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
         with _noticing_warnings(), recording.recorded(recorded):
             result = fuse(run)()
             flush_every_device()
-    finally:  # both refer to this frame, and that cycle would keep the call's tensors
+        if not snapshot.is_current():
+            return result, Fallback(_CHANGES_STATE, False)
+        if not recorded.flaw:
+            call = RecordedCall(recorded, snapshot, result)
+    finally:  # Both refer to this frame, and that cycle would keep the call's tensors.
         recorded.before_host_step, recorded.watch = None, lambda: None
-    if not snapshot.is_current():
-        return result, Refusal(_CHANGES_STATE, False)
-    if not recorded.flaw:
-        call = RecordedCall(recorded, snapshot, result)
-    return result, Refusal(recorded.flaw, recorded.flaw not in _MAY_PASS) if recorded.flaw else call
+    return result, Fallback(
+        recorded.flaw, recorded.flaw not in _MAY_PASS
+    ) if recorded.flaw else call

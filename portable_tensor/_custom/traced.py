@@ -31,15 +31,15 @@ from .updates import Update, continued
 _MOST_OPERATIONS = 1000
 
 
-class Affine(NamedTuple):
+class AffineIndex(NamedTuple):
     """`constant` plus the sum of `factors` times the coordinates."""
 
     factors: Shape
     constant: int
 
-    def plus(self, other: Affine, times: int = 1) -> Affine:
+    def plus(self, other: AffineIndex, times: int = 1) -> AffineIndex:
         factors = tuple(own + times * more for own, more in zip(self.factors, other.factors))
-        return Affine(factors, self.constant + times * other.constant)
+        return AffineIndex(factors, self.constant + times * other.constant)
 
     def bounds(self, shape: Shape) -> tuple[int, int]:
         """The least and the greatest value over all coordinates."""
@@ -56,7 +56,7 @@ class Tracer:
     def __init__(self, shape: Shape) -> None:
         self.shape, self.build = shape, Builder()
         self.sources: dict[int, Any] = {}  # what each argument is given
-        self.zero = Affine((0,) * len(shape), 0)
+        self.zero = AffineIndex((0,) * len(shape), 0)
         self.operations = 0
         self.negative_powers: list[Any] = []  # conditions under which NumPy would raise
         self._positions: dict[tuple[Shape, DType], int] = {}
@@ -87,12 +87,14 @@ class Tracer:
 
     def coordinates(self) -> tuple[Traced, ...]:
         axes = range(len(self.shape))
-        values = [self.value_of(Affine(tuple(int(n == axis) for n in axes), 0)) for axis in axes]
+        values = [
+            self.value_of(AffineIndex(tuple(int(n == axis) for n in axes), 0)) for axis in axes
+        ]
         for value in values:
             value.is_python = True
         return tuple(values)
 
-    def value_of(self, form: Affine, dtype: DType = dtypes.int64) -> Traced:
+    def value_of(self, form: AffineIndex, dtype: DType = dtypes.int64) -> Traced:
         if (form.factors, dtype) not in self._positions:
             self._positions[form.factors, dtype] = self.argument(Position(form.factors), dtype)
         terms = self._positions[form.factors, dtype], self.constant(dtype.type(form.constant))
@@ -100,7 +102,7 @@ class Tracer:
             self, self.build.apply("add", *terms), form if dtype == dtypes.int64 else None
         )
 
-    def affine(self, value: Any) -> Affine | None:
+    def affine(self, value: Any) -> AffineIndex | None:
         if isinstance(value, int | np.signedinteger):
             return self.zero._replace(constant=int(value))
         return value.affine if isinstance(value, Traced) else None
@@ -139,7 +141,7 @@ class Tracer:
         return self.build.finish(*results, keep=needed), sources
 
 
-def _affine_result(tracer: Tracer, name: str, operands: Sequence[Any]) -> Affine | None:
+def _affine_result(tracer: Tracer, name: str, operands: Sequence[Any]) -> AffineIndex | None:
     forms = [form for x in operands if (form := tracer.affine(x)) is not None]
     if len(forms) != len(operands):
         return None
@@ -160,7 +162,7 @@ class Traced(StandIn, Operators):
     access = "element"  # so that `+=` makes a new value
     shape, ndim = (), 0
 
-    def __init__(self, tracer: Tracer, node: int, affine: Affine | None = None) -> None:
+    def __init__(self, tracer: Tracer, node: int, affine: AffineIndex | None = None) -> None:
         self.tracer, self.node, self.affine = tracer, node, affine
         self.dtype = tracer.build.dtypes[node]
         self.updates: Sequence[Update] = ()

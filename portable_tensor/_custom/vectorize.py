@@ -25,16 +25,18 @@ from .paths import FAULTS, PathTracer
 from .stand_ins import trace
 
 
-class _Output(NamedTuple):
+class _TracedResult(NamedTuple):
     operation: Operation
     sources: list[Any]  # NumPy scalars, and the places of tensors among the operands
     dtype: DType
 
 
-class _Outputs(NamedTuple):
-    results: list[_Output]
+class _TracedFunction(NamedTuple):
+    results: list[_TracedResult]
     is_tuple: bool
-    faults: _Output | None  # for each element, 0 or the number of the error that NumPy would raise
+    faults: (
+        _TracedResult | None
+    )  # for each element, 0 or the number of the error that NumPy would raise
 
     def content(self) -> list[Any]:
         """Equal for traces that compute the same."""
@@ -44,18 +46,22 @@ class _Outputs(NamedTuple):
         ]
 
 
-def _traced(call: Callable[..., Any], kinds: Sequence[DType], wanted: Sequence[DType]) -> _Outputs:
+def _traced(
+    call: Callable[..., Any], kinds: Sequence[DType], wanted: Sequence[DType]
+) -> _TracedFunction:
     # NumPy finds the dtypes by a call with its own scalars, and the values with Python's numbers.
     if not wanted:
         wanted = PathTracer(call, kinds, as_python=False).result_dtypes()
     tracer = PathTracer(call, kinds, as_python=True)
     results, faults = tracer.merged(wanted)
 
-    def output(node: int) -> _Output:
+    def output(node: int) -> _TracedResult:
         expression, sources = tracer.lowered([node])
-        return _Output(operation_of("vectorize", expression), sources, expression.result_dtypes[0])
+        return _TracedResult(
+            operation_of("vectorize", expression), sources, expression.result_dtypes[0]
+        )
 
-    return _Outputs(
+    return _TracedFunction(
         list(map(output, results)), tracer.is_tuple, None if faults is None else output(faults)
     )
 
@@ -66,10 +72,10 @@ def _raise_any(faults: Tensor) -> None:
         raise error(f"vectorize: {message}")
 
 
-def _run(outputs: _Outputs, tensors: Sequence[Tensor]) -> Any:
+def _run(outputs: _TracedFunction, tensors: Sequence[Tensor]) -> Any:
     shape = broadcast_shapes(*(x.shape for x in tensors))
 
-    def computed(each: _Output) -> Tensor:
+    def computed(each: _TracedResult) -> Tensor:
         result = new_result(tensors[0].device, shape, each.dtype)
         arguments = [aligned(tensors[x]) if type(x) is int else x for x in each.sources]
         defer(each.operation, arguments, result)
@@ -85,7 +91,8 @@ class vectorize:
     """Turns a function of numbers into one kernel over broadcast tensors.
 
     The function is traced as in `for_each`. It may branch on its operands: it is called once for
-    each path, and each element takes the result of its own. Operands act as Python's numbers.
+    each path, and each element takes the result of its own. Operands act as Python's numbers,
+    as in NumPy, so a division by zero or an integer that does not fit raises an error.
     `otypes` gives the results' dtypes. `excluded` names the arguments, by place or by keyword, that
     are passed as they are. Without `pyfunc`, this is a decorator.
 

@@ -1,6 +1,6 @@
 """Runs a function that was written for one window on many at once.
 
-A `Batch` is the stand-in for such a window. It holds a tensor of all the windows, and each
+A `WindowBatch` is the stand-in for such a window. It holds a tensor of all the windows, and each
 operation on it runs at once on that tensor, along the axes of a window alone.
 """
 
@@ -45,7 +45,7 @@ _WITH_AN_AXIS = {
 _ELEMENTWISE = {"clip", "isclose", "nan_to_num", "round", "where"}
 
 
-class Batch(StandIn, NDArrayOperatorsMixin):
+class WindowBatch(StandIn, NDArrayOperatorsMixin):
     """An array for each of many places. It hides the first axis of `values`, which counts them."""
 
     def __init__(self, values: Tensor) -> None:
@@ -62,37 +62,37 @@ class Batch(StandIn, NDArrayOperatorsMixin):
     def __len__(self) -> int:
         return self.shape[0]
 
-    def __iter__(self) -> Iterator["Batch"]:
+    def __iter__(self) -> Iterator["WindowBatch"]:
         return (self[index] for index in range(len(self)))
 
-    def __getitem__(self, key: Any) -> "Batch":
-        return Batch(self.values[self._key(key)])
+    def __getitem__(self, key: Any) -> "WindowBatch":
+        return WindowBatch(self.values[self._key(key)])
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.values[self._key(key)] = _aligned([value, self[key]])[0]
 
     def _key(self, key: Any) -> tuple[Any, ...]:
         parts = key if isinstance(key, tuple) else (key,)
-        if any(isinstance(part, Batch) for part in parts):
+        if any(isinstance(part, WindowBatch) for part in parts):
             refuse("index by")
         arrays = sum(np.ndim(part) > 0 for part in parts)
         if arrays and len(parts) > 2:  # NumPy could put their axes before the hidden one
             raise TypeError("a traced window takes arrays as indices on at most two axes")
         return (slice(None), *parts)
 
-    def astype(self, dtype: DTypeLike) -> "Batch":
-        return Batch(astype(self.values, dtype))
+    def astype(self, dtype: DTypeLike) -> "WindowBatch":
+        return WindowBatch(astype(self.values, dtype))
 
-    def copy(self) -> "Batch":
+    def copy(self) -> "WindowBatch":
         return self.astype(self.dtype)
 
-    def reshape(self, *shape: Any) -> "Batch":
-        return Batch(self.values.reshape(len(self.values), *np.ravel(shape).tolist()))
+    def reshape(self, *shape: Any) -> "WindowBatch":
+        return WindowBatch(self.values.reshape(len(self.values), *np.ravel(shape).tolist()))
 
-    def ravel(self) -> "Batch":
+    def ravel(self) -> "WindowBatch":
         return self.reshape(-1)
 
-    def dot(self, other: Any) -> "Batch":
+    def dot(self, other: Any) -> "WindowBatch":
         if self.ndim != 1 or np.ndim(other) != 1:
             raise TypeError("a traced window takes products of two vectors only")
         return np.sum(self * other)
@@ -104,9 +104,9 @@ class Batch(StandIn, NDArrayOperatorsMixin):
             raise AttributeError(f"a traced window has no attribute {name!r}")
         return lambda *arguments, **keywords: getattr(np, name)(self, *arguments, **keywords)
 
-    def _apply(self, name: str, operands: Sequence[Any], power: str) -> "Batch":
+    def _apply(self, name: str, operands: Sequence[Any], power: str) -> "WindowBatch":
         """Makes our own element-wise functions take a batch."""
-        return Batch(apply(name, _aligned(operands), None, power))
+        return WindowBatch(apply(name, _aligned(operands), None, power))
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         if ufunc is np.matmul:
@@ -114,7 +114,7 @@ class Batch(StandIn, NDArrayOperatorsMixin):
         (out,) = keywords.pop("out", (None,))
         if method != "__call__" or keywords or ufunc.nout != 1:
             return NotImplemented
-        result = Batch(ufunc(*_aligned(inputs)))
+        result = WindowBatch(ufunc(*_aligned(inputs)))
         if out is None or not out.ndim:  # as with NumPy's scalars, `+=` makes a new value
             return result
         out[...] = result
@@ -129,26 +129,26 @@ class Batch(StandIn, NDArrayOperatorsMixin):
         if name in ("copy", "ravel", "reshape"):
             return getattr(self, name)(*arguments[1:])
         if name in _ELEMENTWISE and (name != "where" or len(arguments) == 3):
-            return Batch(function(*_aligned(arguments), **keywords))
+            return WindowBatch(function(*_aligned(arguments), **keywords))
         if name not in _WITH_AN_AXIS or arguments[0] is not self:
             return NotImplemented
         signature = inspect.signature(function)
         given = signature.bind(*arguments, **keywords).arguments
         del given[next(iter(given))]
         axis = given.pop("axis", signature.parameters["axis"].default)
-        if np.ndim(given.get("q", 0)) or any(isinstance(x, Batch) for x in given.values()):
+        if np.ndim(given.get("q", 0)) or any(isinstance(x, WindowBatch) for x in given.values()):
             return NotImplemented
         if axis is None:
-            return Batch(function(self.ravel().values, axis=1, **given))
+            return WindowBatch(function(self.ravel().values, axis=1, **given))
         axes = tuple(each + 1 for each in normalize_axis_tuple(axis, self.ndim))
-        return Batch(function(self.values, axis=axes if np.ndim(axis) else axes[0], **given))
+        return WindowBatch(function(self.values, axis=axes if np.ndim(axis) else axes[0], **given))
 
 
 def _aligned(operands: Sequence[Any]) -> list[Any]:
     """`operands` with each batch as a tensor, so that the hidden axes broadcast together."""
     ndim = max(map(np.ndim, operands))
     return [
-        x.values[(slice(None), *[None] * (ndim - x.ndim))] if isinstance(x, Batch) else x
+        x.values[(slice(None), *[None] * (ndim - x.ndim))] if isinstance(x, WindowBatch) else x
         for x in operands
     ]
 
@@ -168,7 +168,7 @@ def for_batches(
         function = getattr(np, name, None) or getattr(np.linalg, name)
     arguments, keywords = tuple(arguments), dict(keywords or {})
 
-    def call(*batches: Batch) -> Any:
+    def call(*batches: WindowBatch) -> Any:
         return function(*batches, *arguments, **keywords)
 
     roots, are_equal = (
@@ -182,5 +182,5 @@ def unbatched(result: Any, count: int, device: Device) -> Tensor:
     """The one number at each of `count` places."""
     if np.size(result) != 1:
         raise TypeError(f"function must return one number, not shape {np.shape(result)}")
-    values = result.values if isinstance(result, Batch) else as_tensor(result, device)
+    values = result.values if isinstance(result, WindowBatch) else as_tensor(result, device)
     return broadcast_to(values.reshape(-1), (count,)).copy()

@@ -24,7 +24,7 @@ from ._arguments import (
     chosen_axes,
     output_for,
 )
-from ._batches import Batch, for_batches, unbatched
+from ._batches import WindowBatch, for_batches, unbatched
 from ._folds import truncated
 from ._windows import Sizes, as_window, footprint_of, line_of, window_of
 
@@ -70,7 +70,9 @@ def generic_filter(
         values = dense(windows.transpose(*range(image.ndim, windows.ndim), *range(image.ndim)))
         values = values.reshape(marks.size, -1)
         values = values if marks.all() else values[np.flatnonzero(marks)]
-        return unbatched(call(Batch(values.T)), math.prod(places), image.device).reshape(places)
+        return unbatched(call(WindowBatch(values.T)), math.prod(places), image.device).reshape(
+            places
+        )
 
     windows = sliding_window_view(_padded(_widest(image), window, cval), window.shape)
     budget = image.device.memory_stats()["limit_bytes"] // 16
@@ -110,7 +112,9 @@ def generic_filter1d(
     def of_lines(call: Callable[..., Any]) -> Tensor:
         results = new_tensor(image.device, (len(flat), image.shape[line.axis]), flat.dtype)
         copyto(results, 0)
-        call(Batch(flat.copy()), Batch(results))  # it may write to its input, and be called twice
+        call(
+            WindowBatch(flat.copy()), WindowBatch(results)
+        )  # it may write to its input, and be called twice
         return results
 
     results = traced(of_lines)

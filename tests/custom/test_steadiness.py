@@ -5,8 +5,10 @@ import dataclasses
 import dis
 import functools
 import gc
+import itertools
 import queue
 import signal
+import sys
 import types
 import warnings
 from typing import Any
@@ -257,6 +259,25 @@ def test_a_signal_handlers_calls_are_neither_lost_nor_replayed():
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
         signal.signal(signal.SIGVTALRM, before)
     assert (len(handled), x.item()) == (1, 4)
+
+
+@pytest.mark.filterwarnings("ignore:pt.jit")
+def test_an_interruption_may_call_the_same_function_anywhere():
+    def tracer(frame, event, _):
+        if next(lines) == chosen:
+            handled.append(advance(x))
+        return tracer
+
+    earlier = sys.gettrace()
+    for chosen in range(0, 2500, 19):
+        advance, x = pt.jit(lambda x: x.__iadd__(1)), pt.zeros(2)
+        lines, handled = itertools.count(), []
+        sys.settrace(tracer)
+        try:
+            advance(x), advance(x)
+        finally:
+            sys.settrace(earlier)
+        assert advance(x).tolist() == [3 + len(handled)] * 2, chosen
 
 
 def test_a_finalisers_work_is_not_replayed():

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 import portable_tensor as pt
 
 from ...._core import dtypes
-from ...._custom.recorded_call import Refusal, record
+from ...._custom.recorded_call import Fallback, record
 from ...._custom.snapshot import Snapshot
 from ..calls import CALLS, SIDE, Call
 from ..case import Case, Menu
@@ -75,7 +75,7 @@ def replays(trial: Trial, call: Call) -> None:
     first = Snapshot(operands)
     result, recorded = record(lambda: call(pt, operands), first)
     _expect(trial, result, _reference(call, values))
-    if isinstance(recorded, Refusal):
+    if isinstance(recorded, Fallback):
         require("needs a tensor's values" in recorded.reason, recorded.reason)
         return
     for _ in range(2):
