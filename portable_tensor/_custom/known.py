@@ -23,6 +23,7 @@ import typing
 from typing import Any
 
 import numpy as np
+import numpy.typing
 
 from .. import fft, linalg
 from .._core.options import options
@@ -35,6 +36,7 @@ _BUILTINS = """
     float format frozenset hex int isinstance issubclass iter len list map max min next object oct
     ord pow range repr reversed round set slice sorted str sum super tuple type zip
 """
+_ANNOTATIONS = "Any ArrayLike Callable Dict List Literal NDArray Optional Sequence Tuple Union cast"
 # Our own functions work on tensors, and tell the recording of anything else that they do.
 _OUR_MODULES = """
     _core.errors _custom _engine.fuse _numpy _packed fft lib linalg ndimage nn polynomial random
@@ -75,7 +77,10 @@ _LISTED = [
     *_members(numbers),
     *_members(collections.abc),
     *BASES,
-    *(functools.partial, functools.reduce, typing.Any, typing.cast),
+    *(functools.partial, functools.reduce),
+    # The annotations of an inner function are evaluated at each call.
+    *_members(typing, _ANNOTATIONS.split()),
+    *_members(numpy.typing, _ANNOTATIONS.split()),
     *_members(namespace, without=(*_SETTINGS, "Mirror")),
     # NumPy's functions of arrays are those that we have too.
     *_members(np, dir(namespace), without=_SETTINGS),

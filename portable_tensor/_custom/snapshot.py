@@ -220,10 +220,15 @@ class Snapshot:
     def _itself(self, value: Any) -> None:
         self.parts.append(value)
 
+    def _itself_and_attributes(self, value: Any) -> None:
+        """For a library's object, on which users can still set attributes of their own."""
+        self.parts.append(value)
+        self._add_used({name: x for name, x in vars(value).items() if name[0] != "_"})
+
     def _generator(self, value: Any) -> None:
         """A replay draws from the generator that was recorded, wherever its streams then stand."""
         self.source = "a generator of pt.random"
-        self.parts.append(value)
+        self._itself_and_attributes(value)
 
     def _ufunc(self, value: np.ufunc) -> None:
         if all("O" in loop for loop in value.types):  # `frompyfunc` hides a Python function in it
@@ -254,12 +259,13 @@ class Snapshot:
         code, variables = function.__code__, function.__globals__
         if known.is_library(module := variables.get("__name__") or ""):
             if code in WRAPPERS:
+                self._add_used(vars(function))
                 return self._add([code.co_name, vars(function).get("__wrapped__")])
             if not known.is_steady_function(function):
                 return self._unknown(function)
             if known.is_changing(module):
                 self.source = "a generator of pt.random"
-            return self._itself(function)
+            return self._itself_and_attributes(function)
         uses = uses_of(code)
         self.parts.append(code)
         self.functions.append((function, uses))
@@ -380,7 +386,7 @@ def _is_generated(member: Any) -> bool:
     if type(member) in (classmethod, staticmethod):
         member = member.__func__
     if type(member) is not types.FunctionType:
-        return type(member) in _FIELD_TYPES
+        return type(member) in _FIELD_TYPES and not getattr(member, "fget", None)
     module = member.__globals__.get("__name__") or ""
     if module in ("dataclasses", "reprlib"):  # they wrap `__repr__`
         return _is_generated(vars(member).get("__wrapped__"))
@@ -463,7 +469,7 @@ _READERS: dict[Any, Reader] = {
     staticmethod: _fields("__func__"),
     classmethod: _fields("__func__"),
     Device: Snapshot._itself,
-    Kernel: Snapshot._itself,
+    Kernel: Snapshot._itself_and_attributes,
 }
 
 

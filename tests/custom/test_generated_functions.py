@@ -132,6 +132,7 @@ parser["run"] = {"rate": "1"}
 os.environ["JIT_TEST"] = "1"
 weights, places = tensor(1, 1, 2, 2), pt.asarray([0, 1])
 inner = decorate(lambda k: k * number)
+inner.calls = 0
 """
 
 STEADY = """
@@ -214,6 +215,7 @@ number += 1
 log.append(k)
 table["a"] += 1
 model.calls += 1
+inner.calls += 1; k += inner.calls
 model += 1
 k += model.ticket
 k += counting["missing"]

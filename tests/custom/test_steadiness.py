@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import pytest
 from numpy.random import default_rng
+from numpy.typing import NDArray
 
 import portable_tensor as pt
 from portable_tensor._custom import bytecode
@@ -221,7 +222,7 @@ class Network:
     layers: list
 
     def forward(self, x):
-        def relu(x: pt.Tensor, floor: float | None = 0) -> Any:
+        def relu(x: pt.Tensor, floor: float | None = 0) -> NDArray[Any]:
             return pt.maximum(x, floor)
 
         for number, layer in enumerate(self.layers):
@@ -261,13 +262,13 @@ def test_a_signal_handlers_calls_are_neither_lost_nor_replayed():
     assert (len(handled), x.item()) == (1, 4)
 
 
-@pytest.mark.filterwarnings("ignore:pt.jit")
 def test_an_interruption_may_call_the_same_function_anywhere():
     def tracer(frame, event, _):
         if next(lines) == chosen:
             handled.append(advance(x))
         return tracer
 
+    warnings.filterwarnings("ignore", "pt.jit")
     earlier = sys.gettrace()
     for chosen in range(0, 2500, 19):
         advance, x = pt.jit(lambda x: x.__iadd__(1)), pt.zeros(2)
