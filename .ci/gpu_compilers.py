@@ -29,6 +29,8 @@ _ROCM = Gpu(*_AMD, "gpu", 60, True, 256, 2**16)
 TARGETS = {
     "gfx1030": _ROCM,  # RDNA 2
     "gfx90a": _ROCM,  # CDNA 2
+    # As under Mesa's driver, which hides float64.
+    "gfx1030+emulated": _ROCM._replace(float64=False, rounded_division=False),
     "tgllp": Gpu(*_INTEL, "integrated", 96, False, 256, 2**16, rounded_division=False),  # Iris Xe
     "acm-g10": Gpu(*_INTEL, "gpu", 512, False, 1024, 2**16),  # Arc A770
 }
@@ -46,9 +48,10 @@ def _number(pattern: str, text: str) -> int:
 
 
 def _command(target: str, options: list[str], device_libs: str) -> list[str]:
-    if TARGETS[target] is _ROCM:
+    if TARGETS[target].vendor == _ROCM.vendor:
+        processor = target.partition("+")[0]
         return [
-            *f"clang-19 -target amdgcn-amd-amdhsa -mcpu={target} -O3 -S k.cl -o k.bin".split(),
+            *f"clang-19 -target amdgcn-amd-amdhsa -mcpu={processor} -O3 -S k.cl -o k.bin".split(),
             f"--rocm-device-lib-path={device_libs}",
             *options,
         ]
@@ -95,12 +98,12 @@ def build(target: str, source: Source, device_libs: str) -> Built:
 
 
 def _longest(found: list[Source], count: int) -> list[Source]:
-    """Of each template. The longest sources have the most unrolled, and hold the most."""
-    seen: Counter[str] = Counter()
+    """Of each template, with emulated float64 and without. The longest hold the most."""
+    seen: Counter[tuple[str, bool]] = Counter()
     kept = []
     for source in sorted(found, key=lambda each: (each.template, -len(each.text), each.text)):
-        seen[source.template] += 1
-        kept += [source] * (seen[source.template] <= count)
+        seen[kind := (source.template, source.is_emulated)] += 1
+        kept += [source] * (seen[kind] <= count)
     return kept
 
 

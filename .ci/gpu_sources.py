@@ -46,6 +46,7 @@ class Source(NamedTuple):
     text: str
     options: str
     origin: str  # the first case or call that needed it
+    is_emulated: bool
 
 
 def _nothing(*arguments: Any, **options: Any) -> None:
@@ -130,7 +131,8 @@ def sources(gpu: Gpu) -> list[Source]:
         for (template, *_), kernel in device.compiler._kernels.items():
             text = kernel.handle.text
             if text not in found:
-                found[text] = Source(template, text, kernel.handle.options, origin)
+                options = kernel.handle.options
+                found[text] = Source(template, text, options, origin, kernel.is_emulated)
 
     with _stand_in(gpu) as device, warnings.catch_warnings(action="ignore"):
         for dtype in filter(device.supports, map(np.dtype, "fdFD")):

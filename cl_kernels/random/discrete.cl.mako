@@ -87,7 +87,7 @@ INLINE long with_fresh_bits(long value, long grain, ulong bits)
 }
 
 ## Stirling's formula, in terms of gap = count - mean, so that nothing cancels.
-% for each in (t, lib.type(numpy.dtype("f4"))):
+% for each in dict.fromkeys((t, lib.type(numpy.dtype("f4")))):
 static ${each} log_poisson_${each}(long count, ${each} mean, ${each} gap)
 {
     if (count == 0) return -mean;

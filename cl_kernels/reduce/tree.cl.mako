@@ -7,7 +7,7 @@
 ##   kept_rank, reduced_rank: axes of the nests `kept` and `reduced`
 ##   along: the nest, "kept" or "reduced", that is fastest in memory. Neighbouring items follow
 ##          it, and its last axis counts packs of `lanes` elements, which must fill it exactly
-##   unroll: steps in a block
+##   unroll, rounds: a block has `rounds` times `unroll` steps
 ##
 ## Launch groups_per_split groups for each split of the reduced axes. Each split writes its own
 ## outputs, `split_stride` apart.
@@ -67,10 +67,17 @@ KERNEL(${group_size}) reduce_tree(
         const index_t end = step + min(steps_per_split, steps - step);
         for (step += member; step + ${unroll - 1} * members < end; step += ${unroll} * members) {
             <%call expr="in_block()">
+% if rounds > 1:
+            for (int left = ${rounds};; step += ${unroll} * members) {
+% endif
             #pragma unroll
             for (int ahead = 0; ahead < ${unroll}; ahead++) {
                 ${take("step + ahead * members")}
             }
+% if rounds > 1:
+                if (--left == 0 || end - step <= ${2 * unroll - 1} * members) break;
+            }
+% endif
             </%call>
         }
         <%call expr="in_block()">

@@ -3,6 +3,7 @@
 import math
 
 from ..._core import dtypes
+from ..._core.dtypes import DType
 from ..._core.errors import DeviceError
 from ..._core.loops import ceil_div, round_up
 from ..._core.options import Options
@@ -21,23 +22,24 @@ _ITEMS_THAT_FILL_A_UNIT = 256
 _MOST_DEPTH_PER_GROUP = 2**15
 
 
+def tile_itemsize(device: Device, dtype: DType) -> int:
+    """Which of the device's lists of tiles serves `dtype`.
+
+    Many sums for each work item save loads. Emulated float64 is limited by arithmetic instead, and
+    its routines need the registers, so it takes complex128's tiles, which have the fewest.
+    """
+    return 16 if dtypes.is_double(dtype) and not device.settings.limits.float64 else dtype.itemsize
+
+
 def candidates(
     device: Device, options: Options, product: Product
 ) -> list[tuple[Tile | WarpTile, str]]:
-    """Each tile with its tensor core mode. The portable ones, which have none, come first.
-
-    Many sums for each work item save loads. Emulated float64 is limited by arithmetic instead, and
-    its routines need the registers, so it takes the tiles with the fewest.
-    """
-    settings = device.settings
-    tiles = settings.gemm.tiles(product.sum_dtype.itemsize)
-    if dtypes.is_double(product.sum_dtype) and not settings.limits.float64:
-        sums = [tile.item_rows * tile.item_columns for tile in tiles]
-        tiles = tuple(tile for tile, count in zip(tiles, sums) if count == min(sums))
-    found: list[tuple[Tile | WarpTile, str]] = [(tile, "") for tile in tiles]
+    """Each tile with its tensor core mode. The portable ones, which have none, come first."""
+    settings, itemsize = device.settings, tile_itemsize(device, product.sum_dtype)
+    found: list[tuple[Tile | WarpTile, str]] = [(x, "") for x in settings.gemm.tiles(itemsize)]
     if not found:
         raise DeviceError(
-            f"no tile in `gemm.tiles_{product.sum_dtype.itemsize}` fits {device.name}: add a "
+            f"no tile in `gemm.tiles_{itemsize}` fits {device.name}: add a "
             'smaller one in your devices.toml, or set `gemm.form = "cpu"`'
         )
     for mode in tensor_cores.modes_for(device, options, product):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core import loops
+from ..._core import dtypes, loops
 from ..._core.layout import WIDEST_ACCESS
 from ..._core.loops import Axis, ceil_div, count_of, power_of_two_above, power_of_two_below
 from ..._runtime.device import Device
@@ -85,6 +85,15 @@ def tree_members(group_size: int, along: str, kept_count: int, steps: int) -> in
     return members
 
 
+def _rounds(device: Device, recipe: Recipe, steps: int, unroll: int) -> int:
+    """A long sum in emulated float64 takes longer blocks, since each ends in seven additions.
+
+    Their error is at most 16 ε, which is within the bound for a sum of so many terms.
+    """
+    is_emulated = dtypes.is_double(recipe.state_dtypes[0]) and not device.settings.limits.float64
+    return 32 // unroll if is_emulated and recipe.is_compensated and steps >= 2**13 else 1
+
+
 def tree(
     device: Device, problem: Problem, along: str, may_split: bool, like: Geometry | None
 ) -> Geometry:
@@ -109,6 +118,7 @@ def tree(
         access = described.own_access(problem.inputs, fastest, others, lanes) if lanes > 1 else {}
 
     kept_count, steps = map(count_of, nests_of(problem, along, lanes).values())
+    rounds = like.parameters["rounds"] if like else _rounds(device, problem.recipe, steps, unroll)
     members = (
         like.constants["members"] if like else tree_members(group_size, along, kept_count, steps)
     )
@@ -124,7 +134,7 @@ def tree(
         along,
         access,
         lanes,
-        {"lanes": lanes, "unroll": unroll, "group_size": group_size},
+        {"lanes": lanes, "unroll": unroll, "rounds": rounds, "group_size": group_size},
         {"members": members, "groups_per_split": groups_per_split},
         splits,
         steps_per_split,

@@ -74,7 +74,8 @@ def _kernel(
     )
     arguments = described.describe_arguments(kinds, recipe.element.arguments)
     parameters: dict[str, Any]
-    template, parameters = "tree", {"lanes": 1, "unroll": 8, "group_size": tree_group_size(device)}
+    template = "tree"
+    parameters = {"lanes": 1, "unroll": 8, "rounds": 1, "group_size": tree_group_size(device)}
     if settings.form == "cpu":
         strip, block = (_STRIP, 8) if along == "kept" else (1, 16)
         template, parameters = (

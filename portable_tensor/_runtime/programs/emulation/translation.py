@@ -17,7 +17,7 @@ _DOUBLE_CONSTANT = re.compile(rf"\b(?:{'|'.join(DOUBLE_CONSTANTS)})\b")
 _EXTENSION = re.compile(r"#pragma OPENCL EXTENSION cl_khr_fp64.*\n")
 _FLOAT = re.compile(r"float|half|\d\.|\.\d|\d[eE][-+]?\d|FLT_|_F\b")
 # A kernel with more operators than this calls their routines, where others inline them.
-_MOST_INLINED = 64
+_MOST_INLINED = 40
 
 
 def emulates_float64(source: str, settings: Settings) -> bool:

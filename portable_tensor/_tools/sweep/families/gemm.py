@@ -14,6 +14,7 @@ from ...._core import dtypes
 from ...._core.dtypes import DType
 from ...._core.layout import Shape
 from ...._core.options import changed_options
+from ...._plans.gemm.tile_choice import tile_itemsize
 from ...._runtime.devices.settings import TENSOR_CORE_DTYPES
 from ...reference import patches
 from ..case import Case, Menu
@@ -117,7 +118,7 @@ def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
 
 def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
     """More than one tile each way, with aligned operands and without."""
-    size = trial.device.settings.gemm.tiles(dtype.itemsize)[tile]
+    size = trial.device.settings.gemm.tiles(tile_itemsize(trial.device, dtype))[tile]
     with changed_options(forced_tile=size):
         for extra in (4, 1):
             depth = 2 * size.depth + extra
@@ -272,7 +273,7 @@ def cases(menu: Menu) -> Iterator[Case]:
     for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
         is_sampled = dtype != dtypes.complex64
         if settings.form == "gpu" and (menu.full or is_sampled):
-            for tile in range(len(settings.tiles(dtype.itemsize))):
+            for tile in range(len(settings.tiles(tile_itemsize(menu.device, dtype)))):
                 yield from menu.cross(
                     "gemm", "tile", _check_tile, [dtype], ["C", "F", "mixed"], [tile]
                 )
