@@ -35,6 +35,8 @@ TARGETS = {
     "acm-g10": Gpu(*_INTEL, "gpu", 512, False, 1024, 2**16),  # Arc A770
 }
 _NOT_FOR_THESE = {"gemm/cores"}  # NVIDIA's tensor cores
+# In emulated complex128, the state of a filter of the greatest order fills Intel's registers alone.
+_MAY_SPILL_IF_EMULATED = {"signal/staged"}
 
 
 class Built(NamedTuple):
@@ -139,7 +141,10 @@ def main() -> int:
         results = pool.map(lambda each: build(*each, str(asked.device_libs.resolve())), builds)
         for (target, source), built in zip(builds, results):
             most_local = max(most_local, built.local_bytes)
-            if built.error or built.spilled or built.local_bytes > TARGETS[target].local_memory:
+            spills = built.spilled and not (
+                source.is_emulated and source.template in _MAY_SPILL_IF_EMULATED
+            )
+            if built.error or spills or built.local_bytes > TARGETS[target].local_memory:
                 fault = built.error or f"{built.spilled} spilled, {built.local_bytes} local bytes"
                 print(f"{target}: {source.template}, for {source.origin}: {fault}", flush=True)
                 faults += 1

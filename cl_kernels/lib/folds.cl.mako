@@ -74,7 +74,7 @@ INLINE ${result} ${name}(${t} a, ${real.scalar} adjustment)
     % if t.kind == "f":
     if (adjustment == 1) return ${lib.op("cast", t, result=result)}(a);
     % endif
-    ## OpenCL's quotient may be 2.5 ulp off, and the mean of ones must be one.
+    ## One reciprocal serves every lane. The remainder corrects it, so that ones have a mean of 1.
     const float inverse = 1 / adjustment;
     const ${real} rough = high * inverse;
     const ${real} low = isfinite(rough) ? (fma(-rough, adjustment, high) + lost) * inverse : 0;

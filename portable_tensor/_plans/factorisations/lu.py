@@ -48,10 +48,9 @@ def _panel_kernel(planner: Planner, rows: int) -> tuple[str, dict[str, int]]:
     if is_small:
         group_size = _small_group(planner)
         return "lu_panel_tree", {"width": width, "group_size": group_size, "item_rows": 1}
-    settings = planner.device.settings.factor
-    group_size = min(settings.group_size, _GROUP_SIZE)
+    group_size = min(planner.device.settings.factor.group_size, _GROUP_SIZE)
     for held in _HELD_ROWS:
-        row_bytes = settings.held_bytes // held
+        row_bytes = planner.held_bytes // held
         if rows <= held * group_size and row_bytes >= _LEAST_HELD_ROW_BYTES:
             width = min(width, row_bytes // itemsize)
             return "lu_panel_held", {"width": width, "group_size": group_size, "item_rows": held}

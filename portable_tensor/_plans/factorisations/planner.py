@@ -121,6 +121,7 @@ class Planner:
         self.dtype, self.matrices, self.order = dtype, matrices, order
         settings = device.settings.factor
         self.is_cpu = settings.form == "cpu" or settings.group_size == 1
+        self.held_bytes = device.settings.held_bytes(settings, dtype)
         self._workspace_bytes = _LINE_BYTES  # the status
         self._instructions: list[Instruction] = []
 

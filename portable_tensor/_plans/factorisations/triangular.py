@@ -31,7 +31,7 @@ def most_rows(planner: Planner) -> int:
     """Of the triangles that one launch takes. On a GPU they fit 16 KiB of local memory."""
     if planner.is_cpu:
         return _CPU_MOST_ROWS
-    column_bytes = min(planner.device.settings.factor.held_bytes, _GPU_MOST_COLUMN_BYTES)
+    column_bytes = min(planner.held_bytes, _GPU_MOST_COLUMN_BYTES)
     return min(column_bytes // planner.dtype.itemsize, gpu_group_size(planner) // 2)
 
 

@@ -2,7 +2,6 @@
 
 import math
 
-from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.errors import DeviceError
 from ..._core.loops import ceil_div, round_up
@@ -28,7 +27,7 @@ def tile_itemsize(device: Device, dtype: DType) -> int:
     Many sums for each work item save loads. Emulated float64 is limited by arithmetic instead, and
     its routines need the registers, so it takes complex128's tiles, which have the fewest.
     """
-    return 16 if dtypes.is_double(dtype) and not device.settings.limits.float64 else dtype.itemsize
+    return 16 if device.settings.emulates(dtype) else dtype.itemsize
 
 
 def candidates(

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core import dtypes, loops
+from ..._core import loops
 from ..._core.layout import WIDEST_ACCESS
 from ..._core.loops import Axis, ceil_div, count_of, power_of_two_above, power_of_two_below
 from ..._runtime.device import Device
@@ -90,7 +90,7 @@ def _rounds(device: Device, recipe: Recipe, steps: int, unroll: int) -> int:
 
     Their error is at most 16 ε, which is within the bound for a sum of so many terms.
     """
-    is_emulated = dtypes.is_double(recipe.state_dtypes[0]) and not device.settings.limits.float64
+    is_emulated = device.settings.emulates(recipe.state_dtypes[0])
     return 32 // unroll if is_emulated and recipe.is_compensated and steps >= 2**13 else 1
 
 

@@ -68,7 +68,7 @@ def _form(device: Device, dtype: DType) -> _Form:
         return _Form("signal/packs", {"lanes": lanes}, 1, lanes, 3 * units * lanes)
     size = min(settings.signal.group_size, _GPU_GROUP_SIZE)
     parameters = {"group_size": size, "steps": _GPU_TILE_ROW_BYTES // dtype.itemsize}
-    parameters["held_bytes"] = settings.signal.held_bytes
+    parameters["held_bytes"] = settings.held_bytes(settings.signal, dtype)
     return _Form("signal/staged", parameters, size, size, units * _GPU_ROWS_PER_UNIT)
 
 

@@ -43,7 +43,7 @@ def line_team(device: Device, dtype: DType, length: int) -> Team:
         return Team(dtype, 1, lanes=_CPU_VECTOR_BYTES // dtype.itemsize if is_long else 1)
     group_size = min(_largest_group(device), 32) if length <= 16 else _largest_group(device)
     crew_size = min(4 if length <= 16 else 8 if length <= 128 else 32, group_size)
-    held = device.settings.spectral.held_bytes // dtype.itemsize
+    held = device.settings.held_bytes(device.settings.spectral, dtype) // dtype.itemsize
     if 2 * length <= held * crew_size:
         held //= 2
     held = min(held, crew_size) if crew_size > 1 else 0

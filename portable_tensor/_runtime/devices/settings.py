@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from ..._core import dtypes
+from ..._core.dtypes import DType
 
 # The modes of the tensor cores, and the dtype that each multiplies.
 TENSOR_CORE_DTYPES = {
@@ -228,3 +229,11 @@ class Settings:
     ndimage: FormSettings
     signal: HoldingSettings
     sparse: FormSettings
+
+    def emulates(self, dtype: DType) -> bool:
+        """Whether arithmetic in `dtype` is done in software."""
+        return dtypes.is_double(dtype) and not self.limits.float64
+
+    def held_bytes(self, family: HoldingSettings, dtype: DType) -> int:
+        """The family's `held_bytes`, less what the routines of emulated float64 need."""
+        return family.held_bytes // 2 if self.emulates(dtype) else family.held_bytes

@@ -47,7 +47,7 @@ def _products(device: Device) -> Iterator[Study]:
     settings, product_of = device.settings, workloads.products
 
     def is_native(dtype: DType) -> bool:
-        return settings.limits.float64 or not dtypes.is_double(dtype)
+        return not settings.emulates(dtype)
 
     usable = list(filter(is_native, (dtypes.float32, dtypes.float64, dtypes.complex128)))
     if settings.gemm.form == "cpu":

@@ -181,7 +181,7 @@ def _core_cases(menu: Menu) -> Iterator[Case]:
         return
     for mode, dtype in TENSOR_CORE_DTYPES.items():
         tiles = range(len(settings.tensor_cores.tiles(mode)))
-        if not tiles or (dtypes.is_double(dtype) and not settings.limits.float64):
+        if not tiles:
             continue
         for tile in tiles:
             layouts = ["C", "F", "mixed"]
