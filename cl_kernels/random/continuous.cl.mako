@@ -156,7 +156,7 @@ INLINE real draw(Source *source, real df)
 INLINE real mixed_shape(Source *source, real df, real nonc)
 {
     const real mean = 0.5f * nonc;
-    if (mean < 0x1p60f) return 0.5f * df + (mean > 0 ? poisson_count(source, mean, 0) : 0);
+    if (mean < 0x1p60f) return 0.5f * df + (mean > 0 ? poisson_count(source, mean) : 0);
     return 0.5f * df + sqrt(mean) * (sqrt(mean) + one_normal(next_words(source)));
 }
 </%def>

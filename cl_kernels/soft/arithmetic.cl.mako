@@ -184,6 +184,9 @@ F64_INLINE ulong2 u128_shift_sticky(ulong2 a, int count)
     return (ulong2)(f64_shift_sticky(a.x, count) | a.y << 1 << (63 - count), a.y >> count);
 }
 
+## Bits 32 to 95. Two shifts would become an instruction that Oclgrind cannot run.
+F64_INLINE ulong u128_middle(ulong2 a) { return upsample((uint)a.y, (uint)(a.x >> 32)); }
+
 F64_INLINE int u128_clz(ulong2 a) { return a.y ? clz(a.y) : 64 + clz(a.x); }
 
 F64_INLINE ulong2 u128_shift_left(ulong2 a, int count)
@@ -221,7 +224,7 @@ F64_INLINE ulong f64_quotient(ulong n, ulong d)
     inverse += mul_hi(inverse, (F64_SIGN - mul_hi(d, inverse)) << 1);
     const ulong rough = mul_hi(n, inverse);
     const ulong2 rest = u128_subtract((ulong2)(n << 63, n >> 1), u128_product(rough, d));
-    return rough + (mul_hi(rest.y << 32 | rest.x >> 32, inverse) >> 31);
+    return rough + (mul_hi(u128_middle(rest), inverse) >> 31);
 }
 
 F64_CALLED f64 f64_divide(f64 a, f64 b)
@@ -246,7 +249,7 @@ F64_INLINE ulong f64_root(ulong square)
     rough += mul_hi(rough, error);
     inverse += mul_hi(inverse, error);
     const ulong2 rest = u128_subtract((ulong2)(0, square), u128_product(rough, rough));
-    return rough + (mul_hi(rest.y << 32 | rest.x >> 32, inverse) >> 32);
+    return rough + (mul_hi(u128_middle(rest), inverse) >> 32);
 }
 
 F64_CALLED f64 f64_sqrt(f64 a)

@@ -8,7 +8,7 @@ F64_INLINE f64 f64_from_uint(uint a)
 
 F64_INLINE f64 f64_from_int(int a)
 {
-    return f64_from_uint(a < 0 ? -(uint)a : a) | upsample(a & F32_SIGN, 0u);
+    return f64_from_uint(abs_diff(a, 0)) | upsample(a & F32_SIGN, 0u);
 }
 
 F64_COMMON f64 f64_from_ulong(ulong a)

@@ -152,7 +152,7 @@ F64_INLINE ext_t ext_multiply(ext_t x, ext_t y)
 {
     const ulong2 product = u128_product(x.digits, y.digits);
     const bool carries = product.y >> 63;
-    const ulong digits = carries ? product.y : product.y << 1 | product.x >> 63;
+    const ulong digits = carries ? product.y : bitselect(product.y << 1, product.x >> 63, 1ul);
     return ext_make(digits, x.exponent + y.exponent + carries, x.is_negative != y.is_negative);
 }
 
