@@ -20,6 +20,7 @@ FOLLOWED = {
     "portable_tensor.polynomial.polyutils": ("numpy.polynomial.polyutils",),
     "portable_tensor.random": ("numpy.random",),
     "portable_tensor.scipy": ("scipy",),
+    "portable_tensor.scipy.fft": ("scipy.fft",),
     "portable_tensor.scipy.interpolate": ("scipy.interpolate",),
     "portable_tensor.scipy.linalg": ("scipy.linalg",),
     "portable_tensor.scipy.spatial": ("scipy.spatial",),

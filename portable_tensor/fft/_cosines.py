@@ -42,7 +42,7 @@ def _along_one_axis(name: str, summary: str) -> Callable[..., Tensor]:
             raise ValueError(f"{name} needs at least one point, not {n}")
         return _transformed(name, x, type, n, operator.index(axis), norm, orthogonalize)
 
-    return _named(transform, name, summary)
+    return named(transform, name, summary)
 
 
 def _along_many_axes(name: str, summary: str) -> Callable[..., Tensor]:
@@ -58,10 +58,10 @@ def _along_many_axes(name: str, summary: str) -> Callable[..., Tensor]:
     ) -> Tensor:
         return _transformed(name, x, type, s, axes, norm, orthogonalize)
 
-    return _named(transform, name, summary)
+    return named(transform, name, summary)
 
 
-def _named(function: Any, name: str, summary: str) -> Callable[..., Tensor]:
+def named(function: Any, name: str, summary: str) -> Callable[..., Tensor]:
     function.__name__ = function.__qualname__ = name
     function.__doc__ = summary
     return function

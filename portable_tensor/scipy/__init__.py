@@ -8,9 +8,9 @@ import sys as _sys
 
 from .. import ndimage, signal, sparse, special
 from .._core import missing_names as _missing_names
-from . import interpolate, linalg, spatial
+from . import fft, interpolate, linalg, spatial
 
-__all__ = ["interpolate", "linalg", "ndimage", "signal", "sparse", "spatial", "special"]
+__all__ = ["fft", "interpolate", "linalg", "ndimage", "signal", "sparse", "spatial", "special"]
 
 # As with `os.path`, these entries let `import portable_tensor.scipy.sparse.linalg` work.
 for _module in (ndimage, signal, signal.windows, sparse, sparse.linalg, special):

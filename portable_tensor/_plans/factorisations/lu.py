@@ -1,11 +1,13 @@
 """Plans LU with partial pivoting, and the solutions, inverses and determinants that rest on it.
 
 The workspace holds [a | b] by columns, so the search for a pivot reads contiguous memory, and
-the elimination does the forward substitution on the way. L is dropped as soon as it is used.
+the elimination does the forward substitution on the way. L is dropped as soon as it is used,
+unless the factors themselves are wanted.
 """
 
 import math
 
+from ..._core import dtypes
 from ..._core.layout import Layout
 from ..._core.loops import ceil_div
 from ..._core.options import Options
@@ -101,19 +103,23 @@ def _swap_rows(planner: Planner, work: Block, pivots: Place, panel: slice, colum
 
 
 def _eliminate(
-    planner: Planner, work: Block, pivots: Place, columns: slice, level: int = 0
+    planner: Planner,
+    work: Block,
+    pivots: Place,
+    columns: slice,
+    level: int = 0,
+    keeps_l: bool = False,
 ) -> None:
     """Factor `columns` of `work`, from the diagonal down. They may reach beyond its square."""
     bands, stop, end = _bands(planner), columns.start, min(columns.stop, planner.order)
     while (start := stop) < end:
         if level < len(bands):
             stop = min(start + bands[level], end)
-            _eliminate(planner, work, pivots, slice(start, stop), level + 1)
+            _eliminate(planner, work, pivots, slice(start, stop), level + 1, keeps_l=True)
         else:
             stop = _factor_panel(planner, work, pivots, start, end)
         own, below, right = slice(start, stop), slice(stop, None), slice(stop, columns.stop)
-        # Only an enclosing block still needs the columns of L to the left.
-        _swap_rows(planner, work, pivots, own, columns if level else slice(start, columns.stop))
+        _swap_rows(planner, work, pivots, own, columns if keeps_l else slice(start, columns.stop))
         if stop < columns.stop:
             substitute(
                 planner, work(own, own), work(own, right), lower=True, has_unit_diagonal=True
@@ -148,6 +154,32 @@ def plan_solve(
     _eliminate(planner, work, pivots, slice(0, work.columns))
     substitute(planner, work(ALL, slice(n)), x, lower=False)
     copy(planner, Block(Place(1), out), unfolded(x, batch, out), status=StatusUse.OBEY)
+    return planner.finish()
+
+
+@cached_plan
+def plan_factors(device: Device, options: Options, out: Layout, a: Layout) -> Factorisation:
+    """Run it on (out, pivots, a). `out` gets L and U, as from LAPACK's getrf, even after a failure.
+
+    `a` need not be square. The dense int32 `pivots` has room for one for each row.
+    """
+    batch, (rows, columns) = a.shape[:-2], a.shape[-2:]
+    planner = Planner(device, options, "lu", a.dtype, math.prod(batch), rows)
+    work = planner.row_major(columns, rows).transposed
+    copy(planner, work.spread(batch), Block(Place(3), a), status=StatusUse.CLEAR)
+    _eliminate(planner, work, Place(2), slice(0, columns), keeps_l=True)
+    copy(planner, Block(Place(1), out), work.spread(batch))
+    return planner.finish()
+
+
+@cached_plan
+def plan_swaps(device: Device, options: Options, matrices: int, rows: int, swaps: int) -> Factorisation:
+    """Enqueue it on dense int32 (x, pivots), both of shape (matrices, rows), to swap within `x`."""
+    planner = Planner(device, options, "lu", dtypes.int32, matrices, rows)
+    # The kernel swaps in the columns beside a panel. With a pitch of 0, that column is `x`.
+    strides = (rows * _PIVOT_BYTES, _PIVOT_BYTES, 0)
+    x = Block(Place(1), Layout((matrices, rows, swaps + 1), strides, dtypes.int32))
+    _swap_rows(planner, x, Place(2), slice(0, swaps), slice(0, swaps + 1))
     return planner.finish()
 
 

@@ -167,6 +167,7 @@ def plan_triangular_solve(
     b: Layout,
     lower: bool,
     then_adjoint: bool,
+    has_unit_diagonal: bool = False,
 ) -> Factorisation:
     """Solves with a triangle of `a`, and `then_adjoint` with its conjugate transpose.
 
@@ -177,7 +178,7 @@ def plan_triangular_solve(
     planner = Planner(device, options, operation, a.dtype, math.prod(batch), n)
     triangle, x = planner.row_major(n, n), planner.row_major(n, folded_columns(batch, b))
     below, above = (Rule.COPY, Rule.KEEP)[:: 1 if lower else -1]
-    rules = Rules(below, Rule.COPY, above)
+    rules = Rules(below, Rule.ONE if has_unit_diagonal else Rule.COPY, above)
     copy(planner, triangle.spread(batch), Block(Place(2), a), rules, StatusUse.CLEAR)
     copy(planner, unfolded(x, batch, b), Block(Place(3), b))
     substitute(planner, triangle, x, lower=lower)

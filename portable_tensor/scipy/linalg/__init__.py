@@ -9,3 +9,9 @@ The arguments that let SciPy overwrite an operand or choose a LAPACK driver chan
 from numpy.linalg import LinAlgError as LinAlgError
 
 from ._banded import *
+from ._decompositions import *
+from ._exponential import *
+from ._lu import *
+from ._operands import LinAlgWarning as LinAlgWarning
+from ._solvers import *
+from ._special_matrices import *

@@ -2,6 +2,7 @@
 
 import functools
 import operator
+import warnings
 from typing import Any
 
 from ..._core.layout import Shape, broadcast_shapes
@@ -9,6 +10,10 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.host_steps import on_every_call
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.gemm.operands import inexact_operands
+
+
+class LinAlgWarning(RuntimeWarning):
+    """A matrix is singular, or so nearly that the result may have no correct digit."""
 
 
 def inexact(name: str, *values: Any, check_finite: bool = False) -> list[Tensor]:
@@ -29,6 +34,16 @@ def require(holds: Tensor, error: type[Exception], message: str) -> None:
             raise error(message)
 
     on_every_call(check, holds)
+
+
+def warn_if(is_needed: Tensor, message: str) -> None:
+    """Wait for the flag, and warn the caller of the public function if it is true."""
+
+    def check(flag: Tensor) -> None:
+        if flag:
+            warnings.warn(message, LinAlgWarning, stacklevel=5)
+
+    on_every_call(check, is_needed)
 
 
 def require_matrices(name: str, a: Tensor) -> None:
@@ -56,3 +71,12 @@ def adjoint(a: Tensor) -> Tensor:
 def identity_like(a: Tensor) -> Tensor:
     """One identity matrix, which broadcasts against `a`."""
     return pt.eye(a.shape[-1], dtype=a.dtype, device=a.device)
+
+
+def mirrored(a: Tensor, lower: bool, conjugates: bool = True) -> Tensor:
+    """The Hermitian or the symmetric matrix that has one triangle of `a`."""
+    steps = pt.arange(a.shape[-1], device=a.device)
+    is_given = steps[:, None] > steps if lower else steps[:, None] < steps
+    whole = pt.where(is_given, a, adjoint(a) if conjugates else a.mT)
+    is_real = conjugates and a.dtype.kind == "c"
+    return pt.where(steps[:, None] == steps, a.real, whole) if is_real else whole
