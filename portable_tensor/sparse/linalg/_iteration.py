@@ -2,6 +2,7 @@
 
 import math
 import operator
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -98,6 +99,27 @@ def working_dtype(A: LinearOperator, b: Tensor) -> DType:
     return np.result_type(dtypes.float32, *given)
 
 
+def square_operator(name: str, given: Any, device: Device, size: int | None = None) -> LinearOperator:
+    with device:
+        A = aslinearoperator(given)
+    if A.shape != (size := A.shape[0] if size is None else size, size):
+        raise ValueError(f"{name} must be square, of shape {(size, size)}, not {A.shape}")
+    return A
+
+
+def steady_product(A: LinearOperator, dtype: DType) -> Callable[[Tensor], Tensor]:
+    """The product with a vector or a matrix of `dtype`, in the form that is quickest to repeat."""
+    A = A._steady(dtype)
+    return lambda x: fitted(A.matvec(x) if x.ndim == 1 else A.matmat(x), dtype)
+
+
+def fitted(product: Tensor, dtype: DType) -> Tensor:
+    if product.dtype == dtype:
+        return product
+    dtypes.require_castable(product.dtype, dtype, "an operator")
+    return product.astype(dtype)
+
+
 def vector(name: str, given: Any, size: int, device: Device) -> Tensor:
     x = as_tensor(given, device)
     dtypes.require_numeric(x.dtype, name)
@@ -118,16 +140,10 @@ class System(NamedTuple):
     most_steps: int
 
     def preconditioned(self, x: Tensor) -> Tensor:
-        return x if self.M is None else self._fitted(self.M.matvec(x))
+        return x if self.M is None else fitted(self.M.matvec(x), self.b.dtype)
 
     def times(self, x: Tensor) -> Tensor:
-        return self._fitted(self.A.matvec(x))
-
-    def _fitted(self, product: Tensor) -> Tensor:
-        if product.dtype == self.b.dtype:
-            return product
-        dtypes.require_castable(product.dtype, self.b.dtype, "an operator")
-        return product.astype(self.b.dtype)
+        return fitted(self.A.matvec(x), self.b.dtype)
 
     def residual(self) -> tuple[Tensor, float]:
         """The true residual, and its length."""
@@ -144,13 +160,9 @@ class System(NamedTuple):
 
 
 def system_of(A: Any, b: Any, x0: Any, rtol: float, atol: float, maxiter: Any, M: Any) -> System:
-    with (device := device_of(A, b, x0, M)):
-        A, M = aslinearoperator(A), None if M is None else aslinearoperator(M)
+    A = square_operator("the matrix", A, device := device_of(A, b, x0, M))
     size = A.shape[0]
-    if A.shape != (size, size):
-        raise ValueError(f"the matrix must be square, not of shape {A.shape}")
-    if M is not None and M.shape != A.shape:
-        raise ValueError(f"the preconditioner has shape {M.shape}, and the matrix {A.shape}")
+    M = None if M is None else square_operator("the preconditioner", M, device, size)
     if not isinstance(atol, Tensor | int | float | np.number) or atol < 0:
         raise ValueError(f"atol must be a real number that is not negative, not {atol!r}")
     b = vector("b", b, size, device)

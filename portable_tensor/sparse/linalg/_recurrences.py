@@ -1,5 +1,6 @@
 """The solvers that keep only a few vectors."""
 
+import functools
 import math
 from collections.abc import Callable, Iterator
 from typing import Any, TypeAlias
@@ -9,7 +10,9 @@ import numpy as np
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
-from ._iteration import System, Watch, dot, squared_length, system_of
+from .._construct import eye_array
+from ._iteration import System, Watch, dot, normalised, squared_length, system_of
+from ._operators import aslinearoperator
 
 _CONVERGED, _RHO_BREAKDOWN, _OMEGA_BREAKDOWN = 0, -10, -11
 
@@ -105,6 +108,44 @@ def _bicgstab_steps(system: System, watch: Watch, residual: Tensor, scale: float
         yield
 
 
+def _minres_steps(
+    system: System, watch: Watch, residual: Tensor, scale: float, rtol: float
+) -> Iterator[None]:
+    """Paige and Saunders's recurrence: Lanczos steps, and a QR factorisation of their matrix."""
+    x, guess = system.x, system.preconditioned(residual)
+    if (squares := dot(residual, guess).real) < 0:
+        raise ValueError("minres: indefinite preconditioner")
+    # `remainder` is the residual's length in the preconditioner's norm.
+    remainder = beta = pt.sqrt(squares)
+    goal = beta * (system.tolerance / scale) / pt.sqrt(squared_length(residual))
+    last_residual = direction = last_direction = pt.zeros_like(x)
+    sine = above = far_above = size = pt.zeros_like(beta)
+    cosine, last_beta = sine - 1, beta
+    least_slope = min(rtol, math.sqrt(np.finfo(x.dtype).eps))
+    while True:
+        yield
+        unit = guess * watch.choose(1 / beta, 0)
+        image = system.times(unit) - watch.choose(beta / last_beta, 0) * last_residual
+        alpha = dot(unit, image).real
+        last_residual, residual = residual, image - watch.choose(alpha / beta, 0) * residual
+        guess = system.preconditioned(residual)
+        last_beta, beta = beta, pt.sqrt(dot(residual, guess).real)
+
+        # The last rotation acts on the new column, and a new one clears what is below the diagonal.
+        unit = unit - far_above * last_direction - (cosine * above + sine * alpha) * direction
+        diagonal, far_above, above = sine * above - cosine * alpha, sine * beta, -cosine * beta
+        # If `A` takes the residual to nothing, the system has no solution, and `x` fits it best.
+        size = pt.maximum(size, pt.hypot(alpha, beta))
+        watch.stop(~(pt.hypot(diagonal, above) > least_slope * size), _CONVERGED)
+        pivot = pt.hypot(diagonal, beta)
+        cosine, sine = diagonal / pivot, beta / pivot
+        last_direction, direction = direction, unit / pivot
+        watch.choose(x + (cosine * remainder * scale) * direction, x, out=x)
+        remainder = sine * remainder
+        watch.stop(remainder <= goal, _CONVERGED)
+        yield
+
+
 @fuse
 def cg(
     A: Any,
@@ -143,3 +184,45 @@ def bicgstab(
     The arguments and results are those of `cg`. An `info` of -10 or -11 reports a breakdown.
     """
     return _solve(system_of(A, b, x0, rtol, atol, maxiter, M), _bicgstab_steps, callback)
+
+
+def _require_hermitian(name: str, product: Callable[[Tensor], Tensor], x: Tensor) -> None:
+    x = normalised(x)[0]
+    image, length = normalised(product(x))
+    if abs(dot(x, product(image)) - length) > float(np.finfo(x.dtype).eps) ** (1 / 3) * length:
+        raise ValueError(f"minres: non-symmetric {name}")
+
+
+@fuse
+def minres(
+    A: Any,
+    b: Any,
+    x0: Any = None,
+    *,
+    rtol: float = 1e-5,
+    shift: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Callable[[Tensor], object] | None = None,
+    show: bool = False,
+    check: bool = False,
+) -> tuple[Tensor, int]:
+    """Solve `(A - shift * I) @ x = b` by minimal residuals, for any Hermitian `A`.
+
+    The arguments and results are those of `cg`, and `M` must be positive definite. If the system
+    has no solution, `x` is a least-squares one and `info` is not 0. `check` tests that `A` and `M`
+    are Hermitian, and `show` prints the outcome.
+    """
+    system = system_of(A, b, x0, rtol, 0.0, maxiter, M)
+    n, dtype, device = len(system.b), system.b.dtype, system.b.device
+    if shift:
+        identity = eye_array(n, dtype=dtype, device=device)
+        system = system._replace(A=system.A - aslinearoperator(identity * float(shift)))
+    if check:
+        _require_hermitian("matrix", system.times, system.b)
+        _require_hermitian("preconditioner", system.preconditioned, system.b)
+    system = system._replace(most_steps=5 * n) if maxiter is None else system
+    x, info = _solve(system, functools.partial(_minres_steps, rtol=float(rtol)), callback)
+    if show:
+        print(f"minres: n = {n}, rtol = {rtol:g}, shift = {shift:g}, info = {info}")
+    return x, info

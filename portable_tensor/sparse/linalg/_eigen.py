@@ -1,0 +1,215 @@
+"""A few eigenvalues of a Hermitian operator, and a few singular values of any."""
+
+import math
+import warnings
+from typing import Any
+
+import numpy as np
+
+from ... import linalg
+from ..._core import dtypes
+from ..._core.dtypes import DType
+from ..._engine.fuse import fuse
+from ..._numpy import namespace as pt
+from ..._numpy.base.copies import as_tensor
+from ..._numpy.base.tensor import Tensor
+from ..._numpy.take.gather import take_slices
+from ..._runtime.device import Device
+from ...random import Generator
+from .._construct import eye_array
+from .._seeds import generator_for
+from ._iteration import device_of, square_operator, steady_product, vector, working_dtype
+from ._lanczos import ArpackError, ArpackNoConvergence, Eigenpairs, Product, lanczos
+from ._operators import LinearOperator, aslinearoperator, is_matrix
+from ._recurrences import minres
+
+_SPARE_VECTORS = 26  # by default. Fewer would converge more slowly, and wait more often.
+_MOST_DENSE_ORDER = 2048  # of a sparse matrix that is inverted as a dense one
+
+
+def _inverse(A: LinearOperator, is_explicit: bool, dtype: DType, device: Device) -> Product:
+    """`is_explicit` if `A` is made of matrices, so that its elements are quick to find."""
+    if is_explicit:
+        identity = pt.eye(A.shape[0], dtype=dtype, device=device)
+        return steady_product(aslinearoperator(linalg.inv(A @ identity)), dtype)
+    epsilon = float(np.finfo(dtype).eps)
+
+    def solve(b: Tensor) -> Tensor:
+        x = minres(A, b, rtol=16 * epsilon)[0]
+        if not linalg.vector_norm(b - A @ x) <= math.sqrt(epsilon) * linalg.vector_norm(b):
+            raise ValueError("eigsh: minres cannot invert this matrix, so pass OPinv or Minv")
+        return x
+
+    return solve
+
+
+def _search(
+    product: Product,
+    metric: Product | None,
+    start: Tensor,
+    rng: Generator,
+    k: int,
+    ncv: int | None,
+    which: str,
+    tol: float,
+    maxiter: int | None,
+) -> Eigenpairs:
+    n = len(start)
+    size = min(max(2 * k + 1, k + _SPARE_VECTORS) if ncv is None else int(ncv), n)
+    if size <= k < n:
+        raise ValueError(f"ncv must be k < ncv <= n, not {ncv}")
+    if maxiter is not None and (maxiter <= 0 or maxiter != int(maxiter)):
+        raise ValueError(f"maxiter must be a positive integer, not {maxiter}")
+    cycles = 10 * n if maxiter is None else int(maxiter)
+    return lanczos(product, metric, start, rng, k, size, which, float(tol), cycles)
+
+
+def _start(v0: Any, n: int, A: LinearOperator, rng: Generator) -> Tensor:
+    dtype = working_dtype(A, pt.empty(0, dtypes.float32, device=rng.device))
+    if v0 is None:
+        return rng.standard_normal(n, dtypes.real_of(dtype)).astype(dtype)
+    start = vector("v0", v0, n, rng.device)
+    dtypes.require_castable(start.dtype, dtype, "v0")
+    if not start.any():
+        raise ArpackError("the starting vector is zero")
+    return start.astype(dtype)
+
+
+def _require_converged(found: Eigenpairs) -> None:
+    if (mask := found.is_converged) is not None:
+        values, rows = found.values[mask], found.vectors[mask]
+        message = f"No convergence: {len(values)} of {len(mask)} eigenvectors converged"
+        raise ArpackNoConvergence(message, values, rows.T)
+
+
+@fuse
+def eigsh(
+    A: Any,
+    k: int = 6,
+    M: Any = None,
+    sigma: float | None = None,
+    which: str = "LM",
+    v0: Any = None,
+    ncv: int | None = None,
+    maxiter: int | None = None,
+    tol: float = 0,
+    return_eigenvectors: bool = True,
+    Minv: Any = None,
+    OPinv: Any = None,
+    mode: str = "normal",
+    rng: Any = None,
+) -> Any:
+    """Return `k` ascending eigenvalues of Hermitian `A`, and their eigenvectors as columns.
+
+    `which` asks for the largest or smallest in magnitude ("LM", "SM") or in value ("LA", "SA"), or
+    for both ends ("BE"). With a positive definite `M`, the problem is `A x = w M x`. With `sigma`,
+    `which` applies to `1 / (w - sigma)`, so the default finds the eigenvalues nearest to `sigma`;
+    `mode` "buckling" takes `w / (w - sigma)`, and "cayley" `(w + sigma) / (w - sigma)`. `Minv` and
+    `OPinv` are the inverses of `M` and `A - sigma * M`.
+
+    The basis has `ncv` vectors, and begins with `v0`. After `maxiter` restarts,
+    `ArpackNoConvergence` is raised. `tol` is relative, and 0 asks for full precision.
+    """
+    device, is_dense = device_of(A, M, OPinv, v0), isinstance(A, Tensor | np.ndarray)
+    A = square_operator("A", A, device)
+    n = A.shape[0]
+    M, Minv, OPinv = (
+        None if given is None else square_operator(name, given, device, n)
+        for name, given in (("M", M), ("Minv", Minv), ("OPinv", OPinv))
+    )
+    if k <= 0 or which not in ("LM", "SM", "LA", "SA", "BE"):
+        raise ValueError(f"k must be positive and which LM, SM, LA, SA or BE, not {k} and {which!r}")
+    if k >= n:
+        message = f"k >= N for a matrix of order N = {n}: use pt.scipy.linalg.eigh"
+        warnings.warn(message, RuntimeWarning, stacklevel=3)
+        if not is_dense or not (M is None or is_matrix(M)):
+            raise TypeError(message)
+    if (sigma is None and OPinv) or (Minv and (sigma is not None or M is None)):
+        raise ValueError("OPinv goes only with sigma, and Minv only with M and without sigma")
+    if sigma is not None and mode not in ("normal", "buckling", "cayley"):
+        raise ValueError(f"unrecognized mode {mode!r}")
+    rng = generator_for(rng, device)
+    start = _start(v0, n, A if M is None else A + M, rng)
+    dtype, shift = start.dtype, float(sigma or 0)
+    is_explicit = is_matrix(A) and (M is None or is_matrix(M)) and (is_dense or n <= _MOST_DENSE_ORDER)
+
+    # The problem becomes one for `inverse @ factor`, which is Hermitian in the product of `metric`.
+    mass = M or aslinearoperator(eye_array(n, dtype=dtype, device=device)) if M or sigma is not None else None
+    factor, metric, inverted = A, M, M
+    if mass and sigma is not None:
+        factor = {"normal": mass, "buckling": A, "cayley": A + shift * mass}[mode]
+        metric, inverted = A if mode == "buckling" else M, A - shift * mass
+    product = first = steady_product(factor, dtype)
+    if inverted:
+        given = OPinv or Minv
+        second = steady_product(given, dtype) if given else _inverse(inverted, is_explicit, dtype, device)
+        product = lambda x: second(first(x))  # noqa: E731
+    inner = None if metric is None else steady_product(metric, dtype)
+    found = _search(product, inner, start, rng, min(k, n), n if k >= n else ncv, which, tol, maxiter)
+    if sigma is not None:
+        gains = {"normal": 1, "buckling": shift, "cayley": 2 * shift}[mode]
+        found = found._replace(values=shift + gains / (found.values - (mode != "normal")))
+    _require_converged(found)
+    if not return_eigenvectors and sigma is None and which != "BE" and k < n:
+        return found.values[::-1].copy()  # as in SciPy, the most wanted comes last
+    order = pt.argsort(found.values)
+    values = take_slices(found.values, order)
+    return (values, take_slices(found.vectors, order).T) if return_eigenvectors else values
+
+
+@fuse
+def svds(
+    A: Any,
+    k: int = 6,
+    ncv: int | None = None,
+    tol: float = 0,
+    which: str = "LM",
+    v0: Any = None,
+    maxiter: int | None = None,
+    return_singular_vectors: bool | str = True,
+    solver: str = "arpack",
+    rng: Any = None,
+    options: None = None,
+    *,
+    random_state: Any = None,
+) -> Any:
+    """Return U, the `k` largest singular values in ascending order, and Vh; with "SM", the least.
+
+    `return_singular_vectors` False gives the values alone, and "u" or "vh" puts None for the other
+    side. Every `solver` is `eigsh` of the smaller of `A.H @ A` and `A @ A.H`, so `v0` has
+    `min(A.shape)` elements. The other arguments are as there.
+    """
+    with (device := device_of(A, v0)):
+        A = aslinearoperator(A)
+    n, which, solver = min(A.shape), str(which).upper(), str(solver).lower()
+    if solver not in ("arpack", "lobpcg", "propack") or which not in ("LM", "SM"):
+        raise ValueError(f"svds has no solver {solver!r} with which={which!r}")
+    if int(k) != k or not 0 < k < n + (solver == "propack"):
+        raise ValueError(f"k must be an integer with 0 < k < min(A.shape) = {n}, not {k}")
+    if ncv is not None and (int(ncv) != ncv or not k < ncv < n):
+        raise ValueError(f"ncv must be an integer with k < ncv < min(A.shape), not {ncv}")
+    if not 0 <= tol < math.inf:
+        raise ValueError(f"tol must be a non-negative floating point value, not {tol}")
+    if return_singular_vectors not in {True, False, "u", "vh"}:
+        raise ValueError("return_singular_vectors must be True, False, 'u' or 'vh'")
+    is_wide = A.shape[0] < A.shape[1]
+    if v0 is not None and solver == "propack" and not is_wide:  # PROPACK starts on the left
+        v0 = A.rmatvec(as_tensor(v0, device))
+    rng = generator_for(random_state if rng is None else rng, device)
+    start = _start(v0, n, A, rng)
+    forward, backward = (steady_product(x, start.dtype) for x in (A, A.H)[:: -1 if is_wide else 1])
+
+    # Without this scale, the squares of the singular values could overflow or underflow.
+    gain = linalg.vector_norm(forward(start / linalg.vector_norm(start)))
+    gain = pt.where(gain > 0, gain, 1)
+    found = _search(
+        lambda x: backward(forward(x) / gain) / gain, None, start, rng, int(k), ncv, which[0] + "A", tol**2, maxiter
+    )
+    _require_converged(found._replace(values=found.values * gain**2))
+    if not return_singular_vectors:
+        return linalg.svdvals(forward(found.vectors.T))[::-1].copy()
+    u, values, vh = linalg.svd(forward(found.vectors.T), full_matrices=False)
+    u, vh = u[:, ::-1].copy(), vh[::-1] @ found.vectors.conj()
+    u, vh = (vh.conj().T, u.conj().T) if is_wide else (u, vh)
+    u, vh = None if return_singular_vectors == "vh" else u, None if return_singular_vectors == "u" else vh
+    return u, values[::-1].copy(), vh

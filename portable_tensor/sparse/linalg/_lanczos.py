@@ -1,0 +1,183 @@
+"""Extreme eigenvalues of Hermitian operators, by Wu and Simon's Lanczos method with thick restarts.
+
+A cycle of steps never waits for the device, and its small eigenproblem stays there too. The host
+waits once for each cycle, to learn whether it has converged.
+"""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple, TypeAlias
+
+import numpy as np
+
+from ... import linalg
+from ..._core import dtypes
+from ..._numpy import namespace as pt
+from ..._numpy.base.tensor import Tensor
+from ..._numpy.take.gather import take_slices
+from ...random import Generator
+from ._iteration import dot
+
+Product: TypeAlias = Callable[[Tensor], Tensor]
+
+# A vector is orthogonal to rounding if the last projection took at most this share of its length.
+_MOST_TAKEN = 0.5
+_MOST_PROJECTIONS = 3
+
+
+class ArpackError(RuntimeError):
+    """An eigensolver has failed. It has SciPy's name, though it does not use ARPACK."""
+
+
+class ArpackNoConvergence(ArpackError):
+    """`maxiter` ran out. `eigenvalues` and `eigenvectors` hold the pairs that had converged."""
+
+    def __init__(self, msg: str, eigenvalues: Tensor, eigenvectors: Tensor) -> None:
+        super().__init__(msg)
+        self.eigenvalues, self.eigenvectors = eigenvalues, eigenvectors
+
+
+class Eigenpairs(NamedTuple):
+    """The most wanted come first. `is_converged` is None if they all are."""
+
+    values: Tensor
+    vectors: Tensor  # as rows
+    is_converged: Tensor | None
+
+
+class _Basis:
+    """Orthonormal rows V with `A V[:-1] = T V[:-1] + betas[-1] e V[-1]`, for the projection T.
+
+    With `metric`, that operator defines the inner product, and `duals` holds its images of V.
+    """
+
+    def __init__(
+        self, product: Product, metric: Product | None, start: Tensor, size: int, rng: Generator
+    ) -> None:
+        self.product, self.metric, self.rng, self.size = product, metric, rng, size
+        real, device = dtypes.real_of(start.dtype), start.device
+        self.rows = pt.empty((size + 1, len(start)), start.dtype, device=device)
+        self.duals = pt.empty_like(self.rows) if metric else self.rows
+        self.alphas, self.betas = pt.zeros((2, size), start.dtype, device=device)
+        # What the last projection of each step took away, and the kept rows' part of T.
+        self.taken = pt.zeros((size, size), start.dtype, device=device)
+        self.head = pt.zeros((size, size), real, device=device)
+        self.kept = 0
+        self._append(start, 0)
+
+    def _project(self, x: Tensor, count: int, parts: Tensor) -> Tensor:
+        """`x` less its parts along the first `count` rows, which go to `parts`."""
+        pt.vecdot(self.duals[:count], x, out=parts)
+        return x - parts @ self.rows[:count]
+
+    def _append(self, x: Tensor, place: int) -> Tensor:
+        """Store the unit vector, and return the length."""
+        if self.metric:
+            dual = self.metric(x)
+            length = pt.sqrt(dot(x, dual).real)
+            pt.divide(dual, length, out=self.duals[place])
+        else:
+            length = linalg.vector_norm(x)
+        pt.divide(x, length, out=self.rows[place])
+        return length
+
+    def _append_carefully(self, x: Tensor, place: int) -> Tensor | None:
+        """Waits after each projection. None if `x` lies in the span of the rows before it."""
+        for _ in range(_MOST_PROJECTIONS if place < len(x) else 0):
+            parts = pt.empty(place, x.dtype, device=x.device)
+            length = self._append(x := self._project(x, place, parts), place)
+            if linalg.vector_norm(parts) < _MOST_TAKEN * length:
+                return length
+        return None
+
+    def extend(self, is_careful: bool) -> None:
+        """Fill the rows after the kept ones. Unless `is_careful`, ask `is_sound` afterwards."""
+        for j in range(self.kept, self.size):
+            row = self.rows[j]
+            image = self.product(row)
+            # The recurrence takes the large parts, so one projection is enough for the rest.
+            if j == self.kept:
+                image = self._project(image, j + 1, self.taken[j, : j + 1])
+                self.alphas[j] = self.taken[j, j]
+            else:
+                alpha = self.alphas[j] = dot(self.duals[j], image)
+                image = image - alpha * row - self.betas[j - 1] * self.rows[j - 1]
+            image = self._project(image, j + 1, self.taken[j, : j + 1])
+            length = (self._append_carefully if is_careful else self._append)(image, j + 1)
+            self.betas[j] = 0 if length is None else length
+            # The rows span an invariant subspace, so the search goes on in a new direction.
+            if length is None and self._append_carefully(self._random(), j + 1) is None:
+                self.rows[j + 1] = self.duals[j + 1] = 0
+
+    def _random(self) -> Tensor:
+        row = self.rows[0]
+        return self.rng.standard_normal(len(row), self.head.dtype).astype(row.dtype, copy=False)
+
+    def is_sound(self) -> Tensor:
+        taken = linalg.vector_norm(self.taken[self.kept :], axis=1)
+        return pt.all(taken < _MOST_TAKEN * self.betas[self.kept :].real)
+
+    def ritz_pairs(self) -> tuple[Tensor, Tensor]:
+        """The ascending eigenvalues of T, and its eigenvectors as columns."""
+        i, j = (steps := pt.arange(self.size, device=self.rows.device))[:, None], steps
+        diagonal = (self.alphas + linalg.diagonal(self.taken)).real
+        tail = pt.where(i == j, diagonal, pt.where(i == j + 1, self.betas.real, 0))
+        # Reversed, the last components of the eigenvectors are the first. No reflection of the
+        # eigensolver touches those, so they can be seen to fall below its rounding.
+        values, vectors = linalg.eigh(pt.where(j < self.kept, self.head, tail)[::-1, ::-1], "U")
+        return values, vectors[::-1]
+
+    def restart(self, values: Tensor, vectors: Tensor) -> None:
+        """Keep only these Ritz pairs, and the last row."""
+        kept = self.kept = len(values)
+        for rows in (self.rows, self.duals) if self.metric else (self.rows,):
+            rows[:kept], rows[kept] = vectors.T @ rows[:-1], rows[-1]
+        self.head[...] = 0
+        self.head[:kept, :kept] = pt.diag(values)
+        self.head[kept, :kept] = self.betas[-1].real * vectors[-1]
+
+
+def _by_priority(values: Tensor, which: str) -> Tensor:
+    """The places of ascending `values`, with the most wanted first."""
+    if which == "BE":  # from each end in turn, the high one first
+        steps = pt.arange(len(values), device=values.device)
+        return pt.where(steps % 2, steps // 2, len(values) - 1 - steps // 2)
+    keys = abs(values) if which[1] == "M" else values
+    return pt.argsort(-keys if which[0] == "L" else keys)
+
+
+def lanczos(
+    product: Product,
+    metric: Product | None,
+    start: Tensor,
+    rng: Generator,
+    count: int,
+    size: int,
+    which: str,
+    tolerance: float,
+    cycles: int,
+) -> Eigenpairs:
+    """`count` eigenpairs, from a basis of `size` vectors that begins with `start`."""
+    basis, epsilon = _Basis(product, metric, start, size, rng), float(np.finfo(start.dtype).eps)
+    # Further Ritz vectors keep the neighbours of the wanted ones out of the way.
+    kept = min(count + (size - count) // 3, size - 1)
+    is_careful = size == len(start)
+    while True:
+        basis.extend(is_careful)
+        values, vectors = basis.ritz_pairs()
+        order = _by_priority(values, which)[: max(kept, count)]
+        noise = epsilon * pt.max(abs(values))
+        values, vectors = take_slices(values, order), take_slices(vectors, order, 1)
+        residuals = abs(basis.betas[-1] * vectors[-1, :count])
+        is_converged = residuals <= pt.maximum(tolerance * abs(values[:count]), noise)
+        facts = [basis.is_sound(), noise < math.inf, pt.all(is_converged)]
+        is_sound, is_finite, is_done = pt.stack(facts).tolist()
+        if not (is_sound or is_careful):
+            is_careful = True
+            continue
+        if not is_finite:
+            raise ArpackError("the operator gives NaN or infinity, or M is not positive definite")
+        if is_done or (cycles := cycles - 1) <= 0:
+            rows = vectors[:, :count].T @ basis.rows[:-1]
+            return Eigenpairs(values[:count], rows, None if is_done else is_converged)
+        basis.restart(values, vectors)
