@@ -17,8 +17,9 @@ from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
 from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor, as_result
-from ._base import KINDS, Stored, built
+from ._editing import Editing
 from ._entries import Entries, as_size
+from ._extremes import Extremes
 from ._inputs import is_scipys
 from ._products import (
     combined,
@@ -42,12 +43,12 @@ def _binary(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
     """The method gets a number, or a tensor or a sparse array on the same device."""
 
     @functools.wraps(method)
-    def checked(self: sparray, other: Any) -> Any:
+    def checked(self: Sparse, other: Any) -> Any:
         if is_scipys(other):
-            other = KINDS.get(other.format, KINDS["csr"])(other, device=self.device)
+            other = self._kinds.get(other.format, self._kinds["csr"])(other, device=self.device)
         elif isinstance(other, np.ndarray | list | tuple):
             other = as_operand(other, self._entries.data)
-        if isinstance(other, Tensor | sparray):
+        if isinstance(other, Tensor | Sparse):
             values = other if isinstance(other, Tensor) else other._entries.data
             common_device((self._entries.data, values))
             dtypes.require_numeric(other.dtype, "a sparse array")
@@ -61,7 +62,7 @@ def _binary(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
 def _elementwise(function: Function, doc: str = "") -> Callable[[Any, Any], Any]:
     """`function` must also take NumPy's scalars, to show what it makes of a zero."""
 
-    def method(self: sparray, other: Any) -> Any:
+    def method(self: Sparse, other: Any) -> Any:
         return self._combine(function, other)
 
     method.__doc__ = doc
@@ -69,15 +70,15 @@ def _elementwise(function: Function, doc: str = "") -> Callable[[Any, Any], Any]
 
 
 def _keeping_zero(name: str) -> Callable[[Any], Any]:
-    def method(self: sparray) -> Any:
+    def method(self: Sparse) -> Any:
         return self._mapped(getattr(pt, name))
 
     method.__doc__ = f"Return `{name}` of each element."
     return method
 
 
-class sparray(Stored):
-    """The base class of sparse arrays. `*` is element-wise, and `@` is the matrix product."""
+class Sparse(Extremes, Editing):
+    """What sparse arrays and sparse matrices share."""
 
     __array_ufunc__ = None  # makes NumPy's operators defer to ours
 
@@ -85,7 +86,7 @@ class sparray(Stored):
         if isinstance(other, Tensor) and other.ndim:
             broadcast_shapes(self._shape, other.shape)
             return function(self.toarray(), other)
-        is_sparse = isinstance(other, sparray)
+        is_sparse = isinstance(other, Sparse)
         if is_sparse and other.shape != self._shape:
             raise ValueError(f"sparse arrays of shapes {self._shape} and {other.shape} differ")
         number = other.item() if isinstance(other, Tensor) else 0 if is_sparse else other
@@ -100,7 +101,7 @@ class sparray(Stored):
         else:
             own = own.merged()
             entries = own.holding(function(own.data, other)).pruned()
-        return built("csc" if is_flipped else "csr", self._shape, entries, is_flipped)
+        return self._built("csc" if is_flipped else "csr", self._shape, entries, is_flipped)
 
     @_binary
     def __add__(self, other: Any) -> Any:
@@ -124,6 +125,9 @@ class sparray(Stored):
     __abs__ = _keeping_zero("abs")
     sqrt, log1p, expm1 = map(_keeping_zero, ("sqrt", "log1p", "expm1"))
     sin, tan, sinh, tanh = map(_keeping_zero, ("sin", "tan", "sinh", "tanh"))
+    arcsin, arctan = map(_keeping_zero, ("arcsin", "arctan"))
+    arcsinh, arctanh = map(_keeping_zero, ("arcsinh", "arctanh"))
+    deg2rad, rad2deg = map(_keeping_zero, ("deg2rad", "rad2deg"))
     sign, rint, floor, ceil, trunc = map(_keeping_zero, ("sign", "rint", "floor", "ceil", "trunc"))
 
     def __neg__(self) -> Any:
@@ -168,12 +172,12 @@ class sparray(Stored):
             raise ValueError(f"a sparse array has one or two axes, not shape {shape}")
         pattern, data = stretched(self._operand().cast(dtype), as_size(shape))
         data = function(data, values_under(pattern, other.reshape(as_size(other.shape))))
-        return built("coo", shape, Entries(pattern, data))
+        return self._built("coo", shape, Entries(pattern, data))
 
     @_binary
     def multiply(self, other: Any) -> Any:
         """Return the element-wise product, which is sparse. The operands broadcast."""
-        if not isinstance(other, sparray):
+        if not isinstance(other, Sparse):
             return self._scale(operator.mul, other, pt.result_type(self._entries.data, other))
         if other.shape == self._shape:
             return self._combine(operator.mul, other)
@@ -185,13 +189,13 @@ class sparray(Stored):
             entries = a.holding(a.data * values_under(a.pattern, b))
         else:  # a column and a row
             entries = kronecker(a, b)
-        return built("csc" if self.format == "csc" else "csr", shape, entries.pruned())
+        return self._built("csc" if self.format == "csc" else "csr", shape, entries.pruned())
 
     __mul__ = __rmul__ = multiply
 
     @_binary
     def __truediv__(self, other: Any) -> Any:
-        if isinstance(other, sparray):
+        if isinstance(other, Sparse):
             raise NotImplementedError(
                 "the quotient of two sparse arrays is full of NaN: divide by `.toarray()`"
             )
@@ -240,7 +244,7 @@ def _product(a: Any, b: Any) -> Any:
         return as_result(times_dense(b._oriented(b.ndim == 2), a.T).T.reshape(shape))
     entries = times_sparse(a._operand(), b._operand(b.ndim == 1))
     if len(shape) == 2:
-        return built("csc" if a.format == "csc" else "csr", shape, entries)
+        return a._built("csc" if a.format == "csc" else "csr", shape, entries)
     if not shape:
         return entries.to_dense()[0, 0]
-    return built("coo", shape, entries.reshaped(as_size(shape)))
+    return a._built("coo", shape, entries.reshaped(as_size(shape)))

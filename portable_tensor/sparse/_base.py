@@ -25,15 +25,14 @@ from ._entries import Entries, as_size, scattered
 from ._indexing import selected
 from ._inputs import checked_shape, values_of
 
-KINDS: dict[str, Any] = {}  # the class of each format
+# The class of each format, among the arrays and among the matrices.
+KINDS: dict[str, Any] = {}
+MATRIX_KINDS: dict[str, Any] = {}
 
 
 def built(format: str, shape: Shape, entries: Entries, is_flipped: bool = False) -> Any:
-    if format not in KINDS:
-        raise ValueError(f"format must be one of {tuple(KINDS)}, not {format!r}")
-    array = object.__new__(KINDS[format])
-    array._hold(shape, entries, is_flipped)
-    return array
+    """A sparse array, and never a matrix."""
+    return Stored._built(format, shape, entries, is_flipped)
 
 
 def _delivered(name: str, result: Tensor, out: Tensor | None) -> Tensor:
@@ -46,9 +45,18 @@ def _delivered(name: str, result: Tensor, out: Tensor | None) -> Tensor:
 
 class Stored:
     format: ClassVar[str]
+    _kinds: ClassVar[dict[str, Any]] = KINDS  # of results
     _shape: Shape
     _entries: Entries
     _is_flipped: bool  # the entries are those of the transpose: always in CSC, and never in CSR
+
+    @classmethod
+    def _built(cls, format: str, shape: Shape, entries: Entries, is_flipped: bool = False) -> Any:
+        if format not in KINDS:
+            raise ValueError(f"format must be one of {tuple(KINDS)}, not {format!r}")
+        array = object.__new__(cls._kinds[format])
+        array._hold(shape, entries, is_flipped)
+        return array
 
     def _hold(self, shape: Shape, entries: Entries, is_flipped: bool) -> None:
         if self.format != "coo":
@@ -68,7 +76,7 @@ class Stored:
         return entries.merged() if self.format == "coo" else entries
 
     def _like(self, entries: Entries, format: str | None = None) -> Any:
-        return built(format or self.format, self._shape, entries, self._is_flipped)
+        return self._built(format or self.format, self._shape, entries, self._is_flipped)
 
     def _apart(self, entries: Entries) -> Entries:
         """With data that a write to this array cannot change."""
@@ -152,7 +160,7 @@ class Stored:
             return self.copy() if copy else self
         is_flipped = format == "csc" if self.format == "coo" else self._is_flipped
         entries = self._oriented(is_flipped).merged() if self.format == "coo" else self._entries
-        result = built(str(format), self._shape, entries, is_flipped)
+        result = self._built(str(format), self._shape, entries, is_flipped)
         if copy or format != "coo":
             result._entries = self._apart(result._entries)
         return result
@@ -188,7 +196,7 @@ class Stored:
         if self.ndim == 1:
             return own
         format = {"csr": "csc", "csc": "csr", "coo": "coo"}[self.format]
-        return built(format, self._shape[::-1], own._entries, not self._is_flipped)
+        return self._built(format, self._shape[::-1], own._entries, not self._is_flipped)
 
     @property
     def T(self) -> Any:
@@ -205,7 +213,7 @@ class Stored:
             return own
         if order == "F":
             return own.T.reshape(new[::-1]).T
-        return built("coo", new, own._oriented().reshaped(as_size(new)))
+        return self._built("coo", new, own._oriented().reshaped(as_size(new)))
 
     def nonzero(self) -> tuple[Tensor, ...]:
         """Return, for each axis, the coordinates of the elements that are not zero."""
@@ -246,24 +254,6 @@ class Stored:
         """Return the number of elements that are not zero: in all, or along `axis`."""
         return self._mapped(lambda data: data != 0).sum(axis)
 
-    def _extreme(self, operation: str, axis: Axes, out: None) -> Any:
-        if out is not None:
-            raise ValueError(f"the {operation} of a sparse array takes no `out`")
-        lines = self._lines(axis)
-        rows = lines or self._entries.reshaped((1, math.prod(self._shape)))
-        if not rows.pattern.shape[1]:
-            raise ValueError(f"an empty axis has no {operation}")
-        found = rows.row_extremes(operation)
-        return built("coo", found.pattern.shape[1:], found) if lines else found.to_dense()[0, 0]
-
-    def max(self, axis: Axes = None, out: None = None) -> Any:
-        """Return the greatest element, or a COO vector of those along `axis`. Zeros count."""
-        return self._extreme("maximum", axis, out)
-
-    def min(self, axis: Axes = None, out: None = None) -> Any:
-        """Return the least element, or a COO vector of those along `axis`. Zeros count."""
-        return self._extreme("minimum", axis, out)
-
     def _on_diagonal(self, k: int) -> tuple[Entries, int]:
         """Those entries, and the diagonal's length."""
         if self.ndim != 2:
@@ -286,15 +276,14 @@ class Stored:
         return isinstance(key, Stored) and (key.shape, key.dtype.kind) == (self._shape, "b")
 
     def __getitem__(self, key: Any) -> Any:
-        if isinstance(key, Stored) and (key.shape, key.dtype.kind) == (self._shape, "b"):
-            key = key.nonzero()
+        key = key.nonzero() if self._is_mask(key) else key
         found = selected(self._entries, self._is_flipped, self._shape, key)
         if isinstance(found, Tensor):
             is_dense = self.format != "coo" or not found.ndim  # as in SciPy
             return found if is_dense else KINDS["coo"](found)
         shape, entries, is_flipped = found
         format = self.format if len(shape) == self.ndim else "coo"
-        return built(format, shape, self._apart(entries), is_flipped)
+        return self._built(format, shape, self._apart(entries), is_flipped)
 
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(self._shape[0]))

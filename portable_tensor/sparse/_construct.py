@@ -1,6 +1,8 @@
-"""Functions that make sparse arrays."""
+"""Functions that make sparse arrays and matrices from diagonals, or at random."""
 
+import math
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -8,18 +10,20 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.layout import ShapeLike
-from .._core.promotion import inexact_dtype
+from .._core.promotion import default_float, inexact_dtype
 from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
 from .._numpy.base.tensor import Tensor
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
-from ._arithmetic import sparray
-from ._base import built
+from ._base import MATRIX_KINDS, built
 from ._entries import Entries, Pattern, as_size, joined
-from ._formats import coo_array
 from ._inputs import checked_shape, values_of
-from ._products import kronecker
+from ._seeds import generator_for
+
+
+def _as_matrix(array: Any) -> Any:
+    return MATRIX_KINDS[array.format](array)
 
 
 def _diagonal(values: Tensor, offset: int, shape: tuple[int, int]) -> Entries:
@@ -80,10 +84,100 @@ def eye_array(
     return built(format or "csr", shape, entries)
 
 
-def kron(A: Any, B: Any, format: str | None = None) -> Any:
-    """Return the Kronecker product: a block `A[i, j] * B` for each entry of `A`. COO by default."""
-    device = common_device(x.data if isinstance(x, sparray) else x for x in (A, B))
-    a, b = (coo_array(x, device=device) for x in (A, B))
-    entries = kronecker(a._oriented(), b._oriented())
-    shape = entries.pattern.shape[-max(a.ndim, b.ndim) :]
-    return built("coo", shape, entries).asformat(format)
+def diags(
+    diagonals: Any,
+    offsets: Any = 0,
+    shape: ShapeLike | None = None,
+    format: str | None = None,
+    dtype: DTypeLike | None = ...,  # type: ignore[assignment]
+) -> Any:
+    """Return `diags_array` as a sparse matrix."""
+    return _as_matrix(
+        diags_array(diagonals, offsets=offsets, shape=shape, format=format, dtype=dtype)
+    )
+
+
+def spdiags(
+    data: Any, diags: Any, m: Any = None, n: int | None = None, format: str | None = None
+) -> Any:
+    """Return the `m` by `n` matrix that has `data[k, j]` in column j of diagonal `diags[k]`."""
+    rows = pt.atleast_2d(values_of(data, None, common_device([data])))
+    shape = checked_shape([rows.shape[1]] * 2 if m is None else m if n is None else (m, n))
+    offsets = np.atleast_1d(diags).tolist()
+    if len(rows) != len(offsets) or len(set(offsets)) != len(offsets):
+        raise ValueError(f"{len(rows)} diagonals need as many distinct offsets, not {offsets}")
+    columns = pt.arange(min(rows.shape[1], shape[1]), device=rows.device)
+    places = columns - pt.asarray(offsets, device=rows.device)[:, None]
+    is_kept = (places >= 0) & (places < shape[0]) & (rows[:, : len(columns)] != 0)
+    coordinates = places[is_kept], pt.nonzero(is_kept)[1]
+    matrix = MATRIX_KINDS["coo"]((rows[:, : len(columns)][is_kept], coordinates), shape)
+    return matrix.asformat(format or "csr")
+
+
+def eye(
+    m: int,
+    n: int | None = None,
+    k: int = 0,
+    dtype: DTypeLike | None = None,
+    format: str | None = None,
+) -> Any:
+    """Return `eye_array` as a sparse matrix."""
+    return _as_matrix(eye_array(m, n, k=k, dtype=dtype, format=format))
+
+
+def identity(n: int, dtype: DTypeLike | None = None, format: str | None = None) -> Any:
+    """Return the identity as a sparse matrix. By default it is float CSR."""
+    return eye(n, dtype=dtype, format=format)
+
+
+def random_array(
+    shape: ShapeLike,
+    *,
+    density: float = 0.01,
+    format: str | None = "coo",
+    dtype: DTypeLike | None = None,
+    rng: Any = None,
+    data_sampler: Callable[..., Any] | None = None,
+    random_state: Any = None,
+) -> Any:
+    """Return an array with entries at the share `density` of its places, all equally likely.
+
+    `data_sampler(size=count)` gives the values. By default they are uniform: in [0, 1), or over
+    all integers of `dtype`. A seed does not give the array that it gives in SciPy.
+    """
+    if not 0 <= density <= 1:
+        raise ValueError(f"density must be from 0 to 1, not {density}")
+    shape, rng = checked_shape(shape), generator_for(random_state if rng is None else rng, None)
+    dtype = default_float() if dtype is None else dtypes.normalise(dtype)
+    count = min(round(density * math.prod(shape)), math.prod(shape))
+    keys = pt.sort(rng.choice(math.prod(shape), count, replace=False))
+    if data_sampler:
+        data = values_of(data_sampler(size=count), dtype, rng.device).reshape(count)
+    elif dtype.kind in "iu":
+        data = rng.integers(np.iinfo(dtype).min, np.iinfo(dtype).max, count, dtype)
+    else:
+        real = dtypes.real_of(np.result_type(dtype, dtypes.float32))
+        data = rng.random(count, real)
+        data = (data + 1j * rng.random(count, real) if dtype.kind == "c" else data).astype(dtype)
+    return built(format or "coo", shape, Entries(Pattern.of_keys(as_size(shape), keys), data))
+
+
+def random(
+    m: int,
+    n: int,
+    density: float = 0.01,
+    format: str | None = "coo",
+    dtype: DTypeLike | None = None,
+    rng: Any = None,
+    data_rvs: Callable[[int], Any] | None = None,
+    *,
+    random_state: Any = None,
+) -> Any:
+    """Return `random_array` as a sparse matrix. `data_rvs(count)` gives the values."""
+    sampler = None if data_rvs is None else lambda size: data_rvs(size)
+    options = {"density": density, "format": format, "dtype": dtype, "data_sampler": sampler}
+    rng = random_state if rng is None else rng
+    return _as_matrix(random_array((int(m), int(n)), rng=rng, **options))  # type: ignore[arg-type]
+
+
+rand = random

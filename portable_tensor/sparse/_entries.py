@@ -258,16 +258,17 @@ class Entries(NamedTuple):
         starts, stops = pattern.indptr[:-1], pattern.indptr[1:]
         return pt.where(starts < stops, take_slices(sums, stops - 1), data.dtype.type(0))
 
-    def row_extremes(self, operation: str) -> Entries:
-        """One row with the "maximum" or "minimum" of each row, its missing zeros included."""
+    def row_extremes(self, operation: str, is_explicit: bool = False) -> Entries:
+        """One row with, say, the "maximum" of each. Missing zeros count, unless `is_explicit`."""
         pattern, data = self.merged()
         rows = pattern.rows
         edges = edges_of(rows)
         bounds = pt.flatnonzero(edges)
         starts, stops = bounds[:-1], bounds[1:]
         found = take_slices(running(operation, data, edges), stops - 1)
-        with_zero = getattr(pt, operation)(found, data.dtype.type(0))
-        found = pt.where(stops - starts < pattern.shape[1], with_zero, found)
+        if not is_explicit:
+            with_zero = getattr(pt, operation)(found, data.dtype.type(0))
+            found = pt.where(stops - starts < pattern.shape[1], with_zero, found)
         places = Pattern.of_keys((1, pattern.shape[0]), take_slices(rows, starts))
         return Entries(places, found).pruned()
 

@@ -16,8 +16,8 @@ from .._numpy.take.gather import take_slices
 from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from ._arithmetic import sparray
-from ._base import KINDS, built
+from ._arithmetic import Sparse
+from ._base import KINDS, MATRIX_KINDS, built
 from ._entries import Entries, Pattern
 from ._inputs import (
     checked_shape,
@@ -31,6 +31,11 @@ from ._inputs import (
 _OWN_ATTRIBUTES = ("_shape", "_entries", "_is_flipped")  # a subclass may have more
 
 
+def _stored_kinds() -> dict[str, Any]:
+    """The classes, by their names in a pickle."""
+    return KINDS | {kind.__name__: kind for kind in MATRIX_KINDS.values()}
+
+
 def _shown(indices: Tensor) -> Tensor:
     """A copy, since a view can be made writeable; and read-only, since a write would be lost."""
     shown = indices.copy()
@@ -38,9 +43,7 @@ def _shown(indices: Tensor) -> Tensor:
     return shown
 
 
-def _from_parts(
-    format: str, data: Tensor, indices: tuple[Any, ...], shape: Shape | None
-) -> sparray:
+def _from_parts(format: str, data: Tensor, indices: tuple[Any, ...], shape: Shape | None) -> Sparse:
     if len(indices) == 1:
         entries, shape = from_coordinates(data, indices[0], shape)
         return built("coo", shape, entries)
@@ -65,16 +68,16 @@ def _tensors_in(given: Any) -> list[Tensor]:
     if isinstance(given, tuple):
         parts = [x for part in given for x in (part if isinstance(part, tuple) else [part])]
         return [x for x in parts if isinstance(x, Tensor)]
-    return [given.data] if isinstance(given, sparray) else _tensors_in((given,))
+    return [given.data] if isinstance(given, Sparse) else _tensors_in((given,))
 
 
 def _parsed(
     format: str, given: Any, shape: Shape | None, dtype: DTypeLike | None, device: Device
-) -> sparray:
+) -> Sparse:
     """In whichever format comes most directly. It may share the data, and have another dtype."""
-    if isinstance(given, sparray) and given.device is device:
+    if isinstance(given, Sparse) and given.device is device:
         return given
-    if isinstance(given, sparray) or is_scipys(given):
+    if isinstance(given, Sparse) or is_scipys(given):
         given = given if given.format in KINDS else given.tocsr()
         data, *indices = _parts_of(given)
         data = values_of(data, None, device)
@@ -88,7 +91,11 @@ def _parsed(
     return _from_parts(format, pt.zeros(0, dtype, device=device), (nothing,), checked_shape(given))
 
 
-class _Format(sparray):
+class sparray(Sparse):
+    """The base class of sparse arrays. `*` is element-wise, and `@` is the matrix product."""
+
+
+class _Format(Sparse):
     def __init__(
         self,
         arg1: Any,
@@ -106,6 +113,8 @@ class _Format(sparray):
         home = common_device(_tensors_in(arg1)) if device is None else selection.device(device)
         shape = None if shape is None else checked_shape(shape)
         array = _parsed(self.format, arg1, shape, dtype, home)
+        if array.ndim == 1 and self._kinds is MATRIX_KINDS:
+            array = array.reshape(1, *array.shape)
         if shape not in (None, array.shape):
             raise ValueError(f"the input has shape {array.shape}, not {shape}")
         array = array if dtype is None else array.astype(dtype, copy=False)
@@ -113,28 +122,28 @@ class _Format(sparray):
         self._hold(array.shape, array._entries, array._is_flipped)
 
     def get(self) -> Any:
-        """Return a copy on the host, as SciPy's sparse array of the same format."""
+        """Return a copy on the host, as SciPy's class of the same name."""
         data, *indices = _parts_of(self)
         if self.format == "coo":
             parts = [tuple(x.numpy() for x in indices[0])]
         else:
             parts = [x.numpy() for x in indices]
-        kind = getattr(importlib.import_module("scipy.sparse"), f"{self.format}_array")
+        kind = getattr(importlib.import_module("scipy.sparse"), self._kinds[self.format].__name__)
         return kind((data.numpy(), *parts), shape=self._shape)
 
     def to_device(self, device: DeviceSpec, /) -> Any:
         """Return the array on `device`: itself if it is there, else a copy."""
         is_there = selection.device(device) is self.device
-        return self if is_there else KINDS[self.format](self, device=selection.device(device))
+        return self if is_there else self._kinds[self.format](self, device=selection.device(device))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        kind = self.format if type(self) is KINDS[self.format] else type(self)
+        kind = {each: name for name, each in _stored_kinds().items()}.get(type(self), type(self))
         extras = {name: x for name, x in vars(self).items() if name not in _OWN_ATTRIBUTES}
         fields = kind, self._shape, self.data, self.tocoo(copy=False).coords
         return _restore_sparse, (1, *fields), extras or None
 
 
-class _Compressed(_Format):
+class Compressed(_Format):
     @property
     def indices(self) -> Tensor:
         """Each entry's column in CSR, and its row in CSC. A read-only copy."""
@@ -155,6 +164,17 @@ class _Compressed(_Format):
         """Return the array in COO format, with its own data unless `copy` is False."""
         return self.asformat("coo", copy)
 
+    def sorted_indices(self) -> Any:
+        """Return a copy whose `indices` ascend within each row or column."""
+        (result := self.copy()).sort_indices()
+        return result
+
+    def prune(self) -> None:
+        """Do nothing: the arrays never have spare room."""
+
+    def check_format(self, full_check: bool = True) -> None:
+        """Do nothing: the indices were checked when the array was built, and cannot be written."""
+
     def sort_indices(self) -> None:
         """Make `indices` ascend within each row or column, in this array."""
         old, data = self._entries
@@ -164,21 +184,19 @@ class _Compressed(_Format):
             self._entries = Entries(pattern, take_slices(data, order))
 
 
-class csr_array(_Compressed):
+class csr_array(Compressed, sparray):
     """A sparse array that is stored row by row. It is the quickest in `matrix @ x`."""
 
     format = "csr"
 
 
-class csc_array(_Compressed):
+class csc_array(Compressed, sparray):
     """A sparse array that is stored column by column. It is the quickest in `x @ matrix`."""
 
     format = "csc"
 
 
-class coo_array(_Format):
-    """A sparse array that stores each entry's coordinates, in any order."""
-
+class Coordinates(_Format):
     format = "coo"
 
     @property
@@ -199,23 +217,27 @@ class coo_array(_Format):
         return _shown(pattern.rows if self._is_flipped else pattern.columns)
 
 
+class coo_array(Coordinates, sparray):
+    """A sparse array that stores each entry's coordinates, in any order."""
+
+
 KINDS.update(csr=csr_array, csc=csc_array, coo=coo_array)
 
 
 def issparse(x: object) -> bool:
-    """Return whether `x` is one of this module's sparse arrays."""
-    return isinstance(x, sparray)
+    """Return whether `x` is one of this module's sparse arrays or matrices."""
+    return isinstance(x, Sparse)
 
 
 @stable_name
-def _restore_sparse(version: int, *fields: Any) -> sparray:
-    """Format 1 is the format's name or a subclass, the shape, the data, and the coordinates.
+def _restore_sparse(version: int, *fields: Any) -> Sparse:
+    """Format 1 is the class's name or a subclass, the shape, the data, and the coordinates.
 
     Those are in the entries' order, and are checked again.
     """
     require_format("sparse array", version, 1)
     kind, shape, data, coordinates = fields
-    array: sparray = object.__new__(KINDS.get(kind, kind))
+    array: Sparse = object.__new__(_stored_kinds().get(kind, kind))
     step = -1 if array.format == "csc" else 1
     entries, _ = from_coordinates(data, coordinates[::step], shape[::step])
     array._hold(shape, entries, array.format == "csc")

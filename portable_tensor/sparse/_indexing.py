@@ -1,4 +1,4 @@
-"""`matrix[key]`."""
+"""The entries and the places that `matrix[key]` selects."""
 
 import operator
 from typing import Any, TypeAlias
@@ -96,6 +96,13 @@ def _is_grid(rows: Shape, columns: Shape) -> bool:
     return rows[1:] == (1,) and columns[:-1] in ((), (1,))
 
 
+def _broadcast(extents: list[Shape]) -> Shape:
+    try:
+        return broadcast_shapes(*extents)
+    except ValueError:
+        raise IndexError(f"indices of shapes {extents} do not broadcast") from None
+
+
 def selected(
     matrix: Entries, is_flipped: bool, shape: Shape, key: Any
 ) -> Tensor | tuple[Shape, Entries, bool]:
@@ -105,10 +112,7 @@ def selected(
     extents = [(len(x),) if isinstance(x, range) else getattr(x, "shape", ()) for x in choices]
     if isinstance(first, Tensor) and isinstance(second, Tensor):
         if not _is_grid(*extents):
-            try:
-                broadcast_shapes(*extents)
-            except ValueError:
-                raise IndexError(f"indices of shapes {extents} do not broadcast") from None
+            _broadcast(extents)
             return matrix.at(keys_of(matrix.pattern.shape, first, second))
         extents = [extents[0][:1], extents[1][-1:]]
     if len(result := extents[0] + extents[1]) > 2:
@@ -117,3 +121,17 @@ def selected(
     if all(extents):
         return result, chosen, is_flipped
     return (result, chosen.reshaped(as_size(result)), False) if result else chosen.to_dense()[0, 0]
+
+
+def places_of(data: Tensor, shape: Shape, key: Any) -> tuple[Tensor, Tensor, Shape]:
+    """The rows and the columns that `key` selects, and the shape to which they broadcast."""
+    choices = [0, *_choices(data, shape, key)][-2:]
+    rows, columns = (
+        pt.arange(x.start, x.stop, x.step, device=data.device)
+        if isinstance(x, range)
+        else as_tensor(x, data.device)
+        for x in choices
+    )
+    if any(isinstance(x, range) for x in choices):
+        rows = rows[(..., *[None] * columns.ndim)]
+    return rows, columns, _broadcast([rows.shape, columns.shape])

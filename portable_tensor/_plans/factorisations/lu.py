@@ -173,7 +173,9 @@ def plan_factors(device: Device, options: Options, out: Layout, a: Layout) -> Fa
 
 
 @cached_plan
-def plan_swaps(device: Device, options: Options, matrices: int, rows: int, swaps: int) -> Factorisation:
+def plan_swaps(
+    device: Device, options: Options, matrices: int, rows: int, swaps: int
+) -> Factorisation:
     """Enqueue it on dense int32 (x, pivots), both of shape (matrices, rows), to swap within `x`."""
     planner = Planner(device, options, "lu", dtypes.int32, matrices, rows)
     # The kernel swaps in the columns beside a panel. With a pitch of 0, that column is `x`.

@@ -43,6 +43,31 @@ def _inverse(A: LinearOperator, is_explicit: bool, dtype: DType, device: Device)
     return solve
 
 
+def _transformed(
+    A: LinearOperator,
+    M: LinearOperator | None,
+    shift: float | None,
+    mode: str,
+    inverse: LinearOperator | None,
+    is_explicit: bool,
+    like: Tensor,
+) -> tuple[Product, Product | None]:
+    """An operator with the problem's eigenvectors, and the metric in which it is Hermitian."""
+    dtype, device = like.dtype, like.device
+    factor, divisor, metric = A, M, M
+    if shift is not None:
+        mass = M or aslinearoperator(eye_array(len(like), dtype=dtype, device=device))
+        factor = {"normal": mass, "buckling": A, "cayley": A + shift * mass}[mode]
+        divisor, metric = A - shift * mass, A if mode == "buckling" else M
+    multiply, inner = steady_product(factor, dtype), metric and steady_product(metric, dtype)
+    if divisor is None:
+        return multiply, None
+    divide = (
+        steady_product(inverse, dtype) if inverse else _inverse(divisor, is_explicit, dtype, device)
+    )
+    return lambda x: divide(multiply(x)), inner
+
+
 def _search(
     product: Product,
     metric: Product | None,
@@ -118,7 +143,9 @@ def eigsh(
         for name, given in (("M", M), ("Minv", Minv), ("OPinv", OPinv))
     )
     if k <= 0 or which not in ("LM", "SM", "LA", "SA", "BE"):
-        raise ValueError(f"k must be positive and which LM, SM, LA, SA or BE, not {k} and {which!r}")
+        raise ValueError(
+            f"k must be positive and which LM, SM, LA, SA or BE, not {k} and {which!r}"
+        )
     if k >= n:
         message = f"k >= N for a matrix of order N = {n}: use pt.scipy.linalg.eigh"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
@@ -130,23 +157,14 @@ def eigsh(
         raise ValueError(f"unrecognized mode {mode!r}")
     rng = generator_for(rng, device)
     start = _start(v0, n, A if M is None else A + M, rng)
-    dtype, shift = start.dtype, float(sigma or 0)
-    is_explicit = is_matrix(A) and (M is None or is_matrix(M)) and (is_dense or n <= _MOST_DENSE_ORDER)
-
-    # The problem becomes one for `inverse @ factor`, which is Hermitian in the product of `metric`.
-    mass = M or aslinearoperator(eye_array(n, dtype=dtype, device=device)) if M or sigma is not None else None
-    factor, metric, inverted = A, M, M
-    if mass and sigma is not None:
-        factor = {"normal": mass, "buckling": A, "cayley": A + shift * mass}[mode]
-        metric, inverted = A if mode == "buckling" else M, A - shift * mass
-    product = first = steady_product(factor, dtype)
-    if inverted:
-        given = OPinv or Minv
-        second = steady_product(given, dtype) if given else _inverse(inverted, is_explicit, dtype, device)
-        product = lambda x: second(first(x))  # noqa: E731
-    inner = None if metric is None else steady_product(metric, dtype)
-    found = _search(product, inner, start, rng, min(k, n), n if k >= n else ncv, which, tol, maxiter)
-    if sigma is not None:
+    is_explicit = is_matrix(A) and (M is None or is_matrix(M))
+    is_explicit &= is_dense or n <= _MOST_DENSE_ORDER
+    shift = None if sigma is None else float(sigma)
+    product, inner = _transformed(A, M, shift, mode, OPinv or Minv, is_explicit, start)
+    found = _search(
+        product, inner, start, rng, min(k, n), n if k >= n else ncv, which, tol, maxiter
+    )
+    if shift is not None:
         gains = {"normal": 1, "buckling": shift, "cayley": 2 * shift}[mode]
         found = found._replace(values=shift + gains / (found.values - (mode != "normal")))
     _require_converged(found)
@@ -203,7 +221,15 @@ def svds(
     gain = linalg.vector_norm(forward(start / linalg.vector_norm(start)))
     gain = pt.where(gain > 0, gain, 1)
     found = _search(
-        lambda x: backward(forward(x) / gain) / gain, None, start, rng, int(k), ncv, which[0] + "A", tol**2, maxiter
+        lambda x: backward(forward(x) / gain) / gain,
+        None,
+        start,
+        rng,
+        int(k),
+        ncv,
+        which[0] + "A",
+        tol**2,
+        maxiter,
     )
     _require_converged(found._replace(values=found.values * gain**2))
     if not return_singular_vectors:
@@ -211,5 +237,5 @@ def svds(
     u, values, vh = linalg.svd(forward(found.vectors.T), full_matrices=False)
     u, vh = u[:, ::-1].copy(), vh[::-1] @ found.vectors.conj()
     u, vh = (vh.conj().T, u.conj().T) if is_wide else (u, vh)
-    u, vh = None if return_singular_vectors == "vh" else u, None if return_singular_vectors == "u" else vh
-    return u, values[::-1].copy(), vh
+    sides = {"u": (u, None), "vh": (None, vh)}.get(str(return_singular_vectors), (u, vh))
+    return sides[0], values[::-1].copy(), sides[1]

@@ -29,7 +29,7 @@ _NORM_POWERS = 8
 
 
 def _shifted(A: LinearOperator, trace: Any, like: Tensor) -> tuple[Product, Any, float]:
-    """The product with `A - mean * I`, that mean of the eigenvalues, and the growth of its powers."""
+    """The product with `A - mean * I`, the mean eigenvalue, and the growth rate of its powers."""
     n, dtype, device = A.shape[0], like.dtype, like.device
     if is_matrix(A):
         matrix = A.args[0].astype(dtype, copy=False)
@@ -106,7 +106,9 @@ def expm_multiply(
     is_single = all(each is None for each in (start, stop, num, endpoint))
     times = [1.0]
     if not is_single:
-        times = np.linspace(start, stop, 50 if num is None else num, endpoint in (None, True)).tolist()
+        times = np.linspace(
+            start, stop, 50 if num is None else num, endpoint in (None, True)
+        ).tolist()
         if len(times) < 2:
             raise ValueError("at least two time points are required")
     dtype = working_dtype(A, x)

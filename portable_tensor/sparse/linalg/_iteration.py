@@ -17,7 +17,7 @@ from ..._numpy.reduce.call import Reduction, reduce
 from ..._runtime import selection
 from ..._runtime.device import Device
 from ...linalg import vector_norm
-from .._arithmetic import sparray
+from .._arithmetic import Sparse
 from ._operators import LinearOperator, aslinearoperator, is_matrix
 
 _RUNNING = -1
@@ -87,7 +87,7 @@ def residual_of(A: LinearOperator, x: Tensor, b: Tensor) -> Tensor:
 def device_of(*operands: Any) -> Device:
     """That of the first which has one. What is still on the host goes there."""
     for each in operands:
-        if isinstance(each, Tensor | sparray):
+        if isinstance(each, Tensor | Sparse):
             return each.device
         if isinstance(each, LinearOperator) and each._device:
             return each._device
@@ -99,7 +99,9 @@ def working_dtype(A: LinearOperator, b: Tensor) -> DType:
     return np.result_type(dtypes.float32, *given)
 
 
-def square_operator(name: str, given: Any, device: Device, size: int | None = None) -> LinearOperator:
+def square_operator(
+    name: str, given: Any, device: Device, size: int | None = None
+) -> LinearOperator:
     with device:
         A = aslinearoperator(given)
     if A.shape != (size := A.shape[0] if size is None else size, size):

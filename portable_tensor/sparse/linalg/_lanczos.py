@@ -161,7 +161,7 @@ def lanczos(
     basis, epsilon = _Basis(product, metric, start, size, rng), float(np.finfo(start.dtype).eps)
     # Further Ritz vectors keep the neighbours of the wanted ones out of the way.
     kept = min(count + (size - count) // 3, size - 1)
-    is_careful = size == len(start)
+    is_careful, last_values = size == len(start), pt.full_like(basis.betas[:count].real, math.nan)
     while True:
         basis.extend(is_careful)
         values, vectors = basis.ritz_pairs()
@@ -170,6 +170,12 @@ def lanczos(
         values, vectors = take_slices(values, order), take_slices(vectors, order, 1)
         residuals = abs(basis.betas[-1] * vectors[-1, :count])
         is_converged = residuals <= pt.maximum(tolerance * abs(values[:count]), noise)
+        if is_careful and size < len(start):
+            # Each invariant subspace gives a repeated eigenvalue only once, and more may follow.
+            is_converged &= abs(values[:count] - last_values) <= size * noise + tolerance * abs(
+                values[:count]
+            )
+            last_values = values[:count]
         facts = [basis.is_sound(), noise < math.inf, pt.all(is_converged)]
         is_sound, is_finite, is_done = pt.stack(facts).tolist()
         if not (is_sound or is_careful):

@@ -6,6 +6,7 @@ zeros, so no shape depends on values, and a step waits only to learn whether it 
 
 import math
 import warnings
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ _LEAST_ROWS_PER_VECTOR = 5  # a smaller problem is solved as a dense one
 def _as_operator(name: str, given: Any, n: int, device: Device) -> LinearOperator:
     """`given` may also be a function of a block of columns."""
     if callable(given) and not isinstance(given, LinearOperator):
-        return LinearOperator((n, n), given, matmat=given, dtype=np.float32)
+        given = SimpleNamespace(shape=(n, n), matvec=given, matmat=given, dtype=np.float32)
     return square_operator(name, given, device, n)
 
 
@@ -101,7 +102,9 @@ def lobpcg(
     device = device_of(A, X, B, M, Y)
     x = as_tensor(X, device)
     if x.ndim != 2 or (Y is not None and np.shape(Y)[:-1] != x.shape[:1]):
-        raise ValueError(f"X and Y must be matrices with equally many rows, and X has shape {x.shape}")
+        raise ValueError(
+            f"X and Y must be matrices with equally many rows, and X has shape {x.shape}"
+        )
     n, k = x.shape
     A, B, M = (
         None if given is None else _as_operator(name, given, n, device)
@@ -111,7 +114,11 @@ def lobpcg(
     times, metric, precondition = (
         (lambda block: block) if each is None else steady_product(each, dtype) for each in (A, B, M)
     )
-    fixed = [] if Y is None else [_checked_basis("constraints", as_tensor(Y, device).astype(dtype), metric, [])]
+    fixed = (
+        []
+        if Y is None
+        else [_checked_basis("constraints", as_tensor(Y, device).astype(dtype), metric, [])]
+    )
     if k > n - sum(each.shape[1] for each in fixed):
         raise ValueError(f"lobpcg cannot find {k} vectors of length {n} within the constraints")
     if n < _LEAST_ROWS_PER_VECTOR * k and not fixed:

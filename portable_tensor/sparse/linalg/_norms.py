@@ -12,10 +12,12 @@ from ..._core.promotion import inexact_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.reduce.call import Axes
-from .._arithmetic import sparray
+from .._arithmetic import Sparse
+from .._base import KINDS
 from .._entries import Entries, Pattern
 from .._formats import csr_array
 from .._inputs import is_scipys
+from .._matrices import spmatrix
 from .._products import times_dense
 from ._iteration import normalised
 
@@ -54,7 +56,7 @@ def _spectral_norm(matrix: Entries) -> Tensor:
 def _vector_norms(sizes: Any, order: Any, axis: int) -> Tensor:
     if order in (math.inf, -math.inf):
         extremes = sizes.max(axis) if order > 0 else sizes.min(axis)
-        return extremes.toarray() if isinstance(extremes, sparray) else extremes
+        return extremes.toarray() if isinstance(extremes, Sparse) else extremes
     if order == 0:
         return sizes.count_nonzero(axis)
     if isinstance(order, str):
@@ -71,7 +73,9 @@ def norm(x: Any, ord: Any = None, axis: Axes = None) -> Tensor:
     """
     if is_scipys(x):
         x = csr_array(x)
-    if not isinstance(x, sparray):
+    elif isinstance(x, spmatrix):
+        x = KINDS[x.format](x)
+    if not isinstance(x, Sparse):
         raise TypeError(f"this is the norm of sparse arrays: use pt.linalg.norm for a {type(x)}")
     axes = normalize_axis_tuple(range(x.ndim) if axis is None else axis, x.ndim)
     if x.dtype.kind in "biu":  # the norm is that of `toarray()`, where two True are one

@@ -22,7 +22,7 @@ from ..._numpy.base.apply import Operand
 from ..._numpy.base.copies import as_operand, as_tensor
 from ..._numpy.base.tensor import Tensor
 from ..._runtime.device import Device
-from .._arithmetic import sparray
+from .._arithmetic import Sparse
 from .._formats import csr_array
 from .._inputs import is_scipys
 
@@ -126,7 +126,7 @@ class LinearOperator:
             if self.shape[1] != x.shape[0]:
                 raise ValueError(f"operators of shapes {self.shape} and {x.shape} do not match")
             return _Derived("product", (self.shape[0], x.shape[1]), self, x)
-        if isinstance(x, sparray) or is_scipys(x):
+        if isinstance(x, Sparse) or is_scipys(x):
             raise TypeError("to multiply by a sparse array, wrap it in `aslinearoperator`")
         if not np.ndim(x):
             return _Derived("scaled", self.shape, self, x)
@@ -198,7 +198,7 @@ class _Functions(LinearOperator):
 
 
 class _Matrix(LinearOperator):
-    def __init__(self, matrix: Tensor | sparray) -> None:
+    def __init__(self, matrix: Tensor | Sparse) -> None:
         super().__init__(matrix.dtype, matrix.shape)
         self.A, self.args, self._device = matrix, (matrix,), matrix.device
 
@@ -215,7 +215,7 @@ class _Matrix(LinearOperator):
 
     def _steady(self, dtype: DType) -> LinearOperator:
         matrix = self.A.astype(np.result_type(self.A.dtype, dtype), copy=False)
-        return _Matrix(matrix.tocsr() if isinstance(matrix, sparray) else matrix)
+        return _Matrix(matrix.tocsr() if isinstance(matrix, Sparse) else matrix)
 
 
 def is_matrix(A: LinearOperator) -> bool:
@@ -272,8 +272,8 @@ def aslinearoperator(A: Any) -> LinearOperator:
     """
     if isinstance(A, LinearOperator):
         return A
-    if isinstance(A, sparray) or is_scipys(A):
-        return _Matrix(A if isinstance(A, sparray) else csr_array(A))
+    if isinstance(A, Sparse) or is_scipys(A):
+        return _Matrix(A if isinstance(A, Sparse) else csr_array(A))
     if isinstance(A, Tensor | np.ndarray):
         return _Matrix(pt.atleast_2d(as_operand(A)))
     if isinstance(A, getattr(sys.modules.get("scipy.sparse.linalg"), "LinearOperator", ())):
