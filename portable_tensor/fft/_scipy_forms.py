@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.layout import ShapeLike, as_extents
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor
+from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor
 from . import _transforms
 from ._along_axes import Norm
@@ -91,7 +91,7 @@ def _of_many_axes(name: str, summary: str = "") -> Callable[..., Tensor]:
         plan: None = None,
     ) -> Tensor:
         _check_hints(workers, plan)
-        x, s, axes = as_tensor(x), _integers("s", s), _integers("axes", axes)
+        x, s, axes = as_operand(x), _integers("s", s), _integers("axes", axes)
         axes = None if axes is None else normalize_axis_tuple(axes, x.ndim)
         if name not in _HERMITIAN:
             return original(x, s, axes, norm)

@@ -7,6 +7,7 @@ import operator
 from collections.abc import Callable, Iterator
 from typing import Any, ClassVar, NoReturn
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
@@ -22,7 +23,7 @@ from .._numpy.reduce.call import Axes
 from .._numpy.reduce.reductions import total_dtype
 from .._runtime.device import Device
 from ._entries import Entries, as_size, scattered
-from ._indexing import selected
+from ._indexing import new_axes, selected
 from ._inputs import checked_shape, values_of
 
 # The class of each format, among the arrays and among the matrices.
@@ -133,6 +134,10 @@ class Stored:
         keys = self._oriented(self.format == "csc").pattern.keys()
         return bool((keys[:-1] < keys[1:]).all())
 
+    @has_canonical_format.setter
+    def has_canonical_format(self, claim: bool) -> None:
+        """SciPy's programs set this hint. It is ignored, because a wrong one would spoil results."""
+
     def sum_duplicates(self) -> None:
         """Sort the entries and add up those that share a place, in this array."""
         is_flipped = self.format == "csc"
@@ -190,7 +195,7 @@ class Stored:
 
     def transpose(self, axes: tuple[int, ...] | None = None, copy: bool = False) -> Any:
         """Return the transpose, which shares the data unless `copy`. CSR and CSC swap."""
-        if axes is not None and tuple(axes) != (1, 0)[-self.ndim :]:
+        if axes is not None and tuple(np.atleast_1d(axes)) != (1, 0)[-self.ndim :]:
             raise ValueError(f"a sparse array can only reverse its axes, not take axes {axes}")
         own = self.copy() if copy else self
         if self.ndim == 1:
@@ -277,13 +282,19 @@ class Stored:
 
     def __getitem__(self, key: Any) -> Any:
         key = key.nonzero() if self._is_mask(key) else key
-        found = selected(self._entries, self._is_flipped, self._shape, key)
+        added, is_matrix = new_axes(self._shape, key), self._kinds is MATRIX_KINDS
+        found = selected(self._entries, self._is_flipped, self._shape, key, is_matrix and not added)
         if isinstance(found, Tensor):
-            is_dense = self.format != "coo" or not found.ndim  # as in SciPy
-            return found if is_dense else KINDS["coo"](found)
+            found = pt.expand_dims(found, tuple(added)) if added else found
+            if found.ndim and (added or self.format == "coo"):  # as in SciPy
+                return self._kinds["coo"](found)
+            return found[None] if is_matrix and found.ndim == 1 else found
         shape, entries, is_flipped = found
         format = self.format if len(shape) == self.ndim else "coo"
-        return self._built(format, shape, self._apart(entries), is_flipped)
+        result = self._built(format, shape, self._apart(entries), is_flipped)
+        if len(shape) + len(added) > 2:
+            raise IndexError("this index would give a sparse array of more than two axes")
+        return result.reshape((1, *shape) if added == [0] else (*shape, 1)) if added else result
 
     def __iter__(self) -> Iterator[Any]:
         return (self[row] for row in range(self._shape[0]))

@@ -124,7 +124,7 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
 def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     """Return `kron(I, A) + kron(B, I)`, for square `A` and `B`. It is CSR by default."""
     a, b = (built("coo", x.pattern.shape, x) for x in _entries_of((A, B)))
-    if (np.ndim(A), np.ndim(B)) != (2, 2) or a.shape != a.shape[::-1] or b.shape != b.shape[::-1]:
+    if a.shape != a.shape[::-1] or b.shape != b.shape[::-1]:
         raise ValueError(f"kronsum needs square matrices, not shapes {np.shape(A)}, {np.shape(B)}")
     dtype = result_dtype(a.dtype, b.dtype)
     left, right = (eye_array(x.shape[0], dtype=dtype, device=x.device) for x in (b, a))

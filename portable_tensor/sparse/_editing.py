@@ -1,11 +1,12 @@
 """Changes to where a sparse array has entries. Each one rebuilds the array."""
 
+import math
 from typing import Any
 
 from .._numpy import namespace as pt
 from .._numpy.base.tensor import Tensor
 from .._numpy.take.gather import take_slices
-from ._base import Stored
+from ._base import KINDS, Stored
 from ._entries import Entries, Pattern, as_size, edges_of, joined, keys_of
 from ._indexing import places_of
 from ._inputs import checked_shape, is_scipys, values_of
@@ -53,8 +54,13 @@ class Editing(Stored):
     def resize(self, *shape: Any) -> None:
         """Change the shape in place. Entries keep their places, and those outside it are lost."""
         new = checked_shape(shape[0] if len(shape) == 1 else shape)
-        if len(new) != self.ndim:
-            raise ValueError(f"resize keeps the number of axes, so {self._shape} cannot be {new}")
+        if len(new) != self.ndim:  # as in SciPy, the elements then keep their order
+            if self._kinds is not KINDS or self.format == "csc":
+                raise ValueError(f"a {type(self).__name__} has two axes, not shape {new}")
+            flat = self.tocoo().reshape(-1)
+            flat.resize(math.prod(new))
+            self._hold(new, flat.reshape(new)._oriented(), False)
+            return
         size, entries = as_size(new[::-1] if self._is_flipped else new), self._entries
         old, data = entries.kept(
             (entries.pattern.rows < size[0]) & (entries.pattern.columns < size[1])

@@ -160,6 +160,10 @@ class Compressed(_Format):
         keys = self._entries.pattern.keys()
         return bool((keys[:-1] <= keys[1:]).all())
 
+    @has_sorted_indices.setter
+    def has_sorted_indices(self, claim: bool) -> None:
+        """Ignored, as a claim of `has_canonical_format` is."""
+
     def tocoo(self, copy: bool = True) -> Any:
         """Return the array in COO format, with its own data unless `copy` is False."""
         return self.asformat("coo", copy)

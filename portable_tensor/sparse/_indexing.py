@@ -31,20 +31,37 @@ def _array_choices(data: Tensor, shape: Shape, axis: int, given: Any) -> list[Ch
     return [checked.astype(dtypes.int64) % max(shape[axis], 1)]
 
 
-def _choices(data: Tensor, shape: Shape, key: Any) -> list[Choice]:
-    """One for each axis."""
+def _axes_taken(index: Any) -> int:
+    if index is None or index is Ellipsis:
+        return 0
+    is_array = isinstance(index, Tensor | np.ndarray | list)
+    return np.ndim(index) if is_array and as_indices(index).dtype.kind == "b" else 1
+
+
+def _without_ellipsis(shape: Shape, key: Any) -> list[Any]:
     given = list(key) if isinstance(key, tuple) else [key]
     dots = [place for place, each in enumerate(given) if each is Ellipsis]
     if len(dots) > 1:
         raise IndexError("an index can only have a single ellipsis")
     if dots:
-        given[dots[0] : dots[0] + 1] = [slice(None)] * (len(shape) + 1 - len(given))
+        given[dots[0] : dots[0] + 1] = [slice(None)] * (len(shape) - sum(map(_axes_taken, given)))
+    return given
+
+
+def new_axes(shape: Shape, key: Any) -> list[int]:
+    """The axes of the result that each None of `key` adds."""
+    given = _without_ellipsis(shape, key)
+    kept = [x for x in given if x is None or isinstance(x, slice) or np.ndim(x)]
+    return [axis for axis, x in enumerate(kept) if x is None]
+
+
+def _choices(data: Tensor, shape: Shape, key: Any) -> list[Choice]:
+    """One for each axis."""
+    given = [each for each in _without_ellipsis(shape, key) if each is not None]
     choices: list[Choice] = []
     for each in given:
         if (axis := len(choices)) == len(shape):
             raise IndexError(f"too many indices for a sparse array of shape {shape}")
-        if each is None:
-            raise IndexError("a sparse array takes no None in an index: use `reshape`")
         if isinstance(each, slice):
             choices.append(range(shape[axis])[each])
         elif np.ndim(each) or isinstance(each, bool) or not hasattr(each, "__index__"):
@@ -104,10 +121,15 @@ def _broadcast(extents: list[Shape]) -> Shape:
 
 
 def selected(
-    matrix: Entries, is_flipped: bool, shape: Shape, key: Any
+    matrix: Entries, is_flipped: bool, shape: Shape, key: Any, keeps_axes: bool
 ) -> Tensor | tuple[Shape, Entries, bool]:
-    """Dense values for pairs of indices; else a shape, its entries and whether they are flipped."""
+    """Dense values for pairs of indices; else a shape, its entries and whether they are flipped.
+
+    With `keeps_axes`, a row or a column has two axes, as in a sparse matrix.
+    """
     choices = [0, *_choices(matrix.data, shape, key)][-2:]
+    if keeps_axes and sum(isinstance(x, int) for x in choices) == 1:
+        choices = [range(x, x + 1) if isinstance(x, int) else x for x in choices]
     first, second = choices[::-1] if is_flipped else choices
     extents = [(len(x),) if isinstance(x, range) else getattr(x, "shape", ()) for x in choices]
     if isinstance(first, Tensor) and isinstance(second, Tensor):

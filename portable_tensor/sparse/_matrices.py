@@ -62,7 +62,7 @@ class spmatrix(Sparse):
     def __pow__(self, power: Any) -> Any:  # type: ignore[override]
         if self._shape[0] != self._shape[1]:
             raise TypeError(f"a matrix of shape {self._shape} is not square, so it has no power")
-        if np.ndim(power) or power != int(power) or power < 0:
+        if np.ndim(power) or np.iscomplexobj(power) or power % 1 or power < 0:
             raise ValueError(f"the exponent must be an integer that is not negative, not {power}")
         if power == 0:
             steps = pt.arange(self._shape[0], device=self.device)
@@ -71,16 +71,6 @@ class spmatrix(Sparse):
             return self.copy()
         half = self ** (power // 2)
         return self @ half @ half if power % 2 else half @ half
-
-    def __getitem__(self, key: Any) -> Any:
-        found = self._as_array()[key]
-        if isinstance(found, Tensor):
-            return found[None] if found.ndim == 1 else found
-        result = MATRIX_KINDS[self.format]
-        is_column = (
-            found.ndim == 1 and isinstance(key, tuple) and _is_integer(key[-1]) and len(key) > 1
-        )
-        return result(coo_matrix(found).T if is_column else found)
 
     sum, mean = map(_keeping_axes, (Sparse.sum, Sparse.mean))
     max, min = map(_keeping_axes, (Sparse.max, Sparse.min))
@@ -127,10 +117,6 @@ class spmatrix(Sparse):
     def asfptype(self) -> Self:
         """Return the matrix in the narrowest floating dtype that holds its elements."""
         return self.astype(np.result_type(self.dtype, np.float32), copy=False)
-
-
-def _is_integer(index: Any) -> bool:
-    return not isinstance(index, slice) and index is not Ellipsis and not np.ndim(index)
 
 
 class csr_matrix(spmatrix, Compressed):

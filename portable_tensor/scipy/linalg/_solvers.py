@@ -10,7 +10,7 @@ from ..._core import dtypes
 from ..._core.promotion import implied_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_tensor
+from ..._numpy.base.copies import as_operand
 from ..._numpy.base.tensor import Tensor
 from ..._plans.factorisations.triangular import plan_triangular_solve
 from ...linalg._solving import solve_system
@@ -275,5 +275,5 @@ def norm(
     check_finite: bool = True,
 ) -> Tensor:
     """Return the norm of vectors or of matrices, as `pt.linalg.norm` does."""
-    inexact("norm", a := as_tensor(a), check_finite=check_finite)
+    inexact("norm", a := as_operand(a), check_finite=check_finite)
     return linalg.norm(a, ord, axis, keepdims)

@@ -12,8 +12,7 @@ from ..._core.layout import broadcast_shapes
 from ..._core.promotion import default_float, result_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
-from ..._numpy.base.checks import common_device
-from ..._numpy.base.copies import as_tensor
+from ..._numpy.base.copies import as_operand, as_operands
 from ..._numpy.base.tensor import Tensor
 from ._operands import require
 
@@ -43,8 +42,7 @@ _MOST_EXACT_PASCAL, _MOST_EXACT_HILBERT = 34, 14
 
 def _batched(rank: int, *values: Operand) -> list[Tensor]:
     """With one device, dtype and batch, and at least `rank` axes."""
-    device = common_device(values)
-    given = [as_tensor(x, device) for x in values]
+    given = as_operands(values)
     given = [x.reshape((1,) * (rank - x.ndim) + x.shape) for x in given]
     batch, dtype = broadcast_shapes(*(x.shape[:-rank] for x in given)), result_dtype(*given)
     return [pt.broadcast_to(x.astype(dtype, copy=False), batch + x.shape[-rank:]) for x in given]
@@ -74,7 +72,7 @@ def toeplitz(c: Operand, r: Operand | None = None) -> Tensor:
 
 def hankel(c: Operand, r: Operand | None = None) -> Tensor:
     """Return the matrix with constant antidiagonals, first column `c` and last row `r` or zeros."""
-    column, row = _batched(1, c, pt.zeros_like(as_tensor(c)) if r is None else r)
+    column, row = _batched(1, c, pt.zeros_like(as_operand(c)) if r is None else r)
     return _windows(pt.concat([column, row[..., 1:]], -1), column.shape[-1], row.shape[-1]).copy()
 
 

@@ -83,7 +83,7 @@ def _search(
     size = min(max(2 * k + 1, k + _SPARE_VECTORS) if ncv is None else int(ncv), n)
     if size <= k < n:
         raise ValueError(f"ncv must be k < ncv <= n, not {ncv}")
-    if maxiter is not None and (maxiter <= 0 or maxiter != int(maxiter)):
+    if maxiter is not None and (maxiter != int(maxiter) or maxiter <= 0):
         raise ValueError(f"maxiter must be a positive integer, not {maxiter}")
     cycles = 10 * n if maxiter is None else int(maxiter)
     return lanczos(product, metric, start, rng, k, size, which, float(tol), cycles)
