@@ -136,7 +136,7 @@ class Stored:
 
     @has_canonical_format.setter
     def has_canonical_format(self, claim: bool) -> None:
-        """SciPy's programs set this hint. It is ignored, because a wrong one would spoil results."""
+        """SciPy's programs set this hint. It is ignored, since a wrong one would spoil results."""
 
     def sum_duplicates(self) -> None:
         """Sort the entries and add up those that share a place, in this array."""
@@ -277,11 +277,16 @@ class Stored:
         """Return the sum of a diagonal."""
         return self._on_diagonal(offset)[0].data.sum()
 
-    def _is_mask(self, key: Any) -> bool:
-        return isinstance(key, Stored) and (key.shape, key.dtype.kind) == (self._shape, "b")
+    def _unmasked(self, key: Any) -> Any:
+        """A sparse mask becomes the coordinates that it selects."""
+        if isinstance(key, Stored) and (key.shape, key.dtype.kind) == (self._shape, "b"):
+            return key.nonzero()
+        if any(isinstance(x, Stored) for x in (key if isinstance(key, tuple) else [key])):
+            raise IndexError(f"a sparse index must be one mask of shape {self._shape}")
+        return key
 
     def __getitem__(self, key: Any) -> Any:
-        key = key.nonzero() if self._is_mask(key) else key
+        key = self._unmasked(key)
         added, is_matrix = new_axes(self._shape, key), self._kinds is MATRIX_KINDS
         found = selected(self._entries, self._is_flipped, self._shape, key, is_matrix and not added)
         if isinstance(found, Tensor):

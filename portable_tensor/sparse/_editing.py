@@ -30,7 +30,7 @@ class Editing(Stored):
         self._hold(self._shape, joined(size, parts).merged(), is_flipped)
 
     def __setitem__(self, key: Any, value: Any) -> None:
-        key = key.nonzero() if self._is_mask(key) else key
+        key = self._unmasked(key)
         rows, columns, shape = places_of(self._entries.data, self._shape, key)
         is_sparse = isinstance(value, Stored) or is_scipys(value)
         dense = self._kinds["coo"](value).toarray() if is_sparse else value

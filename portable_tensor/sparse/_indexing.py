@@ -128,7 +128,7 @@ def selected(
     With `keeps_axes`, a row or a column has two axes, as in a sparse matrix.
     """
     choices = [0, *_choices(matrix.data, shape, key)][-2:]
-    if keeps_axes and sum(isinstance(x, int) for x in choices) == 1:
+    if keeps_axes and sum(1 if isinstance(x, range) else np.ndim(x) for x in choices) == 1:
         choices = [range(x, x + 1) if isinstance(x, int) else x for x in choices]
     first, second = choices[::-1] if is_flipped else choices
     extents = [(len(x),) if isinstance(x, range) else getattr(x, "shape", ()) for x in choices]

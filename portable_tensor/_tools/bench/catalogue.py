@@ -17,6 +17,7 @@ from .rows import (
     random,
     regions,
     scan,
+    scipy_linalg,
     signal,
     sparse,
     spectral,
@@ -39,6 +40,7 @@ _SUITES = (
     regions,
     signal,
     sparse,
+    scipy_linalg,
     geometry,
 )
 

@@ -27,6 +27,7 @@ from .behaviour import (
 from .case import Case, Menu
 from .comparing import Mismatch
 from .families import (
+    banded,
     budget,
     correlate,
     custom,
@@ -68,6 +69,7 @@ _MODULES = (
     random,
     packed,
     factorisations,
+    banded,
     spectral,
     engine,
     custom,

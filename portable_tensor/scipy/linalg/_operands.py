@@ -41,7 +41,7 @@ def warn_if(is_needed: Tensor, message: str) -> None:
 
     def check(flag: Tensor) -> None:
         if flag:
-            warnings.warn(message, LinAlgWarning, stacklevel=5)
+            warnings.warn(message, LinAlgWarning, stacklevel=6)
 
     on_every_call(check, is_needed)
 

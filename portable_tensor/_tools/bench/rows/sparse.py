@@ -1,4 +1,4 @@
-"""Benchmarks of sparse products and conjugate gradients, against CuPy on its cards, else SciPy."""
+"""Benchmarks of sparse products, solvers and eigenvalues, against CuPy on its cards, else SciPy."""
 
 import functools
 from collections.abc import Callable
@@ -10,17 +10,16 @@ from numpy.typing import NDArray
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import normal
+from ..runners import has_room, normal
 from ..timing import Contest, Runner
 
 _SIDE, _POWER_LAW_ROWS, _STEPS = 160, 2**21, 100
 
 
-def _laplacian(device: pt.Device) -> Any:
-    line = pt.sparse.diags_array([-1, 2, -1], offsets=[-1, 0, 1], shape=(_SIDE,) * 2, device=device)
-    eye, kron = functools.partial(pt.sparse.eye_array, device=device), pt.sparse.kron
-    plane = kron(line, eye(_SIDE)) + kron(eye(_SIDE), line)
-    return kron(plane, eye(_SIDE)) + kron(eye(_SIDE**2), line)
+def _laplacian(device: pt.Device, sides: tuple[int, ...] = (_SIDE,) * 3) -> Any:
+    dtype = np.float64 if device.settings.limits.float64 else np.float32
+    line = functools.partial(pt.sparse.diags_array, offsets=[-1, 0, 1], dtype=dtype, device=device)
+    return functools.reduce(pt.sparse.kronsum, (line([-1, 2, -1], shape=(n, n)) for n in sides))
 
 
 def _power_law(device: pt.Device) -> Any:
@@ -86,10 +85,32 @@ def _conjugate_gradients(device: pt.Device) -> Contest:
     return Contest(ours, error, _STEPS, "steps/s", rivals)
 
 
+def _eigenvalues(sides: tuple[int, int, int], device: pt.Device) -> Contest:
+    """The largest are near 1, so a tolerance means the same whether it is relative or absolute."""
+    matrix = _laplacian(device, sides) * (1 / 12)
+    tolerance = 1e-10 if matrix.dtype == np.float64 else 1e-5
+
+    def error(result: tuple[pt.Tensor, pt.Tensor]) -> float:
+        waves = (2 - 2 * np.cos(np.arange(1, n + 1) * np.pi / (n + 1)) for n in sides)
+        expected = np.sort(functools.reduce(np.add.outer, waves), None)[-6:] / 12
+        values, vectors = result
+        misfit = pt.linalg.vector_norm(matrix @ vectors - vectors * values, axis=0).numpy()
+        return float(np.max([abs(values.numpy() - expected), misfit]) / (2 * tolerance))
+
+    def work(solvers: Any, matrix: Any, start: Any) -> Any:
+        # The copy keeps a solver that writes to its start from changing the next call's work.
+        return solvers.eigsh(matrix, 6, which="LA", v0=start.copy(), tol=tolerance, maxiter=20_000)
+
+    ours, rivals = _contest(work, matrix, normal(matrix.shape[1:], dtype=matrix.dtype))
+    return Contest(ours, error, 1, "calls/s", rivals)
+
+
 def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
     """In float64, where the device has it."""
+    sides = (110, 100, 90) if has_room(device) else (55, 50, 45)
     return {
         f"CSR times vector, Laplacian of {_SIDE}^3": functools.partial(_product, _laplacian),
         "CSR times vector, 2^21 power-law rows": functools.partial(_product, _power_law),
         f"{_STEPS} steps of CG, Laplacian of {_SIDE}^3": _conjugate_gradients,
+        "eigsh, Laplacian of {} x {} x {}".format(*sides): functools.partial(_eigenvalues, sides),
     }
