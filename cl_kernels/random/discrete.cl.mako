@@ -1,7 +1,8 @@
 ## The discrete distributions of sample.cl.mako. Each law defines `draw`.
 ##
-## `real` is always float64, but a count may have more digits than that. So a value is a whole
-## number near the mean, plus an offset.
+## A count may have more digits than `real`. So a value is a whole number near the mean plus an
+## offset, whose last bits are drawn on their own. `real` is float32 only in `poisson_count`, which
+## the noncentral laws use.
 <%namespace file="converters.cl.mako" import="number"/>
 <%!
     import math
@@ -44,24 +45,27 @@
     slope, intercept = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
 %>
     const real hat = ${number(t, slope)} * sqrt(${variance} + 0.5f) + ${number(t, intercept)};
-    const long mode = ${mode};
+    const long grain = ${"grain_of(hat)" if t.bits == 32 else "1"}, mode = ${mode};
+    const real width = hat + 2 * (grain - 1);
     const float peak = ${log_weight("mode", "float")};
     for (int attempt = 0; attempt < ${1 if is_resumed else "MOST_ATTEMPTS"}; attempt++) {
         const Words words = next_words(source);
         const real u = open_uniform(words.x);
-        const real x = part + 0.5f + hat * (open_uniform(words.y) - 0.5f) / u;
-        if (fabs(x) > 64 * hat) continue;
-        const long offset = (long)floor(x);
+        const real x = part + 0.5f + width * (open_uniform(words.y) - 0.5f) / u;
+        if (fabs(x) > 64 * width) continue;
+        const long offset = with_fresh_bits((long)floor(x), grain, words.z);
         if (offset < ${least} - whole || offset > ${most} - whole) continue;
         const long k = whole + offset;
-        const float room = -2 * log((float)u);
+        const float room = ${"2 * exponential(words.x)" if t.bits == 32 else "-2 * log((float)u)"};
         const float margin = room - (peak - (${log_weight("k", "float")}));
+% if t.bits == 64:
         ## Single precision is off by less than this, and so decides all but a few attempts.
         if (fabs(margin) < 1e-5f * (room - peak + 1)) {
             const real fall = (${log_weight("mode", t.word)}) - (${log_weight("k", t.word)});
             if (2 * exponential(words.x) >= fall) return k;
             continue;
         }
+% endif
         if (margin >= 0) return k;
     }
     source->is_rejected = true;
@@ -78,7 +82,11 @@
 ## The steps in which a `real` of about this size can be trusted to be evenly spread.
 INLINE long grain_of(real size)
 {
+% if t.bits == 32:
+    return size < 0x1p14f ? 1 : 1L << (min(ilogb(size), 62) - 13);
+% else:
     return size < 0x1p40f ? 1 : 1L << (min(ilogb(size), 62) - 39);
+% endif
 }
 
 INLINE long with_fresh_bits(long value, long grain, ulong bits)

@@ -108,7 +108,7 @@ class Vectors(Sampler):
             """From the smaller chance, whose complement may round to 1."""
             least = pt.minimum(first, second)
             chance = pt.where(least == 0, 0, least / (first + second))
-            drawn = draw.values("binomial", counts.shape, counts, chance, 0.0)
+            drawn = draw.values("binomial", counts.shape, counts, chance)
             return pt.where(first < second, drawn, counts - drawn)
 
         weights = np.concatenate([p[..., :-1], np.maximum(last, 0)], axis=-1)
