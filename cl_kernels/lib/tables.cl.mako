@@ -20,6 +20,7 @@ INLINE ${t} ${name}(global const ${t.stored} *table, ${offset_t} offset, ${t.tru
     const ${offset_t} ramp = (${offset_t})(${", ".join(map(str, range(t.lanes)))});
     if (all((offset - ramp == offset.s0) & -convert_${offset_t}(mask)))
         return ${lib.helper("memory", "load", t)}(table + offset.s0, 1, ${t.lanes});
+    if (!any(-convert_${offset_t}(mask))) return ${lib.helper("memory", "spread", t)}(*table);
     ${offset_word} offsets[${t.lanes}];
     uchar masks[${t.lanes}];
     ${t.stored} gathered[${t.lanes}];

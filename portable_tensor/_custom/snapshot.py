@@ -177,6 +177,9 @@ class Snapshot:
                 if key in _IMPLIED:
                     self._use(_IMPLIED[key])
             else:
+                if kind is not Tensor and issubclass(kind, Tensor):
+                    value.layout  # noqa: B018 (this makes a masked value a plain tensor)
+                    kind = type(value)
                 read, is_value = (Snapshot._tensor, False) if kind is Tensor else _reader_of(kind)
                 if not is_value:
                     numbers[key] = len(numbers)

@@ -34,9 +34,10 @@ UNARY = {
     "c": "negative conj",
 }
 REDUCTIONS = "sum sum sum sum mean prod max min argmax argmin any all count_nonzero nansum nanmax"
-WRITES = "assign assign update update into stencil stencil poke".split()
+WRITES = "assign assign update update into stencil stencil poke masked put".split()
 STEPS = """create compute compute compute view view reduce reduce product rearrange gather scatter
-    drop drop read loop loop triangle branch threads scarce mistake""".split()
+    drop drop read loop loop triangle branch threads scarce mistake join stale_indices
+    neighbours lookup""".split()
 
 
 class LeftOut(Exception):
@@ -206,7 +207,40 @@ class Structure:
         if draw < 0.28:
             shift, axis = self.argument("r", range(-5, 6)), self.random.randrange(len(shape))
             return f"xp.roll({self.cut(shape, may_broadcast=False)}, {shift}, {axis})"
+        if draw < 0.36:
+            return self.gathered(shape)
         return self.cut(shape)
+
+    def integers(self, shape):
+        """Integers of just this shape, of which the host may know the bounds."""
+        dtype = self.one_of("int64", "int64", "int32", "int8", "uint8")
+        text = self.cast(self.cut(shape, may_broadcast=False), dtype)
+        if shape and self.chance(0.3):
+            text = f"(xp.zeros_like({text}) + xp.arange({spelt(shape[-1])}))"
+        for _ in range(self.one_of(0, 1, 1, 2)):
+            number = self.argument("s", (1, 2, 3, 7, 50, 127))
+            operator = self.one_of(*"+ - * // & | ^ >> <<".split())
+            text = self.one_of(f"({text} {operator} {number})", f"({number} - {text})")
+        return text
+
+    def indices(self, shape, extent):
+        """Valid indices into an axis of `extent`."""
+        text, length = f"{self.integers(shape)}.astype('{self.one_of('i8', 'i4')}')", spelt(extent)
+        return self.one_of(
+            f"({text} % ({length}))",
+            f"({text} % -({length}))",
+            f"xp.clip({text}, -({length}), {length} - 1)",
+            f"xp.where({text} > 0, {text} % ({length}), -1)",
+        )
+
+    def gathered(self, shape):
+        name, array = self.pick()
+        if array.ndim > 1 and self.chance(0.3):
+            return f"xp.take({name}, {self.indices(shape, array.shape[0])})"
+        key = [self.indices(shape, array.shape[0])]
+        for extent in array.shape[1:]:
+            key.append(self.one_of("-1", self.indices(shape[-1:], extent)))
+        return f"{name}[{', '.join(key)}]"
 
     def expression(self, shape, depth=2, first=None):
         """Something that broadcasts to `shape`. `first` is its leftmost operand."""
@@ -296,6 +330,48 @@ class Structure:
         if self.chance(0.3) and self.kind(name) == "i":
             return f"xp.add.at({name}, key[{key}], {source})"
         return f"{name}[{key}] = old({self.one_of(source, f'{name}[{key}][::-1]')})"
+
+    def put(self):
+        """A write through indices that may repeat, or that are known not to."""
+        name, array = self.pick(writeable=True)
+        axis = self.random.randrange(array.ndim)
+        extent, length = array.shape[axis], spelt(array.shape[axis])
+        order = f"xp.argsort({self.integers([extent])}, kind='stable')"
+        step = self.argument("s", (0, 1, 2))
+        indices = self.one_of(
+            self.indices([extent], extent),
+            f"(xp.arange({length}) * {step} % ({length}))",
+            f"(xp.arange({length}) * 2 - ({length}))",
+            f"{order}[{self.indices([extent], extent)}]",
+            f"{order}[::-1]",
+        )
+        source = self.cast(self.cut(array.shape, may_broadcast=False), array.dtype)
+        # Of several values for one place, NumPy keeps the last only if it goes through in order.
+        operator = self.one_of("", *OPERATORS[self.kind(name)].split())
+        return f"{name}[{':, ' * axis}{indices}] {operator}= xp.ascontiguousarray(old({source}))"
+
+    def masked(self):
+        """An update through a mask, in which other work may come between the read and the write."""
+        name, array = self.pick(writeable=True)
+        covered = array.shape[: self.random.randint(1, array.ndim)]
+        test = self.cast(self.cut(covered, may_broadcast=False), "float32")
+        key = self.one_of("mask", "mask", "mask, ...", *["mask, :"] * (covered != array.shape))
+        own, kind = f"{name}[{key}]", self.kind(name)
+        other = f"{self.cast(self.cut(array.shape, may_broadcast=False), array.dtype)}[{key}]"
+        operator, scalar = self.one_of(*OPERATORS[kind].split()), self.scalar(kind)
+        change = self.one_of(f"{name}.fill({scalar})", "xp.invert(mask, out=mask)", "0", "0")
+        value = self.one_of(
+            f"({other} {operator} {own}) {operator} {scalar}",
+            f"xp.where({own} != {other}, {scalar}, {other})",
+            f"({other}, {change})[0] {operator} {scalar}",
+            f"ready({other} {operator} {own})",
+            f"{other}[::-1]",
+            f"{own} ** {other}" if kind == "i" else other,
+            self.cast(self.cut(array.shape[len(covered) :][-1:]), array.dtype),
+            scalar,
+        )
+        update = f"{own} {self.one_of('', operator)}= old({value})"
+        return f"mask = {test} < {self.scalar('f')}\n" + block("with refused()", update)
 
     def rebind(self):
         name, array = self.pick(0)
@@ -390,6 +466,73 @@ class Structure:
             self.one_of(f"xp.repeat({text}, 2, axis=0)", f"xp.tile({text}, 2)"),
         ]
         return f"see({self.one_of(*choices)})"
+
+    def lookup(self):
+        text = self.formula(1)
+        array = self.value(text)
+        axis, count = self.axis(array), self.one_of(*MODEL.values(), 3)
+        extent, length = array.shape[axis], spelt(array.shape[axis])
+        lines = self.cast(self.cut(array.shape, may_broadcast=False), "int32")
+        choices = [
+            *[f"xp.take({text}, {self.indices([count], extent)}, axis={axis})"] * 2,
+            f"xp.take_along_axis({text}, xp.argsort({lines}, {axis}, 'stable'), {axis})",
+            f"xp.take_along_axis({text}, xp.argmax({lines}, {axis}, keepdims=True), {axis})",
+            f"xp.bincount({self.integers([count])}.astype('i8') % ({length}), minlength={length})",
+            self.integers(array.shape),
+        ]
+        self.define(self.with_tail(self.one_of(*choices)))
+
+    def stale_indices(self):
+        """Indices that have been used are written to, and may then be out of range."""
+        name, array = self.pick(writeable=True)
+        valid = self.indices([MODEL["m"]], array.shape[0])
+        valid = self.one_of(valid, f"({valid} * 1.0).astype('i8')")  # The second must be checked.
+        number = self.argument("s", (0, 1, -1, 3, 40, -40, 5000))
+        change = self.one_of(
+            f"index[1] = {number}",
+            f"index[1:][::-2] += {number}",
+            f"index[[2, 0]] = {number}",
+            f"index[index != 1] -= {number}",
+            f"index.view('u1')[1] = {number} % 100",
+            f"xp.add.at(index, [0, 0], {number})",
+            "xp.cumsum(index, out=index, dtype=index.dtype)",
+        )
+        part = self.one_of("index", "index[:2]", "index[2:]", "(index - 1)")
+        uses = [f"see({name}[{part}])", f"{name}[{part}] = 1", f"see(xp.take({name}, {part}, 0))"]
+        later = [block("with refused()", use) for use in self.shuffled(uses)[:2]]
+        return "\n".join([f"index = {valid}", f"see({name}[index[1:]])", change, *later])
+
+    def join(self):
+        text = self.formula(1)
+        array, count = self.value(text), self.one_of(2, 2, 3, 4, 5, 8, 9, 19)
+        others = [self.cut(array.shape, may_broadcast=False) for _ in range(min(count, 3) - 1)]
+        parts, axis = [self.one_of(text, *others) for _ in range(count)], self.axis(array)
+        if self.chance(0.5):
+            joined = f"xp.stack([{', '.join(parts)}], axis={self.one_of(axis, 0, -1)})"
+        else:
+            keys = ":", ":", ":1", ":0", "::-2", f"{self.argument('o', range(4))}:"
+            parts = [f"{x}[{':, ' * (axis % array.ndim)}{self.one_of(*keys)}]" for x in parts]
+            joined = f"xp.concatenate([{', '.join(parts)}], axis={axis})"
+        ending = self.one_of(
+            "", "[1:]", "[..., ::-1]", ".T", f" + {self.scalar(self.kind(joined))}"
+        )
+        return f"see({joined}{ending})"
+
+    def neighbours(self):
+        """Stores to the columns of a tall matrix, which share a kernel if they keep apart."""
+        dtype, width = self.one_of(*self.dtypes), self.one_of(2, 3, 4, 9)
+        lines = [f"{x} = new([4096 + m, {width}], '{dtype}', data, {ord(x)})" for x in "fg"]
+        operators = OPERATORS[np.dtype(dtype).kind.replace("u", "i")].split()
+        first = self.argument("o", range(width))
+        for turn in range(self.random.randint(2, 5)):
+            own, other = f"({first} + {turn}) % {width}", self.random.randrange(width)
+            sources = [f"g[:, {other}]", f"f[:, {own}]", f"f[:, {other}]", f"f[::-1, {own}]"]
+            sources += [f"xp.roll(f[:, {own}], 1)", f"f[xp.arange(len(f)) // 2, {other}]"]
+            value = f"{self.one_of(*sources)} {self.one_of(*operators)} {self.one_of(*sources)}"
+            column = self.one_of(own, own, own, other)
+            lines.append(f"f[:, {column}] {self.one_of('', '', operators[0])}= old({value})")
+            lines += [self.one_of(f"g = g {operators[0]} f", "g[0] = f[1]")] * self.chance(0.15)
+        return "\n".join([*lines, "see(f)", "see(g)"])
 
     def drop(self):
         name, _ = self.pick(0)

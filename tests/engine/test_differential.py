@@ -24,6 +24,7 @@ import pytest
 from program_generator import Structure
 
 import portable_tensor as pt
+from portable_tensor._engine.bounds import interval_of, names_each_once
 from portable_tensor._runtime.memory.pool import Memory
 from portable_tensor._runtime.programs.compiler import templates
 
@@ -68,6 +69,14 @@ def require_same(what, got, expected, same=same_bits):
     if len(wrong := np.argwhere(~np.asarray(same(got, expected)))):
         at = tuple(wrong[0].tolist())
         raise Disagreement(f"{what}: {got[at]!r} and not {expected[at]!r} at {at}, of {len(wrong)}")
+
+
+def require_within_bounds(x, values):
+    """What the host believes of a tensor's integers must be true."""
+    low, high, _ = known = interval_of(x)
+    repeats = names_each_once(x) and np.unique(values).size < values.size
+    if repeats or not low <= int(values.min()) <= int(values.max()) <= high:
+        raise Disagreement(f"{values} does not keep to {known}")
 
 
 @functools.cache
@@ -143,6 +152,8 @@ class Run:
     def see(self, value):
         line = inspect.currentframe().f_back.f_lineno
         self.seen.append((f"line {line}", np.array(value)))
+        if isinstance(value, pt.Tensor) and value.dtype.kind in "iu" and value.size:
+            require_within_bounds(value, self.seen[-1][1])
 
     def ready(self, value):
         np.asarray(value)

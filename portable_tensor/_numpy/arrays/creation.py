@@ -1,5 +1,6 @@
 """Functions that make tensors. Without `device`, they use the current one."""
 
+import functools
 import math
 import operator
 from typing import Any
@@ -22,13 +23,14 @@ from ..._core.layout import (
     order_like,
 )
 from ..._core.promotion import defaults_for, implied_array, implied_dtype
+from ..._engine.operations import Operation, operation_of
 from ..._plans.common.operands import Position
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime import selection, sharing
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
 from ..base.copies import as_array, astype, fill, has_order
-from ..base.expressions import run_map
+from ..base.expressions import defer, run_map
 from ..base.tensor import Flattened, Tensor, new_result, new_tensor, wrap
 from ..base.transfers import upload
 from .joins import stack
@@ -331,6 +333,15 @@ def _number(value: Any) -> Any:
     return value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
 
 
+@functools.cache
+def _counting(position: DType, dtype: DType) -> tuple[Operation, DType]:
+    """The operation of `arange`, and the dtype of its start and step."""
+    working = dtypes.int8 if dtype.kind == "b" else accumulator_for(dtype)
+    build = Builder([position, working, working])
+    value = build.apply("add", 1, build.apply("multiply", build.cast(0, working), 2))
+    return operation_of("arange", build.finish(build.cast(value, dtype))), working
+
+
 def arange(
     start_or_stop: Any = None,
     /,
@@ -364,13 +375,10 @@ def arange(
         raise TypeError("arange gives at most two bools")
     result = _result(count, dtype, target, order)
     if count:
+        operation, working = _counting(dtypes.position_dtype(count), dtype)
         # As NumPy does, take the step from the first two values in their own dtype.
-        working = dtypes.int8 if dtype.kind == "b" else accumulator_for(dtype)
-        ends = np.array([start, start + step * (count > 1)], dtype).astype(working)
-        build = Builder([dtypes.position_dtype(count), working, working])
-        value = build.apply("add", 1, build.apply("multiply", build.cast(0, working), 2))
-        arguments = Position((1,)), ends[0], np.diff(ends)[0]
-        run_map("arange", build.finish(build.cast(value, dtype)), [result], arguments)
+        ends = np.array([start, start + step * (count > 1)], dtype).astype(working, copy=False)
+        defer(operation, (Position((1,)), ends[0], (ends[1:] - ends[:1])[0]), result)
     return result
 
 

@@ -8,12 +8,13 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
-from ..._core.dtypes import Casting
-from ..._core.layout import shared_axis_order
+from ..._core.dtypes import Casting, DType
+from ..._core.layout import MAX_RANK, Layout, Shape, memoize, shared_axis_order
 from ..._core.promotion import result_dtype
 from ..base.checks import require_output, shares_memory
-from ..base.copies import as_operands, assign, copy
-from ..base.tensor import Tensor, new_tensor
+from ..base.copies import as_operands, copy
+from ..base.tensor import Tensor, new_result
+from .join_batches import batches, copy_batch
 from .views import atleast_1d, atleast_2d, expand_dims, reshape
 
 __all__ = ["append", "column_stack", "concat", "dstack", "hstack", "stack", "vstack"]
@@ -41,41 +42,66 @@ def concat(
     parts = _tensors(arrays, out, "concat", dtype)
     if axis is None:
         parts, axis = [reshape(part, -1) for part in parts], 0
-    first = parts[0]
-    if not first.shape:
+    if not parts[0].shape:
         raise ValueError("0-d tensors cannot be concatenated: use stack")
-    axis = normalize_axis_index(axis, first.ndim)
-    before, after = first.shape[:axis], first.shape[axis + 1 :]
-    for part in parts:
-        if part.ndim != first.ndim or (part.shape[:axis], part.shape[axis + 1 :]) != (
-            before,
-            after,
-        ):
-            raise ValueError(f"cannot join shapes {first.shape} and {part.shape} along axis {axis}")
-    shape = (*before, sum(part.shape[axis] for part in parts), *after)
-    given = dict.fromkeys(part.dtype for part in parts)
+    axis = normalize_axis_index(axis, parts[0].ndim)
+    return _join(parts, [part.layout for part in parts], axis, out, dtype, casting)
+
+
+@memoize
+def _agreed(axis: int, first: Layout, *others: Layout) -> tuple[Shape, tuple[DType, ...]]:
+    """The order of the result's axes, and the parts' distinct dtypes."""
+    rank, rest = len(first.shape), (first.shape[:axis], first.shape[axis + 1 :])
+    for shape, _, _, _ in others:
+        if len(shape) != rank or (shape[:axis], shape[axis + 1 :]) != rest:
+            raise ValueError(f"cannot join shapes {first.shape} and {shape} along axis {axis}")
+    given = dict.fromkeys(part.dtype for part in (first, *others))
+    return shared_axis_order((first, *others), rank), tuple(given)
+
+
+def _join(
+    parts: list[Tensor],
+    layouts: list[Layout],
+    axis: int,
+    out: Tensor | None,
+    dtype: DTypeLike | None,
+    casting: Casting,
+) -> Tensor:
+    """Each part is taken under its layout, which may have one more axis than it has."""
+    order, given = _agreed(axis, *dict.fromkeys(layouts))
+    device, first = parts[0].device, layouts[0].shape
+    shape = (*first[:axis], sum([each.shape[axis] for each in layouts]), *first[axis + 1 :])
     if out is not None:
         if dtype is not None:
             raise TypeError(f"concat takes `out` or `dtype`, not both `out` and {np.dtype(dtype)}")
         require_output(out, shape, "concat")
         dtype = out.dtype
     elif dtype is None:
-        dtype = first.dtype if len(given) == 1 else result_dtype(*given)
+        dtype = given[0] if len(given) == 1 else result_dtype(*given)
     else:
         dtype = dtypes.normalise(dtype)
-    for each in given.keys() - {dtype}:
-        dtypes.require_castable(each, dtype, "concat", casting)
+    for each in given:
+        if each != dtype:
+            dtypes.require_castable(each, dtype, "concat", casting)
     if out is None:
-        order = shared_axis_order([part.layout for part in parts], len(shape))
-        out = new_tensor(first.device, shape, dtype, order)
-    else:
-        parts = [copy(part) if shares_memory(part, out) else part for part in parts]
+        out = new_result(device, shape, dtype, order)
+    for number, part in enumerate(parts):
+        if part.storage is out.storage and shares_memory(part, out):
+            parts[number] = copy(part.with_layout(layouts[number]))
+            layouts[number] = parts[number].layout
     start = 0
-    for part in parts:
-        end = start + part.shape[axis]
-        assign(out[*[slice(None)] * axis, start:end], part, "concat")
+    for batch in batches(device, list(zip(parts, layouts)), out.layout):
+        end = start + sum([layout.shape[axis] for _, layout in batch])
+        is_all = end - start == shape[axis]
+        copy_batch(out if is_all else out[*[slice(None)] * axis, start:end], batch, axis)
         start = end
     return out
+
+
+@memoize
+def _with_new_axis(layout: Layout, axis: int) -> Layout:
+    rank = len(layout.shape)
+    return layout.followed_by(1).permuted([*range(axis), rank, *range(axis, rank)])
 
 
 def stack(
@@ -90,9 +116,10 @@ def stack(
     parts = _tensors(arrays, out, "stack", dtype)
     if len(shapes := {part.shape for part in parts}) > 1:
         raise ValueError(f"stack needs tensors of one shape, not {sorted(shapes)}")
-    return concat(
-        [expand_dims(part, axis) for part in parts], axis, out, dtype=dtype, casting=casting
-    )
+    if parts[0].ndim == MAX_RANK:
+        raise ValueError(f"a tensor has at most {MAX_RANK} dimensions, not {MAX_RANK + 1}")
+    axis = normalize_axis_index(axis, parts[0].ndim + 1)
+    return _join(parts, [_with_new_axis(x.layout, axis) for x in parts], axis, out, dtype, casting)
 
 
 def vstack(

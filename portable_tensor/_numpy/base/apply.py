@@ -146,6 +146,10 @@ def is_traced(x: Any) -> bool:
 def _apply_to_others(name: str, operands: Sequence[Any], out: Tensor | None, power: str) -> Tensor:
     if traced := [x for x in operands if is_traced(x)]:
         return traced[0]._apply(name, operands, power)
+    for x in operands:  # See take/masks.py.
+        at_full_size = getattr(x, "apply_at_full_size", None) if isinstance(x, Tensor) else None
+        if at_full_size and (result := at_full_size(name, operands, out, power)) is not None:
+            return result
     plain = [x.view() if isinstance(x, Tensor) else x for x in uploaded(operands, out)]
     return apply(name, plain, out, power)
 

@@ -3,7 +3,7 @@
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from ..._core import dtypes, loops
 from ..._core.dtypes import DType
@@ -13,11 +13,14 @@ from ..._core.options import Options, current_options
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Position
 from ..._tensor.view import new_layout
-from ..base.expressions import defer, recorded
+from ..base.expressions import recorded
 from ..base.tensor import Tensor, as_result, promise
 
 # Each array of indices adds to a kernel's arguments.
 MOST_INDICES = 4
+
+# Each array of indices has the extent and the stride of its axis.
+Terms: TypeAlias = tuple[tuple[int, int], ...]
 
 
 class Addressing(NamedTuple):
@@ -25,7 +28,7 @@ class Addressing(NamedTuple):
 
     shape: Shape
     strides: Shape  # They go with `shape`, and are 0 along the axes that only indices have.
-    indexed: tuple[tuple[int, int], ...]  # Each array of indices has an extent and a stride.
+    indexed: Terms
     trailing: int  # So many axes of the result follow the last axis of the indices.
 
 
@@ -115,17 +118,26 @@ def _advancing(dtype: DType, *given: DType) -> Operation:
     return operation_of("take", build.finish(_displaced(build, 0, dtype, given)))
 
 
+@memoize
+def _slots_plan(
+    shape: Shape, dtype: DType, terms: Terms, start: Layout | None, *indices: Layout
+) -> _Plan:
+    layout = dense_layout(shape, dtype)
+    sources = start, *(source for own in indices for source in (own, None, None))
+    operation = _advancing(dtype, *(own.dtype for own in indices))
+    call = None if 0 in shape else call_of(operation, sources, layout)
+    scalars = tuple(dtype.type(number) for term in terms for number in term)
+    return _Plan(call, scalars, layout, layout.byte_range()[1])
+
+
 def combined_slots(
-    shape: Shape, first: int, terms: Sequence[tuple[Tensor, int, int]], dtype: DType = dtypes.int64
+    shape: Shape, first: int, indices: Sequence[Tensor], terms: Terms, dtype: DType = dtypes.int64
 ) -> Tensor:
-    """Contiguous slots: `first`, plus an offset for each (indices, extent, stride)."""
-    layout, number = dense_layout(shape, dtype), dtype.type
-    slots: Any = number(first)
+    """Contiguous slots: `first`, plus an offset for each array of indices with its term."""
+    slots: Any = dtype.type(first)
     for at in range(0, len(terms), MOST_INDICES):
-        operands, given = [slots], []
-        for indices, extent, stride in terms[at : at + MOST_INDICES]:
-            operands += indices, number(extent), number(stride)
-            given.append(indices.layout.dtype)
-        slots = promise(indices.device, layout, layout.byte_range()[1])
-        defer(_advancing(dtype, *given), operands, slots)
+        some, own = indices[at : at + MOST_INDICES], terms[at : at + MOST_INDICES]
+        start, layouts = slots.layout if at else None, [each.layout for each in some]
+        call, scalars, layout, _ = _slots_plan(shape, dtype, own, start, *layouts)
+        slots = recorded(some[0].device, call, (slots, *some, *scalars), layout)
     return slots

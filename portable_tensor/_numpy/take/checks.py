@@ -44,8 +44,10 @@ def _can_learn(x: Tensor) -> bool:
     return not (x.storage.is_exported or (recording.active and recording.current.get()))
 
 
-def is_known_to_fit(indices: Tensor, extent: int) -> bool:
-    """Whether the indices are sure to be in range for an axis of this length."""
+def is_ready(indices: Tensor, extent: int) -> bool:
+    """Whether the indices are aligned, and sure to be in range for an axis of this length."""
+    if not indices.layout.is_aligned:
+        return False
     if interval_of(indices).fits(extent) or 0 in indices.layout.shape:
         return True
     stamp, place = indices.storage.stamp, (indices.offset, indices.layout)
@@ -109,7 +111,7 @@ def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -
     checked, doubtful = [], []
     for indices, axis, extent in given:
         checked.append(tensor := aligned(as_tensor(indices, device)))
-        if is_known_to_fit(tensor, extent):
+        if is_ready(tensor, extent):
             continue
         if isinstance(indices, Tensor):
             doubtful.append((tensor, axis, extent))

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import dtypes, indexing, loops
+from ..._core.dtypes import DType
 from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
 from ..._engine.bounds import names_each_once
 from ..base.checks import common_device
@@ -14,10 +15,12 @@ from ..base.copies import as_tensor
 from ..base.tensor import Tensor
 from ..scan.nonzero import coordinates_of, positions_of
 from .addressing import MOST_INDICES, Addressing, combined_slots, gathered
-from .checks import Indices, checked_indices
+from .checks import Indices, checked_indices, is_ready
+from .constants import MOST_CONSTANT_BYTES, constant
 from .gather import as_indices, take_slices
 
-_WHOLE, _ARRAYS = slice(None), (Tensor, np.ndarray)
+_WHOLE = slice(None)
+_BASIC_KINDS = {slice: "slice", int: "integer", type(None): "new", type(Ellipsis): "ellipsis"}
 
 
 class Form(NamedTuple):
@@ -63,28 +66,37 @@ class Selection(NamedTuple):
         return extents[:axis] + self.slots.layout.shape + extents[axis + 1 :]
 
 
-def _normalised(entry: Any) -> Any:
-    if not indexing.is_array(entry):
-        return entry
-    entry = as_indices(entry)
-    if entry.dtype.kind not in "biu":
-        raise IndexError(f"an array of indices must hold integers or bools, not {entry.dtype}")
-    return entry if entry.ndim or entry.dtype.kind == "b" else operator.index(entry)
+def _described(entry: Any) -> tuple[Indices, Shape, DType] | None:
+    """An entry as an array, with its shape and dtype. This is None if it is no array."""
+    if type(entry) is Tensor and entry.layout.shape:
+        shape, _, dtype, _ = entry.layout
+    elif indexing.is_array(entry):
+        entry = as_indices(entry)
+        shape, dtype = entry.shape, entry.dtype
+    else:
+        return None
+    if dtype.kind not in "biu":
+        raise IndexError(f"an array of indices must hold integers or bools, not {dtype}")
+    return entry, shape, dtype
 
 
 @memoize
-def _form(rank: int, *kinds: str | int) -> Form:
-    """A kind names a sort of entry, or is the number of axes that an array uses."""
-    used = [kind if isinstance(kind, int) else int(kind in ("slice", "integer")) for kind in kinds]
+def _form(shape: Shape, *kinds: str | Shape) -> Form:
+    """A kind names a sort of entry, or is the shape of a mask."""
+    used = [len(x) if isinstance(x, tuple) else int(x not in ("new", "ellipsis")) for x in kinds]
     starts, axes, choosers, axis, view_axis = [], [], [], 0, 0
     for number, (kind, count) in enumerate(zip(kinds, used)):
         made = 0 if kind == "integer" else max(count, 1)
         if kind == "ellipsis":
-            count = made = rank - sum(used)
-        if isinstance(kind, int):
+            count = made = len(shape) - sum(used)
+        if isinstance(kind, tuple) and any(n not in (0, own) for n, own in zip(kind, shape[axis:])):
+            raise IndexError(
+                f"a mask of shape {kind} does not match shape {shape} from axis {axis} on"
+            )
+        if kind == "indices" or isinstance(kind, tuple):
             starts.append(axis)
             axes.append(range(view_axis, view_axis + made))
-        if isinstance(kind, int) or kind == "integer":  # Beside an array, an integer counts as one.
+        if kind not in ("slice", "new", "ellipsis"):  # Beside an array, an integer counts as one.
             choosers.append((number, view_axis))
         axis, view_axis = axis + count, view_axis + made
     are_together = bool(axes) and choosers[-1][0] - choosers[0][0] == len(choosers) - 1
@@ -94,47 +106,39 @@ def _form(rank: int, *kinds: str | int) -> Form:
 def parsed(x: Tensor, key: Any) -> Key:
     """This checks all but the values in the arrays, and does not wait for those."""
     basic: list[Any] = []
-    kinds: list[str | int] = []
-    arrays, is_whole = [], True
+    kinds: list[str | Shape] = []
+    arrays, device, shape = [], x.device, x.layout.shape
     for entry in key if isinstance(key, tuple) else (key,):
-        if type(entry) is slice:
-            kind, is_whole = "slice", is_whole and _is_whole(entry)
-        elif entry is None:
-            kind, is_whole = "new", False
-        elif entry is Ellipsis:
-            kind, is_whole = "ellipsis", False
-        elif type(entry) is int or not isinstance(entry := _normalised(entry), _ARRAYS):
-            kind, is_whole = "integer", False
-        else:
-            count = entry.ndim if entry.dtype.kind == "b" else 1
-            arrays.append(entry)
-            kinds.append(count)
-            basic += [_WHOLE] * count or [None]
-            is_whole = is_whole and count > 0
+        kind = _BASIC_KINDS.get(type(entry))
+        if kind is None and isinstance(entry, Tensor) and entry.device is not device:
+            common_device((x, entry))  # This raises.
+        if kind or (described := _described(entry)) is None:
+            kinds.append(kind or "integer")
+            basic.append(entry)
             continue
-        kinds.append(kind)
-        basic.append(entry)
-    common_device((x, *arrays, *basic))
-    shape, whole_key = x.layout.shape, tuple(basic)
-    if is_whole and len(basic) <= len(shape):
+        array, own, dtype = described
+        if dtype.kind == "b":
+            arrays.append(array)
+            kinds.append(own)
+            basic += [_WHOLE] * len(own) or [None]
+        elif own:
+            arrays.append(array)
+            kinds.append("indices")
+            basic.append(_WHOLE)
+        else:
+            kinds.append("integer")
+            basic.append(operator.index(array))
+    if len(basic) <= len(shape) and all(map(_is_whole, basic)):
         view = x
     else:  # Without an array, the short way would give a copy of one element.
-        view = x[whole_key] if arrays and shape else x._select(whole_key)
-    form = _form(len(shape), *kinds)
-    for array, axis in zip(arrays, form.starts):
-        if array.dtype.kind == "b":
-            _require_mask_shape(array.shape, shape, axis)
-    return Key(view, arrays, form)
+        view = x[tuple(basic)] if arrays and shape else x._select(tuple(basic))
+    return Key(view, arrays, _form(shape, *kinds))
 
 
-@memoize
-def _require_mask_shape(mask: Shape, shape: Shape, axis: int) -> None:
-    if any(n not in (0, own) for n, own in zip(mask, shape[axis:])):
-        raise IndexError(f"a mask of shape {mask} does not match shape {shape} from axis {axis} on")
-
-
-def _is_whole(entry: slice) -> bool:
-    return entry.start is None and entry.stop is None and entry.step is None
+def _is_whole(entry: Any) -> bool:
+    return entry is _WHOLE or (
+        type(entry) is slice and entry.start is entry.stop is entry.step is None
+    )
 
 
 @memoize
@@ -149,18 +153,29 @@ def picks_of(key: Key) -> Picks:
     """This may wait for the count of each mask, and once for the check of all other indices."""
     view, arrays, form = key
     device, extents = view.device, view.layout.shape
-    found: list[Any] = [
-        positions_of(as_tensor(each, device)) if each.dtype.kind == "b" else each for each in arrays
-    ]
-    shape = _common_shape(*[each.shape for each in found])
-    for_check = {
+    found: list[Any] = []
+    doubtful, shapes = [], []
+    for number, each in enumerate(arrays):
+        if each.dtype.kind == "b":
+            each = positions_of(as_tensor(each, device))
+        else:
+            if not isinstance(each, Tensor) and each.nbytes <= MOST_CONSTANT_BYTES:
+                each = constant(each, device)
+            extent = extents[form.axes[number].start]
+            if not (isinstance(each, Tensor) and is_ready(each, extent)):
+                doubtful.append(number)
+        found.append(each)
+        shapes.append(each.shape)
+    shape = _common_shape(*shapes)
+    if doubtful:
         # If no index is used, none is out of range.
-        number: (np.zeros(shape, np.int64) if 0 in shape else each, start, extents[axes.start])
-        for number, (each, start, axes) in enumerate(zip(arrays, form.starts, form.axes))
-        if each is found[number]
-    }
-    for number, checked in zip(for_check, checked_indices(device, [*for_check.values()])):
-        found[number] = checked
+        unused = np.zeros(shape, np.int64) if 0 in shape else None
+        given = [
+            (arrays[n] if unused is None else unused, form.starts[n], extents[form.axes[n].start])
+            for n in doubtful
+        ]
+        for number, checked in zip(doubtful, checked_indices(device, given)):
+            found[number] = checked
     return Picks(view, found, form, shape)
 
 
@@ -170,6 +185,8 @@ class _Arrangement(NamedTuple):
     # As one axis, the table steps through every offset that the indices can add up to.
     table: Layout
     lowest: int  # This is the least of those offsets, in steps of that axis.
+    terms: tuple[tuple[int, int], ...]  # Each indexed axis has an extent, and a stride in steps.
+    slot_dtype: DType
 
 
 @memoize
@@ -186,16 +203,19 @@ def _arranged(view: Layout, form: Form, shape: Shape) -> _Arrangement:
             strides[:place] + own_strides + strides[place:],
         )
 
-    (extent, step), lowest = indexed[0], 0
+    (extent, step), lowest, terms = indexed[0], 0, indexed
     if len(indexed) > 1:
         step = math.gcd(*(stride for _, stride in indexed)) or dtype.itemsize
-        reaches = [max(n - 1, 0) * stride // step for n, stride in indexed]
+        terms = tuple((n, stride // step) for n, stride in indexed)
+        reaches = [max(n - 1, 0) * steps for n, steps in terms]
         lowest, extent = sum(min(reach, 0) for reach in reaches), sum(map(abs, reaches)) + 1
     return _Arrangement(
         Addressing(*inserted(shape, (0,) * len(shape)), indexed, len(kept) - place),
         tuple(tuple(extent for extent, _ in own) for own in parts),
         Layout(*inserted((extent,), (step,)), dtype),
         lowest,
+        terms,
+        dtypes.position_dtype(max(extent, *(abs(number) for term in terms for number in term))),
     )
 
 
@@ -221,11 +241,9 @@ def picked(picks: Picks) -> Tensor:
 def selection_of(picks: Picks) -> Selection:
     """The same elements, by indices along one axis."""
     view, _, form, shape = picks
-    addressing, _, table, lowest = arrangement = _arranged(view.layout, form, shape)
+    _, _, table, lowest, terms, dtype = arrangement = _arranged(view.layout, form, shape)
     slots, *others = rows = _coordinates(picks, arrangement)
     step = table.strides[form.place]
     if others:
-        terms = [(row, n, stride // step) for row, (n, stride) in zip(rows, addressing.indexed)]
-        reach = max(table.shape[form.place], *[max(n, abs(steps)) for _, n, steps in terms])
-        slots = combined_slots(shape, -lowest, terms, dtypes.position_dtype(reach))
+        slots = combined_slots(shape, -lowest, rows, terms, dtype)
     return Selection(view.with_layout(table, lowest * step), slots, form.place)

@@ -69,4 +69,4 @@ def ravel_multi_index(
     checked = [within(*each, device) for each in zip(coordinates, shape, modes)]
     strides = dense_layout(shape, dtypes.uint8, axis_order(order, len(shape))).strides
     common = broadcast_shapes(*(each.shape for each in checked))
-    return as_result(combined_slots(common, 0, list(zip(checked, shape, strides))))
+    return as_result(combined_slots(common, 0, checked, tuple(zip(shape, strides))))

@@ -98,7 +98,7 @@ class _Runs(NamedTuple):
 def _runs(chosen: Selection) -> _Runs:
     table, slots, axis = chosen
     extent = table.shape[axis]
-    slots = reshape(combined_slots(slots.shape, 0, [(slots, extent, 1)]), -1)
+    slots = reshape(combined_slots(slots.shape, 0, [slots], ((extent, 1),)), -1)
     # The sort takes a pass for each byte.
     narrow = next(each for each in dtypes.INTEGERS[4:] if extent <= 256**each.itemsize)
     keys = astype(slots, narrow)
@@ -122,7 +122,9 @@ def _apart(chosen: Selection, values: Tensor) -> tuple[Selection, Tensor]:
     if shares_memory(chosen.slots, chosen.table):
         chosen = chosen._replace(slots=copy(chosen.slots))
     values, shape = copy(values) if shares_memory(values, chosen.table) else values, chosen.shape
-    return chosen, values if values.shape == shape else broadcast_to(values, shape)
+    return chosen, values if values.shape == shape else values.with_layout(
+        values.layout.broadcast(shape)
+    )
 
 
 def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:

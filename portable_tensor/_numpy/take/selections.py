@@ -20,10 +20,11 @@ from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, through_aligned
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
-from ..base.transfers import upload
-from .checks import checked_indices
+from .checks import checked_indices, is_ready
+from .constants import constant
 from .gather import operands_of, take_slices
-from .keys import Key, Picks, Selection, parsed, picked, picks_of, selection_of
+from .keys import Picks, Selection, parsed, picked, picks_of, selection_of
+from .masks import assign_by_where, deferred_read
 from .scatter import SCANNED, combine, is_sum, put, update_in_order
 
 
@@ -36,7 +37,9 @@ def _are_plain_indices(x: Tensor, key: Any) -> bool:
 
 
 def _checked(x: Tensor, indices: Tensor) -> Tensor:
-    return checked_indices(x.device, [(indices, 0, x.layout.shape[0])])[0]
+    if is_ready(indices, extent := x.layout.shape[0]):
+        return indices
+    return checked_indices(x.device, [(indices, 0, extent)])[0]
 
 
 def selected(x: Tensor, given: Any) -> Tensor:
@@ -45,7 +48,8 @@ def selected(x: Tensor, given: Any) -> Tensor:
         return take_slices(x, _checked(x, given))
     key = parsed(x, given)
     if key.arrays:
-        return picked(picks_of(key))
+        deferred = deferred_read(key)
+        return picked(picks_of(key)) if deferred is None else deferred
     # Each array had no axes, and so counts as an integer.
     has_axes = key.view.ndim or has_ellipsis(given)
     result = key.view if has_axes else x[tuple(map(operator.index, np.index_exp[given]))]
@@ -54,9 +58,12 @@ def selected(x: Tensor, given: Any) -> Tensor:
 
 def _values_for(x: Tensor, value: Any, shape: Shape) -> Tensor:
     """`value` in the dtype of `x`, such that it broadcasts to `shape`."""
-    device = common_device((x, value))
     if not isinstance(value, Tensor):
-        value = upload(host_array(value, x.dtype), device)
+        value = constant(host_array(value, x.dtype), x.device)
+    elif value.device is not x.device:
+        common_device((x, value))  # This raises.
+    if value.layout.shape == shape and value.layout.dtype == x.layout.dtype:
+        return value
     return astype(_fitted(value, shape), x.dtype, copy=False)
 
 
@@ -67,13 +74,6 @@ def _fitted(value: Tensor, shape: Shape) -> Tensor:
     return value
 
 
-def _is_masked_fill(key: Key, value: Any) -> bool:
-    mask, *others = key.arrays
-    is_mask = not others and isinstance(mask, Tensor) and mask.dtype.kind == "b" and mask.size > 0
-    is_one = np.isscalar(value) or getattr(value, "shape", 0) == ()
-    return is_mask and is_one and not key.view.dtype.names
-
-
 def assign_selected(x: Tensor, given: Any, value: Any) -> None:
     """`x[given] = value`."""
     require_writeable(x)
@@ -82,18 +82,10 @@ def assign_selected(x: Tensor, given: Any, value: Any) -> None:
         is_distinct = given.size <= 1 or names_each_once(chosen.slots)
         put(chosen, _values_for(x, value, chosen.shape), is_distinct)
         return
-    view, arrays, form = key = parsed(x, given)
+    view, arrays, _ = key = parsed(x, given)
     if not arrays:
         copyto(view, value, casting="unsafe")
-    elif _is_masked_fill(key, value):  # needs no count, and so no wait
-        value = (
-            _values_for(x, value, ())
-            if isinstance(value, Tensor)
-            else host_array(value, x.dtype)[()]
-        )
-        mask = arrays[0][(..., *[None] * (view.ndim - form.axes[0].start - arrays[0].ndim))]
-        apply("where", (mask, value, view), view)
-    else:
+    elif not assign_by_where(key, value):
         picks = picks_of(key)
         chosen = selection_of(picks)
         put(chosen, _values_for(x, value, chosen.shape), picks.are_distinct())
@@ -158,7 +150,7 @@ def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
 
     def as_tensors() -> list[Tensor]:
         return [
-            each if isinstance(each, Tensor) else upload(np.array(each, operand), x.device)
+            each if isinstance(each, Tensor) else constant(np.array(each, operand), x.device)
             for each in values
         ]
 
