@@ -70,6 +70,8 @@ def kn(n: Operand, x: Operand, out: Tensor | None = None) -> Tensor:
 
 def _spherical(kind: str, n: Operand, z: Operand, derivative: bool) -> Tensor:
     order, at = with_counts((n,), z)
+    if at.dtype.kind == "c":
+        raise TypeError(f"spherical_{kind}n takes real numbers, not {at.dtype}")
     order, x = pt.trunc(order), abs(at)
     cylindrical = {"j": jv, "y": yv, "i": iv, "k": kv}[kind]
 

@@ -1,1 +1,1 @@
-"""The plan of the evaluation of splines."""
+"""Plans of the values and the roots of splines."""

@@ -1,4 +1,4 @@
-"""Plans the evaluation of a tensor product of B-splines."""
+"""Plans the evaluation of a tensor product of B-splines, and the roots of polynomials."""
 
 import math
 
@@ -10,10 +10,11 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
-from ..common.nests import require_steps
+from ..common.nests import require_steps, scalar_group_size
 from ..common.operands import cached_plan
 
 _GROUP_SIZE, _COLUMNS_PER_ITEM = 128, 8
+_BISECTIONS = 64  # for a root of ordinary size
 _LOAD_EFFORT = 16  # a load from anywhere in a table takes as long as this many operations
 
 
@@ -28,9 +29,8 @@ def plan_spline(
     count: int,
 ) -> Launch:
     """`shape` is that of the coefficients. See cl_kernels/interpolate/spline.cl.mako."""
-    (*sizes, width), settings = shape, device.settings
-    most = settings.limits.group_size if settings.map.form == "cpu" else settings.map.group_size
-    group_size, parts = min(_GROUP_SIZE, most), ceil_div(width, _COLUMNS_PER_ITEM)
+    *sizes, width = shape
+    group_size, parts = scalar_group_size(device, _GROUP_SIZE), ceil_div(width, _COLUMNS_PER_ITEM)
     terms = math.prod(degree + 1 for degree in degrees)
     require_steps(device, "a spline", 2 * terms * min(width, _COLUMNS_PER_ITEM))
     largest = max(math.prod(shape), (count + group_size) * max(width, len(sizes)))
@@ -52,3 +52,24 @@ def plan_spline(
         effort=count * (parts * searches + width * terms) * _LOAD_EFFORT,
     )
     return Launch(kernel, ceil_div(count * parts, group_size), group_size, constants, work)
+
+
+@cached_plan
+def plan_roots(
+    device: Device, options: Options, dtype: DType, shape: Shape, extrapolates: bool, jumps: bool
+) -> Launch:
+    """`shape` is that of the coefficients. See cl_kernels/interpolate/roots.cl.mako."""
+    (order, pieces, width), group_size = shape, scalar_group_size(device, _GROUP_SIZE)
+    steps = order**3 * _BISECTIONS // 3  # of Horner's rule, if all derivatives have real roots
+    require_steps(device, "a search for roots", 8 * steps)
+    kernel = device.compiler.kernel(
+        "interpolate/roots",
+        dtype=dtype,
+        degree=order - 1,
+        group_size=group_size,
+        index_dtype=loops.index_dtype_for(2 * math.prod(shape) + group_size, options.index_dtype),
+    )
+    constants = {"pieces": pieces, "width": width, "extrapolates": extrapolates, "jumps": jumps}
+    nbytes = 2 * math.prod(shape) * dtype.itemsize
+    work = Work("roots", "interpolate/roots", nbytes, effort=4 * steps * pieces * width)
+    return Launch(kernel, ceil_div(pieces * width, group_size), group_size, constants, work)

@@ -10,7 +10,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
-from ..common.nests import require_steps
+from ..common.nests import require_steps, scalar_group_size
 from ..common.operands import cached_plan
 
 Task = Literal["locate", "nearest", "count", "list"]
@@ -105,11 +105,9 @@ def _visits(tree: TreeShape, search: Search) -> int:
 @cached_plan
 def plan_tree_search(device: Device, options: Options, tree: TreeShape, search: Search) -> Launch:
     """See cl_kernels/spatial/search.cl.mako."""
-    settings, is_nearest = device.settings.map, search.task == "nearest"
-    k, pitch = search.k if is_nearest else 1, tree.leaves * tree.leaf_size
+    k, pitch = search.k if search.task == "nearest" else 1, tree.leaves * tree.leaf_size
     require_steps(device, "a search", (pitch + k) * (tree.axes + 1 + k.bit_length()))
-    most = device.settings.limits.group_size if settings.form == "cpu" else settings.group_size
-    group_size = min(_QUERIES_PER_GROUP, most)
+    group_size = scalar_group_size(device, _QUERIES_PER_GROUP)
     norm = {1: 1, 2: 2, math.inf: "max"}.get(search.p, "power")
     largest = max(4 * pitch * tree.axes, search.queries * max(tree.axes, k))
     kernel = device.compiler.kernel(

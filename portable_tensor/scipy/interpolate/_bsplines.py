@@ -13,7 +13,7 @@ from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
 from ..linalg import solve_banded
 from ..linalg._operands import require
-from ._cubic import require_periodic
+from ._cubic import CubicSpline, require_periodic
 from ._evaluation import spline_at
 from ._operands import as_tensors, at_axis, beside, extrapolation, places, samples
 from ._piecewise import PPoly
@@ -91,6 +91,8 @@ class BSpline:
     def design_matrix(cls, x: Operand, t: Operand, k: int, extrapolate: Any = False) -> Any:
         """Return the `csr_array` whose row i has each B-spline's value at `x[i]`."""
         x, t = samples(x, t)
+        if (x := pt.atleast_1d(x)).ndim != 1:
+            raise ValueError(f"x must be a vector, not of shape {x.shape}")
         _require_knots(t, k)
         require(pt.all(pt.isfinite(x)), ValueError, "x must not contain infs or nans.")
         if extrapolate == "periodic":
@@ -101,6 +103,37 @@ class BSpline:
         indptr = pt.arange(0, values.size + 1, k + 1, device=t.device)
         parts = values.reshape(-1), columns.reshape(-1), indptr
         return sparse.csr_array(parts, (len(x), len(t) - k - 1))
+
+    @classmethod
+    def from_power_basis(cls, pp: CubicSpline, bc_type: str = "not-a-knot") -> Self:
+        """Convert a `CubicSpline` that was made with this `bc_type`."""
+        if not isinstance(pp, CubicSpline):
+            raise NotImplementedError(f"Only a CubicSpline can be converted, not {type(pp)}")
+        if bc_type not in ("not-a-knot", "periodic", "natural", "clamped"):
+            raise TypeError(f"Unknown boundary condition: {bc_type}")
+        ends: Any = bc_type
+        if bc_type in ("natural", "clamped"):
+            ends = [[(1, pp(x, 1, True))] for x in (pp.x[0], pp.x[-1])]
+        y = pp(pp.x, extrapolate="periodic" if bc_type == "periodic" else True)
+        spline = make_interp_spline(pp.x, y, bc_type=ends, axis=pp.axis)
+        return cls.construct_fast(*spline.tck, pp.extrapolate, pp.axis)
+
+    def insert_knot(self, x: Operand, m: int = 1) -> Self:
+        """Return the same spline with the knot `x` added `m` times, by Boehm's method."""
+        if self.extrapolate == "periodic":
+            raise NotImplementedError("Knots of a periodic spline must be inserted on the host")
+        if m <= 0:
+            raise ValueError(f"`m` must be positive, not {m}")
+        t, c, k, x = self.t, self._used(), self.k, places(x, self.t).reshape(1)
+        require((x >= t[k]) & (x <= t[-k - 1]), ValueError, "x is outside the base interval.")
+        for _ in range(m):
+            span = pt.searchsorted(t[k + 1 : len(c)], x, "right")
+            rows, starts = pt.arange(len(c) + 1, device=t.device), t[: len(c) + 1]
+            share = pt.where(rows > span + k, 0, (x - starts) / (t[k:] - starts))
+            share = beside(pt.where(rows <= span, 1, share), c.ndim)
+            c = share * pt.concat([c, c[-1:]]) + (1 - share) * pt.concat([c[:1], c])
+            t = pt.sort(pt.concat([t, x]))
+        return self._like(t, c, k, self.extrapolate)
 
     def _used(self) -> Tensor:
         """The coefficients that count. The kernel trusts that there are enough."""

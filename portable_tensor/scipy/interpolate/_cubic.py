@@ -123,6 +123,10 @@ class Akima1DInterpolator(CubicHermiteSpline):
         slopes = pt.where(total > 1e-9 * total.max(), weighted, 0.5 * (m[3:] + m[:-3]))
         self._join(known, slopes, extrapolate or False)
 
+    def extend(self, c: Operand, x: Operand, right: bool = True) -> None:
+        """Raise NotImplementedError, as SciPy does."""
+        raise NotImplementedError("Extending a 1-D Akima interpolator is not yet implemented")
+
 
 def _end_row(h: Tensor, m: Tensor, condition: Any, sign: int) -> tuple[Any, Any, Tensor]:
     """One equation: the factors of the end's slope and of its neighbour's, and the right side."""

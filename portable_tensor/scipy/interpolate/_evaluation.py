@@ -1,4 +1,4 @@
-"""Launches the kernel that evaluates B-splines of any number of variables."""
+"""Launches the kernels that evaluate B-splines and find the roots of piecewise polynomials."""
 
 import math
 from collections.abc import Sequence
@@ -7,7 +7,7 @@ from ..._core.options import current_options
 from ..._numpy import namespace as pt
 from ..._numpy.base.copies import dense
 from ..._numpy.base.tensor import Tensor, new_tensor
-from ..._plans.interpolate.plan import plan_spline
+from ..._plans.interpolate.plan import plan_roots, plan_spline
 
 
 def spline_at(
@@ -31,3 +31,15 @@ def spline_at(
     launch = plan_spline(device, options, real, shape, tuple(degrees), tuple(nu), count)
     launch([out, dense(x, real), table, c])
     return out
+
+
+def roots_of(c: Tensor, x: Tensor, extrapolates: bool, jumps: bool) -> list[Tensor]:
+    """The roots for each column of `c`, which is (order, pieces, columns). This waits for each."""
+    order, pieces, width = c.shape
+    out = new_tensor(x.device, (width, pieces * (order + 1)), x.dtype, dense=True)
+    if width:
+        launch = plan_roots(x.device, current_options(), x.dtype, c.shape, extrapolates, jumps)
+        launch([out, dense(c, x.dtype), dense(x)])
+    # Two pieces both find a root at the breakpoint between them.
+    found = (row[row != math.inf] for row in out)
+    return [pt.concat([row[:1], row[1:][row[1:] != row[:-1]]]) for row in found]

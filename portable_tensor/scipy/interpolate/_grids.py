@@ -17,8 +17,9 @@ from ._evaluation import spline_at
 from ._operands import as_tensors, beside, places, samples
 from ._piecewise import horner
 
-_DEGREES = {"nearest": 0, "linear": 0, "slinear": 1, "cubic": 3, "pchip": 3, "quintic": 5}
-_SPLINES = ("slinear", "cubic", "quintic")
+_SPLINES = {"slinear": 1, "cubic": 3, "quintic": 5}
+_SPLINES |= {f"{name}_legacy": k for name, k in _SPLINES.items()}  # the same splines
+_DEGREES = {"nearest": 0, "linear": 0, "pchip": 3} | _SPLINES
 
 
 class RegularGridInterpolator:
@@ -84,7 +85,7 @@ class RegularGridInterpolator:
 
     def _fit(self, method: str) -> tuple[list[Tensor], Tensor, list[int]]:
         """Knots, coefficients and degrees. A tensor product is fitted one axis at a time."""
-        if method in ("linear", "slinear"):
+        if _DEGREES[method] < 2:
             degrees = [min(len(axis) - 1, 1) for axis in self.grid]
             knots = [pt.concat([x[:k], x, x[-1:]]) for x, k in zip(self.grid, degrees)]
             return knots, self.values, degrees
@@ -139,8 +140,8 @@ class RegularGridInterpolator:
         """
         method, rank = self.method if method is None else method, len(self.grid)
         self._check(method)
-        if nu is not None and (method not in _SPLINES or len(nu) != rank):
-            raise ValueError(f"Derivatives need one of {_SPLINES} and {rank} orders, not {nu}")
+        if nu is not None and (method not in _SPLINES or np.shape(nu) != (rank,)):
+            raise ValueError(f"Derivatives need a spline's method and {rank} orders, not {nu}")
         if isinstance(xi, tuple) and len(xi) > 1:
             xi = pt.stack(pt.broadcast_arrays(*(places(x, self.grid[0]) for x in xi)), axis=-1)
         else:

@@ -57,7 +57,7 @@ class interp1d:
         if degree is not None:
             rows = pt.moveaxis(y, axis, 0)
             self._spline = make_interp_spline(x, rows, degree, check_finite=False)
-        self.bounds_error, self.fill_value = bounds_error, fill_value
+        self.copy, self.bounds_error, self.fill_value = copy, bounds_error, fill_value
 
     @property
     def fill_value(self) -> Any:
@@ -75,9 +75,7 @@ class interp1d:
             shape = pt.moveaxis(self.y, self.axis, 0).shape[1:]
             for each in value if isinstance(value, tuple) and len(value) == 2 else (value, value):
                 fill = as_tensors(math.nan if each is None else each, self.y)[0]
-                self._fills.append(
-                    pt.broadcast_to(fill.squeeze() if fill.size == 1 else fill, shape)
-                )
+                self._fills.append(pt.broadcast_to(fill[0] if fill.shape == (1,) else fill, shape))
             self.bounds_error = self.bounds_error is None or self.bounds_error
         self._fill_value = value
 

@@ -8,7 +8,7 @@ from ..._core import dtypes
 from ..._core.promotion import implied_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_operands
+from ..._numpy.base.copies import as_array, as_operands
 from ..._numpy.base.tensor import Tensor
 
 Extrapolation: TypeAlias = bool | Literal["periodic"]
@@ -43,7 +43,7 @@ def beside(x: Tensor, rank: int) -> Tensor:
 
 def at_axis(values: Tensor, rank: int, axis: int) -> Tensor:
     """Moves the first `rank` axes, which are those of the places, to `axis`."""
-    return pt.moveaxis(values, tuple(range(rank)), tuple(range(axis, axis + rank)))
+    return as_array(pt.moveaxis(values, tuple(range(rank)), tuple(range(axis, axis + rank))))
 
 
 def extrapolation(given: Any, default: Extrapolation = True) -> Extrapolation:

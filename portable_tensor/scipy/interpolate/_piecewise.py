@@ -2,14 +2,17 @@
 
 import math
 import operator
-from typing import Any, NoReturn, Self
+from typing import Any, Self
+
+import numpy as np
 
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
+from ..._numpy.base.copies import as_array
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
 from ..linalg._operands import require
-from ._evaluation import spline_at
+from ._evaluation import roots_of, spline_at
 from ._operands import at_axis, beside, extrapolation, places, samples
 
 
@@ -131,11 +134,11 @@ class PPoly:
         if extrapolate == "periodic":
             (before, a), (after, b) = (pt.divmod(x - first, last - first) for x in (a, b))
             whole = self._integral(first, last, False)
-            return (after - before) * whole + self._integral(first + a, first + b, False)
+            return as_array((after - before) * whole + self._integral(first + a, first + b, False))
         is_beyond = pt.minimum(a, b) < pt.minimum(first, last)
         is_beyond |= pt.maximum(a, b) > pt.maximum(first, last)
         value = self._integral(a, b, bool(extrapolate))
-        return value if extrapolate else pt.where(is_beyond, math.nan, value)
+        return as_array(value if extrapolate else pt.where(is_beyond, math.nan, value))
 
     def extend(self, c: Operand, x: Operand) -> None:
         """Add pieces at either end, with one new breakpoint each."""
@@ -160,15 +163,20 @@ class PPoly:
         require(pt.all(pt.diff(x) * direction >= 0), ValueError, message)
         self.c, self.x = c, x
 
-    def solve(
-        self, y: float = 0.0, discontinuity: bool = True, extrapolate: Any = None
-    ) -> NoReturn:
-        """Raise NotImplementedError: roots have no device form."""
-        raise NotImplementedError(
-            "roots have no device form. Find them on the host, with "
-            "`scipy.interpolate.PPoly(p.c.numpy(), p.x.numpy(), p.extrapolate).solve(y)`"
-        )
+    def solve(self, y: float = 0.0, discontinuity: bool = True, extrapolate: Any = None) -> Any:
+        """Return the places where the value is `y`, in the direction of the breakpoints.
 
-    def roots(self, discontinuity: bool = True, extrapolate: Any = None) -> NoReturn:
-        """Raise NotImplementedError, as `solve` does."""
-        self.solve()
+        With `discontinuity`, a jump across `y` counts too. A piece that equals `y` throughout gives
+        its start and a NaN. Several polynomials give a NumPy array of objects, which are tensors.
+        """
+        if self.c.dtype.kind == "c":
+            raise ValueError("Root finding is only for real-valued polynomials")
+        c = pt.concat([self.c[:-1], self.c[-1:] - places(y, self.x)])
+        c, shape = c.reshape(*c.shape[:2], math.prod(c.shape[2:])), c.shape[2:]
+        extrapolates = bool(extrapolation(extrapolate, self.extrapolate))
+        roots = roots_of(c, self.x, extrapolates, bool(discontinuity))
+        return np.fromiter(roots, object, len(roots)).reshape(shape) if shape else roots[0]
+
+    def roots(self, discontinuity: bool = True, extrapolate: Any = None) -> Any:
+        """Return `solve(0)`."""
+        return self.solve(0, discontinuity, extrapolate)

@@ -74,7 +74,7 @@ class RBFInterpolator:
             for each in range(degree + 1)
             for axes in itertools.combinations_with_replacement(range(y.shape[1]), each)
         ]
-        self.neighbors = None if neighbors is None else min(int(neighbors), len(y))
+        self.neighbors = None if neighbors is None else int(min(neighbors, len(y)))
         if (len(y) if self.neighbors is None else self.neighbors) < max(len(self._monomials), 1):
             raise ValueError(
                 f"At least {max(len(self._monomials), 1)} data points are required when `degree` "

@@ -169,7 +169,8 @@ class KDTree:
         As in SciPy they are Python lists, in an array of objects if `x` has several points, and so
         are downloaded. Two forms stay on the device: `return_length` gives just their numbers, and
         `output_type="csr"` gives the tensors `(indices, indptr)`, where the neighbours of the i-th
-        point are `indices[indptr[i]:indptr[i + 1]]`. They ascend unless `return_sorted` is False.
+        point are `indices[indptr[i]:indptr[i + 1]]`. `return_sorted` makes them ascend, and is on
+        by default if `x` has several points.
         """
         _require_choice(output_type, "list", "csr")
         (queries, batch), radii = self._queries(x), self._real(r)
@@ -179,7 +180,7 @@ class KDTree:
         if return_length:
             return self._counts(*arguments).reshape(batch)[()]
         ends, found = self._listed(*arguments)
-        if (return_sorted is None or return_sorted) and len(found):
+        if (bool(batch) if return_sorted is None else return_sorted) and len(found):
             shift = _owners(ends, len(found)) * self.n
             found = pt.sort(shift + found) - shift
         indptr = pt.pad(ends, (1, 0))
@@ -194,6 +195,14 @@ class KDTree:
     ) -> list[list[int]]:
         """Return, for each of this tree's points, a list of those of `other` within `r`."""
         return other.query_ball_point(self.data, r, p).tolist()
+
+    def count_neighbors(self, other: "KDTree", r: Operand, p: float = 2.0) -> Tensor:
+        """Return, for each of `r`, how many pairs of a point from each tree lie within it."""
+        radii = self._real(r)
+        counts = pt.empty(radii.size, dtypes.int64, device=radii.device)
+        for place, radius in enumerate(radii.reshape(-1)):
+            counts[place] = other.query_ball_point(self.data, radius, p, return_length=True).sum()
+        return counts.reshape(radii.shape)[()]
 
     def query_pairs(
         self, r: float, p: float = 2.0, eps: float = 0.0, output_type: str = "set"

@@ -66,10 +66,25 @@ def _check_grid(method: str, degree: int, trial: Trial, dtype: DType, layout: st
     trial.expect(result, expected, 32 * epsilon(dtype) * values.max(), dtype)
 
 
+def _check_roots(trial: Trial, dtype: DType, direction: int) -> None:
+    """Quartics with known roots: simple, double, on a breakpoint, and beyond both ends."""
+    x = direction * np.arange(70)
+    roots = np.sort(trial.rng.permuted(np.tile(np.arange(1, 8) / 8, (69, 1)), axis=1)[:, :4])
+    roots[0, 0], roots[-1, -1], roots[5, 1], roots[8, -1], roots[9, 0] = -3, 4, roots[5, 0], 1, 0
+    c = np.array([np.poly(direction * row) for row in roots], dtype).T
+    with pt.options(default_float=dtype):
+        pieces = interpolate.PPoly(trial.operand(c, "F"), pt.asarray(x, dtype))
+    expected = direction * np.unique(roots + np.arange(69)[:, None])
+    trial.expect(pieces.roots(discontinuity=False), expected, 2**12 * epsilon(dtype), dtype)
+    steps = interpolate.PPoly([[1.0, -1, -2, 0]], x[:5])
+    trial.expect(steps.roots(), np.array([x[1], x[3], np.nan]))
+
+
 def cases(menu: Menu) -> Iterator[Case]:
     reals = (dtypes.float32, dtypes.float64)
     every = reals + dtypes.COMPLEXES
     yield from menu.cross("interpolate", "BSpline", _check_bspline, every, _LAYOUTS)
+    yield from menu.cross("interpolate", "roots", _check_roots, reals, (1, -1))
     for method, degree in (("linear", 1), ("cubic", 3)):
         check = functools.partial(_check_grid, method, degree)
         yield from menu.cross("interpolate", f"grid-{method}", check, reals, _LAYOUTS)
