@@ -18,7 +18,9 @@ from portable_tensor._runtime.commands import Commands
 from portable_tensor._runtime.devices import config as configuration
 from portable_tensor._runtime.memory.pool import Memory
 from portable_tensor._runtime.programs.launches import CompiledKernel, Launch
+from portable_tensor.scipy.interpolate import BSpline
 from portable_tensor.scipy.linalg import solve_banded
+from portable_tensor.scipy.spatial import distance
 
 UNITS, BUDGET = 12, 5e9  # of an Iris Xe
 # A launch has a group for every unit, even beyond the budget. This much takes about half a second.
@@ -125,6 +127,9 @@ CALLS = {
     "lfilter": ("signal", 8e10, lambda: pt.signal.lfilter([1], [1] + [0.01] * 40, x(8 * 10**6))),
     "unstable": ("signal", 8e10, lambda: pt.signal.lfilter([1], [1, -2, 0.5], x(8 * 10**7))),
     "banded": ("banded", 32 * G, lambda: solve_banded((1, 1), x(3, G), x(G), check_finite=False)),
+    "cdist": ("spatial", 2**30 * 3 * 64, lambda: distance.cdist(x(2**15, 64), x(2**15, 64))),
+    "spline": ("interpolate", 100 * G, lambda: BSpline.construct_fast(x(99), x(95), 3)(x(G))),
+    "jv": ("map", 1000 * G, lambda: pt.special.jv(2.3, x(G))),
     "sparse": ("sparse", 64 * G, sparse_product),
     "packed": ("packed", 16 * G, lambda: pt.PackedSymmetric(x(2**15 * (2**16 + 1))) @ x(2**16)),
     "custom": ("custom", 64 * G, custom_kernel),
