@@ -21,14 +21,8 @@ INLINE ${t} ${name}(global const ${t.stored} *table, ${offset_t} offset, ${t.tru
     if (all((offset - ramp == offset.s0) & -convert_${offset_t}(mask)))
         return ${lib.helper("memory", "load", t)}(table + offset.s0, 1, ${t.lanes});
     if (!any(-convert_${offset_t}(mask))) return ${lib.helper("memory", "spread", t)}(*table);
-    ${offset_word} offsets[${t.lanes}];
-    uchar masks[${t.lanes}];
-    ${t.stored} gathered[${t.lanes}];
-    vstore${t.lanes}(offset, 0, offsets);
-    vstore${t.lanes}(mask, 0, masks);
-    #pragma unroll 1
-    for (int lane = 0; lane < ${t.lanes}; lane++)
-        gathered[lane] = table[masks[lane] ? offsets[lane] : 0];
+    const ${offset_t} at = offset & -convert_${offset_t}(mask);
+    const ${t.stored} gathered[] = {${", ".join(f"table[at.s{n:x}]" for n in range(t.lanes))}};
     return ${lib.helper("memory", "load", t, "unaligned", "private")}(gathered, 1, ${t.lanes});
 % endif
 }
