@@ -13,9 +13,12 @@
 </%def>
 
 ## Declares `slot`, where the element's index points. The sign is tested in the indices' own type:
-## Mesa miscompares an int that was widened to a long.
+## Mesa miscompares an int that was widened to a long. Another thread may have written a bad index
+## since the check, and that must not reach outside the buffer.
 <%def name="slot()" filter="trim">
-        const index_t slot = indices[indices_at] + (indices[indices_at] < 0 ? extent : 0);
+        const index_t slot = min(
+            (uindex_t)(indices[indices_at] + (indices[indices_at] < 0 ? extent : 0)),
+            (uindex_t)(extent - 1));
 </%def>
 
 ## Runs the caller's body at each element, with `<operand>_at` as each operand's offset. `ahead` is

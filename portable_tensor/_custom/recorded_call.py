@@ -130,6 +130,8 @@ class RecordedCall:
         shifts = [x.offset - start for x, start in zip(tensors, self._starts)]
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
         self._program.run([x.buffer for x in tensors], shifts + [0] * len(self._fresh))
+        for x in tensors:
+            x.mark_written()
         call = _ResultParts(snapshot.objects, tensors, [])
         for make in self._makers:
             call.parts.append(make(call))

@@ -87,6 +87,9 @@ class View(Region):
             self._device.deferred.prepare_to_read(storage)
         return storage.buffer if type(storage.buffer) is PooledBuffer else self._unusual_buffer()
 
+    def mark_written(self) -> None:
+        self.storage.stamp = None
+
     def _unusual_buffer(self) -> Buffer:
         storage = self.storage
         if storage.buffer is None:  # Nothing has written this result yet.
@@ -221,8 +224,8 @@ class View(Region):
 
 # The other layers use these, and users should not. So editors and the manual do not show them.
 INTERNAL_NAMES = frozenset(
-    """access allocated buffer buffer_to_read empty export_buffer from_host layout of_storage offset
-    over_buffer storage to_host unallocated with_layout""".split()  # noqa: SIM905
+    """access allocated buffer buffer_to_read empty export_buffer from_host layout mark_written
+    of_storage offset over_buffer storage to_host unallocated with_layout""".split()  # noqa: SIM905
 )
 
 Kind = TypeVar("Kind", bound=View)

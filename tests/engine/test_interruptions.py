@@ -183,3 +183,32 @@ def test_a_handler_may_move_large_arrays_and_draw_from_the_same_generator():
     assert sorted(drawn) == sorted(
         np.random.Generator(np.random.Philox(0)).random(len(drawn) + 1)[1:]
     )
+
+
+@pytest.mark.parametrize("period", [7, 23])
+def test_a_check_in_the_middle_of_a_write_is_not_remembered(period):
+    x, first = pt.arange(4.0), pt.arange(1)
+
+    def use():
+        with contextlib.suppress(IndexError):
+            x[indices]
+
+    for write in (lambda own: own.__setitem__(first, 4), lambda own: own.__iadd__(4)):
+        indices = pt.zeros(3).astype(int)
+        with interrupted(use, period):
+            write(indices)
+        with pytest.raises(IndexError):
+            x[indices]
+
+
+@pytest.mark.parametrize("period", [5, 31, 101])
+def test_a_masked_value_may_be_read_in_the_middle_of_its_update(period):
+    x, held, seen = pt.arange(4.0), {}, set()
+    # A line that once needed a count never defers its read again, so each case has its own.
+    exec(compile("held[0] = x[x > 1]", f"<{period}>", "exec"), {"x": x, "held": held})
+    value = held[0]
+    assert type(value) is not pt.Tensor
+    with interrupted(lambda: seen.add(tuple(value.tolist())), period):
+        value += 1
+    assert value.tolist() == [3, 4]
+    assert seen <= {(2, 3), (3, 4)}

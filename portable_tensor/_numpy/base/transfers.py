@@ -38,6 +38,7 @@ def upload_into(target: Tensor, array: NDArray[Any]) -> None:
     matches = (target.shape, target.dtype) == (array.shape, array.dtype)
     if matches and array.size and target.layout.is_contiguous("F" if array.flags.fnc else "C"):
         target.device.memory.staging.write(target.buffer, target.offset, bytes_of(array))
+        target.mark_written()
     else:
         target[...] = array
 

@@ -16,6 +16,9 @@ class Region:
         """The buffer, for a launch or a transfer that does not write it."""
         return self.buffer
 
+    def mark_written(self) -> None:
+        """Call this once a write is enqueued. A signal handler may have read the old values."""
+
 
 class Constant(Region):
     """A plan's own table, which nothing writes again. So a replay may go on reading it."""

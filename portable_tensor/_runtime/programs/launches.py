@@ -6,6 +6,7 @@ and enqueues the kernel as one atomic change: see `_core/atomic.py`.
 """
 
 import functools
+import itertools
 import re
 import struct
 from collections.abc import Callable, Mapping, Sequence
@@ -123,6 +124,8 @@ class Launch:
             submit_bound([bound])
         else:
             submit([self], self.share, _setting_arguments(*bound) + self.enqueueing)
+        for x in itertools.compress(tensors, self.kernel.written):
+            x.mark_written()
 
     def applied_to(self, places: Sequence[Place], scalars: Sequence[Any] = ()) -> list[Instruction]:
         """The launch as part of a program."""

@@ -267,6 +267,8 @@ class Program:
         """Run the program on these inputs."""
         written = [number in self._written for number in range(len(tensors))]
         self.run(buffers_of(tensors, written), [x.offset for x in tensors], scalars)
+        for x in itertools.compress(tensors, written):
+            x.mark_written()
 
     def run(
         self, buffers: Sequence[Buffer], offsets: Sequence[int], scalars: Sequence[Any] = ()
