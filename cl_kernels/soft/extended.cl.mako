@@ -148,11 +148,17 @@ F64_INLINE ext_t ext_add(ext_t x, ext_t y)
 
 F64_INLINE ext_t ext_subtract(ext_t x, ext_t y) { return ext_add(x, ext_negate(y)); }
 
+## By a constant below 64. With `|`, this would become an instruction that Oclgrind cannot run.
+F64_INLINE ulong2 u128_shift_little(ulong2 a, int count)
+{
+    return (ulong2)(a.x << count, bitselect(a.y << count, a.x >> (64 - count), (1ul << count) - 1));
+}
+
 F64_INLINE ext_t ext_multiply(ext_t x, ext_t y)
 {
     const ulong2 product = u128_product(x.digits, y.digits);
     const bool carries = product.y >> 63;
-    const ulong digits = carries ? product.y : bitselect(product.y << 1, product.x >> 63, 1ul);
+    const ulong digits = carries ? product.y : u128_shift_little(product, 1).y;
     return ext_make(digits, x.exponent + y.exponent + carries, x.is_negative != y.is_negative);
 }
 
@@ -248,7 +254,7 @@ F64_INLINE ext_angle ext_angle_of_turn(ulong2 turn)
 {
     ext_angle angle;
     angle.quarters = (turn.y + (1ul << 61)) >> 62;
-    ulong2 rest = u128_shift_left(turn, 2);
+    ulong2 rest = u128_shift_little(turn, 2);
     const bool is_negative = rest.y >> 63;
     if (is_negative) rest = u128_subtract((ulong2)0, rest);
     const int shift = min(u128_clz(rest), 127);

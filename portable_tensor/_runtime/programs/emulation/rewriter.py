@@ -182,7 +182,8 @@ class Rewriter:
                 return self._cast(node)
             case c_ast.ArrayRef():
                 array, index = self.value(node.name), self.value(node.subscript)
-                return Value(f"{array.text}[{index.text}]", _element(array.type))
+                t = index.type if isinstance(index.type, Pointer) else array.type
+                return Value(f"{array.text}[{index.text}]", _element(t))
             case c_ast.StructRef():
                 whole = self.value(node.name)
                 t = _element(whole.type) if node.type == "->" else whole.type
