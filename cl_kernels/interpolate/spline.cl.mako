@@ -50,7 +50,8 @@ KERNEL(${group_size}) spline(
         basis${axis}[${degree}] = 0;
         % for j in reversed(range(degree)):
         {
-            const ${t} low = starts[span + ${j + 1 - degree}], length = starts[span + ${j + 1}] - low;
+            const ${t} low = starts[span + ${j + 1 - degree}];
+            const ${t} length = starts[span + ${j + 1}] - low;
             const bool is_slope = derivative${axis} > ${k - degree};
             const ${t} old = length == 0 ? 0 : basis${axis}[${j}];
             const ${t} share = (is_slope ? ${degree} : x - low) / (length == 0 ? 1 : length);

@@ -69,10 +69,14 @@ KERNEL(${group_size}) pairs(
 % endif
 % for r in range(tile_rows):
             {
-                const ${run} a = (${run})(row${r}[k])${f", other_a = ({run})(row{r}[j])" * is_quadratic};
+                const ${run} a = (${run})(row${r}[k]);
+    % if is_quadratic:
+                const ${run} other_a = (${run})(row${r}[j]);
+    % endif
                 const ${run} value = ${formula};
     % if term == "largest":
-                ${"if (weight > 0)" * is_weighted} total${r} = value > total${r} ? value : total${r};
+                ${"if (weight > 0)" * is_weighted}
+                total${r} = value > total${r} ? value : total${r};
     % else:
                 total${r} += ${"weight * " * is_weighted}value;
     % endif

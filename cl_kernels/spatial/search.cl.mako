@@ -7,8 +7,8 @@
 ## if it is empty. `queries` has a row for each point, and the items take them in `order`.
 ##
 ##   task:        "locate" writes to `found` the leaf that lies nearest
-##                "nearest" writes the `k` least distances below `radii[0]` to `distances`, in order,
-##                and their labels to `found`
+##                "nearest" writes the `k` least distances below `radii[0]` to `distances`, in
+##                order, and their labels to `found`
 ##                "count" writes to `found` how many points lie within the query's own radius
 ##                "list" writes their labels to `found`, before the place that `ends` has for it
 ##   only_later:  whether the queries are the tree's own points, which look only at later places
@@ -28,7 +28,9 @@
         return {2: f"{x} * {x}", "power": f"pow({x}, power)"}.get(norm, x)
 
     def fold(total, x):
-        return f"{total} = {x} > {total} ? {x} : {total}" if norm == "max" else f"{total} += {raised(x)}"
+        if norm == "max":
+            return f"{total} = {x} > {total} ? {x} : {total}"
+        return f"{total} += {raised(x)}"
 %>
 ## Declares `name`, the distance to the nearest point of a node's box, or to the furthest. Rounding
 ## is monotonic, so these bound the rounded distances of its points.
@@ -121,7 +123,7 @@ KERNEL(${group_size}) search_tree(
     long tally = 0;
     % endif
     <% within = "<" if task == "nearest" else "<=" %>
-    ## In place of a stack, bit i of `trail` says that the sibling of the i-th ancestor is still due.
+    ## In place of a stack, bit i of `trail` says that the sibling of the i-th ancestor is due.
     ## `is_near` says whether the node's box reaches within the bound.
     uindex_t trail = 0;
     bool is_near = true;
@@ -197,8 +199,8 @@ KERNEL(${group_size}) search_tree(
         const ${t} greatest = best[0], distance = best[last];
         const index_t taken = places[0], place = places[last];
         ${sift("last")}
-        <% root = {2: "sqrt(greatest)", "power": "pow(greatest, 1 / power)"}.get(norm, "greatest") %>
-        distances[query * k + last] = taken < size ? ${root} : INFINITY;
+        <% roots = {2: "sqrt(greatest)", "power": "pow(greatest, 1 / power)"} %>
+        distances[query * k + last] = taken < size ? ${roots.get(norm, "greatest")} : INFINITY;
         found[query * k + last] = taken < size ? labels[taken] : size;
     }
     % endif

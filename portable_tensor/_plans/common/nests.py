@@ -52,10 +52,3 @@ def require_steps(device: Device, operation: str, steps: int) -> None:
             f"{device.name} cuts long loops short, and {operation} may need {steps} steps: use "
             "another device"
         )
-
-
-def scalar_group_size(device: Device, wanted: int) -> int:
-    """For a kernel of one form, whose work items are independent and use no vectors."""
-    settings = device.settings
-    is_cpu = settings.map.form == "cpu"
-    return min(wanted, settings.limits.group_size if is_cpu else settings.map.group_size)

@@ -10,12 +10,19 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
-from ..common.nests import require_steps, scalar_group_size
+from ..common.nests import require_steps
 from ..common.operands import cached_plan
 
 _GROUP_SIZE, _COLUMNS_PER_ITEM = 128, 8
 _BISECTIONS = 64  # for a root of ordinary size
 _LOAD_EFFORT = 16  # a load from anywhere in a table takes as long as this many operations
+
+
+def _group_size(device: Device) -> int:
+    """Both kernels have one form. A CPU's compiler makes vectors of a group's work items."""
+    settings = device.settings
+    is_cpu = settings.map.form == "cpu"
+    return min(_GROUP_SIZE, settings.limits.group_size if is_cpu else settings.map.group_size)
 
 
 @cached_plan
@@ -30,7 +37,7 @@ def plan_spline(
 ) -> Launch:
     """`shape` is that of the coefficients. See cl_kernels/interpolate/spline.cl.mako."""
     *sizes, width = shape
-    group_size, parts = scalar_group_size(device, _GROUP_SIZE), ceil_div(width, _COLUMNS_PER_ITEM)
+    group_size, parts = _group_size(device), ceil_div(width, _COLUMNS_PER_ITEM)
     terms = math.prod(degree + 1 for degree in degrees)
     require_steps(device, "a spline", 2 * terms * min(width, _COLUMNS_PER_ITEM))
     largest = max(math.prod(shape), (count + group_size) * max(width, len(sizes)))
@@ -59,7 +66,7 @@ def plan_roots(
     device: Device, options: Options, dtype: DType, shape: Shape, extrapolates: bool, jumps: bool
 ) -> Launch:
     """`shape` is that of the coefficients. See cl_kernels/interpolate/roots.cl.mako."""
-    (order, pieces, width), group_size = shape, scalar_group_size(device, _GROUP_SIZE)
+    (order, pieces, width), group_size = shape, _group_size(device)
     steps = order**3 * _BISECTIONS // 3  # of Horner's rule, if all derivatives have real roots
     require_steps(device, "a search for roots", 8 * steps)
     kernel = device.compiler.kernel(

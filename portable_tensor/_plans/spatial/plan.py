@@ -10,7 +10,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
-from ..common.nests import require_steps, scalar_group_size
+from ..common.nests import require_steps
 from ..common.operands import cached_plan
 
 Task = Literal["locate", "nearest", "count", "list"]
@@ -107,7 +107,9 @@ def plan_tree_search(device: Device, options: Options, tree: TreeShape, search: 
     """See cl_kernels/spatial/search.cl.mako."""
     k, pitch = search.k if search.task == "nearest" else 1, tree.leaves * tree.leaf_size
     require_steps(device, "a search", (pitch + k) * (tree.axes + 1 + k.bit_length()))
-    group_size = scalar_group_size(device, _QUERIES_PER_GROUP)
+    # A CPU's compiler would put a group's walks in the lanes of vectors, where they diverge.
+    settings = device.settings.map
+    group_size = 1 if settings.form == "cpu" else min(settings.group_size, _QUERIES_PER_GROUP)
     norm = {1: 1, 2: 2, math.inf: "max"}.get(search.p, "power")
     largest = max(4 * pitch * tree.axes, search.queries * max(tree.axes, k))
     kernel = device.compiler.kernel(

@@ -8,6 +8,7 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.copies import dense
 from ..._numpy.base.tensor import Tensor, new_tensor
 from ..._plans.interpolate.plan import plan_roots, plan_spline
+from ._operands import require_fit
 
 
 def spline_at(
@@ -20,6 +21,7 @@ def spline_at(
     rank, device, real = len(degrees), x.device, x.dtype
     if min(nu) < 0:
         raise ValueError(f"Order of derivative cannot be negative, as in {nu}")
+    require_fit(c.shape, tuple(len(t) - k - 1 for t, k in zip(knots, degrees)))
     c = dense(c, pt.result_type(c.dtype, real) if c.dtype.kind == "c" else real)
     out = new_tensor(device, (*x.shape[:-1], *c.shape[rank:]), c.dtype, dense=True)
     if not out.size or any(order > degree for order, degree in zip(nu, degrees)):
@@ -36,6 +38,7 @@ def spline_at(
 def roots_of(c: Tensor, x: Tensor, extrapolates: bool, jumps: bool) -> list[Tensor]:
     """The roots for each column of `c`, which is (order, pieces, columns). This waits for each."""
     order, pieces, width = c.shape
+    require_fit((pieces,), (len(x) - 1,))
     out = new_tensor(x.device, (width, pieces * (order + 1)), x.dtype, dense=True)
     if width:
         launch = plan_roots(x.device, current_options(), x.dtype, c.shape, extrapolates, jumps)

@@ -14,7 +14,7 @@ from ..linalg._operands import require
 from ._bsplines import make_interp_spline
 from ._cubic import hermite_pieces, monotone_slopes
 from ._evaluation import spline_at
-from ._operands import as_tensors, beside, places, samples
+from ._operands import as_tensors, beside, places, require_fit, samples
 from ._piecewise import horner
 
 _SPLINES = {"slinear": 1, "cubic": 3, "quintic": 5}
@@ -75,6 +75,7 @@ class RegularGridInterpolator:
     def _check(self, method: str) -> None:
         if method not in _DEGREES:
             raise ValueError(f"Method '{method}' is not defined")
+        require_fit(self.values.shape, tuple(map(len, self.grid)))
         if min(map(len, self.grid)) <= _DEGREES[method]:
             raise ValueError(
                 f"method {method} requires at least {_DEGREES[method] + 1} points per dimension, "

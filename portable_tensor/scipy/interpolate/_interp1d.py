@@ -11,7 +11,7 @@ from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
 from ..linalg._operands import require
 from ._bsplines import make_interp_spline
-from ._operands import as_tensors, at_axis, beside, samples
+from ._operands import as_tensors, at_axis, beside, require_fit, samples
 
 _DEGREES = {"zero": 0, "slinear": 1, "quadratic": 2, "cubic": 3}
 _OTHER_KINDS = ("linear", "nearest", "nearest-up", "previous", "next")
@@ -81,6 +81,7 @@ class interp1d:
 
     def _evaluate(self, at: Tensor) -> Tensor:
         x, y, kind = self.x, pt.moveaxis(self.y, self.axis, 0), self._kind
+        require_fit(y.shape, x.shape)
         if self._spline is not None:
             return self._spline(at)
         if kind == "linear" and len(x) > 1:

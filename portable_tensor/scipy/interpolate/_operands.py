@@ -5,6 +5,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from ..._core import dtypes
+from ..._core.layout import Shape
 from ..._core.promotion import implied_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
@@ -48,3 +49,11 @@ def at_axis(values: Tensor, rank: int, axis: int) -> Tensor:
 
 def extrapolation(given: Any, default: Extrapolation = True) -> Extrapolation:
     return default if given is None else "periodic" if given == "periodic" else bool(given)
+
+
+def require_fit(shape: Shape, needed: Shape) -> None:
+    """Attributes can be assigned and `construct_fast` checks nothing, but kernels trust sizes."""
+    if shape[: len(needed)] != needed:
+        raise ValueError(
+            f"values of shape {shape} are inconsistent with their places, which need {needed}"
+        )

@@ -13,7 +13,7 @@ from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
 from ..linalg._operands import require
 from ._evaluation import roots_of, spline_at
-from ._operands import at_axis, beside, extrapolation, places, samples
+from ._operands import at_axis, beside, extrapolation, places, require_fit, samples
 
 
 def horner(coefficients: list[Tensor], distance: Tensor) -> Tensor:
@@ -88,6 +88,7 @@ class PPoly:
         if operator.index(nu) < 0:
             raise ValueError(f"Order of derivative cannot be negative, as {nu} is")
         x, extrapolate = places(x, self.x), extrapolation(extrapolate, self.extrapolate)
+        require_fit(self.c.shape[1:], (len(self.x) - 1,))
         first, last, direction = self.x[0], self.x[-1], self._direction()
         if extrapolate == "periodic":
             x = first + (x - first) % (last - first)
