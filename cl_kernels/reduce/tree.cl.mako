@@ -91,8 +91,14 @@ KERNEL(${group_size}) reduce_tree(
     ${state.fold_lanes(recipe, lanes, fields(recipe, "total"))}
 % endif
 
-% for name, dtype in zip(fields(recipe, "shared"), recipe.state_dtypes):
-    local ${lib.type(dtype, out_lanes)} ${name}[${group_size}];
+% for field, (name, dtype) in enumerate(zip(fields(recipe, "shared"), recipe.state_dtypes)):
+    <% t = lib.type(dtype, out_lanes) %>
+    % if context.get("is_function"):
+    ## Only a kernel can declare local memory, so a megakernel passes its own.
+    local ${t} *${name} = (local ${t} *)(scratch + ${16 * group_size * field});
+    % else:
+    local ${t} ${name}[${group_size}];
+    % endif
 % endfor
     ## Each round's upper half hands its states down, in slots that no later round writes.
     for (int gap = members / 2; gap > 0; gap /= 2) {

@@ -9,7 +9,7 @@ functions, and the whole list is then run by a single call of C.
 import gc
 import sys
 from collections import deque
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from itertools import chain, compress, starmap
 from operator import call
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -23,7 +23,7 @@ Result = TypeVar("Result")
 _exhaust = deque[Any](maxlen=0).extend
 # Python 3.11 collects garbage, and so runs finalisers, inside C functions too.
 _COLLECTS_INSIDE_C = sys.version_info < (3, 12)
-_COLLECTOR_OFF, _COLLECTOR_ON = [(gc.disable,)], [(gc.enable,)]
+_COLLECTOR_OFF, _COLLECTOR_ON = (gc.disable,), (gc.enable,)
 
 
 class Token(list[None]):
@@ -36,18 +36,18 @@ def new_token() -> Token:
     return Token((None,))
 
 
-def atomically(actions: Iterable[Action], token: Token | None = None) -> None:
+def atomically(actions: list[Action], token: Token | None = None) -> None:
     """Run all of `actions`; or none, if the `token` that they were worked out under is spent."""
-    if token is not None:
-        # `compress` tests the token only when the actions are about to run.
-        actions = chain.from_iterable(compress((actions,), (token,)))
-    if not (_COLLECTS_INSIDE_C and gc.isenabled()):
-        _exhaust(starmap(call, actions))
-        return
+    pauses_collector = _COLLECTS_INSIDE_C and gc.isenabled()
+    if pauses_collector:
+        actions = [_COLLECTOR_OFF, *actions, _COLLECTOR_ON]
+    # `compress` tests the token only when the actions are about to run.
+    due = actions if token is None else chain.from_iterable(compress((actions,), (token,)))
     try:
-        _exhaust(starmap(call, chain(_COLLECTOR_OFF, actions, _COLLECTOR_ON)))
+        _exhaust(starmap(call, due))
     except BaseException:
-        gc.enable()
+        if pauses_collector:
+            gc.enable()
         raise
 
 

@@ -1,8 +1,8 @@
 """Gives a schedule the layouts of its graph, and so makes the program that runs it.
 
 Each fused kernel goes to the plan of its family: element-wise, reduction or product. The plan picks
-the variant and the grid, and compiles what is missing. The program's inputs are the tensors of the
-graph's calls and its parameters are their scalars, in the order that patterns.py describes.
+the variant and the grid, and compiles what is missing. The program's inputs are the buffers of the
+graph's storages, and it takes the offsets and scalars of the calls, as patterns.py counts them.
 """
 
 import math
@@ -58,10 +58,10 @@ class _Binder:
         return layout
 
     def place(self, number: int, shift: int = 0) -> Place:
-        node, (_, argument, offset) = self.nodes[number], self.details[number]
+        node, (_, argument, storage, offset) = self.nodes[number], self.details[number]
         if temporary := self.temporaries.get(node.base if isinstance(node, Slice) else number):
             return Place(temporary, offset + shift)
-        return Place(argument, shift)
+        return Place(storage, shift, argument)
 
     def sliced(self, argument: Argument) -> tuple[Layout, int]:
         """The elements of an argument that its slices need, and the shift to the first of them."""
@@ -145,7 +145,7 @@ class _Binder:
             layout = self.layout(task.node)
             plan = plan_copy(self.device, self.options, "copy", layout, layout)
             assert plan is not None
-            return plan.applied_to([Place(self.details[task.node].argument), self.place(task.node)])
+            return plan.applied_to([Place(self.details[task.node].storage), self.place(task.node)])
         outputs = [self.place(each) for each in task.outputs]
         inputs = [self.place(x.node, self.sliced(x)[1]) for x in task.tensors]
         reduction = None if task.reduction is None else self.nodes[task.reduction]

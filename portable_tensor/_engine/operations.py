@@ -6,6 +6,7 @@ and over. Both are interned, which makes them quick to compare and to use in a c
 """
 
 import functools
+import math
 from dataclasses import dataclass
 
 from .._core.expression import Expression
@@ -83,6 +84,8 @@ operation_of = functools.lru_cache(maxsize=2**12)(Operation)
 _MOST_DEFERRED_AXES = 6
 # A write is interleaved if it is large, and leaves gaps within each line of the cache.
 _LEAST_INTERLEAVED, _LINE_BYTES = 2**12, 128
+# From this many elements on, a kernel takes longer than its statement takes in Python.
+_LEAST_LARGE = 2**20
 
 
 class Call:
@@ -97,6 +100,7 @@ class Call:
         "gives_integers",
         "is_eager",
         "is_interleaved",
+        "is_large",
         "nbytes",
         "operation",
         "out",
@@ -116,6 +120,7 @@ class Call:
         self.domain = out.shape if domain is None else domain
         self.nbytes = out.byte_range()[1]  # This is what a new output takes.
         self.gives_integers = out.dtype.kind in "iu"
+        self.is_large = math.prod(self.domain) >= _LEAST_LARGE
         self.is_eager = len(self.domain) > _MOST_DEFERRED_AXES
         self.is_interleaved = out.size >= _LEAST_INTERLEAVED and (
             out.dtype.itemsize

@@ -5,10 +5,11 @@ depends on only a few facts about the offsets, so a loop that moves through a te
 graph. The graph is built from those facts alone, and so is right wherever they are the same.
 
 The tensor operands and outputs of all the calls are counted in one row, call by call, and so are
-their scalars. An executable takes its inputs and parameters in those two orders.
+their scalars. An executable takes its offsets and scalars in those two orders.
 """
 
 import enum
+from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -49,6 +50,7 @@ class Details(NamedTuple):
 
     layout: Layout | None  # A scalar has none.
     argument: int  # This is its number among the tensors, or among the scalars.
+    storage: int = 0
     offset: int = 0  # Only a slice has one here.
 
 
@@ -70,6 +72,17 @@ class _Hazard(NamedTuple):
     most_shift: int
 
 
+def numbered(firsts: Sequence[int]) -> list[int]:
+    """For each tensor, the number of its storage. They are counted in the order of first use."""
+    numbers = {first: number for number, first in enumerate(dict.fromkeys(firsts))}
+    return [numbers[first] for first in firsts]
+
+
+def own_references(storages: Sequence[int]) -> list[int]:
+    """For each storage, the references that the calls hold. It is live if it has more."""
+    return [BASE_REFERENCES + count for count in Counter(storages).values()]
+
+
 class Pattern:
     """`firsts` has, for each tensor, the number of the first tensor with the same storage.
 
@@ -84,12 +97,9 @@ class Pattern:
         covers: tuple[Layout | None, ...],
     ) -> None:
         self.options, self._calls = options, calls
-        numbers = {first: number for number, first in enumerate(dict.fromkeys(firsts))}
-        self.storages = [numbers[first] for first in firsts]
-        # A storage is live if it has more references than these, which the calls themselves hold.
-        self.own_references = [BASE_REFERENCES] * len(covers)
-        for storage in self.storages:
-            self.own_references[storage] += 1
+        self.storages = numbered(firsts)  # Each tensor has the number of its storage.
+        self.own_references = own_references(self.storages)
+        self.scalars = sum(call.sources.count(None) for call in calls)
 
         self._accesses: list[_Access] = []
         reads: dict[_Access, list[int]] = {}
@@ -108,6 +118,13 @@ class Pattern:
                 else:
                     stores.append(at)
 
+        # For each storage, whether the values that it had before the calls are never needed.
+        needing_old = {x.storage for x in reads if x.version is None}
+        needing_old |= {
+            x.storage for x in map(self._accesses.__getitem__, stores) if x.version is None
+        }
+        self.is_overwritten = [storage not in needing_old for storage in range(len(covers))]
+
         parts = {access: places for access, places in reads.items() if not access.is_whole}
         self._twins = [at for places in parts.values() if len(places) > 1 for at in places]
         self._slices = [at for x, places in parts.items() if x.version is not None for at in places]
@@ -122,7 +139,7 @@ class Pattern:
         self._pick_twins, self._pick_slices = picker(self._twins), picker(self._slices)
         self._has_facts = bool(self._twins or self._slices or self._hazards)
 
-    def facts(self, offsets: tuple[int, ...]) -> Facts:
+    def facts(self, offsets: Sequence[int]) -> Facts:
         """The facts about these offsets of the tensors."""
         if not self._has_facts:
             return _NO_FACTS
@@ -134,7 +151,7 @@ class Pattern:
                 relations.append(_relation(accesses[read].layout, accesses[store].layout, shift))
             else:
                 relations.append(_Relation.APART)
-        fields = tuple(map(twins.index, twins)), self._pick_slices(offsets), tuple(relations)
+        fields = tuple(map(twins.index, twins)), tuple(self._pick_slices(offsets)), tuple(relations)
         return tuple.__new__(Facts, fields)
 
     def graph(self, is_live: tuple[bool, ...], facts: Facts) -> tuple[Graph, list[Details]]:
@@ -193,13 +210,13 @@ class _GraphBuilder:
             return known
         self._reads[key] = len(self.nodes)
         if base is None:
-            return self._add(Load(storage, is_whole), Details(layout, at))
+            return self._add(Load(storage, is_whole), Details(layout, at, storage))
         whole, offset = self.details[base].layout, self._slice_offsets[at]
         assert whole is not None
         is_mapped = mapping_of(whole, layout, offset) is not None
         repeats = layout.size > whole.size
         node = Slice(base, self._shape(layout.shape), is_mapped, offset != 0, repeats)
-        return self._add(node, Details(layout, at, offset))
+        return self._add(node, Details(layout, at, storage, offset))
 
     def add_call(self, call: Call) -> None:
         operands = []
@@ -223,6 +240,6 @@ class _GraphBuilder:
             operands=tuple(operands),
             is_store=not out.is_whole,
         )
-        self.node_of.append(self._add(node, Details(call.out, at)))
+        self.node_of.append(self._add(node, Details(call.out, at, out.storage)))
         if out.is_whole:
             self._results[out.storage] = self.node_of[-1]

@@ -37,6 +37,7 @@ class Pending(NamedTuple):
 
 
 _storages_of, _last = operator.attrgetter("storages"), operator.itemgetter(-1)
+_is_store = operator.attrgetter("is_store")
 
 
 def uses(pending: Iterable[Pending], storage: Storage) -> bool:
@@ -60,6 +61,12 @@ def dropped_storages(pending: Sequence[Pending]) -> set[Storage]:
     return {
         x for (x, own), all_ in zip(counts.items(), references) if all_ == own + BASE_REFERENCES
     }
+
+
+def stores_end(pending: Sequence[Pending]) -> int:
+    """How many of the calls there are up to the last store."""
+    flags = [*map(_is_store, reversed(pending)), True]
+    return len(pending) - flags.index(True)
 
 
 def graph_length(pending: Sequence[Pending]) -> tuple[int, bool]:

@@ -35,14 +35,15 @@ from .._tensor.view import Access, Kind, View
 from .bounds import after_call
 from .executables import Executables
 from .operations import Call
-from .pending import Pending, dropped_storages, graph_length, uses, writes
+from .pending import Pending, dropped_storages, graph_length, stores_end, uses, writes
 from .stalled import contributing, resumed
 
 # Without a store, a graph ends between these lengths. A pass over large tensors costs more than
 # a longer schedule does, so their graphs may be longer by a factor.
 _USUAL_CALLS, _MOST_CALLS = 64, 256
-_LARGE_ELEMENTS, _LARGE_FACTOR = 2**20, 8
+_LARGE_FACTOR = 8
 _CALLS_BETWEEN_CHECKS = 32
+_FEW_CALLS = 2
 _MOST_STALLED_QUIETLY = 1024
 # Past this a forced int32 may overflow, and that error belongs at the calling line.
 _MOST_NARROW_REACH = 2**30
@@ -50,7 +51,7 @@ _MOST_NARROW_REACH = 2**30
 # These would come again if the same work were tried again. A signal handler's errors would not.
 _FAILURES = (MemoryError, DeviceError, TooManyArguments, OverflowError)
 
-_new_tuple, _AS_IT_IS = tuple.__new__, contextlib.nullcontext()
+_new_tuple, _buffer_of = tuple.__new__, operator.attrgetter("buffer")
 _stamp_of = operator.attrgetter("stamp")
 
 
@@ -78,8 +79,11 @@ class Recorder(Deferred):
         access: Access,
     ) -> Kind:
         """Record `call(*operands)`, and give the new tensor that will hold its result."""
-        out = kind.unallocated(self._device, call.out, call.nbytes, access)
-        self.write(options, call, operands, out, is_new=True)
+        device = self._device
+        if call.nbytes > device.memory.most_bytes:
+            raise device.memory.refusal(call.nbytes)
+        out = kind.of_storage(device, Storage(None, call.out, call.nbytes), 0, call.out, access)
+        self.write(options, call, operands, out, True)
         return out
 
     def write(
@@ -88,82 +92,73 @@ class Recorder(Deferred):
         """Record `out = call(*operands)`. Operands are aligned views, iotas and NumPy scalars.
 
         An operand may overlap `out` only if it is the same view, in an element-wise operation.
+        `is_new` says that no other code can have seen `out` yet.
         """
-        pending = self._pending
-        if len(pending) >= self._check_at:
+        if len(self._pending) >= self._check_at:
             self._launch_finished_graphs()
         storages, offsets, scalars = [], [], []
-        is_eager = call.is_eager or not options.fuse
-        for x in (*operands, out):
+        may_wait = options.fuse and not call.is_eager
+        for x in operands:
             if isinstance(x, View):
                 storage = x.storage
-                storage.may_be_pending = True
-                if storage.is_exported:
-                    is_eager = True
+                if may_wait and not storage.may_be_pending:
+                    may_wait = storage.allow_pending()
                 storages.append(storage)
                 offsets.append(x.offset)
             elif type(x) is not Position:
                 scalars.append(x)
-        is_store = call.out is not storage.layout and call.out != storage.layout
-        owner = recording.watched() if recording.active else None
-        new = _new_tuple(
-            Pending, (call, options, owner, storages, offsets, scalars, is_store, False)
-        )
-        is_eager = is_eager or (options.index_dtype is not None and _may_overflow(new))
+        target = out.storage
+        storages.append(target)
+        offsets.append(out.offset)
+        if options.index_dtype is not None and _may_overflow(options, call, storages):
+            may_wait = False
+        if not may_wait or target.is_exported:
+            buffers = [x.buffer_to_read for x in operands if isinstance(x, View)]
+            self._executables.alone(options, call).run([*buffers, out.buffer], offsets, scalars)
+            return
+        target.may_be_pending = True
+        owner = recording.current.get() if recording.active else None
+        is_store = not is_new and call.out != target.layout
+        new = _new_tuple(Pending, (call, options, owner, storages, offsets, scalars, is_store, False))
         if call.gives_integers:
-            self._write_integers(new, is_eager)
-        elif is_eager:
-            self._launch_now(new, ((setattr, storage, "stamp", None), (pending.append, new)))
+            self._append_with_bounds(new)
         elif is_new:
-            pending.append(new)
+            self._pending.append(new)
         else:
-            atomically(((setattr, storage, "stamp", None), (pending.append, new)))
-        if is_store:  # It is launched at the next call, when its statement's temporaries have gone.
-            self._check_at = 1
+            atomically([(setattr, target, "stamp", None), (self._pending.append, new)])
+        if is_store and (call.is_large or call.is_interleaved):
+            self._check_at = 1  # At the next call, its statement's temporaries have gone.
 
-    def _write_integers(self, new: Pending, is_eager: bool) -> None:
+    def _append_with_bounds(self, new: Pending) -> None:
         """The result's bounds follow from the operands' stamps at the moment of the append."""
-        stamp, storages = Stamp(), new.storages
+        stamp = Stamp()
         before: list[Stamp | None] = []
-        appending = (
-            (before.extend, map(_stamp_of, storages)),
-            (setattr, storages[-1], "stamp", stamp),
-            (self._pending.append, new),
+        atomically(
+            [
+                (before.extend, map(_stamp_of, new.storages)),
+                (setattr, new.target, "stamp", stamp),
+                (self._pending.append, new),
+            ]
         )
-        if is_eager:
-            self._launch_now(new, appending)
-        else:
-            atomically(appending)
         stamp.bounds = after_call(new, before)
-
-    def _launch_now(self, new: Pending, appending: Sequence[Action]) -> None:
-        try:
-            atomically(appending)
-            self._flush(new.target)
-        except BaseException:  # An operation that raises must not take effect later.
-            # Stalling may have copied the call, but keeps its list of offsets.
-            while any(x.offsets is new.offsets for x in self._all_calls()):
-                token, stalled, pending = self._token, self._stalled[:], self._pending[:]
-                staying = (
-                    [x for x in calls if x.offsets is not new.offsets]
-                    for calls in (pending, stalled)
-                )
-                self._rearrange(token, len(pending), *staying)
-            raise
 
     def _launch_finished_graphs(self) -> None:
         """Before a call is recorded, launch the graphs that it could not join."""
         with self._device.commands.guard.lock:  # This refuses in a forked child.
             pending = self._pending[:]
-        count, is_open = graph_length(pending) if pending else (0, True)
-        length = len(pending)
-        self._check_at = max(length + 1, _USUAL_CALLS)
-        if not is_open or self._is_long(pending):
-            del pending
+        self._check_at = max(len(pending) + 1, _USUAL_CALLS)
+        count = stores_end(pending)
+        if count and pending[count - 1].call.is_interleaved:
+            count, is_open = graph_length(pending)
+            if is_open:
+                self._check_at = len(pending) + _CALLS_BETWEEN_CHECKS
+                count *= len(pending) >= _MOST_CALLS
+        elif not count and self._is_long(pending):
+            count = len(pending)
+        if count:
+            del pending  # It would keep the launched calls, and their storages, alive.
+            self._check_at = _USUAL_CALLS
             self._flush_unasked(count)
-            self._check_at = 1 if self._pending else _USUAL_CALLS
-        elif count and pending[count - 1].is_store:
-            self._check_at = length + _CALLS_BETWEEN_CHECKS
 
     def _flush_unasked(self, count: int | None = None) -> None:
         """Nobody needs these results yet, so a failure that was reported is not reported again."""
@@ -178,8 +173,7 @@ class Recorder(Deferred):
         """Graphs end at the same operations if they can, so a loop gives few different ones."""
         if len(pending) < _USUAL_CALLS:
             return False
-        is_large = math.prod(pending[-1].call.domain) >= _LARGE_ELEMENTS
-        factor = _LARGE_FACTOR if is_large else 1
+        factor = _LARGE_FACTOR if pending[-1].call.is_large else 1
         if len(pending) < _USUAL_CALLS * factor:
             self._check_at = len(pending) + _CALLS_BETWEEN_CHECKS
             return False
@@ -231,6 +225,8 @@ class Recorder(Deferred):
     def _launch(self, needed: Storage | None, is_written: bool, count: int | None) -> None:
         length = len(self._pending) if count is None else count
         end = self._launched + length  # Calls that a signal handler adds meanwhile can wait.
+        if length > _FEW_CALLS and not (self._stalled or recording.active):
+            self._launch_sequence(self._token, length)
         while True:
             token = self._token
             if self._stalled and self._resume(token, needed, is_written):
@@ -240,15 +236,25 @@ class Recorder(Deferred):
             elif token or not self._stalled:
                 return
 
+    def _launch_sequence(self, token: Token, count: int) -> None:
+        """Launch the first `count` calls together, if they are several graphs that keep coming."""
+        calls = self._pending[:count]
+        if not self._stalled and stores_end(calls[:-1]):
+            with contextlib.suppress(MemoryError):  # One by one, the graphs may need less.
+                self._commit(token, calls, is_sequence=True)
+
     def _launch_graph(self, token: Token, most: int | None = None) -> None:
         """Launch the graph at the head of the list, unless `token` is spent first."""
         calls = self._pending[:most]
         if not calls:
             return
-        del calls[graph_length(calls)[0] :]
-        is_recorded = recording.active and recording.current.get() is not calls[0].recording
+        if len(calls) > 1:
+            del calls[graph_length(calls)[0] :]
         try:
-            with recording.on_behalf_of(calls[0].recording) if is_recorded else _AS_IT_IS:
+            if recording.active:
+                with recording.on_behalf_of(calls[0].recording):
+                    self._commit(token, calls)
+            else:
                 self._commit(token, calls)
             return
         except MemoryError as error:
@@ -260,26 +266,29 @@ class Recorder(Deferred):
         del calls
         self._launch_graph(token, half)
 
-    def _commit(self, token: Token, calls: Sequence[Pending]) -> None:
-        executable, storages, offsets, scalars = self._executables.find(calls)
-        buffers = [storage.buffer for storage in storages]
+    def _commit(self, token: Token, calls: Sequence[Pending], is_sequence: bool = False) -> None:
+        """Launch the calls at the head of the list, unless `token` is spent first."""
+        if (found := self._executables.find(calls, is_sequence)) is None:
+            return
+        (program, outputs, recurring), storages, offsets, scalars = found
+        buffers = [*map(_buffer_of, storages)]
         if Lost in map(type, buffers):
             raise LaunchRefused(next(x.reason for x in buffers if type(x) is Lost))
         changes: list[Action] = []
         try:
             self._is_allocating = True
-            for number in executable.outputs:
+            for number in outputs:
                 if buffers[number] is None:
                     buffers[number] = self._device.memory.allocate(storages[number].nbytes)
                     changes.append((setattr, storages[number], "buffer", buffers[number]))
             changes += self._replacing(token, len(calls), ())
-            if executable.program.instructions:
-                inputs = executable.pick_inputs(buffers)
-                executable.program.commit(inputs, offsets, scalars, changes, token)
+            if program.instructions:
+                program = recurring.program_for(scalars) if recurring else program
+                program.commit(buffers, offsets, scalars, changes, token)
             else:
                 self._change(changes, token)
         except LaunchRefused as error:
-            for number in executable.outputs:
+            for number in outputs:
                 storages[number].buffer = Lost(str(error))
             raise
         finally:
@@ -294,7 +303,7 @@ class Recorder(Deferred):
             (self._pending.__setitem__, slice(count), calls),
         ]
 
-    def _change(self, actions: Sequence[Action], token: Token) -> None:
+    def _change(self, actions: list[Action], token: Token) -> None:
         with self._device.commands.guard.lock:
             atomically(actions, token)
 
@@ -355,11 +364,9 @@ class Recorder(Deferred):
         return bool(token)  # Any write to the source meanwhile has launched the copy first.
 
 
-def _may_overflow(new: Pending) -> bool:
-    if new.options.index_dtype != int32:
-        return False
-    reach = max(math.prod(new.call.domain), sum(storage.nbytes for storage in new.storages))
-    return reach > _MOST_NARROW_REACH
+def _may_overflow(options: Options, call: Call, storages: Sequence[Storage]) -> bool:
+    reach = max(math.prod(call.domain), sum(storage.nbytes for storage in storages))
+    return options.index_dtype == int32 and reach > _MOST_NARROW_REACH
 
 
 def recorder_of(device: Device) -> Recorder:

@@ -137,13 +137,19 @@ class Commands:
         self, buffer: Buffer, offset: int, source: NDArray[np.uint8], is_call: bool = True
     ) -> None:
         """The caller may change `source` as soon as this returns."""
-        work = Work("upload", "", source.nbytes, 0, is_call)
         if source.nbytes > _MOST_QUEUED_BYTES:
+            work = Work("upload", "", source.nbytes, 0, is_call)
             self._transfer(_write_buffer, buffer, offset, source, work)
-            return
-        copy = source.tobytes()
+        else:
+            self.write_bytes(buffer, offset, source.tobytes(), is_call)
+
+    def write_bytes(
+        self, buffer: Buffer, offset: int, content: bytes, is_call: bool = True
+    ) -> None:
+        """Queue an upload, without waiting for the work ahead of it."""
         event = self._enqueue(
-            lambda queue, after: (_write_buffer, queue, buffer, copy, offset, after, False), work
+            lambda queue, after: (_write_buffer, queue, buffer, content, offset, after, False),
+            Work("upload", "", len(content), 0, is_call),
         )
         self._queued_uploads.append(event)
         self._wait_for_oldest(self._queued_uploads, _MOST_QUEUED_UPLOADS)

@@ -8,26 +8,44 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 
+class Supplied:
+    """A buffer that a program finds for itself, since it is not one of the inputs."""
+
+    def supply(self, offsets: Sequence[int], scalars: Sequence[Any]) -> Any:
+        """The buffer for a run that has these offsets and scalars."""
+        raise NotImplementedError
+
+
 @dataclass(frozen=True, eq=False)
-class Temporary:
+class Temporary(Supplied):
     """Working memory, which each run of a program takes from a device's pool."""
 
     memory: Any
     nbytes: int
 
+    def supply(self, offsets: Sequence[int], scalars: Sequence[Any]) -> Any:
+        return self.memory.allocate(self.nbytes)
+
 
 @dataclass(frozen=True, eq=False)
-class Kept:
+class Kept(Supplied):
     """A buffer that a program holds, and that nothing writes to again."""
 
     buffer: Any
 
+    def supply(self, offsets: Sequence[int], scalars: Sequence[Any]) -> Any:
+        return self.buffer
+
 
 class Place(NamedTuple):
-    """Where an operand starts. A number names one of the inputs that a run is given."""
+    """Where an operand starts. A run is given buffers and offsets, and numbers name those."""
 
-    buffer: int | Temporary | Kept
-    offset: int = 0  # This is in bytes, and adds to an input's own offset.
+    buffer: int | Supplied
+    offset: int = 0  # This is in bytes.
+    anchor: int | None = None  # The run's offset of this number is added.
+
+    def shifted(self, nbytes: int) -> "Place":
+        return Place(self.buffer, self.offset + nbytes, self.anchor)
 
 
 class Parameter(NamedTuple):
@@ -54,9 +72,14 @@ class Plan(Protocol):
     ) -> list[Instruction]: ...
 
 
+def input_place(number: int) -> Place:
+    """The place of one of the tensors that a plan is called on."""
+    return Place(number, 0, number)
+
+
 def inputs(count: int) -> list[Place]:
-    """The places of a program's first inputs."""
-    return [Place(number) for number in range(count)]
+    """The places of the first tensors that a plan is called on."""
+    return [input_place(number) for number in range(count)]
 
 
 def parameters(count: int) -> list[Parameter]:

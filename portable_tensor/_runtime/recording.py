@@ -82,8 +82,13 @@ class Recording:
         if not all(type(name) is Temporary or name is _NO_BYTES for name in names):
             self.spoil("it returns memory that it did not allocate")
         numbers = dict(zip(names, itertools.count(len(self._inputs))))
+
+        def placed(name: Any, offset: int) -> Place:
+            name = numbers.get(name, name)
+            return Place(name, offset, name if type(name) is int else None)
+
         return [
-            each._replace(places=tuple(Place(numbers.get(x, x), at) for x, at in each.places))
+            each._replace(places=tuple(placed(name, offset) for name, offset, _ in each.places))
             for each in self._instructions
         ]
 

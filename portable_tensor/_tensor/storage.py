@@ -38,7 +38,9 @@ class Storage:
         "stamp",
     )
 
-    def __init__(self, buffer: Buffer, layout: Layout | None, nbytes: int) -> None:
+    def __init__(
+        self, buffer: Buffer, layout: Layout | None, nbytes: int
+    ) -> None:
         self.buffer, self.nbytes = buffer, nbytes
         self.layout = layout  # This is that of the tensor that it was made for, which covers it.
         # If other code can reach the buffer, work on it is never deferred.
@@ -46,8 +48,13 @@ class Storage:
         # Once it has views, this is a weak reference to their `base`.
         self.owner: Callable[[], Any] | None = None
         self.stamp: Stamp | None = None
-        # This is set before the engine first records a use, and is never cleared.
+        # Unless this is set, no deferred work uses it. It stays set until the storage is exported.
         self.may_be_pending = False
+
+    def allow_pending(self) -> bool:
+        """Note that deferred work will use the storage; or give False, if it is exported."""
+        self.may_be_pending = not self.is_exported
+        return self.may_be_pending
 
     def stamped(self) -> Stamp:
         """The value that `stamp` keeps until the values may have changed, unless it is exported."""

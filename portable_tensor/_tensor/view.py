@@ -101,9 +101,11 @@ class View(Region):
     def export_buffer(self) -> Buffer:
         """The buffer, for code that will use it out of our sight."""
         recording.spoil("it shares a tensor's memory with other code")
-        self.storage.is_exported = True  # From here on, no work on it is deferred.
+        storage = self.storage
         if (buffer := self.buffer) is not None:
-            _exported[buffer.int_ptr] = self.storage
+            storage.is_exported, storage.may_be_pending = True, False
+            self._device.deferred.prepare_to_write(storage)  # Another thread may have added work.
+            _exported[buffer.int_ptr] = storage
         return buffer
 
     @classmethod

@@ -7,17 +7,35 @@ the general kernel, whose constants follow from their strides at once.
 
 from collections.abc import Sequence
 
-from ..._core.dtypes import uint8
+from ..._core.dtypes import DType, int32, uint8
 from ..._core.layout import Layout, Shape
 from ..._core.options import Options
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import CompiledKernel, Launch
 from .operands import Position, Source
 
 _ANY_LAYOUT, _ANY_POSITION = Layout((), (), uint8), Position(())
+# One group runs this many in about the time that a launch takes.
+_MOST_GROUPS_IN_TURN = 12
 
 
 def is_allowed(options: Options) -> bool:
     """Forcing either of these asks for the kernels that large operands get."""
     return options.index_dtype is None and options.max_groups is None
+
+
+def small_launch(
+    kernel: CompiledKernel,
+    groups: int,
+    group_size: int,
+    constants: dict[str, int],
+    work: Work,
+    index_dtype: DType,
+) -> Launch:
+    """A quick plan's launch. It may join a megakernel, whose one group would run all of its own."""
+    launch = Launch(kernel, groups, group_size, kernel.zeros | constants, work)
+    launch.is_small = groups <= _MOST_GROUPS_IN_TURN and index_dtype == int32
+    return launch
 
 
 def kinds_of(sources: Sequence[Source]) -> tuple[Source, ...]:

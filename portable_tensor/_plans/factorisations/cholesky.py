@@ -11,9 +11,10 @@ from ..._core.layout import Layout
 from ..._core.loops import ceil_div, round_up
 from ..._core.options import Options
 from ..._runtime.device import Device
+from ..._runtime.instructions import input_place
 from ..common.operands import cached_plan
 from .copy import IDENTITY, Rule, Rules, StatusUse, copy
-from .planner import STATUS, Block, Factorisation, Place, Planner
+from .planner import STATUS, Block, Factorisation, Planner
 from .triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
 
 _CPU_PANEL_ROWS = 128
@@ -102,7 +103,7 @@ def _gram_depth(planner: Planner) -> int:
 
 
 def _load(planner: Planner, square: Block, a: Layout, upper: bool) -> None:
-    source, rule = Block(Place(2), a), Rule.COPY
+    source, rule = Block(input_place(2), a), Rule.COPY
     if not upper:
         source, rule = source.transposed, Rule.CONJUGATE
     rules = Rules(Rule.KEEP, Rule.REAL_PART, rule)
@@ -121,7 +122,7 @@ def plan_cholesky(
     factor = work if planner.is_cpu else planner.row_major(n, n)
     _load(planner, work, a, upper)
     _eliminate(planner, factor, work)
-    target, rule = Block(Place(1), out), Rule.COPY
+    target, rule = Block(input_place(1), out), Rule.COPY
     if not upper:
         target, rule = target.transposed, Rule.CONJUGATE
     rules = Rules(Rule.ZERO, Rule.REAL_PART, rule)
@@ -156,5 +157,5 @@ def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Fa
             triangle="upper",
         )
     rules = Rules(Rule.CONJUGATE, Rule.REAL_PART, Rule.COPY, mirrors=True)
-    copy(planner, Block(Place(1), out), square.spread(batch), rules, StatusUse.OBEY)
+    copy(planner, Block(input_place(1), out), square.spread(batch), rules, StatusUse.OBEY)
     return planner.finish()

@@ -7,12 +7,13 @@ from typing import Any
 from ..._core.layout import Layout
 from ..._core.options import Options
 from ..._runtime.device import Device
+from ..._runtime.instructions import input_place
 from ..._runtime.memory.region import Region
 from ..common.operands import cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import B, Structure
 from .copy import Rule, Rules, copy
-from .planner import Block, Place, Planner
+from .planner import Block, Planner
 
 
 @cached_plan
@@ -25,7 +26,7 @@ def plan_gram(
     operation: str = "syrk",
 ) -> Callable[[Region, Region, Any], None]:
     """Call the plan with `out`, which is not empty, `a` and alpha, all of one dtype."""
-    target = Block(Place(1), out)
+    target = Block(input_place(1), out)
     multiply = plan_gemm(
         device,
         options,
@@ -33,7 +34,7 @@ def plan_gram(
         Scaling(out.dtype, has_alpha=True),
         out,
         a,
-        Block(Place(2), a).transposed.layout,
+        Block(input_place(2), a).transposed.layout,
         Structure("upper", B if conjugates else None),
         is_call=False,
     )

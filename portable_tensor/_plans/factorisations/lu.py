@@ -12,6 +12,7 @@ from ..._core.layout import Layout
 from ..._core.loops import ceil_div
 from ..._core.options import Options
 from ..._runtime.device import Device
+from ..._runtime.instructions import input_place
 from ..common.operands import cached_plan
 from .copy import IDENTITY, MOVE_EFFORT, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Place, Planner
@@ -132,7 +133,7 @@ def _load(planner: Planner, a: Layout, slot: int, extra_columns: int) -> tuple[B
     n = planner.order
     work = planner.row_major(n + extra_columns, n).transposed
     square = work(ALL, slice(n)).spread(a.shape[:-2])
-    copy(planner, square, Block(Place(slot), a), status=StatusUse.CLEAR)
+    copy(planner, square, Block(input_place(slot), a), status=StatusUse.CLEAR)
     return work, planner.reserve(planner.matrices * n * _PIVOT_BYTES)
 
 
@@ -150,10 +151,10 @@ def plan_solve(
     if b is None:
         copy(planner, x, x, IDENTITY)
     else:
-        copy(planner, unfolded(x, batch, b), Block(Place(3), b))
+        copy(planner, unfolded(x, batch, b), Block(input_place(3), b))
     _eliminate(planner, work, pivots, slice(0, work.columns))
     substitute(planner, work(ALL, slice(n)), x, lower=False)
-    copy(planner, Block(Place(1), out), unfolded(x, batch, out), status=StatusUse.OBEY)
+    copy(planner, Block(input_place(1), out), unfolded(x, batch, out), status=StatusUse.OBEY)
     return planner.finish()
 
 
@@ -166,9 +167,9 @@ def plan_factors(device: Device, options: Options, out: Layout, a: Layout) -> Fa
     batch, (rows, columns) = a.shape[:-2], a.shape[-2:]
     planner = Planner(device, options, "lu", a.dtype, math.prod(batch), rows)
     work = planner.row_major(columns, rows).transposed
-    copy(planner, work.spread(batch), Block(Place(3), a), status=StatusUse.CLEAR)
-    _eliminate(planner, work, Place(2), slice(0, columns), keeps_l=True)
-    copy(planner, Block(Place(1), out), work.spread(batch))
+    copy(planner, work.spread(batch), Block(input_place(3), a), status=StatusUse.CLEAR)
+    _eliminate(planner, work, input_place(2), slice(0, columns), keeps_l=True)
+    copy(planner, Block(input_place(1), out), work.spread(batch))
     return planner.finish()
 
 
@@ -180,8 +181,8 @@ def plan_swaps(
     planner = Planner(device, options, "lu", dtypes.int32, matrices, rows)
     # The kernel swaps in the columns beside a panel. With a pitch of 0, that column is `x`.
     strides = (rows * _PIVOT_BYTES, _PIVOT_BYTES, 0)
-    x = Block(Place(1), Layout((matrices, rows, swaps + 1), strides, dtypes.int32))
-    _swap_rows(planner, x, Place(2), slice(0, swaps), slice(0, swaps + 1))
+    x = Block(input_place(1), Layout((matrices, rows, swaps + 1), strides, dtypes.int32))
+    _swap_rows(planner, x, input_place(2), slice(0, swaps), slice(0, swaps + 1))
     return planner.finish()
 
 
@@ -199,7 +200,7 @@ def plan_determinant(
         "determinant",
         {"group_size": group_size, "index_dtype": planner.index_dtype(work)},
         ceil_div(planner.matrices, group_size),
-        (Place(1), Place(2), work.place, pivots),
+        (input_place(1), input_place(2), work.place, pivots),
         {
             "factors_batch_stride": work.stride(0),
             "pitch": work.stride(2),

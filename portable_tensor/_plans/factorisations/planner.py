@@ -14,7 +14,7 @@ from ..._core.loops import round_up
 from ..._core.options import Options
 from ..._runtime.commands import Buffer
 from ..._runtime.device import Device
-from ..._runtime.instructions import Instruction, Place, Plan
+from ..._runtime.instructions import Instruction, Place, Plan, input_place
 from ..._runtime.memory.region import Region
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
@@ -25,7 +25,7 @@ _NO_FAILURE = 2**31 - 1
 _LINE_BYTES = 64
 
 
-STATUS = Place(WORKSPACE)
+STATUS = input_place(WORKSPACE)
 
 
 class Block(NamedTuple):
@@ -66,7 +66,7 @@ class Block(NamedTuple):
         is_own = self.place.buffer == WORKSPACE
         alignment = alignment_of(offset) if is_own else math.gcd(alignment, shift)
         layout = Layout(tuple(shape), tuple(strides), dtype, alignment)
-        return Block(Place(self.place.buffer, offset), layout)
+        return Block(self.place.shifted(shift), layout)
 
     def spread(self, batch: Shape) -> "Block":
         """With the one batch axis split into `batch`."""
@@ -126,7 +126,7 @@ class Planner:
         self._instructions: list[Instruction] = []
 
     def reserve(self, nbytes: int) -> Place:
-        place = Place(WORKSPACE, self._workspace_bytes)
+        place = STATUS.shifted(self._workspace_bytes)
         self._workspace_bytes += round_up(nbytes, _LINE_BYTES)
         return place
 

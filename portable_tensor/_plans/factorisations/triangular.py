@@ -7,11 +7,12 @@ from ..._core.layout import Layout, Shape
 from ..._core.loops import ceil_div, round_up
 from ..._core.options import Options
 from ..._runtime.device import Device
+from ..._runtime.instructions import input_place
 from ..common.operands import cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import A, Structure
 from .copy import Rule, Rules, StatusUse, copy
-from .planner import STATUS, Block, Factorisation, Place, Planner
+from .planner import STATUS, Block, Factorisation, Planner
 
 ALL, REVERSED = slice(None), slice(None, None, -1)
 
@@ -179,10 +180,10 @@ def plan_triangular_solve(
     triangle, x = planner.row_major(n, n), planner.row_major(n, folded_columns(batch, b))
     below, above = (Rule.COPY, Rule.KEEP)[:: 1 if lower else -1]
     rules = Rules(below, Rule.ONE if has_unit_diagonal else Rule.COPY, above)
-    copy(planner, triangle.spread(batch), Block(Place(2), a), rules, StatusUse.CLEAR)
-    copy(planner, unfolded(x, batch, b), Block(Place(3), b))
+    copy(planner, triangle.spread(batch), Block(input_place(2), a), rules, StatusUse.CLEAR)
+    copy(planner, unfolded(x, batch, b), Block(input_place(3), b))
     substitute(planner, triangle, x, lower=lower)
     if then_adjoint:
         substitute(planner, triangle.transposed, x, lower=not lower, is_conjugated=True)
-    copy(planner, Block(Place(1), out), unfolded(x, batch, b), status=StatusUse.OBEY)
+    copy(planner, Block(input_place(1), out), unfolded(x, batch, b), status=StatusUse.OBEY)
     return planner.finish()

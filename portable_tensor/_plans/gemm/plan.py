@@ -12,7 +12,7 @@ from ..._core.layout import WIDEST_ACCESS, Layout, dense_layout
 from ..._core.loops import Axis
 from ..._core.options import Options
 from ..._runtime.device import Device
-from ..._runtime.instructions import Place, Plan
+from ..._runtime.instructions import Plan, input_place
 from ..._runtime.profiler import Work
 from ..._runtime.programs.program import Program
 from ..common.operands import cached_plan, element_strides
@@ -149,7 +149,9 @@ def plan_gemm(
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
         return plan_product(device, options, product)
     transposed = plan_product(device, options, _transposed(product))
-    return Program(transposed.applied_to([Place(OUT), Place(B), Place(A)], product.scalars))
+    return Program(
+        transposed.applied_to([input_place(OUT), input_place(B), input_place(A)], product.scalars)
+    )
 
 
 def _transposed(product: Product) -> Product:

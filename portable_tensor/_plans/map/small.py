@@ -13,7 +13,7 @@ from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..common import operands as described
 from ..common.operands import Source, cached_plan
-from ..common.small import is_allowed, kinds_of, walked_strides
+from ..common.small import is_allowed, kinds_of, small_launch, walked_strides
 
 # Up to here the launch takes longer than the kernel. A CPU gives this much to one core anyway.
 _MOST_ELEMENTS = {"gpu": 2**17, "cpu": 2**14}
@@ -87,4 +87,4 @@ def plan(
     for (row_name, column_name), row_step, column_step in zip(names, down, across):
         constants[row_name], constants[column_name] = row_step, column_step
     work = Work(work.operation, work.variant, nbytes, 0, work.is_call)
-    return Launch(kernel, groups, group_size, kernel.zeros | constants, work)
+    return small_launch(kernel, groups, group_size, constants, work, index_dtype)

@@ -10,7 +10,7 @@ from ..._core.layout import Layout
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._core.options import Options
 from ..._runtime.device import Device
-from ..._runtime.instructions import Place, Plan
+from ..._runtime.instructions import Plan
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
@@ -90,13 +90,13 @@ def _in_bands(device: Device, product: Product, nests: Windows) -> Plan:
     column_scratch = plans[bands[0][1]][2]  # of the widest
     column_bytes = product.columns.strides[OUT] * product.dtypes[OUT].itemsize
 
-    _, filters, windows = product.places
+    out, filters, windows = product.places
     packed_filters, packed_columns = filter_scratch.temporary(), column_scratch.temporary()
     instructions = pack_filters.applied_to((packed_filters, filters))
     for first, size in bands:
         pack, multiply, _ = plans[size]
         instructions += pack.applied_to((packed_columns, windows), (np.int64(first),))
-        band = Place(OUT, first * column_bytes)
+        band = out.shifted(first * column_bytes)
         instructions += multiply.applied_to((band, packed_filters, packed_columns), product.scalars)
     return Program(instructions)
 

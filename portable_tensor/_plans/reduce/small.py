@@ -12,7 +12,7 @@ from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..common import operands as described
 from ..common.operands import Operand, Source, Walked, cached_plan
-from ..common.small import is_allowed, kinds_of, walked_strides
+from ..common.small import is_allowed, kinds_of, small_launch, walked_strides
 from .geometry import tree_group_size, tree_members
 from .recipes import Recipe
 
@@ -149,4 +149,4 @@ def plan(
         constants[lane_name] = across if along == "kept" else down
     variant, nbytes = f"{work.variant}/{along}", written[1] + read[1]
     work = Work(work.operation, variant, nbytes, work.flops, work.is_call)
-    return Launch(kernel, groups, group_size, kernel.zeros | constants, work), neutral
+    return small_launch(kernel, groups, group_size, constants, work, index_dtype), neutral

@@ -108,6 +108,7 @@ class Compiler:
                     source,
                     lambda name: kernel_of(self._program(source, options, name), name),
                     self._commands,
+                    (template, tuple(parameters.items())),
                 )
             return self._kernels[key]
 

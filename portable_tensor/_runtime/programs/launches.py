@@ -40,7 +40,15 @@ class TooManyArguments(ValueError):
 class CompiledKernel:
     """Its parameters are a buffer and a byte offset per tensor, then scalars, then constants."""
 
-    def __init__(self, source: str, build: Callable[[str], cl.Kernel], commands: Commands) -> None:
+    def __init__(
+        self,
+        source: str,
+        build: Callable[[str], cl.Kernel],
+        commands: Commands,
+        origin: tuple[str, Any],
+    ) -> None:
+        self.source, self.origin = source, origin  # That is a template and its parameters.
+        self.has_local_memory = "barrier(" in source
         name, listed = _SIGNATURE.findall(source)[0]
         self.parameters = [tuple(words.split()[-2:]) for words in listed.split(",")]
         is_narrow = "typedef int index_t;" in source
@@ -78,7 +86,16 @@ class Launch:
     cannot tell: see cl_kernels/lib/prelude.cl.mako. `firsts` has the first group of each range.
     """
 
-    __slots__ = ("constants", "enqueueing", "firsts", "group_size", "kernel", "share", "work")
+    __slots__ = (
+        "constants",
+        "enqueueing",
+        "firsts",
+        "group_size",
+        "is_small",
+        "kernel",
+        "share",
+        "work",
+    )
 
     def __init__(
         self,
@@ -93,6 +110,7 @@ class Launch:
             warn_if_heavy(work, kernel.commands.found.name)
         self.kernel, self.group_size, self.work = kernel, group_size, work
         self.firsts = range(0, groups, kernel.budget.groups_per_launch(work, groups) or 1)
+        self.is_small = False  # A plan sets this if the launch may join a megakernel.
         self.share = kernel.commands.share_of_stretch(work)
         packed: list[Any] = []
         for slot, name, pack in kernel.packers:
@@ -184,7 +202,7 @@ def submit(
     mark = progress.append, None
     try:
         with commands.guard.lock:
-            atomically((mark, *actions, mark), token)
+            atomically([mark, *actions, mark], token)
     except Exception as error:
         if len(progress) != 1:  # A signal handler raised it, before the actions or after them.
             raise

@@ -1,5 +1,6 @@
 """Renders the Mako templates of cl_kernels/ into OpenCL C."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -64,6 +65,11 @@ class Library:
     ) -> str:
         """A block that computes `expression` of `arguments` into the variables `targets`."""
         return self.snippet("values", "evaluate", expression, lanes, arguments, targets)
+
+    def as_function(self, template: str, parameters: dict[str, Any], head: str) -> str:
+        """A template's kernel as a function, whose declaration starts with `head`."""
+        body = text(template, lib=self, is_function=True, **parameters)
+        return re.sub(r"^KERNEL\(.*?\) \w+\(", head, body, flags=re.MULTILINE)
 
     def definitions(self) -> str:
         return "\n".join(self._definitions.values())

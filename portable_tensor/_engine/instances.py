@@ -1,0 +1,117 @@
+"""A graph with its layouts, and the choice of the executable that runs it.
+
+The graph runs unfused until its fused kernels are worth compiling, and on smaller kernels if one is
+refused. Every choice gives the same bits.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from .._plans.reduce.geometry import OrderWouldChange
+from .._runtime import debug, folders
+from .._runtime.device import Device
+from .._runtime.programs.megakernels import Recurring
+from .._runtime.programs.program import Program
+from .binding import CannotFuse, bound
+from .grouping import UNFUSED, Limits
+from .hit_counts import HitCounts, Usage
+from .nodes import Compute, Graph
+from .patterns import Facts, Pattern
+from .scheduler import schedule
+
+
+class Executable(NamedTuple):
+    """A program for one pattern. Storages are numbered in the order of their first uses."""
+
+    program: Program
+    outputs: tuple[int, ...]  # These storages are written, and so need buffers.
+    recurring: Recurring | None = None  # A sequence has this, which may have a quicker program.
+
+
+@dataclass
+class Fusion:
+    """How far one graph is fused, whatever its layouts."""
+
+    limits: Limits
+    is_settled: bool = False  # From now on it always runs fused, so its hits need no counting.
+
+
+class Instance:
+    """A graph with its layouts. `settled` is its executable, once that can no longer change."""
+
+    def __init__(
+        self,
+        device: Device,
+        hit_counts: HitCounts,
+        fusion_of: Callable[[Graph], Fusion],
+        pattern: Pattern,
+        is_live: tuple[bool, ...],
+        facts: Facts,
+    ) -> None:
+        self._device, self._hit_counts, self._pattern = device, hit_counts, pattern
+        self._graph, self._details = pattern.graph(is_live, facts)
+        self._fusion = fusion_of(self._graph)
+        self._executables: dict[Limits, Executable] = {}
+        self._usages: list[tuple[Usage, int]] | None = None
+        self.settled: Executable | None = None
+
+    def choose(self) -> Executable:
+        """The executable for this run."""
+        fusion = self._fusion
+        if not self._pattern.options.fuse:
+            self.settled = self._bound(UNFUSED)
+            return self.settled
+        if folders.WARMS:  # Another process may start with the unfused kernels.
+            self._bound(UNFUSED)
+        if not fusion.is_settled:
+            self._usages = usages = self._usages or self._fused_kernels()
+            if not self._hit_counts.hit(usages):
+                return self._bound(UNFUSED)
+            fusion.is_settled = not any(usage.is_underused for usage, _ in usages)
+        while True:
+            try:
+                executable = self._bound(fusion.limits)
+                break
+            except CannotFuse as refusal:
+                fusion.limits = _tightened(fusion.limits, refusal)
+        self.settled = executable if fusion.is_settled else None
+        return executable
+
+    def _fused_kernels(self) -> list[tuple[Usage, int]]:
+        """The usage of each kernel that has several operations, and the elements that it visits."""
+        usages = []
+        for kernel in schedule(self._graph, self._fusion.limits).kernels:
+            if len(kernel.operations) > 1:
+                reduction = (
+                    None if kernel.reduction is None else self._graph.nodes[kernel.reduction]
+                )
+                sized = (
+                    reduction.operands[0] if isinstance(reduction, Compute) else kernel.outputs[0]
+                )
+                layout = self._details[sized].layout
+                usages.append((self._hit_counts.usage_of(kernel), layout.size if layout else 1))
+        return usages
+
+    def _bound(self, limits: Limits) -> Executable:
+        if limits not in self._executables:
+            chosen, pattern = schedule(self._graph, limits), self._pattern
+            for kernel in chosen.kernels if debug.SHOWS_LAUNCHES else ():
+                names = " ".join(each.name for each in kernel.operations)
+                debug.show(f"kernel of {names}: it ends there because {kernel.reason}")
+            device, nodes = self._device, self._graph.nodes
+            program = bound(device, pattern.options, nodes, self._details, chosen)
+            self._executables[limits] = Executable(program, chosen.outputs)
+        return self._executables[limits]
+
+
+def _tightened(limits: Limits, refusal: CannotFuse) -> Limits:
+    """Limits under which the kernel that was refused does not come up."""
+    kernel, cause = refusal.kernel, refusal.cause
+    if debug.SHOWS_LAUNCHES:
+        debug.show(f"kernel of {kernel.name}: it is scheduled again, for {cause!r}")
+    if not isinstance(cause, OrderWouldChange):
+        debug.log.warning("fell back on smaller kernels for %s: %s", kernel.name, str(cause))
+    elif kernel.reduction is not None and kernel.reduction not in limits.unfused_reductions:
+        return limits._replace(unfused_reductions=limits.unfused_reductions | {kernel.reduction})
+    return limits._replace(steps=limits.steps // 2, tensors=limits.tensors // 2)

@@ -1,0 +1,129 @@
+"""Joins the executables of several graphs that keep coming one after another, as in a loop.
+
+Looking a graph up and committing it costs more than a small statement's kernel does. So the calls
+of many statements are first looked up as a whole. If that sequence has come before, one executable
+launches them all, and its small launches can share a megakernel. It makes the very launches that
+the graphs would make one by one.
+"""
+
+import functools
+import itertools
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+from .._core.layout import Layout
+from .._core.options import Options
+from .._runtime.device import Device
+from .._runtime.instructions import Parameter, Place, Temporary
+from .._runtime.programs.megakernels import Recurring
+from .._runtime.programs.program import Program
+from .instances import Executable, Instance
+from .operations import Call
+from .patterns import Facts, Pattern, numbered, own_references
+
+# So many launches must have been saved before a megakernel is compiled.
+MEGAKERNEL_THRESHOLD = 2**12
+_MOST_VARIANTS = 4
+
+
+class _Part(NamedTuple):
+    """One graph of a sequence."""
+
+    pattern: Pattern
+    tensors: slice  # These are its own among the sequence's.
+    first_scalar: int
+    storages: list[int]  # These are the sequence's numbers for its storages.
+
+
+class GraphSequence:
+    """It takes what a `Pattern` does. It is also given the caches of its graphs."""
+
+    def __init__(
+        self,
+        device: Device,
+        pattern_of: Callable[..., Pattern],
+        instance_of: Callable[[Pattern, tuple[bool, ...], Facts], Instance],
+        options: Options,
+        calls: tuple[Call, ...],
+        firsts: tuple[int, ...],
+        covers: tuple[Layout | None, ...],
+    ) -> None:
+        self._device, self._pattern_of, self._instance_of = device, pattern_of, instance_of
+        self._options, self._calls, self._firsts, self._covers = options, calls, firsts, covers
+        self.has_come_before = False
+        # These are filled in later. A slot stays empty until all of the graphs have settled.
+        self._slot: Callable[..., list[Executable]] = functools.lru_cache(_MOST_VARIANTS)(
+            lambda *_: []
+        )
+        self._last: tuple[Any, Any, Any, list[Executable]] = None, None, None, []
+
+    @functools.cached_property
+    def own_references(self) -> list[int]:
+        return own_references(numbered(self._firsts))
+
+    @functools.cached_property
+    def _parts(self) -> list[_Part]:
+        """There are none if the offsets would decide where the graphs end."""
+        storages, parts = numbered(self._firsts), []
+        calls: list[Call] = []
+        start = end = scalars = 0
+        for number, call in enumerate(self._calls, 1):
+            calls.append(call)
+            end += len(call.tensors) + 1
+            is_store = call.out != self._covers[storages[end - 1]]
+            if is_store and call.is_interleaved:
+                return []
+            if is_store or number == len(self._calls):
+                own: dict[int, int] = {}
+                firsts = tuple(map(own.setdefault, storages[start:end], itertools.count()))
+                covers = tuple(self._covers[storage] for storage in own)
+                pattern = self._pattern_of(self._options, tuple(calls), firsts, covers)
+                parts.append(_Part(pattern, slice(start, end), scalars, [*own]))
+                scalars += sum(each.sources.count(None) for each in calls)
+                calls, start = [], end
+        return parts
+
+    def executable(self, is_live: tuple[bool, ...], offsets: list[int]) -> Executable | None:
+        """This is None while the graphs must still be launched one by one."""
+        last_live, last_offsets, facts, slot = self._last
+        if offsets != last_offsets or is_live != last_live:
+            facts = tuple([part.pattern.facts(offsets[part.tensors]) for part in self._parts])
+            slot = self._slot(is_live, facts)
+            self._last = is_live, offsets, facts, slot
+        if not slot and (executable := self._joined(is_live, facts)):
+            slot.append(executable)
+        return slot[0] if slot else None
+
+    def _joined(self, is_live: Sequence[bool], facts: Sequence[Facts]) -> Executable | None:
+        parts = self._parts
+        last_use = {storage: at for at, part in enumerate(parts) for storage in part.storages}
+        places: dict[int, Place] = {}
+        outputs: set[int] = set()
+        instructions = []
+        for at, (pattern, tensors, first_scalar, storages) in enumerate(parts):
+            is_needed = tuple([is_live[x] or last_use[x] > at for x in storages])
+            executable = self._instance_of(pattern, is_needed, facts[at]).settled
+            if executable is None:
+                return None
+            for own, storage in enumerate(storages):
+                if storage not in places:
+                    # A result that only later graphs of the sequence need is a temporary.
+                    cover = self._covers[storage]
+                    if cover and pattern.is_overwritten[own] and not is_live[storage]:
+                        places[storage] = Place(
+                            Temporary(self._device.memory, cover.byte_range()[1])
+                        )
+                    else:
+                        places[storage] = Place(storage)
+            written = (storages[own] for own in executable.outputs)
+            outputs.update(x for x in written if type(places[x].buffer) is int)
+            instructions += executable.program.applied_to(
+                [places[storage] for storage in storages],
+                [Parameter(first_scalar + n) for n in range(pattern.scalars)],
+                tensors.start,
+            )
+        if not parts:
+            return None
+        program = Program(instructions)
+        recurring = Recurring(self._device, program, MEGAKERNEL_THRESHOLD)
+        return Executable(program, tuple(outputs), recurring)
