@@ -128,8 +128,8 @@ def sources(gpu: Gpu) -> list[Source]:
 
     def collect(origin: str) -> None:
         device.deferred.flush()
-        for (template, *_), kernel in device.compiler._kernels.items():
-            text = kernel.handle.text
+        for kernel in device.compiler.kernels:
+            template, text = kernel.origin[0], kernel.handle.text
             if text not in found:
                 options = kernel.handle.options
                 found[text] = Source(template, text, options, origin, kernel.is_emulated)

@@ -20,9 +20,10 @@ import numpy as np
 from .._core.options import current_options
 from .._engine.fuse import fuse
 from .._numpy.base.tensor import Tensor
-from .._runtime import recording
+from .._runtime import recording, selection
 from .._runtime.deferred import flush_every_device
 from .._runtime.device import Device
+from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
 from .bytecode import with_inner_code
 from .snapshot import Snapshot
@@ -37,6 +38,8 @@ _IS_INTERRUPTED = "a signal handler, a finaliser or a debugger used tensors whil
 _MAY_PASS = (_CHANGES_STATE, _WARNS, _IS_INTERRUPTED)
 # The packages through whose code a steady function may reach an operation on tensors.
 _CALLERS = ("portable_tensor", "numpy", "contextlib", "functools", "collections")
+# So many launches must have been saved before a megakernel is compiled.
+_MEGAKERNEL_THRESHOLD = 2**8
 
 is_recording = recording.current.get
 

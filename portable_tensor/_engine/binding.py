@@ -18,11 +18,13 @@ from .._plans.map.plan import plan_copy, plan_map
 from .._plans.reduce.geometry import OrderWouldChange
 from .._plans.reduce.plan import Unfused, plan_reduce
 from .._plans.reduce.recipes import Recipe
+from .._runtime import folders
 from .._runtime.device import Device
 from .._runtime.instructions import Instruction, Parameter, Place, Plan, Temporary
 from .._runtime.profiler import Work
 from .._runtime.programs.launches import TooManyArguments
 from .._runtime.programs.program import Program
+from .._runtime.side_by_side import CORES, side_by_side
 from .lowering import Argument, Function, FusedKernel, Role
 from .nodes import Compute, Node, Slice
 from .patterns import Details
@@ -169,14 +171,23 @@ def bound(
     nodes: Sequence[Node],
     details: Sequence[Details],
     schedule: Schedule,
+    is_new: bool,
 ) -> Program:
-    """The program of a schedule. This raises CannotFuse if smaller kernels might succeed."""
-    binder, instructions = _Binder(device, options, nodes, details, schedule), []
-    for task in schedule.tasks:
+    """The program of a schedule. This raises CannotFuse if smaller kernels might succeed.
+
+    If the schedule `is_new`, its kernels are likely to need compiling, and do so side by side.
+    """
+    binder = _Binder(device, options, nodes, details, schedule)
+
+    def instructions(task: FusedKernel | CopyBack) -> list[Instruction]:
         try:
-            instructions += binder.instructions(task)
+            return binder.instructions(task)
         except (OrderWouldChange, TooManyArguments, KernelBuildError) as error:
             if isinstance(task, CopyBack) or len(task.operations) == 1:
                 raise
             raise CannotFuse(task, error) from error
-    return Program(instructions)
+
+    if is_new and not folders.WARMS:  # Warming changes settings of the whole process as it builds.
+        distinct = {kernel.expressions: kernel for kernel in schedule.kernels}
+        side_by_side(instructions, distinct.values(), CORES, device.commands.guard)
+    return Program([each for task in schedule.tasks for each in instructions(task)])

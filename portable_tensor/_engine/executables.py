@@ -10,8 +10,8 @@ import functools
 import operator
 import sys
 from collections.abc import Sequence
-from itertools import chain, count
-from typing import Any, NamedTuple
+from itertools import count
+from typing import Any
 
 from .._core.options import Options
 from .._runtime.device import Device
@@ -57,7 +57,6 @@ class Executables:
 
         It comes with the calls' distinct storages, their offsets and their scalars.
         """
-        options = pending[0].options
         calls: list[Call] = []
         tensors: list[Storage] = []
         offsets: list[int] = []
@@ -67,13 +66,11 @@ class Executables:
             tensors += each.storages
             offsets += each.offsets
             scalars += each.scalars
-            if each.options is not options and each.options != options:
-                return None
         storages: dict[Storage, int] = {}
         firsts = (*map(storages.setdefault, tensors, count()),)
         del tensors  # Its references would count below.
         cache: Any = self._sequence if is_sequence else self._pattern
-        known = cache(options, tuple(calls), firsts, (*map(_layout_of, storages),))
+        known = cache(pending[0].options, tuple(calls), firsts, (*map(_layout_of, storages),))
         if is_sequence and not known.has_come_before:
             known.has_come_before = True
             return None

@@ -40,11 +40,11 @@ class HitCounts:
     """The counts of one device's fused kernels."""
 
     def __init__(self) -> None:
-        self._usage = functools.lru_cache(maxsize=2**13)(lambda *expressions: Usage())
+        self._usage = functools.lru_cache(maxsize=2**13)(lambda expressions: Usage())
         self._underused = 0
 
     def usage_of(self, kernel: FusedKernel) -> Usage:
-        return self._usage(kernel.body.expression, kernel.element and kernel.element.expression)
+        return self._usage(kernel.expressions)
 
     def hit(self, kernels: Sequence[tuple[Usage, int]]) -> bool:
         """Count a run of a graph with these kernels and numbers of elements. Should it be fused?"""

@@ -5,7 +5,7 @@ refused. Every choice gives the same bits.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from .._plans.reduce.geometry import OrderWouldChange
@@ -35,6 +35,7 @@ class Fusion:
 
     limits: Limits
     is_settled: bool = False  # From now on it always runs fused, so its hits need no counting.
+    tried: set[Limits] = field(default_factory=set)  # It has been compiled under these.
 
 
 class Instance:
@@ -99,8 +100,12 @@ class Instance:
             for kernel in chosen.kernels if debug.SHOWS_LAUNCHES else ():
                 names = " ".join(each.name for each in kernel.operations)
                 debug.show(f"kernel of {names}: it ends there because {kernel.reason}")
+            tried = self._fusion.tried
             device, nodes = self._device, self._graph.nodes
-            program = bound(device, pattern.options, nodes, self._details, chosen)
+            program = bound(
+                device, pattern.options, nodes, self._details, chosen, limits not in tried
+            )
+            tried.add(limits)
             self._executables[limits] = Executable(program, chosen.outputs)
         return self._executables[limits]
 

@@ -57,6 +57,11 @@ class FusedKernel(NamedTuple):
         return "+".join([name for name in names if name != "copy"] or names)
 
     @property
+    def expressions(self) -> tuple[Expression, Expression | None]:
+        """All that its source depends on, apart from layouts."""
+        return self.body.expression, self.element and self.element.expression
+
+    @property
     def tensors(self) -> list[Argument]:
         """The tensors that it reads, in the order in which its launch takes them."""
         return self.body.tensors + (self.element.tensors if self.element else [])

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 from .._core.layout import overlap
 from .._core.options import Options
+from .._runtime import recording
 from .._runtime.recording import Recording
 from .._tensor.storage import Storage
 from .operations import Call
@@ -37,7 +38,7 @@ class Pending(NamedTuple):
 
 
 _storages_of, _last = operator.attrgetter("storages"), operator.itemgetter(-1)
-_is_store = operator.attrgetter("is_store")
+is_store, _options_of = operator.attrgetter("is_store"), operator.attrgetter("options")
 
 
 def uses(pending: Iterable[Pending], storage: Storage) -> bool:
@@ -65,8 +66,14 @@ def dropped_storages(pending: Sequence[Pending]) -> set[Storage]:
 
 def stores_end(pending: Sequence[Pending]) -> int:
     """How many of the calls there are up to the last store."""
-    flags = [*map(_is_store, reversed(pending)), True]
+    flags = [*map(is_store, reversed(pending)), True]
     return len(pending) - flags.index(True)
+
+
+def are_alike(pending: Sequence[Pending]) -> bool:
+    """Whether the calls have the same options, and none can belong to a recording."""
+    options = [*map(_options_of, pending)]
+    return not recording.active and options.count(options[0]) == len(options)
 
 
 def graph_length(pending: Sequence[Pending]) -> tuple[int, bool]:
@@ -75,12 +82,12 @@ def graph_length(pending: Sequence[Pending]) -> tuple[int, bool]:
     A graph ends where the options change, and at a store, so each statement of a loop over slices
     is a graph of its own. But stores such as those to `f[:, 0]` and `f[:, 1]` stay together.
     """
-    options, recording = pending[0].options, pending[0].recording
+    options, owner = pending[0].options, pending[0].recording
     stores: list[Pending] = []
     end = 0
     for count, each in enumerate(pending):
         is_alike = each.options is options or each.options == options
-        if not is_alike or each.recording is not recording:
+        if not is_alike or each.recording is not owner:
             return end or count, False
         if stores and not _may_follow(stores, each):
             return end, False

@@ -11,7 +11,6 @@ and can use tensors. It always finds a true state, because the state changes in 
 The same makes Ctrl-C harmless, and lets threads plan and compile without the device's lock.
 """
 
-import contextlib
 import functools
 import itertools
 import math
@@ -35,7 +34,16 @@ from .._tensor.view import Access, Kind, View
 from .bounds import after_call
 from .executables import Executables
 from .operations import Call
-from .pending import Pending, dropped_storages, graph_length, stores_end, uses, writes
+from .pending import (
+    Pending,
+    are_alike,
+    dropped_storages,
+    graph_length,
+    is_store,
+    stores_end,
+    uses,
+    writes,
+)
 from .stalled import contributing, resumed
 
 # Without a store, a graph ends between these lengths. A pass over large tensors costs more than
@@ -43,7 +51,6 @@ from .stalled import contributing, resumed
 _USUAL_CALLS, _MOST_CALLS = 64, 256
 _LARGE_FACTOR = 8
 _CALLS_BETWEEN_CHECKS = 32
-_FEW_CALLS = 2
 _MOST_STALLED_QUIETLY = 1024
 # Past this a forced int32 may overflow, and that error belongs at the calling line.
 _MOST_NARROW_REACH = 2**30
@@ -117,16 +124,18 @@ class Recorder(Deferred):
             self._executables.alone(options, call).run([*buffers, out.buffer], offsets, scalars)
             return
         target.may_be_pending = True
-        owner = recording.current.get() if recording.active else None
-        is_store = not is_new and call.out != target.layout
-        new = _new_tuple(Pending, (call, options, owner, storages, offsets, scalars, is_store, False))
+        owner = recording.watched() if recording.active else None
+        is_partial = not is_new and call.out != target.layout
+        new = _new_tuple(
+            Pending, (call, options, owner, storages, offsets, scalars, is_partial, False)
+        )
         if call.gives_integers:
             self._append_with_bounds(new)
         elif is_new:
             self._pending.append(new)
         else:
             atomically([(setattr, target, "stamp", None), (self._pending.append, new)])
-        if is_store and (call.is_large or call.is_interleaved):
+        if is_partial and (call.is_large or call.is_interleaved):
             self._check_at = 1  # At the next call, its statement's temporaries have gone.
 
     def _append_with_bounds(self, new: Pending) -> None:
@@ -225,8 +234,8 @@ class Recorder(Deferred):
     def _launch(self, needed: Storage | None, is_written: bool, count: int | None) -> None:
         length = len(self._pending) if count is None else count
         end = self._launched + length  # Calls that a signal handler adds meanwhile can wait.
-        if length > _FEW_CALLS and not (self._stalled or recording.active):
-            self._launch_sequence(self._token, length)
+        if not self._stalled:
+            self._launch_together(self._token, length)
         while True:
             token = self._token
             if self._stalled and self._resume(token, needed, is_written):
@@ -236,12 +245,14 @@ class Recorder(Deferred):
             elif token or not self._stalled:
                 return
 
-    def _launch_sequence(self, token: Token, count: int) -> None:
-        """Launch the first `count` calls together, if they are several graphs that keep coming."""
+    def _launch_together(self, token: Token, count: int) -> None:
+        """Launch the first `count` calls at once, if they are one graph or a known sequence."""
         calls = self._pending[:count]
-        if not self._stalled and stores_end(calls[:-1]):
-            with contextlib.suppress(MemoryError):  # One by one, the graphs may need less.
-                self._commit(token, calls, is_sequence=True)
+        if calls and not self._stalled and are_alike(calls):
+            try:
+                self._commit(token, calls, any(map(is_store, calls[:-1])))
+            except MemoryError:  # In smaller parts, they may need less.
+                return
 
     def _launch_graph(self, token: Token, most: int | None = None) -> None:
         """Launch the graph at the head of the list, unless `token` is spent first."""

@@ -10,7 +10,7 @@ import functools
 import operator
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, TypeVar
 
 import numpy as np
 import pyopencl as cl
@@ -25,6 +25,7 @@ from .forking import DriverGuard
 from .profiler import Work
 
 Buffer: TypeAlias = Any  # a pyopencl Buffer or PooledBuffer; None where there are no bytes
+Result = TypeVar("Result")
 PooledBuffer = _cl.PooledBuffer
 # Gives the action that enqueues one command on a queue, behind a list of events.
 Command: TypeAlias = Callable[[cl.CommandQueue, list[cl.Event] | None], Action]
@@ -195,13 +196,12 @@ class Commands:
             queue = self.queue
         self.wait(queue.finish)
 
-    def wait(self, block: Callable[[], object]) -> None:
-        """Call a function that waits for the device, while other threads go on if they can."""
-        if self._is_serial:
-            with self.guard.lock:
-                block()
-        else:
-            block()
+    def wait(self, block: Callable[[], Result]) -> Result:
+        """Call a function that waits for the driver, while other threads go on if they can."""
+        if not self._is_serial:
+            return block()
+        with self.guard.lock:
+            return block()
 
     def _wait_for_oldest(self, events: deque[cl.Event], most: int) -> None:
         if len(events) > most:

@@ -38,9 +38,7 @@ class Storage:
         "stamp",
     )
 
-    def __init__(
-        self, buffer: Buffer, layout: Layout | None, nbytes: int
-    ) -> None:
+    def __init__(self, buffer: Buffer, layout: Layout | None, nbytes: int) -> None:
         self.buffer, self.nbytes = buffer, nbytes
         self.layout = layout  # This is that of the tensor that it was made for, which covers it.
         # If other code can reach the buffer, work on it is never deferred.

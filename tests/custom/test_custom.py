@@ -26,9 +26,9 @@ def launches(action):
 def test_a_new_shape_or_scalar_needs_no_new_kernel(x):
     chain = pt.fuse(lambda a, s: pt.maximum(a * a + a * s - 1, 0) / len(a))
     chain(x, 3.5)
-    kernels = len(x.device.compiler._kernels)
+    kernels = len(x.device.compiler.kernels)
     assert_same(chain(x[:2], 1), np.maximum(x[:2].numpy() ** 2 + x[:2].numpy() - 1, 0) / 2)
-    assert len(x.device.compiler._kernels) == kernels
+    assert len(x.device.compiler.kernels) == kernels
     with pt.options(fuse=False):
         assert launches(lambda: chain(x, 1)) == 6
     assert launches(lambda: chain(x, 1)) == 1

@@ -15,17 +15,20 @@ import itertools
 import multiprocessing
 import traceback
 import warnings
+import zlib
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 from unittest import mock
 
 import numpy as np
 import pytest
+from interruptions import interrupted
 from program_generator import Structure
 
 import portable_tensor as pt
 from portable_tensor._engine.bounds import interval_of, names_each_once
 from portable_tensor._runtime.memory.pool import Memory
+from portable_tensor._runtime.programs import megakernels
 from portable_tensor._runtime.programs.compiler import templates
 
 SUMS = {"sum", "nansum", "mean", "cumsum", "matmul"}
@@ -33,7 +36,7 @@ PRODUCTS = {"prod", "cumprod"}
 MATHS = {"exp", "tanh", "multiply", "divide", "sqrt"}  # but see `exact_for_floats`
 SELECTIONS = {"maximum", "minimum", "max", "min", "nanmax", "sort"}  # either zero may win a tie
 ERRORS = (np.exceptions.AxisError, TypeError, ValueError, IndexError, OverflowError)
-WAYS = ["by default", "by default, again", "under pt.fuse"]
+WAYS = ["by default", "by default, again", "under pt.fuse", "interrupted"]
 SEEDS_PER_STRUCTURE = 200
 
 
@@ -137,6 +140,7 @@ class Run:
 
     def __init__(self, xp, is_fused=False):
         self.xp, self.is_fused, self.seen, self.failures = xp, is_fused, [], 0
+        self.tensors = []
 
     def helpers(self):
         names = "xp", "new", "see", "ready", "old", "diagonal", "refused", "together", "scarce"
@@ -146,8 +150,31 @@ class Run:
         with self.refused():
             program(**self.helpers(), **arguments)
 
+    def execute_interrupted(self, whole, seed):
+        """Other code reads the program's tensors, and computes with its own, at any bytecode."""
+        own, counter = pt.asarray(np.zeros(5)), itertools.count()
+        turn = itertools.count(seed)
+
+        def handle():
+            number = next(turn)
+            with contextlib.suppress(MemoryError):  # The program may be injecting those just now.
+                if number % 3 and self.tensors:
+                    self.tensors[number % len(self.tensors)].numpy()
+                elif number % 2:
+                    pt.device().synchronize()
+                own.__iadd__(1), next(counter)
+
+        with interrupted(handle, 300 + next(turn) % 1500):
+            whole()
+        if own.tolist() != [count := next(counter)] * 5:
+            raise Disagreement(f"interrupted: the handler counted {own.tolist()} and not {count}")
+        return count
+
     def new(self, shape, dtype, *seed):
-        return self.xp.asarray(np.asarray(numbers(shape, dtype, *seed)).astype(dtype))
+        array = self.xp.asarray(np.asarray(numbers(shape, dtype, *seed)).astype(dtype))
+        if seed and np.sum(seed) % 2:  # The others may be dropped, as the program likes.
+            self.tensors.append(array)
+        return array
 
     def see(self, value):
         line = inspect.currentframe().f_back.f_lineno
@@ -248,7 +275,13 @@ def check(source, **arguments):
         for way in WAYS:
             run = Run(pt, is_fused=True)
             whole = functools.partial(run.execute, program, arguments)
-            (pt.fuse(whole) if way == "under pt.fuse" else whole)()
+            if way == "interrupted":
+                counts["interruptions"] += run.execute_interrupted(
+                    whole, zlib.crc32(repr(arguments).encode())
+                )
+            else:
+                with megakernels.at_once() if way == "under pt.fuse" else contextlib.nullcontext():
+                    (pt.fuse(whole) if way == "under pt.fuse" else whole)()
             run.require_like(unfused, f"{way} and unfused")
             counts["failed allocations"] += run.failures
     last_line = source.count("\n") + 1
@@ -375,7 +408,8 @@ def main():
         f"{totals['programs']:,} programs of {totals['structures']:,} distinct structures agreed "
         f"(NumPy; unfused; {'; '.join(WAYS)}). {totals['complete']:,} ran to their last line; the "
         f"rest raised as NumPy does. {totals['values']:,} reads were compared, and "
-        f"{totals['failed allocations']:,} failed allocations survived. "
+        f"{totals['failed allocations']:,} failed allocations and {totals['interruptions']:,} "
+        "interruptions survived. "
         f"{totals['failures']:,} structures were given up at a failure."
     )
     return bool(totals["failures"])

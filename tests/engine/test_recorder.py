@@ -9,6 +9,7 @@ from numpy.testing import assert_array_equal
 
 import portable_tensor as pt
 from portable_tensor._interop.pickles import _Unplaced
+from portable_tensor._runtime.programs import megakernels
 
 MIB = 2**20
 
@@ -193,6 +194,24 @@ def test_neighbouring_stores_share_a_kernel():
     assert_array_equal(f.numpy(), expected)
 
 
+def test_the_statements_of_a_long_loop_share_launches(device):
+    def loop(a, b, turns):
+        for turn in range(turns):
+            b[1:-1] = 0.25 * (a[:-2] + a[2:]) + turn
+            rest = b[1:-1].max() - b[turn % 40]
+            a[1:-1] = b[1:-1] - rest
+
+    hosts = [np.arange(50.0), np.zeros(50)]
+    tensors = list(map(pt.asarray, hosts))
+    with megakernels.at_once():
+        loop(*tensors, 1000)
+        with pt.profile() as profile:
+            loop(*tensors, 1000)
+    assert profile.launches < 1000  # One by one, they take 3,000.
+    loop(*hosts, 1000), loop(*hosts, 1000)
+    assert [x.tolist() for x in tensors] == [x.tolist() for x in hosts]
+
+
 def test_an_operand_whose_upload_launches_the_pending_work_is_still_used(device):
     device.set_memory_limit(MIB + 2**14)
     late = _Unplaced.holding(np.ones(MIB, np.uint8), device)
@@ -244,7 +263,7 @@ def test_changing_expressions_cost_few_compilations(device):
         for choice in rng.integers(4, size=8):
             y = functions[choice](y, x)
         y.numpy()
-    assert len(device.compiler._kernels) <= 8 + len(functions)
+    assert len(device.compiler.kernels) <= 8 + len(functions)
     for _ in range(20):  # a loop still earns its kernel
         with pt.profile() as profile:
             y = x * x + x - x
@@ -262,11 +281,11 @@ def test_slices_of_changing_length_need_no_further_kernel(device):
     for j in (1, 2, 30, 58, 59):
         turn(j)
     device.synchronize()
-    kernels = len(device.compiler._kernels)
+    kernels = len(device.compiler.kernels)
     for j in range(1, 60):
         turn(j)
     device.synchronize()
-    assert len(device.compiler._kernels) == kernels
+    assert len(device.compiler.kernels) == kernels
 
 
 def test_a_loop_without_stores_settles_on_few_graphs(device):
@@ -274,7 +293,7 @@ def test_a_loop_without_stores_settles_on_few_graphs(device):
     for _ in range(2000):
         v = v - 0.01 * x / (1 + x * x)
         x = x + 0.01 * v
-    assert len(device.compiler._kernels) <= 6
+    assert len(device.compiler.kernels) <= 6
 
 
 def test_a_kernel_with_too_many_arguments_is_scheduled_again(device):

@@ -86,6 +86,16 @@ def sparse_product():
     return matrix @ x(2**16, 2**14)
 
 
+def many_small_launches():
+    @pt.jit
+    def steps(u):
+        for _ in range(1500):
+            u[1:] *= 2
+
+    u = x(3000)
+    return steps(u), steps(u)
+
+
 def custom_kernel():
     pt.Kernel("twice", ["out", "a"], "out[i] = 2 * a[i];", outputs=["out"])(x(G), x(G))
 
@@ -93,6 +103,7 @@ def custom_kernel():
 # Each call has the name of its main kernel, and the operations that this kernel cannot do without.
 # They are counted here by hand, so a plan that understates its work fails. A byte counts as 8.
 CALLS = {
+    "megakernel": ("megakernel", 1500 * 3000, many_small_launches),
     "formula": ("map", 200 * G, lambda: pt.special.gammainc(x(G), x(G))),
     "transpose": ("map", 64 * G, lambda: x(2**15, 2**15).T.copy()),
     "sum": ("reduce", 32 * G, lambda: x(G).sum()),

@@ -98,9 +98,9 @@ def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
         return len(gc.get_objects())
 
     full = objects_after(range(100, 8500))  # more than any cache holds
-    kernels = len(device.compiler._kernels)
+    kernels = len(device.compiler.kernels)
     assert objects_after(range(8500, 11_000)) < full + 4000  # a kept plan has about 40
-    assert len(device.compiler._kernels) == kernels
+    assert len(device.compiler.kernels) == kernels
     assert held(device) < 2 * MIB  # a buffer of each rounded size
 
 

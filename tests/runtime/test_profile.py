@@ -29,8 +29,8 @@ def test_new_shapes_offsets_and_scalars_need_no_new_kernel(reopened):
     device = reopened()
     x = pt.ones(4096, pt.float32, device=device)
     x.numpy(), (x * 2.0).numpy()
-    kernels = len(device.compiler._kernels)
+    kernels = len(device.compiler.kernels)
     with pt.profile() as profile:
         for step in range(1, 6):
             (x[step : 700 * step] * (step + 0.5)).numpy()
-    assert (profile.launches, len(device.compiler._kernels)) == (5, kernels)
+    assert (profile.launches, len(device.compiler.kernels)) == (5, kernels)

@@ -6,22 +6,19 @@ another's transfer. A CPU's buffer is mapped, and the threads copy straight from
 """
 
 import contextlib
-import os
 from collections import deque
 from collections.abc import Callable, Iterator
-from concurrent import futures
-from typing import TypeAlias, TypeVar
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..commands import Buffer, Commands
 from ..devices.settings import TransferSettings
-from ..forking import DriverGuard
+from ..side_by_side import CORES, side_by_side, taken
 from .host_memory import allocate_pinned, is_pinned
 
 Bytes: TypeAlias = NDArray[np.uint8]
-Item = TypeVar("Item")
 
 _PIECE_BYTES = 4 * 2**20
 # Below this the threads cost more than they gain.
@@ -31,9 +28,7 @@ _LEAST_STAGED_BYTES = 3 * _PIECE_BYTES
 class Staging:
     def __init__(self, commands: Commands, settings: TransferSettings) -> None:
         self._commands = commands
-        self._threads = min(settings.staging_threads, max(os.cpu_count() or 1, 2))
-        self._helpers = futures.ThreadPoolExecutor(max(self._threads - 1, 1), "portable_tensor")
-        self._starting = DriverGuard()
+        self._threads = min(settings.staging_threads, max(CORES, 2))
         self._maps = settings.maps_buffers
         self._idle_areas: deque[Bytes] = deque(maxlen=self._threads)
 
@@ -69,7 +64,7 @@ class Staging:
 
     @contextlib.contextmanager
     def _pinned(self, nbytes: int) -> Iterator[Bytes]:
-        area = _taken(self._idle_areas)
+        area = taken(self._idle_areas)
         if area is None:
             area = allocate_pinned(self._commands, _PIECE_BYTES)
         try:
@@ -78,31 +73,7 @@ class Staging:
             self._idle_areas.append(area)
 
     def _in_pieces(self, move: Callable[[int, Bytes], None], host: Bytes) -> None:
-        starts = deque(range(0, host.size, _PIECE_BYTES))
+        def job(start: int) -> None:
+            move(start, host[start : start + _PIECE_BYTES])
 
-        def work() -> None:
-            while (start := _taken(starts)) is not None:
-                move(start, host[start : start + _PIECE_BYTES])
-
-        # A signal handler must not wait for threads that need what the code beneath it holds.
-        is_nested = self._commands.guard.is_held() or self._starting.is_held()
-        helping = []
-        try:
-            # No thread can start once the main one has ended, and this one then does all the work.
-            with self._starting.lock, contextlib.suppress(RuntimeError):
-                for _ in range(0 if is_nested else min(self._threads, len(starts)) - 1):
-                    helping.append(self._helpers.submit(work))
-            work()
-        finally:
-            starts.clear()
-            helping = [helper for helper in helping if not helper.cancel()]
-            futures.wait(helping)
-        for helper in helping:
-            helper.result()
-
-
-def _taken(shared: deque[Item]) -> Item | None:
-    try:
-        return shared.popleft()
-    except IndexError:
-        return None
+        side_by_side(job, range(0, host.size, _PIECE_BYTES), self._threads, self._commands.guard)

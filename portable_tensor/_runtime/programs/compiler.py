@@ -1,4 +1,9 @@
-"""Builds kernels, and caches them in memory and on disk."""
+"""Builds kernels, and caches them in memory and on disk.
+
+It takes a template's name and parameters, and gives a `CompiledKernel`. A build does not hold the
+device's lock, so threads can compile side by side while others launch. A cached binary is used only
+for the same source, options, device and driver.
+"""
 
 import functools
 import importlib
@@ -6,6 +11,7 @@ import re
 import threading
 import time
 import warnings
+import weakref
 from typing import Any
 
 import pyopencl as cl
@@ -81,7 +87,8 @@ def _explain(device: str, said: str, source: str) -> KernelBuildError:
 class Compiler:
     def __init__(self, commands: Commands) -> None:
         self._commands, self._quirks = commands, commands.quirks
-        self._kernels: dict[tuple[Any, ...], CompiledKernel] = {}
+        self._cached = functools.lru_cache(maxsize=_MOST_KERNELS)(self._compiled)
+        self.kernels = weakref.WeakSet[CompiledKernel]()  # These are all that are still in use.
         if self._quirks.loop_interchange_fails:
             drivers.stop_loop_interchange()
         options = ["-w", self._quirks.build_options]
@@ -95,22 +102,26 @@ class Compiler:
 
     def kernel(self, template: str, build_options: str = "", **parameters: Any) -> CompiledKernel:
         """The kernel of `template`, specialised for `parameters`, which must be hashable."""
-        key = (template, build_options, *parameters.items())
-        with self._commands.guard.lock:
-            if key not in self._kernels:
-                if len(self._kernels) >= _MOST_KERNELS:
-                    del self._kernels[next(iter(self._kernels))]
-                source = templates.render(template, self._quirks, **parameters)
-                if debug.SHOWS_SOURCE:
-                    debug.show(f"source of {template}:\n{source}")
-                options = " ".join(f"{self._options} {build_options}".split())
-                self._kernels[key] = CompiledKernel(
-                    source,
-                    lambda name: kernel_of(self._program(source, options, name), name),
-                    self._commands,
-                    (template, tuple(parameters.items())),
-                )
-            return self._kernels[key]
+        return self._cached(template, build_options, *parameters.items())
+
+    def _compiled(
+        self, template: str, build_options: str, *parameters: tuple[str, Any]
+    ) -> CompiledKernel:
+        with self._commands.guard.lock:  # This refuses in a forked child.
+            self._commands.context  # noqa: B018 (Only one thread may open it.)
+        source = templates.render(template, self._quirks, **dict(parameters))
+        if debug.SHOWS_SOURCE:
+            debug.show(f"source of {template}:\n{source}")
+        options = " ".join(f"{self._options} {build_options}".split())
+
+        def build(name: str) -> cl.Kernel:
+            program = self._commands.wait(lambda: self._program(source, options, name))
+            with self._commands.guard.lock:
+                return kernel_of(program, name)
+
+        kernel = CompiledKernel(source, build, self._commands, (template, parameters))
+        self.kernels.add(kernel)
+        return kernel
 
     def _program(self, source: str, options: str, name: str) -> Any:
         settings, device = self._commands.settings, self._commands.found.name

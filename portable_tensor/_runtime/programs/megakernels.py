@@ -6,9 +6,11 @@ The program that results takes the same inputs, and gives the same bits.
 """
 
 import collections
+import contextlib
 import functools
 import struct
 from collections.abc import Iterator, Sequence
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import pyopencl as cl
@@ -27,9 +29,21 @@ from .program import Program
 _MOST_MEMBERS, _BUFFERS = 16, 16
 # With no more rows, a launch takes a few milliseconds at most, far below any watchdog's limit.
 _LEAST_ROWS, _MOST_ROWS = 4, 1024
+LEAST_LOOP_STEPS = 2**31  # A driver that allows a work item fewer would cut the walk short.
 _WORD, _WIDEST_SCALAR = 8, 16
 _STATE_BYTES = 32  # A reduction's work item keeps at most this much in local memory.
 _NO_BUFFER = Place(Kept(None))
+_at_once = ContextVar("megakernels at once", default=False)
+
+
+@contextlib.contextmanager
+def at_once() -> Iterator[None]:
+    """For checks: inside the block, a program takes its megakernels without waiting to recur."""
+    token = _at_once.set(True)
+    try:
+        yield
+    finally:
+        _at_once.reset(token)
 
 
 class Member(NamedTuple):
@@ -135,7 +149,7 @@ class Recurring:
     @functools.cached_property
     def _runs(self) -> list[list[Instruction]]:
         instructions, device = self._plain.with_shared_buffers(), self._device
-        if device.settings.quirks.most_loop_steps < 2**31:  # The walk would be cut short.
+        if device.settings.quirks.most_loop_steps < LEAST_LOOP_STEPS:
             return []
         launches = [x.work for x in instructions if isinstance(x.work, Launch) and x.work.is_small]
         launches = [x for x in launches if x.kernel.commands is device.commands]
@@ -157,7 +171,7 @@ class Recurring:
         if self._merged is None:
             saving, total = self._saving
             total[0] += saving
-            if saving and total[0] < self._threshold and not folders.WARMS:
+            if saving and total[0] < self._threshold and not (folders.WARMS or _at_once.get()):
                 return self._plain
             try:
                 self._merged = self._merge(scalars) if saving else self._plain
@@ -221,4 +235,4 @@ def _work(run: Sequence[Instruction]) -> Work:
     works = [each.work.work for each in run]
     names = dict.fromkeys(name for work in works for name in work.operation.split("+"))
     nbytes, flops = sum(x.nbytes for x in works), sum(x.flops for x in works)
-    return Work("+".join(names), "megakernel", nbytes, flops)
+    return Work(f"{'+'.join(names)} ({len(run)} in one)", "megakernel", nbytes, flops)

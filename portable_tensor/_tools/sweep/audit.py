@@ -19,15 +19,15 @@ def audited(device: Device) -> Iterator[set[str]]:
 
     A driver enforces only its own limits, so this enforces the lower ones of devices.toml.
     """
-    built, limits = device.compiler._kernels, device.settings.limits
+    built, limits = device.compiler.kernels, device.settings.limits
     # Where the limit is the driver's own, its count can be off: Mesa 22 reports double.
     is_memory_lowered = limits.local_memory < device.found.handle.local_mem_size
     earlier = set(built)
     templates: set[str] = set()
     yield templates
     device.deferred.flush()
-    for key in built.keys() - earlier:
-        template, about = key[0], built[key].handle.get_work_group_info
+    for kernel in set(built) - earlier:
+        template, about = kernel.origin[0], kernel.handle.get_work_group_info
         templates.add(template)
         nbytes = about(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device.found.handle)
         nbytes -= _UNCOUNTED_BYTES.get(template, 0)

@@ -11,6 +11,7 @@ import portable_tensor as pt
 
 from ...._core import dtypes
 from ...._core.dtypes import DType
+from ...._runtime.programs import megakernels
 from ..case import Case, Menu
 from ..comparing import compare_bits, require, widened
 from ..trial import LAYOUTS, Trial
@@ -148,6 +149,27 @@ def _check_order(trial: Trial, dtype: DType, layout: str, rows: int, columns: in
     _require_same_bits(sums)
 
 
+def _check_megakernel(trial: Trial, dtype: DType, layout: str) -> None:
+    """Small launches must give the same bits as functions of one kernel as on their own."""
+
+    def steps(a: pt.Tensor, v: pt.Tensor) -> pt.Tensor:
+        for row in range(1, 6):
+            a[row, row:] = a[row - 1, row:] * 2 - v[:-row]
+            v[row] = a[row, :row] @ v[:row] - (a[:, row] * 3).max() + a[1].argmin()
+            v[: _SHAPE[0]] -= a[:, :row].sum(1)
+        return v * 2
+
+    hosts = trial.values(_SHAPE, dtype), trial.values(_SHAPE[1:], dtype)
+    plain, merged = ([trial.operand(x, layout) for x in hosts] for _ in range(2))
+    with megakernels.at_once(), pt.profile() as profile:
+        replayed = pt.jit(steps)
+        results = [replayed(*merged) for _ in range(2)]
+    is_possible = trial.device.settings.quirks.most_loop_steps >= megakernels.LEAST_LOOP_STEPS
+    require((" in one)" in str(profile)) == is_possible, f"no megakernel ran:\n{profile}")
+    for got, expected in zip([*results, *merged], [steps(*plain), steps(*plain), *plain]):
+        compare_bits(got.numpy(), expected.numpy())
+
+
 def cases(menu: Menu) -> Iterator[Case]:
     floats, layouts = dtypes.FLOATS, LAYOUTS[:-1]
     numbers = (*floats, dtypes.int8, dtypes.int64)
@@ -157,6 +179,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     )
     yield from menu.cross("engine", "reduction", _check_fused_reduction, floats, layouts)
     yield from menu.cross("engine", "writes", _check_fused_writes, numbers, layouts)
+    for case in menu.cross("engine", "megakernel", _check_megakernel, numbers, layouts):
+        yield dataclasses.replace(case, index_dtype=None)
     exact = (dtypes.float32, dtypes.float64, dtypes.int64)
     planned = [
         case
