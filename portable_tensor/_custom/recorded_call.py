@@ -121,18 +121,23 @@ class RecordedCall:
             recorded.spoil(str(error))
         with recording.recorded(recorded):  # A result that nothing wrote gets its buffer only now.
             instructions = recorded.instructions([x.buffer for x in reader.fresh])
-        self._makers, self._program = reader.makers, Program(instructions)
+        program, tensors = Program(instructions), [x for _, x in snapshot.storages.values()]
+        device = next((x.device for x in tensors + reader.fresh), selection.device())
+        self._makers, self._program = (
+            reader.makers,
+            Recurring(device, program, _MEGAKERNEL_THRESHOLD),
+        )
         self._fresh: list[Any] = [
             (x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh
         ]
         self._starts = [first.offset for _, first in snapshot.storages.values()]
-        self.nbytes = 1024 * len(instructions) + self._program.kept_bytes
+        self.nbytes = 1024 * len(instructions) + program.kept_bytes
 
     def replay(self, snapshot: Snapshot) -> Any:
         tensors = [x for _, x in snapshot.storages.values()]
         shifts = [x.offset - start for x, start in zip(tensors, self._starts)]
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
-        self._program.run([x.buffer for x in tensors], shifts + [0] * len(self._fresh))
+        self._program.program_for(()).run([x.buffer for x in tensors], shifts + [0] * len(self._fresh))
         for x in tensors:
             x.mark_written()
         call = _ResultParts(snapshot.objects, tensors, [])
