@@ -137,7 +137,9 @@ class RecordedCall:
         tensors = [x for _, x in snapshot.storages.values()]
         shifts = [x.offset - start for x, start in zip(tensors, self._starts)]
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
-        self._program.program_for(()).run([x.buffer for x in tensors], shifts + [0] * len(self._fresh))
+        self._program.program_for(()).run(
+            [x.buffer for x in tensors], shifts + [0] * len(self._fresh)
+        )
         for x in tensors:
             x.mark_written()
         call = _ResultParts(snapshot.objects, tensors, [])
