@@ -99,7 +99,7 @@ INLINE bool is_between(place_t x, index_t low, index_t high)
 
 INLINE bool is_whole(place_t x) { return !x.part; }
 INLINE long floor_of(place_t x) { return x.whole; }
-INLINE ulong fixed_of(place_t x) { return (ulong)x.whole << 32 | x.part >> 32; }
+INLINE ulong fixed_of(place_t x) { return upsample((uint)x.whole, (uint)(x.part >> 32)); }
 
 INLINE real_t fraction_of(place_t x)
 {

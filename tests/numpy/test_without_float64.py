@@ -62,7 +62,6 @@ def test_an_emulated_product_takes_no_tuning_for_native_float64(reopened):
     tensor_cores.form = "emulated"
     gemm.tiles_8 = [
         { rows = 64, columns = 64, depth = 8, item_rows = 8, item_columns = 8, speed = 9000 },
-        { rows = 32, columns = 32, depth = 8, item_rows = 4, item_columns = 4, speed = 1 },
     ]
     """
     with reopened(LAPTOP + tuned), pytest.MonkeyPatch.context() as patch:
@@ -71,7 +70,7 @@ def test_an_emulated_product_takes_no_tuning_for_native_float64(reopened):
             tile_choice, "candidates", lambda *given: offered.extend(candidates(*given)) or offered
         )
         assert (pt.ones((70, 70)) @ pt.ones((70, 70)) == 70).all()
-    assert {(tile.rows, mode) for tile, mode in offered} == {(32, "")}
+    assert offered and not any(mode or tile.speed == 9000 for tile, mode in offered)
 
 
 # Of a float32 matrix `x`, its row `v`, and the indices `k`.
