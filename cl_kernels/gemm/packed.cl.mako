@@ -9,7 +9,7 @@
 ##   most_tiles: the most register tiles in a block
 ##   sum_dtype:  the type of the panels and the sums
 ##   finish:     an expression of the sum, the output's old value if `reads_output` or else any
-##       `tail` (one tensor, with strides of its own and no batch), and `scalars`
+##       `extra` (one tensor, with strides of its own and no batch), and `scalars`
 ##   triangle:   "upper" or "lower" skips the register tiles that lie wholly outside it. "upper"
 ##       also skips the terms with b[k, j] for j > k + b_diagonal, which must be zero
 ##   out, batch_rank: the batch strides of a and b count packed matrices
@@ -44,8 +44,8 @@
 %>
 KERNEL(1) gemm_packed(
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
-    ${io.parameters(tail + scalars)}
-    ${"index_t tail_row_stride, index_t tail_column_stride," * len(tail)}
+    ${io.parameters(extra + scalars)}
+    ${"index_t extra_row_stride, index_t extra_column_stride," * len(extra)}
     ${loops.parameters("batch", batch_rank, ["out", "a", "b"])}
 % if in_place:
     index_t a_outer_stride, index_t a_depth_stride, index_t b_outer_stride, index_t b_depth_stride,
@@ -143,7 +143,7 @@ KERNEL(1) gemm_packed(
         }
     }
 
-    ${io.pointers(tail)}
+    ${io.pointers(extra)}
     out += out_batch + split * out_split_stride;
     const index_t first_row = first_a * ${item_rows}, first_column = first_b * ${panel_width};
     const int height = min((index_t)down * ${item_rows}, rows - first_row);
@@ -162,9 +162,9 @@ KERNEL(1) gemm_packed(
         <%
             others = (out,) * reads_output + scalars
             reads = [capture(io.read, x, lanes, "at", "out_column_stride", "valid") for x in others]
-            tail_at = "(first_row + row) * tail_row_stride + column * tail_column_stride"
+            extra_at = "(first_row + row) * extra_row_stride + column * extra_column_stride"
             reads[:0] = [
-                capture(io.read, x, lanes, tail_at, "tail_column_stride", "valid") for x in tail
+                capture(io.read, x, lanes, extra_at, "extra_column_stride", "valid") for x in extra
             ]
         %>
         ${io.compute(finish, lanes, ["sum"] + reads, (out,),

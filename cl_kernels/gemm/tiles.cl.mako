@@ -5,7 +5,7 @@
 ##   a, b:      a Loader each. Both are seen as (outer, depth): rows of a, columns of b
 ##   sum_dtype: the type of the sums
 ##   finish:    an expression of the sum, the output's old value if `reads_output` or else any
-##       `tail` (one tensor, with strides of its own and no batch), and `scalars`
+##       `extra` (one tensor, with strides of its own and no batch), and `scalars`
 ##   triangle:  "upper" or "lower" skips the tiles that lie wholly outside it
 ##   window_ranks: if given, b is an image, and its loader does the im2col. Element (outer, k) is
 ##              at the offset of `outer` in the nest `pixel` plus that of k in the nest `tap`
@@ -19,8 +19,8 @@
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%def name="parameters()" filter="trim">
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
-    ${io.parameters(tail + scalars)}
-    ${"index_t tail_row_stride, index_t tail_column_stride," * len(tail)}
+    ${io.parameters(extra + scalars)}
+    ${"index_t extra_row_stride, index_t extra_column_stride," * len(extra)}
     ${loops.parameters("batch", batch_rank, ["out", "a", "b"])}
 % for nest, rank in zip(("pixel", "tap"), window_ranks or ()):
     ${loops.parameters(nest, rank, ["b"])}
@@ -147,12 +147,12 @@
     def address_of(row, column):
         return f"out + {row} * out_row_stride + {column}"
 
-    def tail_at(row, column, valid):
-        offset = f"({row}) * tail_row_stride + ({column}) * tail_column_stride"
-        return capture(io.read, tail[0], lanes, offset, "tail_column_stride", valid)
+    def extra_at(row, column, valid):
+        offset = f"({row}) * extra_row_stride + ({column}) * extra_column_stride"
+        return capture(io.read, extra[0], lanes, offset, "extra_column_stride", valid)
 %>
     ${memory.pointer("out", lib.type(out.dtype), "")}
-    ${io.pointers(tail)}
+    ${io.pointers(extra)}
     out += out_batch + split * out_split_stride;
     if (out_is_aligned
         && rows - first_row >= ${tile.rows} && columns - first_column >= ${tile.columns}) {
@@ -162,8 +162,8 @@
         const ${out_t} old${row}_${column} =
             ${aligned("load")}(${address_of(row, column)}, 1, ${lanes});
     % endfor
-    % for row, column, _ in runs[first : first + at_once] * len(tail):
-        const ${lib.type(tail[0].dtype, lanes)} old${row}_${column} = ${tail_at(
+    % for row, column, _ in runs[first : first + at_once] * len(extra):
+        const ${lib.type(extra[0].dtype, lanes)} old${row}_${column} = ${extra_at(
             f"first_row + own_row + {row}", f"first_column + own_column + {column}", lanes)};
     % endfor
     % for row, column, total in runs[first : first + at_once]:
@@ -177,7 +177,7 @@
     }
 <%
     old = capture(io.read, out, lanes, "at", "out_column_stride", "valid") if reads_output else ""
-    old = tail_at("row", "column", "valid") if tail else old
+    old = extra_at("row", "column", "valid") if extra else old
     store = lib.helper("memory", "store", out_t, "unaligned")
 %>
 % for row, column, total in runs:
@@ -197,6 +197,6 @@
 <%def name="finished(lanes, total, old)">
 <% spread_scalars = [capture(io.read, x, lanes, "", "", "") for x in scalars] %>
     ${lib.type(out.dtype, lanes)} result;
-    ${lib.evaluate(finish, lanes, [total] + [old] * (reads_output or len(tail)) + spread_scalars,
+    ${lib.evaluate(finish, lanes, [total] + [old] * (reads_output or len(extra)) + spread_scalars,
                    ["result"])}
 </%def>

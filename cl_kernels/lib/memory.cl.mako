@@ -164,7 +164,7 @@ INLINE void ${name}(
 </%def>
 
 ## first, first + stride, ...: an element's position, as `load` would step through it.
-<%def name="positions(name, t)">
+<%def name="iota(name, t)">
 INLINE ${t} ${name}(index_t first, index_t stride, int valid)
 {
     const ${t.unsigned} ramp = (${t.unsigned})(${", ".join(map(str, range(t.lanes)))});

@@ -34,8 +34,8 @@
 ${lib.helper("memory", "spread", t)}(${x.name})
 % elif x.is_table:
 ${x.name}
-% elif x.role == "position":
-${lib.helper("memory", "positions", t)}(${offset}, ${stride}, ${valid})
+% elif x.role == "iota":
+${lib.helper("memory", "iota", t)}(${offset}, ${stride}, ${valid})
 % else:
 ${lib.helper("memory", "load", t, x.alignment)}(${x.name} + (${offset}), ${stride}, ${valid})
 % endif

@@ -9,7 +9,7 @@ functions, and the whole list is then run by a single call of C.
 import gc
 import sys
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import chain, compress, starmap
 from operator import call
 from typing import Any, Generic, TypeAlias, TypeVar
@@ -36,7 +36,7 @@ def new_token() -> Token:
     return Token((None,))
 
 
-def atomically(actions: list[Action], token: Token | None = None) -> None:
+def atomically(actions: Sequence[Action], token: Token | None = None) -> None:
     """Run all of `actions`; or none, if the `token` that they were worked out under is spent."""
     pauses_collector = _COLLECTS_INSIDE_C and gc.isenabled()
     if pauses_collector:

@@ -21,7 +21,7 @@ from .._numpy.base.checks import common_device, is_same_view, require_writeable,
 from .._numpy.base.copies import aligned, as_tensor, assign, copy
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._plans.common.operands import Position, Table
+from .._plans.common.operands import Iota, Table
 from .._plans.map.plan import plan_map
 from .._runtime.device import Device
 from .accesses import FLAG, Accesses, IndexedAccess, StridedAccess, TracedArray, WriteSite
@@ -210,8 +210,8 @@ def _launch(
             inputs.append(bound(argument, not argument.is_written))
             sources.append(Table(argument.is_written))
         else:
-            sources.append(argument if isinstance(argument, Position) else None)
-            scalars += [] if isinstance(argument, Position) else [argument]
+            sources.append(argument if isinstance(argument, Iota) else None)
+            scalars += [] if isinstance(argument, Iota) else [argument]
     if outputs or written:
         layouts, options = tuple(x.layout for x in outputs), current_options()
         launch = plan_map(

@@ -118,7 +118,7 @@ class RecordedCall:
         try:
             reader.add(result)
         except (TypeError, RecursionError) as error:
-            recorded.spoil(str(error))
+            recorded.invalidate(str(error))
         with recording.recorded(recorded):  # A result that nothing wrote gets its buffer only now.
             instructions = recorded.instructions([x.buffer for x in reader.fresh])
         program, tensors = Program(instructions), [x for _, x in snapshot.storages.values()]
@@ -152,7 +152,7 @@ class _Listener(type):
     """A category of warnings that matches none, but is asked about each."""
 
     def __subclasscheck__(cls, category: type) -> bool:
-        recording.spoil(_WARNS)
+        recording.invalidate(_WARNS)
         return False
 
 
@@ -194,7 +194,7 @@ def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], Non
             if id(code := frame.f_code) not in expected:
                 package = str(frame.f_globals.get("__name__")).partition(".")[0]
                 if package not in _CALLERS and not code.co_qualname.startswith("__create_fn__."):
-                    return recording.spoil(_IS_INTERRUPTED)
+                    return recording.invalidate(_IS_INTERRUPTED)
                 expected.add(id(code))
             frame = frame.f_back
 
@@ -210,9 +210,9 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
     def require_unchanged() -> None:
         """A replay can raise at a check, and must then leave all as a run would have left it."""
         if not snapshot.is_current():
-            recorded.spoil(_CHANGES_STATE)
+            recorded.invalidate(_CHANGES_STATE)
         if current_options() != options:
-            recorded.spoil("it checks values or draws random numbers under other options")
+            recorded.invalidate("it checks values or draws random numbers under other options")
 
     recorded.before_host_step = require_unchanged
     try:
@@ -221,10 +221,10 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
             flush_every_device()
         if not snapshot.is_current():
             return result, Fallback(_CHANGES_STATE, False)
-        if not recorded.flaw:
+        if not recorded.fault:
             call = RecordedCall(recorded, snapshot, result)
     finally:  # Both refer to this frame, and that cycle would keep the call's tensors.
         recorded.before_host_step, recorded.watch = None, lambda: None
     return result, Fallback(
-        recorded.flaw, recorded.flaw not in _MAY_PASS
-    ) if recorded.flaw else call
+        recorded.fault, recorded.fault not in _MAY_PASS
+    ) if recorded.fault else call

@@ -23,7 +23,7 @@ from .._numpy.base.apply import loop_types, operand_type
 from .._numpy.base.tensor import Tensor
 from .._numpy.map import arithmetic, logic
 from .._numpy.methods.operators import Operators
-from .._plans.common.operands import Position
+from .._plans.common.operands import Iota
 from .stand_ins import StandIn, refuse
 from .updates import Update, continued
 
@@ -96,7 +96,7 @@ class Tracer:
 
     def value_of(self, form: AffineIndex, dtype: DType = dtypes.int64) -> Traced:
         if (form.factors, dtype) not in self._positions:
-            self._positions[form.factors, dtype] = self.argument(Position(form.factors), dtype)
+            self._positions[form.factors, dtype] = self.argument(Iota(form.factors), dtype)
         terms = self._positions[form.factors, dtype], self.constant(dtype.type(form.constant))
         return Traced(
             self, self.build.apply("add", *terms), form if dtype == dtypes.int64 else None

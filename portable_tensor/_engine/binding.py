@@ -12,7 +12,7 @@ from .._core.errors import KernelBuildError
 from .._core.expression import Expression
 from .._core.layout import Layout, Shape, broadcast_shapes
 from .._core.options import Options
-from .._plans.common.operands import Position, Source, Table
+from .._plans.common.operands import Iota, Source, Table
 from .._plans.gemm.plan import Fused, plan_gemm
 from .._plans.map.plan import plan_copy, plan_map
 from .._plans.reduce.geometry import OrderWouldChange
@@ -25,7 +25,7 @@ from .._runtime.profiler import Work
 from .._runtime.programs.launches import TooManyArguments
 from .._runtime.programs.program import Program
 from .._runtime.side_by_side import CORES, side_by_side
-from .lowering import Argument, Function, FusedKernel, Role
+from .lowering import Argument, FusedKernel, KernelFunction, Role
 from .nodes import Compute, Node, Slice
 from .patterns import Details
 from .scheduler import CopyBack, Schedule
@@ -82,9 +82,9 @@ class _Binder:
         if argument.role == Role.TABLE:
             return Table(is_written=False)
         layout = self.sliced(argument)[0].broadcast(shape)
-        return Position(layout.strides) if argument.role == Role.IOTA else layout
+        return Iota(layout.strides) if argument.role == Role.IOTA else layout
 
-    def sources(self, function: Function, shape: Shape) -> tuple[Source, ...]:
+    def sources(self, function: KernelFunction, shape: Shape) -> tuple[Source, ...]:
         return tuple([self.source(x, shape) for x in function.arguments])
 
     def plan_map(

@@ -17,11 +17,11 @@ from .._core.options import Options
 from .._runtime.device import Device
 from .._runtime.programs.program import Program
 from .._tensor.storage import Storage
-from .grouping import Limits
+from .grouping import KernelLimits
 from .hit_counts import HitCounts
 from .instances import Executable, Fusion, Instance
 from .operations import Call
-from .patterns import Facts, Pattern
+from .patterns import CallPattern, Facts
 from .pending import Pending
 from .sequences import GraphSequence
 
@@ -34,10 +34,12 @@ class Executables:
 
     def __init__(self, device: Device) -> None:
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops take 200.
-        limits = Limits(tensors=min(Limits().tensors, (device.max_argument_bytes - 200) // 40))
+        limits = KernelLimits(
+            tensors=min(KernelLimits().tensors, (device.max_argument_bytes - 200) // 40)
+        )
         cached = functools.lru_cache(maxsize=_MOST_GRAPHS)
         fusion_of = cached(lambda graph: Fusion(limits))
-        self._pattern = cached(Pattern)
+        self._pattern = cached(CallPattern)
         self._instance = cached(functools.partial(Instance, device, HitCounts(), fusion_of))
         self.alone = cached(self._alone)
         self._sequence = functools.lru_cache(maxsize=_MOST_SEQUENCES)(
@@ -47,7 +49,7 @@ class Executables:
     def _alone(self, options: Options, call: Call) -> Program:
         """The program of a call that is not deferred. It takes each tensor's buffer in turn."""
         covers = *call.tensors, call.out
-        pattern = Pattern(options._replace(fuse=False), (call,), (*range(len(covers)),), covers)
+        pattern = CallPattern(options._replace(fuse=False), (call,), (*range(len(covers)),), covers)
         return self._instance(pattern, (True,) * len(covers), Facts()).choose().program
 
     def find(

@@ -15,7 +15,7 @@ from .nodes import Compute, Given, Load, Node, Slice
 _MOST_COST_COMPUTED_TWICE = 20
 
 
-class Limits(NamedTuple):
+class KernelLimits(NamedTuple):
     """What one kernel may hold. With no steps, each operation gets a kernel of its own."""
 
     steps: int = 96
@@ -24,7 +24,7 @@ class Limits(NamedTuple):
     unfused_reductions: frozenset[int] = frozenset()
 
 
-UNFUSED = Limits(steps=0)
+UNFUSED = KernelLimits(steps=0)
 
 
 class Use(NamedTuple):
@@ -76,7 +76,7 @@ def _weights(nodes: Sequence[Node]) -> list[_Weight]:
 
 
 class _Grouper:
-    def __init__(self, nodes: Sequence[Node], limits: Limits) -> None:
+    def __init__(self, nodes: Sequence[Node], limits: KernelLimits) -> None:
         self.nodes, self.limits, self.weights = nodes, limits, _weights(nodes)
         self.uses: list[set[Use]] = [set() for _ in nodes]
         self.groups: list[Group] = []  # The last to run comes first.
@@ -212,7 +212,7 @@ class _Grouper:
 
 
 def grouped(
-    nodes: Sequence[Node], needed: Collection[int], limits: Limits, isolates_stores: bool
+    nodes: Sequence[Node], needed: Collection[int], limits: KernelLimits, isolates_stores: bool
 ) -> list[Group]:
     """The groups that put the results `needed` in memory, in the order in which they run.
 

@@ -14,10 +14,10 @@ from .._runtime.device import Device
 from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
 from .binding import CannotFuse, bound
-from .grouping import UNFUSED, Limits
+from .grouping import UNFUSED, KernelLimits
 from .hit_counts import HitCounts, Usage
 from .nodes import Compute, Graph
-from .patterns import Facts, Pattern
+from .patterns import CallPattern, Facts
 from .scheduler import schedule
 
 
@@ -33,9 +33,9 @@ class Executable(NamedTuple):
 class Fusion:
     """How far one graph is fused, whatever its layouts."""
 
-    limits: Limits
+    limits: KernelLimits
     is_settled: bool = False  # From now on it always runs fused, so its hits need no counting.
-    tried: set[Limits] = field(default_factory=set)  # It has been compiled under these.
+    tried: set[KernelLimits] = field(default_factory=set)  # It has been compiled under these.
 
 
 class Instance:
@@ -46,14 +46,14 @@ class Instance:
         device: Device,
         hit_counts: HitCounts,
         fusion_of: Callable[[Graph], Fusion],
-        pattern: Pattern,
+        pattern: CallPattern,
         is_live: tuple[bool, ...],
         facts: Facts,
     ) -> None:
         self._device, self._hit_counts, self._pattern = device, hit_counts, pattern
         self._graph, self._details = pattern.graph(is_live, facts)
         self._fusion = fusion_of(self._graph)
-        self._executables: dict[Limits, Executable] = {}
+        self._executables: dict[KernelLimits, Executable] = {}
         self._usages: list[tuple[Usage, int]] | None = None
         self.settled: Executable | None = None
 
@@ -94,7 +94,7 @@ class Instance:
                 usages.append((self._hit_counts.usage_of(kernel), layout.size if layout else 1))
         return usages
 
-    def _bound(self, limits: Limits) -> Executable:
+    def _bound(self, limits: KernelLimits) -> Executable:
         if limits not in self._executables:
             chosen, pattern = schedule(self._graph, limits), self._pattern
             for kernel in chosen.kernels if debug.SHOWS_LAUNCHES else ():
@@ -110,8 +110,8 @@ class Instance:
         return self._executables[limits]
 
 
-def _tightened(limits: Limits, refusal: CannotFuse) -> Limits:
-    """Limits under which the kernel that was refused does not come up."""
+def _tightened(limits: KernelLimits, refusal: CannotFuse) -> KernelLimits:
+    """KernelLimits under which the kernel that was refused does not come up."""
     kernel, cause = refusal.kernel, refusal.cause
     if debug.SHOWS_LAUNCHES:
         debug.show(f"kernel of {kernel.name}: it is scheduled again, for {cause!r}")

@@ -14,7 +14,7 @@ import numpy as np
 from .._core.dtypes import DType
 from .._core.expression import Expression, Step
 from .._core.layout import Layout, repeats_elements
-from .._plans.common.operands import Position
+from .._plans.common.operands import Iota
 from .._plans.reduce.recipes import Recipe
 from .operations import Call
 from .views import iota_layout
@@ -131,7 +131,7 @@ def _evaluated(expression: Expression, arguments: Sequence[Interval]) -> list[In
     return [values[result] for result in expression.results]
 
 
-def _of_iota(iota: Position, call: Call, dtype: DType) -> Interval:
+def _of_iota(iota: Iota, call: Call, dtype: DType) -> Interval:
     layout, whole = iota_layout(iota, call.domain), interval_of_dtype(dtype)
     low, end = layout.byte_range()
     is_held = whole.low <= low and end - 1 <= whole.high
@@ -156,7 +156,7 @@ def of_call(call: Call, tensors: Sequence[Interval], scalars: Sequence[Any]) -> 
             is_table = place in operation.tables
             if found.is_distinct and not is_table and repeats_elements(x.broadcast(call.domain)):
                 found = Interval(found.low, found.high)
-        elif isinstance(x, Position):
+        elif isinstance(x, Iota):
             found = _of_iota(x, call, dtype)
         else:
             value, found = next_scalar(), interval_of_dtype(dtype)

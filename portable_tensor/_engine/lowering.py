@@ -31,7 +31,7 @@ class Argument(NamedTuple):
     slices: tuple[int, ...] = ()  # It is read through these slices, starting from the nearest.
 
 
-class Function(NamedTuple):
+class KernelFunction(NamedTuple):
     """An expression and its arguments. A reduction's state comes before them, and is not listed."""
 
     expression: Expression
@@ -45,9 +45,9 @@ class Function(NamedTuple):
 class FusedKernel(NamedTuple):
     operations: tuple[Operation, ...]
     outputs: tuple[int, ...]
-    body: Function  # This gives the outputs. After a reduction it is the epilogue.
+    body: KernelFunction  # This gives the outputs. After a reduction it is the epilogue.
     reduction: int | None
-    element: Function | None  # This gives the terms of the reduction.
+    element: KernelFunction | None  # This gives the terms of the reduction.
     reason: str
 
     @property
@@ -137,11 +137,11 @@ class _Lowering:
             return self.result(number, slices)
         return self.argument(Argument(Role.TENSOR, number, slices), dtype)
 
-    def finish(self, results: Sequence[int]) -> Function:
+    def finish(self, results: Sequence[int]) -> KernelFunction:
         order = sorted(self.arguments, key=lambda value: self.arguments[value].role)
         expression = self.build.finish(*results, keep=[*order, *self.build.steps])
         arguments = [self.arguments[value] for value in order]
-        return Function(expression, tuple(x for x in arguments if x.role != Role.STATE))
+        return KernelFunction(expression, tuple(x for x in arguments if x.role != Role.STATE))
 
 
 def lowered(nodes: Sequence[Node], group: Group, stored: Collection[int]) -> FusedKernel:

@@ -91,7 +91,7 @@ _LEAST_LARGE = 2**20
 class Call:
     """An operation on layouts. Get one from `call_of`. The output is not empty.
 
-    sources: for each operand, its layout if it is a tensor; else a Position, or None for a scalar.
+    sources: for each operand, its layout if it is a tensor; else an Iota, or None for a scalar.
     domain: the shape that the operands broadcast to. For a reduction it has the reduced axes.
     """
 

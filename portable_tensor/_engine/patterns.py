@@ -1,7 +1,7 @@
 """Turns the calls that are launched together into a graph.
 
-A `Pattern` is those calls with their storages numbered, and without offsets or scalars. The graph
-depends on only a few facts about the offsets, so a loop that moves through a tensor keeps its
+A `CallPattern` is those calls with their storages numbered, and without offsets or scalars. The
+graph depends on only a few facts about the offsets, so a loop that moves through a tensor keeps its
 graph. The graph is built from those facts alone, and so is right wherever they are the same.
 
 The tensor operands and outputs of all the calls are counted in one row, call by call, and so are
@@ -16,7 +16,7 @@ from typing import NamedTuple
 from .._core.layout import Layout, Shape, memoize, overlap
 from .._core.options import Options
 from .._core.pickers import picker
-from .._plans.common.operands import Position
+from .._plans.common.operands import Iota
 from .nodes import Compute, Given, Graph, Load, Node, Overlap, Slice
 from .operations import Call
 from .pending import BASE_REFERENCES
@@ -83,7 +83,7 @@ def own_references(storages: Sequence[int]) -> list[int]:
     return [BASE_REFERENCES + count for count in Counter(storages).values()]
 
 
-class Pattern:
+class CallPattern:
     """`firsts` has, for each tensor, the number of the first tensor with the same storage.
 
     `covers` has each storage's own layout, in the order of their first uses.
@@ -224,7 +224,7 @@ class _GraphBuilder:
             if isinstance(source, Layout):
                 self.node_of.append(self._read(len(self.node_of)))
                 operands.append(self.node_of[-1])
-            elif isinstance(source, Position):
+            elif isinstance(source, Iota):
                 operands.append(self._add(Given.IOTA, Details(iota_layout(source, call.domain), 0)))
             else:
                 operands.append(self._add(Given.SCALAR, Details(None, self._scalars)))

@@ -23,7 +23,7 @@ from .._core.atomic import Action, Token, atomically, new_token
 from .._core.dtypes import int32
 from .._core.errors import DeviceError
 from .._core.options import Options
-from .._plans.common.operands import Position
+from .._plans.common.operands import Iota
 from .._runtime import recording
 from .._runtime.deferred import Deferred, every_deferred
 from .._runtime.device import Device
@@ -112,7 +112,7 @@ class Recorder(Deferred):
                     may_wait = storage.allow_pending()
                 storages.append(storage)
                 offsets.append(x.offset)
-            elif type(x) is not Position:
+            elif type(x) is not Iota:
                 scalars.append(x)
         target = out.storage
         storages.append(target)

@@ -9,7 +9,7 @@ import functools
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from .grouping import Limits, grouped
+from .grouping import KernelLimits, grouped
 from .lowering import Argument, FusedKernel, Role, lowered
 from .nodes import Compute, Graph, Load, Node, Slice
 
@@ -57,7 +57,7 @@ def _source(nodes: Sequence[Node], argument: Argument) -> int | Load:
 
 
 @functools.lru_cache(maxsize=2**12)
-def schedule(graph: Graph, limits: Limits, isolates_stores: bool = False) -> Schedule:
+def schedule(graph: Graph, limits: KernelLimits, isolates_stores: bool = False) -> Schedule:
     """The kernels that give the live storages their values, each within `limits`."""
     nodes = graph.nodes
     live = [

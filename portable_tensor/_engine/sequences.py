@@ -19,7 +19,7 @@ from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
 from .instances import Executable, Instance
 from .operations import Call
-from .patterns import Facts, Pattern, numbered, own_references
+from .patterns import CallPattern, Facts, numbered, own_references
 
 # So many launches must have been saved before a megakernel is compiled.
 MEGAKERNEL_THRESHOLD = 2**12
@@ -29,20 +29,20 @@ _MOST_VARIANTS = 4
 class _Part(NamedTuple):
     """One graph of a sequence."""
 
-    pattern: Pattern
+    pattern: CallPattern
     tensors: slice  # These are its own among the sequence's.
     first_scalar: int
     storages: list[int]  # These are the sequence's numbers for its storages.
 
 
 class GraphSequence:
-    """It takes what a `Pattern` does. It is also given the caches of its graphs."""
+    """It takes what a `CallPattern` does. It is also given the caches of its graphs."""
 
     def __init__(
         self,
         device: Device,
-        pattern_of: Callable[..., Pattern],
-        instance_of: Callable[[Pattern, tuple[bool, ...], Facts], Instance],
+        pattern_of: Callable[..., CallPattern],
+        instance_of: Callable[[CallPattern, tuple[bool, ...], Facts], Instance],
         options: Options,
         calls: tuple[Call, ...],
         firsts: tuple[int, ...],

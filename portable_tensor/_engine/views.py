@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from .._core.dtypes import uint8
 from .._core.layout import Layout, Shape, memoize
-from .._plans.common.operands import Position
+from .._plans.common.operands import Iota
 
 
 class Mapping(NamedTuple):
@@ -19,7 +19,7 @@ class Mapping(NamedTuple):
     moves: tuple[tuple[int, int], ...]  # Each axis of the view has an axis of the base and a step.
 
 
-def iota_layout(iota: Position, shape: Shape) -> Layout:
+def iota_layout(iota: Iota, shape: Shape) -> Layout:
     """An iota as if it were bytes in memory, so that slices and broadcasts apply to it."""
     return Layout(shape, iota.strides, uint8)
 

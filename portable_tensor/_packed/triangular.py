@@ -10,7 +10,7 @@ from .._core.expression import Builder, identity
 from .._core.stored import stable_name
 from .._numpy.arrays.creation import eye
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._plans.common.operands import Position
+from .._plans.common.operands import Iota
 from .._plans.packed.plan import Area
 from .base import PackedMatrix
 from .elements import packed_from, run_elements, square_matrix
@@ -54,7 +54,7 @@ class PackedTriangular(PackedMatrix):
         expression = build.finish(
             build.apply("where", build.test("greater", height, ground), zero, stored)
         )
-        beyond = Position((1, -1) if self._is_upper else (-1, 1))
+        beyond = Iota((1, -1) if self._is_upper else (-1, 1))
         arguments = self._data, self.dtype.type(0), beyond, int32.type(0)
         dense = new_tensor(self.device, self.shape, self.dtype)
         return run_elements("unpack", expression, Area(self.shape), dense, arguments)

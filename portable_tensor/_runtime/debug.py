@@ -1,6 +1,6 @@
 """The operator's log, and the developer's printout.
 
-PORTABLE_TENSOR_DEBUG=1 prints each launch and how tapes are cut, and 2 also kernels' source.
+PORTABLE_TENSOR_DEBUG=1 prints each launch and where kernels end, and 2 also kernels' source.
 """
 
 import logging

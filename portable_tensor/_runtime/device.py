@@ -69,7 +69,7 @@ class Device:
     @property
     def queue(self) -> cl.CommandQueue:
         """The in-order pyopencl queue that all work on this device goes through."""
-        recording.spoil("it uses the device's queue")
+        recording.invalidate("it uses the device's queue")
         self.deferred.flush()
         with self.commands.guard.lock:
             return self.commands.queue

@@ -2,7 +2,7 @@
 
 A recording is told of every launch and allocation in its context, and gives a `Program`. Each
 buffer in it is an input, a temporary or a constant. If anything happens that a replay could not
-repeat, such as the use of any other buffer, the recording gets a `flaw` and must not be used.
+repeat, such as the use of any other buffer, the recording gets a `fault` and must not be used.
 """
 
 import contextlib
@@ -28,7 +28,7 @@ class Recording:
         self.watch = watch
         self.number = next(_numbers)  # No other recording has it, and it is never 0.
         self.before_host_step: Callable[[], None] | None = None
-        self.flaw = ""  # This is the first reason why a replay could differ from a run.
+        self.fault = ""  # This is the first reason why a replay could differ from a run.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.
         self._instructions: list[Instruction] = []
         self._kept_bytes = 0
@@ -36,14 +36,16 @@ class Recording:
             buffer.int_ptr: number for number, buffer in enumerate(inputs) if buffer is not None
         }
 
-    def spoil(self, flaw: str) -> None:
-        """Give the recording a flaw, unless it has one."""
-        self.flaw = self.flaw or flaw
+    def invalidate(self, fault: str) -> None:
+        """Give the recording a fault, unless it has one."""
+        self.fault = self.fault or fault
 
     def _name_of(self, buffer: Any) -> int | Temporary | Kept:
         name = _NO_BYTES if buffer is None else self._names.get(buffer.int_ptr)
         if name is None:
-            self.spoil("it uses a tensor that is not reached from its arguments or its variables")
+            self.invalidate(
+                "it uses a tensor that is not reached from its arguments or its variables"
+            )
         return _NO_BYTES if name is None else name
 
     def is_input(self, buffer: Any) -> bool:
@@ -56,11 +58,11 @@ class Recording:
 
     def keep(self, buffer: Any) -> None:
         """Take the buffer as a constant. Nothing may ever write to it again."""
-        if buffer is not None and not self.flaw and not self.knows(buffer):
+        if buffer is not None and not self.fault and not self.knows(buffer):
             self._names[buffer.int_ptr] = Kept(buffer)
             self._kept_bytes += buffer.size
             if self._kept_bytes > _MOST_KEPT_BYTES:
-                self.spoil(f"it uploads more than {_MOST_KEPT_BYTES >> 20} MiB of constants")
+                self.invalidate(f"it uploads more than {_MOST_KEPT_BYTES >> 20} MiB of constants")
 
     def allocated(self, buffer: Any, temporary: Temporary | None) -> None:
         """The pool has handed the buffer out again: to this recording if there is a `temporary`."""
@@ -71,8 +73,8 @@ class Recording:
     def add(self, work: Any, buffers: Sequence[Any], offsets: Sequence[int], scalars: Any) -> None:
         """Add a launch, or a function of buffers and offsets."""
         if len(self._instructions) >= _MOST_INSTRUCTIONS:
-            self.spoil(f"it takes more than {_MOST_INSTRUCTIONS:,} launches")
-        if not self.flaw:
+            self.invalidate(f"it takes more than {_MOST_INSTRUCTIONS:,} launches")
+        if not self.fault:
             places = tuple(map(Place, map(self._name_of, buffers), offsets))
             self._instructions.append(Instruction(work, places, tuple(scalars)))
 
@@ -80,7 +82,7 @@ class Recording:
         """What was recorded. The buffers `results` become further inputs, after the others."""
         names = list(map(self._name_of, results))
         if not all(type(name) is Temporary or name is _NO_BYTES for name in names):
-            self.spoil("it returns memory that it did not allocate")
+            self.invalidate("it returns memory that it did not allocate")
         numbers = dict(zip(names, itertools.count(len(self._inputs))))
 
         def placed(name: Any, offset: int) -> Place:
@@ -116,28 +118,28 @@ def note_allocation(memory: Any, buffer: Any, nbytes: int) -> None:
 def note_launch(
     launch: Any, buffers: Sequence[Any], offsets: Sequence[int], scalars: Sequence[Any]
 ) -> None:
-    """Add a launch to the current recording, and spoil any other whose buffers it writes."""
+    """Add a launch to the current recording, and invalidate any other whose buffers it writes."""
     own = watched()
     for other in list(active):
         is_foreign = other is not own and other is not _paused.get()
         if is_foreign and any(map(other.knows, itertools.compress(buffers, launch.kernel.written))):
-            other.spoil("another thread writes to its tensors")
+            other.invalidate("another thread writes to its tensors")
     if own:
         own.add(launch, buffers, offsets, scalars)
 
 
-def spoil(flaw: str) -> None:
-    """Give any current recording a flaw."""
+def invalidate(fault: str) -> None:
+    """Give any current recording a fault."""
     if own := current.get():
-        own.spoil(flaw)
+        own.invalidate(fault)
 
 
 def note_reading() -> None:
     """Spoil any current recording, because a replay cannot follow what Python does with a value."""
-    if (own := watched()) and not own.flaw:
+    if (own := watched()) and not own.fault:
         frames = traceback.extract_stack()
         frame = next(x for x in reversed(frames) if not Path(x.filename).is_relative_to(_PACKAGE))
-        own.spoil(
+        own.invalidate(
             f"line {frame.lineno} of {frame.filename} needs a tensor's values on the host, to read "
             "them or to find a result's shape. `pt.where` chooses between values without that"
         )

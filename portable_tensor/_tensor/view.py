@@ -100,7 +100,7 @@ class View(Region):
 
     def export_buffer(self) -> Buffer:
         """The buffer, for code that will use it out of our sight."""
-        recording.spoil("it shares a tensor's memory with other code")
+        recording.invalidate("it shares a tensor's memory with other code")
         storage = self.storage
         if (buffer := self.buffer) is not None:
             storage.is_exported, storage.may_be_pending = True, False
@@ -111,7 +111,7 @@ class View(Region):
     @classmethod
     def over_buffer(cls, device: Device, buffer: Buffer, offset: int, layout: Layout) -> Self:
         """A view of a buffer that other code can reach."""
-        recording.spoil("it makes a tensor from other code's memory")
+        recording.invalidate("it makes a tensor from other code's memory")
         storage = _exported.setdefault(buffer.int_ptr, Storage(buffer, None, buffer.size))
         layout = layout._replace(alignment=alignment_of(offset))
         return cls.of_storage(device, storage, offset, layout)

@@ -33,7 +33,7 @@ class Kind(NamedTuple):
     real_side: Literal["", "input", "output"] = ""  # the other side has half of the last axis
 
 
-class _Step(NamedTuple):
+class _AxisTransform(NamedTuple):
     transform: Transform
     scale: float
     layout: Layout
@@ -128,7 +128,7 @@ def _steps(
     lengths: Shape | None,
     axes: Shape | None,
     norm: Norm,
-) -> tuple[DType, list[_Step]]:
+) -> tuple[DType, list[_AxisTransform]]:
     """The dtype that the input must have, and the transforms in their order."""
     dtypes.require_numeric(x.dtype, kind.name)
     if kind.real_side == "input" and x.dtype.kind == "c":
@@ -151,6 +151,6 @@ def _steps(
         dtype = real_dtype if is_real else complex_dtype
         layout, nbytes = new_layout(options, tuple(shape), dtype, order_like(x, "K"))
         transform = Transform(kind.name, axis, period, sign, sign, is_call=number == 0)
-        steps.append(_Step(transform, period**-power, layout, nbytes))
+        steps.append(_AxisTransform(transform, period**-power, layout, nbytes))
     stays_real = x.dtype.kind != "c" and kind.real_side != "output" and steps
     return real_dtype if stays_real else complex_dtype, steps

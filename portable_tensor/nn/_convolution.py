@@ -28,7 +28,7 @@ from ._windows import WindowPlan, as_images, plan_windows
 _MOST_DIRECT_FILTERS = 8
 
 
-class _Plan(NamedTuple):
+class _ConvolutionPlan(NamedTuple):
     shape: Shape
     scaling: Scaling
     windows: WindowPlan
@@ -80,7 +80,7 @@ def _plan(
     x: Layout,
     weight: Layout,
     *bias: Layout,
-) -> _Plan:
+) -> _ConvolutionPlan:
     for each in (weight, *bias):
         dtypes.require_numeric(each.dtype, "conv")
     if (
@@ -96,7 +96,7 @@ def _plan(
     if bias and bias[0].shape != weight.shape[:1]:
         raise ValueError(f"the bias must have shape {weight.shape[:1]}, not {bias[0].shape}")
     window = Window.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
-    return _Plan(
+    return _ConvolutionPlan(
         (x.shape[0], weight.shape[0], *window.positions(x.shape[2:])),
         Scaling(result_dtype(x, weight, *bias)),
         plan_windows(x, window),

@@ -138,7 +138,7 @@ class Generator(Distributions):
 
     @bit_generator.setter
     def bit_generator(self, philox: Philox) -> None:
-        recording.spoil("it sets a generator's state")
+        recording.invalidate("it sets a generator's state")
         self._streams.philox = as_philox(philox)
 
     def __reduce__(self) -> tuple[Any, ...]:

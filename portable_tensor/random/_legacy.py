@@ -112,7 +112,7 @@ def _state_of(device: Device) -> RandomState:
 
 def get_random_state(device: DeviceSpec = None) -> RandomState:
     """Return the RandomState that the functions of `pt.random` use on `device`."""
-    recording.spoil("it asks for the default RandomState: call the functions of pt.random")
+    recording.invalidate("it asks for the default RandomState: call the functions of pt.random")
     return _state_of(selection.device(device))
 
 
@@ -120,7 +120,7 @@ def set_random_state(rs: RandomState) -> None:
     """Make `rs` the one that the functions of `pt.random` use on its device."""
     if not isinstance(rs, RandomState):
         raise TypeError(f"expected a RandomState of pt.random, not {type(rs).__name__}")
-    recording.spoil("it sets the default RandomState")
+    recording.invalidate("it sets the default RandomState")
     _states[rs.device] = rs
 
 

@@ -76,7 +76,7 @@ class Philox:
 
     def _stored(self) -> tuple[Any, ...]:
         """The seed and the positions, which `_restore` takes."""
-        recording.spoil("it reads a generator's state")
+        recording.invalidate("it reads a generator's state")
         positions, words, spare_half = self._used.value
         return self.seed_seq, dict(positions), words, spare_half
 
@@ -90,7 +90,7 @@ class Philox:
         if not isinstance(state, dict) or "format" not in state:
             raise ValueError("the state must come from a generator of pt.random")
         require_format("generator", state["format"], 1)
-        recording.spoil("it sets a generator's state")
+        recording.invalidate("it sets a generator's state")
         self._restore(*copy.deepcopy(state["state"]))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -103,7 +103,7 @@ class Philox:
         """Return independent bit generators, seeded as NumPy seeds its children."""
         if operator.index(n_children) < 0:
             raise ValueError(f"n_children must not be negative, not {n_children}")
-        recording.spoil("it spawns generators")
+        recording.invalidate("it spawns generators")
         with self._lock:
             return [Philox(seed) for seed in self.seed_seq.spawn(n_children)]
 

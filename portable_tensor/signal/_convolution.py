@@ -67,7 +67,7 @@ def convolve2d(
     Beyond its edges, `in1` is `fillvalue`, repeats ("wrap") or is mirrored ("symm").
     """
     a, b = _operands("convolve2d", in1, in2, mode)
-    return _of_matrices("convolve2d", a, b, mode, boundary, fillvalue, leans_late=False)
+    return _of_matrices("convolve2d", a, b, mode, boundary, fillvalue, rounds_up=False)
 
 
 def correlate2d(
@@ -75,7 +75,7 @@ def correlate2d(
 ) -> Tensor:
     """Return the correlation of two matrices. The other arguments are those of `convolve2d`."""
     a, b = _operands("correlate2d", in1, in2, mode)
-    return _of_matrices("correlate2d", a, _mirrored(b), mode, boundary, fillvalue, leans_late=True)
+    return _of_matrices("correlate2d", a, _mirrored(b), mode, boundary, fillvalue, rounds_up=True)
 
 
 def fftconvolve(
@@ -105,7 +105,7 @@ def _mirrored(x: Tensor) -> Tensor:
     return flip(conj(x) if x.dtype.kind == "c" else x)
 
 
-def _kept(mode: Mode, a: Shape, b: Shape, axes: Shape, leans_late: bool = False) -> list[slice]:
+def _kept(mode: Mode, a: Shape, b: Shape, axes: Shape, rounds_up: bool = False) -> list[slice]:
     """The part of the full result that `mode` keeps."""
     if mode == "valid" and {np.sign(a[axis] - b[axis]) for axis in axes} >= {1, -1}:
         raise ValueError(
@@ -118,7 +118,7 @@ def _kept(mode: Mode, a: Shape, b: Shape, axes: Shape, leans_late: bool = False)
         count = (
             n if mode == "same" else abs(n - m) + 1 if mode == "valid" and axis in axes else full
         )
-        start = (full - count + leans_late) // 2
+        start = (full - count + rounds_up) // 2
         kept.append(slice(start, start + count))
     return kept
 
@@ -175,7 +175,7 @@ def _warn_of_spreading(is_finite: Tensor) -> None:
 
 
 def _of_matrices(
-    name: str, a: Tensor, b: Tensor, mode: Mode, boundary: str, fillvalue: Any, leans_late: bool
+    name: str, a: Tensor, b: Tensor, mode: Mode, boundary: str, fillvalue: Any, rounds_up: bool
 ) -> Tensor:
     require_choice("boundary", boundary, _BOUNDARIES)
     if a.ndim != 2 or not b.size:
@@ -183,7 +183,7 @@ def _of_matrices(
     fill = on_host("fillvalue", fillvalue)
     if fill.size != 1 or (fill.dtype.kind == "c" and "c" not in a.dtype.kind + b.dtype.kind):
         raise ValueError(f"fillvalue must be one number of the result's kind, not {fillvalue!r}")
-    kept = _kept(mode, a.shape, b.shape, (0, 1), leans_late)
+    kept = _kept(mode, a.shape, b.shape, (0, 1), rounds_up)
     if mode == "valid" and a.size < b.size:
         a, b = b, a
     return _summed(name, a, b, kept, _BOUNDARIES[boundary], fill.item())

@@ -3,7 +3,7 @@
 import numpy as np
 
 from portable_tensor._core.expression import Builder, identity
-from portable_tensor._engine.grouping import Limits
+from portable_tensor._engine.grouping import KernelLimits
 from portable_tensor._engine.nodes import Compute, Given, Graph, Load, Overlap, Slice
 from portable_tensor._engine.operations import operation_of
 from portable_tensor._engine.scheduler import CopyBack, schedule
@@ -59,7 +59,7 @@ class Sketch:
         *nodes, last = self.nodes
         overlaps = (Overlap(len(nodes), *store),) if store else ()
         nodes.append(last._replace(is_store=True) if store else last)
-        return schedule(Graph(tuple(nodes), is_live, overlaps), Limits(**limits))
+        return schedule(Graph(tuple(nodes), is_live, overlaps), KernelLimits(**limits))
 
     def kernels(self, *held, **keywords):
         kernels = self.schedule(*held, **keywords).kernels

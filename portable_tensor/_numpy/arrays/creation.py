@@ -24,7 +24,7 @@ from ..._core.layout import (
 )
 from ..._core.promotion import defaults_for, implied_array, implied_dtype
 from ..._engine.operations import Operation, operation_of
-from ..._plans.common.operands import Position
+from ..._plans.common.operands import Iota
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime import selection, sharing
 from ..._runtime.device import Device
@@ -378,7 +378,7 @@ def arange(
         operation, working = _counting(dtypes.position_dtype(count), dtype)
         # As NumPy does, take the step from the first two values in their own dtype.
         ends = np.array([start, start + step * (count > 1)], dtype).astype(working, copy=False)
-        defer(operation, (Position((1,)), ends[0], (ends[1:] - ends[:1])[0]), result)
+        defer(operation, (Iota((1,)), ends[0], (ends[1:] - ends[:1])[0]), result)
     return result
 
 
@@ -399,7 +399,7 @@ def eye(
     build = Builder([position, position])
     expression = build.finish(build.cast(build.test("equal", 0, 1), result.dtype))
     diagonal = position.type(min(max(operator.index(k), -rows), columns))
-    run_map("eye", expression, [result], (Position((-1, 1)), diagonal))
+    run_map("eye", expression, [result], (Iota((-1, 1)), diagonal))
     return result
 
 

@@ -12,7 +12,7 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Layout, memoize
 from ..._engine.operations import Call, Operation, call_of, operation_of
-from ..._plans.common.operands import Position, element_strides
+from ..._plans.common.operands import Iota, element_strides
 from ..._runtime.device import Device
 from ..base.copies import assign, astype
 from ..base.expressions import recorded
@@ -97,14 +97,14 @@ def _plan(out: Layout, axis: int, *parts: Layout) -> tuple[Call, int, list[Any]]
     are_tables = max(extents) > 1
     spare = next(arity for arity in _ARITIES if arity >= len(parts)) - len(parts)
     starts = itertools.accumulate([0, *extents, *[0] * spare])
-    sources: list[Any] = [Position(tuple(int(n == axis) for n in range(len(out.shape))))]
+    sources: list[Any] = [Iota(tuple(int(n == axis) for n in range(len(out.shape))))]
     scalars = []
     for part, start in zip((*parts, *parts[-1:] * spare), starts):
         sources += None, part
         scalars.append(np.int32(start))
         if are_tables:
             steps = tuple(step * (n > 1) for n, step in zip(part.shape, element_strides(part)))
-            sources += Position(steps), None
+            sources += Iota(steps), None
             # Both terms of an offset may wrap round, and their sum is still right.
             scalars.append(np.int64(-start * steps[axis]).astype(np.int32))
     operation = _joining(out.dtype, len(parts) + spare, are_tables)

@@ -12,7 +12,7 @@ from ..._core.expression import Builder, Expression
 from ..._core.host_arrays import host_array
 from ..._core.layout import as_shape, axis_order, broadcast_shapes, memoize
 from ..._core.promotion import defaults_for, implied_dtype
-from ..._plans.common.operands import Position
+from ..._plans.common.operands import Iota
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
 from ..base.apply import Operand
@@ -83,7 +83,7 @@ def linspace(
     span = last - first
     step = span / divisor
     places = (
-        Position((1, *[0] * (len(shape) - 1))),
+        Iota((1, *[0] * (len(shape) - 1))),
         position.type(num - 1 if endpoint and num > 1 else -1),
     )
     numbers = first, last, step, span, divisor, working.type(0)

@@ -11,7 +11,7 @@ from ..._core.dtypes import DType
 from ..._core.expression import Builder
 from ..._core.layout import Shape, memoize
 from ..._engine.operations import Operation, operation_of
-from ..._plans.common.operands import Position, element_strides
+from ..._plans.common.operands import Iota, element_strides
 from ..base.copies import apart_from, assign, through_aligned
 from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result
@@ -82,7 +82,7 @@ def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor)
     index = dtypes.position_dtype(2 * max(high - low, out.size))
     strides = element_strides(x.layout)
     if mode == "wrap" and out.shape == shape and all(abs(m.before) < m.extent for m in moves):
-        turns: list[Any] = [x, Position(strides)]
+        turns: list[Any] = [x, Iota(strides)]
         for axis, before, extent, _ in moves:
             places, step = before % extent, strides[axis]
             shifts = np.array([places, (extent - places) * step, -places * step], index)
@@ -90,7 +90,7 @@ def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor)
         defer(_turning(name, len(moves), x.dtype, index), turns, out)
         return
     moved = {move.axis for move in moves}
-    still = Position(tuple(0 if axis in moved else step for axis, step in enumerate(strides)))
+    still = Iota(tuple(0 if axis in moved else step for axis, step in enumerate(strides)))
     operands: list[Any] = [x, still, index.type(0)]
     is_far = False
     for axis, before, extent, constants in moves:
@@ -103,8 +103,8 @@ def _gather(name: str, mode: str, x: Tensor, moves: Sequence[Move], out: Tensor)
     defer(_operation(name, mode, is_far, len(moves), x.dtype, index), operands, out)
 
 
-def _coordinate(axis: int, rank: int) -> Position:
-    return Position(tuple(int(each == axis) for each in range(rank)))
+def _coordinate(axis: int, rank: int) -> Iota:
+    return Iota(tuple(int(each == axis) for each in range(rank)))
 
 
 @memoize

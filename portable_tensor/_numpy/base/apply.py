@@ -42,7 +42,7 @@ _CHEAP_POWERS = {2: "square", 0.5: "power_of_half", -1: "reciprocal"}
 NEGATIVE_POWER = "integers to negative integer powers are not allowed"
 
 
-class _Found(NamedTuple):
+class _Resolved(NamedTuple):
     call: Call | None  # None if the result is empty
     converters: tuple[tuple[int, Callable[[Any], Any]], ...]  # give scalars their kernel's types
     layout: Layout
@@ -213,7 +213,7 @@ def _find(
     power: str,
     out: Layout | None,
     signature: tuple[Layout | OperandType, ...],
-) -> _Found | None:
+) -> _Resolved | None:
     """None if a tensor must be aligned first."""
     layouts = [x for x in signature if type(x) is Layout]
     types: Any = tuple([(x.dtype, True) if type(x) is Layout else (x, False) for x in signature])
@@ -234,7 +234,7 @@ def _find(
         return None
     sources = tuple([x if type(x) is Layout else None for x in signature[: 1 if power else None]])
     call = None if 0 in out.shape else call_of(operation, sources, out)
-    return _Found(call, converters, out, "write" if out.shape or name == "where" else "scalar")
+    return _Resolved(call, converters, out, "write" if out.shape or name == "where" else "scalar")
 
 
 @cached_plan

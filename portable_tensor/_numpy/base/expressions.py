@@ -5,13 +5,12 @@ from typing import Any
 
 from ..._core.expression import Expression
 from ..._core.layout import Layout
-from ..._core.options import Options, current_options
+from ..._core.options import current_options
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._engine.recorder import recorder_of
-from ..._plans.common.operands import Position, Source, cached_plan
+from ..._plans.common.operands import Iota, Source
 from ..._plans.map.plan import plan_map
 from ..._runtime.device import Device
-from ..._runtime.programs.launches import Launch
 from ..._tensor.view import Access
 from .tensor import Tensor, promise
 
@@ -24,7 +23,7 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[
         if isinstance(x, Tensor):
             sources.append(x.layout)
             tensors.append(x)
-        elif isinstance(x, Position):
+        elif isinstance(x, Iota):
             sources.append(x)
         else:
             sources.append(None)
@@ -33,7 +32,7 @@ def split_arguments(arguments: Sequence[Any]) -> tuple[tuple[Source, ...], list[
 
 
 def defer(operation: Operation, operands: Sequence[Any], out: Tensor) -> None:
-    """Put `out = operation(*operands)` on the device's tape."""
+    """Record `out = operation(*operands)`."""
     if 0 not in out.layout.shape:
         call = call_of(operation, split_arguments(operands)[0], out.layout)
         recorded(out.device, call, operands, out)
@@ -42,7 +41,7 @@ def defer(operation: Operation, operands: Sequence[Any], out: Tensor) -> None:
 def recorded(
     device: Device, call: Call | None, operands: Sequence[Any], out: Tensor | Layout
 ) -> Tensor:
-    """`out`, or a new result of that layout, with `call` on the tape unless the result is empty."""
+    """`out`, or a new result of that layout, with `call` recorded unless the result is empty."""
     for x in operands:
         # One that arrived without room is uploaded now. That may flush, which no call can span.
         if type(x) is not Tensor and isinstance(x, Tensor):
@@ -60,25 +59,13 @@ def recorded(
 def run_map(
     operation: str, expression: Expression, outputs: Sequence[Tensor], arguments: Sequence[Any]
 ) -> None:
-    """Each argument is an aligned tensor that broadcasts, a Position, or a NumPy scalar."""
+    """Each argument is an aligned tensor that broadcasts, an Iota, or a NumPy scalar."""
     if len(outputs) == 1:
         defer(operation_of(operation, expression), arguments, outputs[0])
         return
     sources, tensors, scalars = split_arguments(arguments)
-    layouts = tuple([out.layout for out in outputs])
+    layouts, shape = tuple([out.layout for out in outputs]), outputs[0].shape
+    sources = tuple([x.broadcast(shape) if isinstance(x, Layout) else x for x in sources])
     device = outputs[0].device
-    if launch := _plan(device, current_options(), operation, expression, layouts, sources):
+    if launch := plan_map(device, current_options(), operation, expression, layouts, sources):
         launch((*outputs, *tensors), scalars)
-
-
-@cached_plan
-def _plan(
-    device: Device,
-    options: Options,
-    operation: str,
-    expression: Expression,
-    outputs: tuple[Layout, ...],
-    sources: tuple[Source, ...],
-) -> Launch | None:
-    sources = tuple(x.broadcast(outputs[0].shape) if isinstance(x, Layout) else x for x in sources)
-    return plan_map(device, options, operation, expression, outputs, sources)

@@ -10,7 +10,7 @@ from .tensor import Tensor
 
 def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
     """Call `function(*tensors)`. It may read values, and must use no other tensors but its own."""
-    if not recording.active or (own := recording.watched()) is None or own.flaw:
+    if not recording.active or (own := recording.watched()) is None or own.fault:
         function(*tensors)
         return
     if own.before_host_step:

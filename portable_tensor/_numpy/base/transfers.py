@@ -34,7 +34,7 @@ def upload(array: NDArray[Any], device: Device, order: str | None = None) -> Ten
 
 def upload_into(target: Tensor, array: NDArray[Any]) -> None:
     """Overwrite `target` with a contiguous array, straight from its memory where they match."""
-    recording.spoil("it syncs a Mirror")
+    recording.invalidate("it syncs a Mirror")
     matches = (target.shape, target.dtype) == (array.shape, array.dtype)
     if matches and array.size and target.layout.is_contiguous("F" if array.flags.fnc else "C"):
         target.device.memory.staging.write(target.buffer, target.offset, bytes_of(array))

@@ -21,14 +21,14 @@ def convolve(a: Operand, v: Operand, mode: Mode = "full") -> Tensor:
     "valid" only the complete ones.
     """
     a, v = _sequences("convolve", a, v, mode)
-    return _convolved("convolve", a, v, mode, leans_late=False)
+    return _convolved("convolve", a, v, mode, rounds_up=False)
 
 
 def correlate(a: Operand, v: Operand, mode: Mode = "valid") -> Tensor:
     """Return the sums of `a[k + j] * conj(v[j])`. The modes are those of `convolve`."""
     a, v = _sequences("correlate", a, v, mode)
     v = conj(v) if v.dtype.kind == "c" else v
-    return _convolved("correlate", a, v[::-1], mode, leans_late=len(v) > len(a))
+    return _convolved("correlate", a, v[::-1], mode, rounds_up=len(v) > len(a))
 
 
 def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
@@ -42,8 +42,8 @@ def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
     return [x.reshape(-1) for x in both]
 
 
-def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, leans_late: bool) -> Tensor:
-    """`leans_late` says which way "same" rounds, when the shorter length is even."""
+def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, rounds_up: bool) -> Tensor:
+    """`rounds_up` says which way "same" rounds, when the shorter length is even."""
     short, long = sorted((v, a), key=len)
     dtype = result_dtype(a, v)
     working = Scaling(dtype).sum_dtype
@@ -51,7 +51,7 @@ def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, leans_late: bool) ->
     reach = len(taps) - 1
     start, count = {
         "full": (-reach, len(signal) + reach),
-        "same": ((reach + leans_late) // 2 - reach, len(signal)),
+        "same": ((reach + rounds_up) // 2 - reach, len(signal)),
         "valid": (0, len(signal) - reach),
     }[mode]
     sums = sliding_sums(name, signal, taps, range(start, start + count))

@@ -11,7 +11,7 @@ from ..._core.dtypes import Casting
 from ..._core.expression import Builder
 from ..._core.layout import Layout, broadcast_shapes
 from ..._core.promotion import result_dtype
-from ..._plans.common.operands import Position
+from ..._plans.common.operands import Iota
 from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
 from ..arrays.patterns import cycled
@@ -52,7 +52,7 @@ def _triangle(name: str, x: Operand, k: int, out: Tensor | None) -> Tensor:
     build = Builder([x.dtype, x.dtype, position, position])
     is_kept = build.test("less_equal" if name == "tril" else "greater_equal", 2, 3)
     expression = build.finish(build.cast(build.apply("where", is_kept, 0, 1), out.dtype))
-    arguments = x, x.dtype.type(0), Position((0,) * (x.ndim - 2) + (-1, 1)), edge
+    arguments = x, x.dtype.type(0), Iota((0,) * (x.ndim - 2) + (-1, 1)), edge
     return through_aligned(out, lambda target: run_map(name, expression, [target], arguments))
 
 

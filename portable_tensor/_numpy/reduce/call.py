@@ -12,7 +12,7 @@ from ..._core.host_arrays import require_none_missing
 from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
 from ..._core.options import Options, current_options
 from ..._engine.operations import Call, Operation, call_of, operation_of
-from ..._plans.common.operands import Position, cached_plan, element_strides
+from ..._plans.common.operands import Iota, cached_plan, element_strides
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
@@ -84,7 +84,7 @@ def _plan(
     out: Layout | None,
     x: Layout,
     *others: Layout,
-) -> tuple[Call | None, tuple[Position, ...], Layout]:
+) -> tuple[Call | None, tuple[Iota, ...], Layout]:
     kept = [axis for axis in range(len(x.shape)) if axis not in call.axes]
     reduced_shape = tuple(x.shape[axis] for axis in call.axes)
     if 0 in reduced_shape and call.name.endswith(("min", "max")):
@@ -103,12 +103,12 @@ def _plan(
     if call.name.endswith("dot"):  # NumPy's other reductions cast to any `out`
         dtypes.require_castable(call.result_dtype, out.dtype, call.name)
 
-    positions: tuple[Position, ...] = ()
+    positions: tuple[Iota, ...] = ()
     types = [x.dtype, *(other.dtype for other in others)]
     if call.name.startswith("arg"):
         counting = dense_layout(reduced_shape, dtypes.uint8)
         strides = dict(zip(call.axes, element_strides(counting)))
-        positions = (Position(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))),)
+        positions = (Iota(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))),)
         types.append(dtypes.position_dtype(counting.size))
     if 0 in out.shape:
         return None, positions, out

@@ -24,21 +24,23 @@ _MOST_KEPT, _MOST_KEPT_BYTES = 8, 2**25
 Version: TypeAlias = tuple[Stamp, int, Layout]
 
 
-class _Kept(NamedTuple):
+class _KnownPositions(NamedTuple):
     version: Version
     storage: weakref.ref[Storage]
     positions: Tensor
 
 
-_kept: tuple[_Kept, ...] = ()  # It is only ever replaced whole, and starts with the newest.
+_kept: tuple[
+    _KnownPositions, ...
+] = ()  # It is only ever replaced whole, and starts with the newest.
 
 
-def _is_current(entry: _Kept) -> bool:
+def _is_current(entry: _KnownPositions) -> bool:
     storage = entry.storage()
     return storage is not None and storage.stamp is entry.version[0] and not storage.is_exported
 
 
-def _keep(*new: _Kept) -> None:
+def _keep(*new: _KnownPositions) -> None:
     """Add any new entry, and forget those that are stale or too old."""
     global _kept
     entries = [*new, *filter(_is_current, _kept)][:_MOST_KEPT]
@@ -70,7 +72,7 @@ def positions_of(mask: Tensor) -> Tensor:
     _keep()
     version = version_of(mask)
     positions = _found(mask)
-    entry = _Kept(version, weakref.ref(mask.storage, lambda _: _keep()), positions)
+    entry = _KnownPositions(version, weakref.ref(mask.storage, lambda _: _keep()), positions)
     if positions.nbytes <= _MOST_KEPT_BYTES and _is_current(entry):
         _keep(entry)
     return positions

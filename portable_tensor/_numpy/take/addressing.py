@@ -11,7 +11,7 @@ from ..._core.expression import Builder
 from ..._core.layout import Layout, Shape, dense_layout, memoize
 from ..._core.options import Options, current_options
 from ..._engine.operations import Call, Operation, call_of, operation_of
-from ..._plans.common.operands import Position
+from ..._plans.common.operands import Iota
 from ..._tensor.view import new_layout
 from ..base.expressions import recorded
 from ..base.tensor import Tensor, as_result, promise
@@ -51,7 +51,7 @@ def _gathering(name: str, dtype: DType, index: DType, has_iota: bool, *given: DT
     return operation_of(name, build.finish(value), (0,))
 
 
-class _Plan(NamedTuple):
+class _AddressPlan(NamedTuple):
     call: Call | None  # This is None if the result is empty.
     scalars: tuple[Any, ...]
     layout: Layout
@@ -75,11 +75,11 @@ def _in_words(layout: Layout, word: DType) -> Layout:
 @memoize
 def _plan(
     name: str, options: Options, table: Layout, addressing: Addressing, *indices: Layout
-) -> _Plan:
+) -> _AddressPlan:
     shape, strides, indexed, trailing = addressing
     layout, nbytes = new_layout(options, shape, table.dtype)
     if 0 in shape or not nbytes:
-        return _Plan(None, (), layout, nbytes)
+        return _AddressPlan(None, (), layout, nbytes)
     word, out = _word(table), layout
     size = word.itemsize
     if size < table.dtype.itemsize:
@@ -91,13 +91,13 @@ def _plan(
     reach = max((high - low) // size, *(extent for extent, _ in indexed))
     index = loops.index_dtype_for(reach, options.index_dtype)
     steps = tuple(stride // size if n > 1 else 0 for n, stride in zip(out.shape, strides))
-    sources: list[Any] = [table, Position(steps)] if any(steps) else [table]
+    sources: list[Any] = [table, Iota(steps)] if any(steps) else [table]
     scalars: list[Any] = []
     for own, (extent, stride) in zip(indices, indexed):
         sources += own.followed_by(trailing), None, None
         scalars += index.type(extent), index.type(stride // size if extent > 1 else 0)
     operation = _gathering(name, word, index, any(steps), *(own.dtype for own in indices))
-    return _Plan(call_of(operation, tuple(sources), out), tuple(scalars), layout, nbytes)
+    return _AddressPlan(call_of(operation, tuple(sources), out), tuple(scalars), layout, nbytes)
 
 
 def gathered(name: str, table: Tensor, addressing: Addressing, *indices: Tensor) -> Tensor:
@@ -121,13 +121,13 @@ def _advancing(dtype: DType, *given: DType) -> Operation:
 @memoize
 def _slots_plan(
     shape: Shape, dtype: DType, terms: Terms, start: Layout | None, *indices: Layout
-) -> _Plan:
+) -> _AddressPlan:
     layout = dense_layout(shape, dtype)
     sources = start, *(source for own in indices for source in (own, None, None))
     operation = _advancing(dtype, *(own.dtype for own in indices))
     call = None if 0 in shape else call_of(operation, sources, layout)
     scalars = tuple(dtype.type(number) for term in terms for number in term)
-    return _Plan(call, scalars, layout, layout.byte_range()[1])
+    return _AddressPlan(call, scalars, layout, layout.byte_range()[1])
 
 
 def combined_slots(

@@ -1,4 +1,4 @@
-"""Picks or writes elements by conditions and by flat indices."""
+"""Chosen or writes elements by conditions and by flat indices."""
 
 from collections.abc import Sequence
 from typing import Any

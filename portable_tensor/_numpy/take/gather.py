@@ -1,4 +1,4 @@
-"""Picks elements by their indices along one axis."""
+"""Chosen elements by their indices along one axis."""
 
 from typing import Any, Literal, TypeAlias
 

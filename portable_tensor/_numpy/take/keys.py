@@ -39,7 +39,7 @@ class Key(NamedTuple):
     form: Form
 
 
-class Picks(NamedTuple):
+class Chosen(NamedTuple):
     """A key whose arrays have become checked indices. Each counts over its axes in C order."""
 
     view: Tensor
@@ -149,7 +149,7 @@ def _common_shape(*shapes: Shape) -> Shape:
         raise IndexError(f"indices of shapes {list(shapes)} do not broadcast together") from None
 
 
-def picks_of(key: Key) -> Picks:
+def chosen_by(key: Key) -> Chosen:
     """This may wait for the count of each mask, and once for the check of all other indices."""
     view, arrays, form = key
     device, extents = view.device, view.layout.shape
@@ -176,7 +176,7 @@ def picks_of(key: Key) -> Picks:
         ]
         for number, checked in zip(doubtful, checked_indices(device, given)):
             found[number] = checked
-    return Picks(view, found, form, shape)
+    return Chosen(view, found, form, shape)
 
 
 class _Arrangement(NamedTuple):
@@ -219,7 +219,7 @@ def _arranged(view: Layout, form: Form, shape: Shape) -> _Arrangement:
     )
 
 
-def _coordinates(picks: Picks, arrangement: _Arrangement) -> list[Tensor]:
+def _coordinates(picks: Chosen, arrangement: _Arrangement) -> list[Tensor]:
     """Indices for each indexed axis. A mask over axes that do not merge gives several."""
     if len(picks.indices) == len(arrangement.addressing.indexed):
         return picks.indices
@@ -230,7 +230,7 @@ def _coordinates(picks: Picks, arrangement: _Arrangement) -> list[Tensor]:
     ]
 
 
-def picked(picks: Picks) -> Tensor:
+def picked(picks: Chosen) -> Tensor:
     """A copy of the elements."""
     arrangement = _arranged(picks.view.layout, picks.form, picks.shape)
     if len(arrangement.addressing.indexed) > MOST_INDICES:
@@ -238,7 +238,7 @@ def picked(picks: Picks) -> Tensor:
     return gathered("take", picks.view, arrangement.addressing, *_coordinates(picks, arrangement))
 
 
-def selection_of(picks: Picks) -> Selection:
+def selection_of(picks: Chosen) -> Selection:
     """The same elements, by indices along one axis."""
     view, _, form, shape = picks
     _, _, table, lowest, terms, dtype = arrangement = _arranged(view.layout, form, shape)

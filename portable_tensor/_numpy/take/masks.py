@@ -29,7 +29,7 @@ from ..base.apply import apply
 from ..base.copies import astype, copy
 from ..base.tensor import Tensor
 from ..scan.nonzero import Version, known_positions, positions_of, version_of
-from .keys import Form, Key, Picks, picked
+from .keys import Chosen, Form, Key, picked
 
 # Work on long rows that are not selected costs more than a wait does, unless there is little of it.
 _MOST_BYTES_PER_FLAG, _FREE_BYTES = 64, 2**22
@@ -52,7 +52,7 @@ _site = functools.lru_cache(maxsize=2**10)(lambda *place: _Site())
 
 
 @dataclass(frozen=True, eq=False)
-class _Deferred:
+class _Masking:
     """The value `full[mask]`. Nothing writes to these two snapshots."""
 
     full: Tensor
@@ -73,15 +73,15 @@ class _Deferred:
         if positions is None or not self.is_from(self.original):
             positions = positions_of(self.mask)
         form = Form((0,), (range(self.mask.ndim),), 0)
-        return picked(Picks(self.full, [positions], form, positions.shape))
+        return picked(Chosen(self.full, [positions], form, positions.shape))
 
 
-_alive: WeakSet[_Deferred] = WeakSet()
+_alive: WeakSet[_Masking] = WeakSet()
 
 
-def _deferred_of(x: Any) -> _Deferred | None:
+def _deferred_of(x: Any) -> _Masking | None:
     state = _SLOTS["storage"].__get__(x) if type(x) is _Masked else None
-    return state if type(state) is _Deferred else None
+    return state if type(state) is _Masking else None
 
 
 def _compacting(slot: Any) -> Any:
@@ -101,13 +101,13 @@ def _compacting(slot: Any) -> Any:
 
 
 class _Masked(Tensor):
-    """Its slot `storage` holds a `_Deferred`. With a slot of its own it could not change class."""
+    """Its slot `storage` holds a `_Masking`. With a slot of its own it could not change class."""
 
     __slots__ = ()
     storage, offset, layout = map(_compacting, _SLOTS.values())
 
     @classmethod
-    def holding(cls, state: _Deferred) -> Tensor:
+    def holding(cls, state: _Masking) -> Tensor:
         x = object.__new__(cls)
         x._device, x.access = state.full.device, "write"
         _SLOTS["storage"].__set__(x, state)
@@ -186,7 +186,7 @@ def deferred_read(key: Key) -> Tensor | None:
         return None
     version = version_of(mask)
     snapshots = copy(view), apply("logical_and", (mask, mask), None)
-    state = _Deferred(*snapshots, mask, version, frozenset({site}))
+    state = _Masking(*snapshots, mask, version, frozenset({site}))
     site.defers = False
     return _Masked.holding(state) if state.is_from(mask) else None
 

@@ -23,7 +23,7 @@ from ..base.tensor import Tensor
 from .checks import checked_indices, is_ready
 from .constants import constant
 from .gather import operands_of, take_slices
-from .keys import Picks, Selection, parsed, picked, picks_of, selection_of
+from .keys import Chosen, Selection, chosen_by, parsed, picked, selection_of
 from .masks import assign_by_where, deferred_read
 from .scatter import SCANNED, combine, is_sum, put, update_in_order
 
@@ -49,7 +49,7 @@ def selected(x: Tensor, given: Any) -> Tensor:
     key = parsed(x, given)
     if key.arrays:
         deferred = deferred_read(key)
-        return picked(picks_of(key)) if deferred is None else deferred
+        return picked(chosen_by(key)) if deferred is None else deferred
     # Each array had no axes, and so counts as an integer.
     has_axes = key.view.ndim or has_ellipsis(given)
     result = key.view if has_axes else x[tuple(map(operator.index, np.index_exp[given]))]
@@ -86,7 +86,7 @@ def assign_selected(x: Tensor, given: Any, value: Any) -> None:
     if not arrays:
         copyto(view, value, casting="unsafe")
     elif not assign_by_where(key, value):
-        picks = picks_of(key)
+        picks = chosen_by(key)
         chosen = selection_of(picks)
         put(chosen, _values_for(x, value, chosen.shape), picks.are_distinct())
 
@@ -162,12 +162,12 @@ def update_at(operation: str, x: Tensor, indices: Any, *given: Operand) -> None:
         out = view if np.can_cast(result, x.dtype, "same_kind") else None
         copyto(view, apply(operation, (view, *values), out), "unsafe")
         return
-    _, checked, form, shape = picks_of(key)
+    _, checked, form, shape = chosen_by(key)
     count = len(checked)
 
     def run(view: Tensor, *tensors: Tensor) -> None:
         def update(own: Tensor) -> None:
-            chosen = selection_of(Picks(own, list(tensors[:count]), form, shape))
+            chosen = selection_of(Chosen(own, list(tensors[:count]), form, shape))
             _update(operation, combined, chosen, *tensors[count:])
 
         through_aligned(view, update, keep=True)

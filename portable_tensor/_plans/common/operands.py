@@ -15,7 +15,7 @@ FIXED_STRIDES: dict[int, Access] = {1: "unit", 0: "repeated", -1: "reversed", 2:
 _STRIDE_TEXTS = {"aligned": "1"} | {access: str(n) for n, access in FIXED_STRIDES.items()}
 
 
-class Position(NamedTuple):
+class Iota(NamedTuple):
     """An argument without memory. Its value is the sum of its strides times the coordinates."""
 
     strides: Shape
@@ -28,8 +28,8 @@ class Table(NamedTuple):
 
 
 # An expression's argument. None is a scalar, which is passed at each launch.
-Source: TypeAlias = Layout | Position | Table | None
-Role: TypeAlias = Literal["output", "input", "position", "scalar", "table", "written table"]
+Source: TypeAlias = Layout | Iota | Table | None
+Role: TypeAlias = Literal["output", "input", "iota", "scalar", "table", "written table"]
 
 
 class Operand(NamedTuple):
@@ -40,7 +40,7 @@ class Operand(NamedTuple):
 
     @property
     def is_tensor(self) -> bool:
-        return self.role not in ("position", "scalar")
+        return self.role not in ("iota", "scalar")
 
     @property
     def is_table(self) -> bool:
@@ -70,10 +70,10 @@ class Walked(NamedTuple):
 cached_plan = memoize
 
 
-def element_strides(source: Layout | Position | Table, rank: int = 0) -> Shape:
+def element_strides(source: Layout | Iota | Table, rank: int = 0) -> Shape:
     if isinstance(source, Table):
         return (0,) * rank
-    if isinstance(source, Position):
+    if isinstance(source, Iota):
         return source.strides
     return tuple(stride // source.dtype.itemsize for stride in source.strides)
 
@@ -92,7 +92,7 @@ def describe_outputs(layouts: Sequence[Layout], sides: Sequence[Layout] = ()) ->
 def _role(source: Source) -> Role:
     if isinstance(source, Table):
         return "written table" if source.is_written else "table"
-    return "scalar" if source is None else "input" if isinstance(source, Layout) else "position"
+    return "scalar" if source is None else "input" if isinstance(source, Layout) else "iota"
 
 
 def describe_arguments(sources: Sequence[Source], dtypes: Sequence[DType]) -> list[Walked]:

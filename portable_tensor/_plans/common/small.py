@@ -12,9 +12,9 @@ from ..._core.layout import Layout, Shape
 from ..._core.options import Options
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import CompiledKernel, Launch
-from .operands import Position, Source
+from .operands import Iota, Source
 
-_ANY_LAYOUT, _ANY_POSITION = Layout((), (), uint8), Position(())
+_ANY_LAYOUT, _ANY_IOTA = Layout((), (), uint8), Iota(())
 # One group runs this many in about the time that a launch takes.
 _MOST_GROUPS_IN_TURN = 12
 
@@ -41,10 +41,7 @@ def small_launch(
 def kinds_of(sources: Sequence[Source]) -> tuple[Source, ...]:
     """`sources` without their extents and strides."""
     return tuple(
-        [
-            _ANY_LAYOUT if type(x) is Layout else _ANY_POSITION if type(x) is Position else x
-            for x in sources
-        ]
+        [_ANY_LAYOUT if type(x) is Layout else _ANY_IOTA if type(x) is Iota else x for x in sources]
     )
 
 
@@ -53,7 +50,7 @@ def walked_strides(sources: Sequence[Source], shape: Shape) -> tuple[list[Sequen
     walked: list[Sequence[int]] = []
     nbytes = most_reach = 0
     for x in sources:
-        if type(x) is Layout or type(x) is Position:
+        if type(x) is Layout or type(x) is Iota:
             size = count = x.dtype.itemsize if type(x) is Layout else 1
             steps, reach = [], 0
             for extent, stride in zip(shape, x.strides):

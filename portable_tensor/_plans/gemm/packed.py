@@ -147,12 +147,12 @@ def plan(device: Device, options: Options, product: Product, blocking: Blocking)
     )
     multiply = plan_multiply(device, product, blocking, (a_strides, b_strides))
 
-    out, a, b, *tail = product.places
+    out, a, b, *extra = product.places
     packed_a, packed_b = scratch_a.temporary(), scratch_b.temporary()
     return Program(
         pack_a.applied_to((packed_a, a))
         + pack_b.applied_to((packed_b, b))
-        + multiply.applied_to((out, packed_a, packed_b, *tail), product.scalars)
+        + multiply.applied_to((out, packed_a, packed_b, *extra), product.scalars)
     )
 
 

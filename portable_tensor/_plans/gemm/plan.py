@@ -68,8 +68,8 @@ class Scaling(NamedTuple):
 class Fused(NamedTuple):
     """Element-wise work that takes the place of a product's own finish."""
 
-    finish: Expression  # the sum, any tail, scalars -> the output
-    tail: Layout | None
+    finish: Expression  # the sum, any extra input, scalars -> the output
+    extra: Layout | None
 
 
 def is_tiled(rows: int, columns: int, depth: int) -> bool:
@@ -105,7 +105,7 @@ def plan_gemm(
     *batch, rows, columns, depth = loops.axes_of(shape, [element_strides(x) for x in spread])
     flops = (8 if scaling.dtype.kind == "c" else 2) * spread[OUT].size
     work = Work(operation, "matvec", flops=flops, is_call=is_call)
-    finish, tail = fused or (scaling.finish(out.dtype), None)
+    finish, extra = fused or (scaling.finish(out.dtype), None)
 
     # A stack of matrices times one matrix is one taller product.
     batch = loops.merged(batch)
@@ -129,8 +129,8 @@ def plan_gemm(
         )
         for slot, unused in ((OUT, depth), (A, columns), (B, rows))
     )
-    if tail:
-        reach = max(reach, loops.reach_of(loops.axes_of(tail.shape, [element_strides(tail)])))
+    if extra:
+        reach = max(reach, loops.reach_of(loops.axes_of(extra.shape, [element_strides(extra)])))
     product = Product(
         work,
         loops.index_dtype_for(reach, options.index_dtype),
@@ -144,7 +144,7 @@ def plan_gemm(
         columns,
         depth,
         structure=structure,
-        tail=tail,
+        extra=extra,
     )
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
         return plan_product(device, options, product)
@@ -205,7 +205,7 @@ def plan_product(device: Device, options: Options, product: Product) -> Plan:
             product,
             finish=identity([product.sum_dtype]),
             reads_output=False,
-            tail=None,
+            extra=None,
             dtypes=(product.sum_dtype, *product.dtypes[1:]),
             alignments=(WIDEST_ACCESS, *product.alignments[1:]),
             batch=tuple(batch),
@@ -226,12 +226,12 @@ def plan_product(device: Device, options: Options, product: Product) -> Plan:
         (0,),
         (Layout(shape, out_strides, out_dtype, product.alignments[OUT]),),
         (partials,),
-        (product.tail,) if product.tail else (),
+        (product.extra,) if product.extra else (),
         Unfused(Recipe("sum", plain, plain), dense_layout(shape, product.sum_dtype), (partials,)),
     )
     assert add_up is not None
-    out, a, b, *tail = product.places
+    out, a, b, *extra = product.places
     sums = Scratch(device, partials.byte_range()[1]).temporary()
     return Program(
-        multiply.applied_to((sums, a, b)) + add_up.applied_to((out, *tail, sums), product.scalars)
+        multiply.applied_to((sums, a, b)) + add_up.applied_to((out, *extra, sums), product.scalars)
     )

@@ -64,7 +64,7 @@ class Product:
     work: Work
     index_dtype: DType
     sum_dtype: DType
-    # The sum, the output's old value if `reads_output` or else any tail, scalars -> the output.
+    # The sum, the output's old value if `reads_output` or else any extra, scalars -> the output.
     finish: Expression
     reads_output: bool
     dtypes: tuple[DType, ...]  # of out, a and b
@@ -77,7 +77,7 @@ class Product:
     padded: tuple[int, ...] = ()  # the inputs that can be read up to a whole vector past each line
     structure: Structure = GENERAL
     windows: Windows | None = None  # only the GPU form reads them
-    tail: Layout | None = None  # a matrix that the finish reads
+    extra: Layout | None = None  # This is a further matrix, which the epilogue reads.
 
     @property
     def computed_share(self) -> float:
@@ -89,13 +89,13 @@ class Product:
 
     @property
     def places(self) -> list[Place]:
-        """The inputs of the product's plan: out, a, b, and any tail."""
-        return inputs(4 if self.tail else 3)
+        """The inputs of the product's plan: out, a, b, and any extra input."""
+        return inputs(4 if self.extra else 3)
 
     @property
     def scalars(self) -> list[Parameter]:
         """The parameters of the product's plan, which the finish takes."""
-        return parameters(len(self.finish.arguments) - 1 - self.reads_output - bool(self.tail))
+        return parameters(len(self.finish.arguments) - 1 - self.reads_output - bool(self.extra))
 
     @property
     def matrices(self) -> int:
@@ -122,7 +122,7 @@ class Product:
         return own, numbering
 
     def template_parameters(self) -> dict[str, Any]:
-        tail = (Operand("tail", "input", self.tail.dtype),) if self.tail else ()
+        extra = (Operand("extra", "input", self.extra.dtype),) if self.extra else ()
         return {
             "index_dtype": self.index_dtype,
             "sum_dtype": self.sum_dtype,
@@ -130,15 +130,15 @@ class Product:
             "reads_output": self.reads_output,
             "triangle": self.structure.triangle,
             "out": Operand("out", "output", self.dtypes[OUT]),
-            "tail": tail,
+            "extra": extra,
             "scalars": scalar_operands(
-                "scalar", self.finish.arguments[1 + self.reads_output + len(tail) :]
+                "scalar", self.finish.arguments[1 + self.reads_output + len(extra) :]
             ),
             "batch_rank": len(batch_nest(self.batch, 3)),
         }
 
     def constants(self, batch: Sequence[Axis]) -> dict[str, int]:
-        tail_strides = element_strides(self.tail) if self.tail else (0, 0)
+        extra_strides = element_strides(self.extra) if self.extra else (0, 0)
         return nest_constants(
             "batch", batch_nest(batch, 3), ("out", "a", "b"), self.index_dtype
         ) | {
@@ -152,8 +152,8 @@ class Product:
             "out_row_stride": self.rows.strides[OUT],
             "out_column_stride": self.columns.strides[OUT],
             "out_split_stride": self.out_split_stride,
-            "tail_row_stride": tail_strides[0],
-            "tail_column_stride": tail_strides[1],
+            "extra_row_stride": extra_strides[0],
+            "extra_column_stride": extra_strides[1],
         }
 
 

@@ -28,7 +28,7 @@ _MOST_COMPENSATED_RUN = 2**12
 _LEAST_TEAM_LENGTH, _LEAST_TEAM = 9, 4
 
 
-class Recipe(NamedTuple):
+class ScanRecipe(NamedTuple):
     """Elements are cast to `dtype`, and combined as `carrier` by the scalar `operation`.
 
     A segmented scan starts afresh at each place along the axis where a vector of bools is true.
@@ -99,7 +99,7 @@ class _Scanning(NamedTuple):
     device: Device
     options: Options
     name: str
-    recipe: Recipe
+    recipe: ScanRecipe
     source: DType | None  # None for the states of a lower level
     index_dtype: DType
     others: list[Axis]
@@ -235,7 +235,7 @@ def plan_scan(
     """
     axes = loops.axes_of(out.shape, [element_strides(out), element_strides(source)])
     index_dtype = loops.index_dtype_for(loops.reach_of(axes), options.index_dtype)
-    recipe = Recipe(operation, out.dtype, _carrier(device, operation, out.dtype), is_segmented)
+    recipe = ScanRecipe(operation, out.dtype, _carrier(device, operation, out.dtype), is_segmented)
     along = axes.pop(axis)
     others = loops.merged(axes, leader=0)
     return _Scanning(device, options, name, recipe, source.dtype, index_dtype, others, along).plan()
@@ -264,7 +264,7 @@ class PositionsPlan(NamedTuple):
 def plan_positions(device: Device, options: Options, length: int) -> PositionsPlan:
     """Call the plan with `length` > 0 contiguous bools, for the positions of the true ones."""
     index_dtype = loops.index_dtype_for(length, options.index_dtype)
-    recipe, along = Recipe("add", index_dtype, index_dtype), Axis(length, (1, 1))
+    recipe, along = ScanRecipe("add", index_dtype, index_dtype), Axis(length, (1, 1))
     counting = _Scanning(device, options, "nonzero", recipe, dtypes.bool_, index_dtype, [], along)
     cut = counting._serial() if device.settings.scan.form == "cpu" else counting._teams()
     upper = counting.of_totals(cut)

@@ -70,7 +70,7 @@ class SharedBuffer(cl.Buffer):
 
     def wait_for_device(self) -> None:
         """Afterwards the host can write without changing what earlier operations read."""
-        recording.spoil("it uses the host's side of a Mirror")
+        recording.invalidate("it uses the host's side of a Mirror")
         self._commands.finish()
 
     def hand_to_host(self) -> None:

@@ -8,6 +8,7 @@ share a buffer.
 
 import bisect
 import functools
+import itertools
 from collections.abc import Sequence
 from typing import Any
 

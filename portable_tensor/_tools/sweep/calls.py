@@ -41,7 +41,7 @@ _OPERANDS: dict[str, Callable[[np.random.Generator], NDArray[Any]]] = {
 
 
 @dataclass(frozen=True)
-class Call:
+class PublicCall:
     name: str
     letters: str
     rest: tuple[Any, ...] = ()
@@ -116,8 +116,8 @@ _JOINS = (
 )
 
 
-def each(names: str, letters: str, *rest: Any, **keywords: Any) -> list[Call]:
-    return [Call(name, letters, rest, keywords) for name in names.split()]
+def each(names: str, letters: str, *rest: Any, **keywords: Any) -> list[PublicCall]:
+    return [PublicCall(name, letters, rest, keywords) for name in names.split()]
 
 
 def within(module: str, names: str) -> str:

@@ -133,7 +133,7 @@ def _bodies(count: int) -> Arrays:
     return [normal((3, count)), normal((3, count), seed=1), *_uniform(count, (0, 2 / count))]
 
 
-class Program(NamedTuple):
+class Benchmark(NamedTuple):
     function: Callable[..., Any]
     inputs: Callable[[int], Arrays]  # takes the size
     size: int
@@ -141,21 +141,21 @@ class Program(NamedTuple):
 
 
 PROGRAMS = {
-    "heat equation {0}x{0}": Program(_heat, _plate, 2048, 4096),
-    "Black-Scholes {} options": Program(
+    "heat equation {0}x{0}": Benchmark(_heat, _plate, 2048, 4096),
+    "Black-Scholes {} options": Benchmark(
         _black_scholes, lambda n: _uniform(n, (50, 150), (50, 150), (0.25, 5)), 2**22, 2**25
     ),
-    "binomial tree {} options": Program(
+    "binomial tree {} options": Benchmark(
         _binomial_tree, lambda n: _uniform(n, (50, 150)), 2**12, 2**16
     ),
-    "k-means {} points": Program(_k_means, _clustered, 2**17, 2**21),
-    "Adam {} weights": Program(_adam, lambda n: _uniform(n, (-1, 1), (-1, 1)), 2**22, 2**24),
-    "n-body {} bodies": Program(_n_body, _bodies, 2048, 8192),
-    "conjugate gradients {0}x{0}": Program(_conjugate_gradients, _plate, 2048, 4096),
+    "k-means {} points": Benchmark(_k_means, _clustered, 2**17, 2**21),
+    "Adam {} weights": Benchmark(_adam, lambda n: _uniform(n, (-1, 1), (-1, 1)), 2**22, 2**24),
+    "n-body {} bodies": Benchmark(_n_body, _bodies, 2048, 8192),
+    "conjugate gradients {0}x{0}": Benchmark(_conjugate_gradients, _plate, 2048, 4096),
 }
 
 
-def contest(program: Program, size: int, replays: bool, device: pt.Device) -> Contest:
+def contest(program: Benchmark, size: int, replays: bool, device: pt.Device) -> Contest:
     arrays = program.inputs(size)
 
     function = pt.jit(program.function) if replays else program.function

@@ -12,7 +12,7 @@ import portable_tensor as pt
 
 from ...._core import dtypes
 from ...._core.dtypes import DType
-from ..calls import CALLS, Call
+from ..calls import CALLS, PublicCall
 from ..case import Case, Menu
 from ..comparing import compare, require
 from ..trial import Trial
@@ -69,7 +69,7 @@ def subclasses(trial: Trial) -> None:
     trial.expect_error(TypeError, lambda: matrix * square)
 
 
-def masked_operands(trial: Trial, call: Call) -> None:
+def masked_operands(trial: Trial, call: PublicCall) -> None:
     is_statement = call.name in ("getitem", "setitem", "put", "add_at", "maximum_at")
     for at in range(is_statement, len(call.letters)):
         values = call.operands(trial.rng)

@@ -15,7 +15,7 @@ import portable_tensor as pt
 from ...._core import dtypes
 from ...._custom.recorded_call import Fallback, record
 from ...._custom.snapshot import Snapshot
-from ..calls import CALLS, SIDE, Call
+from ..calls import CALLS, SIDE, PublicCall
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require
 from ..trial import Trial
@@ -32,7 +32,7 @@ def _downloaded(result: Any) -> list[NDArray[Any]]:
     return [pt.asnumpy(part) for part in _parts(result)]
 
 
-def _reference(call: Call, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+def _reference(call: PublicCall, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
     """NumPy's result. Where NumPy has no such function, ours for plain operands."""
     if call.function(np):
         return _downloaded(call(np, [each.copy() for each in values]))
@@ -46,7 +46,7 @@ def _expect(trial: Trial, result: Any, expected: Sequence[NDArray[Any]]) -> None
         compare(part, wanted, _SLACK * sizes.max(initial=1, where=np.isfinite(sizes)))
 
 
-def _expect_as_numpy(trial: Trial, call: Call, values: Sequence[NDArray[Any]]) -> None:
+def _expect_as_numpy(trial: Trial, call: PublicCall, values: Sequence[NDArray[Any]]) -> None:
     """NumPy's result, or NumPy's error."""
     operands = [pt.asarray(each) for each in values]
     try:
@@ -57,7 +57,7 @@ def _expect_as_numpy(trial: Trial, call: Call, values: Sequence[NDArray[Any]]) -
         _expect(trial, call(pt, operands), expected)
 
 
-def layouts(trial: Trial, call: Call) -> None:
+def layouts(trial: Trial, call: PublicCall) -> None:
     """Mixed orders, negative steps and small views of poisoned parents, which stay as they were."""
     values = call.operands(trial.rng)
     for turn in (("F", "C"), ("strided", "pitched"), ("offset", "strided")):
@@ -67,7 +67,7 @@ def layouts(trial: Trial, call: Call) -> None:
             compare_bits(operand.numpy(), before, "elements of an operand")
 
 
-def replays(trial: Trial, call: Call) -> None:
+def replays(trial: Trial, call: PublicCall) -> None:
     """Under `pt.jit`, a call is replayed rightly on other values, or says that it needs them."""
     # Snapshots of the operands alone, because `call` finds its function by name.
     values = call.operands(trial.rng)
@@ -85,7 +85,7 @@ def replays(trial: Trial, call: Call) -> None:
         _expect(trial, recorded.replay(later), _reference(call, values))
 
 
-def broadcast_operands(trial: Trial, call: Call) -> None:
+def broadcast_operands(trial: Trial, call: PublicCall) -> None:
     values = call.operands(trial.rng)
     for axis in (0, -1):
         stored = [
@@ -97,7 +97,7 @@ def broadcast_operands(trial: Trial, call: Call) -> None:
         _expect(trial, call(pt, operands), _reference(call, spread))
 
 
-def overlap(trial: Trial, call: Call) -> None:
+def overlap(trial: Trial, call: PublicCall) -> None:
     """The output starts where an operand does, or just beyond, forwards or reversed."""
     values = call.operands(trial.rng)
     (expected,) = _reference(call, values)
@@ -113,7 +113,7 @@ def overlap(trial: Trial, call: Call) -> None:
             _expect(trial, out, [expected])
 
 
-def outputs(trial: Trial, call: Call) -> None:
+def outputs(trial: Trial, call: PublicCall) -> None:
     """An output's old NaNs are not read, its neighbours stay, and a broadcast one is refused."""
     values = call.operands(trial.rng)
     (expected,) = _reference(call, values)
@@ -135,13 +135,13 @@ _UNCHECKED_IF_EMPTY = ("take", "setitem", "put")
 _ODD_IF_EMPTY = re.compile("average|quantile|percentile|bincount,jv")
 
 
-def empty_batch(trial: Trial, call: Call) -> None:
+def empty_batch(trial: Trial, call: PublicCall) -> None:
     first, *others = values = call.operands(trial.rng)
     result = call(pt, [pt.asarray(each) for each in (first[:0], *others)])
     _expect(trial, result, [part[:0] for part in _reference(call, values)])
 
 
-def empty(trial: Trial, call: Call) -> None:
+def empty(trial: Trial, call: PublicCall) -> None:
     """Each operand loses its rows, its columns or neither, in every combination."""
     values = call.operands(trial.rng)
     for cuts in np.ndindex((4,) * len(values)):
@@ -157,7 +157,7 @@ _ANY_FLOATS = "mvtxc"
 _OWN_INFINITIES = re.compile("fft|linalg|least_squares|quantile|percentile|floor_divide|divmod")
 
 
-def _expect_with(trial: Trial, call: Call, special: float) -> None:
+def _expect_with(trial: Trial, call: PublicCall, special: float) -> None:
     """`special` in an operand's first, middle or last place, and all along a row and a column."""
     for at, letter in enumerate(call.letters):
         for places in (0, 3, -1, np.r_[:SIDE, : SIDE**2 : SIDE]) if letter in _ANY_FLOATS else ():
@@ -166,17 +166,17 @@ def _expect_with(trial: Trial, call: Call, special: float) -> None:
             _expect_as_numpy(trial, call, values)
 
 
-def nan(trial: Trial, call: Call) -> None:
+def nan(trial: Trial, call: PublicCall) -> None:
     _expect_with(trial, call, np.nan)
 
 
-def infinity(trial: Trial, call: Call) -> None:
+def infinity(trial: Trial, call: PublicCall) -> None:
     """A compensated sum turns infinity into NaN, unless it takes care."""
     _expect_with(trial, call, np.inf)
     _expect_with(trial, call, -np.inf)
 
 
-def threads(trial: Trial, call: Call) -> None:
+def threads(trial: Trial, call: PublicCall) -> None:
     """Threads share a call's plans and kernels, but not their arguments or scratch space."""
     jobs = [call.operands(trial.rng) for _ in range(12)]
 
@@ -309,8 +309,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield from each(broadcast_operands, CALLS, "sort")
     yield from each(replays, CALLS, "linalg.solve")
     yield from each(threads, CALLS, "unique")
-    yield from each(overlap, filter(Call.has_one_output, CALLS), "cumsum")
-    yield from each(outputs, filter(Call.has_one_output, CALLS), "fft.rfft")
+    yield from each(overlap, filter(PublicCall.has_one_output, CALLS), "cumsum")
+    yield from each(outputs, filter(PublicCall.has_one_output, CALLS), "fft.rfft")
     yield from each(empty, (x for x in with_twins if not _ODD_IF_EMPTY.match(str(x))), "getitem")
     yield from each(empty_batch, (x for x in CALLS if x.letters[0] == "x"), "nn.conv")
     yield from each(nan, with_floats, "median")
