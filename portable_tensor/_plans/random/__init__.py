@@ -1,1 +1,5 @@
-"""Plans of the kernels in cl_kernels/random/."""
+"""Plans of the kernels in cl_kernels/random/.
+
+`sample` serves every distribution that needs rejection. Each element has its own Philox blocks, and
+a bounded loop.
+"""

@@ -1,1 +1,4 @@
-"""Plans for sparse matrices."""
+"""Plans for sparse matrices.
+
+A product cuts rows and entries into equal tiles, and `join` finishes the rows that cross them.
+"""
