@@ -59,6 +59,7 @@ def test_a_long_float32_box_neither_drifts_nor_overflows():
 
 def test_an_emulated_product_takes_no_tuning_for_native_float64(reopened):
     tuned = """
+    [[device]]
     tensor_cores.form = "emulated"
     gemm.tiles_8 = [
         { rows = 64, columns = 64, depth = 8, item_rows = 8, item_columns = 8, speed = 9000 },
