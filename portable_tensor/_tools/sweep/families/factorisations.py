@@ -266,6 +266,13 @@ def _check_failure(trial: Trial, dtype: DType, n: int) -> None:
     trial.expect(linalg.slogdet(x).logabsdet, np.linalg.slogdet(a).logabsdet)
 
 
+def _check_lu(trial: Trial, dtype: DType, shape: Shape) -> None:
+    a = trial.values(shape, dtype)
+    lower, upper = (x.numpy() for x in pt.scipy.linalg.lu(trial.operand(a, "F"), permute_l=True))
+    error = abs(widened(lower) @ upper - a).max() / (max(shape) * epsilon(dtype) * abs(a).max())
+    _require_small(float(error), shape)
+
+
 def _check_nan(trial: Trial, dtype: DType) -> None:
     a = np.eye(5, dtype=dtype)
     a[3, 1] = np.nan
@@ -303,11 +310,14 @@ def cases(menu: Menu) -> Iterator[Case]:
         yield Case(_FAMILY, "broadcast", _check_broadcast, (dtype,))
         yield Case(_FAMILY, "overlap", _check_overlap, (dtype,))
         yield Case(_FAMILY, "empty", _check_empty, (dtype,))
+        for shape in ((2, 41, 35), (2, 35, 41)):
+            yield Case(_FAMILY, "lu", _check_lu, (dtype, shape))
         yield Case(_FAMILY, "nan", _check_nan, (dtype,))
         yield Case(_FAMILY, "failure", _check_failure, (dtype, 5))
         if menu.full:
             yield Case(_FAMILY, "failure", _check_failure, (dtype, 300), is_large=True)
             yield Case(_FAMILY, "syrk-deep", _check_deep_syrk, (dtype,), is_large=True)
+            yield Case(_FAMILY, "lu", _check_lu, (dtype, (1100, 600)), is_large=True)
             yield _tall_case(dtype, 2049)
     yield _tall_case(single, 1025)
     if menu.full:
