@@ -8,6 +8,7 @@ import scipy.linalg
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from portable_tensor.scipy.sparse import linalg
+from portable_tensor.sparse.linalg import _lanczos
 
 import portable_tensor as pt
 from portable_tensor.scipy import sparse
@@ -83,6 +84,17 @@ def test_eigsh_finds_repeated_eigenvalues(grid):
     assert_allclose(vectors.T @ dense @ vectors, np.diag(values), atol=1e-13)
     with pytest.raises(linalg.ArpackNoConvergence):
         linalg.eigsh(a, 4, ncv=8, maxiter=1)
+
+
+@pytest.mark.parametrize(("which", "places"), [("SM", [0, 1]), ("LM", [-2, -1])])
+def test_a_slow_search_goes_on_with_a_polynomial(which, places, monkeypatch):
+    chosen, choose = [], _lanczos.filter_for
+    monkeypatch.setattr(_lanczos, "filter_for", lambda *x: chosen.append(choose(*x)) or chosen[0])
+    a = sparse.diags_array([-1, 2, -1], offsets=[-1, 0, 1], shape=(400, 400))
+    values, vectors = linalg.eigsh(a, 2, which=which, rng=0)
+    assert chosen[0] is not None
+    assert_allclose(values.numpy(), 2 - 2 * np.cos(np.arange(1, 401)[places] * np.pi / 401), 1e-10)
+    assert abs(a @ vectors - vectors * values).max() < 1e-13
 
 
 def test_eigsh_goes_beyond_an_invariant_subspace():

@@ -16,10 +16,12 @@ from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
 from ..._runtime.device import Device
 from ...random import Generator
+from .._arithmetic import Sparse
 from .._construct import eye_array
 from .._seeds import generator_for
+from ._chebyshev import MOST_ENTRIES_PER_ROW
 from ._iteration import device_of, square_operator, steady_product, vector, working_dtype
-from ._lanczos import ArpackError, ArpackNoConvergence, Eigenpairs, Product, lanczos
+from ._lanczos import ArpackError, ArpackNoConvergence, Eigenpairs, Product, Request, lanczos
 from ._operators import LinearOperator, aslinearoperator, is_matrix
 from ._recurrences import minres
 
@@ -68,9 +70,7 @@ def _transformed(
     return lambda x: divide(multiply(x)), inner
 
 
-def _search(
-    product: Product,
-    metric: Product | None,
+def _request(
     start: Tensor,
     rng: Generator,
     k: int,
@@ -78,7 +78,7 @@ def _search(
     which: str,
     tol: float,
     maxiter: int | None,
-) -> Eigenpairs:
+) -> Request:
     n = len(start)
     size = min(max(2 * k + 1, k + _SPARE_VECTORS) if ncv is None else int(ncv), n)
     if size <= k < n:
@@ -86,7 +86,7 @@ def _search(
     if maxiter is not None and (maxiter != int(maxiter) or maxiter <= 0):
         raise ValueError(f"maxiter must be a positive integer, not {maxiter}")
     cycles = 10 * n if maxiter is None else int(maxiter)
-    return lanczos(product, metric, start, rng, k, size, which, float(tol), cycles)
+    return Request(k, which, float(tol), size, cycles, start, rng)
 
 
 def _start(v0: Any, n: int, A: LinearOperator, rng: Generator) -> Tensor:
@@ -98,6 +98,14 @@ def _start(v0: Any, n: int, A: LinearOperator, rng: Generator) -> Tensor:
     if not start.any():
         raise ArpackError("the starting vector is zero")
     return start.astype(dtype)
+
+
+def _if_very_sparse(A: LinearOperator, like: Tensor) -> Any:
+    """The matrix of `A`, if its products are so cheap that a polynomial of it could pay."""
+    matrix = A.args[0] if is_matrix(A) else None
+    if not isinstance(matrix, Sparse) or matrix.nnz > MOST_ENTRIES_PER_ROW * len(like):
+        return None
+    return matrix.astype(like.dtype, copy=False).tocsr()
 
 
 def _require_converged(found: Eigenpairs) -> None:
@@ -133,7 +141,8 @@ def eigsh(
     `OPinv` are the inverses of `M` and `A - sigma * M`.
 
     The basis has `ncv` vectors, and begins with `v0`. After `maxiter` restarts,
-    `ArpackNoConvergence` is raised. `tol` is relative, and 0 asks for full precision.
+    `ArpackNoConvergence` is raised. `tol` is relative, and 0 asks for full precision. As in
+    SciPy, a looser one can miss copies of a repeated eigenvalue, which `lobpcg` would find.
     """
     device, is_dense = device_of(A, M, OPinv, v0), isinstance(A, Tensor | np.ndarray)
     A = square_operator("A", A, device)
@@ -161,8 +170,9 @@ def eigsh(
     is_explicit &= is_dense or n <= _MOST_DENSE_ORDER
     shift = None if sigma is None else float(sigma)
     product, inner = _transformed(A, M, shift, mode, OPinv or Minv, is_explicit, start)
-    found = _search(
-        product, inner, start, rng, min(k, n), n if k >= n else ncv, which, tol, maxiter
+    request = _request(start, rng, min(k, n), n if k >= n else ncv, which, tol, maxiter)
+    found = lanczos(
+        request, product, inner, _if_very_sparse(A, start) if M is sigma is None else None
     )
     if shift is not None:
         gains = {"normal": 1, "buckling": shift, "cayley": 2 * shift}[mode]
@@ -220,17 +230,8 @@ def svds(
     # Without this scale, the squares of the singular values could overflow or underflow.
     gain = linalg.vector_norm(forward(start / linalg.vector_norm(start)))
     gain = pt.where(gain > 0, gain, 1)
-    found = _search(
-        lambda x: backward(forward(x) / gain) / gain,
-        None,
-        start,
-        rng,
-        int(k),
-        ncv,
-        which[0] + "A",
-        tol**2,
-        maxiter,
-    )
+    request = _request(start, rng, int(k), ncv, which[0] + "A", tol**2, maxiter)
+    found = lanczos(request, lambda x: backward(forward(x) / gain) / gain)
     _require_converged(found._replace(values=found.values * gain**2))
     if not return_singular_vectors:
         return linalg.svdvals(forward(found.vectors.T))[::-1].copy()

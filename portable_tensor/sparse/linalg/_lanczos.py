@@ -6,7 +6,7 @@ waits once for each cycle, to learn whether it has converged.
 
 import math
 from collections.abc import Callable
-from typing import NamedTuple, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
 from ...random import Generator
+from ._chebyshev import Chebyshev, filter_for
 from ._iteration import dot
 
 Product: TypeAlias = Callable[[Tensor], Tensor]
@@ -23,6 +24,7 @@ Product: TypeAlias = Callable[[Tensor], Tensor]
 # A vector is orthogonal to rounding if the last projection took at most this share of its length.
 _MOST_TAKEN = 0.5
 _MOST_PROJECTIONS = 3
+_TRIAL_CYCLES = 4  # whose Ritz values choose a polynomial
 
 
 class ArpackError(RuntimeError):
@@ -146,36 +148,47 @@ def _by_priority(values: Tensor, which: str) -> Tensor:
     return pt.argsort(-keys if which[0] == "L" else keys)
 
 
+class Request(NamedTuple):
+    """`wanted` eigenpairs, from at most `cycles` cycles with a basis of `size` vectors."""
+
+    wanted: int
+    which: str
+    tolerance: float
+    size: int
+    cycles: int
+    start: Tensor
+    rng: Generator
+
+
 def lanczos(
+    request: Request,
     product: Product,
-    metric: Product | None,
-    start: Tensor,
-    rng: Generator,
-    count: int,
-    size: int,
-    which: str,
-    tolerance: float,
-    cycles: int,
+    metric: Product | None = None,
+    matrix: Any = None,
+    polynomial: Chebyshev | None = None,
 ) -> Eigenpairs:
-    """`count` eigenpairs, from a basis of `size` vectors that begins with `start`."""
+    """If `product` is that of a very sparse `matrix`, a slow search goes on with a `polynomial`."""
+    count, which, tolerance, size, cycles, start, rng = request
     basis, epsilon = _Basis(product, metric, start, size, rng), float(np.finfo(start.dtype).eps)
     # Further Ritz vectors keep the neighbours of the wanted ones out of the way.
-    kept = min(count + (size - count) // 3, size - 1)
+    kept = count + (size - count) // 3
     is_careful, last_values = size == len(start), pt.full_like(basis.betas[:count].real, math.nan)
+    cycle = 0
     while True:
         basis.extend(is_careful)
-        values, vectors = basis.ritz_pairs()
-        order = _by_priority(values, which)[: max(kept, count)]
-        noise = epsilon * pt.max(abs(values))
-        values, vectors = take_slices(values, order), take_slices(vectors, order, 1)
-        residuals = abs(basis.betas[-1] * vectors[-1, :count])
-        is_converged = residuals <= pt.maximum(tolerance * abs(values[:count]), noise)
+        spectrum, vectors = basis.ritz_pairs()
+        order = _by_priority(spectrum, which)[:kept]
+        values, vectors = take_slices(spectrum, order), take_slices(vectors, order, 1)
+        wanted, noise = values[:count], epsilon * pt.max(abs(spectrum))
+        if polynomial:
+            allowed = polynomial.allowed_residuals(wanted, tolerance)
+        else:
+            allowed = tolerance * abs(wanted)
+        is_converged = abs(basis.betas[-1] * vectors[-1, :count]) <= pt.maximum(allowed, noise)
         if is_careful and size < len(start):
             # Each invariant subspace gives a repeated eigenvalue only once, and more may follow.
-            is_converged &= abs(values[:count] - last_values) <= size * noise + tolerance * abs(
-                values[:count]
-            )
-            last_values = values[:count]
+            is_converged &= abs(wanted - last_values) <= size * noise + allowed
+            last_values = wanted
         facts = [basis.is_sound(), noise < math.inf, pt.all(is_converged)]
         is_sound, is_finite, is_done = pt.stack(facts).tolist()
         if not (is_sound or is_careful):
@@ -183,7 +196,15 @@ def lanczos(
             continue
         if not is_finite:
             raise ArpackError("the operator gives NaN or infinity, or M is not positive definite")
-        if is_done or (cycles := cycles - 1) <= 0:
+        if is_done or (cycle := cycle + 1) == cycles:
             rows = vectors[:, :count].T @ basis.rows[:-1]
-            return Eigenpairs(values[:count], rows, None if is_done else is_converged)
+            if polynomial:
+                wanted = pt.vecdot(rows, (polynomial.matrix @ rows.T).T).real
+            return Eigenpairs(wanted, rows, None if is_done else is_converged)
+        if cycle == _TRIAL_CYCLES and matrix is not None:
+            marks = pt.stack([spectrum[0], spectrum[-1], wanted[0], wanted[-1], values[-1]])
+            if found := filter_for(matrix, which, marks):
+                del basis
+                request = request._replace(which="LA", cycles=cycles - cycle)
+                return lanczos(request, found.times, polynomial=found)
         basis.restart(values, vectors)
