@@ -8,10 +8,10 @@ import scipy.linalg
 import scipy.sparse
 from numpy.testing import assert_allclose, assert_array_equal
 from portable_tensor.scipy.sparse import linalg
-from portable_tensor.sparse.linalg import _lanczos
 
 import portable_tensor as pt
 from portable_tensor.scipy import sparse
+from portable_tensor.sparse.linalg import _lanczos
 
 DENSE = np.array([[0, -2, 0, 0], [-1, -3, -4, -1], [0, 0, 0, 0], [5, 0, 5, -6.0]])
 
