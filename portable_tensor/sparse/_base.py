@@ -293,7 +293,9 @@ class Stored:
             found = pt.expand_dims(found, tuple(added)) if added else found
             if found.ndim and (added or self.format == "coo"):  # as in SciPy
                 return self._kinds["coo"](found)
-            return found[None] if is_matrix and found.ndim == 1 else found
+            if is_matrix and found.ndim:
+                return found[None] if found.ndim == 1 else self._kinds[self.format](found)
+            return found
         shape, entries, is_flipped = found
         format = self.format if len(shape) == self.ndim else "coo"
         result = self._built(format, shape, self._apart(entries), is_flipped)
