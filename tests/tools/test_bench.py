@@ -11,7 +11,7 @@ import portable_tensor as pt
 from portable_tensor._runtime import processes
 from portable_tensor._tools.bench import catalogue, results, timing
 from portable_tensor._tools.bench.results import Machine, Peer, Result
-from portable_tensor._tools.bench.rows import programs
+from portable_tensor._tools.bench.rows import everyday, programs
 from portable_tensor._tools.cli.main import main
 
 WORKLOADS = """
@@ -130,3 +130,9 @@ def test_another_kind_of_file_is_refused(tmp_path, capsys, text):
 def test_each_text_must_match_a_benchmark(stored, capsys):
     assert main([*stored, "--only", "nonesuch"]) == 2
     assert "no benchmark has 'nonesuch'" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("name", everyday.PROGRAMS)
+def test_an_everyday_program_agrees_with_numpy(name):
+    contest = programs.contest(everyday.PROGRAMS[name], 64, False, pt.device())
+    assert contest.error(contest.ours.finished()) <= 1

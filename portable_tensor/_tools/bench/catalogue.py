@@ -5,6 +5,7 @@ from collections.abc import Callable
 from ..._runtime.device import Device
 from .rows import (
     estimators,
+    everyday,
     factorisations,
     fft,
     filters,
@@ -25,6 +26,7 @@ from .rows import (
 from .timing import Contest
 
 _SUITES = (
+    everyday,
     programs,
     gemm,
     map,

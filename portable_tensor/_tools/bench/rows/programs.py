@@ -165,7 +165,8 @@ def contest(program: Benchmark, size: int, replays: bool, device: pt.Device) -> 
             return function(pt, *tensors)
 
     def error(result: Any) -> float:
-        expected = np.asarray(program.function(np, *(each.astype(float) for each in arrays)))
+        doubles = [each.astype(float) if each.dtype.kind == "f" else each for each in arrays]
+        expected = np.asarray(program.function(np, *doubles))
         miss = np.abs(np.asarray(result) - expected).max()
         return float(miss / (_TOLERANCE * np.abs(expected).max()))
 
