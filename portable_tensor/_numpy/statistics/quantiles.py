@@ -106,6 +106,8 @@ def _of_lines(
     if may_have_nan and skips_nan:
         counts, shares = ranks.count_numbers(lines), asarray(shares, device=device)
     below, above, weight = _neighbours(METHODS[method], counts, shares)
+    # These are in range already, but with known bounds they need no check on the device.
+    below, above = (each.clip(0, lines.shape[1] - 1) for each in (below, above))
     values = take_along_axis(lines, below, 1)
     if method in _BLENDING:
         values = _blend(values, take_along_axis(lines, above, 1), weight, dtype)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from typing import Any
+from unittest import mock
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ import portable_tensor as pt
 from ...._core import dtypes
 from ...._core.dtypes import DType
 from ...._core.layout import Shape
+from ...._numpy.take import scatter
 from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require, widened
 from ..trial import LAYOUTS, Trial
@@ -81,6 +83,29 @@ def _check_many_indices(trial: Trial) -> None:
         x[pt.asarray(indices)], expected[indices] = new, new
         trial.expect(x, expected)
         indices[::1000] = indices[-1] - count
+
+
+def _check_search_for_repeats(trial: Trial) -> None:
+    """The search that many indices get, on few enough for a simulator."""
+    indices, new = trial.rng.permutation(300), trial.values((300, 16), dtypes.int32)
+    for _ in range(2):
+        x, expected = pt.zeros(new.shape, pt.int32), np.zeros(new.shape, np.int32)
+        with mock.patch.object(scatter, "_LEAST_SEARCHED_FOR_REPEATS", 0):
+            x[pt.asarray(indices)], expected[indices] = new, new
+        trial.expect(x, expected)
+        indices[::7] = indices[-1] - 300
+
+
+def _check_joins(trial: Trial) -> None:
+    """Small parts share an operation, which must read none of them beyond its ends."""
+    values = trial.values((11, 19), dtypes.float32)
+    x = trial.operand(values, "strided")
+    for join in (
+        lambda xp, x: xp.concatenate([x[:1], x, x[::-2]]),
+        lambda xp, x: xp.concatenate([x[:, :2], x[::-1], x[:, :0], x[:, ::-3]] * 3, axis=1),
+        lambda xp, x: xp.stack(list(x), axis=1),
+    ):
+        compare_bits(join(pt, x).numpy(), join(np, values))
 
 
 def _check_refusals(trial: Trial) -> None:
@@ -331,6 +356,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     yield Case(family, "last_wins", _check_last_wins, (100_000,))
     yield Case(family, "last_wins", _check_last_wins, (2**25,), is_large=True)
     yield Case(family, "many_indices", _check_many_indices, is_large=True)
+    yield Case(family, "repeats", _check_search_for_repeats)
+    yield Case(family, "joins", _check_joins)
     yield Case(family, "refusals", _check_refusals)
     yield Case(family, "overlap", _check_overlap)
     yield Case(family, "put_along_axis", _check_put_along_axis, (single, "F"))
