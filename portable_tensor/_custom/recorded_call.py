@@ -41,7 +41,9 @@ _CALLERS = ("portable_tensor", "numpy", "contextlib", "functools", "collections"
 # So many launches must have been saved before a megakernel is compiled.
 _MEGAKERNEL_THRESHOLD = 2**8
 
-is_recording = recording.current.get
+
+def is_recording() -> bool:
+    return recording.current.get() is not None
 
 
 class Fallback(NamedTuple):
@@ -123,10 +125,8 @@ class RecordedCall:
             instructions = recorded.instructions([x.buffer for x in reader.fresh])
         program, tensors = Program(instructions), [x for _, x in snapshot.storages.values()]
         device = next((x.device for x in tensors + reader.fresh), selection.device())
-        self._makers, self._program = (
-            reader.makers,
-            Recurring(device, program, _MEGAKERNEL_THRESHOLD),
-        )
+        self._makers = reader.makers
+        self._program = Recurring(device, program, _MEGAKERNEL_THRESHOLD)
         self._fresh: list[Any] = [
             (x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh
         ]
@@ -225,6 +225,6 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
             call = RecordedCall(recorded, snapshot, result)
     finally:  # Both refer to this frame, and that cycle would keep the call's tensors.
         recorded.before_host_step, recorded.watch = None, lambda: None
-    return result, Fallback(
-        recorded.fault, recorded.fault not in _MAY_PASS
-    ) if recorded.fault else call
+    if recorded.fault:
+        return result, Fallback(recorded.fault, recorded.fault not in _MAY_PASS)
+    return result, call

@@ -19,13 +19,14 @@ from .._runtime.programs.program import Program
 from .._tensor.storage import Storage
 from .grouping import KernelLimits
 from .hit_counts import HitCounts
-from .instances import Executable, Fusion, Instance
+from .instances import Executable, Fusion, GraphCaches, Instance
 from .operations import Call
 from .patterns import CallPattern, Facts
 from .pending import Pending
 from .sequences import GraphSequence
 
-_MOST_GRAPHS, _MOST_SEQUENCES = 2**13, 2**8
+# A cached graph takes a few kilobytes for each of its calls, so fewer long ones are kept.
+_MOST_GRAPHS, _MOST_CALLS, _MOST_SEQUENCES = 2**13, 2**16, 2**8
 _layout_of = operator.attrgetter("layout")
 
 
@@ -34,23 +35,28 @@ class Executables:
 
     def __init__(self, device: Device) -> None:
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops take 200.
-        limits = KernelLimits(
-            tensors=min(KernelLimits().tensors, (device.max_argument_bytes - 200) // 40)
-        )
-        cached = functools.lru_cache(maxsize=_MOST_GRAPHS)
-        fusion_of = cached(lambda graph: Fusion(limits))
-        self._pattern = cached(CallPattern)
-        self._instance = cached(functools.partial(Instance, device, HitCounts(), fusion_of))
-        self.alone = cached(self._alone)
-        self._sequence = functools.lru_cache(maxsize=_MOST_SEQUENCES)(
-            functools.partial(GraphSequence, device, self._pattern, self._instance)
+        tensors = min(KernelLimits().tensors, (device.max_argument_bytes - 200) // 40)
+        hit_counts = HitCounts()
+
+        @functools.cache
+        def caches_of(bits: int) -> GraphCaches:
+            cached = functools.lru_cache(min(_MOST_GRAPHS, 2 * _MOST_CALLS >> bits))
+            fusion_of = cached(lambda graph: Fusion(KernelLimits(tensors=tensors)))
+            instance_of = functools.partial(Instance, device, hit_counts, fusion_of)
+            return GraphCaches(cached(CallPattern), cached(instance_of))
+
+        self._caches_of = functools.cache(lambda length: caches_of(length.bit_length()))
+        self.alone = functools.lru_cache(_MOST_GRAPHS)(self._alone)
+        self._sequence = functools.lru_cache(_MOST_SEQUENCES)(
+            functools.partial(GraphSequence, device, self._caches_of)
         )
 
     def _alone(self, options: Options, call: Call) -> Program:
         """The program of a call that is not deferred. It takes each tensor's buffer in turn."""
         covers = *call.tensors, call.out
         pattern = CallPattern(options._replace(fuse=False), (call,), (*range(len(covers)),), covers)
-        return self._instance(pattern, (True,) * len(covers), Facts()).choose().program
+        instance = self._caches_of(1).instance(pattern, (True,) * len(covers), Facts())
+        return instance.choose().program
 
     def find(
         self, pending: Sequence[Pending], is_sequence: bool = False
@@ -71,7 +77,8 @@ class Executables:
         storages: dict[Storage, int] = {}
         firsts = (*map(storages.setdefault, tensors, count()),)
         del tensors  # Its references would count below.
-        cache: Any = self._sequence if is_sequence else self._pattern
+        pattern_of, instance_of = self._caches_of(len(calls))
+        cache: Any = self._sequence if is_sequence else pattern_of
         known = cache(pending[0].options, tuple(calls), firsts, (*map(_layout_of, storages),))
         if is_sequence and not known.has_come_before:
             known.has_come_before = True
@@ -81,6 +88,6 @@ class Executables:
         if is_sequence:
             executable = known.executable(is_live, offsets)
         else:
-            instance = self._instance(known, is_live, known.facts(offsets))
+            instance = instance_of(known, is_live, known.facts(offsets))
             executable = instance.settled or instance.choose()
         return executable and (executable, [*storages], offsets, scalars)

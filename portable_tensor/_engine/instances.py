@@ -110,6 +110,13 @@ class Instance:
         return self._executables[limits]
 
 
+class GraphCaches(NamedTuple):
+    """The cached constructors for graphs of about one length."""
+
+    pattern: Callable[..., CallPattern]
+    instance: Callable[[CallPattern, tuple[bool, ...], Facts], Instance]
+
+
 def _tightened(limits: KernelLimits, refusal: CannotFuse) -> KernelLimits:
     """KernelLimits under which the kernel that was refused does not come up."""
     kernel, cause = refusal.kernel, refusal.cause

@@ -122,6 +122,7 @@ class Recorder(Deferred):
         if not may_wait or target.is_exported:
             buffers = [x.buffer_to_read for x in operands if isinstance(x, View)]
             self._executables.alone(options, call).run([*buffers, out.buffer], offsets, scalars)
+            out.mark_written()
             return
         target.may_be_pending = True
         owner = recording.watched() if recording.active else None
@@ -218,16 +219,16 @@ class Recorder(Deferred):
         has_failed_before = bool(self._stalled)
         try:
             self._launch(needed, is_written, count)
-        except _FAILURES:
+        except Exception as error:  # Left pending, the calls could fail every later flush too.
             self._stall()
-            if needed is None or not has_failed_before:
+            if needed is None or not (has_failed_before and isinstance(error, _FAILURES)):
                 raise
         else:
             return
         # That failure was reported before, and may lie in work that `needed` does not depend on.
         try:
             self._launch(needed, is_written, 0)
-        except _FAILURES:
+        except Exception:
             self._stall()
             raise
 
@@ -240,7 +241,8 @@ class Recorder(Deferred):
             token = self._token
             if self._stalled and self._resume(token, needed, is_written):
                 continue
-            if self._pending and self._launched < end:
+            # Resumed calls are always due: after a failure in other code, `end` may miss them.
+            if any(self._launched < end or x.was_stalled for x in self._pending[:1]):
                 self._launch_graph(token)
             elif token or not self._stalled:
                 return

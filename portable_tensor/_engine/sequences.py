@@ -17,7 +17,7 @@ from .._runtime.device import Device
 from .._runtime.instructions import Parameter, Place, Temporary
 from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
-from .instances import Executable, Instance
+from .instances import Executable, GraphCaches
 from .operations import Call
 from .patterns import CallPattern, Facts, numbered, own_references
 
@@ -30,25 +30,25 @@ class _Part(NamedTuple):
     """One graph of a sequence."""
 
     pattern: CallPattern
+    caches: GraphCaches
     tensors: slice  # These are its own among the sequence's.
     first_scalar: int
     storages: list[int]  # These are the sequence's numbers for its storages.
 
 
 class GraphSequence:
-    """It takes what a `CallPattern` does. It is also given the caches of its graphs."""
+    """It takes what a `CallPattern` does. It is also given the caches for each length of graph."""
 
     def __init__(
         self,
         device: Device,
-        pattern_of: Callable[..., CallPattern],
-        instance_of: Callable[[CallPattern, tuple[bool, ...], Facts], Instance],
+        caches_of: Callable[[int], GraphCaches],
         options: Options,
         calls: tuple[Call, ...],
         firsts: tuple[int, ...],
         covers: tuple[Layout | None, ...],
     ) -> None:
-        self._device, self._pattern_of, self._instance_of = device, pattern_of, instance_of
+        self._device, self._caches_of = device, caches_of
         self._options, self._calls, self._firsts, self._covers = options, calls, firsts, covers
         self.has_come_before = False
         # These are filled in later. A slot stays empty until all of the graphs have settled.
@@ -77,8 +77,9 @@ class GraphSequence:
                 own: dict[int, int] = {}
                 firsts = tuple(map(own.setdefault, storages[start:end], itertools.count()))
                 covers = tuple(self._covers[storage] for storage in own)
-                pattern = self._pattern_of(self._options, tuple(calls), firsts, covers)
-                parts.append(_Part(pattern, slice(start, end), scalars, [*own]))
+                caches = self._caches_of(len(calls))
+                pattern = caches.pattern(self._options, tuple(calls), firsts, covers)
+                parts.append(_Part(pattern, caches, slice(start, end), scalars, [*own]))
                 scalars += sum(each.sources.count(None) for each in calls)
                 calls, start = [], end
         return parts
@@ -100,9 +101,9 @@ class GraphSequence:
         places: dict[int, Place] = {}
         outputs: set[int] = set()
         instructions = []
-        for at, (pattern, tensors, first_scalar, storages) in enumerate(parts):
+        for at, (pattern, caches, tensors, first_scalar, storages) in enumerate(parts):
             is_needed = tuple([is_live[x] or last_use[x] > at for x in storages])
-            executable = self._instance_of(pattern, is_needed, facts[at]).settled
+            executable = caches.instance(pattern, is_needed, facts[at]).settled
             if executable is None:
                 return None
             for own, storage in enumerate(storages):

@@ -9,10 +9,10 @@ import contextlib
 import itertools
 import traceback
 from collections.abc import Callable, Iterator, Sequence
-from contextvars import ContextVar
 from pathlib import Path
 from typing import Any
 
+from .._core.thread_variable import ThreadVariable
 from .instructions import Instruction, Kept, Place, Temporary
 
 _MOST_INSTRUCTIONS, _MOST_KEPT_BYTES = 2**18, 2**29
@@ -97,8 +97,8 @@ class Recording:
 
 # This is empty unless some thread is recording, which is all that a launch usually has to test.
 active: list[Recording] = []
-current: ContextVar[Recording | None] = ContextVar("recording", default=None)
-_paused: ContextVar[Recording | None] = ContextVar("paused recording", default=None)
+current: ThreadVariable[Recording | None] = ThreadVariable("recording", None)
+_paused: ThreadVariable[Recording | None] = ThreadVariable("paused recording", None)
 
 
 def watched() -> Recording | None:

@@ -185,8 +185,9 @@ def test_a_handler_may_move_large_arrays_and_draw_from_the_same_generator():
     )
 
 
+@FUSION
 @pytest.mark.parametrize("period", [7, 23])
-def test_a_check_in_the_middle_of_a_write_is_not_remembered(period):
+def test_a_check_in_the_middle_of_a_write_is_not_remembered(fuse, period):
     x, first = pt.arange(4.0), pt.arange(1)
 
     def use():
@@ -195,7 +196,7 @@ def test_a_check_in_the_middle_of_a_write_is_not_remembered(period):
 
     for write in (lambda own: own.__setitem__(first, 4), lambda own: own.__iadd__(4)):
         indices = pt.zeros(3).astype(int)
-        with interrupted(use, period):
+        with pt.options(fuse=fuse), interrupted(use, period):
             write(indices)
         with pytest.raises(IndexError):
             x[indices]

@@ -1,5 +1,6 @@
 """Deferred work: what it saves, and that nobody can tell but by the clock."""
 
+import gc
 import pickle
 import threading
 
@@ -8,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 
 import portable_tensor as pt
+from portable_tensor._engine import executables
 from portable_tensor._interop.pickles import _Unplaced
 from portable_tensor._runtime.programs import megakernels
 
@@ -168,6 +170,49 @@ def test_only_work_that_needs_the_failed_work_fails_again(device):
     del results
     device.set_memory_limit(None)
     assert [each[0].item() for each in late] == [*range(1, 11)]
+
+
+def test_a_failure_of_any_kind_stays_one_failure(device, monkeypatch):
+    def fail(*_):
+        raise RecursionError
+
+    x = pt.asarray([1.0, 2.0])
+    y = x * 3
+    with monkeypatch.context() as patch:
+        patch.setattr(device.compiler, "_build", fail)
+        with pytest.raises(RecursionError):
+            y.numpy()
+        device.synchronize()
+    assert y.tolist() == [3, 6]
+
+
+def test_a_read_survives_a_failure_of_the_code_that_interrupts_it(device, monkeypatch):
+    build, results = device.compiler._build, []
+
+    def interrupted(*arguments):
+        monkeypatch.undo()
+        results.extend(failed_results(device))
+        return build(*arguments)
+
+    y = pt.asarray([1.5, 2.5]) * 3
+    monkeypatch.setattr(device.compiler, "_build", interrupted)
+    assert y.tolist() == [4.5, 7.5]
+    assert results
+
+
+def test_the_caches_hold_a_bounded_number_of_calls(reopened, monkeypatch):
+    monkeypatch.setattr(executables, "_MOST_CALLS", 256)
+
+    def patterns():
+        gc.collect()
+        return sum(type(x) is executables.CallPattern for x in gc.get_objects())
+
+    with reopened():
+        x, total, before = pt.asarray(np.ones(700)), 0, patterns()
+        for length in range(2, 700):
+            total = total + x[:length].sum()
+        assert total == sum(range(2, 700))
+        assert patterns() - before <= 8
 
 
 def test_rebinding_many_tensors_needs_room_for_few_more(device):
