@@ -79,6 +79,18 @@ def test_a_check_serves_all_slices_until_a_write():
             x[order[4:]]
 
 
+def test_bincount_waits_once_for_unchanged_numbers():
+    numbers = unknown([3, 0, 3])
+    pt.bincount(numbers)
+    with costing():
+        counts = pt.bincount(numbers)
+    numbers[1:] = 1
+    assert (counts.tolist(), pt.bincount(numbers[1:]).tolist()) == ([1, 0, 0, 2], [0, 2])
+    numbers[0] = -2
+    with pytest.raises(ValueError, match="negative number -2"):
+        pt.bincount(numbers)
+
+
 @pytest.mark.parametrize("bad", [2**31 - 1, 2**32, -(2**32), -(2**63)])
 def test_a_huge_index_raises(bad):
     indices = pt.asarray(np.array([0, bad] * 9).view(np.float64)).view(pt.int64)

@@ -20,6 +20,7 @@ from ..base.checks import common_device
 from ..base.copies import aligned, as_operand, as_tensor, astype, dense
 from ..base.expressions import defer
 from ..base.tensor import Tensor, new_result, new_tensor
+from ..take.checks import reach_of
 from ..take.gather import as_indices
 from ..take.keys import Selection
 from ..take.scatter import combine
@@ -59,7 +60,7 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
     """Return how often each of 0, 1, 2, ... occurs in the vector `x`, as int64.
 
     With `weights`, return their float64 sum for each number. The result has at least `minlength`
-    elements. The call waits to learn how many, unless `x` is known to lie below `minlength`.
+    elements. The call waits to learn how many, unless that follows from what is known of `x`.
     """
     x, bins = as_tensor(as_indices(x), common_device((x, weights))), operator.index(minlength)
     if x.dtype.kind not in "biu":
@@ -75,11 +76,9 @@ def bincount(x: Operand, /, weights: Operand | None = None, minlength: int = 0) 
         weights = astype(weights, real, copy=False)
     known = interval_of(x)
     if x.size and (known.low < 0 or known.high >= bins):
-        # Read as unsigned, a negative number is greater than any other. So one wait finds both.
-        is_signed = x.dtype.kind == "i"
-        greatest = int((x.view(dtypes.unsigned_of_size(x.itemsize)) if is_signed else x).max())
-        if is_signed and greatest > np.iinfo(x.dtype).max:
-            raise ValueError(f"bincount cannot count the negative number {int(x.min())}")
+        least, greatest, _ = reach_of(astype(x, dtypes.uint8) if x.dtype.kind == "b" else x)
+        if least < 0:
+            raise ValueError(f"bincount cannot count the negative number {least}")
         bins = max(bins, greatest + 1)
     return tally(x, bins, weights if x.size else None)  # NumPy counts nothing in integers
 

@@ -1,6 +1,5 @@
 """Checks that indices are in range. It waits for the device only if their bounds are unknown."""
 
-import functools
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -50,9 +49,14 @@ def is_ready(indices: Tensor, extent: int) -> bool:
         return False
     if interval_of(indices).fits(extent) or 0 in indices.layout.shape:
         return True
-    stamp, place = indices.storage.stamp, (indices.offset, indices.layout)
-    parts = stamp.parts if stamp and _can_learn(indices) else ()
-    return any(own == place and interval.fits(extent) for own, interval in parts)
+    found = _found_before(indices)
+    return found is not None and found.fits(extent)
+
+
+def _found_before(x: Tensor) -> Interval | None:
+    stamp, place = x.storage.stamp, (x.offset, x.layout)
+    parts = stamp.parts if stamp and _can_learn(x) else ()
+    return next((interval for own, interval in parts if own == place), None)
 
 
 def _whole_storage(indices: Tensor, stamp: Stamp) -> Tensor | None:
@@ -69,41 +73,52 @@ def _whole_storage(indices: Tensor, stamp: Stamp) -> Tensor | None:
 
 def _remember(scan: _Scan, found: Interval) -> None:
     x, stamp, is_whole = scan
-    if not is_whole:
-        stamp.parts = (((x.offset, x.layout), found), *stamp.parts[: _MOST_PARTS - 1])
-        return
-    old = stamp.bounds
-    is_distinct = old is not None and old.dtype == x.dtype and old.interval.is_distinct
-    stamp.bounds = Bounds(found._replace(is_distinct=is_distinct), x.dtype)
+    stamp.parts = (((x.offset, x.layout), found), *stamp.parts[: _MOST_PARTS - 1])
+    if is_whole:
+        old = stamp.bounds
+        is_distinct = old is not None and old.dtype == x.dtype and old.interval.is_distinct
+        stamp.bounds = Bounds(found._replace(is_distinct=is_distinct), x.dtype)
 
 
-def _judge(
-    places: Sequence[tuple[int, int]], scans: Sequence[_Scan], extremes: Tensor, *indices: Tensor
-) -> None:
-    """Read what the kernels found, and raise for the first indices that do not fit their axis."""
+def _start_scans(tensors: Sequence[Tensor]) -> tuple[list[_Scan], Tensor]:
+    """The scans to learn from, and a pair of extremes for each tensor and each further scan."""
+    device, options = tensors[0].device, current_options()
+    scans = [_Scan(x, x.storage.stamped(), covers_storage(x)) for x in tensors]
+    for x, stamp, is_whole in scans[:]:
+        if not is_whole and (whole := _whole_storage(x, stamp)) is not None:
+            scans.append(_Scan(whole, stamp, True))
+    extremes = zeros(2 * len(scans), dtypes.int32, device=device).reshape(-1, 2)
+    for number, (x, _, _) in enumerate(scans):
+        plan_check(device, options, x.layout)([extremes[number], x])
+    return [] if recording.current.get() else scans, extremes
+
+
+def _finish_scans(scans: Sequence[_Scan], extremes: Tensor) -> list[Interval | None]:
+    """Wait for what the kernels found. None stands for values beyond int32."""
     pairs = extremes.to_host().tolist()
     found = [None if _SATURATED in pair else Interval(-pair[0], pair[1]) for pair in pairs]
     for scan, interval in zip(scans, found):
         if interval:
             _remember(scan, interval)
-    for each, (axis, extent), interval in zip(indices, places, found):
-        if not (interval and interval.fits(extent)):
-            _require_in_range(each, axis, extent)
+    return found
 
 
-def _check_on_device(device: Device, given: Sequence[tuple[Tensor, int, int]]) -> None:
-    tensors = [indices for indices, _, _ in given]
-    scans = [_Scan(x, x.storage.stamped(), covers_storage(x)) for x in tensors]
-    for x, stamp, is_whole in scans[:]:
-        if not is_whole and (whole := _whole_storage(x, stamp)) is not None:
-            scans.append(_Scan(whole, stamp, True))
-    extremes, options = zeros(2 * len(scans), dtypes.int32, device=device), current_options()
-    extremes = extremes.reshape(-1, 2)
-    for number, (x, _, _) in enumerate(scans):
-        plan_check(device, options, x.layout)([extremes[number], x])
-    places = [each[1:] for each in given]
-    learnt = [] if recording.current.get() else scans
-    on_every_call(functools.partial(_judge, places, learnt), extremes, *tensors)
+def reach_of(x: Tensor) -> Interval:
+    """The least interval that holds 0 and these integers. It waits unless it has found that."""
+    found = _found_before(x) or _finish_scans(*_start_scans([aligned(x)]))[0]
+    return found or Interval(min(int(x.min()), 0), max(int(x.max()), 0))
+
+
+def _check_on_device(given: Sequence[tuple[Tensor, int, int]]) -> None:
+    tensors, places = [each[0] for each in given], [each[1:] for each in given]
+    scans, extremes = _start_scans(tensors)
+
+    def judge(extremes: Tensor, *indices: Tensor) -> None:
+        for each, (axis, extent), found in zip(indices, places, _finish_scans(scans, extremes)):
+            if not (found and found.fits(extent)):
+                _require_in_range(each, axis, extent)
+
+    on_every_call(judge, extremes, *tensors)
 
 
 def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -> list[Tensor]:
@@ -118,5 +133,5 @@ def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -
         else:
             _require_in_range(indices, axis, extent)
     if doubtful:
-        _check_on_device(device, doubtful)
+        _check_on_device(doubtful)
     return checked

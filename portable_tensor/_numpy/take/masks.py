@@ -31,8 +31,9 @@ from ..base.tensor import Tensor
 from ..scan.nonzero import Version, known_positions, positions_of, version_of
 from .keys import Chosen, Form, Key, picked
 
-# Work on long rows that are not selected costs more than a wait does, unless there is little of it.
-_MOST_BYTES_PER_FLAG, _FREE_BYTES = 64, 2**22
+# Work on rows that are not selected costs more than a count does, unless there is little of it. By
+# the kernels' form, these are the bytes that it may take in any case, and per flag of the mask.
+_WORTH_IN_BYTES = {"cpu": (2**17, 16), "gpu": (2**24, 64)}
 # So many values may be at full size at once, and together they fit in half of one allocation.
 _MOST_DEFERRED = 32
 _ENDS_OF_STATEMENTS = ("STORE_", "RETURN_", "YIELD_", "POP_TOP", "JUMP_BACKWARD")
@@ -191,16 +192,27 @@ def deferred_read(key: Key) -> Tensor | None:
     return _Masked.holding(state) if state.is_from(mask) else None
 
 
+def _is_worth_full_size(view: Tensor, mask: Tensor) -> bool:
+    free, per_flag = _WORTH_IN_BYTES[view.device.settings.map.form]
+    return view.nbytes <= free + per_flag * mask.size
+
+
 def _suits(view: Tensor, mask: Tensor) -> bool:
     most = view.device.memory.most_bytes // (2 * _MOST_DEFERRED)
     return (
-        0 < view.nbytes <= min(most, _FREE_BYTES + _MOST_BYTES_PER_FLAG * mask.size)
+        0 < view.nbytes <= most
+        and _is_worth_full_size(view, mask)
         and view.dtype.char not in "?eV"  # A kernel would tidy their bits.
         and not (view.storage.is_exported or mask.storage.is_exported)
         and len(_alive) < _MOST_DEFERRED
         and not recording.current.get()
         and known_positions(mask) is None
     )
+
+
+def _minds_waits(x: Tensor) -> bool:
+    """A wait leaves a GPU idle, and a replay cannot count at all."""
+    return x.device.settings.map.form == "gpu" or recording.current.get() is not None
 
 
 def assign_by_where(key: Key, value: Any) -> bool:
@@ -216,6 +228,8 @@ def assign_by_where(key: Key, value: Any) -> bool:
         mask, value = state.mask, astype(state.full, view.dtype, copy=False)
         for site in state.sites:
             site.defers = True
+    elif not (_is_worth_full_size(view, mask) or _minds_waits(view)):
+        return False
     elif isinstance(value, Tensor):
         is_row = form.place == form.axes[0].start and _is_same_for_all(value, row)
         if value.ndim and not (is_row and view.dtype.char != "e"):
