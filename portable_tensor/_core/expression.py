@@ -65,6 +65,13 @@ class Builder:
     def cast(self, value: int, dtype: DType) -> int:
         return value if self.dtypes[value] == dtype else self.apply("cast", value, dtype=dtype)
 
+    def inline(self, expression: Expression, arguments: Sequence[int]) -> list[int]:
+        """Add the steps of another expression of these values, and give its results."""
+        values = list(arguments)
+        for operation, operands, dtype in expression.steps:
+            values.append(self.apply(operation, *(values[x] for x in operands), dtype=dtype))
+        return [values[result] for result in expression.results]
+
     def needed_by(self, *values: int) -> list[int]:
         """These values and all that they are computed from, in the order in which they came."""
         needed, pending = set(values), list(values)

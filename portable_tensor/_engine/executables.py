@@ -17,7 +17,7 @@ from .._core.options import Options
 from .._runtime.device import Device
 from .._runtime.programs.program import Program
 from .._tensor.storage import Storage
-from .grouping import KernelLimits
+from .grouping import LARGE, USUAL
 from .hit_counts import HitCounts
 from .instances import Executable, Fusion, GraphCaches, Instance
 from .operations import Call
@@ -35,13 +35,14 @@ class Executables:
 
     def __init__(self, device: Device) -> None:
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops take 200.
-        tensors = min(KernelLimits().tensors, (device.max_argument_bytes - 200) // 40)
+        most_tensors = (device.max_argument_bytes - 200) // 40
+        limits = [x._replace(tensors=min(x.tensors, most_tensors)) for x in (USUAL, LARGE)]
         hit_counts = HitCounts()
 
         @functools.cache
         def caches_of(bits: int) -> GraphCaches:
             cached = functools.lru_cache(min(_MOST_GRAPHS, 2 * _MOST_CALLS >> bits))
-            fusion_of = cached(lambda graph: Fusion(KernelLimits(tensors=tensors)))
+            fusion_of = cached(lambda graph: Fusion(limits[graph.is_large]))
             instance_of = functools.partial(Instance, device, hit_counts, fusion_of)
             return GraphCaches(cached(CallPattern), cached(instance_of))
 

@@ -5,14 +5,18 @@ comes. The result is then either inlined, which means computed afresh in each ke
 or stored by a kernel that runs before them. No choice here changes a bit of any result.
 """
 
+import math
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
+from fractions import Fraction
 from typing import NamedTuple
 
 from .nodes import Compute, Given, Load, Node, Slice
 
-# Up to this cost, computing a result in two kernels is as quick as writing it and reading it back.
-_MOST_COST_COMPUTED_TWICE = 20
+# Writing a result and reading it back takes as long as so many additions. It saves reading the
+# operands again, so it counts double if those are all small.
+_COST_OF_STORING = 20
 
 
 class KernelLimits(NamedTuple):
@@ -24,7 +28,7 @@ class KernelLimits(NamedTuple):
     unfused_reductions: frozenset[int] = frozenset()
 
 
-UNFUSED = KernelLimits(steps=0)
+UNFUSED, USUAL, LARGE = KernelLimits(steps=0), KernelLimits(), KernelLimits(steps=384, tensors=64)
 
 
 class Use(NamedTuple):
@@ -57,15 +61,22 @@ class Group:
 class _Weight(NamedTuple):
     """What it takes to compute an element of a result afresh from memory."""
 
-    loads: int
+    loads: int  # A small operand that is broadcast stays in the cache, and does not count.
     cost: int
 
+    @property
+    def may_repeat(self) -> bool:
+        """Whether it is light enough to be computed again wherever it is broadcast."""
+        return self.loads <= 3 and self.cost <= 8
 
-def _weights(nodes: Sequence[Node]) -> list[_Weight]:
+
+def _weights(nodes: Sequence[Node], needed: Collection[int]) -> list[_Weight]:
     weights: list[_Weight] = []
-    for node in nodes:
-        if isinstance(node, Compute) and not node.operation.recipe:
-            parts = [weights[each] for each in set(node.operands)]
+    for number, node in enumerate(nodes):
+        if isinstance(node, Compute) and not node.operation.recipe and number not in needed:
+            small = {node.operands[place] for place in node.broadcast}
+            parts = [weights[each] for each in set(node.operands) - small]
+            parts += [_Weight(0, weights[x].cost) for x in small if weights[x].may_repeat]
             cost = sum(x.cost for x in parts) + node.operation.cost
             weights.append(_Weight(sum(x.loads for x in parts), cost))
         elif isinstance(node, Slice) and node.is_mapped:
@@ -76,8 +87,13 @@ def _weights(nodes: Sequence[Node]) -> list[_Weight]:
 
 
 class _Grouper:
-    def __init__(self, nodes: Sequence[Node], limits: KernelLimits) -> None:
-        self.nodes, self.limits, self.weights = nodes, limits, _weights(nodes)
+    def __init__(
+        self,
+        nodes: Sequence[Node],
+        needed: Collection[int],
+        limits: KernelLimits,
+    ) -> None:
+        self.nodes, self.limits, self.weights = nodes, limits, _weights(nodes, needed)
         self.uses: list[set[Use]] = [set() for _ in nodes]
         self.groups: list[Group] = []  # The last to run comes first.
 
@@ -88,11 +104,15 @@ class _Grouper:
         """An epilogue runs in other vectors than the node's own kernel, so it must be exact."""
         return node.operation.is_exact and not node.operation.tables and not self.has_iota(node)
 
-    def has_room(self, group: Group, node: Compute, copies: int = 1) -> bool:
+    def has_room(self, group: Group, node: Compute, inlined: int = 0) -> bool:
+        """Whether the group can store the node, or compute it at so many places."""
+        copies, is_inlined = max(inlined, 1), inlined > 0
         scalars = sum(self.nodes[each] is Given.SCALAR for each in node.operands)
         if group.is_tiled and len(node.operands) - scalars > 1:
             return False
-        tensors = len(group.loads) + len(group.outputs) + copies * (len(node.operands) - scalars)
+        # If the node is inlined, its operands take the place of the loads of its result.
+        added = len(node.operands) - scalars - is_inlined
+        tensors = len(group.loads) + len(group.outputs) + copies * added
         return (
             group.steps + copies * len(node.operation.expression.steps) < self.limits.steps
             and tensors + (group.scalars + copies * scalars) / 4 <= self.limits.tensors
@@ -134,6 +154,20 @@ class _Grouper:
             needs_memory = use.needs_memory or not node.is_mapped
             self.uses[node.base].add(Use(use.group, use.in_element, slices, repeats, needs_memory))
 
+    def is_worth_repeating(self, number: int) -> bool:
+        """Whether computing a node at each of its uses is as quick as storing it."""
+        shares: defaultdict[int, Fraction] = defaultdict(Fraction)
+        for use in self.uses[number]:
+            slices = [] if use.repeats else [self.nodes[each] for each in use.slices]
+            parts = math.prod(x.parts for x in slices if isinstance(x, Slice))
+            shares[use.group] += Fraction(1, parts)
+        # Columns that one kernel takes cost one pass in all. Any other kernel makes its own pass.
+        passes = sum(map(math.ceil, shares.values()))
+        loads, cost = self.weights[number]
+        spare = _COST_OF_STORING * (1 if loads else 2)
+        is_quick = cost <= 4 or (passes == len(shares) and cost * (passes - 1) <= spare)
+        return passes == 1 or (is_quick and loads * passes <= max(passes, 4))
+
     def objection(self, number: int, node: Compute) -> str:
         """Why the node cannot be inlined at each of its uses. It is empty if the node can."""
         uses = self.uses[number]
@@ -143,12 +177,9 @@ class _Grouper:
             return "it is a reduction or a product"
         if any(use.needs_memory for use in uses):
             return "a later operation needs it in memory"
-        loads, cost = self.weights[number]
-        is_in_two = len(uses) == len({use.group for use in uses}) == 2
-        is_quick = cost <= (_MOST_COST_COMPUTED_TWICE if is_in_two else 4)
-        if len(uses) > 1 and not (is_quick and loads * len(uses) <= max(len(uses), 4)):
+        if not self.is_worth_repeating(number):
             return "it is used in several places"
-        if any(use.repeats for use in uses) and (loads > 3 or cost > 8):
+        if any(use.repeats for use in uses) and not self.weights[number].may_repeat:
             return "it is broadcast, which would repeat its work"
         for use in uses:
             group = self.groups[use.group]
@@ -218,7 +249,7 @@ def grouped(
 
     Stores run last. If `isolates_stores`, their kernels compute nothing else.
     """
-    grouper, targets = _Grouper(nodes, limits), set()
+    grouper, targets = _Grouper(nodes, needed, limits), set()
     for number in sorted(needed, reverse=True):
         if isinstance(node := nodes[number], Compute) and node.is_store:
             # A store that reads its own storage must come before the later stores.

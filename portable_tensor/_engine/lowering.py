@@ -91,12 +91,6 @@ class _Lowering:
             self.arguments[value] = wanted
         return self.known_arguments[wanted]
 
-    def inlined(self, expression: Expression, arguments: Sequence[int]) -> list[int]:
-        values = list(arguments)
-        for operation, operands, dtype in expression.steps:
-            values.append(self.build.apply(operation, *(values[x] for x in operands), dtype=dtype))
-        return [values[result] for result in expression.results]
-
     def applied(self, node: Compute, slices: tuple[int, ...]) -> list[int]:
         expression = node.operation.expression
         operands = [
@@ -105,7 +99,7 @@ class _Lowering:
             else self.value(each, slices, dtype)
             for place, (each, dtype) in enumerate(zip(node.operands, expression.arguments))
         ]
-        return self.inlined(expression, operands)
+        return self.build.inline(expression, operands)
 
     def finished(self, number: int, node: Compute) -> int:
         """The result of the reduction, from its state."""
@@ -113,7 +107,7 @@ class _Lowering:
         finish, element = node.operation.recipe.finish, node.operation.expression
         wanted = [Argument(Role.STATE, number, (field,)) for field in range(len(element.results))]
         wanted += [Argument(Role.SCALAR, n) for n in node.operands[len(element.arguments) :]]
-        return self.inlined(finish, list(map(self.argument, wanted, finish.arguments)))[0]
+        return self.build.inline(finish, list(map(self.argument, wanted, finish.arguments)))[0]
 
     def result(self, number: int, slices: tuple[int, ...] = ()) -> int:
         node, key = self.nodes[number], (number, slices)

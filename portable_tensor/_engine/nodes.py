@@ -27,6 +27,10 @@ class Slice(NamedTuple):
     is_mapped: bool
     is_shifted: bool  # It does not start at the base's first element.
     repeats: bool  # It has more elements than the base.
+    parts: int = 1  # The base has at least so many times its elements. This is at most MOST_PARTS.
+
+
+MOST_PARTS = 16
 
 
 class Given(enum.Enum):
@@ -46,6 +50,7 @@ class Compute(NamedTuple):
     is_column_major: bool
     operands: tuple[int, ...]
     is_store: bool = False
+    broadcast: tuple[int, ...] = ()  # The operands at these places have far fewer elements.
 
 
 Node: TypeAlias = Load | Slice | Given | Compute
@@ -65,3 +70,4 @@ class Graph(NamedTuple):
     nodes: tuple[Node, ...]
     is_live: tuple[bool, ...]  # For each storage, whether anything outside the graph can read it.
     overlaps: tuple[Overlap, ...] = ()  # There is one for each store.
+    is_large: bool = False  # A pass over its tensors takes so long that larger kernels pay.

@@ -9,9 +9,11 @@ import functools
 import math
 from dataclasses import dataclass
 
+from .._core import loops
 from .._core.expression import Expression
 from .._core.layout import Layout, Shape
-from .._plans.common.operands import Source
+from .._core.loops import Axis
+from .._plans.common.operands import Iota, Source
 from .._plans.gemm.plan import Scaling
 from .._plans.reduce.recipes import Recipe
 
@@ -121,12 +123,25 @@ class Call:
         self.nbytes = out.byte_range()[1]  # This is what a new output takes.
         self.gives_integers = out.dtype.kind in "iu"
         self.is_large = math.prod(self.domain) >= _LEAST_LARGE
-        self.is_eager = len(self.domain) > _MOST_DEFERRED_AXES
+        self.is_eager = len(self.domain) > _MOST_DEFERRED_AXES and self._has_many_loops()
         self.is_interleaved = out.size >= _LEAST_INTERLEAVED and (
             out.dtype.itemsize
             < min(abs(step) for step, extent in zip(out.strides, out.shape) if extent > 1)
             <= _LINE_BYTES
         )
+
+    def _has_many_loops(self) -> bool:
+        """Whether too many axes remain once those that all operands cross evenly are merged."""
+        operation, domain = self.operation, self.domain
+        if operation.tables or Iota in map(type, self.sources):
+            return True
+        strides = [x.broadcast(domain).strides for x in self.tensors]
+        axes = loops.axes_of(domain, strides)
+        kept = [axis for axis in range(len(domain)) if axis not in operation.axes]
+        out = self.out if len(self.out.shape) == len(kept) else self.out.permuted(kept)
+        outer = [Axis(axes[n].extent, (x, *axes[n].strides)) for n, x in zip(kept, out.strides)]
+        inner = [axes[axis] for axis in operation.axes]
+        return len(loops.merged(outer, 0) + loops.merged(inner, 0)) > _MOST_DEFERRED_AXES
 
 
 call_of = functools.lru_cache(maxsize=2**13)(Call)

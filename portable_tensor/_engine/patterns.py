@@ -9,6 +9,7 @@ their scalars. An executable takes its offsets and scalars in those two orders.
 """
 
 import enum
+import math
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -17,10 +18,13 @@ from .._core.layout import Layout, Shape, memoize, overlap
 from .._core.options import Options
 from .._core.pickers import picker
 from .._plans.common.operands import Iota
-from .nodes import Compute, Given, Graph, Load, Node, Overlap, Slice
+from .nodes import MOST_PARTS, Compute, Given, Graph, Load, Node, Overlap, Slice
 from .operations import Call
 from .pending import BASE_REFERENCES
 from .views import iota_layout, mapping_of
+
+# Smaller tensors stay in the cache anyway, and loops over slices should not get more graphs.
+_LEAST_WEIGHED = 2**12
 
 
 class _Relation(enum.IntEnum):
@@ -172,7 +176,16 @@ class CallPattern:
             for n, node in enumerate(builder.nodes)
             if isinstance(node, Compute) and node.is_store
         ]
-        return Graph(tuple(builder.nodes), is_live, tuple(overlaps)), builder.details
+        is_large = any(call.is_large for call in self._calls)
+        return Graph(tuple(builder.nodes), is_live, tuple(overlaps), is_large), builder.details
+
+
+def _broadcast_places(call: Call) -> tuple[int, ...]:
+    size = math.prod(call.domain)
+    if size < _LEAST_WEIGHED or call.operation.tables:
+        return ()
+    sources = enumerate(call.sources)
+    return tuple(n for n, x in sources if isinstance(x, Layout) and x.size * MOST_PARTS <= size)
 
 
 def _reach(read: Layout, written: Layout) -> tuple[int, int]:
@@ -215,7 +228,8 @@ class _GraphBuilder:
         assert whole is not None
         is_mapped = mapping_of(whole, layout, offset) is not None
         repeats = layout.size > whole.size
-        node = Slice(base, self._shape(layout.shape), is_mapped, offset != 0, repeats)
+        parts = max(min(whole.size // max(layout.size, 1), MOST_PARTS), 1)
+        node = Slice(base, self._shape(layout.shape), is_mapped, offset != 0, repeats, parts)
         return self._add(node, Details(layout, at, storage, offset))
 
     def add_call(self, call: Call) -> None:
@@ -239,6 +253,7 @@ class _GraphBuilder:
             is_column_major=len(shape) > 1 and strides[0] < strides[-1],
             operands=tuple(operands),
             is_store=not out.is_whole,
+            broadcast=_broadcast_places(call),
         )
         self.node_of.append(self._add(node, Details(call.out, at, out.storage)))
         if out.is_whole:

@@ -11,21 +11,17 @@ from numpy.lib.array_utils import normalize_axis_tuple
 from .._core import dtypes
 from .._core.dtypes import DType
 from .._core.expression import Builder, identity
-from .._core.layout import Layout, Shape
-from .._core.options import Options, current_options
+from .._core.layout import Shape
+from .._engine.operations import Operation, operation_of
 from .._numpy.arrays.creation import full
 from .._numpy.arrays.views import expand_dims, moveaxis, squeeze
 from .._numpy.base.apply import Operand
 from .._numpy.base.checks import check_output
 from .._numpy.base.copies import aligned, as_operand, astype, delivered
-from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.reduce.call import Axes
+from .._numpy.base.tensor import Tensor
+from .._numpy.reduce.call import Axes, reduce_by, without_axes
 from .._plans.common.operands import cached_plan
-from .._plans.reduce.plan import plan_reduce
 from .._plans.reduce.recipes import Recipe
-from .._runtime.device import Device
-from .._runtime.profiler import Work
-from .._runtime.programs.program import Program
 from ._spectral.stacks import as_matrices, inexact_dtype
 from ._svd import svdvals
 
@@ -119,8 +115,9 @@ def _result_dtype(x: Tensor, operation: str) -> DType:
 def _check_result(
     x: Tensor, axes: Shape, keepdims: bool, out: Tensor | None, operation: str
 ) -> None:
-    shape = (1 if a in axes else n for a, n in enumerate(x.shape) if keepdims or a not in axes)
-    check_output(operation, out, tuple(shape), _result_dtype(x, operation))
+    dtype = _result_dtype(x, operation)
+    if out is not None:
+        check_output(operation, out, without_axes(x.layout, axes, keepdims).shape, dtype)
 
 
 def _finished(x: Tensor, norms: Tensor, axes: Shape, keepdims: bool, out: Tensor | None) -> Tensor:
@@ -132,18 +129,15 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
     """The vector norm, with the reduced axes kept."""
     x, dtype = aligned(x), inexact_dtype(x, "norm")
     real, device = dtypes.real_of(dtype), x.device
-    shape = tuple(1 if axis in axes else extent for axis, extent in enumerate(x.shape))
-    if any(x.shape[axis] == 0 for axis in axes):
+    if 0 in x.shape and any(x.shape[axis] == 0 for axis in axes):
         if order == -math.inf:
             raise ValueError(f"nothing is least over the empty axes {axes} of shape {x.shape}")
+        shape = without_axes(x.layout, axes, True).shape
         return full(shape, math.inf if order < 0 else 0, real, device=device)
 
     def reduced(step: str, inputs: Sequence[Tensor], *scalars: float) -> Tensor:
-        result = new_tensor(device, shape, real)
-        layouts = tuple(each.layout for each in inputs)
-        if plan := _plan(device, current_options(), step, dtype, axes, result.layout, layouts):
-            plan((result, *inputs), [real.type(scalar) for scalar in scalars])
-        return result
+        operation = _operation(step, dtype, axes, *[each.dtype for each in inputs])
+        return reduce_by(operation, inputs, True, [*map(real.type, scalars)])
 
     if step := {0: "count", 1: "sum", math.inf: "max", -math.inf: "min"}.get(order):
         return reduced(step, [x])
@@ -156,26 +150,13 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
     else:
         scale = reduced("max scale" if order > 0 else "min scale", [x], least, most, 1, 1, 1)
         norms = reduced("powers", [x, scale, full((), order, real, device=device)], 1 / order)
-    norms *= scale
-    return norms
+    return norms * scale
 
 
 @cached_plan
-def _plan(
-    device: Device,
-    options: Options,
-    step: str,
-    dtype: DType,
-    axes: Shape,
-    result: Layout,
-    inputs: tuple[Layout, ...],
-) -> Program | None:
-    shape = inputs[0].shape
-    recipe = _recipe(step, dtype, [layout.dtype for layout in inputs])
-    kept = result.permuted([axis for axis in range(len(shape)) if axis not in axes])
-    work = Work("norm", "reduce", is_call=not step.endswith("scale"))
-    sources = tuple(layout.broadcast(shape) for layout in inputs)
-    return plan_reduce(device, options, work, recipe, shape, tuple(sorted(axes)), (kept,), sources)
+def _operation(step: str, dtype: DType, axes: Shape, *input_dtypes: DType) -> Operation:
+    recipe, is_call = _recipe(step, dtype, input_dtypes), not step.endswith("scale")
+    return operation_of("norm", recipe.element, (), recipe, tuple(sorted(axes)), is_call)
 
 
 def _recipe(step: str, dtype: DType, input_dtypes: Sequence[DType]) -> Recipe:

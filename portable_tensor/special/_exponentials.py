@@ -7,14 +7,18 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import nn
+from .._core.dtypes import DType, bool_
+from .._core.expression import Builder, identity
+from .._core.layout import Shape, memoize, order_like
 from .._core.promotion import inexact_dtype
-from .._engine.fuse import fuse
+from .._engine.operations import Operation, operation_of
 from .._numpy import namespace as pt
 from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_operand
-from .._numpy.base.tensor import Tensor
-from .._numpy.reduce.call import Axes
-from .._plans.reduce.recipes import accumulator_for
+from .._numpy.base.copies import aligned, as_operand
+from .._numpy.base.expressions import defer
+from .._numpy.base.tensor import Tensor, new_result
+from .._numpy.reduce.call import Axes, prepare, reduce_by
+from .._plans.reduce.recipes import Recipe, accumulator_for
 
 
 def _over_axes(normalise: Callable[[Tensor], Tensor], x: Operand, axis: Axes) -> Tensor:
@@ -58,25 +62,57 @@ def logsumexp(
     if weights is not None:
         weights = pt.asarray(weights, a.dtype, device=a.device)
         a = pt.where(weights == 0, -math.inf, a)  # also where `a` is infinite or NaN
-    size, sign = _log_of_sum(a, weights, axis, return_sign)
-    results = [x.astype(dtype, copy=False) for x in (size, sign)[: 1 + return_sign]]
+    a, axes = prepare("logsumexp", a, axis, None)
+    results = _log_of_sum(a, weights, axes, return_sign)
+    results = [x.astype(dtype, copy=False) for x in results]
     if not keepdims:
-        results = [x.squeeze(axis) for x in results]
+        results = [x.squeeze(axes) for x in results]
     return tuple(results) if return_sign else results[0]
 
 
-@fuse
-def _log_of_sum(a: Tensor, weights: Any, axis: Axes, is_signed: bool) -> tuple[Tensor, Tensor]:
+def _log_of_sum(a: Tensor, weights: Any, axes: Shape, is_signed: bool) -> list[Tensor]:
     """The greatest terms are summed apart, so that the rest count however small they are."""
-
-    def total(terms: Tensor) -> Tensor:
-        return (terms if weights is None else terms * weights).sum(axis, keepdims=True)
-
-    most = pt.maximum.reduce(a, axis, keepdims=True, initial=-math.inf)
-    leading = total((a == most).astype(a.dtype))
-    rest = total(pt.where(a == most, 0, pt.exp(a - most)))
+    greatest, *sums = _reductions(a.dtype, axes, weights is not None)
+    most = reduce_by(greatest, [a], True)
+    inputs = [a, most] if weights is None else [a, most, aligned(weights)]
+    leading, rest = (reduce_by(each, inputs, True) for each in sums)
+    if weights is None and not is_signed:
+        size = new_result(a.device, most.shape, a.dtype, order_like(most.layout, "K"))
+        defer(_positive_logarithm(a.dtype), (most, leading, rest), size)
+        return [size]
     whole = leading + rest
     close = pt.log(abs(leading)) + pt.log1p(rest / leading)
     size = most + pt.where(abs(rest) < abs(leading), close, pt.log(abs(whole)))
-    sign = pt.where(most == -math.inf, 0, pt.sign(whole))
-    return size if is_signed else pt.where(whole < 0, math.nan, size), sign
+    if is_signed:
+        return [size, pt.where(most == -math.inf, 0, pt.sign(whole))]
+    return [pt.where(whole < 0, math.nan, size)]
+
+
+@memoize
+def _reductions(dtype: DType, axes: Shape, is_weighted: bool) -> list[Operation]:
+    """The maximum, and the sums of the greatest terms and of the others, each divided by it."""
+    plain, elements = identity([dtype]), []
+    for is_leading in (True, False):
+        build = Builder([dtype] * (2 + is_weighted))
+        is_lower = build.test("not_equal", 0, 1)
+        if is_leading:
+            term = build.cast(build.test("logical_not", is_lower), dtype)
+        else:
+            power = build.apply("exp", build.apply("subtract", 0, 1))
+            term = build.apply("where", is_lower, power, build.cast(is_lower, dtype))
+        elements.append(build.finish(build.apply("multiply", term, 2) if is_weighted else term))
+    recipes = [Recipe("max", plain, plain), *(Recipe("sum", x, plain) for x in elements)]
+    return [operation_of("logsumexp", x.element, (), x, axes, x.kind == "max") for x in recipes]
+
+
+@memoize
+def _positive_logarithm(dtype: DType) -> Operation:
+    """`most + log(leading + rest)`, where `leading` is a count that may be 0."""
+    build = Builder([dtype] * 3)
+    most, leading, rest = build.arguments
+    share = build.apply(
+        "where", build.cast(leading, bool_), build.apply("divide", rest, leading), rest
+    )
+    logarithm = build.apply("add", build.apply("log", leading), build.apply("log1p", share))
+    expression = build.finish(build.apply("add", most, logarithm))
+    return operation_of("logsumexp", expression, is_call=False)

@@ -29,8 +29,8 @@ class Sketch:
     def scalar(self):
         return self._add(Given.SCALAR)
 
-    def view(self, base, shape=INNER, is_mapped=True):
-        return self._add(Slice(base, shape, is_mapped, True, False))
+    def view(self, base, shape=INNER, is_mapped=True, parts=1):
+        return self._add(Slice(base, shape, is_mapped, True, False, parts))
 
     def _compute(self, operation, operands, shape, domain, into):
         self.storages += 1
@@ -120,6 +120,23 @@ def test_costly_work_is_not_repeated_by_a_broadcast():
         graph = Sketch()
         row = graph.apply(name, graph.read(0), shape=VECTOR)
         assert len(graph.kernels(graph.apply("add", row, graph.read(1)))) == count
+
+
+def test_columns_of_a_result_do_not_repeat_its_work():
+    for parts, expected in ((3, ["exp add add"]), (2, ["exp", "add add"])):
+        graph = Sketch()
+        powers = graph.apply("exp", graph.read(0))
+        first, second, third = (graph.view(powers, VECTOR, parts=parts) for _ in range(3))
+        total = graph.apply("add", first, second, shape=VECTOR)
+        assert graph.kernels(graph.apply("add", total, third, shape=VECTOR)) == expected
+
+
+def test_a_broadcast_of_small_operands_is_computed_again_for_each_reduction():
+    for broadcast, expected in (((0, 1), ["add sum"] * 3), ((), ["add", "sum", "sum", "sum"])):
+        graph = Sketch()
+        scores = graph.apply("add", graph.read(0), graph.read(1))
+        graph.nodes[scores] = graph.nodes[scores]._replace(broadcast=broadcast)
+        assert graph.kernels(*(graph.sum(scores) for _ in range(3))) == expected
 
 
 def test_long_chains_are_cut_at_the_limits():

@@ -5,7 +5,7 @@ import math
 import operator
 import re
 import string
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from numpy.lib.array_utils import normalize_axis_tuple
@@ -13,10 +13,10 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import Casting
-from ..._core.layout import Layout
+from ..._core.layout import Layout, Shape, as_extents, memoize
 from ..._core.promotion import result_dtype
 from ..arrays.patterns import interleaved
-from ..arrays.views import permute_dims, reshape
+from ..arrays.views import reshape
 from ..base.apply import Operand, loop_types
 from ..base.checks import check_output
 from ..base.copies import as_operands, astype, delivered
@@ -26,47 +26,11 @@ from ..reduce import reductions
 from .matmul import matmul
 from .matrices import vecdot
 from .operands import cast_operands
+from .pairs import Label, Labels, Pair, contract
 
 __all__ = ["dot", "einsum", "inner", "kron", "tensordot", "vdot"]
 
-# A letter; or an axis of "...", counted from the last; or an axis of tensordot.
-Label = str | int
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
-
-
-class _Term(NamedTuple):
-    tensor: Tensor
-    labels: tuple[Label, ...]
-
-    def in_order(self, labels: Sequence[Label]) -> Tensor:
-        return permute_dims(self.tensor, [self.labels.index(label) for label in labels])
-
-    def summed_to(self, kept: Collection[Label]) -> "_Term":
-        axes = tuple(axis for axis, label in enumerate(self.labels) if label not in kept)
-        if not axes:
-            return self
-        total = reductions.sum(self.tensor, axes, self.tensor.dtype)
-        return _Term(total, tuple(label for label in self.labels if label in kept))
-
-
-def _contract(a: _Term, b: _Term, kept: Collection[Label]) -> _Term:
-    """Every label that is not `kept` is in both terms."""
-    extents = dict(zip(a.labels + b.labels, a.tensor.shape + b.tensor.shape))
-    batch = [label for label in a.labels if label in b.labels and label in kept]
-    depth = [label for label in a.labels if label not in kept]
-    rows, columns = (
-        [label for label in x.labels if label not in y.labels] for x, y in ((a, b), (b, a))
-    )
-
-    def matrices(term: _Term, *groups: list[Label]) -> Tensor:
-        shape = [extents[label] for label in batch] + [
-            math.prod(map(extents.__getitem__, each)) for each in groups
-        ]
-        return reshape(term.in_order(batch + groups[0] + groups[1]), shape)
-
-    product = (matmul if depth else multiply)(matrices(a, rows, depth), matrices(b, depth, columns))
-    labels = (*batch, *rows, *columns)
-    return _Term(reshape(product, [extents[label] for label in labels]), labels)
 
 
 def _delivered(
@@ -82,23 +46,28 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None 
     `axes` may instead be a pair: the axes of `x1`, and the matching axes of `x2`.
     """
     a, b = as_operands((x1, x2), out)
-    if not isinstance(axes, Sequence):
-        if operator.index(axes) < 0:
-            raise ValueError(f"axes must not be negative, not {axes}")
-        axes = range(-axes, 0), range(axes)
-    left, right = (normalize_axis_tuple(each, x.ndim) for each, x in zip(axes, (a, b), strict=True))
-    if [a.shape[axis] for axis in left] != [b.shape[axis] for axis in right]:
-        raise ValueError(
-            f"tensordot: axes {left} of shape {a.shape} do not match "
-            f"axes {right} of shape {b.shape}"
-        )
-    shared = dict(zip(right, left))
-    first = _Term(a, tuple(range(a.ndim)))
-    second = _Term(b, tuple(shared.get(axis, a.ndim + axis) for axis in range(b.ndim)))
-    kept = set(first.labels) ^ set(second.labels)
-    result = _delivered(_contract(first, second, kept).tensor, out, "tensordot")
+    if isinstance(axes, Sequence):
+        left, right = (tuple(as_extents(each)) for each in axes)
+    elif operator.index(axes) < 0:
+        raise ValueError(f"axes must not be negative, not {axes}")
+    else:
+        left, right = tuple(range(-axes, 0)), tuple(range(axes))
+    pair = _tensordot_pair(a.shape, b.shape, left, right)
+    result = _delivered(contract("tensordot", a, b, pair), out, "tensordot")
     result.access = "write"  # NumPy's is an array even without axes
     return result
+
+
+@memoize
+def _tensordot_pair(a: Shape, b: Shape, left: Shape, right: Shape) -> Pair:
+    left, right = normalize_axis_tuple(left, len(a)), normalize_axis_tuple(right, len(b))
+    if [a[axis] for axis in left] != [b[axis] for axis in right]:
+        raise ValueError(
+            f"tensordot: axes {left} of shape {a} do not match axes {right} of shape {b}"
+        )
+    shared = dict(zip(right, left))
+    second = tuple(shared.get(axis, len(a) + axis) for axis in range(len(b)))
+    return Pair(tuple(range(len(a))), second, frozenset(left))
 
 
 def _labels(text: str, rank: int) -> tuple[Label, ...]:
@@ -111,9 +80,8 @@ def _labels(text: str, rank: int) -> tuple[Label, ...]:
     return (*before, *range(-spare, 0), *after)
 
 
-def _parse(
-    subscripts: str, ranks: Sequence[int]
-) -> tuple[list[tuple[Label, ...]], tuple[Label, ...]]:
+@memoize
+def _parse(subscripts: str, ranks: Shape) -> tuple[list[Labels], Labels]:
     inputs, arrow, output = subscripts.replace(" ", "").partition("->")
     if inputs.count(",") + 1 != len(ranks):
         raise ValueError(f"einsum: {subscripts!r} is not for {len(ranks)} operands")
@@ -132,7 +100,7 @@ def _parse(
     return terms, result
 
 
-def _distinct(x: Tensor, labels: Sequence[Label], extents: dict[Label, int]) -> _Term:
+def _distinct(x: Layout, labels: Labels, extents: dict[Label, int]) -> tuple[Layout | None, Labels]:
     """`x` along the diagonal of each repeated label, without the axes that only broadcast."""
     strides: dict[Label, int] = {}
     for label, extent, stride in zip(labels, x.shape, x.strides):
@@ -143,7 +111,44 @@ def _distinct(x: Tensor, labels: Sequence[Label], extents: dict[Label, int]) -> 
         if extent == extents[label]:
             strides[label] = strides.get(label, 0) + stride
     layout = Layout(tuple(extents[label] for label in strides), tuple(strides.values()), x.dtype)
-    return _Term(x.with_layout(layout), tuple(strides))
+    return None if len(strides) == len(labels) else layout, tuple(strides)
+
+
+class _Path(NamedTuple):
+    """The steps of an einsum. Each contraction takes two terms from a list, and appends one."""
+
+    views: tuple[Layout | None, ...]  # An operand has None if it is taken as it is.
+    summed: tuple[Shape, ...]  # These axes of each view are summed first.
+    contractions: tuple[tuple[int, int, Pair], ...]
+    order: Shape  # This turns the last term into the result.
+
+
+@memoize
+def _path(subscripts: str, *layouts: Layout) -> _Path:
+    inputs, output = _parse(subscripts, tuple(len(x.shape) for x in layouts))
+    extents: dict[Label, int] = {}
+    for x, labels in zip(layouts, inputs):
+        extents |= {label: n for label, n in zip(labels, x.shape) if extents.get(label, 1) == 1}
+    views, whole = zip(*(_distinct(x, labels, extents) for x, labels in zip(layouts, inputs)))
+    terms: list[Labels] = list(whole)
+
+    def needed_beside(pair: Sequence[int]) -> set[Label]:
+        return {*output, *(x for n, term in enumerate(terms) if n not in pair for x in term)}
+
+    def result_size(pair: Sequence[int]) -> int:
+        labels = {label for n in pair for label in terms[n]} & needed_beside(pair)
+        return math.prod(extents[label] for label in labels)
+
+    needed = [needed_beside([n]) for n in range(len(terms))]
+    summed = [tuple(n for n, x in enumerate(term) if x not in y) for term, y in zip(terms, needed)]
+    terms = [tuple(x for x in term if x in kept) for term, kept in zip(terms, needed)]
+    contractions = []
+    while len(terms) > 1:
+        first, second = both = min(itertools.combinations(range(len(terms)), 2), key=result_size)
+        pair = Pair(terms[first], terms[second], frozenset(terms[first]) - needed_beside(both))
+        contractions.append((first, second, pair))
+        terms = [term for n, term in enumerate(terms) if n not in both] + [pair.result]
+    return _Path(views, tuple(summed), tuple(contractions), tuple(map(terms[0].index, output)))
 
 
 def _spelled(arguments: Sequence[Any]) -> tuple[Any, Sequence[Any]]:
@@ -180,11 +185,9 @@ def einsum(
     """
     subscripts, operands = _spelled(arguments)
     tensors = as_operands(operands, out, dtypes.optional(dtype))
-    inputs, output = _parse(subscripts, [x.ndim for x in tensors])
-    extents: dict[Label, int] = {}
-    for x, labels in zip(tensors, inputs):
+    inputs, output = _parse(subscripts, tuple([x.ndim for x in tensors]))
+    for x in tensors:
         dtypes.require_numeric(x.dtype, "einsum")
-        extents |= {label: n for label, n in zip(labels, x.shape) if extents.get(label, 1) == 1}
     is_view = len(inputs) == 1 and len(set(inputs[0])) == len(output)
     if is_view and out is None:  # as in NumPy, a view keeps its dtype
         dtype = None
@@ -192,24 +195,14 @@ def einsum(
         tensors = cast_operands("einsum", tensors, dtype, casting)
     common = result_dtype(*tensors)
     dtype = reductions.wide_enough(out, common) if dtype is None else common
-    terms = [
-        _distinct(astype(x, dtype, copy=False), labels, extents)
-        for x, labels in zip(tensors, inputs)
-    ]
-
-    def needed_beside(pair: Sequence[int]) -> set[Label]:
-        return {*output, *(x for n, term in enumerate(terms) if n not in pair for x in term.labels)}
-
-    def result_size(pair: Sequence[int]) -> int:
-        labels = {label for n in pair for label in terms[n].labels} & needed_beside(pair)
-        return math.prod(extents[label] for label in labels)
-
-    terms = [term.summed_to(needed_beside([n])) for n, term in enumerate(terms)]
-    while len(terms) > 1:
-        pair = min(itertools.combinations(range(len(terms)), 2), key=result_size)
-        product = _contract(terms[pair[0]], terms[pair[1]], needed_beside(pair))
-        terms = [term for n, term in enumerate(terms) if n not in pair] + [product]
-    result = terms[0].in_order(output)
+    terms = [x if x.dtype == dtype else astype(x, dtype) for x in tensors]
+    path = _path(subscripts, *[x.layout for x in terms])
+    terms = [x.with_layout(view) if view else x for x, view in zip(terms, path.views)]
+    terms = [reductions.sum(x, axes, dtype) if axes else x for x, axes in zip(terms, path.summed)]
+    for first, second, pair in path.contractions:
+        b, a = terms.pop(second), terms.pop(first)
+        terms.append(contract("einsum", a, b, pair))
+    result = terms[0].with_layout(terms[0].layout.permuted(path.order))
     result = astype(result, dtype, copy=is_view and not output, order="K" if is_view else order)
     return _delivered(result, out, "einsum", "unsafe" if casting == "unsafe" else "same_kind")
 

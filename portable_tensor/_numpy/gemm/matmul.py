@@ -1,5 +1,6 @@
 """Matrix products."""
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -11,7 +12,7 @@ from ..._core.dtypes import Casting, DType
 from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._core.options import Options, current_options
 from ..._core.promotion import result_dtype
-from ..._engine.operations import Call, Operation, call_of, operation_of
+from ..._engine.operations import Operation, call_of, operation_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
 from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
@@ -22,10 +23,11 @@ from ..arrays.views import moveaxis
 from ..base.apply import Operand, operand_type
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import apart_from, as_operands, astype, delivered, through_aligned
-from ..base.expressions import recorded
 from ..base.tensor import Tensor, allocate, as_result, new_tensor
+from ..reduce.unrolling import Planned, Slice, unrolled
 from .operands import cast_operands
 
+_MOST_TINY_DEPTH, _MOST_TINY_SIDE = 4, 8
 _LEAST_GRAM_ORDER = 64
 _LEAST_GRAM_WORK_PER_UNIT = 2**23  # multiply-adds
 
@@ -138,47 +140,61 @@ def _multiply(
 @cached_plan
 def _plan_deferred(
     device: Device, options: Options, name: str, a: Layout, b: Layout, out: Layout | None
-) -> tuple[Call, Layout | None, Layout | None] | None:
-    """The call, and any other layouts for `a` and `b`. None unless the engine can fuse it."""
+) -> Planned | None:
+    """This is None unless the engine can fuse the product."""
     shape = _checked_shape(name, a, b, out)
-    is_aligned = a.is_aligned and b.is_aligned and (out is None or out.is_aligned)
-    if len(a.shape) > 2 or len(b.shape) > 2 or 0 in shape or not is_aligned:
+    if 0 in shape or not (a.is_aligned and b.is_aligned and (out is None or out.is_aligned)):
         return None
-    left = right = None
-    axes: Shape
-    if len(b.shape) == 1:  # a product with a vector is a reduction
-        axes, domain = (len(a.shape) - 1,), a.shape
-    elif len(a.shape) == 1:
-        axes, domain, left = (0,), b.shape, _with_unit_axis(a, 0)
-    elif not is_tiled(shape[0], shape[1], b.shape[0]):
-        axes, domain = (2,), (*shape, b.shape[0])
-        left, right = _with_unit_axis(a, 1), b.permuted((1, 0))
-    elif out is None:
-        axes, domain = (), shape
-    else:
+    left, right, domain, axis = _as_reduction(a, b, shape)
+    types = a.dtype, b.dtype, None if out is None else out.dtype
+    operation = summed_products(options, name, (axis,), *types)
+    result = out or new_layout(options, shape, result_dtype(a, b))[0]
+    # A stack of matrices times one matrix is one taller product.
+    rows = math.prod(a.shape[-2:-1] if len(b.shape) > 2 else a.shape[:-1])
+    columns = b.shape[-1] if len(b.shape) > 1 else 1
+    if has_tiny_side(rows, columns, domain[axis]) and (
+        found := unrolled(device, options, operation, (left, right), domain, result)
+    ):
+        return found
+    if len(a.shape) > 2 or len(b.shape) > 2:
         return None
-    out_dtype = None if out is None else out.dtype
-    operation = _summed_products(options, name, axes, a.dtype, b.dtype, out_dtype)
-    assert operation.product
-    out = out or new_layout(options, shape, operation.product.dtype)[0]
-    return call_of(operation, (left or a, right or b), out, domain), left, right
+    if not is_tiled(rows, columns, domain[axis]):
+        slices = () if (left, right) == (a, b) else (Slice(0, left), Slice(1, right))
+        return Planned(call_of(operation, (left, right), result, domain), result, slices)
+    if out is None:
+        return Planned(call_of(summed_products(options, name, (), *types), (a, b), result), result)
+    return None
+
+
+def _as_reduction(a: Layout, b: Layout, shape: Shape) -> tuple[Layout, Layout, Shape, int]:
+    """Views of the factors, the shape that they broadcast to, and its axis that is summed."""
+    depth, rank = a.shape[-1], len(b.shape)
+    if rank == 1:
+        return a, b, a.shape, len(shape)
+    if len(a.shape) == 1:
+        return _with_unit_axis(a, 0), b, b.shape, rank - 2
+    right = b.permuted((*range(rank - 2), rank - 1, rank - 2))
+    right = _with_unit_axis(right, 2) if rank > 2 else right
+    return _with_unit_axis(a, 1), right, (*shape, depth), len(shape)
+
+
+def has_tiny_side(rows: int, columns: int, depth: int) -> bool:
+    """Whether a product would leave its tiles so empty that it is quicker element by element."""
+    is_tiny = depth <= _MOST_TINY_DEPTH and min(rows, columns) <= _MOST_TINY_SIDE
+    return is_tiny or not is_tiled(rows, columns, depth)
 
 
 def _deferred(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor | None:
-    device, layout = a.device, None if out is None else out.layout
-    found = _plan_deferred(device, current_options(), name, a.layout, b.layout, layout)
-    if found is None:
-        return None
-    call, left, right = found
-    operands = a.with_layout(left) if left else a, b.with_layout(right) if right else b
-    return recorded(device, call, operands, call.out if out is None else out)
+    layout = None if out is None else out.layout
+    found = _plan_deferred(a.device, current_options(), name, a.layout, b.layout, layout)
+    return None if found is None else found((a, b), (), out)
 
 
 @cached_plan
-def _summed_products(
+def summed_products(
     options: Options, name: str, axes: Shape, a: DType, b: DType, out: DType | None
 ) -> Operation:
-    """Without `axes`, the operands are matrices."""
+    """The sum of products over `axes`. Without any, the operands are matrices."""
     dtype = result_dtype(a, b)
     dtypes.require_castable(dtype, dtype if out is None else out, name)
     recipe = Scaling(dtype).recipe(a, b, dtype if out is None else out)

@@ -1,5 +1,6 @@
 """Runs a reduction over some axes of a tensor."""
 
+import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
@@ -9,17 +10,17 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression, conversion
 from ..._core.host_arrays import require_none_missing
-from ..._core.layout import Layout, Shape, dense_layout, shared_axis_order
+from ..._core.layout import Layout, Shape, shared_axis_order
 from ..._core.options import Options, current_options
-from ..._engine.operations import Call, Operation, call_of, operation_of
-from ..._plans.common.operands import Iota, cached_plan, element_strides
+from ..._engine.operations import Operation, operation_of
+from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
 from ..base.checks import check_output, require_writeable
 from ..base.copies import apart_from, as_operand, delivered, through_aligned
-from ..base.expressions import recorded
 from ..base.tensor import Tensor
+from .unrolling import Planned, planned
 
 Axes: TypeAlias = int | Sequence[int] | None
 
@@ -72,49 +73,68 @@ def reduce(
     device, options = inputs[0].device, current_options()
     out_layout = None if out is None else out.layout
     layouts = [x.layout for x in inputs]
-    found, positions, layout = _plan(device, options, call, out_layout, *layouts)
-    return recorded(device, found, (*inputs, *positions, *scalars), layout if out is None else out)
+    return plan_of(device, options, call, out_layout, *layouts)(inputs, scalars, out)
 
 
 @cached_plan
-def _plan(
+def plan_of(
     device: Device,
     options: Options,
     call: Reduction,
     out: Layout | None,
     x: Layout,
     *others: Layout,
-) -> tuple[Call | None, tuple[Iota, ...], Layout]:
-    kept = [axis for axis in range(len(x.shape)) if axis not in call.axes]
+) -> Planned:
+    """What `reduce` records for tensors of these layouts."""
     reduced_shape = tuple(x.shape[axis] for axis in call.axes)
     if 0 in reduced_shape and call.name.endswith(("min", "max")):
         raise ValueError(
             f"{call.name} has no value over the empty axes {call.axes} of shape {x.shape}"
         )
-    like = x.permuted(kept)
-    if call.keepdims:
-        like = x._replace(shape=tuple(n if axis in kept else 1 for axis, n in enumerate(x.shape)))
+    like = without_axes(x, call.axes, call.keepdims)
     if out is None:
-        order = shared_axis_order([like], len(like.shape))
-        out, _ = new_layout(options, like.shape, call.result_dtype, order)
+        out = result_like(options, like, call.result_dtype)
     elif out.shape != like.shape:
         raise ValueError(f"{call.name} gives shape {like.shape}, but `out` has shape {out.shape}")
     dtypes.require_numeric(out.dtype, call.name)
     if call.name.endswith("dot"):  # NumPy's other reductions cast to any `out`
         dtypes.require_castable(call.result_dtype, out.dtype, call.name)
 
-    positions: tuple[Iota, ...] = ()
     types = [x.dtype, *(other.dtype for other in others)]
     if call.name.startswith("arg"):
-        counting = dense_layout(reduced_shape, dtypes.uint8)
-        strides = dict(zip(call.axes, element_strides(counting)))
-        positions = (Iota(tuple(strides.get(axis, 0) for axis in range(len(x.shape)))),)
-        types.append(dtypes.position_dtype(counting.size))
-    if 0 in out.shape:
-        return None, positions, out
-    divisor = (None,) * (call.name in ("mean", "var", "std"))
-    sources = x, *others, *positions, *divisor
-    return call_of(_operation(call, out.dtype, *types), sources, out, x.shape), positions, out
+        types.append(dtypes.position_dtype(math.prod(reduced_shape)))
+    return planned(device, options, _operation(call, out.dtype, *types), (x, *others), x.shape, out)
+
+
+def without_axes(x: Layout, axes: Shape, keepdims: bool) -> Layout:
+    """The first element of `x` along `axes`."""
+    if keepdims:
+        return x._replace(shape=tuple(1 if axis in axes else n for axis, n in enumerate(x.shape)))
+    return x.permuted([axis for axis in range(len(x.shape)) if axis not in axes])
+
+
+def result_like(options: Options, like: Layout, dtype: DType) -> Layout:
+    """The layout of a new result whose axes lie in the order of another's."""
+    return new_layout(options, like.shape, dtype, shared_axis_order([like], len(like.shape)))[0]
+
+
+def reduce_by(
+    operation: Operation, inputs: Sequence[Tensor], keepdims: bool, scalars: Sequence[Any] = ()
+) -> Tensor:
+    """A new result of any recipe. The inputs are aligned, and broadcast to the first."""
+    layouts = [x.layout for x in inputs]
+    found = _plan_by(inputs[0].device, current_options(), operation, keepdims, *layouts)
+    return found(inputs, scalars)
+
+
+@cached_plan
+def _plan_by(
+    device: Device, options: Options, operation: Operation, keepdims: bool, *layouts: Layout
+) -> Planned:
+    assert operation.recipe
+    like = without_axes(layouts[0], operation.axes, keepdims)
+    out = result_like(options, like, operation.recipe.finish.result_dtypes[0])
+    return planned(device, options, operation, layouts, layouts[0].shape, out)
 
 
 @cached_plan

@@ -23,6 +23,11 @@ class Recipe(NamedTuple):
         return self.element.result_dtypes
 
     @property
+    def counts_terms(self) -> bool:
+        """Whether the element's last argument is the term's position, as in argmax."""
+        return self.kind.startswith("arg")
+
+    @property
     def depends_on_order(self) -> bool:
         """Floats round, and even the least of 0.0 and -0.0 is whichever came first."""
         return len(self.state_dtypes) == 1 and self.state_dtypes[0].kind in "fc"

@@ -138,6 +138,27 @@ def _check_program(trial: Trial, dtype: DType, layout: str, name: str) -> None:
         trial.expect(result, expected)
 
 
+def _short_sums(xp: Any, a: Any, b: Any) -> list[Any]:
+    weighted = (a * b[0]).sum(1, a.dtype), (a - b)[:, ::-1].prod(1, a.dtype, keepdims=True)
+    return [*weighted, a.T.max(0) - b.min(1), (a + b).argmax(1), (a > b).any(1)]
+
+
+def _tiny_products(xp: Any, a: Any, b: Any) -> list[Any]:
+    stack = a[:, None] * b[:, :2, None]
+    gate, state = a[:4, :2].reshape(2, 2, 2), b[: 2**13, :2].reshape((2,) * 14)
+    products = a @ b[:3] + 1, b[:2] @ a.T, stack @ stack.mT, xp.einsum("ij,ij->i", a, b)
+    return [*products, xp.tensordot(gate, state, (1, 5))]
+
+
+def _check_short_axes(trial: Trial, dtype: DType, layout: str, program: Any) -> None:
+    """These are element-wise operations. On small whole numbers they are exact."""
+    a, b = (np.round(trial.values((8200, 3), dtypes.float32)).astype(dtype) for _ in range(2))
+    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    results = _require_same_bits(lambda: program(pt, x, y))
+    for result, expected in zip(results, program(np, a, b), strict=True):
+        trial.expect(result + 0, expected + 0)  # A sum's order may change the sign of a zero.
+
+
 def _check_order(trial: Trial, dtype: DType, layout: str, rows: int, columns: int) -> None:
     """A fused sum must take its terms in the order of the unfused one."""
     a, b = (trial.operand(trial.values((rows, columns), dtype), layout) for _ in range(2))
@@ -182,6 +203,11 @@ def cases(menu: Menu) -> Iterator[Case]:
     for case in menu.cross("engine", "megakernel", _check_megakernel, numbers, layouts):
         yield dataclasses.replace(case, index_dtype=None)
     exact = (dtypes.float32, dtypes.float64, dtypes.int64)
+    for program in (_short_sums, _tiny_products):
+        check = functools.partial(_check_short_axes, program=program)
+        name, kinds = program.__name__[1:], (*exact, dtypes.int8)
+        for case in menu.cross("engine", name, check, kinds, layouts):
+            yield dataclasses.replace(case, is_large=True)
     planned = [
         case
         for name in _PROGRAMS
