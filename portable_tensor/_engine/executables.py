@@ -60,11 +60,12 @@ class Executables:
         return instance.choose().program
 
     def find(
-        self, pending: Sequence[Pending], is_sequence: bool = False
+        self, pending: Sequence[Pending], ends: tuple[int, ...] = ()
     ) -> tuple[Executable, list[Storage], list[int], list[Any]] | None:
         """The executable of the calls of one graph; or of several, if they have one by now.
 
-        It comes with the calls' distinct storages, their offsets and their scalars.
+        `ends` says where graphs end among the calls. The executable comes with the calls' distinct
+        storages, their offsets and their scalars.
         """
         calls: list[Call] = []
         tensors: list[Storage] = []
@@ -79,8 +80,9 @@ class Executables:
         firsts = (*map(storages.setdefault, tensors, count()),)
         del tensors  # Its references would count below.
         pattern_of, instance_of = self._caches_of(len(calls))
-        cache: Any = self._sequence if is_sequence else pattern_of
-        known = cache(pending[0].options, tuple(calls), firsts, (*map(_layout_of, storages),))
+        key = pending[0].options, tuple(calls), firsts, (*map(_layout_of, storages),)
+        is_sequence = ends and ends[0] < len(calls)
+        known: Any = self._sequence(*key, ends) if is_sequence else pattern_of(*key)
         if is_sequence and not known.has_come_before:
             known.has_come_before = True
             return None

@@ -6,11 +6,11 @@ Everything here is a pure function of a list, in the order in which the program 
 import operator
 import sys
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from itertools import chain
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, compress, count
 from typing import Any, NamedTuple
 
-from .._core.layout import overlap
+from .._core.layout import Layout, memoize, overlap
 from .._core.options import Options
 from .._runtime import recording
 from .._runtime.recording import Recording
@@ -38,7 +38,7 @@ class Pending(NamedTuple):
 
 
 _storages_of, _last = operator.attrgetter("storages"), operator.itemgetter(-1)
-is_store, _options_of = operator.attrgetter("is_store"), operator.attrgetter("options")
+_is_store, _options_of = operator.attrgetter("is_store"), operator.attrgetter("options")
 
 
 def uses(pending: Iterable[Pending], storage: Storage) -> bool:
@@ -64,51 +64,57 @@ def dropped_storages(pending: Sequence[Pending]) -> set[Storage]:
     }
 
 
-def stores_end(pending: Sequence[Pending]) -> int:
-    """How many of the calls there are up to the last store."""
-    flags = [*map(is_store, reversed(pending)), True]
-    return len(pending) - flags.index(True)
-
-
 def are_alike(pending: Sequence[Pending]) -> bool:
     """Whether the calls have the same options, and none can belong to a recording."""
     options = [*map(_options_of, pending)]
     return not recording.active and options.count(options[0]) == len(options)
 
 
-def graph_length(pending: Sequence[Pending]) -> tuple[int, bool]:
-    """How many of the first calls are scheduled together, and whether more calls could join them.
-
-    A graph ends where the options change, and at a store, so each statement of a loop over slices
-    is a graph of its own. But stores such as those to `f[:, 0]` and `f[:, 1]` stay together.
-    """
+def alike_length(pending: Sequence[Pending]) -> int:
+    """How many of the first calls have the same options and recording. No graph goes past them."""
     options, owner = pending[0].options, pending[0].recording
-    stores: list[Pending] = []
-    end = 0
-    for count, each in enumerate(pending):
-        is_alike = each.options is options or each.options == options
-        if not is_alike or each.recording is not owner:
-            return end or count, False
-        if stores and not _may_follow(stores, each):
-            return end, False
-        if each.is_store:
-            stores.append(each)
-            end = count + 1
-            if not each.call.is_interleaved or len(stores) == _MOST_STORES:
-                return end, False
-    return end or len(pending), True
+    others = (n for n, x in enumerate(pending) if x.options != options or x.recording is not owner)
+    return next(others, len(pending))
 
 
-def _may_follow(stores: Sequence[Pending], later: Pending) -> bool:
-    """Whether a call keeps clear of earlier stores, and if it is a store, lies as they do."""
+def finished_graphs(pending: Sequence[Pending]) -> Iterator[int]:
+    """Where each graph ends that no later call could join. The calls after those are one graph.
+
+    A graph ends at a store, so each statement of a loop over slices is a graph of its own. But
+    stores such as those to `f[:, 0]` and `f[:, 1]` stay together.
+    """
+    run: list[Pending] = []  # These are interleaved stores, which further ones may still join.
+    start = 0
+    for end in compress(count(1), map(_is_store, pending)):
+        store = pending[end - 1]
+        if run and not _may_join(run, pending[start:end]):
+            yield start
+            run = []
+        run.append(store)
+        if not store.call.is_interleaved or len(run) == _MOST_STORES:
+            yield end
+            run = []
+        start = end
+    if run and not _may_join(run, pending[start:]):
+        yield start
+
+
+def _may_join(stores: Sequence[Pending], statement: Sequence[Pending]) -> bool:
+    """Whether calls keep clear of earlier stores, and any store among them lies as those do."""
     target, written = stores[0].target, stores[0].call.out
-    is_neighbour = later.target is target and later.call.out[:3] == written[:3]
-    if (later.is_store or later.target is target) and not is_neighbour:
-        return False
-    layouts = [*later.call.tensors, later.call.out]
-    return not any(
-        overlap(layout, offset, store.call.out, store.offsets[-1])
-        for storage, offset, layout in zip(later.storages, later.offsets, layouts)
-        if storage is target
-        for store in stores
-    )
+    starts = [store.offsets[-1] for store in stores]
+    for each in statement:
+        call, storages, is_store = each.call, each.storages, each.is_store
+        is_neighbour = storages[-1] is target and is_store and call.out[:3] == written[:3]
+        if (is_store or storages[-1] is target) and not is_neighbour:
+            return False
+        if target in storages:
+            for storage, offset, layout in zip(storages, each.offsets, (*call.tensors, call.out)):
+                if storage is target and any(_meet(written, layout, offset - x) for x in starts):
+                    return False
+    return True
+
+
+@memoize
+def _meet(written: Layout, other: Layout, shift: int) -> bool:
+    return overlap(written, 0, other, shift)

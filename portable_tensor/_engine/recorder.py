@@ -36,11 +36,10 @@ from .executables import Executables
 from .operations import Call
 from .pending import (
     Pending,
+    alike_length,
     are_alike,
     dropped_storages,
-    graph_length,
-    is_store,
-    stores_end,
+    finished_graphs,
     uses,
     writes,
 )
@@ -59,7 +58,7 @@ _MOST_NARROW_REACH = 2**30
 _FAILURES = (MemoryError, DeviceError, TooManyArguments, OverflowError)
 
 _new_tuple, _buffer_of = tuple.__new__, operator.attrgetter("buffer")
-_stamp_of = operator.attrgetter("stamp")
+_stamp_of, _is_store = operator.attrgetter("stamp"), operator.attrgetter("is_store")
 
 
 class Recorder(Deferred):
@@ -136,7 +135,7 @@ class Recorder(Deferred):
             self._pending.append(new)
         else:
             atomically([(setattr, target, "stamp", None), (self._pending.append, new)])
-        if is_partial and (call.is_large or call.is_interleaved):
+        if is_partial and call.is_large:
             self._check_at = 1  # At the next call, its statement's temporaries have gone.
 
     def _append_with_bounds(self, new: Pending) -> None:
@@ -157,13 +156,8 @@ class Recorder(Deferred):
         with self._device.commands.guard.lock:  # This refuses in a forked child.
             pending = self._pending[:]
         self._check_at = max(len(pending) + 1, _USUAL_CALLS)
-        count = stores_end(pending)
-        if count and pending[count - 1].call.is_interleaved:
-            count, is_open = graph_length(pending)
-            if is_open:
-                self._check_at = len(pending) + _CALLS_BETWEEN_CHECKS
-                count *= len(pending) >= _MOST_CALLS
-        elif not count and self._is_long(pending):
+        count = max(finished_graphs(pending), default=0)
+        if not count and self._is_long(pending):
             count = len(pending)
         if count:
             del pending  # It would keep the launched calls, and their storages, alive.
@@ -183,7 +177,9 @@ class Recorder(Deferred):
         """Graphs end at the same operations if they can, so a loop gives few different ones."""
         if len(pending) < _USUAL_CALLS:
             return False
-        factor = _LARGE_FACTOR if pending[-1].call.is_large else 1
+        # Any store here is one that its neighbours may still join.
+        is_worth_waiting = pending[-1].call.is_large or any(map(_is_store, pending))
+        factor = _LARGE_FACTOR if is_worth_waiting else 1
         if len(pending) < _USUAL_CALLS * factor:
             self._check_at = len(pending) + _CALLS_BETWEEN_CHECKS
             return False
@@ -242,7 +238,8 @@ class Recorder(Deferred):
             if self._stalled and self._resume(token, needed, is_written):
                 continue
             # Resumed calls are always due: after a failure in other code, `end` may miss them.
-            if any(self._launched < end or x.was_stalled for x in self._pending[:1]):
+            head = self._pending[:1]
+            if head and (self._launched < end or head[0].was_stalled):
                 self._launch_graph(token)
             elif token or not self._stalled:
                 return
@@ -252,7 +249,7 @@ class Recorder(Deferred):
         calls = self._pending[:count]
         if calls and not self._stalled and are_alike(calls):
             try:
-                self._commit(token, calls, any(map(is_store, calls[:-1])))
+                self._commit(token, calls, (*finished_graphs(calls),))
             except MemoryError:  # In smaller parts, they may need less.
                 return
 
@@ -262,7 +259,8 @@ class Recorder(Deferred):
         if not calls:
             return
         if len(calls) > 1:
-            del calls[graph_length(calls)[0] :]
+            del calls[next(finished_graphs(calls), len(calls)) :]
+            del calls[alike_length(calls) :]
         try:
             if recording.active:
                 with recording.on_behalf_of(calls[0].recording):
@@ -279,9 +277,9 @@ class Recorder(Deferred):
         del calls
         self._launch_graph(token, half)
 
-    def _commit(self, token: Token, calls: Sequence[Pending], is_sequence: bool = False) -> None:
+    def _commit(self, token: Token, calls: Sequence[Pending], ends: tuple[int, ...] = ()) -> None:
         """Launch the calls at the head of the list, unless `token` is spent first."""
-        if (found := self._executables.find(calls, is_sequence)) is None:
+        if (found := self._executables.find(calls, ends)) is None:
             return
         (program, outputs, recurring), storages, offsets, scalars = found
         buffers = [*map(_buffer_of, storages)]

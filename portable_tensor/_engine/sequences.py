@@ -37,7 +37,7 @@ class _Part(NamedTuple):
 
 
 class GraphSequence:
-    """It takes what a `CallPattern` does. It is also given the caches for each length of graph."""
+    """It takes the caches of graphs, what a `CallPattern` takes, and where the graphs end."""
 
     def __init__(
         self,
@@ -47,7 +47,9 @@ class GraphSequence:
         calls: tuple[Call, ...],
         firsts: tuple[int, ...],
         covers: tuple[Layout | None, ...],
+        ends: tuple[int, ...],
     ) -> None:
+        self._ends = {*ends, len(calls)}
         self._device, self._caches_of = device, caches_of
         self._options, self._calls, self._firsts, self._covers = options, calls, firsts, covers
         self.has_come_before = False
@@ -63,17 +65,13 @@ class GraphSequence:
 
     @functools.cached_property
     def _parts(self) -> list[_Part]:
-        """There are none if the offsets would decide where the graphs end."""
         storages, parts = numbered(self._firsts), []
         calls: list[Call] = []
         start = end = scalars = 0
         for number, call in enumerate(self._calls, 1):
             calls.append(call)
             end += len(call.tensors) + 1
-            is_store = call.out != self._covers[storages[end - 1]]
-            if is_store and call.is_interleaved:
-                return []
-            if is_store or number == len(self._calls):
+            if number in self._ends:
                 own: dict[int, int] = {}
                 firsts = tuple(map(own.setdefault, storages[start:end], itertools.count()))
                 covers = tuple(self._covers[storage] for storage in own)
@@ -123,8 +121,6 @@ class GraphSequence:
                 [Parameter(first_scalar + n) for n in range(pattern.scalars)],
                 tensors.start,
             )
-        if not parts:
-            return None
         program = Program(instructions)
         recurring = Recurring(self._device, program, MEGAKERNEL_THRESHOLD)
         return Executable(program, tuple(outputs), recurring)
