@@ -5,17 +5,29 @@
 
 # ruff: noqa: F403
 
-import operator as _operator
+import operator
+from typing import Any
 
 from ..fft import _cosines, _frequencies, _scipy_forms
 from ..fft._cosines import *
-from ..fft._frequencies import *
+from ..fft._frequencies import fftshift as fftshift
+from ..fft._frequencies import ifftshift as ifftshift
 from ..fft._scipy_forms import *
 
 __all__ = ["next_fast_len", "prev_fast_len"]
 __all__ += _cosines.__all__
 __all__ += _frequencies.__all__
 __all__ += _scipy_forms.__all__
+
+
+def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+    """Return the frequency of each term of `fft`: a tensor, or an array of the namespace `xp`."""
+    return (xp.fft if xp else _frequencies).fftfreq(n, d=d, device=device)
+
+
+def rfftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:
+    """Return the frequency of each term of `rfft`, as `fftfreq` does."""
+    return (xp.fft if xp else _frequencies).rfftfreq(n, d=d, device=device)
 
 
 def _odd_parts(target: int, real: bool, most: int) -> list[int]:
@@ -34,11 +46,11 @@ def _odd_parts(target: int, real: bool, most: int) -> list[int]:
 
 def next_fast_len(target: int, real: bool = False) -> int:
     """Return the least length from `target` on with no prime factor above 11, or if `real`, 5."""
-    parts = _odd_parts(target := _operator.index(target), real, 2 * target)
+    parts = _odd_parts(target := operator.index(target), real, 2 * target)
     return target and min(odd << ((target - 1) // odd).bit_length() for odd in parts)
 
 
 def prev_fast_len(target: int, real: bool = False) -> int:
     """Return the greatest length up to `target` that `next_fast_len` could give."""
-    parts = _odd_parts(target := _operator.index(target), real, target)
+    parts = _odd_parts(target := operator.index(target), real, target)
     return target and max(odd << (target // odd).bit_length() - 1 for odd in parts)

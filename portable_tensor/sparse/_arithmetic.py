@@ -131,6 +131,8 @@ class Sparse(Extremes, Editing):
     sign, rint, floor, ceil, trunc = map(_keeping_zero, ("sign", "rint", "floor", "ceil", "trunc"))
 
     def __neg__(self) -> Any:
+        if self.dtype.kind == "b":
+            raise NotImplementedError("a sparse array of bools cannot be negated")
         return self._like(self._entries.holding(-self._entries.data))
 
     def __round__(self, ndigits: int = 0) -> Any:

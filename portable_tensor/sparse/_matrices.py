@@ -11,6 +11,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from .._core.layout import Shape
 from .._numpy import namespace as pt
+from .._numpy.base.checks import require_output
 from .._numpy.base.tensor import Tensor
 from .._numpy.reduce.call import Axes
 from ._arithmetic import Sparse
@@ -28,7 +29,8 @@ def _keeping_axes(method: Any) -> Callable[..., Any]:
         out = keywords.get("out")
         if len(axes) == 1 and isinstance(out, Tensor):
             keywords["out"] = pt.squeeze(out, axes[0])
-        elif isinstance(out, Tensor) and out.shape == (1, 1):
+        elif isinstance(out, Tensor):
+            require_output(out, (1, 1), method.__name__)
             keywords["out"] = out[0, 0, ...]
         result = method(self._as_array(), axis, *arguments, **keywords)
         if out is not None or len(axes) != 1:
