@@ -34,6 +34,7 @@ def test_a_gather_is_one_launch_with_the_work_around_it():
         lambda x, i: x[i] * 2 + 1,
         lambda x, i: x[i, (i + 7) % 5] * 2 + 1,
         lambda x, i: x[1:, i] * 2 + 1,
+        lambda x, i: x.take(-2, axis=1) * 2 + 1,
     ):
         with costing(launches=1):
             result = pt.fuse(function)(x, i)

@@ -13,7 +13,7 @@ from ..._runtime.device import Device
 from ..arrays.views import reshape
 from ..base.apply import Operand, apply
 from ..base.checks import check_output
-from ..base.copies import as_operand, as_tensor, assign, astype
+from ..base.copies import as_operand, as_tensor, assign, astype, copy
 from ..base.tensor import Tensor
 from .addressing import Addressing, gathered
 from .checks import Indices, checked_indices
@@ -109,6 +109,9 @@ def take(
     range raises IndexError, and nothing is written. The call waits for that check only if a
     tensor's bounds are unknown. With `mode` "wrap" or "clip", every index is brought into range.
     """
+    is_one_slice = type(indices) is int and mode == "raise" and out is None
+    if is_one_slice and isinstance(x, Tensor) and x.ndim > 1 and axis is not None:
+        return copy(x[(*[slice(None)] * normalize_axis_index(axis, x.ndim), indices)], "C")
     x, indices = operands_of("take", x, indices, out)
     if axis is None or not x.ndim:
         x, axis = reshape(x, -1), axis or 0
