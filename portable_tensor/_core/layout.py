@@ -96,6 +96,8 @@ def alignment_of(offset: int) -> int:
 
 def as_extents(shape: Any) -> Shape:
     """A shape argument as a tuple of ints, signs unchecked."""
+    if type(shape) is int:
+        return (shape,)
     is_sequence = hasattr(shape, "__iter__") and getattr(shape, "ndim", 1) != 0
     extents = tuple(map(operator.index, shape if is_sequence else (shape,)))
     if len(extents) > MAX_RANK:
@@ -185,9 +187,12 @@ def dense_layout(
 
 def resolve_reshape(old: Shape, requested: ShapeLike) -> Shape:
     """`requested` with its -1 worked out, checked against the size of `old`."""
-    shape, size = as_extents(requested), math.prod(old)
-    if math.prod(shape) == size and min(shape, default=0) >= 0:
-        return shape
+    return _resolved(old, as_extents(requested))
+
+
+@memoize
+def _resolved(old: Shape, shape: Shape) -> Shape:
+    size = math.prod(old)
     known = math.prod(extent for extent in shape if extent != -1)
     resolved = shape
     if shape.count(-1) == 1 and known > 0:

@@ -5,7 +5,7 @@ answer names `dtypes.float64` itself. A cache of anything that these functions d
 options in its key.
 """
 
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -55,6 +55,8 @@ def result_dtype(*operands: Any) -> DType:
 
 def defaults_for(*operands: Any) -> AbstractContextManager[None]:
     """A block in which nothing is narrowed if one of `operands` has double precision."""
+    if default_float() == dtypes.float64:
+        return nullcontext()
     return changed_options(default_float=implied_dtype(dtypes.float64, *operands))
 
 

@@ -34,8 +34,7 @@ class WindowPlan(NamedTuple):
     def __call__(self, x: Tensor, value: Any = 0) -> Tensor:
         if self.padded:
             padded = promise(x.device, self.padded, self.padded.byte_range()[1])
-            moves = [move._replace(constants=(value, value)) for move in self.moves]
-            remap("pad", "constant", x, moves, padded)
+            remap("pad", "constant", x, self.moves, padded, [value] * 2 * len(self.moves))
             x = padded
         return x.with_layout(self.windows)
 

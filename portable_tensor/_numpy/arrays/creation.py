@@ -20,17 +20,20 @@ from ..._core.layout import (
     as_shape,
     axis_order,
     dense_layout,
+    memoize,
     order_like,
 )
-from ..._core.promotion import defaults_for, implied_array, implied_dtype
-from ..._engine.operations import Operation, operation_of
+from ..._core.options import Options, current_options
+from ..._core.promotion import default_float, defaults_for, implied_array, implied_dtype
+from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime import selection, sharing
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
-from ..base.copies import as_array, astype, fill, has_order
-from ..base.expressions import defer, run_map
+from ..._tensor.view import new_layout
+from ..base.copies import as_array, astype, fill, filled, has_order
+from ..base.expressions import defer, recorded
 from ..base.tensor import Flattened, Tensor, new_result, new_tensor, wrap
 from ..base.transfers import upload
 from .joins import stack
@@ -66,7 +69,7 @@ def _chosen(dtype: DTypeLike | None, default: DTypeLike, source: Any = None) -> 
 
 def _holds_tensors(obj: Any) -> bool:
     """Looks at first items only: a long list of numbers must not be walked twice."""
-    while isinstance(obj, list | tuple) and obj:
+    while isinstance(obj, (list, tuple)) and obj:
         obj = obj[0]
     return isinstance(obj, Tensor)
 
@@ -106,6 +109,8 @@ def asarray(
     True. With `copy=False`, needing a copy raises ValueError. A pyopencl array in the context of
     a device shares its memory.
     """
+    if type(obj) is Tensor and dtype is order is device is copy is None:
+        return as_array(obj)
     if sharing.is_pyopencl_array(obj):
         obj = _from_pyopencl(obj)
     elif isinstance(obj, Flattened):
@@ -193,24 +198,25 @@ def empty(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceSpec = None
 ) -> Tensor:
     """Return a tensor of undefined values. The default dtype is float64."""
+    return new_tensor(*_described(shape, dtype, order, device))
+
+
+def _described(
+    shape: ShapeLike, dtype: DTypeLike | None, order: str, device: DeviceSpec
+) -> tuple[Device, Shape, DType, Shape]:
+    """A new tensor's device, shape, dtype and order of axes."""
     target, shape = selection.device(device), as_shape(shape)
-    return new_tensor(target, shape, _chosen(dtype, float), axis_order(order, len(shape)))
+    dtype = default_float() if dtype is None else dtypes.normalise(dtype)
+    return target, shape, dtype, axis_order(order, len(shape))
 
 
-def _result(
-    shape: ShapeLike, dtype: DTypeLike | None, device: DeviceSpec, order: str = "C"
-) -> Tensor:
-    """As `empty`, for the output of work that the engine may fuse away."""
-    target, shape = selection.device(device), as_shape(shape)
-    return new_result(target, shape, _chosen(dtype, float), axis_order(order, len(shape)))
-
-
-def _zeroed(fresh: Tensor) -> Tensor:
-    nbytes = fresh.layout.byte_range()[1]
-    if not fresh.dtype.names and (fresh.itemsize >= 4 or nbytes < _LEAST_CLEARED_IN_WORDS):
-        fill(fresh, fresh.dtype.type(0))
-        return fresh
+def _zeroed(device: Device, shape: Shape, dtype: DType, axes: Shape) -> Tensor:
+    size = dtype.itemsize
+    if not dtype.names and (size >= 4 or math.prod(shape) * size < _LEAST_CLEARED_IN_WORDS):
+        return filled(0, device, shape, dtype, axes)
     # The whole allocation at once, so the layout and dtype do not matter. That does not fuse.
+    fresh = new_result(device, shape, dtype, axes)
+    nbytes = fresh.layout.byte_range()[1]
     word = dtypes.unsigned_of_size(math.gcd(nbytes, 4))
     fill(
         fresh.with_layout(Layout((nbytes // word.itemsize,), (word.itemsize,), word)), word.type(0)
@@ -218,23 +224,18 @@ def _zeroed(fresh: Tensor) -> Tensor:
     return fresh
 
 
-def _filled(fresh: Tensor, value: Any) -> Tensor:
-    fresh[...] = value
-    return fresh
-
-
 def zeros(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceSpec = None
 ) -> Tensor:
     """Return a tensor of zeros."""
-    return _zeroed(_result(shape, dtype, device, order))
+    return _zeroed(*_described(shape, dtype, order, device))
 
 
 def ones(
     shape: ShapeLike, dtype: DTypeLike | None = None, order: str = "C", *, device: DeviceSpec = None
 ) -> Tensor:
     """Return a tensor of ones."""
-    return _filled(_result(shape, dtype, device, order), 1)
+    return filled(1, *_described(shape, dtype, order, device))
 
 
 def full(
@@ -250,9 +251,8 @@ def full(
         device, own_dtype = fill_value.device if device is None else device, fill_value.dtype
     else:
         own_dtype = np.asarray(fill_value).dtype
-    target = selection.device(device)
     dtype = _chosen(dtype, own_dtype, fill_value)
-    return _filled(_result(shape, dtype, target, order), fill_value)
+    return filled(fill_value, *_described(shape, dtype, order, device))
 
 
 def empty_like(
@@ -297,7 +297,7 @@ def zeros_like(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return zeros with the shape, dtype, order and device of `x`."""
-    return _zeroed(new_result(*_like(x, dtype, order, shape, device)))
+    return _zeroed(*_like(x, dtype, order, shape, device))
 
 
 def ones_like(
@@ -311,7 +311,7 @@ def ones_like(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return ones with the shape, dtype, order and device of `x`."""
-    return full_like(x, 1, dtype, order, shape=shape, device=device)
+    return filled(1, *_like(x, dtype, order, shape, device))
 
 
 def full_like(
@@ -326,11 +326,11 @@ def full_like(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return `fill_value` with the shape, dtype, order and device of `x`."""
-    return _filled(new_result(*_like(x, dtype, order, shape, device)), fill_value)
+    return filled(fill_value, *_like(x, dtype, order, shape, device))
 
 
 def _number(value: Any) -> Any:
-    return value.item() if isinstance(value, Tensor | np.generic | np.ndarray) else value
+    return value.item() if isinstance(value, (Tensor, np.generic, np.ndarray)) else value
 
 
 @functools.cache
@@ -362,24 +362,37 @@ def arange(
         raise TypeError("arange needs a stop")
     start, stop, step = map(_number, (start, stop, step))
     start, step = 0 if start is None else start, 1 if step is None else step
+    # Other numbers cannot be a cache's keys, since 0.0 equals -0.0 and 0.
+    plan = _plan_whole_range if type(start) is type(stop) is type(step) is int else _plan_range
+    as_order(order, "CF")
+    call, operands, layout = plan(current_options(), start, stop, step, dtypes.optional(dtype))
+    return recorded(selection.device(device), call, operands, layout)
+
+
+def _plan_range(
+    options: Options, start: Any, stop: Any, step: Any, dtype: DType | None
+) -> tuple[Call | None, tuple[Any, ...], Layout]:
     if step == 0:
         raise ZeroDivisionError("arange's step must not be zero")
     are_whole = all(isinstance(value, int) for value in (start, stop, step))
     if not are_whole and not math.isfinite((stop - start) / step):
         raise ValueError(f"arange cannot count from {start} to {stop} in steps of {step}")
     count = max(-((start - stop) // step) if are_whole else math.ceil((stop - start) / step), 0)
-    target = selection.device(device)
     dtype = _chosen(dtype, int if are_whole else float)
     dtypes.require_numeric(dtype, "arange")
     if dtype.kind == "b" and count > 2:
         raise TypeError("arange gives at most two bools")
-    result = _result(count, dtype, target, order)
-    if count:
-        operation, working = _counting(dtypes.position_dtype(count), dtype)
-        # As NumPy does, take the step from the first two values in their own dtype.
-        ends = np.array([start, start + step * (count > 1)], dtype).astype(working, copy=False)
-        defer(operation, (Iota((1,)), ends[0], (ends[1:] - ends[:1])[0]), result)
-    return result
+    layout, _ = new_layout(options, (count,), dtype)
+    if not count:
+        return None, (), layout
+    operation, working = _counting(dtypes.position_dtype(count), dtype)
+    # As NumPy does, take the step from the first two values in their own dtype.
+    ends = np.array([start, start + step * (count > 1)], dtype).astype(working, copy=False)
+    operands = Iota((1,)), ends[0], (ends[1:] - ends[:1])[0]
+    return call_of(operation, (operands[0], None, None), layout), operands, layout
+
+
+_plan_whole_range = memoize(_plan_range)
 
 
 def eye(
@@ -392,15 +405,19 @@ def eye(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return `N` rows of `M` with ones on diagonal `k`, which is above the main one if positive."""
-    result = _result((N, N if M is None else M), dtype, device, order)
+    result = new_result(*_described((N, N if M is None else M), dtype, order, device))
     dtypes.require_numeric(result.dtype, "eye")
     rows, columns = result.shape
     position = dtypes.position_dtype(rows + columns)
-    build = Builder([position, position])
-    expression = build.finish(build.cast(build.test("equal", 0, 1), result.dtype))
     diagonal = position.type(min(max(operator.index(k), -rows), columns))
-    run_map("eye", expression, [result], (Iota((-1, 1)), diagonal))
+    defer(_on_diagonal(position, result.dtype), (Iota((-1, 1)), diagonal), result)
     return result
+
+
+@functools.cache
+def _on_diagonal(position: DType, dtype: DType) -> Operation:
+    build = Builder([position, position])
+    return operation_of("eye", build.finish(build.cast(build.test("equal", 0, 1), dtype)))
 
 
 def identity(

@@ -30,7 +30,9 @@ _KEYWORDS: dict[str, dict[str, Any]] = {
 
 def _pairs(name: str, given: Any, rank: int) -> NDArray[Any]:
     try:
-        return np.broadcast_to(host_array(given), (rank, 2))
+        array = host_array(given)
+        is_usual = array.shape in ((), (2,), (rank, 2))  # For these, `full` is much quicker.
+        return np.full((rank, 2), array) if is_usual else np.broadcast_to(array, (rank, 2))
     except ValueError:
         raise ValueError(
             f"{name} must be a number, a pair, or a pair for each of {rank} axes, not {given}"
@@ -43,10 +45,10 @@ def _widths(given: Any, rank: int) -> list[list[int]]:
         given = [_pairs("pad_width", by_axis.get(axis, 0), 1)[0] for axis in range(rank)]
     if host_array(given).dtype.kind not in "iu":
         raise TypeError(f"pad_width must hold integers, not {given}")
-    widths = _pairs("pad_width", given, rank)
-    if (widths < 0).any():
+    widths = _pairs("pad_width", given, rank).tolist()
+    if any(min(pair) < 0 for pair in widths):
         raise ValueError(f"pad_width must not be negative, not {given}")
-    return widths.tolist()
+    return widths
 
 
 def _statistic(mode: str, x: Tensor) -> Tensor:
@@ -115,11 +117,11 @@ def pad(
     """
     x = as_operand(x, out)
     widths = _widths(pad_width, x.ndim)
-    moves = [
+    moves = tuple(
         Move(axis, before, before + x.shape[axis] + after)
         for axis, (before, after) in enumerate(widths)
         if before or after
-    ]
+    )
     shape = moved_shape(x.shape, moves)
     check_output("pad", out, shape, x.dtype)
     if callable(mode):
@@ -131,10 +133,10 @@ def pad(
     name, setting = next(iter((_KEYWORDS[mode] | keywords).items()), ("", 0))
     if name == "reflect_type" and setting not in ("even", "odd"):
         raise ValueError(f"reflect_type must be 'even' or 'odd', not {setting!r}")
-    settings = _pairs(name, setting, x.ndim)
+    settings, constants = _pairs(name, setting, x.ndim), []
     if mode in ("constant", "empty"):
         mode = "constant"
-        moves = [move._replace(constants=settings[move.axis].tolist()) for move in moves]
+        constants = [value for move in moves for value in settings[move.axis].tolist()]
     elif any(not x.shape[move.axis] for move in moves):
         raise ValueError(f"mode {mode!r} cannot extend an empty axis of shape {x.shape}")
     elif name == "stat_length" and setting is not None:
@@ -148,5 +150,5 @@ def pad(
     target = out
     if target is None or target.dtype != x.dtype:
         target = new_result(x.device, shape, x.dtype, order_like(x.layout, "A"))
-    remap("pad", mode, x, moves, target)
+    remap("pad", mode, x, moves, target, constants)
     return delivered(target, out)

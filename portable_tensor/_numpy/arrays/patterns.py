@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core.layout import ShapeLike, as_extents, as_shape, order_like
+from ..._core.layout import Shape, ShapeLike, as_extents, as_shape, memoize, order_like
 from ..._core.loops import ceil_div
 from ..base import copies
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import apart_from, as_operand, as_tensor, assign, delivered
 from ..base.tensor import Tensor, new_result, new_tensor
-from .remapping import Move, remap
+from .remapping import Move, Moves, remap
 from .views import broadcast_arrays, reshape
 
 __all__ = ["meshgrid", "roll", "tile"]
@@ -34,25 +34,29 @@ def roll(
     """
     x = as_operand(x, out)
     check_output("roll", out, x.shape, x.dtype)
-    if axis is None:
+    if axis is None and x.ndim != 1:
         rolled = reshape(roll(reshape(x, -1), shift, 0), x.shape)
         return rolled if out is None else delivered(rolled, out)
-    shifts, axes = as_extents(shift), as_extents(axis)
-    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
-        raise ValueError(f"roll cannot pair the shifts {shifts} with the axes {axes}")
-    totals = [0] * x.ndim
-    for places, each in np.broadcast(np.array(shifts, object), np.array(axes, object)):
-        totals[normalize_axis_index(each, x.ndim)] += places
-    moves = [
-        Move(each, (n + extent // 2) % extent - extent // 2, extent)  # the shorter way round
-        for each, (n, extent) in enumerate(zip(totals, x.shape))
-        if x.size and n % extent
-    ]
+    moves = _roll_moves(x.shape, as_extents(shift), as_extents(0 if axis is None else axis))
     result = out
     if result is None or result.dtype != x.dtype:
         result = new_result(x.device, x.shape, x.dtype, order_like(x.layout, "K"))
     remap("roll", "wrap", x, moves, result)
     return result if out is None else delivered(result, out)
+
+
+@memoize
+def _roll_moves(shape: Shape, shifts: Shape, axes: Shape) -> Moves:
+    if len(shifts) != len(axes) and 1 not in (len(shifts), len(axes)):
+        raise ValueError(f"roll cannot pair the shifts {shifts} with the axes {axes}")
+    totals = [0] * len(shape)
+    for places, each in np.broadcast(np.array(shifts, object), np.array(axes, object)):
+        totals[normalize_axis_index(each, len(shape))] += places
+    return tuple(
+        Move(each, (n + extent // 2) % extent - extent // 2, extent)  # the shorter way round
+        for each, (n, extent) in enumerate(zip(totals, shape))
+        if 0 not in shape and n % extent
+    )
 
 
 def interleaved(outer: Sequence[int], inner: Sequence[int]) -> list[int]:

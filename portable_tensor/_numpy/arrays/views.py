@@ -9,6 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._core import dtypes
+from ..._core.indexing import basic_view
 from ..._core.layout import (
     Layout,
     Shape,
@@ -17,6 +18,7 @@ from ..._core.layout import (
     as_order,
     as_shape,
     broadcast_shapes,
+    memoize,
     order_like,
     reshaped,
     resolve_reshape,
@@ -51,12 +53,6 @@ __all__ = [
 ]
 
 
-def _dense_copy(x: Tensor) -> Tensor:
-    result = new_tensor(x.device, x.shape, x.dtype, dense=True)
-    assign(result, x)
-    return result
-
-
 def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> Tensor:
     """Return the elements, read in `order`, in another shape. One length may be -1.
 
@@ -76,24 +72,34 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
         raise ValueError(
             f"strides {x.strides} cannot show shape {x.shape} as {shape} without a copy"
         )
-    return reshape(_dense_copy(x), shape)
+    result = new_tensor(x.device, x.shape, x.dtype, dense=True)
+    assign(result, x)
+    return reshape(result, shape)
 
 
 def ravel(x: Any, /, order: str = "C") -> Tensor:
     """Return the elements along one contiguous axis: a view where possible."""
     x, order = as_operand(x), as_order(order, "CFAK")
-    axes = shared_axis_order([x.layout], x.ndim) if order == "K" else order_like(x.layout, order)
-    x = permute_dims(as_array(x), axes)
+    if order != "C":
+        like = x.layout
+        axes = shared_axis_order([like], x.ndim) if order == "K" else order_like(like, order)
+        x = permute_dims(x, axes)
+    x = as_array(x)
     return reshape(x, x.size, copy=not x.layout.is_contiguous())
 
 
 def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
     """Return a view whose axis `i` is axis `axes[i]` of `x`."""
     x = as_operand(x)
-    order = normalize_axis_tuple(axes, x.ndim)
-    if len(order) != x.ndim:
-        raise ValueError(f"axes {order} do not match a tensor of {x.ndim} dimensions")
-    return x.with_layout(x.layout.permuted(order))
+    return x.with_layout(_permuted(x.layout, as_extents(axes)))
+
+
+@memoize
+def _permuted(x: Layout, axes: Shape) -> Layout:
+    order = normalize_axis_tuple(axes, len(x.shape))
+    if len(order) != len(x.shape):
+        raise ValueError(f"axes {order} do not match a tensor of {len(x.shape)} dimensions")
+    return x.permuted(order)
 
 
 def transpose(x: Any, /, axes: Sequence[int] | None = None) -> Tensor:
@@ -124,27 +130,33 @@ def matrix_transpose(x: Any, /) -> Tensor:
 def moveaxis(x: Any, /, source: int | Sequence[int], destination: int | Sequence[int]) -> Tensor:
     """Return a view with the `source` axes at `destination`, and the others in their order."""
     x = as_operand(x)
-    if type(source) is type(destination) is int and -x.ndim <= source == destination < x.ndim:
-        return x.with_layout(x.layout)  # Nothing moves. This is a common call, and much quicker so.
-    sources, places = (
-        normalize_axis_tuple(source, x.ndim),
-        normalize_axis_tuple(destination, x.ndim),
-    )
+    return x.with_layout(_moved(x.layout, as_extents(source), as_extents(destination)))
+
+
+@memoize
+def _moved(x: Layout, sources: Shape, places: Shape) -> Layout:
+    rank = len(x.shape)
+    sources, places = normalize_axis_tuple(sources, rank), normalize_axis_tuple(places, rank)
     if len(sources) != len(places):
         raise ValueError(f"cannot move {len(sources)} axes to {len(places)} places")
     moved = dict(zip(places, sources))
-    others = (axis for axis in range(x.ndim) if axis not in sources)
-    return permute_dims(
-        x, [moved[place] if place in moved else next(others) for place in range(x.ndim)]
-    )
+    others = (axis for axis in range(rank) if axis not in sources)
+    return x.permuted([moved[place] if place in moved else next(others) for place in range(rank)])
 
 
 def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
     """Return a view with axes of length 1 at the given places of the result."""
     x = as_array(as_operand(x))
-    rank = x.ndim + len(as_extents(axis))
-    added = normalize_axis_tuple(axis, rank)
-    return x._select(tuple(None if place in added else slice(None) for place in range(rank)))
+    return x.with_layout(_expanded(x.layout, as_extents(axis)))
+
+
+@memoize
+def _expanded(x: Layout, axes: Shape) -> Layout:
+    rank = len(x.shape) + len(axes)
+    added = normalize_axis_tuple(axes, rank)
+    key = tuple(None if place in added else slice(None) for place in range(rank))
+    shape, strides, _ = basic_view(x, key)
+    return x._replace(shape=shape, strides=strides)
 
 
 def squeeze(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:

@@ -11,7 +11,7 @@ from ..._core import dtypes
 from ..._core.dtypes import Casting, DType
 from ..._core.expression import Builder, conversion, identity
 from ..._core.host_arrays import host_array
-from ..._core.layout import Layout, as_order, memoize, order_like, overlap
+from ..._core.layout import Layout, Shape, as_order, memoize, order_like, overlap
 from ..._core.options import Options, current_options
 from ..._core.promotion import implied_array, implied_dtype
 from ..._engine.operations import Call, Operation, call_of, operation_of
@@ -29,8 +29,10 @@ from .checks import (
     shares_memory,
 )
 from .expressions import defer, run_map
-from .tensor import Flattened, Tensor, as_result, new_result, new_tensor
+from .tensor import Flattened, Tensor, as_result, new_result, new_tensor, promise
 from .transfers import upload
+
+PLAIN_NUMBERS = (int, float, bool)
 
 
 def as_tensor(value: Any, device: Device | None = None) -> Tensor:
@@ -48,6 +50,8 @@ def as_operands(values: Sequence[Any], *others: Any) -> list[Tensor]:
     Unlike in `as_tensor`, lists follow `default_float`, unless an argument has double precision.
     """
     device = common_device((*values, *others))
+    if {*map(type, values)} == {Tensor}:
+        return list(values)
     real = implied_dtype(dtypes.float64, *values, *others)
     return [
         as_tensor(x if isinstance(x, Tensor | Flattened) else implied_array(x, real), device)
@@ -59,8 +63,9 @@ def as_operand(value: Any, *others: Any) -> Tensor:
     """`as_operands` for one value."""
     if not isinstance(value, Tensor):
         return as_operands((value,), *others)[0]
-    if others:
-        common_device((value, *others))
+    for other in others:
+        if other is not None:
+            common_device((value, other))
     return value
 
 
@@ -102,7 +107,7 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
         )
         dtypes.require_castable(given, dst.dtype, "copyto", casting)
     if not isinstance(src, Tensor):
-        if type(src) in (int, float) and dst.dtype.kind == "f" and dst.layout.is_aligned:
+        if type(src) in PLAIN_NUMBERS and not dst.dtype.names and dst.layout.is_aligned:
             fill(dst, dst.dtype.type(src))
             return
         values = host_array(src, dst.dtype)
@@ -142,6 +147,17 @@ def fill(out: Tensor, value: np.generic) -> None:
         recorder_of(out.device).write(current_options(), call, (value,), out)
 
 
+def filled(value: Any, device: Device, shape: Shape, dtype: DType, axes: Shape) -> Tensor:
+    """A new tensor to which `value` is assigned."""
+    options = current_options()
+    layout, nbytes = new_layout(options, shape, dtype, axes)
+    if type(value) in PLAIN_NUMBERS and dtype.char not in "eV" and (call := _filling(layout)):
+        return recorder_of(device).compute(options, call, (dtype.type(value),), Tensor, "write")
+    result = promise(device, layout, nbytes)
+    result[...] = value
+    return result
+
+
 @memoize
 def _filling(out: Layout) -> Call | None:
     return None if 0 in out.shape else call_of(_moving("fill", out.dtype), (None,), out)
@@ -170,8 +186,13 @@ def assign(out: Tensor, source: Tensor, operation: str = "copy") -> None:
     if source.dtype.names or out.dtype.names:
         raise TypeError(f"cannot cast from {source.dtype} to {out.dtype}: copy field by field")
     dtypes.warn_of_lost_imaginary(source.dtype, out.dtype)
-    cast = conversion(source.dtype, out.dtype)
-    through_aligned(out, lambda target: run_map("astype", cast, [target], [aligned(source)]))
+    cast = _casting(source.dtype, out.dtype)
+    through_aligned(out, lambda target: defer(cast, (aligned(source),), target))
+
+
+@functools.cache
+def _casting(source: DType, target: DType) -> Operation:
+    return operation_of("astype", conversion(source, target))
 
 
 def _copy_bits(out: Tensor, source: Tensor, name: str) -> None:
@@ -197,22 +218,28 @@ def delivered(result: Tensor, out: Tensor | None, casting: Casting = "same_kind"
 
 
 def converted(x: Tensor, dtype: DType, order: str) -> Tensor:
+    options = current_options()
+    if type(x) is Tensor and (call := _converting(options, x.layout, dtype, order)):
+        return recorder_of(x.device).compute(options, call, (x,), Tensor, "write")
     result = new_result(x.device, x.shape, dtype, order_like(x.layout, order))
     assign(result, x)
     return result
 
 
+@memoize
+def _converting(options: Options, x: Layout, dtype: DType, order: str) -> Call | None:
+    """The usual copy or cast, which needs no further check or warning. None for any other."""
+    target, _ = new_layout(options, x.shape, dtype, order_like(x, order))
+    if dtype == x.dtype:
+        return plain_copy(x, target)
+    is_plain = x.dtype.kind in "biuf" and not dtype.names and x.is_aligned and x.size
+    return call_of(_casting(x.dtype, dtype), (x,), target) if is_plain else None
+
+
 def copy(x: Any, /, order: str = "K", subok: bool = False) -> Tensor:
     """Return a copy in order "C", "F", or "K" to keep the order in memory."""
-    if type(x) is Tensor and (call := _copying(options := current_options(), x.layout, order)):
-        return recorder_of(x.device).compute(options, call, (x,), Tensor, "write")
     x = as_tensor(x)
     return converted(x, x.dtype, order)
-
-
-@memoize
-def _copying(options: Options, x: Layout, order: str) -> Call | None:
-    return plain_copy(x, new_layout(options, x.shape, x.dtype, order_like(x, order))[0])
 
 
 def as_array(x: Tensor) -> Tensor:
@@ -222,7 +249,7 @@ def as_array(x: Tensor) -> Tensor:
 
 def has_order(x: Tensor, order: str) -> bool:
     order = as_order(order, "KACF")
-    return order == "K" or any(x.layout.is_contiguous(each) for each in order.replace("A", "CF"))
+    return order == "K" or any(map(x.layout.is_contiguous, order.replace("A", "CF")))
 
 
 def astype(
