@@ -38,6 +38,7 @@ def test_bad_arguments_raise_before_any_launch(error, message, call):
     assert profile.launches == 0
 
 
+@pytest.mark.filterwarnings("error:pt.jit")
 def test_attention_holds_only_a_block_of_scores_and_replays(monkeypatch):
     sizes, softmax = [], _attention.softmax
 
@@ -46,10 +47,11 @@ def test_attention_holds_only_a_block_of_scores_and_replays(monkeypatch):
         return softmax(scores, out=out)
 
     monkeypatch.setattr(_attention, "_MOST_SCORES", {"gpu": 500, "cpu": 500})
-    monkeypatch.setattr(_attention, "softmax", noted)
     replayed = pt.jit(lambda q, k, v: attend(q, k, v, is_causal=True))
     for values in np.random.default_rng(0).standard_normal((2, 3, 3, 40, 8), np.float32):
         expected = reference.attention(*values, np.where(np.tri(40), 0, -np.inf))
         np.testing.assert_allclose(replayed(*map(pt.asarray, values)).numpy(), expected, atol=1e-5)
+    monkeypatch.setattr(_attention, "softmax", noted)
+    attend(*map(pt.asarray, values), is_causal=True)
     assert max(sizes) <= 500
-    assert sum(sizes) < 3 * 40 * 40  # one recording, which skips keys that come later
+    assert sum(sizes) < 3 * 40 * 40  # It skips keys that come later.

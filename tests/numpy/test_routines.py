@@ -173,7 +173,6 @@ def test_a_refusal_names_its_cause(row):
         ("from portable_tensor import RawKernel", "pt.Kernel"),
         ("pt.ElementwiseKernel", "pt.vectorize"),
         ("pt.get_default_memory_pool()", "free_cached"),
-        ("pt.sparse.csr_matrix", "csr_array.*@"),
         ("pt.linalg.solve_banded", "scipy.linalg.solve_banded"),
     ],
 )

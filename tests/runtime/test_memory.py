@@ -107,6 +107,8 @@ def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
 def test_the_host_waits_when_it_is_far_ahead_of_the_queue(reopened):
     device = reopened()
     x, launched = pt.zeros(1, pt.int32, device=device) + 0, itertools.count()
+    with pt.options(fuse=False):
+        x += 0  # Its kernel is compiled before the queue is held up.
     gate, wait, first_wait = cl.UserEvent(device.queue.context), device.commands.wait, []
 
     def open_gate():

@@ -84,10 +84,9 @@ def test_a_drivers_count_of_compute_units_is_corrected(platform, kind, reported,
 def test_apple_silicons_ticks_become_time(vendor, shown):
     found, settings = stand_in(vendor, "Apple", "integrated")
     commands = Commands(found, settings)
-    commands.queue = None
     event = SimpleNamespace(wait=lambda: None, profile=SimpleNamespace(start=48, end=24_048))
     with pt.profile() as profile:
-        commands.enqueue(lambda *_: event, profiler.Work("add", "map"))
+        commands.report(profiler.Work("add", "map"), event)
     assert str(profile).splitlines()[1].split()[:3] == ["add", "1", shown]
 
 
@@ -103,8 +102,8 @@ def test_a_mirror_reaches_a_driver_that_keeps_a_copy(reopened, monkeypatch):
     np.testing.assert_array_equal(seen, np.arange(128))
 
 
-@pytest.mark.parametrize(("most", "error"), [(2, pt.DeviceError), (4, cl.Error)])
-def test_a_kernels_own_limit_on_groups_names_the_setting(reopened, monkeypatch, most, error):
+@pytest.mark.parametrize("most", [2, 4])
+def test_a_kernels_own_limit_on_groups_names_the_setting(reopened, monkeypatch, most):
     """The driver's refusal is real: the stand-in asks it for groups that do not fit the kernel."""
     enqueue = cl.enqueue_nd_range_kernel
     settings = "map = { form = 'gpu', group_size = 4 }\nquirks.costly_events = false"
@@ -113,7 +112,7 @@ def test_a_kernels_own_limit_on_groups_names_the_setting(reopened, monkeypatch, 
         with monkeypatch.context() as patch:
             patch.setattr(cl.Kernel, "get_work_group_info", lambda *_: most)
             patch.setattr(cl, "enqueue_nd_range_kernel", lambda *a: enqueue(*a[:3], (2,)))
-            with pytest.raises(error) as raised:
+            with pytest.raises(pt.DeviceError, match="refused") as raised:
                 x + x
         assert ("`limits.group_size = 2`" in str(raised.value)) == (most == 2)
         assert x.tolist() == [0, 1, 2, 3]
