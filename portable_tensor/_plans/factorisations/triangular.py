@@ -21,6 +21,9 @@ _CPU_STRIP_BYTES, _CPU_ITEM_ROWS = 64, 4
 _CPU_WORK_PER_ITEM = 2**18  # multiply-adds
 _GPU_MOST_COLUMN_BYTES = 256
 _GPU_GROUP_SIZE = 128
+# With few columns, launches take longer than arithmetic, so one launch takes a taller triangle.
+_TALL_ROWS, _TALL_ROW_BYTES, _TALL_MOST_COLUMNS = 256, 64, 8
+_TALL_GROUPS_PER_UNIT = 4
 
 
 def gpu_group_size(planner: Planner) -> int:
@@ -34,6 +37,18 @@ def most_rows(planner: Planner) -> int:
         return _CPU_MOST_ROWS
     column_bytes = min(planner.held_bytes, _GPU_MOST_COLUMN_BYTES)
     return min(column_bytes // planner.dtype.itemsize, gpu_group_size(planner) // 2)
+
+
+def _tall_width(planner: Planner) -> int:
+    """The columns that a group of the kernel for tall triangles takes."""
+    group_size = planner.device.settings.factor.group_size
+    return min(_TALL_ROW_BYTES // planner.dtype.itemsize, _TALL_MOST_COLUMNS, group_size)
+
+
+def _rows_at_once(planner: Planner, columns: int) -> int:
+    groups = planner.matrices * ceil_div(columns, _tall_width(planner))
+    are_few = groups <= _TALL_GROUPS_PER_UNIT * planner.device.compute_units
+    return _TALL_ROWS if are_few and not planner.is_cpu else most_rows(planner)
 
 
 def multiply(
@@ -104,6 +119,12 @@ def substitute_block(
             "factors": factors,
         }
         constants |= {"strips_per_item": per_item, "items_across": across}
+    elif x.rows > most_rows(planner):
+        width = _tall_width(planner)
+        template, across = "rows", ceil_div(x.columns, width)
+        group_size = planner.device.settings.factor.group_size // width * width
+        parameters |= {"group_size": group_size, "width": width, "most_rows": _TALL_ROWS}
+        constants["groups_across"] = across
     else:
         template, across = "columns", ceil_div(x.columns, gpu_group_size(planner))
         parameters |= {"group_size": gpu_group_size(planner), "width": most_rows(planner)}
@@ -125,7 +146,8 @@ def substitute(
 ) -> None:
     """x = inverse(triangle) @ x, by halves, so that most of the work is in large products."""
     kind = {"is_conjugated": is_conjugated, "has_unit_diagonal": has_unit_diagonal}
-    if x.rows <= most_rows(planner):
+    at_once = _rows_at_once(planner, x.columns)
+    if x.rows <= at_once:
         if lower:
             substitute_block(planner, triangle, x, first_position, **kind)
         else:  # read backwards, an upper triangle is a lower one
@@ -133,7 +155,7 @@ def substitute(
             substitute_block(planner, triangle, x, first_position + x.rows - 1, -1, **kind)
         return
     # A CPU's product packs its operands, and the halves of an even cut take the least memory.
-    cut = round_up(x.rows // 2, 16 if planner.is_cpu else most_rows(planner))
+    cut = round_up(x.rows // 2, 16 if planner.is_cpu else at_once)
     first, second = (slice(0, cut), slice(cut, x.rows))[:: 1 if lower else -1]
     for part in (first, second):
         if part is second:
