@@ -92,7 +92,8 @@ def stop_loop_interchange() -> None:
 def fill_pocl_binaries(group_size: int) -> None:
     """PoCL compiles again at a launch, for a small grid or a large, unless the binary has both."""
     shape = f"{group_size}-1-1-goffs0"
-    os.environ["POCL_BINARY_SPECIALIZE_WG"] = f"{shape},{shape}-smallgrid"
+    # PoCL 3 takes only the first, and nearly all grids are small.
+    os.environ["POCL_BINARY_SPECIALIZE_WG"] = f"{shape}-smallgrid,{shape}"
 
 
 def give_pocl_a_writable_cache() -> None:
