@@ -23,6 +23,11 @@ def axes_of(shape: Shape, strides: Sequence[Shape]) -> list[Axis]:
     ]
 
 
+def slowest_first(stride: int) -> float:
+    """The key that sorts axes into an operand's memory order. Those that it lacks come first."""
+    return -(abs(stride) or math.inf)
+
+
 def merged(axes: Iterable[Axis], leader: int | None = None) -> list[Axis]:
     """Drop unit axes and join neighbours that every operand crosses evenly. Slowest first.
 
@@ -30,7 +35,7 @@ def merged(axes: Iterable[Axis], leader: int | None = None) -> list[Axis]:
     """
     moving = [axis for axis in axes if axis.extent != 1]
     if leader is not None:
-        moving.sort(key=lambda axis: -(abs(axis.strides[leader]) or math.inf))
+        moving.sort(key=lambda axis: slowest_first(axis.strides[leader]))
     result: list[Axis] = []
     for axis in moving:
         if result and result[-1].strides == tuple(axis.extent * step for step in axis.strides):

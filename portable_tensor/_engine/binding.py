@@ -7,6 +7,7 @@ graph's storages, and it takes the offsets and scalars of the calls, as patterns
 
 import math
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from .._core.errors import KernelBuildError
 from .._core.expression import Expression
@@ -16,19 +17,21 @@ from .._plans.common.operands import Iota, Source, Table
 from .._plans.gemm.plan import Fused, plan_gemm
 from .._plans.map.plan import plan_copy, plan_map
 from .._plans.reduce.geometry import OrderWouldChange
-from .._plans.reduce.plan import Unfused, plan_reduce
+from .._plans.reduce.plan import Unfused, plan_passes, plan_reduce
 from .._plans.reduce.recipes import Recipe
-from .._runtime import folders
+from .._plans.reduce.stages import Sharing, element_wise_stage, plan_stages, strides_along
+from .._runtime import debug, folders
 from .._runtime.device import Device
 from .._runtime.instructions import Instruction, Parameter, Place, Plan, Temporary
 from .._runtime.profiler import Work
 from .._runtime.programs.launches import TooManyArguments
 from .._runtime.programs.program import Program
 from .._runtime.side_by_side import CORES, side_by_side
-from .lowering import Argument, FusedKernel, KernelFunction, Role
-from .nodes import Compute, Node, Slice
+from .lowering import Argument, FusedKernel, KernelFunction, Role, name_of
+from .nodes import Compute, Graph, Load, Node, Slice
 from .patterns import Details
 from .scheduler import CopyBack, Schedule
+from .staging import BoundStage, Touch, joined
 from .views import passed_on
 
 
@@ -37,6 +40,19 @@ class CannotFuse(Exception):
 
     def __init__(self, kernel: FusedKernel, cause: Exception) -> None:
         self.kernel, self.cause = kernel, cause
+
+
+class _Reduction(NamedTuple):
+    """What `plan_reduce` takes after the device and the options."""
+
+    work: Work
+    recipe: Recipe
+    shape: Shape
+    axes: Shape
+    outputs: tuple[Layout, ...]
+    sources: tuple[Source, ...]
+    sides: tuple[Layout, ...]
+    unfused: Unfused | None
 
 
 class _Binder:
@@ -98,7 +114,7 @@ class _Binder:
             return plan_copy(self.device, self.options, name, outputs[0], sources[0])
         return plan_map(self.device, self.options, name, expression, outputs, sources)
 
-    def plan_reduction(self, kernel: FusedKernel, node: Compute) -> Plan | None:
+    def reduction(self, kernel: FusedKernel, node: Compute) -> _Reduction:
         operation, recipe = node.operation, node.operation.recipe
         assert recipe and kernel.element and kernel.reduction is not None
         operands = [self.layout(x) for x in node.operands[: len(operation.expression.arguments)]]
@@ -118,9 +134,7 @@ class _Binder:
         if operation.product:
             flops = (8 if result.dtype.kind == "c" else 2) * math.prod(shape)
             work = Work(kernel.name, "matvec", 0, flops)
-        return plan_reduce(
-            self.device,
-            self.options,
+        return _Reduction(
             work,
             Recipe(recipe.kind, kernel.element.expression, kernel.body.expression),
             shape,
@@ -159,16 +173,84 @@ class _Binder:
             plan = self.plan_product(task, reduction)
             inputs = inputs[-2:] + inputs[:-2]  # A product takes its matrices first.
         else:
-            plan = self.plan_reduction(task, reduction)
+            plan = plan_reduce(self.device, self.options, *self.reduction(task, reduction))
         assert plan is not None
-        scalars = [Parameter(self.details[x.node].argument) for x in task.scalars]
-        return plan.applied_to(outputs + inputs, scalars)
+        return plan.applied_to(outputs + inputs, self.scalars(task.scalars))
+
+    def scalars(self, arguments: Sequence[Argument]) -> list[Parameter]:
+        return [
+            Parameter(self.details[x.node].argument) for x in arguments if x.role == Role.SCALAR
+        ]
+
+    def touches(self, kernel: FusedKernel, sharing: Sharing, domain: Shape) -> list[Touch]:
+        """`domain` is the shape that the operands of its reduction broadcast to, if it has one."""
+        outputs = [Argument(Role.TENSOR, each) for each in kernel.outputs]
+        outer = len(outputs) + len(kernel.body.tensors)
+        touches = []
+        for at, x in enumerate(outputs + kernel.tensors):
+            (layout, shift), node, strides = self.sliced(x), self.nodes[x.node], None
+            if x.role == Role.TENSOR:
+                shape = self.layout(kernel.outputs[0]).shape if at < outer else domain
+                strides = strides_along(sharing, shape, layout.broadcast(shape).strides)
+            is_part = (isinstance(node, Load) and not node.is_whole) or (
+                isinstance(node, Compute) and node.is_store
+            )
+            start = None if is_part else self.details[x.node].offset + shift
+            place, itemsize = self.place(x.node, shift), layout.dtype.itemsize
+            touches.append(Touch(x.node, at < len(outputs), place, start, strides, itemsize))
+        return touches
+
+    def reduction_stage(self, kernel: FusedKernel) -> BoundStage | None:
+        """This is None if the kernel has no reduction, or one that takes two passes."""
+        node = None if kernel.reduction is None else self.nodes[kernel.reduction]
+        if not isinstance(node, Compute) or not kernel.element:
+            return None
+        reduction = self.reduction(kernel, node)
+        try:
+            stage, *further = plan_passes(self.device, self.options, *reduction)
+        except OrderWouldChange:
+            return None
+        if further or 0 in reduction.shape:
+            return None
+        first, last = (self.scalars(x.arguments) for x in (kernel.element, kernel.body))
+        touches = self.touches(kernel, stage.sharing, reduction.shape)
+        return BoundStage(kernel, stage, touches, [*first, *reduction.recipe.neutral, *last])
+
+    def element_wise_stage(self, kernel: FusedKernel, sharing: Sharing) -> BoundStage | None:
+        layouts = tuple(map(self.layout, kernel.outputs))
+        work = kernel.name, kernel.body.expression
+        sources = self.sources(kernel.body, layouts[0].shape)
+        if stage := element_wise_stage(self.device, sharing, *work, layouts, sources):
+            touches = self.touches(kernel, sharing, ())
+            return BoundStage(kernel, stage, touches, self.scalars(kernel.scalars))
+        return None
+
+    def stages(self, kernels: Sequence[FusedKernel]) -> list[BoundStage | None]:
+        """Each kernel of a chain as a stage, if it can be one."""
+        reducing = [x.reduction for x in kernels if x.reduction is not None]
+        # One total is common in loops over slices, where a megakernel saves more.
+        if len(reducing) == 1 and self.layout(reducing[0]).size == 1:
+            return []
+        found = list(map(self.reduction_stage, kernels))
+        if not (first := next(filter(None, found), None)):
+            return []
+        return [
+            own if x.element else self.element_wise_stage(x, first.stage.sharing)
+            for x, own in zip(kernels, found)
+        ]
+
+    def staged(self, stages: Sequence[BoundStage]) -> list[Instruction]:
+        name = name_of([operation for x in stages for operation in x.kernel.operations])
+        counts = [(len(x.touches), len(x.scalars)) for x in stages]
+        launch = plan_stages(self.device, name, [x.stage for x in stages], counts)
+        places = [touch.place for x in stages for touch in x.touches]
+        return launch.applied_to(places, [scalar for x in stages for scalar in x.scalars])
 
 
 def bound(
     device: Device,
     options: Options,
-    nodes: Sequence[Node],
+    graph: Graph,
     details: Sequence[Details],
     schedule: Schedule,
     is_new: bool,
@@ -177,9 +259,22 @@ def bound(
 
     If the schedule `is_new`, its kernels are likely to need compiling, and do so side by side.
     """
-    binder = _Binder(device, options, nodes, details, schedule)
+    binder = _Binder(device, options, graph.nodes, details, schedule)
+    jobs: list[FusedKernel | CopyBack | list[BoundStage]] = [*schedule.tasks]
+    for chain in reversed(schedule.chains):
+        stages = binder.stages(schedule.kernels_of(chain))
+        for run in reversed([*joined(stages, graph.overlaps)]):
+            own = [*filter(None, stages[run.start : run.stop])]
+            jobs[chain.start + run.start : chain.start + run.stop] = [own]
 
-    def instructions(task: FusedKernel | CopyBack) -> list[Instruction]:
+    def instructions(task: FusedKernel | CopyBack | list[BoundStage]) -> list[Instruction]:
+        if isinstance(task, list):
+            try:
+                return binder.staged(task)
+            except (TooManyArguments, KernelBuildError) as error:
+                if isinstance(error, KernelBuildError):
+                    debug.log.warning("fell back on a launch for each stage: %s", str(error))
+                return [each for stage in task for each in instructions(stage.kernel)]
         try:
             return binder.instructions(task)
         except (OrderWouldChange, TooManyArguments, KernelBuildError) as error:
@@ -188,6 +283,8 @@ def bound(
             raise CannotFuse(task, error) from error
 
     if is_new and not folders.WARMS:  # Warming changes settings of the whole process as it builds.
-        distinct = {kernel.expressions: kernel for kernel in schedule.kernels}
+        distinct = {
+            x.expressions if isinstance(x, FusedKernel) else at: x for at, x in enumerate(jobs)
+        }
         side_by_side(instructions, distinct.values(), CORES, device.commands.guard)
-    return Program([each for task in schedule.tasks for each in instructions(task)])
+    return Program([each for task in jobs for each in instructions(task)])

@@ -86,6 +86,11 @@ def _weights(nodes: Sequence[Node], needed: Collection[int]) -> list[_Weight]:
     return weights
 
 
+def _steps(node: Compute) -> int:
+    """A copy counts too, or a chain of copies would be too deep to lower."""
+    return len(node.operation.expression.steps) or 1
+
+
 class _Grouper:
     def __init__(
         self,
@@ -114,7 +119,7 @@ class _Grouper:
         added = len(node.operands) - scalars - is_inlined
         tensors = len(group.loads) + len(group.outputs) + copies * added
         return (
-            group.steps + copies * len(node.operation.expression.steps) < self.limits.steps
+            group.steps + copies * _steps(node) < self.limits.steps
             and tensors + (group.scalars + copies * scalars) / 4 <= self.limits.tensors
         )
 
@@ -122,7 +127,7 @@ class _Grouper:
         """Have a group compute a node for one use, which gives each of its operands a use."""
         group = self.groups[use.group]
         group.nodes.add(number)
-        group.steps += len(node.operation.expression.steps)
+        group.steps += _steps(node)
         group.loads.discard((number, use.in_element, use.slices))
         if node.operation.recipe:
             group.reduction, group.is_tiled = number, node.operation.is_tiled

@@ -43,8 +43,8 @@ class HitCounts:
         self._usage = functools.lru_cache(maxsize=2**13)(lambda expressions: Usage())
         self._underused = 0
 
-    def usage_of(self, kernel: FusedKernel) -> Usage:
-        return self._usage(kernel.expressions)
+    def usage_of(self, *stages: FusedKernel) -> Usage:
+        return self._usage(tuple(kernel.expressions for kernel in stages))
 
     def hit(self, kernels: Sequence[tuple[Usage, int]]) -> bool:
         """Count a run of a graph with these kernels and numbers of elements. Should it be fused?"""

@@ -16,6 +16,7 @@ from .._runtime.programs.program import Program
 from .binding import CannotFuse, bound
 from .grouping import UNFUSED, KernelLimits
 from .hit_counts import HitCounts, Usage
+from .lowering import FusedKernel
 from .nodes import Compute, Graph
 from .patterns import CallPattern, Facts
 from .scheduler import schedule
@@ -81,18 +82,16 @@ class Instance:
 
     def _fused_kernels(self) -> list[tuple[Usage, int]]:
         """The usage of each kernel that has several operations, and the elements that it visits."""
-        usages = []
-        for kernel in schedule(self._graph, self._fusion.limits).kernels:
-            if len(kernel.operations) > 1:
-                reduction = (
-                    None if kernel.reduction is None else self._graph.nodes[kernel.reduction]
-                )
-                sized = (
-                    reduction.operands[0] if isinstance(reduction, Compute) else kernel.outputs[0]
-                )
-                layout = self._details[sized].layout
-                usages.append((self._hit_counts.usage_of(kernel), layout.size if layout else 1))
-        return usages
+        chosen = schedule(self._graph, self._fusion.limits)
+        fused = [[kernel] for kernel in chosen.kernels if len(kernel.operations) > 1]
+        fused += map(chosen.kernels_of, chosen.chains)
+        return [(self._hit_counts.usage_of(*x), max(map(self._elements, x))) for x in fused]
+
+    def _elements(self, kernel: FusedKernel) -> int:
+        reduction = None if kernel.reduction is None else self._graph.nodes[kernel.reduction]
+        sized = reduction.operands[0] if isinstance(reduction, Compute) else kernel.outputs[0]
+        layout = self._details[sized].layout
+        return layout.size if layout else 1
 
     def _bound(self, limits: KernelLimits) -> Executable:
         if limits not in self._executables:
@@ -101,9 +100,9 @@ class Instance:
                 names = " ".join(each.name for each in kernel.operations)
                 debug.show(f"kernel of {names}: it ends there because {kernel.reason}")
             tried = self._fusion.tried
-            device, nodes = self._device, self._graph.nodes
+            device, graph = self._device, self._graph
             program = bound(
-                device, pattern.options, nodes, self._details, chosen, limits not in tried
+                device, pattern.options, graph, self._details, chosen, limits not in tried
             )
             tried.add(limits)
             self._executables[limits] = Executable(program, chosen.outputs)

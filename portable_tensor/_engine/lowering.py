@@ -42,6 +42,12 @@ class KernelFunction(NamedTuple):
         return [x for x in self.arguments if x.role in (Role.TENSOR, Role.TABLE)]
 
 
+def name_of(operations: Sequence[Operation]) -> str:
+    """What a profile calls a kernel of these operations, such as `add+multiply`."""
+    names = list(dict.fromkeys(each.name for each in operations))
+    return "+".join([name for name in names if name != "copy"] or names)
+
+
 class FusedKernel(NamedTuple):
     operations: tuple[Operation, ...]
     outputs: tuple[int, ...]
@@ -52,9 +58,7 @@ class FusedKernel(NamedTuple):
 
     @property
     def name(self) -> str:
-        """What a profile calls it, such as `add+multiply`."""
-        names = list(dict.fromkeys(each.name for each in self.operations))
-        return "+".join([name for name in names if name != "copy"] or names)
+        return name_of(self.operations)
 
     @property
     def expressions(self) -> tuple[Expression, Expression | None]:

@@ -6,12 +6,15 @@ except for the very element that it is computing.
 """
 
 import functools
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from .._core.layout import Shape
 from .grouping import KernelLimits, grouped
 from .lowering import Argument, FusedKernel, Role, lowered
 from .nodes import Compute, Graph, Load, Node, Slice
+
+_MOST_STAGES = 8
 
 
 class CopyBack(NamedTuple):
@@ -24,10 +27,14 @@ class Schedule(NamedTuple):
     tasks: tuple[FusedKernel | CopyBack, ...]
     temporaries: frozenset[int]  # These nodes' results go to temporaries.
     outputs: tuple[int, ...]  # These storages are written.
+    chains: tuple[range, ...] = ()  # These tasks may become stages of one launch: see staging.py.
 
     @property
     def kernels(self) -> list[FusedKernel]:
         return [x for x in self.tasks if isinstance(x, FusedKernel)]
+
+    def kernels_of(self, chain: range) -> list[FusedKernel]:
+        return [x for x in self.tasks[chain.start : chain.stop] if isinstance(x, FusedKernel)]
 
 
 class _Read(NamedTuple):
@@ -54,6 +61,23 @@ def _source(nodes: Sequence[Node], argument: Argument) -> int | Load:
     if isinstance(node, Load):
         return Load(node.storage, True)
     return node.base if isinstance(node, Slice) else argument.node
+
+
+def _chains(nodes: Sequence[Node], tasks: Sequence[FusedKernel | CopyBack]) -> Iterator[range]:
+    """Runs of kernels that share tensors, and have reductions over the same axes of one shape."""
+    start, touched, rows = 0, set[int | Load](), set[tuple[int, Shape]]()
+    for at, task in enumerate([*tasks, None]):
+        own, own_rows = set[int | Load](), set[tuple[int, Shape]]()
+        if isinstance(task, FusedKernel) and not any(x.product for x in task.operations):
+            own = {*task.outputs, *(_source(nodes, x) for x in task.tensors)}
+            if task.reduction is not None and isinstance(node := nodes[task.reduction], Compute):
+                own_rows.add((node.domain, node.operation.axes))
+        if not own & touched or len(rows | own_rows) > 1 or at - start == _MOST_STAGES:
+            if rows and at - start > 1:
+                yield range(start, at)
+            start, touched, rows = at, set(), set()
+        touched |= own
+        rows |= own_rows
 
 
 @functools.lru_cache(maxsize=2**12)
@@ -97,4 +121,5 @@ def schedule(graph: Graph, limits: KernelLimits, isolates_stores: bool = False) 
     tasks[first_store:first_store] = map(CopyBack, under)
     tasks += [CopyBack(n) for n in copied if n not in under]
     temporaries = frozenset(kernel_of.keys() - finals.values() - stores.keys()).union(copied)
-    return Schedule(tuple(tasks), temporaries, tuple({*finals, *stores.values()}))
+    chains = tuple(_chains(nodes, tasks)) if limits.steps else ()
+    return Schedule(tuple(tasks), temporaries, tuple({*finals, *stores.values()}), chains)

@@ -37,7 +37,7 @@ REDUCTIONS = "sum sum sum sum mean prod max min argmax argmin any all count_nonz
 WRITES = "assign assign update update into stencil stencil poke masked put".split()
 STEPS = """create compute compute compute view view reduce reduce product rearrange gather scatter
     drop drop read loop loop triangle branch threads scarce mistake join stale_indices
-    neighbours lookup""".split()
+    neighbours lookup rows short_axis""".split()
 
 
 class LeftOut(Exception):
@@ -433,6 +433,46 @@ class Structure:
         axis = self.one_of(None, self.axis(array), self.axis(array), *pairs)
         call = f"xp.{function}({text}, axis={axis}, keepdims={self.chance(0.4)})"
         return self.define(call) if function == "count_nonzero" else self.keep_or_write(call)
+
+    def rows(self):
+        """Reductions whose results are broadcast back, which may be stages of one kernel."""
+        name, array = self.pick(writeable=True)
+        axis, kind = self.axis(array), self.kind(name)
+        start = self.cast(self.expression(array.shape, self.one_of(0, 0, 1), name), array.dtype)
+        lines = [f"r = {start}.copy()"]
+        for _ in range(self.one_of(1, 2, 3)):
+            function = self.one_of("sum", *["max", "min"] * (kind != "c"))
+            source = self.one_of("r", "r", name, "r[::-1]")
+            total = f"xp.{function}({source}, axis={axis}, keepdims=True).astype('{array.dtype}')"
+            total = self.one_of(total, total, total, f"{total}[::-1]", f"{total}[..., ::-1]")
+            operator, target = self.one_of(*OPERATORS[kind].split()), self.one_of("r", "r", name)
+            lines.append(
+                self.one_of(
+                    f"r = r {operator} {total}",
+                    f"{target} {operator}= {total}",
+                    f"{name}[::-1] = old(r {operator} {total})",
+                    f"{name}[1:] = old((r {operator} {total})[1:])",
+                )
+            )
+        return "\n".join([*lines, "see(r)"])
+
+    def short_axis(self):
+        """Reductions and products over a short axis of a large operand, which are unrolled."""
+        dtype, width = self.one_of(*self.dtypes), self.one_of(1, 2, 3, 4, 9)
+        lines = [f"{x} = new([8192 + m, {width}], '{dtype}', data, {ord(x)})" for x in "fg"]
+        kind = np.dtype(dtype).kind.replace("u", "i")
+        operator = self.one_of(*OPERATORS[kind].split())
+        text = self.one_of("f", *(f"(f {operator} {x})" for x in ("g", "g[0]", "g[::-1, :1]")))
+        function = "sum" if kind == "c" else self.one_of(*REDUCTIONS.split())
+        call = self.one_of(
+            f"xp.{function}({text}, axis=1)",
+            f"xp.{function}({text}.T, axis=0, keepdims=True)",
+            f"xp.matmul({text}, g[:{width}])",
+            f"xp.matmul(g[:2], {text}.T)",
+            f"xp.matmul({text}, g[1], out=f[:, 0])",
+            f"({text} + xp.sum({text}, axis=1, keepdims=True))",
+        )
+        return "\n".join([*lines, f"see({call} + {self.scalar('i')})", "see(f)"])
 
     def product(self):
         left = self.formula(1)

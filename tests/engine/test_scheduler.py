@@ -139,6 +139,25 @@ def test_a_broadcast_of_small_operands_is_computed_again_for_each_reduction():
         assert graph.kernels(*(graph.sum(scores) for _ in range(3))) == expected
 
 
+def test_kernels_that_share_rows_are_offered_as_stages():
+    graph = Sketch()
+    x = graph.read(0)
+    powers = graph.apply("exp", graph.apply("subtract", x, graph.sum(x)))
+    result = graph.apply("divide", powers, graph.sum(powers))
+    assert graph.schedule(result).chains == (range(3),)
+    assert graph.schedule(result, steps=0).chains == ()
+    graph = Sketch()
+    assert graph.schedule(graph.sum(graph.read(0)), graph.sum(graph.read(1))).chains == ()
+
+
+def test_a_long_chain_of_copies_is_cut():
+    graph = Sketch()
+    copy, result = operation_of("copy", identity([FLOAT])), graph.read(0)
+    for _ in range(2000):
+        result = graph._compute(copy, (result,), MATRIX, MATRIX, None)
+    assert len(graph.kernels(result)) > 20
+
+
 def test_long_chains_are_cut_at_the_limits():
     graph = Sketch()
     total = graph.read(0)

@@ -212,6 +212,8 @@ def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
 
     That is `x1 @ x2` for vectors and matrices. A 0-d operand scales the other.
     """
+    if type(x1) is Tensor is type(x2) and x1.ndim and 0 < x2.ndim <= 2:
+        return matmul(x1, x2, out)
     a, b = as_operands((x1, x2), out)
     if not a.ndim or not b.ndim:
         return multiply(a, b, out)

@@ -46,11 +46,15 @@ def prepare(
     if out is not None or not isinstance(x, Tensor):
         require_none_missing(x, name)
         x = as_operand(x, out, dtypes.optional(dtype))
-    dtypes.require_numeric(x.dtype, name)
-    axes = (
-        tuple(range(x.ndim)) if axis is None else tuple(sorted(normalize_axis_tuple(axis, x.ndim)))
-    )
+    axes = checked_axes(name, x.layout, axis)
     return apart_from(out, x), axes
+
+
+def checked_axes(name: str, x: Layout, axis: Axes) -> Shape:
+    """The reduced axes in ascending order. The elements must be numbers."""
+    dtypes.require_numeric(x.dtype, name)
+    rank = len(x.shape)
+    return tuple(range(rank) if axis is None else sorted(normalize_axis_tuple(axis, rank)))
 
 
 def finished(name: str, result: Tensor, out: Tensor | None) -> Tensor:

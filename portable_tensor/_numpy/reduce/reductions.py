@@ -15,15 +15,20 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
+from ..._core.layout import Layout, Shape
+from ..._core.options import Options, current_options
 from ..._core.promotion import inexact_dtype, result_dtype
+from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import accumulator_for
+from ..._runtime.device import Device
 from ..arrays.creation import asarray
 from ..base.apply import Operand, apply
 from ..base.checks import check_output, common_device
 from ..base.copies import apart_from
 from ..base.tensor import Tensor
-from .call import Axes, Reduction, finished, prepare, reduce
+from .call import Axes, Reduction, checked_axes, finished, plan_of, prepare, reduce
 from .partial import Sample, from_initial
+from .unrolling import Planned
 
 __all__ = [
     "all",
@@ -72,6 +77,50 @@ def folded(call: Reduction, x: Tensor, out: Tensor | None, initial: Any, where: 
     return finished(call.name, from_initial(call, x, initial, where), out)
 
 
+def _with_defaults(name: str, x: Any, axis: Axes, keepdims: bool) -> Tensor | None:
+    """The short way for a tensor and at most one axis, which most calls are. Else this is None."""
+    if type(x) is Tensor and (axis is None or type(axis) is int) and type(keepdims) is bool:
+        found = _plan_with_defaults(x.device, current_options(), name, x.layout, axis, keepdims)
+        if found:
+            return found[0]((x,), found[1])
+    return None
+
+
+@cached_plan
+def _plan_with_defaults(
+    device: Device, options: Options, name: str, x: Layout, axis: int | None, keepdims: bool
+) -> tuple[Planned, list[Any]] | None:
+    """The plan comes with its scalars."""
+    if not x.is_aligned:
+        return None
+    axes, scalars = checked_axes(name, x, axis), list[Any]()
+    if name in ("sum", "prod"):
+        call = _total(name, axes, keepdims, _WIDENED.get(x.dtype.kind, x.dtype))
+    elif name == "mean":
+        call, scalars = _mean(x.shape, axes, keepdims, inexact_dtype(x.dtype))
+    else:
+        call = _selection(name, axes, keepdims, x.dtype)
+    return plan_of(device, options, call, None, x), scalars
+
+
+def _total(name: str, axes: Shape, keepdims: bool, result: DType) -> Reduction:
+    return Reduction(name, axes, keepdims, result, accumulator_for(result), result)
+
+
+def _mean(shape: Shape, axes: Shape, keepdims: bool, result: DType) -> tuple[Reduction, list[Any]]:
+    state = accumulator_for(result)
+    count = dtypes.real_of(state).type(math.prod(shape[axis] for axis in axes))
+    return Reduction("mean", axes, keepdims, state, state, result), [count]
+
+
+def _selection(name: str, axes: Shape, keepdims: bool, dtype: DType) -> Reduction:
+    """An extreme or its position; or "any" or "all", which are the extremes of truth values."""
+    dtype = dtypes.bool_ if name in ("any", "all") else dtype
+    kind = name if dtype.kind in "fc" else name.removeprefix("nan")
+    result = dtypes.int64 if name.startswith("arg") else dtype
+    return Reduction(kind, axes, keepdims, dtype, accumulator_for(dtype), result)
+
+
 def _accumulate(
     name: str,
     x: Operand,
@@ -82,9 +131,11 @@ def _accumulate(
     initial: Any,
     where: Operand,
 ) -> Tensor:
+    is_plain = dtype is None and out is None and initial is None and where is True
+    if is_plain and (result := _with_defaults(name, x, axis, keepdims)) is not None:
+        return result
     x, axes = prepare(name, x, axis, out, dtype)
-    result = total_dtype(x, dtype, out, name)
-    call = Reduction(name, axes, keepdims, result, accumulator_for(result), result)
+    call = _total(name, axes, keepdims, total_dtype(x, dtype, out, name))
     return folded(call, x, out, initial, where)
 
 
@@ -150,20 +201,12 @@ def extreme(
     initial: Any = None,
     where: Operand = True,
 ) -> Tensor:
+    """A reduction that `_selection` describes."""
+    is_plain = out is None and initial is None and where is True
+    if is_plain and (result := _with_defaults(name, x, axis, keepdims)) is not None:
+        return result
     x, axes = prepare(name, x, axis, out)
-    dtype = x.dtype
-    kind = name if dtype.kind in "fc" else name.removeprefix("nan")
-    result = dtypes.int64 if name.startswith("arg") else dtype
-    call = Reduction(kind, axes, keepdims, dtype, accumulator_for(dtype), result)
-    return folded(call, x, out, initial, where)
-
-
-def _truth(
-    name: str, x: Operand, axis: Axes, out: Tensor | None, keepdims: bool, where: Operand
-) -> Tensor:
-    x, axes = prepare(name, x, axis, out)
-    call = Reduction(name, axes, keepdims, dtypes.bool_, dtypes.bool_, dtypes.bool_)
-    return folded(call, x, out, None, where)
+    return folded(_selection(name, axes, keepdims, x.dtype), x, out, initial, where)
 
 
 def sum(
@@ -205,6 +248,9 @@ def mean(
     where: Operand = True,
 ) -> Tensor:
     """Return the mean over `axis`: NaN if it is empty. Integers give the default float."""
+    is_plain = dtype is None and out is None and where is True
+    if is_plain and (found := _with_defaults("mean", x, axis, keepdims)) is not None:
+        return found
     x, axes = prepare("mean", x, axis, out, dtype)
     if dtype is not None and (whole := _requested(x, dtype, "mean")).kind in "iu":
         counts = Sample(x, axes, where).counts(dtypes.float64)
@@ -213,9 +259,8 @@ def mean(
     result = mean_dtype(x, dtype, out, "mean")
     if where is not True:
         return of_sample("mean", Sample(x, axes, where).mean(result), axes, result, out, keepdims)
-    state = accumulator_for(result)
-    count = dtypes.real_of(state).type(math.prod(x.shape[axis] for axis in axes))
-    return reduce(Reduction("mean", axes, keepdims, state, state, result), (x,), out, [count])
+    call, scalars = _mean(x.shape, axes, keepdims, result)
+    return reduce(call, (x,), out, scalars)
 
 
 def var(
@@ -305,7 +350,7 @@ def any(
     where: Operand = True,
 ) -> Tensor:
     """Return whether any element over `axis` is true."""
-    return _truth("any", x, axis, out, keepdims, where)
+    return extreme("any", x, axis, out, keepdims, None, where)
 
 
 def all(
@@ -318,7 +363,7 @@ def all(
     where: Operand = True,
 ) -> Tensor:
     """Return whether every element over `axis` is true."""
-    return _truth("all", x, axis, out, keepdims, where)
+    return extreme("all", x, axis, out, keepdims, None, where)
 
 
 def count_nonzero(

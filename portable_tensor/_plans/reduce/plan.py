@@ -14,7 +14,6 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.instructions import Place, Temporary, inputs, parameters
 from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
 from ..common import operands as described
 from ..common.effort import effort_of
@@ -23,6 +22,7 @@ from ..common.operands import Source, Table, cached_plan
 from . import small
 from .geometry import Geometry, Problem, nests_of, runs, tree
 from .recipes import Recipe
+from .stages import Sharing, Stage, moving
 
 
 class Unfused(NamedTuple):
@@ -66,40 +66,61 @@ def plan_reduce(
     own_count, taken = sources.count(None), len(recipe.state_dtypes) + recipe.reads_output
     scalars = parameters(own_count + len(recipe.finish.arguments) - taken - len(sides))
     of_element, of_finish = scalars[:own_count], scalars[own_count:]
+    arguments = work, recipe, shape, reduced_axes, outputs, sources, sides, unfused
+    first, *rest = plan_passes(device, options, *arguments)
+    launch = first.launch(device)
+    if not rest:
+        return Program(launch.applied_to(places, (*of_element, *recipe.neutral, *of_finish)))
+    count = rest[0].constants["terms"] * outputs[0].size
+    partials = [Place(Temporary(device.memory, count * x.itemsize)) for x in recipe.state_dtypes]
+    second = rest[0].launch(device)
+    return Program(
+        launch.applied_to(partials + places[written:], (*of_element, *recipe.neutral))
+        + second.applied_to(places[:written] + partials, (*recipe.neutral, *of_finish))
+    )
+
+
+def plan_passes(
+    device: Device,
+    options: Options,
+    work: Work,
+    recipe: Recipe,
+    shape: Shape,
+    reduced_axes: Shape,
+    outputs: tuple[Layout, ...],
+    sources: tuple[Source, ...],
+    sides: tuple[Layout, ...],
+    unfused: Unfused | None,
+) -> list[Stage]:
+    """The one or two launches of `plan_reduce`, with nothing compiled."""
     deciding = unfused.sources if unfused else sources
     if along := small.direction(device, options, shape, reduced_axes, deciding):
         operands = outputs, sides, sources
-        launch, neutral = small.plan(device, work, recipe, shape, reduced_axes, along, *operands)
-        return Program(launch.applied_to(places, (*of_element, *neutral, *of_finish)))
+        return [small.plan(device, work, recipe, shape, reduced_axes, along, *operands)]
 
-    problem = _problem(recipe, shape, reduced_axes, outputs, sides, sources)
+    problem = guide = _problem(recipe, shape, reduced_axes, outputs, sides, sources)
     every_axis = problem.kept + problem.reduced
     reach = max(loops.reach_of(every_axis), loops.reach_of(problem.kept))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    work = work._replace(
+    first = work._replace(
         nbytes=described.bytes_touched(problem.outputs + problem.inputs, every_axis),
         effort=count_of(every_axis) * effort_of(recipe.element)
         + count_of(problem.kept) * effort_of(recipe.finish),
     )
     likes: list[Geometry] = []
-    guide = None
     if unfused:
         guide = _problem(
             unfused.recipe, shape, reduced_axes, (unfused.output,), (), unfused.sources
         )
         likes = [each.geometry for each in _passes(device, guide)]
-    first, *rest = _passes(device, problem, guide, likes)
-    launch = _launch(device, index_dtype, work, *first)
-    if not rest:
-        return Program(launch.applied_to(places, (*of_element, *recipe.neutral, *of_finish)))
-    count = first.geometry.splits * count_of(problem.kept)
-    further = Work(work.operation, work.variant, is_call=False)
-    partials = [Place(Temporary(device.memory, count * x.itemsize)) for x in recipe.state_dtypes]
-    second = _launch(device, index_dtype, further, *rest[0])
-    return Program(
-        launch.applied_to(partials + places[written:], (*of_element, *recipe.neutral))
-        + second.applied_to(places[:written] + partials, (*recipe.neutral, *of_finish))
-    )
+    axes, leader = moving(shape), _leader(guide)
+    kept_axes = [axis for axis in range(len(shape)) if axis not in reduced_axes]
+    keys = {n: loops.slowest_first(x.strides[leader]) for n, x in zip(kept_axes, guide.kept)}
+    order = [axes.index(axis) for axis in sorted(keys, key=keys.__getitem__) if axis in axes]
+    rows = tuple(shape[axis] for axis in axes), tuple(order)
+    works = first, Work(work.operation, work.variant, is_call=False)
+    passes = _passes(device, problem, guide, likes)
+    return [_stage(rows, index_dtype, own, *each) for own, each in zip(works, passes)]
 
 
 def _problem(
@@ -205,22 +226,21 @@ def _in_two_passes(problem: Problem, geometry: Geometry) -> tuple[Problem, Probl
     return first, second, split_stride
 
 
-def _launch(
-    device: Device,
+def _stage(
+    rows: tuple[Shape, Shape],
     index_dtype: DType,
     work: Work,
     problem: Problem,
     geometry: Geometry,
     split_stride: int,
-) -> Launch:
+) -> Stage:
     recipe = problem.recipe
     names = [x.name for x, _ in problem.outputs + problem.inputs]
     # A CPU finds its place once per long run, so spare axes cost it nothing.
     ranks = (1, 2, 4, 8) if geometry.template == "tree" else (2, 4, 8)
     nests = nests_of(problem, geometry.along, geometry.block)
     kept, reduced = (loops.padded(nests[nest], len(names), ranks) for nest in ("kept", "reduced"))
-    kernel = device.compiler.kernel(
-        f"reduce/{geometry.template}",
+    parameters = dict(
         recipe=recipe,
         outputs=described.with_access(problem.outputs, {}),
         arguments=described.with_access(problem.arguments, geometry.access),
@@ -238,9 +258,17 @@ def _launch(
         | stride_constants("lane", getattr(problem, geometry.along)[-1], names)
         | {f"{x.name}_split_stride": split_stride for x, _ in problem.outputs}
         | {"kept_count": count_of(kept), "steps": count_of(reduced)}
-        | {"steps_per_split": geometry.steps_per_split}
+        | {"steps_per_split": geometry.steps_per_split, "terms": count_of(problem.reduced)}
     )
     variant = f"{work.variant}/{geometry.along}" + ("+split" if geometry.splits > 1 else "")
-    return Launch(
-        kernel, geometry.groups, geometry.group_size, constants, work._replace(variant=variant)
-    )
+    rows_per_unit, line = geometry.block if geometry.along == "kept" else 1, 0
+    if geometry.template == "tree":
+        units_per_group = geometry.group_size // geometry.constants["members"]
+    else:
+        units_per_group = geometry.constants["units_per_item"]
+        is_cut = geometry.along == "kept" and len(problem.kept) > 1
+        line = problem.kept[-1].extent if is_cut else 0
+    along, groups, size = geometry.along, geometry.groups, geometry.group_size
+    sharing = Sharing(*rows, along, rows_per_unit, line, units_per_group, groups, size, index_dtype)
+    template, work = f"reduce/{geometry.template}", work._replace(variant=variant)
+    return Stage(template, tuple(parameters.items()), constants, work, sharing, False)

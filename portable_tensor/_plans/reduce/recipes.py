@@ -55,13 +55,7 @@ class Recipe(NamedTuple):
     @property
     def neutral(self) -> tuple[Any, ...]:
         """The state that `combine` ignores."""
-        value, *position = self.state_dtypes
-        least, most = extremes(value)
-        starts = {"sum": 0, "any": 0, "prod": 1, "all": 1, "nanmin": np.nan, "nanmax": np.nan}
-        start = starts.get(self.kind)
-        if start is None:
-            start = most if self.kind.endswith("min") else least
-        return value.type(start), *(dtype.type(extremes(dtype)[1]) for dtype in position)
+        return _neutral(self.kind, self.state_dtypes)
 
     @property
     def is_compensated(self) -> bool:
@@ -89,6 +83,15 @@ def extremes(dtype: DType) -> tuple[Any, Any]:
     if dtype.kind == "c":
         return complex(-np.inf, -np.inf), complex(np.inf, np.inf)
     return (False, True) if dtype.kind == "b" else (-np.inf, np.inf)
+
+
+@functools.cache
+def _neutral(kind: str, state: tuple[DType, ...]) -> tuple[Any, ...]:
+    value, *position = state
+    least, most = extremes(value)
+    starts = {"sum": 0, "any": 0, "prod": 1, "all": 1, "nanmin": np.nan, "nanmax": np.nan}
+    start = starts.get(kind, most if kind.endswith("min") else least)
+    return value.type(start), *(dtype.type(extremes(dtype)[1]) for dtype in position)
 
 
 _COMBINERS = {

@@ -9,12 +9,12 @@ from ..._core.loops import ceil_div, index_dtype_for
 from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..common import operands as described
 from ..common.operands import Operand, Source, Walked, cached_plan
-from ..common.small import is_allowed, kinds_of, small_launch, walked_strides
+from ..common.small import is_allowed, kinds_of, walked_strides
 from .geometry import tree_group_size, tree_members
 from .recipes import Recipe
+from .stages import Sharing, Stage
 
 # Of terms for one output, and in all. Beyond these a full plan would split the work.
 _MOST = {"gpu": (2**12, 2**16), "cpu": (2**15, 2**15)}
@@ -59,15 +59,15 @@ def direction(
 
 
 @cached_plan
-def _kernel(
+def _variant(
     device: Device,
     recipe: Recipe,
     along: str,
     sides: tuple[DType, ...],
     kinds: tuple[Source, ...],
     index_dtype: DType,
-) -> tuple[CompiledKernel, list[list[str]], tuple[Any, ...]]:
-    """Also the names of each walked operand's strides, and the neutral state."""
+) -> tuple[str, tuple[tuple[str, Any], ...], list[list[str]]]:
+    """The template, its parameters, and the names of each walked operand's strides."""
     settings = device.settings.reduce
     outputs = described.describe_outputs(
         *([Layout((), (), x) for x in each] for each in (recipe.finish.result_dtypes, sides))
@@ -82,8 +82,7 @@ def _kernel(
             "runs",
             {"lanes": settings.lanes, "strip": strip, "block": block, "ascends": False},
         )
-    kernel = device.compiler.kernel(
-        f"reduce/{template}",
+    parameters = dict(
         recipe=recipe,
         outputs=described.with_access(outputs, {}),
         arguments=described.with_access(arguments, {}),
@@ -99,7 +98,7 @@ def _kernel(
         for x, _ in outputs + arguments
         if x.role != "scalar"
     ]
-    return kernel, names, recipe.neutral
+    return f"reduce/{template}", tuple(parameters.items()), names
 
 
 def plan(
@@ -112,8 +111,8 @@ def plan(
     outputs: tuple[Layout, ...],
     sides: tuple[Layout, ...],
     sources: tuple[Source, ...],
-) -> tuple[Launch, tuple[Any, ...]]:
-    """The launch, and the neutral state."""
+) -> Stage:
+    """It takes what `plan_reduce` does, and the direction."""
     written, read = (
         walked_strides(outputs + sides, outputs[0].shape),
         walked_strides(sources, shape),
@@ -124,7 +123,7 @@ def plan(
     strides = [(sum(x), 0) for x in written[0]]
     strides += [(x[kept[0]] if kept else 0, x[reduced[0]] if reduced else 0) for x in read[0]]
     side_dtypes = tuple([x.dtype for x in sides])
-    kernel, names, neutral = _kernel(
+    template, parameters, names = _variant(
         device, recipe, along, side_dtypes, kinds_of(sources), index_dtype
     )
 
@@ -137,10 +136,12 @@ def plan(
         units, steps = ceil_div(count, kept_block), ceil_div(terms, reduced_block)
         constants = {"kept_count": units, "units": units, "units_per_item": units}
         constants |= {"columns": count if along == "kept" else terms, "run_length": steps}
+        units_per_group = units
     else:
         group_size, steps = tree_group_size(device), terms
         members = tree_members(group_size, along, count, terms)
-        groups = ceil_div(count, group_size // members)
+        units_per_group = group_size // members
+        groups = ceil_div(count, units_per_group)
         constants = {"kept_count": count, "members": members, "groups_per_split": groups}
     constants["steps"] = constants["steps_per_split"] = steps
     for (kept_name, reduced_name, lane_name), (across, down) in zip(names, strides):
@@ -149,4 +150,7 @@ def plan(
         constants[lane_name] = across if along == "kept" else down
     variant, nbytes = f"{work.variant}/{along}", written[1] + read[1]
     work = Work(work.operation, variant, nbytes, work.flops, work.is_call)
-    return small_launch(kernel, groups, group_size, constants, work, index_dtype), neutral
+    axes = sorted(kept + reduced)
+    rows = tuple([shape[axis] for axis in axes]), tuple(map(axes.index, kept))
+    sharing = Sharing(*rows, along, kept_block, 0, units_per_group, groups, group_size, index_dtype)
+    return Stage(template, parameters, constants, work, sharing, True)

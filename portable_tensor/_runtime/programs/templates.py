@@ -68,7 +68,7 @@ class Library:
 
     def as_function(self, template: str, parameters: dict[str, Any], head: str) -> str:
         """A template's kernel as a function, whose declaration starts with `head`."""
-        body = text(template, lib=self, is_function=True, **parameters)
+        body = text(template, lib=self, is_function=True, head=head, **parameters)
         return re.sub(r"^KERNEL\(.*?\) \w+\(", head, body, flags=re.MULTILINE)
 
     def definitions(self) -> str:

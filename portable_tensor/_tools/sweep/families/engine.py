@@ -170,6 +170,28 @@ def _check_order(trial: Trial, dtype: DType, layout: str, rows: int, columns: in
     _require_same_bits(sums)
 
 
+def _normalised(xp: Any, x: Any, weights: Any, axis: int) -> list[Any]:
+    """A softmax in place, and a normalisation whose scale is a stage of its own."""
+    powers = xp.exp(x - x.max(axis, keepdims=True))
+    powers /= powers.sum(axis, keepdims=True)
+    centred = powers - powers.mean(axis, keepdims=True)
+    scale = xp.exp(-(centred * centred).sum(axis, keepdims=True))
+    return [centred * scale * weights, scale]
+
+
+def _check_stages(trial: Trial, dtype: DType, layout: str, shape: str, axis: int) -> None:
+    extents = tuple(map(int, shape.split("x")))
+    a, b = trial.values(extents, dtype), trial.values(extents[-1:], dtype)
+    x, weights = trial.operand(a, layout), trial.operand(b, "C")
+    with pt.profile() as fused:
+        pt.fuse(_normalised)(pt, x, weights, axis)
+    if layout == "C" and axis == -1:
+        require(fused.launches == 1, f"{fused.launches} launches")
+    results = _require_same_bits(lambda: _normalised(pt, x, weights, axis))
+    for result, expected in zip(results, _normalised(np, widened(a), widened(b), axis)):
+        trial.expect(result, expected, 64 * np.finfo(dtype).eps * (1 + abs(b).max()), dtype)
+
+
 def _check_megakernel(trial: Trial, dtype: DType, layout: str) -> None:
     """Small launches must give the same bits as functions of one kernel as on their own."""
 
@@ -178,6 +200,7 @@ def _check_megakernel(trial: Trial, dtype: DType, layout: str) -> None:
             a[row, row:] = a[row - 1, row:] * 2 - v[:-row]
             v[row] = a[row, :row] @ v[:row] - (a[:, row] * 3).max() + a[1].argmin()
             v[: _SHAPE[0]] -= a[:, :row].sum(1)
+            a[:4] -= a[:4].max(1, keepdims=True)
         return v * 2
 
     hosts = trial.values(_SHAPE, dtype), trial.values(_SHAPE[1:], dtype)
@@ -216,6 +239,10 @@ def cases(menu: Menu) -> Iterator[Case]:
     for rows, columns in ((35, 67), (300, 1024), (24, 9001)):
         sizes = menu.cross("engine", "order", _check_order, floats, layouts, [rows], [columns])
         planned += [dataclasses.replace(case, is_large=columns > 67) for case in sizes]
+    shapes = ("35x67", -1), ("35x67", 0), ("5x7x24", 1), ("300x256", -1), ("90x20x24", 1)
+    for number, (shape, axis) in enumerate(shapes):
+        sizes = menu.cross("engine", "stages", _check_stages, floats[1:], layouts, [shape], [axis])
+        planned += [dataclasses.replace(case, is_large=number > 2) for case in sizes]
     for case in planned:
         yield case
         if not case.is_large:
