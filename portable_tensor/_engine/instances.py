@@ -83,8 +83,9 @@ class Instance:
     def _fused_kernels(self) -> list[tuple[Usage, int]]:
         """The usage of each kernel that has several operations, and the elements that it visits."""
         chosen = schedule(self._graph, self._fusion.limits)
-        fused = [[kernel] for kernel in chosen.kernels if len(kernel.operations) > 1]
-        fused += map(chosen.kernels_of, chosen.chains)
+        fused = [*map(chosen.kernels_of, chosen.chains)]
+        chained = {kernel.outputs for stages in fused for kernel in stages}
+        fused += [[x] for x in chosen.kernels if len(x.operations) > 1 and x.outputs not in chained]
         return [(self._hit_counts.usage_of(*x), max(map(self._elements, x))) for x in fused]
 
     def _elements(self, kernel: FusedKernel) -> int:

@@ -6,7 +6,7 @@ fused kernel gives the same bits as the separate ones.
 
 import enum
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 from .._core.dtypes import DType
 from .._core.expression import Builder, Expression
@@ -77,6 +77,10 @@ class FusedKernel(NamedTuple):
         return [x for x in arguments if x.role == Role.SCALAR]
 
 
+# A node, and the slices through which it is needed.
+_Key: TypeAlias = tuple[int, tuple[int, ...]]
+
+
 class _Lowering:
     """Builds one function. Its methods give the numbers of values in the expression."""
 
@@ -85,7 +89,7 @@ class _Lowering:
         self.build = Builder()
         self.arguments: dict[int, Argument] = {}
         self.known_arguments: dict[Argument, int] = {}
-        self.known_results: dict[tuple[int, tuple[int, ...]], int] = {}
+        self.known_results: dict[_Key, int] = {}
 
     def argument(self, wanted: Argument, dtype: DType) -> int:
         # On its own, `x * x` takes the kernel of `x * y`, which saves a compilation.
@@ -113,15 +117,32 @@ class _Lowering:
         wanted += [Argument(Role.SCALAR, n) for n in node.operands[len(element.arguments) :]]
         return self.build.inline(finish, list(map(self.argument, wanted, finish.arguments)))[0]
 
-    def result(self, number: int, slices: tuple[int, ...] = ()) -> int:
-        node, key = self.nodes[number], (number, slices)
-        assert isinstance(node, Compute)
-        if key not in self.known_results:
-            is_reduction = node.operation.recipe is not None
-            self.known_results[key] = (
-                self.finished(number, node) if is_reduction else self.applied(node, slices)[0]
-            )
-        return self.known_results[key]
+    def inlined(self, number: int, slices: tuple[int, ...]) -> _Key | None:
+        """The result that this kernel computes for an operand, unless it reads that from memory."""
+        node = self.nodes[number]
+        if isinstance(node, Slice) and node.base not in self.stored:
+            return node.base, (number, *slices)
+        return (number, slices) if number in self.group.nodes else None
+
+    def result(self, wanted: _Key) -> int:
+        """A formula may be deeper than Python lets calls nest, so this keeps a stack of its own."""
+        stack, known = [wanted], self.known_results
+        while stack:
+            number, slices = key = stack.pop()
+            node = self.nodes[number]
+            assert isinstance(node, Compute)
+            if key in known:
+                continue
+            if node.operation.recipe:
+                known[key] = self.finished(number, node)
+                continue
+            tables = node.operation.tables
+            keys = [self.inlined(x, slices) for n, x in enumerate(node.operands) if n not in tables]
+            if missing := [x for x in keys if x and x not in known]:
+                stack += key, *reversed(missing)
+            else:
+                known[key] = self.applied(node, slices)[0]
+        return known[wanted]
 
     def value(self, number: int, slices: tuple[int, ...], dtype: DType) -> int:
         node = self.nodes[number]
@@ -129,10 +150,8 @@ class _Lowering:
             return self.argument(Argument(Role.SCALAR, number), dtype)
         if node is Given.IOTA:
             return self.argument(Argument(Role.IOTA, number, slices), dtype)
-        if isinstance(node, Slice) and node.base not in self.stored:
-            return self.result(node.base, (number, *slices))
-        if number in self.group.nodes:
-            return self.result(number, slices)
+        if key := self.inlined(number, slices):
+            return self.result(key)
         return self.argument(Argument(Role.TENSOR, number, slices), dtype)
 
     def finish(self, results: Sequence[int]) -> KernelFunction:
@@ -152,5 +171,5 @@ def lowered(nodes: Sequence[Node], group: Group, stored: Collection[int]) -> Fus
         element = inner.finish(inner.applied(node, ()))
     own = [nodes[number] for number in sorted(group.nodes)]
     operations = tuple(x.operation for x in own if isinstance(x, Compute))
-    function = body.finish([body.result(each) for each in outputs])
+    function = body.finish([body.result((each, ())) for each in outputs])
     return FusedKernel(operations, outputs, function, group.reduction, element, group.reason)

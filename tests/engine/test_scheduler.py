@@ -3,7 +3,7 @@
 import numpy as np
 
 from portable_tensor._core.expression import Builder, identity
-from portable_tensor._engine.grouping import KernelLimits
+from portable_tensor._engine.grouping import LARGE, KernelLimits
 from portable_tensor._engine.nodes import Compute, Given, Graph, Load, Overlap, Slice
 from portable_tensor._engine.operations import operation_of
 from portable_tensor._engine.scheduler import CopyBack, schedule
@@ -155,7 +155,7 @@ def test_a_long_chain_of_copies_is_cut():
     copy, result = operation_of("copy", identity([FLOAT])), graph.read(0)
     for _ in range(2000):
         result = graph._compute(copy, (result,), MATRIX, MATRIX, None)
-    assert len(graph.kernels(result)) > 20
+    assert len(graph.kernels(result, steps=LARGE.steps)) == 6
 
 
 def test_long_chains_are_cut_at_the_limits():
