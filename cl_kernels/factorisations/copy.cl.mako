@@ -4,7 +4,7 @@
 ##   group_size, lanes: groups of one move squares of lanes x lanes. In larger groups, each 32
 ##       items cover 4 rows of 8, which fills whole memory sectors in either orientation
 ##   tile: the side of the square that a group copies
-##   rules: the Rule enumeration. `below`, `above` and `on_diagonal` each take one of its values
+##   rules: the CopyRule enumeration. `below`, `above` and `on_diagonal` each take one of its values
 ##   status_use: the StatusUse enumeration, for `use_of_status`
 ##
 ## Each triangle reads the source through its own strides, so one can mirror the other.

@@ -18,7 +18,7 @@ from .._numpy.map.logic import where
 from .._numpy.scan.cumulative import scan
 from .._numpy.scan.nonzero import coordinates_of
 from .._plans.ndimage.components import plan_bits, words_shape
-from .._plans.ndimage.distances import Transform, plan_distances
+from .._plans.ndimage.distances import DistanceTransform, plan_distances
 from ._arguments import Output, as_image, on_host, per_axis
 from ._chamfer import last_nearest, two_pass_chamfer
 from ._components import as_bytes
@@ -89,7 +89,9 @@ def _nearest_zeros(
     real = dtypes.float64
     if results.distances is not None and metric == "euclidean":
         real = results.distances.dtype
-    job = Transform(shape, metric, real, spacings is not None, *wanted, last_wins, bool(added))
+    job = DistanceTransform(
+        shape, metric, real, spacings is not None, *wanted, last_wins, bool(added)
+    )
     passes = plan_distances(device, options, name, job)
 
     known = [new_tensor(device, words_shape(shape), dtypes.int32, dense=True) for _ in range(3)]

@@ -16,7 +16,7 @@ from .._numpy.base.copies import astype, copyto, dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.running import Line, plan_running
-from .._plans.ndimage.windows import Arithmetic, Window, as_held, plan_window
+from .._plans.ndimage.windows import FoldDtypes, Window, as_held, plan_window
 from ._arguments import Output
 from ._windows import as_window
 
@@ -68,7 +68,7 @@ def _sums(
         held = dtypes.float64
     constant = as_held(cval, held)[()] if cval else held.type(0)
     scalars = constant, dtypes.real_of(held).type(divisor)
-    return _run(name, over, Arithmetic(image.dtype, held, target), scalars, image, output)
+    return _run(name, over, FoldDtypes(image.dtype, held, target), scalars, image, output)
 
 
 def _real(cval: Any) -> float:
@@ -108,7 +108,7 @@ def picks(
     cval = as_elements(cval if over.boundary == Boundary.CONSTANT else 0, dtype)
     if dtype.kind == "i":  # the flipped sign bit is all that sets it apart
         image, cval = image.view(key), cval.view(key)
-    arithmetic, scalars = Arithmetic(image.dtype, key, dtype), (cval[()], flip if rank else ~flip)
+    arithmetic, scalars = FoldDtypes(image.dtype, key, dtype), (cval[()], flip if rank else ~flip)
     return _run(name, over, arithmetic, scalars, image, output, rank if rank > 0 else None)
 
 
@@ -128,7 +128,7 @@ def as_elements(values: Any, dtype: DType) -> NDArray[Any]:
 def _run(
     name: str,
     over: Window | Line,
-    arithmetic: Arithmetic,
+    arithmetic: FoldDtypes,
     scalars: Sequence[Any],
     image: Tensor,
     output: Output,
@@ -150,7 +150,7 @@ def _run(
 
 
 def _running(
-    name: str, line: Line, arithmetic: Arithmetic, scalars: Sequence[Any], image: Tensor
+    name: str, line: Line, arithmetic: FoldDtypes, scalars: Sequence[Any], image: Tensor
 ) -> Tensor:
     device, shape = image.device, image.shape
     outer, inner = math.prod(shape[: line.axis]), math.prod(shape[line.axis + 1 :])

@@ -40,7 +40,7 @@ __all__ = [
 ]
 
 
-class _Operators(NamedTuple):
+class _GreyCall(NamedTuple):
     """A call's checked arguments."""
 
     image: Tensor
@@ -74,7 +74,7 @@ def _operators(
     cval: float,
     origin: Sizes,
     axes: Axes,
-) -> _Operators:
+) -> _GreyCall:
     if size is None and footprint is None and structure is None:
         raise ValueError("size, footprint, or structure must be specified")
     if size is not None and footprint is not None:
@@ -87,7 +87,7 @@ def _operators(
         arguments = image, size, marks, mode, cval, origin, axes
         erosion = partial(in_passes, extreme_passes(name, LEAST, *arguments))
         dilation = partial(in_passes, extreme_passes(name, GREATEST, *arguments, is_reflected=True))
-        return _Operators(image, target, erosion, dilation)
+        return _GreyCall(image, target, erosion, dilation)
     heights = on_host(structure, np.float64)
     marks = np.ones(heights.shape, bool) if footprint is None else on_host(footprint, bool)
     window = window_of(marks, origin, mode, chosen_axes(axes, image.ndim), image.ndim, "footprint")
@@ -97,7 +97,7 @@ def _operators(
         raise ValueError("All-zero footprint is not supported")
     erosion = partial(_with_heights, name, window, -heights[marks], cval, LEAST)
     dilation = partial(_with_heights, name, reflected(window), heights[marks][::-1], cval, GREATEST)
-    return _Operators(image, target, erosion, dilation)
+    return _GreyCall(image, target, erosion, dilation)
 
 
 def _with_heights(

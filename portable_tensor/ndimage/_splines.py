@@ -16,8 +16,8 @@ from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.splines import (
     Mode,
+    OutsideRule,
     Resampling,
-    Rule,
     plan_prefilter,
     plan_resample,
 )
@@ -25,7 +25,7 @@ from ._arguments import Output, boundary_of, working_dtype
 
 # SciPy filters this many samples beyond the edge, where the extension does not repeat.
 _PADDING = 12
-_RULES = {"constant": Rule.ENDS, "wrap": Rule.REPEATS}
+_RULES = {"constant": OutsideRule.ENDS, "wrap": OutsideRule.REPEATS}
 
 
 def mode_of(name: str) -> Mode:

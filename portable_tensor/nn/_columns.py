@@ -10,7 +10,7 @@ from .._numpy.base.checks import check_output
 from .._numpy.base.copies import apart_from, as_operand, assign
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.patches.plan import plan_patches
-from .._plans.patches.window import Window
+from .._plans.patches.window import PatchWindow
 
 
 def im2col(
@@ -31,7 +31,7 @@ def im2col(
     x = as_operand(x, out)
     if x.ndim < 3:
         raise ValueError(f"im2col needs shape (N, C, *spatial), not {x.shape}")
-    window = Window.parse(x.ndim - 2, kernel, stride, padding, dilation)
+    window = PatchWindow.parse(x.ndim - 2, kernel, stride, padding, dilation)
     images, channels = x.shape[:2]
     shape = (images, channels * math.prod(window.taps), *window.positions(x.shape[2:]))
     return _run("im2col", window, x, shape, out)
@@ -55,7 +55,7 @@ def col2im(
     pixels = as_shape(spatial_shape)
     if not pixels:
         raise ValueError("col2im needs at least one spatial axis")
-    window = Window.parse(len(pixels), kernel, stride, padding, dilation)
+    window = PatchWindow.parse(len(pixels), kernel, stride, padding, dilation)
     taps, positions = math.prod(window.taps), window.positions(pixels)
     if cols.shape[2:] != positions or cols.shape[1] % taps:
         raise ValueError(
@@ -66,7 +66,7 @@ def col2im(
 
 
 def _run(
-    operation: str, window: Window, source: Tensor, shape: Shape, out: Tensor | None
+    operation: str, window: PatchWindow, source: Tensor, shape: Shape, out: Tensor | None
 ) -> Tensor:
     dtypes.require_numeric(source.dtype, operation)
     if out is None:

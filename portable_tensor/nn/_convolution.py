@@ -21,8 +21,8 @@ from .._numpy.reduce.call import Reduction, reduce
 from .._plans.common.operands import cached_plan
 from .._plans.gemm.plan import Scaling
 from .._plans.nn.conv import plan_conv
-from .._plans.patches.window import Window
-from ._windows import WindowPlan, as_images, plan_windows
+from .._plans.patches.window import PatchWindow
+from ._windows import WindowView, as_images, plan_windows
 
 # With one input channel and no more filters than this, a product's tiles would be mostly empty.
 _MOST_DIRECT_FILTERS = 8
@@ -31,7 +31,7 @@ _MOST_DIRECT_FILTERS = 8
 class _ConvolutionPlan(NamedTuple):
     shape: Shape
     scaling: Scaling
-    windows: WindowPlan
+    windows: WindowView
 
 
 def conv(
@@ -95,7 +95,7 @@ def _plan(
         )
     if bias and bias[0].shape != weight.shape[:1]:
         raise ValueError(f"the bias must have shape {weight.shape[:1]}, not {bias[0].shape}")
-    window = Window.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
+    window = PatchWindow.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
     return _ConvolutionPlan(
         (x.shape[0], weight.shape[0], *window.positions(x.shape[2:])),
         Scaling(result_dtype(x, weight, *bias)),

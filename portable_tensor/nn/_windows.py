@@ -18,13 +18,13 @@ from .._numpy.base.copies import as_operand, copyto
 from .._numpy.base.tensor import Tensor, new_tensor, promise
 from .._numpy.map.arithmetic import divide
 from .._numpy.reduce import reductions
-from .._plans.patches.window import Window
+from .._plans.patches.window import PatchWindow
 from .._plans.reduce.recipes import extremes
 
 Pairs = Sequence[Sequence[int]]
 
 
-class WindowPlan(NamedTuple):
+class WindowView(NamedTuple):
     """Shows `(N, C, *spatial)` as `(N, C, *positions, *taps)`, padded by a copy if need be."""
 
     windows: Layout
@@ -39,7 +39,7 @@ class WindowPlan(NamedTuple):
         return x.with_layout(self.windows)
 
 
-def plan_windows(x: Layout, window: Window, pairs: Pairs | None = None) -> WindowPlan:
+def plan_windows(x: Layout, window: PatchWindow, pairs: Pairs | None = None) -> WindowView:
     """`pairs` replaces the window's padding."""
     pairs = [(each, each) for each in window.padding] if pairs is None else pairs
     pixels = tuple(extent + sum(pair) for extent, pair in zip(x.shape[2:], pairs))
@@ -56,12 +56,14 @@ def plan_windows(x: Layout, window: Window, pairs: Pairs | None = None) -> Windo
         (*x.shape[:2], *positions, *window.taps), (*source.strides[:2], *strides), x.dtype
     )
     if not is_padded:
-        return WindowPlan(windows)
+        return WindowView(windows)
     moves = [Move(2 + n, pair[0], pixels[n]) for n, pair in enumerate(pairs) if any(pair)]
-    return WindowPlan(windows, source, tuple(moves))
+    return WindowView(windows, source, tuple(moves))
 
 
-def windows_of(x: Tensor, window: Window, value: Any = 0, pairs: Pairs | None = None) -> Tensor:
+def windows_of(
+    x: Tensor, window: PatchWindow, value: Any = 0, pairs: Pairs | None = None
+) -> Tensor:
     return plan_windows(x.layout, window, pairs)(x, value)
 
 
@@ -77,8 +79,8 @@ def as_images(name: str, x: Operand, *others: Any) -> Tensor:
 
 def _pooling_window(
     x: Tensor, kernel: ShapeLike, stride: ShapeLike | None, padding: ShapeLike, dilation: ShapeLike
-) -> Window:
-    window = Window.parse(
+) -> PatchWindow:
+    window = PatchWindow.parse(
         x.ndim - 2, kernel, kernel if stride is None else stride, padding, dilation
     )
     if any(2 * each > span for each, span in zip(window.padding, window.spans)):
@@ -130,7 +132,7 @@ def avg_pool(
     return means
 
 
-def _padding_pairs(padding: Any, window: Window, pixels: Sequence[int]) -> Pairs:
+def _padding_pairs(padding: Any, window: PatchWindow, pixels: Sequence[int]) -> Pairs:
     if isinstance(padding, str) and padding in ("same", "valid"):
         totals = [
             max((math.ceil(extent / step) - 1) * step + span - extent, 0) * (padding == "same")
@@ -164,7 +166,7 @@ def image_patches(
     x = as_images("image_patches", x, out)
     fill = as_scalar(fill, x.dtype, "fill")
     axes = x.ndim - 2
-    geometry = Window.parse(axes, window, stride, 0, dilation)
+    geometry = PatchWindow.parse(axes, window, stride, 0, dilation)
     pairs = _padding_pairs(padding, geometry, x.shape[1:-1])
     windows = moveaxis(windows_of(moveaxis(x, -1, 1), geometry, fill, pairs), 1, -1)
     shape = (len(x), math.prod(windows.shape[1 : 1 + axes]), *windows.shape[1 + axes :])

@@ -23,7 +23,7 @@ _WHOLE = slice(None)
 _BASIC_KINDS = {slice: "slice", int: "integer", type(None): "new", type(Ellipsis): "ellipsis"}
 
 
-class Form(NamedTuple):
+class KeyForm(NamedTuple):
     """Where the arrays of a key apply. The first two fields have an entry for each array."""
 
     starts: Shape  # This is its first axis in the tensor.
@@ -36,7 +36,7 @@ class Key(NamedTuple):
 
     view: Tensor
     arrays: list[Indices]
-    form: Form
+    form: KeyForm
 
 
 class Chosen(NamedTuple):
@@ -44,7 +44,7 @@ class Chosen(NamedTuple):
 
     view: Tensor
     indices: list[Tensor]
-    form: Form
+    form: KeyForm
     shape: Shape  # The indices broadcast to this.
 
     def are_distinct(self) -> bool:
@@ -81,7 +81,7 @@ def _described(entry: Any) -> tuple[Indices, Shape, DType] | None:
 
 
 @memoize
-def _form(shape: Shape, *kinds: str | Shape) -> Form:
+def _form(shape: Shape, *kinds: str | Shape) -> KeyForm:
     """A kind names a sort of entry, or is the shape of a mask."""
     used = [len(x) if isinstance(x, tuple) else int(x not in ("new", "ellipsis")) for x in kinds]
     starts, axes, choosers, axis, view_axis = [], [], [], 0, 0
@@ -100,7 +100,7 @@ def _form(shape: Shape, *kinds: str | Shape) -> Form:
             choosers.append((number, view_axis))
         axis, view_axis = axis + count, view_axis + made
     are_together = bool(axes) and choosers[-1][0] - choosers[0][0] == len(choosers) - 1
-    return Form(tuple(starts), tuple(axes), choosers[0][1] if are_together else 0)
+    return KeyForm(tuple(starts), tuple(axes), choosers[0][1] if are_together else 0)
 
 
 def parsed(x: Tensor, key: Any) -> Key:
@@ -190,7 +190,7 @@ class _Arrangement(NamedTuple):
 
 
 @memoize
-def _arranged(view: Layout, form: Form, shape: Shape) -> _Arrangement:
+def _arranged(view: Layout, form: KeyForm, shape: Shape) -> _Arrangement:
     axes, place = loops.axes_of(view.shape, [view.strides]), form.place
     parts = [loops.merged(axes[n] for n in own) or [loops.Axis(1, (0,))] for own in form.axes]
     indexed = tuple((extent, stride) for own in parts for extent, (stride,) in own)

@@ -29,7 +29,7 @@ from ..base.apply import apply
 from ..base.copies import astype, copy
 from ..base.tensor import Tensor
 from ..scan.nonzero import Version, known_positions, positions_of, version_of
-from .keys import Chosen, Form, Key, picked
+from .keys import Chosen, Key, KeyForm, picked
 
 # Work on rows that are not selected costs more than a count does, unless there is little of it. By
 # the kernels' form, these are the bytes that it may take in any case, and per flag of the mask.
@@ -73,7 +73,7 @@ class _Masking:
         positions = positions_of(self.original) if self.is_from(self.original) else None
         if positions is None or not self.is_from(self.original):
             positions = positions_of(self.mask)
-        form = Form((0,), (range(self.mask.ndim),), 0)
+        form = KeyForm((0,), (range(self.mask.ndim),), 0)
         return picked(Chosen(self.full, [positions], form, positions.shape))
 
 

@@ -13,7 +13,7 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.instructions import input_place
 from ..common.operands import cached_plan
-from .copy import IDENTITY, Rule, Rules, StatusUse, copy
+from .copy import IDENTITY, CopyRule, Rules, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Planner
 from .triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
 
@@ -103,10 +103,10 @@ def _gram_depth(planner: Planner) -> int:
 
 
 def _load(planner: Planner, square: Block, a: Layout, upper: bool) -> None:
-    source, rule = Block(input_place(2), a), Rule.COPY
+    source, rule = Block(input_place(2), a), CopyRule.COPY
     if not upper:
-        source, rule = source.transposed, Rule.CONJUGATE
-    rules = Rules(Rule.KEEP, Rule.REAL_PART, rule)
+        source, rule = source.transposed, CopyRule.CONJUGATE
+    rules = Rules(CopyRule.KEEP, CopyRule.REAL_PART, rule)
     copy(planner, square.spread(a.shape[:-2]), source, rules, StatusUse.CLEAR)
 
 
@@ -122,10 +122,10 @@ def plan_cholesky(
     factor = work if planner.is_cpu else planner.row_major(n, n)
     _load(planner, work, a, upper)
     _eliminate(planner, factor, work)
-    target, rule = Block(input_place(1), out), Rule.COPY
+    target, rule = Block(input_place(1), out), CopyRule.COPY
     if not upper:
-        target, rule = target.transposed, Rule.CONJUGATE
-    rules = Rules(Rule.ZERO, Rule.REAL_PART, rule)
+        target, rule = target.transposed, CopyRule.CONJUGATE
+    rules = Rules(CopyRule.ZERO, CopyRule.REAL_PART, rule)
     copy(planner, target, factor.spread(batch), rules, StatusUse.OBEY)
     return planner.finish()
 
@@ -156,6 +156,6 @@ def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Fa
             conjugates_a=True,
             triangle="upper",
         )
-    rules = Rules(Rule.CONJUGATE, Rule.REAL_PART, Rule.COPY, mirrors=True)
+    rules = Rules(CopyRule.CONJUGATE, CopyRule.REAL_PART, CopyRule.COPY, mirrors=True)
     copy(planner, Block(input_place(1), out), square.spread(batch), rules, StatusUse.OBEY)
     return planner.finish()

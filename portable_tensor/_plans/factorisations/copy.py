@@ -14,7 +14,7 @@ _MOST_ELEMENTS_FOR_A_SMALL_GROUP, _SMALL_GROUP = 256, 32
 MOVE_EFFORT = 64  # moving an element takes as long as this many operations
 
 
-class Rule(IntEnum):
+class CopyRule(IntEnum):
     """What an element of the target becomes. Those from COPY on read the source."""
 
     KEEP = 0
@@ -32,14 +32,14 @@ class StatusUse(IntEnum):
 
 
 class Rules(NamedTuple):
-    below: Rule
-    on_diagonal: Rule
-    above: Rule
+    below: CopyRule
+    on_diagonal: CopyRule
+    above: CopyRule
     mirrors: bool = False  # whether the lower triangle comes from the source's upper one
 
 
-WHOLE = Rules(Rule.COPY, Rule.COPY, Rule.COPY)
-IDENTITY = Rules(Rule.ZERO, Rule.ONE, Rule.ZERO)
+WHOLE = Rules(CopyRule.COPY, CopyRule.COPY, CopyRule.COPY)
+IDENTITY = Rules(CopyRule.ZERO, CopyRule.ONE, CopyRule.ZERO)
 
 
 def copy(
@@ -84,7 +84,7 @@ def copy(
         "group_size": group_size,
         "lanes": lanes,
         "tile": tile,
-        "rules": Rule,
+        "rules": CopyRule,
         "status_use": StatusUse,
         "index_dtype": index_dtype,
     }

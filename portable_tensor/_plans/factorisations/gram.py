@@ -12,7 +12,7 @@ from ..._runtime.memory.region import Region
 from ..common.operands import cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import B, Structure
-from .copy import Rule, Rules, copy
+from .copy import CopyRule, Rules, copy
 from .planner import Block, Planner
 
 
@@ -39,8 +39,10 @@ def plan_gram(
         is_call=False,
     )
     planner = Planner(device, options, operation, out.dtype, math.prod(out.shape[:-2]), target.rows)
-    below, on_diagonal = (Rule.CONJUGATE, Rule.REAL_PART) if conjugates else (Rule.COPY, Rule.KEEP)
-    copy(planner, target, target, Rules(below, on_diagonal, Rule.KEEP, mirrors=True))
+    below, on_diagonal = (
+        (CopyRule.CONJUGATE, CopyRule.REAL_PART) if conjugates else (CopyRule.COPY, CopyRule.KEEP)
+    )
+    copy(planner, target, target, Rules(below, on_diagonal, CopyRule.KEEP, mirrors=True))
     mirror = planner.finish()
 
     def run(out: Region, a: Region, alpha: Any) -> None:

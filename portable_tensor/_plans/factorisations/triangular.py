@@ -11,7 +11,7 @@ from ..._runtime.instructions import input_place
 from ..common.operands import cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import A, Structure
-from .copy import Rule, Rules, StatusUse, copy
+from .copy import CopyRule, Rules, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Planner
 
 ALL, REVERSED = slice(None), slice(None, None, -1)
@@ -200,8 +200,8 @@ def plan_triangular_solve(
     operation = "cho_solve" if then_adjoint else "solve_triangular"
     planner = Planner(device, options, operation, a.dtype, math.prod(batch), n)
     triangle, x = planner.row_major(n, n), planner.row_major(n, folded_columns(batch, b))
-    below, above = (Rule.COPY, Rule.KEEP)[:: 1 if lower else -1]
-    rules = Rules(below, Rule.ONE if has_unit_diagonal else Rule.COPY, above)
+    below, above = (CopyRule.COPY, CopyRule.KEEP)[:: 1 if lower else -1]
+    rules = Rules(below, CopyRule.ONE if has_unit_diagonal else CopyRule.COPY, above)
     copy(planner, triangle.spread(batch), Block(input_place(2), a), rules, StatusUse.CLEAR)
     copy(planner, unfolded(x, batch, b), Block(input_place(3), b))
     substitute(planner, triangle, x, lower=lower)

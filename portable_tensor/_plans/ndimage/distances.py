@@ -22,7 +22,7 @@ _ITEMS_PER_UNIT, _LEAST_BAND = 3072, 32
 _LOOP_STEPS_PER_PIXEL, _LONGEST_AXIS = 12, 2**30
 
 
-class Transform(NamedTuple):
+class DistanceTransform(NamedTuple):
     shape: Shape  # of two or more axes, none empty
     metric: str
     real: DType  # of the spacings, and of Euclidean distances
@@ -40,7 +40,9 @@ class Passes(NamedTuple):
 
 
 @cached_plan
-def plan_distances(device: Device, options: Options, operation: str, job: Transform) -> Passes:
+def plan_distances(
+    device: Device, options: Options, operation: str, job: DistanceTransform
+) -> Passes:
     shape, settings = job.shape, device.settings.ndimage
     most = min(device.settings.quirks.most_loop_steps // _LOOP_STEPS_PER_PIXEL, _LONGEST_AXIS)
     if max(shape[:-1]) > most or shape[-1] > _LONGEST_AXIS:

@@ -15,7 +15,7 @@ from ..common.operands import cached_plan
 from ..common.scratch import Scratch
 from .boundaries import Boundary
 from .window_tiles import room_for
-from .windows import Arithmetic, require_steps
+from .windows import FoldDtypes, require_steps
 
 
 class Line(NamedTuple):
@@ -46,7 +46,7 @@ def plan_running(
     device: Device,
     options: Options,
     operation: str,
-    arithmetic: Arithmetic,
+    arithmetic: FoldDtypes,
     shape: tuple[int, int, int],
     line: Line,
 ) -> RunningPlan:

@@ -25,7 +25,7 @@ _RUN = 16
 _CPU_TILE, _GPU_ACROSS, _GPU_TURNS = (16, 1, 128), 16, 8
 
 
-class Rule(enum.IntEnum):
+class OutsideRule(enum.IntEnum):
     """What happens to a point outside the image, as the kernel numbers it."""
 
     EXTENDS = 0  # nothing: the boundary goes on
@@ -35,7 +35,7 @@ class Rule(enum.IntEnum):
 
 class Mode(NamedTuple):
     boundary: Boundary  # of the coefficients
-    rule: Rule = Rule.EXTENDS
+    rule: OutsideRule = OutsideRule.EXTENDS
 
     @property
     def is_periodic(self) -> bool:

@@ -51,7 +51,7 @@ def room_for(device: Device, held: DType) -> Room:
     return Room(group_size, lanes, packs, blocks=1, depth=depth, capacity=capacity, row_cost=128)
 
 
-class Tiling(NamedTuple):
+class WindowTiling(NamedTuple):
     tile: Shape
     piece: Shape
     staged: Shape
@@ -80,10 +80,10 @@ class Tiling(NamedTuple):
 
 
 @memoize
-def tiling_for(room: Room, shape: Shape, window: Shape, taps: int) -> Tiling:
+def tiling_for(room: Room, shape: Shape, window: Shape, taps: int) -> WindowTiling:
     """Halves the pieces for as long as that is estimated to pay."""
 
-    def cost(tiling: Tiling) -> int:
+    def cost(tiling: WindowTiling) -> int:
         pieces = min(taps, math.prod(map(ceil_div, window, tiling.piece)))
         staging = tiling.rows * (tiling.staged[-1] * _ELEMENT_COST + room.row_cost)
         span = round_up(tiling.span, room.most_span // room.blocks)
@@ -91,14 +91,14 @@ def tiling_for(room: Room, shape: Shape, window: Shape, taps: int) -> Tiling:
 
     best, piece = None, window
     while True:
-        found = min(_tilings(room, shape, piece, Tiling((), (), ())), key=cost, default=None)
+        found = min(_tilings(room, shape, piece, WindowTiling((), (), ())), key=cost, default=None)
         if best and (found is None or cost(found) >= cost(best)):
             return best
         best, longest = found, piece.index(max(piece))
         piece = (*piece[:longest], ceil_div(piece[longest], 2), *piece[longest + 1 :])
 
 
-def _tilings(room: Room, shape: Shape, piece: Shape, inner: Tiling) -> Iterator[Tiling]:
+def _tilings(room: Room, shape: Shape, piece: Shape, inner: WindowTiling) -> Iterator[WindowTiling]:
     """The tilings that fit and end as `inner` does."""
     axis = len(shape) - len(inner.tile) - 1
     if inner.reach + room.most_span > room.capacity:
@@ -116,6 +116,6 @@ def _tilings(room: Room, shape: Shape, piece: Shape, inner: Tiling) -> Iterator[
         sides += [side for side in smaller if side < most]
     for side in sides if most > 0 else ():
         staged = round_up(side + margin, room.lanes if is_last else 1)
-        tiling = Tiling((side, *inner.tile), piece[axis:], (staged, *inner.staged))
+        tiling = WindowTiling((side, *inner.tile), piece[axis:], (staged, *inner.staged))
         if math.prod(tiling.staged) <= room.capacity:
             yield from _tilings(room, shape, piece, tiling)

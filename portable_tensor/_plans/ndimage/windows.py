@@ -21,7 +21,7 @@ from ..._runtime.recording import paused
 from ..._tensor.view import View
 from ..common.nests import nest_constants
 from .boundaries import Boundary
-from .window_tiles import MOST_ROWS, Tiling, room_for, tiling_for
+from .window_tiles import MOST_ROWS, WindowTiling, room_for, tiling_for
 
 # The sizes of the networks that find a median
 _NETWORK_INPUTS = (5, 9, 15, 25, 27, 49)
@@ -29,7 +29,7 @@ _NETWORK_INPUTS = (5, 9, 15, 25, 27, 49)
 _MOST_CHANNELS = 16
 
 
-class Arithmetic(NamedTuple):
+class FoldDtypes(NamedTuple):
     """The dtypes of the image, of what cl_kernels/lib/folds.cl.mako holds, and of the output."""
 
     source: DType
@@ -81,7 +81,7 @@ def plan_window(
     device: Device,
     options: Options,
     operation: str,
-    arithmetic: Arithmetic,
+    arithmetic: FoldDtypes,
     shape: Shape,
     window: Window,
     wanted: int | None = None,
@@ -185,7 +185,7 @@ def _in_line_order(
 
 
 def _table(
-    places: NDArray[Any], before: Shape, tiling: Tiling
+    places: NDArray[Any], before: Shape, tiling: WindowTiling
 ) -> tuple[NDArray[Any], int, NDArray[Any]]:
     """The kernel's table, the number of its pieces, and the order of its taps."""
     piece_of, within = np.divmod(places, tiling.piece)

@@ -13,7 +13,7 @@ from ..._runtime.programs.launches import Launch
 from ..common.nests import capped_groups, in_blocks, nest_constants
 from ..common.operands import cached_plan, element_strides
 from ..reduce.recipes import accumulator_for
-from .window import Window
+from .window import PatchWindow
 
 _MOST_UNROLLED_TAPS = 9
 _CPU_RUN = 1024
@@ -22,7 +22,12 @@ _CPU_UNITS_PER_ITEM = 32
 
 @cached_plan
 def plan_patches(
-    device: Device, options: Options, operation: str, window: Window, image: Layout, columns: Layout
+    device: Device,
+    options: Options,
+    operation: str,
+    window: PatchWindow,
+    image: Layout,
+    columns: Layout,
 ) -> Launch:
     """Plan "im2col" or "col2im". Call the launch with the output (not empty) and the input.
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 from ..._core.layout import Shape, ShapeLike, as_extents
 
 
-class Window(NamedTuple):
+class PatchWindow(NamedTuple):
     """One entry per spatial axis in each field."""
 
     taps: Shape
@@ -21,7 +21,7 @@ class Window(NamedTuple):
         stride: ShapeLike,
         padding: ShapeLike,
         dilation: ShapeLike,
-    ) -> "Window":
+    ) -> "PatchWindow":
         """From users' arguments, each an int or one per axis."""
         return cls(
             _per_axis("kernel", kernel, axes, least=1),

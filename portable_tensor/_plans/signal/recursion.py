@@ -53,7 +53,7 @@ class Lines(NamedTuple):
     pitch: int
 
 
-class _Form(NamedTuple):
+class _KernelChoice(NamedTuple):
     template: str
     parameters: dict[str, Any]
     group_size: int
@@ -61,15 +61,15 @@ class _Form(NamedTuple):
     enough_rows: int  # to fill the device
 
 
-def _form(device: Device, dtype: DType) -> _Form:
+def _form(device: Device, dtype: DType) -> _KernelChoice:
     settings, units = device.settings, device.compute_units
     if settings.signal.form == "cpu":
         lanes = min(settings.reduce.lanes, 4 * WIDEST_ACCESS // dtype.itemsize)
-        return _Form("signal/packs", {"lanes": lanes}, 1, lanes, 3 * units * lanes)
+        return _KernelChoice("signal/packs", {"lanes": lanes}, 1, lanes, 3 * units * lanes)
     size = min(settings.signal.group_size, _GPU_GROUP_SIZE)
     parameters = {"group_size": size, "steps": _GPU_TILE_ROW_BYTES // dtype.itemsize}
     parameters["held_bytes"] = settings.held_bytes(settings.signal, dtype)
-    return _Form("signal/staged", parameters, size, size, units * _GPU_ROWS_PER_UNIT)
+    return _KernelChoice("signal/staged", parameters, size, size, units * _GPU_ROWS_PER_UNIT)
 
 
 class _Powers(NamedTuple):

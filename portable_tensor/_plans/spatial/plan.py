@@ -82,7 +82,7 @@ class TreeShape(NamedTuple):
     is_periodic: bool
 
 
-class Search(NamedTuple):
+class TreeSearch(NamedTuple):
     task: Task
     queries: int
     p: float = 2
@@ -92,7 +92,7 @@ class Search(NamedTuple):
     only_later: bool = False
 
 
-def _visits(tree: TreeShape, search: Search) -> int:
+def _visits(tree: TreeShape, search: TreeSearch) -> int:
     """An estimate of the points that one query looks at."""
     if search.task == "locate":
         return 2 * tree.leaves.bit_length()
@@ -103,7 +103,9 @@ def _visits(tree: TreeShape, search: Search) -> int:
 
 
 @cached_plan
-def plan_tree_search(device: Device, options: Options, tree: TreeShape, search: Search) -> Launch:
+def plan_tree_search(
+    device: Device, options: Options, tree: TreeShape, search: TreeSearch
+) -> Launch:
     """See cl_kernels/spatial/search.cl.mako."""
     k, pitch = search.k if search.task == "nearest" else 1, tree.leaves * tree.leaf_size
     require_steps(device, "a search", (pitch + k) * (tree.axes + 1 + k.bit_length()))

@@ -13,7 +13,7 @@ from ..._numpy.base.apply import Operand
 from ..._numpy.base.copies import as_operand, dense
 from ..._numpy.base.tensor import Tensor, new_tensor
 from ..._numpy.take.gather import take_slices
-from ..._plans.spatial.plan import Search
+from ..._plans.spatial.plan import TreeSearch
 from ..linalg._operands import require
 from ._tree import Tree
 
@@ -121,7 +121,7 @@ class KDTree:
         ranks = np.asarray(k.tolist() if isinstance(k, Tensor) else k)
         if ranks.ndim > 1 or not ranks.size or ranks.dtype.kind not in "iuf" or (ranks < 1).any():
             raise ValueError(f"k must be an integer of at least 1, or a sequence of them, not {k}")
-        search = Search("nearest", 0, _norm(p), int(ranks.max()))
+        search = TreeSearch("nearest", 0, _norm(p), int(ranks.max()))
         queries, batch = self._queries(x)
         shape = len(queries), search.k
         outputs = [
@@ -135,14 +135,14 @@ class KDTree:
         return distances, indices
 
     def _counts(
-        self, search: Search, queries: Tensor, order: Tensor | None, radii: Tensor
+        self, search: TreeSearch, queries: Tensor, order: Tensor | None, radii: Tensor
     ) -> Tensor:
         counts = new_tensor(queries.device, queries.shape[:1], dtypes.int64, dense=True)
         self._tree.search(search, [counts], queries, order, radii)
         return counts
 
     def _listed(
-        self, search: Search, queries: Tensor, order: Tensor | None, radii: Tensor
+        self, search: TreeSearch, queries: Tensor, order: Tensor | None, radii: Tensor
     ) -> tuple[Tensor, Tensor]:
         """Where each query's neighbours end, and their indices. Counting first sizes the answer."""
         ends = pt.cumsum(self._counts(search, queries, order, radii))
@@ -175,7 +175,7 @@ class KDTree:
         _require_choice(output_type, "list", "csr")
         (queries, batch), radii = self._queries(x), self._real(r)
         radii = pt.broadcast_to(radii, batch).reshape(-1) if radii.ndim else radii
-        search = Search("count", len(queries), _norm(p))
+        search = TreeSearch("count", len(queries), _norm(p))
         arguments = search, queries, self._tree.order_for(queries), dense(radii, radii.dtype)
         if return_length:
             return self._counts(*arguments).reshape(batch)[()]
@@ -213,7 +213,7 @@ class KDTree:
         are the rows of a tensor, in no particular order.
         """
         _require_choice(output_type, "set", "ndarray")
-        tree, search = self._tree, Search("count", self.n, _norm(p), only_later=True)
+        tree, search = self._tree, TreeSearch("count", self.n, _norm(p), only_later=True)
         queries = dense(tree.points[:, : self.n].T, self.data.dtype)
         ends, second = self._listed(search, queries, None, self._real(float(r)))
         first = take_slices(tree.labels, _owners(ends, len(second)))

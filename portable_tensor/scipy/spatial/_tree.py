@@ -10,7 +10,7 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.copies import dense
 from ..._numpy.base.tensor import Tensor, new_tensor
 from ..._numpy.take.gather import gather, take_slices
-from ..._plans.spatial.plan import Search, TreeShape, plan_tree_search
+from ..._plans.spatial.plan import TreeSearch, TreeShape, plan_tree_search
 
 _LEAF_SIZE = 16
 _MOST_LEVELS_PER_SORT = 4
@@ -69,12 +69,12 @@ class Tree:
         if len(queries) < _LEAST_ORDERED_QUERIES or self.shape.leaves < 64:
             return None
         leaves = new_tensor(queries.device, queries.shape[:1], dtypes.int64, dense=True)
-        self.search(Search("locate", len(queries)), [leaves], queries, None, queries)
+        self.search(TreeSearch("locate", len(queries)), [leaves], queries, None, queries)
         return pt.argsort(leaves.astype(dtypes.uint32))
 
     def search(
         self,
-        search: Search,
+        search: TreeSearch,
         outputs: list[Tensor],
         queries: Tensor,
         order: Tensor | None,
