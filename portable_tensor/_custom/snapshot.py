@@ -80,11 +80,9 @@ class Snapshot:
         attributes: frozenset[str] = frozenset(),
         is_complete: bool = False,
     ) -> None:
-        self._roots, self.attributes, self._is_complete = (
-            roots,
-            attributes or _PROTOCOLS,
-            is_complete,
-        )
+        self._roots = roots
+        self.attributes = attributes or _PROTOCOLS
+        self._is_complete = is_complete
         self.reason = ""  # why the code is not known to be steady
         self.is_lasting = True  # whether a later call is likely to have that reason too
         self.source = ""  # an iterator, a clock or random numbers that the code reaches

@@ -171,10 +171,8 @@ def for_batches(
     def call(*batches: WindowBatch) -> Any:
         return function(*batches, *arguments, **keywords)
 
-    roots, are_equal = (
-        (function, arguments, keywords),
-        functools.partial(np.array_equal, equal_nan=True),
-    )
+    roots = function, arguments, keywords
+    are_equal = functools.partial(np.array_equal, equal_nan=True)
     return lambda run: trace("a generic filter", roots, lambda: run(call), None, are_equal)
 
 

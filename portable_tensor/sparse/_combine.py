@@ -104,9 +104,8 @@ def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = N
         raise ValueError("block_diag needs at least one block")
     corners = [(0, 0)]
     for part in parts:
-        corners.append(
-            (corners[-1][0] + part.pattern.shape[0], corners[-1][1] + part.pattern.shape[1])
-        )
+        (top, left), (rows, columns) = corners[-1], part.pattern.shape
+        corners.append((top + rows, left + columns))
     return _placed(coo_kind_for(mats), corners[-1], parts, corners, dtype).asformat(format)
 
 
@@ -136,9 +135,8 @@ def _triangle(A: Any, k: int, sign: int, format: str | None) -> Any:
     (entries,) = _entries_of([A])
     offsets = entries.pattern.columns - entries.pattern.rows
     entries = entries.kept(offsets >= k if sign > 0 else offsets <= k)
-    return coo_kind_for([A])(built("coo", entries.pattern.shape, entries), copy=True).asformat(
-        format
-    )
+    array = built("coo", entries.pattern.shape, entries)
+    return coo_kind_for([A])(array, copy=True).asformat(format)
 
 
 def tril(A: Any, k: int = 0, format: str | None = None) -> Any:

@@ -66,8 +66,5 @@ class Editing(Stored):
             (entries.pattern.rows < size[0]) & (entries.pattern.columns < size[1])
         )
         flags = {"is_grouped": old.is_grouped, "is_canonical": old.is_canonical}
-        self._hold(
-            new,
-            Entries(Pattern(size, old.rows, old.columns, None, **flags), data),
-            self._is_flipped,
-        )
+        pattern = Pattern(size, old.rows, old.columns, None, **flags)
+        self._hold(new, Entries(pattern, data), self._is_flipped)

@@ -42,9 +42,8 @@ class Extremes(Stored):
         first = rows.holding(places).row_extremes("minimum").to_dense()[0] + length
         if not explicit:
             # The entries before a row's first missing zero are those with no gap before them.
-            ranks = pt.arange(pattern.size, device=data.device) - take_slices(
-                pattern.indptr, pattern.rows
-            )
+            starts = take_slices(pattern.indptr, pattern.rows)
+            ranks = pt.arange(pattern.size, device=data.device) - starts
             first_zero = rows.holding((ranks == pattern.columns).astype(dtypes.int64)).row_sums()
             first = pt.where(best == 0, pt.minimum(first, first_zero), first)
         first = first % length

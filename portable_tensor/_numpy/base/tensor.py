@@ -227,12 +227,10 @@ def as_result(x: Tensor) -> Tensor:
     return x
 
 
-wrap, allocate, promise, new_tensor = (
-    Tensor.over_buffer,
-    Tensor.allocated,
-    Tensor.unallocated,
-    Tensor.empty,
-)
+wrap = Tensor.over_buffer
+allocate = Tensor.allocated
+promise = Tensor.unallocated
+new_tensor = Tensor.empty
 
 
 def new_result(device: Device, shape: Shape, dtype: DType, axes: Shape | None = None) -> Tensor:

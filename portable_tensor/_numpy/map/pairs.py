@@ -86,10 +86,8 @@ def _mantissa_and_exponent(x: Any) -> Pair:
     x = _real("frexp", x)
 
     def part(name: str, dtype: dtypes.DType) -> Tensor:
-        result, build = (
-            new_result(x.device, x.shape, dtype, order_like(x.layout, "K")),
-            Builder([x.dtype]),
-        )
+        result = new_result(x.device, x.shape, dtype, order_like(x.layout, "K"))
+        build = Builder([x.dtype])
         run_map("frexp", build.finish(build.apply(name, 0, dtype=dtype)), [result], [x])
         return as_result(result)
 

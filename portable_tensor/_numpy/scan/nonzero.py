@@ -30,9 +30,8 @@ class _KnownPositions(NamedTuple):
     positions: Tensor
 
 
-_kept: tuple[
-    _KnownPositions, ...
-] = ()  # It is only ever replaced whole, and starts with the newest.
+# This is only ever replaced whole, and starts with the newest.
+_kept: tuple[_KnownPositions, ...] = ()
 
 
 def _is_current(entry: _KnownPositions) -> bool:

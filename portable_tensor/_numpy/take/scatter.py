@@ -103,10 +103,8 @@ def _runs(chosen: Selection) -> _Runs:
     narrow = next(each for each in dtypes.INTEGERS[4:] if extent <= 256**each.itemsize)
     keys = astype(slots, narrow)
     order = argsort(keys)
-    ranked, edges = (
-        take_slices(keys, order),
-        ones(slots.size + 1, dtypes.bool_, device=slots.device),
-    )
+    ranked = take_slices(keys, order)
+    edges = ones(slots.size + 1, dtypes.bool_, device=slots.device)
     apply("not_equal", (ranked[1:], ranked[:-1]), edges[1:-1])
     lasts = flatnonzero(edges[1:])
     return _Runs(order, edges[:-1], lasts, Selection(table, take_slices(ranked, lasts), axis))
@@ -121,10 +119,11 @@ def by_turn(chosen: Selection, values: Tensor) -> Tensor:
 def _apart(chosen: Selection, values: Tensor) -> tuple[Selection, Tensor]:
     if shares_memory(chosen.slots, chosen.table):
         chosen = chosen._replace(slots=copy(chosen.slots))
-    values, shape = copy(values) if shares_memory(values, chosen.table) else values, chosen.shape
-    return chosen, values if values.shape == shape else values.with_layout(
-        values.layout.broadcast(shape)
-    )
+    if shares_memory(values, chosen.table):
+        values = copy(values)
+    if values.shape != (shape := chosen.shape):
+        values = values.with_layout(values.layout.broadcast(shape))
+    return chosen, values
 
 
 def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:

@@ -51,10 +51,8 @@ def choose(device: Device, product: Product) -> Blocking:
     height, width = settings.item_rows, lanes * item_vectors
     most_down = max(settings.block_rows // height, 1)
     most_across = max(settings.block_columns * 4 // dtype.itemsize // width, 1)
-    a_panels, b_panels = (
-        ceil_div(product.rows.extent, height),
-        ceil_div(product.columns.extent, width),
-    )
+    a_panels = ceil_div(product.rows.extent, height)
+    b_panels = ceil_div(product.columns.extent, width)
     depth = product.depth.extent
 
     work = product.matrices * product.rows.extent * product.columns.extent * depth
@@ -185,10 +183,8 @@ def plan_multiply(
     )
     a_panels = ceil_div(product.rows.extent, blocking.item_rows)
     b_panels = ceil_div(product.columns.extent, blocking.lanes * blocking.item_vectors)
-    down, across = (
-        ceil_div(a_panels, blocking.panels_down),
-        ceil_div(b_panels, blocking.panels_across),
-    )
+    down = ceil_div(a_panels, blocking.panels_down)
+    across = ceil_div(b_panels, blocking.panels_across)
     b_diagonal = product.structure.b_diagonal
     slices = max(round(blocking.depth_per_split / block_depth), 1)
     constants = product.constants(batch) | {

@@ -179,16 +179,12 @@ def plan_product(device: Device, options: Options, product: Product) -> Plan:
     plan: Callable[[Product], Plan]
     if device.settings.gemm.form == "cpu":
         blocking = packed.choose(device, product)
-        splits, plan = (
-            blocking.splits,
-            functools.partial(packed.plan, device, options, blocking=blocking),
-        )
+        splits = blocking.splits
+        plan = functools.partial(packed.plan, device, options, blocking=blocking)
     else:
         tiling = tile_choice.choose(device, options, product)
-        splits, plan = (
-            tiling.splits,
-            functools.partial(tiled.plan, device, options, tiling=tiling),
-        )
+        splits = tiling.splits
+        plan = functools.partial(tiled.plan, device, options, tiling=tiling)
     if splits == 1:
         return plan(product)
 

@@ -168,10 +168,8 @@ def _plan_multiply(device: Device, product: Product, tiling: Tiling) -> Plan:
         and product.alignments[OUT] % (fragment * product.dtypes[OUT].itemsize) == 0
         and all(stride % fragment == 0 for stride in (*out_strides, product.out_split_stride))
     )
-    down, across = (
-        ceil_div(product.rows.extent, tile.rows),
-        ceil_div(product.columns.extent, tile.columns),
-    )
+    down = ceil_div(product.rows.extent, tile.rows)
+    across = ceil_div(product.columns.extent, tile.columns)
     constants = product.constants(product.batch) | {
         "out_is_aligned": out_is_aligned,
         "depth_per_split": tiling.depth_per_split,

@@ -161,11 +161,9 @@ def _smooth_slopes(h: Tensor, m: Tensor, first: tuple[Any, ...], last: tuple[Any
     """The slopes that make the second derivative continuous, given the equations of both ends."""
     steps = h.reshape(-1)
     bands = pt.zeros((3, len(h) + 1), h.dtype, device=h.device)
-    bands[0, 2:], bands[1, 1:-1], bands[2, :-2] = (
-        steps[:-1],
-        2 * (steps[:-1] + steps[1:]),
-        steps[1:],
-    )
+    bands[0, 2:] = steps[:-1]
+    bands[1, 1:-1] = 2 * (steps[:-1] + steps[1:])
+    bands[2, :-2] = steps[1:]
     for place, factor in zip([(1, 0), (0, 1), (1, -1), (2, -2)], (*first[:2], *last[:2])):
         bands[place] = factor.reshape(()) if isinstance(factor, Tensor) else factor
     inner = 3 * (h[1:] * m[:-1] + h[:-1] * m[1:])

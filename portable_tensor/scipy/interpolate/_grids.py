@@ -154,10 +154,8 @@ class RegularGridInterpolator:
         is_inside: Any = True
         is_number: Any = True
         for line, x in zip(self.grid, points.T):
-            is_inside, is_number = (
-                is_inside & (x >= line[0]) & (x <= line[-1]),
-                is_number & (x == x),
-            )
+            is_inside = is_inside & (x >= line[0]) & (x <= line[-1])
+            is_number = is_number & (x == x)
         if self.bounds_error:
             require(pt.all(is_inside), ValueError, "One of the requested xi is out of bounds")
         if method in ("nearest", "pchip"):
@@ -187,9 +185,8 @@ def interpn(
 
     The method "splinef2d" is "cubic", for one number at each point of a grid with two axes.
     """
-    values, *points = as_tensors(values, *points, *xi if isinstance(xi, tuple) else [xi])[
-        : 1 + len(points)
-    ]
+    coordinates = xi if isinstance(xi, tuple) else [xi]
+    values, *points = as_tensors(values, *points, *coordinates)[: 1 + len(points)]
     if method == "splinef2d":
         if values.ndim != 2 or len(points) != 2 or (fill_value is None and not bounds_error):
             raise ValueError("splinef2d takes only 2-dimensional data, and does not extrapolate")

@@ -156,10 +156,8 @@ class PPoly:
         direction = self._direction()
         if not (x[0] - self.x[-1]) * direction >= 0:
             parts.reverse()
-        c, x = (
-            pt.concat([part[0] for part in parts], axis=1),
-            pt.concat([part[1] for part in parts]),
-        )
+        c = pt.concat([part[0] for part in parts], axis=1)
+        x = pt.concat([part[1] for part in parts])
         message = "`x` must continue `self.x` at one of its ends, in the same direction."
         require(pt.all(pt.diff(x) * direction >= 0), ValueError, message)
         self.c, self.x = c, x

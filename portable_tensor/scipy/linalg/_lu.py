@@ -113,11 +113,8 @@ def lu(
     U. With `p_indices`, P is instead the indices for which `a = L[P] @ U`.
     """
     factors, pivots = _factors("lu", a, check_finite)
-    (rows, steps), dtype, device = (
-        (factors.shape[-2], pivots.shape[-1]),
-        factors.dtype,
-        factors.device,
-    )
+    rows, steps = factors.shape[-2], pivots.shape[-1]
+    dtype, device = factors.dtype, factors.device
     lower = pt.tril(factors[..., :steps], -1) + pt.eye(rows, steps, dtype=dtype, device=device)
     upper = pt.triu(factors[..., :steps, :])
     order = _row_order(pivots, rows if steps else 0)

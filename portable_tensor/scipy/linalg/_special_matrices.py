@@ -158,10 +158,8 @@ def fiedler_companion(a: Operand) -> Tensor:
         return companion(a) if a.shape[-1] == 2 else a[..., :0].copy()
     row, result = _monic("fiedler_companion", a)
     _diagonal(result, 2)[..., ::2] = _diagonal(result, -2)[..., 1::2] = 1
-    _diagonal(result, 1)[..., ::2], _diagonal(result, -1)[..., 1::2] = (
-        row[..., 1::2],
-        row[..., 2::2],
-    )
+    _diagonal(result, 1)[..., ::2] = row[..., 1::2]
+    _diagonal(result, -1)[..., 1::2] = row[..., 2::2]
     result[..., 0, 0], result[..., 1, 0] = row[..., 0], 1
     return result
 

@@ -35,12 +35,8 @@ class _Pairs:
     def _fold(
         self, term: str, weights: Tensor | None = None, has_root: bool = False, power: float = 0
     ) -> Tensor:
-        device, dtype, (rows, depth), columns = (
-            self.a.device,
-            self.a.dtype,
-            self.a.shape,
-            len(self.b),
-        )
+        device, dtype = self.a.device, self.a.dtype
+        (rows, depth), columns = self.a.shape, len(self.b)
         shape = (rows * (rows - 1) // 2,) if self.is_condensed else (rows, columns)
         if not depth or 0 in shape:
             return pt.zeros(shape, dtype, device=device)
@@ -66,10 +62,8 @@ class _Pairs:
         return _Pairs(a, b, self.is_condensed)
 
     def _parameter(self, name: str, given: Operand, rank: int) -> Tensor:
-        value, shape = (
-            pt.asarray(given, self.a.dtype, device=self.a.device),
-            self.a.shape[1:] * rank,
-        )
+        value = pt.asarray(given, self.a.dtype, device=self.a.device)
+        shape = self.a.shape[1:] * rank
         if value.shape != shape:
             raise ValueError(f"{name} must have shape {shape} for these points, not {value.shape}")
         return value
@@ -135,9 +129,8 @@ class _Pairs:
         weights = self._weights(w)
 
         def centred(x: Tensor) -> Tensor:
-            return x - (x if weights is None else x * weights).sum(1)[:, None] / self._total(
-                weights
-            )
+            sums = (x if weights is None else x * weights).sum(1, keepdims=True)
+            return x - sums / self._total(weights)
 
         return (self._mapped(centred) if centered else self).cosine(w)
 

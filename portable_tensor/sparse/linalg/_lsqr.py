@@ -86,12 +86,10 @@ def lsqr(
             rho_bar, phi_bar = with_damping, rho_bar / with_damping * phi_bar
         rho = pt.hypot(rho_bar, beta)
         cosine, sine = rho_bar / rho, beta / rho
-        theta, rho_bar, phi, phi_bar = (
-            sine * alpha,
-            -cosine * alpha,
-            cosine * phi_bar,
-            sine * phi_bar,
-        )
+        theta = sine * alpha
+        rho_bar = -cosine * alpha
+        phi = cosine * phi_bar
+        phi_bar = sine * phi_bar
 
         watch.choose(x + phi / rho * w, x, out=x)
         d_norm = pt.hypot(d_norm, vector_norm(w) / rho)

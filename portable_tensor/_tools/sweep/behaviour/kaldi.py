@@ -93,11 +93,9 @@ def packed_matrices(trial: Trial, dtype: DType, order: str) -> None:
 def single_elements(trial: Trial, dtype: DType, order: str) -> None:
     values = trial.values((6, 6), dtype)
     m = _pitched(trial, values, order)
-    vector, symmetric, triangular = (
-        m[0].copy(),
-        pt.PackedSymmetric.from_dense(m),
-        pt.PackedTriangular.from_dense(m),
-    )
+    vector = m[0].copy()
+    symmetric = pt.PackedSymmetric.from_dense(m)
+    triangular = pt.PackedTriangular.from_dense(m)
     for matrix in (m, symmetric, triangular):
         trial.expect(matrix[4, 1], values[4, 1])
         matrix[4, 1] = 2.5

@@ -56,10 +56,8 @@ def _check_conv(trial: Trial, dtype: DType, layout: str, name: str) -> None:
     trial.expect(pt.nn.conv(x[:0], weight, **keywords), expected[:0], dtype=dtype)
     if is_small:
         shared = pt.zeros(max(x.size, expected.size), dtype)
-        inside, out = (
-            shared[: x.size].reshape(shape),
-            shared[: expected.size].reshape(expected.shape),
-        )
+        inside = shared[: x.size].reshape(shape)
+        out = shared[: expected.size].reshape(expected.shape)
         inside[...] = x
         compare(pt.nn.conv(inside, weight, bias, **keywords, out=out).numpy(), expected, tolerance)
 

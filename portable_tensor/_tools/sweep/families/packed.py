@@ -28,11 +28,9 @@ def expect_product(trial: Trial, result: pt.Tensor, a: NDArray[Any], b: NDArray[
 
 
 def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
-    lower, v, m = (
-        np.tril(trial.values((n, n), dtype)),
-        trial.values((n,), dtype),
-        trial.values((n, 5), dtype),
-    )
+    lower = np.tril(trial.values((n, n), dtype))
+    v = trial.values((n,), dtype)
+    m = trial.values((n, 5), dtype)
     whole, kept = lower + np.tril(lower, -1).T, np.tril_indices(n)
     vector, matrix = trial.operand(v, layout), trial.operand(m, layout)
     triangular = pt.PackedTriangular.from_dense(trial.operand(whole, layout))
@@ -71,10 +69,8 @@ def _check_packed_solvers(trial: Trial, dtype: DType, n: int) -> None:
     whole = noise + noise.T + 2 * np.eye(n, dtype=dtype)
     wide, b = whole.astype(np.result_type(dtype, float)), trial.values((n,), dtype)
     tolerance = 30 * epsilon(dtype)
-    symmetric, triangular = (
-        pt.PackedSymmetric.from_dense(whole),
-        pt.PackedTriangular.from_dense(whole),
-    )
+    symmetric = pt.PackedSymmetric.from_dense(whole)
+    triangular = pt.PackedTriangular.from_dense(whole)
     trial.expect(symmetric.inv().to_dense(), np.linalg.inv(wide), tolerance, dtype)
     if dtype.kind == "f":
         trial.expect(symmetric.cholesky().to_dense(), np.linalg.cholesky(wide), tolerance, dtype)
