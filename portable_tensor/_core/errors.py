@@ -8,7 +8,7 @@ class DeviceError(RuntimeError):
 class KernelBuildError(DeviceError):
     """A driver's compiler rejected a kernel."""
 
-    _offending_line = ""
+    offending_line = ""
 
 
 class ConfigError(ValueError):

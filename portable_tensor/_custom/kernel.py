@@ -128,12 +128,7 @@ class Kernel:
         for word in (name, *arguments):
             if not re.fullmatch(r"[A-Za-z_]\w*", word, re.ASCII):
                 raise ValueError(f"{word!r} is not a name that C accepts")
-        if len(set(arguments)) < len(arguments) or set(arguments) & {
-            "i",
-            "size",
-            "lib",
-            "group_size",
-        }:
+        if len(set(arguments) - {"i", "size", "lib", "group_size"}) < len(arguments):
             raise ValueError(
                 f"arguments need distinct names other than i, size, lib and group_size: {arguments}"
             )
@@ -183,13 +178,55 @@ class Kernel:
             )
             # Equal values of two types, such as 1 and 1.0, render differently.
             typed = tuple((key, value, type(value)) for key, value in sorted(parameters.items()))
-            launch = _plan(self, device, current_options(), size, signature, typed)
+            launch = self._plan(device, current_options(), size, signature, typed)
             tensors = [x for x in named.values() if isinstance(x, Tensor)]
             launch(tensors, [x for x in named.values() if not isinstance(x, Tensor)])
 
+    @cached_plan
+    def _plan(
+        self,
+        device: Device,
+        options: Options,
+        size: int,
+        signature: tuple[Layout | DType, ...],
+        typed: tuple[tuple[str, Any, type], ...],
+    ) -> Launch:
+        arguments, constants, reach, nbytes = [], {"size": size}, size, 0
+        for name, x in zip(self._arguments, signature):
+            if not isinstance(x, Layout):
+                arguments.append(TemplateArgument(name, x, None, False, False))
+                continue
+            argument = TemplateArgument(
+                name, x.dtype, len(x.shape), name in self._outputs, x.is_contiguous()
+            )
+            arguments.append(argument)
+            constants |= dict(zip(argument.shape + argument.strides, x.shape + element_strides(x)))
+            reach = max(reach, loops.reach_of(loops.axes_of(x.shape, [element_strides(x)])))
+            nbytes += x.size * x.dtype.itemsize
+        limit = device.settings.limits.group_size
+        group_size = self._group_size or device.settings.map.group_size
+        if group_size > limit:
+            raise ValueError(f"group_size is {group_size}, but {device.name} allows {limit}")
+        try:
+            built = device.compiler.kernel(
+                "custom/frame",
+                name=self._name,
+                arguments=tuple(arguments),
+                parameters=typed,
+                group_size=group_size,
+                loops=self._group_size is None,
+                index_dtype=loops.index_dtype_for(reach, options.index_dtype),
+                **self._templates,
+            )
+        except KernelBuildError as error:
+            raise self._located(error) from None
+        groups = loops.ceil_div(size, group_size)
+        groups = groups if self._group_size else capped_groups(groups, device, options)
+        return Launch(built, groups, group_size, constants, Work(self._name, "custom", nbytes))
+
     def _located(self, error: KernelBuildError) -> KernelBuildError:
         """`error`, led by the line of the user's template that it is about."""
-        if not (mark := _LINE_MARK.search(error._offending_line)):
+        if not (mark := _LINE_MARK.search(error.offending_line)):
             return error
         part, number = mark[1], int(mark[2])
         line = self._texts[part].split("\n")[number - 1].strip()
@@ -210,51 +247,5 @@ def _as_input(x: Any, device: Device, outputs: Sequence[Tensor]) -> Any:
         )
         return implied_dtype(np.dtype(dtype), *outputs).type(x)
     x = as_tensor(x, device)
-    return (
-        copy(x)
-        if any(shares_memory(x, out) and not is_same_view(x, out) for out in outputs)
-        else aligned(x)
-    )
-
-
-@cached_plan
-def _plan(
-    kernel: Kernel,
-    device: Device,
-    options: Options,
-    size: int,
-    signature: tuple[Layout | DType, ...],
-    typed: tuple[tuple[str, Any, type], ...],
-) -> Launch:
-    arguments, constants, reach, nbytes = [], {"size": size}, size, 0
-    for name, x in zip(kernel._arguments, signature):
-        if not isinstance(x, Layout):
-            arguments.append(TemplateArgument(name, x, None, False, False))
-            continue
-        argument = TemplateArgument(
-            name, x.dtype, len(x.shape), name in kernel._outputs, x.is_contiguous()
-        )
-        arguments.append(argument)
-        constants |= dict(zip(argument.shape + argument.strides, x.shape + element_strides(x)))
-        reach = max(reach, loops.reach_of(loops.axes_of(x.shape, [element_strides(x)])))
-        nbytes += x.size * x.dtype.itemsize
-    limit = device.settings.limits.group_size
-    group_size = kernel._group_size or device.settings.map.group_size
-    if group_size > limit:
-        raise ValueError(f"group_size is {group_size}, but {device.name} allows {limit}")
-    try:
-        built = device.compiler.kernel(
-            "custom/frame",
-            name=kernel._name,
-            arguments=tuple(arguments),
-            parameters=typed,
-            group_size=group_size,
-            loops=kernel._group_size is None,
-            index_dtype=loops.index_dtype_for(reach, options.index_dtype),
-            **kernel._templates,
-        )
-    except KernelBuildError as error:
-        raise kernel._located(error) from None
-    groups = loops.ceil_div(size, group_size)
-    groups = groups if kernel._group_size else capped_groups(groups, device, options)
-    return Launch(built, groups, group_size, constants, Work(kernel._name, "custom", nbytes))
+    clashes = any(shares_memory(x, out) and not is_same_view(x, out) for out in outputs)
+    return copy(x) if clashes else aligned(x)

@@ -48,10 +48,6 @@ class Recording:
             )
         return _NO_BYTES if name is None else name
 
-    def is_input(self, buffer: Any) -> bool:
-        """Whether a replay may find other values in this buffer when it starts."""
-        return buffer is not None and type(self._names.get(buffer.int_ptr)) is int
-
     def knows(self, buffer: Any) -> bool:
         """Whether the buffer is an input, a temporary or a constant."""
         return buffer is not None and buffer.int_ptr in self._names

@@ -22,8 +22,8 @@ DeviceSpec: TypeAlias = Device | int | str | None
 _KEY = re.compile(r"(.*\|){3}\d+")  # the form of `Found.key`
 
 _faults: dict[Found, Unusable | None] = {}
-_opened: dict[Found, Device] = {}
-never_released.append(_opened)
+opened: dict[Found, Device] = {}
+never_released.append(opened)
 _chosen: dict[int | str, Device] = {}
 _default: Device | None = None
 
@@ -41,9 +41,9 @@ def _usable(candidates: list[Found]) -> Iterator[Device]:
         if found not in _faults:
             _faults[found] = probe.fault_of(found)
         if _faults[found] is None:
-            if found not in _opened:
-                _opened[found] = Device(found)
-            yield _opened[found]
+            if found not in opened:
+                opened[found] = Device(found)
+            yield opened[found]
 
 
 def probe_all(*, fresh: bool = False) -> None:

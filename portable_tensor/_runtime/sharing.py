@@ -64,7 +64,7 @@ def _settle(
 
 
 def device_of(array: Any, likely: Device) -> Device:
-    for device in (likely, *selection._opened.values()):
+    for device in (likely, *selection.opened.values()):
         if vars(device.commands).get("context") == array.context:  # without opening one
             return device
     raise ValueError(

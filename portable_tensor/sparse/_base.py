@@ -36,6 +36,11 @@ def built(format: str, shape: Shape, entries: Entries, is_flipped: bool = False)
     return Stored._built(format, shape, entries, is_flipped)
 
 
+def entries_of(x: Stored, is_flipped: bool = False) -> Entries:
+    """The entries of a sparse array or matrix, or if `is_flipped` those of its transpose."""
+    return x._oriented(is_flipped)
+
+
 def _delivered(name: str, result: Tensor, out: Tensor | None) -> Tensor:
     if out is None:
         return as_result(result)

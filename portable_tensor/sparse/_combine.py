@@ -16,7 +16,7 @@ from .._numpy import namespace as pt
 from .._numpy.base.checks import common_device
 from .._numpy.base.tensor import Tensor
 from ._arithmetic import Sparse
-from ._base import built
+from ._base import built, entries_of
 from ._construct import eye_array
 from ._entries import Entries, Pattern, Size, joined, require_size
 from ._formats import coo_array
@@ -25,11 +25,11 @@ from ._matrices import coo_kind_for
 from ._products import kronecker
 
 
-def _entries_of(operands: Sequence[Any]) -> list[Entries]:
+def _parts_of(operands: Sequence[Any]) -> list[Entries]:
     """Of sparse or dense operands, on one device. A vector is a row, and a scalar an element."""
     device = common_device(x.data if isinstance(x, Sparse) else x for x in operands)
     given = [x if np.ndim(x) else pt.asarray(x, device=device)[None] for x in operands]
-    return [coo_array(x, device=device)._oriented() for x in given]
+    return [entries_of(coo_array(x, device=device)) for x in given]
 
 
 def _placed(
@@ -55,7 +55,7 @@ def _blocks(kind: Any, blocks: Any, format: str | None, dtype: DTypeLike | None)
         raise ValueError("blocks must be 2-D: a list of equally long lists")
     cells = {(i, j): x for i, row in enumerate(grid) for j, x in enumerate(row or ())}
     given = {place: x for place, x in cells.items() if x is not None}
-    parts = _entries_of(list(given.values()))
+    parts = _parts_of(list(given.values()))
     extents: tuple[dict[int, int], ...] = ({}, {})
     for place, part in zip(given, parts):
         for axis, (known, n) in enumerate(zip(extents, part.pattern.shape)):
@@ -100,7 +100,7 @@ def vstack(blocks: Any, format: str | None = None, dtype: DTypeLike | None = Non
 
 def block_diag(mats: Any, format: str | None = None, dtype: DTypeLike | None = None) -> Any:
     """Return the blocks `mats` along a diagonal. It is COO by default."""
-    if not (parts := _entries_of(mats := list(mats))):
+    if not (parts := _parts_of(mats := list(mats))):
         raise ValueError("block_diag needs at least one block")
     corners = [(0, 0)]
     for part in parts:
@@ -115,14 +115,14 @@ def kron(A: Any, B: Any, format: str | None = None) -> Any:
     Two dense operands give a sparse array.
     """
     is_dense = not any(isinstance(x, Sparse) or is_scipys(x) for x in (A, B))
-    entries = kronecker(*_entries_of((A, B)))
+    entries = kronecker(*_parts_of((A, B)))
     result = built("coo", entries.pattern.shape[-max(np.ndim(A), np.ndim(B)) :], entries)
     return (result if is_dense else coo_kind_for((A, B))(result)).asformat(format)
 
 
 def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     """Return `kron(I, A) + kron(B, I)`, for square `A` and `B`. It is CSR by default."""
-    a, b = (built("coo", x.pattern.shape, x) for x in _entries_of((A, B)))
+    a, b = (built("coo", x.pattern.shape, x) for x in _parts_of((A, B)))
     if a.shape != a.shape[::-1] or b.shape != b.shape[::-1]:
         raise ValueError(f"kronsum needs square matrices, not shapes {np.shape(A)}, {np.shape(B)}")
     dtype = result_dtype(a.dtype, b.dtype)
@@ -132,7 +132,7 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
 
 
 def _triangle(A: Any, k: int, sign: int, format: str | None) -> Any:
-    (entries,) = _entries_of([A])
+    (entries,) = _parts_of([A])
     offsets = entries.pattern.columns - entries.pattern.rows
     entries = entries.kept(offsets >= k if sign > 0 else offsets <= k)
     array = built("coo", entries.pattern.shape, entries)
@@ -151,5 +151,5 @@ def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
 
 def find(A: Any) -> tuple[Tensor, Tensor, Tensor]:
     """Return the rows, the columns and the values of the elements that are not zero."""
-    pattern, data = _entries_of([A])[0].merged().pruned()
+    pattern, data = _parts_of([A])[0].merged().pruned()
     return pattern.rows.copy(), pattern.columns.copy(), data.copy()

@@ -106,7 +106,7 @@ class Tensor(View, _Added):
             raise TypeError(
                 "`buffer` must be a contiguous tensor: use `pt.frombuffer` for host data"
             )
-        self._device = device = selection.device() if buffer is None else buffer._device
+        self._device = device = selection.device() if buffer is None else buffer.device
         extents = as_shape(shape)
         chosen = default_float() if dtype is None else dtypes.normalise(dtype)
         axes = axis_order(order, len(extents))

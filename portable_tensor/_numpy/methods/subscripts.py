@@ -47,10 +47,10 @@ class Subscripts:
             return view
         if call := _element_copy(layout):
             access: Access = "element" if self.layout.shape else "scalar"
-            return recorder_of(view._device).compute(
+            return recorder_of(self._device).compute(
                 current_options(), call, (view,), Tensor, access
             )
-        element = new_result(view._device, (), layout.dtype)
+        element = new_result(view.device, (), layout.dtype)
         assign(element, view)
         element.access = "element" if self.layout.shape else "scalar"
         return element

@@ -110,13 +110,11 @@ class _Scanning(NamedTuple):
         """Whether neighbouring lines lie closer together than a line's own elements."""
         return bool(self.others) and abs(self.others[-1].strides[0]) < abs(self.along.strides[0])
 
-    def cut(self) -> _Cut:
-        is_serial = self.is_across or self.along.extent < _LEAST_TEAM_LENGTH
-        return (
-            self._serial()
-            if is_serial or self.device.settings.scan.form == "cpu"
-            else self._teams()
-        )
+    def cut(self, needs_teams: bool = False) -> _Cut:
+        """`needs_teams` is for a kernel that has no serial variant on a GPU."""
+        suits_teams = needs_teams or not (self.is_across or self.along.extent < _LEAST_TEAM_LENGTH)
+        is_cpu = self.device.settings.scan.form == "cpu"
+        return self._teams() if suits_teams and not is_cpu else self._serial()
 
     def _teams(self) -> _Cut:
         settings, state_bytes = self.device.settings, self.recipe.state_bytes
@@ -266,7 +264,7 @@ def plan_positions(device: Device, options: Options, length: int) -> PositionsPl
     index_dtype = loops.index_dtype_for(length, options.index_dtype)
     recipe, along = ScanRecipe("add", index_dtype, index_dtype), Axis(length, (1, 1))
     counting = _Scanning(device, options, "nonzero", recipe, dtypes.bool_, index_dtype, [], along)
-    cut = counting._serial() if device.settings.scan.form == "cpu" else counting._teams()
+    cut = counting.cut(needs_teams=True)
     upper = counting.of_totals(cut)
     kernel = device.compiler.kernel(
         "scan/positions",

@@ -80,7 +80,7 @@ def _explain(device: str, said: str, source: str) -> KernelBuildError:
             message += f"\n{'>' if near == number else ' '} {near:4} | {lines[near - 1]}"
         offending = "".join(lines[number - 1 : number])
     error = KernelBuildError(message)
-    error._offending_line = offending
+    error.offending_line = offending
     return error
 
 

@@ -20,9 +20,9 @@ from .._arithmetic import Sparse
 from .._construct import eye_array
 from .._seeds import generator_for
 from ._chebyshev import MOST_ENTRIES_PER_ROW
-from ._iteration import device_of, square_operator, steady_product, vector, working_dtype
+from ._iteration import square_operator, steady_product, vector, working_dtype
 from ._lanczos import ArpackError, ArpackNoConvergence, Eigenpairs, Product, Request, lanczos
-from ._operators import LinearOperator, aslinearoperator, is_matrix
+from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix
 from ._recurrences import minres
 
 _SPARE_VECTORS = 26  # by default. Fewer would converge more slowly, and wait more often.

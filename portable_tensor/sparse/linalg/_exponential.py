@@ -19,9 +19,9 @@ from ...random import default_rng
 from .._construct import eye_array
 from .._formats import csr_array, issparse
 from .._inputs import is_scipys
-from ._iteration import device_of, dot, normalised, square_operator, steady_product, working_dtype
+from ._iteration import dot, normalised, square_operator, steady_product, working_dtype
 from ._lanczos import Product
-from ._operators import LinearOperator, aslinearoperator, is_matrix
+from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix
 
 # The norm of one stage. A series can lose a factor of its exponential to cancellation.
 _SINGLE_REACH, _DOUBLE_REACH = 3.0, 7.0

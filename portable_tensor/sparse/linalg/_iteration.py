@@ -14,11 +14,9 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.copies import aligned, as_tensor
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.reduce.call import Reduction, reduce
-from ..._runtime import selection
 from ..._runtime.device import Device
 from ...linalg import vector_norm
-from .._arithmetic import Sparse
-from ._operators import LinearOperator, aslinearoperator, is_matrix
+from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix, steady
 
 _RUNNING = -1
 _USUAL_GAP, _WIDEST_GAP = 4, 32  # in steps, between the host's looks
@@ -84,16 +82,6 @@ def residual_of(A: LinearOperator, x: Tensor, b: Tensor) -> Tensor:
     return b - A.matvec(x.astype(np.result_type(x.dtype, dtypes.float64)) if is_matrix(A) else x)
 
 
-def device_of(*operands: Any) -> Device:
-    """That of the first which has one. What is still on the host goes there."""
-    for each in operands:
-        if isinstance(each, Tensor | Sparse):
-            return each.device
-        if isinstance(each, LinearOperator) and each._device:
-            return each._device
-    return selection.device()
-
-
 def working_dtype(A: LinearOperator, b: Tensor) -> DType:
     given = [inexact_dtype(each) for each in (A.dtype, b.dtype) if each is not None]
     return np.result_type(dtypes.float32, *given)
@@ -111,7 +99,7 @@ def square_operator(
 
 def steady_product(A: LinearOperator, dtype: DType) -> Callable[[Tensor], Tensor]:
     """The product with a vector or a matrix of `dtype`, in the form that is quickest to repeat."""
-    A = A._steady(dtype)
+    A = steady(A, dtype)
     return lambda x: fitted(A.matvec(x) if x.ndim == 1 else A.matmat(x), dtype)
 
 
@@ -179,4 +167,4 @@ def system_of(A: Any, b: Any, x0: Any, rtol: float, atol: float, maxiter: Any, M
     x = pt.zeros_like(b) if x0 is None or b_length == 0 else x0.astype(dtype)
     tolerance = max(float(atol), float(rtol) * b_length)
     steps = 10 * size if maxiter is None else operator.index(maxiter)
-    return System(A._steady(dtype), M and M._steady(dtype), b, x, b_length, tolerance, steps)
+    return System(steady(A, dtype), M and steady(M, dtype), b, x, b_length, tolerance, steps)

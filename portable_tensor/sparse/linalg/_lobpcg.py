@@ -18,9 +18,9 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.copies import as_tensor
 from ..._numpy.base.tensor import Tensor
 from ..._runtime.device import Device
-from ._iteration import device_of, square_operator, steady_product, working_dtype
+from ._iteration import square_operator, steady_product, working_dtype
 from ._lanczos import Product
-from ._operators import LinearOperator
+from ._operators import LinearOperator, device_of
 
 _USUAL_STEPS = 20
 _LEAST_ROWS_PER_VECTOR = 5  # a smaller problem is solved as a dense one

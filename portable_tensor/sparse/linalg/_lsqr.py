@@ -11,8 +11,8 @@ from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
 from ..._numpy.base.copies import as_tensor
 from ...linalg import vector_norm
-from ._iteration import Watch, device_of, normalised, residual_of, vector, working_dtype
-from ._operators import aslinearoperator
+from ._iteration import Watch, normalised, residual_of, vector, working_dtype
+from ._operators import aslinearoperator, device_of, steady
 
 _REASONS = (
     "the first guess is the solution",
@@ -55,7 +55,7 @@ def lsqr(
     x = variances if x0 is None else vector("x0", x0, columns, device)
     dtype = working_dtype(A, b)
     dtype = dtype if x0 is None else pt.result_type(x, dtype)
-    A, adjoint = A._steady(dtype), A.H._steady(dtype)
+    A, adjoint = steady(A, dtype), steady(A.H, dtype)
     forward, backward = A.matvec, adjoint.matvec
     b, x = b.astype(dtype), x.astype(pt.result_type(x, dtype))
     first_guess = 0 if x0 is None else x.copy()

@@ -13,7 +13,7 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.tensor import Tensor
 from ..._numpy.reduce.call import Axes
 from .._arithmetic import Sparse
-from .._base import KINDS
+from .._base import KINDS, entries_of
 from .._entries import Entries, Pattern
 from .._formats import csr_array
 from .._inputs import is_scipys
@@ -82,17 +82,18 @@ def norm(x: Any, ord: Any = None, axis: Axes = None) -> Tensor:
         x = x.copy()
         x.sum_duplicates()
     x = x.astype(np.result_type(inexact_dtype(x.dtype), dtypes.float32), copy=False)
+    stored = entries_of(x, x.format == "csc")  # Two of the norms are those of the transpose too.
     if ord in (None, "fro", "f") and (axis is None or len(axes) == 2):
-        return linalg.vector_norm(x._entries.merged().data)
+        return linalg.vector_norm(stored.merged().data)
     if len(axes) == 1:
         return _vector_norms(abs(x), ord, axes[0])
     if ord == 2:
-        return _spectral_norm(x._entries.merged())
+        return _spectral_norm(stored.merged())
     if ord == -2:
         raise NotImplementedError("a sparse array has no norm of order -2: use `.toarray()`")
     if ord not in (1, -1, math.inf, -math.inf):
         raise ValueError(f"matrices have no norm of order {ord!r}")
     # Each line's entries, moved to one place, add up without a dense vector of sums.
-    pattern, data = abs(x)._oriented(axes[abs(ord) != 1] == 0)
+    pattern, data = entries_of(abs(x), axes[abs(ord) != 1] == 0)
     lines = Pattern((1, pattern.shape[0]), pt.zeros_like(pattern.columns), pattern.rows)
     return Entries(lines, data).row_extremes("maximum" if ord > 0 else "minimum").to_dense()[0, 0]

@@ -21,6 +21,7 @@ from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
 from ..._numpy.base.copies import as_operand, as_tensor
 from ..._numpy.base.tensor import Tensor
+from ..._runtime import selection
 from ..._runtime.device import Device
 from .._arithmetic import Sparse
 from .._formats import csr_array
@@ -79,10 +80,6 @@ class LinearOperator:
 
     def _transpose(self) -> LinearOperator:
         return _Derived("conjugate", self.shape[::-1], self.H)
-
-    def _steady(self, dtype: DType) -> LinearOperator:
-        """The form that is quickest for many products with vectors of `dtype`."""
-        return self
 
     def _apply(
         self, product: Product, given: Operand, shape: tuple[int, ...], many: bool
@@ -213,9 +210,23 @@ class _Matrix(LinearOperator):
     def _adjoint(self) -> LinearOperator:
         return _Matrix(self.A.T.conj() if self.A.dtype.kind == "c" else self.A.T)
 
-    def _steady(self, dtype: DType) -> LinearOperator:
-        matrix = self.A.astype(np.result_type(self.A.dtype, dtype), copy=False)
-        return _Matrix(matrix.tocsr() if isinstance(matrix, Sparse) else matrix)
+
+def steady(A: LinearOperator, dtype: DType) -> LinearOperator:
+    """The form that is quickest for many products with vectors of `dtype`."""
+    if not isinstance(A, _Matrix):
+        return A
+    matrix = A.A.astype(np.result_type(A.A.dtype, dtype), copy=False)
+    return _Matrix(matrix.tocsr() if isinstance(matrix, Sparse) else matrix)
+
+
+def device_of(*operands: Any) -> Device:
+    """That of the first which has one. What is still on the host goes there."""
+    for each in operands:
+        if isinstance(each, Tensor | Sparse):
+            return each.device
+        if isinstance(each, LinearOperator) and each._device:
+            return each._device
+    return selection.device()
 
 
 def is_matrix(A: LinearOperator) -> bool:
