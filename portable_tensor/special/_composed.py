@@ -32,8 +32,10 @@ def zeta(x: Operand, q: Operand | None = None, out: Tensor | None = None) -> Ten
 def polygamma(n: Operand, x: Operand) -> Tensor:
     """Return the `n`-th derivative of `digamma`."""
     order, at = with_counts((n,), x)
-    higher = (-1.0) ** (order + 1) * gamma(order + 1) * zeta(order + 1, at)
-    return pt.where(order == 0, digamma(at), higher)[()]
+    # In float32 these two factors overflow and underflow long before their product does.
+    power = order.astype(dtypes.float64) + 1
+    higher = (-1.0) ** power * gamma(power) * zeta(power, at)
+    return pt.where(order == 0, digamma(at), higher.astype(at.dtype))[()]
 
 
 def fresnel(

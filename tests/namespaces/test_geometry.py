@@ -61,3 +61,10 @@ def test_a_call_of_a_spline_does_not_wait():
 def test_bad_input_is_named(words, call):
     with pytest.raises(ValueError, match=words):
         call(pt.scipy)
+
+
+def test_polygamma_of_float32_survives_factors_that_float32_cannot_hold():
+    n, x = np.array([0, 3, 20, 40]), np.float32([2, 0.5, 200, 60])
+    result = pt.special.polygamma(pt.asarray(n), pt.asarray(x))
+    assert result.dtype == np.float32
+    np.testing.assert_allclose(result.numpy(), scipy.special.polygamma(n, x), rtol=1e-5)
