@@ -24,10 +24,10 @@ from .devices.settings import Settings
 from .forking import DriverGuard
 from .profiler import Work
 
-Buffer: TypeAlias = Any  # a pyopencl Buffer or PooledBuffer; None where there are no bytes
+Buffer: TypeAlias = Any  # It is pyopencl's Buffer or PooledBuffer, or None for no bytes.
 Result = TypeVar("Result")
 PooledBuffer = _cl.PooledBuffer
-# Gives the action that enqueues one command on a queue, behind a list of events.
+# This gives the action that enqueues one command on a queue, behind a list of events.
 Command: TypeAlias = Callable[[cl.CommandQueue, list[cl.Event] | None], Action]
 
 
@@ -35,7 +35,7 @@ Command: TypeAlias = Callable[[cl.CommandQueue, list[cl.Event] | None], Action]
 # driver's memory for commands, and the wait after Ctrl-C.
 _STRETCHES_AHEAD = 4
 _LAUNCHES_PER_STRETCH = 1024
-# About a quarter of a second of one compute unit.
+# Each of these takes one compute unit about a quarter of a second.
 _BYTES_PER_STRETCH, _FLOPS_PER_STRETCH = 2**30, 2**33
 # A small upload is queued from a copy, and does not wait for the work ahead of it.
 _MOST_QUEUED_BYTES, _MOST_QUEUED_UPLOADS = 2**16, 64
@@ -64,7 +64,7 @@ class Commands:
         units = found.handle.max_compute_units // self.quirks.parts_per_unit
         self.compute_units = max(units, self.quirks.least_units)
         self._stretch_ends: deque[cl.Event] = deque()
-        self._queued_uploads: deque[cl.Event] = deque()  # each keeps its source alive
+        self._queued_uploads: deque[cl.Event] = deque()  # Each keeps its source alive.
         # A simulator runs the queue on whichever thread waits, so that must hold the lock.
         self._is_serial = found.kind == "simulator"
 

@@ -9,7 +9,7 @@ import sys
 
 # A handler may keep its records, so give them an error's text: the error holds frames and buffers.
 log = logging.getLogger("portable_tensor")
-log.addHandler(logging.NullHandler())  # or Python would print its warnings
+log.addHandler(logging.NullHandler())  # Without it, Python would print the log's warnings.
 
 _setting = os.environ.get("PORTABLE_TENSOR_DEBUG", "").strip()
 SHOWS_LAUNCHES = _setting not in ("", "0")

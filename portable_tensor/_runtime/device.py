@@ -1,4 +1,8 @@
-"""One opened OpenCL device: its context, queue, memory and kernels."""
+"""One opened OpenCL device: its context, queue, memory and kernels.
+
+A `Device` is made from what discovery found, and holds the parts that the other layers use. The
+context is opened only at its first use, so listing devices takes none of their memory.
+"""
 
 from __future__ import annotations
 
@@ -93,7 +97,7 @@ class Device:
         that one tensor can take (`max_buffer_bytes`), and the count of buffers handed out so far
         (`allocations`).
         """
-        with contextlib.suppress(MemoryError):  # a full device is just when the figures help
+        with contextlib.suppress(MemoryError):  # The figures help most when the device is full.
             self.deferred.flush()
         return self.memory.stats()
 

@@ -1,4 +1,8 @@
-"""Where the shipped files, the user's settings and the caches are."""
+"""Where the shipped files, the user's settings and the caches are.
+
+The disk cache takes a section and a key, and gives bytes. An entry is replaced atomically and has a
+checksum, so a reader gets all of it or nothing, whatever other processes do.
+"""
 
 import hashlib
 import os
@@ -40,7 +44,7 @@ def can_write(folder: Path) -> bool:
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with scratch_folder(folder) as scratch:
-            (scratch / "trial").write_bytes(bytes(2**18))  # a full disk still takes an empty file
+            (scratch / "trial").write_bytes(bytes(2**18))  # A full disk takes an empty file.
     except OSError:
         return False
     return True

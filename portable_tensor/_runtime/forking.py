@@ -1,4 +1,8 @@
-"""Turns the use of OpenCL in a forked child, which would hang, into an error."""
+"""Turns the use of OpenCL in a forked child, which would hang, into an error.
+
+Each device has a `DriverGuard`, whose lock is taken before the driver is called. In the child of a
+process that has used a driver, every such lock raises `DeviceError` instead.
+"""
 
 import ctypes
 import os

@@ -1,6 +1,7 @@
 """Finds out in a child process whether a device can build and run a kernel.
 
-Some runtimes abort the process at the first launch, so the user's process cannot try.
+Some runtimes abort the process at the first launch, so the user's process cannot try. `fault_of`
+takes a device, and gives the reason why it is unusable or None.
 """
 
 import json

@@ -1,4 +1,8 @@
-"""Starts the child processes that keep a crashing driver away from the user's."""
+"""Starts the child processes that keep a crashing driver away from the user's.
+
+`python_command` takes a module's name and gives a command line. The child imports the same copy of
+the package as its parent.
+"""
 
 import os
 import signal

@@ -1,4 +1,9 @@
-"""`pt.profile`: what ran on the devices, and for how long."""
+"""`pt.profile`: what ran on the devices, and for how long.
+
+Launches and transfers report their `Work` and their event here, and each open `Profile` turns those
+into a table or a trace. Pending work is launched at both ends of a block, so a profile has the work
+that was asked for inside it.
+"""
 
 from __future__ import annotations
 
@@ -23,12 +28,12 @@ class Work(NamedTuple):
     """What one launch or transfer does."""
 
     operation: str
-    variant: str  # the kernel and its layout class; empty for a transfer
+    variant: str  # This names the kernel and its layout class. It is empty for a transfer.
     nbytes: int = 0
     flops: int = 0
-    is_call: bool = True  # False for an operation's further launches
-    effort: int = 0  # an estimate of the operations besides `flops`, for programs/budget.py
-    is_emulated: bool = False  # whether its float64 is computed in software
+    is_call: bool = True  # This is False for an operation's further launches.
+    effort: int = 0  # This estimates the operations besides `flops`, for programs/budget.py.
+    is_emulated: bool = False  # Its float64 is computed in software.
 
 
 class Span(NamedTuple):
@@ -102,7 +107,7 @@ class Profile:
         events: list[dict[str, object]] = []
         for track, device in enumerate(dict.fromkeys(span.device for span in spans)):
             own = [span for span in spans if span.device == device]
-            origin = min(span.start_ns for span in own)  # each device has its own clock
+            origin = min(span.start_ns for span in own)  # Each device has its own clock.
             where = {"pid": 0, "tid": track}
             events.append({"name": "thread_name", "ph": "M", "args": {"name": device}, **where})
             events += [

@@ -1,4 +1,8 @@
-"""`pt.show_config`: what a bug report needs."""
+"""`pt.show_config`: what a bug report needs.
+
+It takes nothing, and gives the versions, folders, options and devices. A faulty configuration or a
+lack of devices becomes part of the report, and is not raised.
+"""
 
 import dataclasses
 import os
@@ -49,7 +53,7 @@ def show_config(mode: str = "stdout") -> dict[str, Any] | None:
         report["devices"] = [_described(device) for device in selection.devices()]
         report["unusable"] = [dataclasses.asdict(row) for row in selection.unusable()]
         report["current device"] = selection.device().found.key
-    except (ConfigError, DeviceError) as error:  # which is just when a report is wanted
+    except (ConfigError, DeviceError) as error:  # That is just when a report is wanted.
         report["error"] = str(error)
     if mode == "dicts":
         return report

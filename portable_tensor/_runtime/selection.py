@@ -1,4 +1,8 @@
-"""Chooses among the usable devices."""
+"""Chooses among the usable devices.
+
+`device` takes an index, a kind or part of a name, and gives a `Device`. A device is probed before
+it is first given out, and is then the same object for the life of the process.
+"""
 
 import copyreg
 import operator
@@ -19,7 +23,7 @@ from .forking import never_released, setup_guard
 
 DeviceSpec: TypeAlias = Device | int | str | None
 
-_KEY = re.compile(r"(.*\|){3}\d+")  # the form of `Found.key`
+_KEY = re.compile(r"(.*\|){3}\d+")  # `Found.key` has this form.
 
 _faults: dict[Found, Unusable | None] = {}
 opened: dict[Found, Device] = {}

@@ -1,4 +1,9 @@
-"""Shares buffers with `pyopencl.array`, and orders its queues with a device's."""
+"""Shares buffers with `pyopencl.array`, and orders its queues with a device's.
+
+`lend` takes a buffer and gives a pyopencl array, and `borrow` takes such an array. Each side's
+later work waits for the other's earlier work, and a shared buffer is not reused until both are done
+with it.
+"""
 
 import contextlib
 import sys
@@ -43,7 +48,7 @@ class _Loans:
 
     def __init__(self) -> None:
         self.known: set[tuple[int, int]] = set()
-        self.events: list[cl.Event] = []  # pyopencl adds each write to an array, on any queue
+        self.events: list[cl.Event] = []  # pyopencl adds each write to an array, on any queue.
 
     @staticmethod
     def record(
@@ -59,13 +64,13 @@ class _Loans:
 def _settle(
     commands: Commands, owner: cl.CommandQueue, borrower: cl.CommandQueue, events: list[cl.Event]
 ) -> None:
-    with contextlib.suppress(DeviceError), commands.guard.lock:  # a forked child has no queues
+    with contextlib.suppress(DeviceError), commands.guard.lock:  # A forked child has no queues.
         _order(owner, borrower, events)
 
 
 def device_of(array: Any, likely: Device) -> Device:
     for device in (likely, *selection.opened.values()):
-        if vars(device.commands).get("context") == array.context:  # without opening one
+        if vars(device.commands).get("context") == array.context:  # This opens no context.
             return device
     raise ValueError(
         "the pyopencl array belongs to another OpenCL context, so its memory cannot be shared: "
@@ -111,6 +116,6 @@ def lend(device: Device, buffer: Buffer, offset: int, layout: Layout, queue: Any
             strides=layout.strides,
             events=events,
         )
-        array.add_event(cl.enqueue_marker(own))  # for `array.with_queue(another)`
+        array.add_event(cl.enqueue_marker(own))  # `array.with_queue(another)` needs this.
         own.flush()
         return array

@@ -1,4 +1,8 @@
-"""Combines the shipped devices.toml and the user's into an order of devices and their settings."""
+"""Combines the shipped devices.toml and the user's into an order of devices and their settings.
+
+`Config.settings` takes a device and the limits that it reports, and gives a value for every key.
+Those values always fit the device.
+"""
 
 import functools
 import os
@@ -56,7 +60,7 @@ class Config:
         limits = Limits(**lowered)
 
         values: dict[str, dict[str, Any]] = {section: {} for section in SECTIONS}
-        misfits: dict[str, str] = {}  # keys, and their places
+        misfits: dict[str, str] = {}  # Each key that does not fit has its place here.
         for entry in shipped + user:
             for section, table in entry.sections.items():
                 for key, value in table.items() if section != "limits" else ():

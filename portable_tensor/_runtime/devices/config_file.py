@@ -1,4 +1,8 @@
-"""Reads and checks one devices.toml."""
+"""Reads and checks one devices.toml.
+
+`read` takes a path and gives a `ConfigFile`, in which every key is known and every value is valid.
+Any fault raises a `ConfigError` that says where it is.
+"""
 
 import dataclasses
 import difflib
@@ -26,7 +30,7 @@ _CONDITIONS = {
     "vendor": _PART,
     "vector_bits": whole(32, 4096),
     "kind": one_of(*KINDS),
-}  # most specific first
+}  # The most specific comes first.
 _TOP_KEYS = ("format", "selection", "device")
 _SELECTION_KEYS = ("prefer", "exclude")
 _ENTRY_KEYS = (*_CONDITIONS, "tuned", *SECTIONS)
@@ -36,10 +40,10 @@ _ENTRY_KEYS = (*_CONDITIONS, "tuned", *SECTIONS)
 class Entry:
     """One `[[device]]` table."""
 
-    place: str  # the file and the entry's number, for messages
-    conditions: dict[str, list[Any]]  # each holds if one of its choices does
+    place: str  # Messages name the entry by this: its file and its number.
+    conditions: dict[str, list[Any]]  # Each holds if one of its choices does.
     sections: dict[str, dict[str, Any]]
-    is_tuned: bool  # written by `portable-tensor tune`
+    is_tuned: bool  # `portable-tensor tune` wrote it.
 
     @property
     def specificity(self) -> tuple[bool, ...]:

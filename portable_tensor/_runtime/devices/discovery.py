@@ -1,4 +1,9 @@
-"""Lists every device of every OpenCL platform, once each. Builds nothing."""
+"""Lists every device of every OpenCL platform, once each. Builds nothing.
+
+`discover` asks the OpenCL loader once, and gives a `Found` for each device and an `Unusable` for
+each driver that offers none. A driver's error is reported there, and hides no other driver's
+devices.
+"""
 
 import functools
 import platform as host
@@ -26,7 +31,7 @@ class Found:
     driver_version: str
     kind: str
     vector_bits: int
-    ordinal: int  # among identical devices of one platform
+    ordinal: int  # This tells apart identical devices of one platform.
     handle: cl.Device = field(compare=False, repr=False)
 
     @property
@@ -65,7 +70,7 @@ def _processor() -> str:
 
 def kind_of(device: cl.Device) -> str:
     is_gpu, is_cpu = device.type & cl.device_type.GPU, device.type & cl.device_type.CPU
-    if is_gpu and is_cpu:  # only a simulator claims to be both
+    if is_gpu and is_cpu:  # Only a simulator claims to be both.
         return "simulator"
     if is_gpu:
         return "integrated" if device.host_unified_memory else "gpu"
@@ -119,7 +124,7 @@ def discover() -> tuple[list[Found], list[Unusable]]:
     drivers.give_pocl_a_writable_cache()
     try:
         platforms = cl.get_platforms()
-    except cl.Error:  # the loader reports "no platforms" as an error
+    except cl.Error:  # The loader reports "no platforms" as an error.
         platforms = []
     found, unusable = survey(list(platforms))
     for library in drivers.named_without_platforms():

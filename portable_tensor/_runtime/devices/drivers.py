@@ -1,4 +1,8 @@
-"""Makes installed drivers visible to the OpenCL loader, and says how to get more."""
+"""Makes installed drivers visible to the OpenCL loader, and says how to get more.
+
+It works through environment variables of this process, which the loader and PoCL read. It registers
+nothing on the machine, and keeps the libraries that the user has named.
+"""
 
 import atexit
 import contextlib
@@ -100,7 +104,7 @@ def give_pocl_a_writable_cache() -> None:
     """PoCL offers no device without one, so fall back on a folder that lasts for this process."""
     usual = folders.system_cache_folder() / "pocl" / "kcache"
     if not folders.can_write(Path(os.environ.get("POCL_CACHE_DIR") or usual)):
-        with contextlib.suppress(OSError):  # the other runtimes need no folder
+        with contextlib.suppress(OSError):  # The other runtimes need no folder.
             scratch = tempfile.mkdtemp(prefix="portable_tensor_pocl_")
             os.environ["POCL_CACHE_DIR"] = scratch
             log.info("PoCL's cache folder cannot be written, so it gets %s", scratch)
@@ -108,5 +112,5 @@ def give_pocl_a_writable_cache() -> None:
 
 
 def _remove_own(folder: str, owner: int) -> None:
-    if os.getpid() == owner:  # not in a forked child
+    if os.getpid() == owner:  # A forked child must leave it.
         shutil.rmtree(folder, ignore_errors=True)

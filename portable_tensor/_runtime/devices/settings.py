@@ -1,4 +1,8 @@
-"""The keys of a `[[device]]` entry in devices.toml, and the values that each may take."""
+"""The keys of a `[[device]]` entry in devices.toml, and the values that each may take.
+
+Each section is a frozen dataclass, and each field carries the `Rule` that config_file.py checks it
+by. So a key is declared only here. Plans read the resolved `Settings`, and never a vendor's name.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -62,7 +66,7 @@ class Limits:
     float64: bool = _ruled(SWITCH, default=True)
     group_size: int = _ruled(whole(1, 2**20), default=2**20)
     local_memory: int = _ruled(whole(2**14, 2**40), default=2**40)
-    rounded_division: bool = _ruled(SWITCH, default=True)  # of float32, and its square roots
+    rounded_division: bool = _ruled(SWITCH, default=True)  # This covers float32's roots too.
 
 
 @dataclass(frozen=True)
@@ -174,7 +178,7 @@ class WarpTile:
 
 @dataclass(frozen=True)
 class HalfWarpTile(WarpTile):
-    depth: int = _ruled(power_of_two(16, 64))  # one instruction is 16 deep
+    depth: int = _ruled(power_of_two(16, 64))  # One instruction is 16 deep.
 
 
 def _tiles(itemsize: int, kind: type = Tile) -> Any:

@@ -1,4 +1,8 @@
-"""Host memory that a driver knows of: pinned for transfers, or shared with the device."""
+"""Host memory that a driver knows of: pinned for transfers, or shared with the device.
+
+These functions take a device's `Commands` and a size, and give a NumPy array or a buffer over one.
+Shared memory is freed only after the device has finished all work on it.
+"""
 
 import contextlib
 import ctypes
@@ -29,7 +33,7 @@ def allocate_pinned(commands: Commands, nbytes: int) -> NDArray[np.uint8]:
         with commands.guard.lock:
             buffer: Any = cl.Buffer(commands.context, flags, nbytes)
             mapped: Any = cl.enqueue_map_buffer(commands.queue, buffer, access, 0, (nbytes,), _BYTE)
-    except cl.Error as error:  # systems limit what may be pinned, and plain memory is only slower
+    except cl.Error as error:  # Systems limit what may be pinned, and plain memory is only slower.
         log.warning("could not pin %d bytes for %s: %s", nbytes, commands.found.name, str(error))
         return np.empty(nbytes, _BYTE)
     return mapped[0]
@@ -82,13 +86,13 @@ class SharedBuffer(cl.Buffer):
 
     def hand_to_device(self) -> None:
         self.wait_for_device()
-        if self._may_be_copied:  # else it only costs time: Intel's CPU runtime visits each page
+        if self._may_be_copied:  # Otherwise it only costs time, as a runtime may visit each page.
             with self._commands.guard.lock:
                 cl.enqueue_copy(self._commands.queue, self, self.host)
 
     def __del__(self) -> None:
         """The driver keeps a buffer for queued work, but cannot keep the memory under it."""
         commands = self._commands
-        vars(self).clear()  # ends any loan to another queue, which ours then waits for
-        with contextlib.suppress(DeviceError):  # a forked child has no queue
+        vars(self).clear()  # This ends any loan to another queue, which ours then waits for.
+        with contextlib.suppress(DeviceError):  # A forked child has no queue.
             commands.finish()

@@ -77,12 +77,12 @@ class Memory:
         self._largest_pooled = self._max_buffer_bytes - (self._max_buffer_bytes >> _POOL_BITS)
         # Any other kind of device takes its memory from the host's.
         self._most_cached = self._total_bytes // (4 if self._found.kind == "gpu" else 8)
-        # One for each size, so that a miss is known beforehand. The last to grow comes last.
+        # Each size has a pool, so a miss is known beforehand. The last to grow comes last.
         self._pools: dict[int, pyopencl.tools.MemoryPool] = {}
         self._unpooled = weakref.WeakValueDictionary[int, cl.Buffer]()
         self._allocations = 0
         self.unchecked_bytes = 0  # These were allocated since the last check for dropped tensors.
-        self.deferred = Deferred()  # may hold memory that no tensor needs
+        self.deferred = Deferred()  # It may hold memory that no tensor needs.
         self._take_limit(_limit_from_environment())
         # The sweep sets this, or a recycled buffer could hand a broken kernel the right answer.
         self.poisons = False
@@ -184,7 +184,7 @@ class Memory:
         return active, cached
 
     def _reclaim(self) -> None:
-        gc.collect()  # tensors may be waiting in reference cycles
+        gc.collect()  # Tensors may be waiting in reference cycles.
         with contextlib.suppress(MemoryError):
             self.deferred.release_memory(True)
         self.free_cached()
@@ -198,18 +198,18 @@ class Memory:
                 pool.free_held()
             if not pool.managed_bytes:
                 self._pools.pop(size, None)
-        self._commands.finish()  # a driver keeps a buffer until the work queued on it is done
+        self._commands.finish()  # A driver keeps a buffer until the work queued on it is done.
         if released:
             log.info("trimmed the pool of %s by %d bytes", self._found.name, released)
 
     def free_cached(self) -> None:
         with self._guard.lock:
-            if self._allocations:  # else the device may not even be open
+            if self._allocations:  # Otherwise the device may not even be open.
                 self._release(math.inf)
 
     def _take_limit(self, nbytes: int | None) -> None:
         self._limit = self._total_bytes if nbytes is None else nbytes
-        self.most_bytes = min(self._limit, self._max_buffer_bytes)  # in one tensor
+        self.most_bytes = min(self._limit, self._max_buffer_bytes)  # One tensor can take this.
         # Deferred work may keep dropped tensors alive, up to `most_pinned` bytes. It is checked
         # for them whenever a further `spare_bytes` have been allocated.
         self.most_pinned = self._limit // 16

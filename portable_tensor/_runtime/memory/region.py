@@ -1,4 +1,9 @@
-"""A place in a device's memory, which is all that a launch needs to know of an operand."""
+"""A place in a device's memory, which is all that a launch needs to know of an operand.
+
+A launch asks each operand for `buffer` if it may write it, and for `buffer_to_read` otherwise. It
+calls `mark_written` once a write is enqueued. So a tensor hears of every access, although the
+runtime knows nothing of tensors.
+"""
 
 from ..commands import Buffer
 

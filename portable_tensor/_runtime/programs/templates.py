@@ -1,4 +1,9 @@
-"""Renders the Mako templates of cl_kernels/ into OpenCL C."""
+"""Renders the Mako templates of cl_kernels/ into OpenCL C.
+
+`render` takes a template's name, the device's quirks and the template's parameters, and gives a
+whole source. Each helper function in it is defined once, and before its first use. The same
+arguments always give the same text, which the cache of binaries relies on.
+"""
 
 import re
 from collections.abc import Sequence

@@ -1,4 +1,7 @@
-"""Tells the user, once, that heavy work runs in emulated float64."""
+"""Tells the user, once, that heavy work runs in emulated float64.
+
+Each emulated launch that is planned shows its `Work` here. A device gets at most one warning.
+"""
 
 import warnings
 
@@ -6,7 +9,7 @@ from ...profiler import Work
 
 # A launch of about a million elements, or a product of 400 by 400.
 _HEAVY_BYTES, _HEAVY_OPERATIONS = 2**23, 2**27
-_warned: set[str] = set()  # the names of devices
+_warned: set[str] = set()  # These are the names of devices.
 
 
 def warn_if_heavy(work: Work, device: str) -> None:

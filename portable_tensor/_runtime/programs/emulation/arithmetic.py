@@ -1,4 +1,8 @@
-"""Writes conversions and operators on typed values, as calls of routines where they must be."""
+"""Writes conversions and operators on typed values, as calls of routines where they must be.
+
+Each method takes `Value`s, which are texts with their types, and gives one. It also notes the
+routines that the new text calls. An operation that needs no routine keeps its operator.
+"""
 
 import math
 import operator
@@ -35,14 +39,14 @@ class Value(NamedTuple):
 
     text: str
     type: Type
-    constant: float | None = None  # what each lane is known to be
+    constant: float | None = None  # Each lane is known to have this value.
 
 
 class Rewrites(NamedTuple):
     """What a translation changes."""
 
     float64: str  # "native", "emulated", or "absent", where a literal such as 0.5 is a float
-    float32: str  # the prefix of the routines that divide floats and take their roots, if any
+    float32: str  # This prefixes the routines that divide floats and take their roots, if any.
 
 
 def _rounded(constant: float | None, word: str) -> float | None:
@@ -58,8 +62,8 @@ class Arithmetic:
     def __init__(self, rewrites: Rewrites) -> None:
         self.rewrites = rewrites
         self.used: set[tuple[Routine, int]] = set()
-        self.operations = 0  # an estimate of how many operators' routines inlining would copy
-        self.temporaries: dict[str, Type] = {}  # that the present function must declare
+        self.operations = 0  # Inlining would copy about this many routines of operators.
+        self.temporaries: dict[str, Type] = {}  # The present function must declare these.
 
     def is_emulated(self, *types: Type) -> bool:
         return self.rewrites.float64 == "emulated" and any(map(is_double, types))

@@ -1,4 +1,9 @@
-"""OpenCL's own constants and functions: their types, and their emulation."""
+"""OpenCL's own constants and functions: their types, and their emulation.
+
+`constant` and `call` take a name that the source does not declare, and give a typed `Value`.
+Arithmetic on emulated doubles either becomes a routine or raises `Untranslatable`, so the driver
+never takes their bits for an integer.
+"""
 
 import math
 import re

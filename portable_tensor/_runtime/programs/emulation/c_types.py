@@ -1,4 +1,8 @@
-"""The types of OpenCL C, as far as the translation must know them."""
+"""The types of OpenCL C, as far as the translation must know them.
+
+They are plain values, and `common` gives the type in which an operator works on some of them. A
+type that is not known is None, so the translation never guesses one.
+"""
 
 from __future__ import annotations
 

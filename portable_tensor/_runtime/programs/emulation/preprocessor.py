@@ -1,4 +1,8 @@
-"""Expands a kernel's macros, since types can be followed only in the text that results."""
+"""Expands a kernel's macros, since types can be followed only in the text that results.
+
+`preprocess` takes a source and gives its tokens. Every line keeps its number, so that an error can
+name it. A directive whose outcome only the driver knows raises `Untranslatable`.
+"""
 
 import re
 from collections.abc import Iterator
@@ -59,7 +63,7 @@ class _Preprocessor:
     def __init__(self, has_float64: bool) -> None:
         self.macros: dict[str, _Macro] = {}
         self.has_float64 = has_float64
-        self.taken: list[bool] = []  # of each open conditional: whether its text is kept
+        self.taken: list[bool] = []  # For each open conditional, this says if its text is kept.
 
     def expand(self, tokens: list[str], hidden: frozenset[str] = frozenset()) -> list[str]:
         """A macro is `hidden` inside its own expansion."""

@@ -1,4 +1,9 @@
-"""Follows the types through a parsed source, and rewrites its expressions in place."""
+"""Follows the types through a parsed source, and rewrites its expressions in place.
+
+A `Rewriter` takes the tree from syntax.py, and leaves each expression's new text in its place.
+Every operand's effects still happen just once. Where that cannot be kept, it raises
+`Untranslatable`.
+"""
 
 import re
 from collections import ChainMap
@@ -39,9 +44,9 @@ class Rewriter:
         self.arithmetic = arithmetic
         # Variables, functions and typedefs. A struct's tag is under "struct NAME".
         self.names: ChainMap[str, Type] = ChainMap({}, NAMED_TYPES)
-        self.result: Type = None  # of the function that is being read
-        self.operations: dict[str, int] = {}  # each function's, with those of all that it calls
-        self.effects = 0  # counts the stores that have been read
+        self.result: Type = None  # The function that is being read returns this.
+        self.operations: dict[str, int] = {}  # Each function's count includes its callees'.
+        self.effects = 0  # This counts the stores that have been read.
         self.line = 0
 
     @contextmanager

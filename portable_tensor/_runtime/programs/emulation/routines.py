@@ -1,4 +1,8 @@
-"""The routines in cl_kernels/soft/, and the source of those that a kernel needs."""
+"""The routines in cl_kernels/soft/, and the source of those that a kernel needs.
+
+Each paragraph of those files defines one name. `find` gives a routine's signature, and `source`
+gives the paragraphs of some routines. A paragraph may use only those that come before it.
+"""
 
 import functools
 import re

@@ -1,4 +1,8 @@
-"""Reads and writes OpenCL C with pycparser, which knows only C."""
+"""Reads and writes OpenCL C with pycparser, which knows only C.
+
+A `Unit` takes a source, and gives its tree and later that tree's text. Address spaces, attributes
+and assembly are disguised as C for the parser, and are put back in the text.
+"""
 
 import re
 from typing import Any
@@ -20,13 +24,13 @@ _STAND_IN = re.compile(rf"\b(?:{_ATTRIBUTE}|{_ASSEMBLY})(\d+)\b")
 
 
 class _Lexer(c_lexer.CLexer):
-    line = 0  # of the last token, for the errors in which the parser names none
+    line = 0  # The last token is here. Some of the parser's errors name no line.
 
     def token(self) -> Any:
         token = super().token()
         self.line = token.lineno if token else self.line
         if token and (token.value in _QUALIFIERS or token.value.startswith(_ATTRIBUTE)):
-            token.type = "CONST"  # the parser keeps any qualifier's own spelling
+            token.type = "CONST"  # The parser keeps any qualifier's own spelling.
         return token
 
 
@@ -69,7 +73,7 @@ class Unit:
                 if token in (";", "{", "}") or token.startswith("#pragma"):
                     statement = len(result)
             if token.startswith("#pragma"):
-                statement += 1  # after the line's break
+                statement += 1  # This skips the line's break.
             place += 1
         return result
 

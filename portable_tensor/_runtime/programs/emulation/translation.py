@@ -1,4 +1,9 @@
-"""Decides what a kernel's source needs on its device, and caches the translation on disk."""
+"""Decides what a kernel's source needs on its device, and caches the translation on disk.
+
+`translate` takes a source and a device's settings, and gives the source to build. One that needs
+nothing comes back unchanged. The cache's key covers the translator's own code, so an entry is never
+stale.
+"""
 
 import functools
 import hashlib
