@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import json
 import os
-import threading
 from collections import deque
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -19,6 +18,7 @@ import pyopencl as cl
 
 from .._core.files import replacing
 from .deferred import flush_every_device
+from .forking import DriverGuard
 
 # Events hold driver memory, so a long profile turns the oldest into plain numbers.
 _MOST_PENDING = 4096
@@ -80,7 +80,7 @@ class Profile:
             self._spans.append(Span(work, device, *(x * 1000 // clock_mhz for x in ticks)))
 
     def _finished_spans(self) -> list[Span]:
-        with _lock:
+        with guard.lock:
             self._settle(0)
             return list(self._spans)
 
@@ -148,20 +148,20 @@ class VariantLog:
 Listener = TypeVar("Listener", Profile, VariantLog)
 active: list[Profile] = []
 logs: list[VariantLog] = []
-_lock = threading.RLock()  # A signal handler may launch while its thread holds this.
+guard = DriverGuard()  # A signal handler may launch while its thread holds this.
 
 
 @contextmanager
 def listening(listener: Listener) -> Iterator[Listener]:
     listeners: list[Any] = active if isinstance(listener, Profile) else logs
     flush_every_device()
-    with _lock:
+    with guard.lock:
         listeners.append(listener)
     try:
         yield listener
         flush_every_device()
     finally:
-        with _lock:
+        with guard.lock:
             listeners.remove(listener)
 
 
@@ -171,12 +171,12 @@ def profile() -> AbstractContextManager[Profile]:
 
 
 def record(work: Work, device: str, event: cl.Event, clock_mhz: int) -> None:
-    with _lock:
+    with guard.lock:
         for listener in list(active):
             listener._add(work, device, event, clock_mhz)
 
 
 def record_compile() -> None:
-    with _lock:
+    with guard.lock:
         for listener in active:
             listener.compiles += 1

@@ -12,6 +12,7 @@ from collections.abc import Callable, Iterable
 from concurrent import futures
 from typing import TypeVar
 
+from . import profiler
 from .forking import DriverGuard
 
 Item = TypeVar("Item")
@@ -39,7 +40,8 @@ def side_by_side(
         while (item := taken(waiting)) is not None:
             job(item)
 
-    is_nested = device.is_held() or _starting.is_held()
+    # A helper would wait for ever for a lock that this thread holds.
+    is_nested = any(guard.is_held() for guard in (device, profiler.guard, _starting))
     helping = []
     try:
         # No thread can start once the main one has ended.

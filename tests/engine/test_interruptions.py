@@ -4,12 +4,16 @@ import contextlib
 import gc
 import itertools
 import signal
+import threading
+import time
 
 import numpy as np
 import pytest
 from interruptions import interrupted
 
 import portable_tensor as pt
+from portable_tensor._runtime import profiler
+from portable_tensor._runtime.side_by_side import side_by_side
 
 FUSION = pytest.mark.parametrize("fuse", [True, False], ids=["fused", "unfused"])
 
@@ -93,6 +97,22 @@ def test_a_debugger_may_stop_in_a_replay_and_in_a_profile():
             step(loop.x, loop.one)
             loop.finished += 1
     loop.check()
+
+
+def test_a_handler_inside_a_profile_starts_no_helper_that_would_wait_for_it(monkeypatch):
+    x, threads = pt.asarray([1]), set()
+
+    def job(_):
+        time.sleep(0.02)
+        threads.add(threading.get_ident())
+
+    def handler(*_):
+        side_by_side(job, range(4), 2, x.device.commands.guard)
+
+    monkeypatch.setattr(profiler.Profile, "_add", handler)
+    with pt.profile():
+        x.numpy()
+    assert threads == {threading.get_ident()}
 
 
 def test_no_update_is_lost_when_both_sides_write_one_tensor():
