@@ -57,8 +57,8 @@ KERNEL(${group_size}) add_cells(
         ## A CPU would mispredict a branch here. So an empty cell takes the useless result itself.
         element = is_empty ? (global ${kept_t.stored} *)parts : element;
 % endif
-        <% load = lib.helper("memory", "load", kept_t) %>
-        const ${t} old = ${cast(f"{load}(element, 0, 1)", kept_t, t)};
+        <% load_kept = lib.helper("memory", "load", kept_t) %>
+        const ${t} old = ${cast(f"{load_kept}(element, 0, 1)", kept_t, t)};
         <% new = "plus_cell(old, words, scale, digit_bits)" if given else f"{add}(old, sum)" %>
         ${lib.helper("memory", "store", kept_t)}(element, 0, 1, ${cast(new, t, kept_t)});
     </%walk:each_element>
