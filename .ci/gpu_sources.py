@@ -118,6 +118,8 @@ def _large_calls(dtype: np.dtype[Any]) -> Iterator[tuple[Any, ...]]:
         yield pt.ndimage.median_filter, x(200, 200), size
     yield pt.ndimage.zoom, x(20, 20, 20), 2, None, 5
     # The sample stops short of the kernels below, at a check of values that are garbage.
+    for order in (5, 10**5):
+        yield pt.scipy.linalg.solve_banded, (1, 1), x(3, order), x(order), False, False, False
     yield pt.histogram, x(100), 10, (0, 1)
     for law, (parameters, *_) in _LAWS.items():
         yield getattr(pt.random.default_rng(0), law), *parameters, 100
@@ -138,7 +140,7 @@ def sources(gpu: Gpu) -> list[Source]:
         for dtype in filter(device.supports, map(np.dtype, "fdFD")):
             for function, *arguments in _large_calls(dtype):
                 # The garbage can read as a singular matrix, or as a pivot out of bounds.
-                is_linalg = function.__name__ in ("inv", "cholesky", "eigh")
+                is_linalg = function.__name__ in ("inv", "cholesky", "eigh", "solve_banded")
                 with contextlib.suppress(ValueError if is_linalg else ()):
                     function(*arguments)
                 shapes = [each.shape for each in arguments if isinstance(each, pt.Tensor)]

@@ -42,7 +42,9 @@ def line_team(device: Device, dtype: DType, length: int) -> Team:
         is_long = length >= _SHORTEST_VECTOR_LINE
         return Team(dtype, 1, lanes=_CPU_VECTOR_BYTES // dtype.itemsize if is_long else 1)
     group_size = min(_largest_group(device), 32) if length <= 16 else _largest_group(device)
-    crew_size = min(4 if length <= 16 else 8 if length <= 128 else 32, group_size)
+    # Each item adds up the whole crew's partial sums, which costs more where that is emulated.
+    widest = 16 if device.settings.emulates(dtype) else 32
+    crew_size = min(4 if length <= 16 else 8 if length <= 128 else widest, group_size)
     held = device.settings.held_bytes(device.settings.spectral, dtype) // dtype.itemsize
     if 2 * length <= held * crew_size:
         held //= 2
