@@ -35,8 +35,8 @@ TARGETS = {
     "acm-g10": Gpu(*_INTEL, "gpu", 512, False, 1024, 2**16),  # Arc A770
 }
 _NOT_FOR_THESE = {"gemm/cores"}  # NVIDIA's tensor cores
-# In emulated complex128, the state of a filter of the greatest order fills Intel's registers alone.
-_MAY_SPILL_IF_EMULATED = {"signal/staged"}
+# In complex128, the state of a long filter or of a band leaves Intel's GPUs too few registers.
+_MAY_SPILL_IF_EMULATED = {"signal/staged", "banded/parts"}
 
 
 class Built(NamedTuple):
