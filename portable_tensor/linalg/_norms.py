@@ -141,8 +141,7 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
 
     if step := {0: "count", 1: "sum", math.inf: "max", -math.inf: "min"}.get(order):
         return reduced(step, [x])
-    limits = np.finfo(real)
-    least, most = float(limits.tiny), float(limits.max)
+    least, most = _range_of(real)
     if order == 2:
         # Ordinary values are left unscaled, which keeps a norm such as |(5, 12)| exact.
         scale = reduced("max scale", [x], least, most, least**0.25, most**0.25, 1)
@@ -151,6 +150,12 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
         scale = reduced("max scale" if order > 0 else "min scale", [x], least, most, 1, 1, 1)
         norms = reduced("powers", [x, scale, full((), order, real, device=device)], 1 / order)
     return norms * scale
+
+
+@cached_plan
+def _range_of(real: DType) -> tuple[float, float]:
+    limits = np.finfo(real)
+    return float(limits.tiny), float(limits.max)
 
 
 @cached_plan

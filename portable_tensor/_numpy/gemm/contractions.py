@@ -193,7 +193,9 @@ def einsum(
         dtype = None
     if dtype is not None:
         tensors = cast_operands("einsum", tensors, dtype, casting)
-    common = result_dtype(*tensors)
+    common = tensors[0].dtype
+    if any(x.dtype != common for x in tensors):
+        common = result_dtype(*tensors)
     dtype = reductions.wide_enough(out, common) if dtype is None else common
     terms = [x if x.dtype == dtype else astype(x, dtype) for x in tensors]
     path = _path(subscripts, *[x.layout for x in terms])
@@ -202,7 +204,9 @@ def einsum(
     for first, second, pair in path.contractions:
         b, a = terms.pop(second), terms.pop(first)
         terms.append(contract("einsum", a, b, pair))
-    result = terms[0].with_layout(terms[0].layout.permuted(path.order))
+    result = terms[0]
+    if is_view or path.order != tuple(range(len(output))):
+        result = result.with_layout(result.layout.permuted(path.order))
     result = astype(result, dtype, copy=is_view and not output, order="K" if is_view else order)
     return _delivered(result, out, "einsum", "unsafe" if casting == "unsafe" else "same_kind")
 

@@ -152,9 +152,10 @@ def _plan_deferred(
     # A stack of matrices times one matrix is one taller product.
     rows = math.prod(a.shape[-2:-1] if len(b.shape) > 2 else a.shape[:-1])
     columns = b.shape[-1] if len(b.shape) > 1 else 1
-    if has_tiny_side(rows, columns, domain[axis]) and (
-        found := unrolled(device, options, operation, (left, right), domain, result)
-    ):
+    suits = has_tiny_side(rows, columns, domain[axis])
+    if device.settings.gemm.form == "cpu" and len(b.shape) == 2 and 1 < columns <= _MOST_TINY_SIDE:
+        suits = False  # Vectors would gather each factor once for every column.
+    if suits and (found := unrolled(device, options, operation, (left, right), domain, result)):
         return found
     if len(a.shape) > 2 or len(b.shape) > 2:
         return None

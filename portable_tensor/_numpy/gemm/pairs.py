@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple, TypeAlias
 
-from ..._core.layout import Layout, Shape
+from ..._core.layout import Layout, Shape, reshaped
 from ..._core.options import Options, current_options
 from ..._core.promotion import result_dtype
 from ..._plans.common.operands import cached_plan
@@ -59,8 +59,16 @@ def contract(name: str, a: Tensor, b: Tensor, pair: Pair) -> Tensor:
     if isinstance(found, Planned):
         return found((a, b))
     (left, right), (left_shape, right_shape), shape = found
-    factors = reshape(a.with_layout(left), left_shape), reshape(b.with_layout(right), right_shape)
-    return reshape((matmul if pair.summed else multiply)(*factors), shape)
+    factors = _as_shape(a, left, left_shape), _as_shape(b, right, right_shape)
+    product = (matmul if pair.summed else multiply)(*factors)
+    return _as_shape(product, product.layout, shape)
+
+
+def _as_shape(x: Tensor, view: Layout, shape: Shape) -> Tensor:
+    layout = reshaped(view, shape)
+    if layout is None:
+        return reshape(x.with_layout(view), shape)
+    return x if layout == x.layout else x.with_layout(layout)
 
 
 @cached_plan

@@ -224,7 +224,11 @@ def _runs(
 ) -> _Geometry:
     settings = device.settings.map
     *others, columns = loops.padded(axes, len(walked), (2,))
-    rows = others.pop(-1 if crossing is None else crossing)
+    down = -1 if crossing is None else crossing
+    if columns.extent < settings.lanes // 2 and others[-1].extent <= settings.lanes // 2:
+        # Neither of the last two axes could fill a vector, so the longest takes the rows' place.
+        down = max(reversed(range(len(others))), key=lambda axis: others[axis].extent)
+    rows = others.pop(down)
     access: dict[str, Access] = {}
     layout_class, edge = "general", 0
     is_long = count_of(axes) >= _LEAST_SHUFFLED and not {-1, 2}.isdisjoint(columns.strides)

@@ -150,11 +150,10 @@ def _tiny_products(xp: Any, a: Any, b: Any) -> list[Any]:
     return [*products, xp.tensordot(gate, state, (1, 5))]
 
 
-def _check_short_axes(trial: Trial, dtype: DType, layout: str, program: Any) -> None:
-    """These are element-wise operations. On small whole numbers they are exact."""
-    a, b = (np.round(trial.values((8200, 3), dtypes.float32)).astype(dtype) for _ in range(2))
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
-    results = _require_same_bits(lambda: program(pt, x, y))
+def _check_large(trial: Trial, dtype: DType, layout: str, program: Any, shape: Any) -> None:
+    """As `_check_program`, for operands that are too large for the quick plans."""
+    a, b = (np.round(trial.values(shape, dtypes.float32)).astype(dtype) for _ in range(2))
+    results = _require_same_bits(lambda: program(pt, *(trial.operand(x, layout) for x in (a, b))))
     for result, expected in zip(results, program(np, a, b), strict=True):
         trial.expect(result + 0, expected + 0)  # A sum's order may change the sign of a zero.
 
@@ -192,6 +191,15 @@ def _check_stages(trial: Trial, dtype: DType, layout: str, shape: str, axis: int
         trial.expect(result, expected, 64 * np.finfo(dtype).eps * (1 + abs(b).max()), dtype)
 
 
+def _across_rows(xp: Any, a: Any, b: Any) -> list[Any]:
+    """Each statement reads or overwrites other rows than its own, so it cannot be a stage."""
+    turned = a - a.max(1, keepdims=True)[::-1]
+    square = b[: b.shape[1]]
+    crossed = square - square.min(1)
+    a[::-1] = b - a.max(1, keepdims=True)
+    return [turned, crossed, a]
+
+
 def _check_megakernel(trial: Trial, dtype: DType, layout: str) -> None:
     """Small launches must give the same bits as functions of one kernel as on their own."""
 
@@ -226,8 +234,9 @@ def cases(menu: Menu) -> Iterator[Case]:
     for case in menu.cross("engine", "megakernel", _check_megakernel, numbers, layouts):
         yield dataclasses.replace(case, index_dtype=None)
     exact = (dtypes.float32, dtypes.float64, dtypes.int64)
-    for program in (_short_sums, _tiny_products):
-        check = functools.partial(_check_short_axes, program=program)
+    large = {_short_sums: (8200, 3), _tiny_products: (8200, 3), _across_rows: (400, 256)}
+    for program, extents in large.items():
+        check = functools.partial(_check_large, program=program, shape=extents)
         name, kinds = program.__name__[1:], (*exact, dtypes.int8)
         for case in menu.cross("engine", name, check, kinds, layouts):
             yield dataclasses.replace(case, is_large=True)
