@@ -272,13 +272,12 @@ def check(source, **arguments):
         on_host.execute(program, arguments)
         unfused.require_like(on_host, "unfused and NumPy")
         counts = collections.Counter(programs=1, values=len(unfused.seen))
-        for way in WAYS:
+        seed = zlib.crc32(repr(arguments).encode())
+        for way in WAYS if seed % 4 == 0 else WAYS[:-1]:  # Tracing every bytecode is slow.
             run = Run(pt, is_fused=True)
             whole = functools.partial(run.execute, program, arguments)
             if way == "interrupted":
-                counts["interruptions"] += run.execute_interrupted(
-                    whole, zlib.crc32(repr(arguments).encode())
-                )
+                counts["interruptions"] += run.execute_interrupted(whole, seed)
             else:
                 with megakernels.at_once() if way == "under pt.fuse" else contextlib.nullcontext():
                     (pt.fuse(whole) if way == "under pt.fuse" else whole)()
