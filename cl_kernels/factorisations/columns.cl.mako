@@ -11,13 +11,7 @@
 <%namespace name="common" file="common.cl.mako"/>
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(dtype) %>
-KERNEL(${group_size}) factor_columns(
-    ${memory.parameter("x", "")}, ${memory.parameter("triangle")},
-    ${memory.parameter("status", "")},
-    index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
-    index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
-    int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
-    index_t order, index_t first_position, int direction, int groups_across)
+KERNEL(${group_size}) factor_columns(${common.substitution_parameters()})
 {
     const int item = get_local_id(0);
     const index_t matrix = get_group_id(0) / groups_across;

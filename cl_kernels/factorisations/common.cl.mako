@@ -7,6 +7,15 @@ ${memory.pointer(name, t, const)}
     ${name} += matrix * ${name}_batch_stride;
 </%def>
 
+<%def name="substitution_parameters()" filter="trim">
+    ${memory.parameter("x", "")}, ${memory.parameter("triangle")},
+    ${memory.parameter("status", "")},
+    index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
+    index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
+    int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
+    index_t order, index_t first_position, int direction, int groups_across
+</%def>
+
 ## Records a failure at `position` of this matrix. The status keeps the batch's earliest one.
 <%def name="fail(position)" filter="trim">
 atomic_min((volatile global int *)(status_buffer + status_offset),

@@ -12,13 +12,7 @@
 <%namespace name="common" file="common.cl.mako"/>
 <%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t, band = lib.type(dtype), group_size // width %>
-KERNEL(${group_size}) factor_rows(
-    ${memory.parameter("x", "")}, ${memory.parameter("triangle")},
-    ${memory.parameter("status", "")},
-    index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
-    index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
-    int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
-    index_t order, index_t first_position, int direction, int groups_across)
+KERNEL(${group_size}) factor_rows(${common.substitution_parameters()})
 {
     const int own = get_local_id(0) % ${width};
     const index_t matrix = get_group_id(0) / groups_across;

@@ -187,12 +187,9 @@ def dense_layout(
 
 def resolve_reshape(old: Shape, requested: ShapeLike) -> Shape:
     """`requested` with its -1 worked out, checked against the size of `old`."""
-    return _resolved(old, as_extents(requested))
-
-
-@memoize
-def _resolved(old: Shape, shape: Shape) -> Shape:
-    size = math.prod(old)
+    shape, size = as_extents(requested), math.prod(old)
+    if math.prod(shape) == size and min(shape, default=0) >= 0:
+        return shape
     known = math.prod(extent for extent in shape if extent != -1)
     resolved = shape
     if shape.count(-1) == 1 and known > 0:

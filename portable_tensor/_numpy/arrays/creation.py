@@ -109,8 +109,6 @@ def asarray(
     True. With `copy=False`, needing a copy raises ValueError. A pyopencl array in the context of
     a device shares its memory.
     """
-    if type(obj) is Tensor and dtype is order is device is copy is None:
-        return as_array(obj)
     if sharing.is_pyopencl_array(obj):
         obj = _from_pyopencl(obj)
     elif isinstance(obj, Flattened):
@@ -122,6 +120,8 @@ def asarray(
         if copy is False and not fits:
             raise ValueError("another dtype, device or order needs a copy, but copy=False")
         obj = obj if copy is False else as_array(obj)
+        if fits and not copy:
+            return obj
         return astype(obj, dtype, copy=bool(copy), device=target, order=order or "K")
     if copy is False:
         raise ValueError("data from the host must be copied to the device, but copy=False")

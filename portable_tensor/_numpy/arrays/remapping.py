@@ -34,27 +34,27 @@ Moves = tuple[Move, ...]
 
 
 def remap(
-    name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, constants: Sequence[Any] = ()
+    name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, fills: Sequence[Any] = ()
 ) -> None:
     """`mode` is one of `numpy.pad`'s. `out` has the dtype of `x`, and may overlap it.
 
-    For mode "constant", `constants` has two values for each move, to go before and after.
+    For mode "constant", `fills` has two values for each move, to go before and after.
     """
     while len(moves) > _MOST_AXES_IN_A_PASS:
         first, moves = moves[:_MOST_AXES_IN_A_PASS], moves[_MOST_AXES_IN_A_PASS:]
         between = new_result(x.device, moved_shape(x.shape, first), x.dtype)
-        remap(name, mode, x, first, between, constants[: 2 * len(first)])
-        x, constants = between, constants[2 * len(first) :]
+        remap(name, mode, x, first, between, fills[: 2 * len(first)])
+        x, fills = between, fills[2 * len(first) :]
     x = apart_from(out, x)
     if not moves:
         assign(out, x, name)
     elif x.dtype.names:
         for field in x.dtype.names:
-            remap(name, mode, x[field], moves, out[field], constants)
+            remap(name, mode, x[field], moves, out[field], fills)
     elif out.size:
         is_slow = (x.itemsize < 4 or name == "pad") and x.nbytes >= _LEAST_PEELED_BYTES
         write = _peel if is_slow else _gather
-        values = [*map(x.dtype.type, constants)]
+        values = [*map(x.dtype.type, fills)]
         through_aligned(out, lambda target: write(name, mode, x, moves, target, values))
 
 
@@ -63,7 +63,7 @@ def moved_shape(shape: Shape, moves: Sequence[Move]) -> Shape:
     return tuple(extents.get(axis, extent) for axis, extent in enumerate(shape))
 
 
-def _peel(name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, constants: list[Any]) -> None:
+def _peel(name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, fills: list[Any]) -> None:
     """Copies the middle as a block, and gathers only the borders."""
     source, target = [slice(None)] * x.ndim, [slice(None)] * x.ndim
     for axis, before, extent in moves:
@@ -76,26 +76,24 @@ def _peel(name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, constants:
             border = list(moves)
             border[number] = move._replace(before=move.before - low, extent=high - low)
             part = out[*[slice(None)] * move.axis, low:high]
-            _gather(name, mode, x, tuple(border), part, constants)
+            _gather(name, mode, x, tuple(border), part, fills)
 
 
-def _gather(
-    name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, constants: list[Any]
-) -> None:
+def _gather(name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, fills: list[Any]) -> None:
     shape = x.shape
     if 0 in shape:  # no element is used, but a kernel needs one to point at
         x = Tensor.empty(x.device, (1,) * len(shape), x.dtype)
     if x.dtype.char == "e":  # as a float, a NaN could lose its payload
-        x, out, *constants = (each.view(dtypes.uint16) for each in (x, out, *constants))
+        x, out, *fills = (each.view(dtypes.uint16) for each in (x, out, *fills))
     call, numbers = _plan(name, mode, shape, x.layout, moves, out.layout)
-    recorded(x.device, call, (x, *numbers, *constants), out)
+    recorded(x.device, call, (x, *numbers, *fills), out)
 
 
 @memoize
 def _plan(
     name: str, mode: str, shape: Shape, x: Layout, moves: Moves, out: Layout
 ) -> tuple[Call | None, tuple[Any, ...]]:
-    """The call, and its operands between the tensor and any constants."""
+    """The call, and its operands between the tensor and any fills."""
     low, high = x.byte_range()
     index, strides = dtypes.position_dtype(2 * max(high - low, out.size)), element_strides(x)
     operands: list[Any]
@@ -116,8 +114,8 @@ def _plan(
             numbers = before, own, strides[axis], *Fold.of(mode, own)[1:]
             operands += _coordinate(axis, len(shape)), *map(index.type, numbers)
         operation = _operation(name, mode, is_far, len(moves), x.dtype, index)
-    constants = (None,) * 2 * len(moves) * (mode == "constant")
-    sources = x, *split_arguments(operands)[0], *constants
+    fills = (None,) * 2 * len(moves) * (mode == "constant")
+    sources = x, *split_arguments(operands)[0], *fills
     return call_of(operation, sources, out) if out.size else None, tuple(operands)
 
 
@@ -144,7 +142,7 @@ def _operation(
     """If `is_far`, a coordinate may lie more than the input's length beyond its ends."""
     build = Builder([dtype, *[index] * (2 + 7 * axes), *[dtype] * 2 * axes * (mode == "constant")])
     table, offset, zero, *rest = build.arguments
-    numbers, constants = rest[: 7 * axes], rest[7 * axes :]
+    numbers, fills = rest[: 7 * axes], rest[7 * axes :]
 
     def apply(operation: str, *values: int) -> int:
         return (build.test if operation == "less" else build.apply)(operation, *values)
@@ -163,6 +161,6 @@ def _operation(
             at = folded(apply, at, mode, Fold(zero, period, first, last), is_far)
         offset = build.apply("add", offset, build.apply("multiply", at, stride))
     value = build.apply("gather", table, offset, is_inside, dtype=dtype)
-    for is_beyond, constant in zip(beyond, constants):  # a later axis has the corners
+    for is_beyond, constant in zip(beyond, fills):  # a later axis has the corners
         value = build.apply("where", is_beyond, constant, value)
     return operation_of(name, build.finish(value), (table,))

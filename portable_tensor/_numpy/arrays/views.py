@@ -9,7 +9,6 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._core import dtypes
-from ..._core.indexing import basic_view
 from ..._core.layout import (
     Layout,
     Shape,
@@ -24,8 +23,8 @@ from ..._core.layout import (
     resolve_reshape,
     shared_axis_order,
 )
-from ..base.copies import as_array, as_operand, as_operands, assign, copyto
-from ..base.tensor import Tensor, new_result, new_tensor
+from ..base.copies import as_array, as_operand, as_operands, assign, filled
+from ..base.tensor import Tensor, new_tensor
 
 __all__ = [
     "atleast_1d",
@@ -90,16 +89,10 @@ def ravel(x: Any, /, order: str = "C") -> Tensor:
 
 def permute_dims(x: Any, /, axes: Sequence[int]) -> Tensor:
     """Return a view whose axis `i` is axis `axes[i]` of `x`."""
-    x = as_operand(x)
-    return x.with_layout(_permuted(x.layout, as_extents(axes)))
-
-
-@memoize
-def _permuted(x: Layout, axes: Shape) -> Layout:
-    order = normalize_axis_tuple(axes, len(x.shape))
-    if len(order) != len(x.shape):
-        raise ValueError(f"axes {order} do not match a tensor of {len(x.shape)} dimensions")
-    return x.permuted(order)
+    x, axes = as_operand(x), as_extents(axes)
+    if len(axes) != x.ndim:
+        raise ValueError(f"axes {axes} do not match a tensor of {x.ndim} dimensions")
+    return x.with_layout(_moved(x.layout, axes, tuple(range(len(axes)))))
 
 
 def transpose(x: Any, /, axes: Sequence[int] | None = None) -> Tensor:
@@ -146,17 +139,10 @@ def _moved(x: Layout, sources: Shape, places: Shape) -> Layout:
 
 def expand_dims(x: Any, /, axis: int | Sequence[int] = 0) -> Tensor:
     """Return a view with axes of length 1 at the given places of the result."""
-    x = as_array(as_operand(x))
-    return x.with_layout(_expanded(x.layout, as_extents(axis)))
-
-
-@memoize
-def _expanded(x: Layout, axes: Shape) -> Layout:
-    rank = len(x.shape) + len(axes)
-    added = normalize_axis_tuple(axes, rank)
-    key = tuple(None if place in added else slice(None) for place in range(rank))
-    shape, strides, _ = basic_view(x, key)
-    return x._replace(shape=shape, strides=strides)
+    x, places = as_array(as_operand(x)), as_extents(axis)
+    layout = x.layout.followed_by(len(places))
+    added = as_extents(range(len(layout.shape)))[x.ndim :]  # This also refuses too many axes.
+    return x.with_layout(_moved(layout, added, places))
 
 
 def squeeze(x: Any, /, axis: int | Sequence[int] | None = None) -> Tensor:
@@ -226,8 +212,7 @@ def imag(x: Any, /) -> Tensor:
     """Return a view of the imaginary parts, or read-only zeros for real numbers."""
     x = as_operand(x)
     if x.dtype.kind != "c":
-        zeros = new_result(x.device, x.shape, x.dtype, order_like(x.layout, "A"))
-        copyto(zeros, np.zeros((), x.dtype))
+        zeros = filled(np.zeros((), x.dtype), x.device, x.shape, x.dtype, order_like(x.layout, "A"))
         zeros.access = "read"
         return zeros
     return x.with_layout(x.layout._replace(dtype=dtypes.real_of(x.dtype)), x.itemsize // 2)

@@ -64,7 +64,7 @@ def as_operand(value: Any, *others: Any) -> Tensor:
     if not isinstance(value, Tensor):
         return as_operands((value,), *others)[0]
     for other in others:
-        if other is not None:
+        if isinstance(other, Tensor):
             common_device((value, other))
     return value
 

@@ -3,7 +3,7 @@
 import operator
 from typing import Any
 
-from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
+from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
@@ -71,10 +71,12 @@ def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> 
     x, offset = as_operand(x), operator.index(offset)
     if x.ndim < 2:
         raise ValueError(f"a diagonal needs at least two dimensions, not shape {x.shape}")
-    x = moveaxis(x, normalize_axis_tuple((axis1, axis2), x.ndim), (-2, -1))
-    x = x[..., max(-offset, 0) :, max(offset, 0) :]
-    shape, strides = (*x.shape[:-2], min(x.shape[-2:])), (*x.strides[:-2], sum(x.strides[-2:]))
-    return x.with_layout(Layout(shape, strides, x.dtype))
+    x = moveaxis(x, (axis1, axis2), (-2, -1))
+    if offset:
+        x = x[..., max(-offset, 0) :, max(offset, 0) :]
+    shape, strides, dtype, _ = x.layout
+    shape, strides = (*shape[:-2], min(shape[-2:])), (*strides[:-2], sum(strides[-2:]))
+    return x.with_layout(Layout(shape, strides, dtype))
 
 
 def fill_diagonal(x: Tensor, /, val: Any, wrap: bool = False) -> None:

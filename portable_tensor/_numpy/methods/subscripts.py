@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from types import EllipsisType, NoneType
 from typing import Any
 from weakref import ref
 
@@ -66,7 +65,7 @@ class Subscripts:
         copyto(view, value, "unsafe")
 
     def _sliced(self: Any, key: Any) -> Tensor | None:
-        """The short way for the usual keys: slices, None, `...` and Python's integers in range."""
+        """The short way for the usual keys: slices, None, and Python's integers in range."""
         shape, strides, dtype, _ = self.layout
         if type(key) is not tuple:
             key = (key,)
@@ -95,8 +94,6 @@ class Subscripts:
                 steps += (stride * step if extent > 1 else stride,)
             elif type(entry) is int and -extent <= entry < extent:
                 offset += entry % extent * stride
-            elif entry is ... and (spelled := _without_ellipsis(key, rank)):
-                return self._sliced(spelled)
             else:
                 return None
         if axis < rank:
@@ -106,15 +103,6 @@ class Subscripts:
             storage.owner = ref(self)
         layout = _new_tuple(Layout, (extents, steps, dtype, _ALIGNMENTS[offset % WIDEST_ACCESS]))
         return _of_storage(self._device, storage, offset, layout, self.access)
-
-
-def _without_ellipsis(key: tuple[Any, ...], rank: int) -> tuple[Any, ...]:
-    """The key with slices for its one `...`. It is empty unless that stands for some axes."""
-    kinds = [*map(type, key)]
-    place, spanned = kinds.index(EllipsisType), rank + 1 - len(key) + kinds.count(NoneType)
-    if spanned < 1 or kinds.count(EllipsisType) > 1:
-        return ()
-    return key[:place] + (slice(None),) * spanned + key[place + 1 :]
 
 
 @functools.cache
