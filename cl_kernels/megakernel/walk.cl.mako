@@ -2,7 +2,7 @@
 ## and runs that launch's groups one after another. Their kernels are its functions, unchanged, so
 ## they give the same bits.
 ##
-##   members: for each kernel, a `Member` of _runtime/programs/megakernels.py
+##   members: for each kernel, a `Member` of _plans/megakernel/plan.py
 ##   buffers: how many buffers the rows can name
 ##   group_size, local_bytes: what the members need
 ##

@@ -20,10 +20,10 @@ import numpy as np
 from .._core.options import current_options
 from .._engine.fuse import fuse
 from .._numpy.base.tensor import Tensor
+from .._plans.megakernel.plan import Recurring
 from .._runtime import recording, selection
 from .._runtime.deferred import flush_every_device
 from .._runtime.device import Device
-from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
 from .bytecode import with_inner_code
 from .snapshot import Snapshot

@@ -8,10 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._plans.megakernel.plan import Recurring
 from .._plans.reduce.geometry import OrderWouldChange
 from .._runtime import debug, folders
 from .._runtime.device import Device
-from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
 from .binding import CannotFuse, bound
 from .grouping import UNFUSED, KernelLimits

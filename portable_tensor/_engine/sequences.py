@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 
 from .._core.layout import Layout
 from .._core.options import Options
+from .._plans.megakernel.plan import Recurring
 from .._runtime.device import Device
 from .._runtime.instructions import Parameter, Place, Temporary
-from .._runtime.programs.megakernels import Recurring
 from .._runtime.programs.program import Program
 from .instances import Executable, GraphCaches
 from .operations import Call

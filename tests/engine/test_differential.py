@@ -27,8 +27,8 @@ from program_generator import Structure
 
 import portable_tensor as pt
 from portable_tensor._engine.bounds import interval_of, names_each_once
+from portable_tensor._plans.megakernel import plan as megakernels
 from portable_tensor._runtime.memory.pool import Memory
-from portable_tensor._runtime.programs import megakernels
 from portable_tensor._runtime.programs.compiler import templates
 
 SUMS = {"sum", "nansum", "mean", "cumsum", "matmul"}

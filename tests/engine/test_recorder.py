@@ -11,7 +11,7 @@ from numpy.testing import assert_array_equal
 import portable_tensor as pt
 from portable_tensor._engine import executables
 from portable_tensor._interop.pickles import _Unplaced
-from portable_tensor._runtime.programs import megakernels
+from portable_tensor._plans.megakernel import plan as megakernels
 
 MIB = 2**20
 

@@ -11,7 +11,7 @@ import portable_tensor as pt
 
 from ...._core import dtypes
 from ...._core.dtypes import DType
-from ...._runtime.programs import megakernels
+from ...._plans.megakernel import plan as megakernels
 from ..case import Case, Menu
 from ..comparing import compare_bits, require, widened
 from ..trial import LAYOUTS, Trial

@@ -18,13 +18,13 @@ import pyopencl as cl
 from ..._core.errors import KernelBuildError
 from ..._core.loops import round_up
 from ..._core.pickers import picker
-from .. import debug, folders, recording
-from ..commands import Buffer
-from ..device import Device
-from ..instructions import Instruction, Kept, Parameter, Place, Supplied
-from ..profiler import Work
-from .launches import CompiledKernel, Launch
-from .program import Program
+from ..._runtime import debug, folders, recording
+from ..._runtime.commands import Buffer
+from ..._runtime.device import Device
+from ..._runtime.instructions import Instruction, Kept, Parameter, Place, Supplied
+from ..._runtime.profiler import Work
+from ..._runtime.programs.launches import CompiledKernel, Launch
+from ..._runtime.programs.program import Program
 
 _MOST_MEMBERS, _BUFFERS = 16, 16
 # With no more rows, a launch takes a few milliseconds at most, far below any watchdog's limit.

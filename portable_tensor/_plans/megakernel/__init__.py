@@ -1,0 +1,1 @@
+"""The plan of the kernel in cl_kernels/megakernel/."""
