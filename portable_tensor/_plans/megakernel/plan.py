@@ -13,8 +13,6 @@ from collections.abc import Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
-import pyopencl as cl
-
 from ..._core.errors import KernelBuildError
 from ..._core.loops import round_up
 from ..._core.pickers import picker
@@ -99,19 +97,12 @@ class _Values(Supplied):
         words = self._pack_offsets(*self._pick_offsets(offsets))
         content = b"".join((words, self._fixed, *self._pick_scalars(scalars)))
         # Many loops have the same values at every turn, and then need no upload.
-        first = self._first = self._first or (content, _read_only(self._device, content))
+        first = self._first = self._first or (content, self._device.memory.read_only(content))
         if content == first[0]:
             return first[1]
         buffer = self._device.memory.allocate(len(content))
         self._device.commands.write_bytes(buffer, 0, content)
         return buffer
-
-
-def _read_only(device: Device, content: bytes) -> Buffer:
-    """Like a kernel's code, this small buffer is outside the pool and the memory limit."""
-    flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
-    with device.commands.guard.lock:
-        return cl.Buffer(device.commands.context, flags, hostbuf=content)
 
 
 def _runs(
@@ -202,7 +193,7 @@ class Recurring:
                 starts_and_buffers[number] = len(words) * _WORD, buffers
                 for each in run:
                     words += _row(each, kernels.index(each.work.kernel), buffers, values)
-        table = Kept(_read_only(self._device, struct.pack(f"{len(words)}q", *words)))
+        table = Kept(self._device.memory.read_only(struct.pack(f"{len(words)}q", *words)))
         instructions = []
         for number, run in enumerate(self._runs):
             if number not in starts_and_buffers:

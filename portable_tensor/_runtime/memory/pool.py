@@ -250,6 +250,12 @@ class Memory:
             self._allocations += 1
         return shared
 
+    def read_only(self, content: bytes) -> Buffer:
+        """A small table. Like a kernel's code, it is outside the pool and the memory limit."""
+        flags = cl.mem_flags.READ_ONLY | cl.mem_flags.COPY_HOST_PTR
+        with self._guard.lock:
+            return cl.Buffer(self._commands.context, flags, hostbuf=content)
+
     def adopt(self, buffer: Any) -> tuple[Buffer, int, int, bool]:
         """A caller's buffer as (whole buffer, offset, size, is writeable).
 
