@@ -31,8 +31,6 @@ FOLLOWED = {
     "portable_tensor.special": ("scipy.special",),
     "portable_tensor.testing": ("numpy.testing",),
 }
-_SPARSE_ARRAYS = {f"{format}_matrix": f"{format}_array" for format in ("csr", "csc", "coo")}
-_SPARSE_ARRAYS |= {"diags": "diags_array", "eye": "eye_array", "identity": "eye_array"}
 _WAY_OUT = (
     "has no device form. Use it on the host, with `x.numpy()` for each tensor, and upload results "
     "with `pt.asarray`"
@@ -53,11 +51,6 @@ def _replacement(namespace: str, name: str) -> str:
     """Advice for a name whose job the package does under another name."""
     if namespace == "portable_tensor" and name in CUPY_ADVICE:
         return f": that is CuPy's; {CUPY_ADVICE[name]}"
-    if namespace == "portable_tensor.sparse" and name in _SPARSE_ARRAYS:
-        return (
-            f": use `{_SPARSE_ARRAYS[name]}`. In its result `*` and `**` are element-wise, so "
-            "write `@` for a matrix product"
-        )
     inner = namespace.replace("portable_tensor", "portable_tensor.scipy", 1)
     if name.startswith("_") or inner not in FOLLOWED:
         return ""

@@ -13,6 +13,7 @@ from ._construct import (
     random_array,
     spdiags,
 )
+from ._derived import bsr_array, bsr_matrix, dia_array, dia_matrix
 from ._formats import coo_array, csc_array, csr_array, issparse, sparray
 from ._matrices import (
     coo_matrix,
@@ -29,12 +30,16 @@ __all__ = [
     "block_array",
     "block_diag",
     "bmat",
+    "bsr_array",
+    "bsr_matrix",
     "coo_array",
     "coo_matrix",
     "csc_array",
     "csc_matrix",
     "csr_array",
     "csr_matrix",
+    "dia_array",
+    "dia_matrix",
     "diags",
     "diags_array",
     "eye",

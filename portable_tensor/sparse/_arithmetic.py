@@ -80,7 +80,8 @@ def _keeping_zero(name: str) -> Callable[[Any], Any]:
 class Sparse(Extremes, Editing):
     """What sparse arrays and sparse matrices share."""
 
-    __array_ufunc__ = None  # makes NumPy's operators defer to ours
+    # NumPy's operators defer to ours. With `__array_ufunc__ = None`, those in place would raise.
+    __array_priority__ = 10.1
 
     def _combine(self, function: Function, other: Any) -> Any:
         if isinstance(other, Tensor) and other.ndim:
@@ -88,6 +89,8 @@ class Sparse(Extremes, Editing):
             return function(self.toarray(), other)
         is_sparse = isinstance(other, Sparse)
         if is_sparse and other.shape != self._shape:
+            if function in (operator.eq, operator.ne):  # as in SciPy
+                return function is operator.ne
             raise ValueError(f"sparse arrays of shapes {self._shape} and {other.shape} differ")
         number = other.item() if isinstance(other, Tensor) else 0 if is_sparse else other
         if function(np.float64(0), number):
@@ -108,7 +111,9 @@ class Sparse(Extremes, Editing):
         if isinstance(other, _NUMBERS) and other == 0:  # as `sum` starts, so the dtype stays
             return self.copy()
         if isinstance(other, Tensor) and other.ndim:  # SciPy adds each entry to the dense operand
-            return self.astype(common_dtype(self.data, other), copy=False).toarray() + other
+            return (
+                self.astype(common_dtype(self._entries.data, other), copy=False).toarray() + other
+            )
         return self._combine(operator.add, other)
 
     __radd__ = __add__
@@ -184,7 +189,7 @@ class Sparse(Extremes, Editing):
         if other.shape == self._shape:
             return self._combine(operator.mul, other)
         shape = broadcast_shapes(self._shape, other.shape)
-        dtype = common_dtype(self.data, other.data)
+        dtype = common_dtype(self._entries.data, other._entries.data)
         a, b = (x._operand().cast(dtype).merged() for x in (self, other))
         a, b = (b, a) if b.pattern.shape == as_size(shape) else (a, b)
         if a.pattern.shape == as_size(shape):

@@ -29,6 +29,13 @@ from ._inputs import checked_shape, values_of
 # The class of each format, among the arrays and among the matrices.
 KINDS: dict[str, Any] = {}
 MATRIX_KINDS: dict[str, Any] = {}
+_TITLES = {
+    "csr": "Compressed Sparse Row",
+    "csc": "Compressed Sparse Column",
+    "coo": "COOrdinate",
+    "dia": "DIAgonal",
+    "bsr": "Block Sparse Row",
+}
 
 
 def built(format: str, shape: Shape, entries: Entries, is_flipped: bool = False) -> Any:
@@ -51,6 +58,7 @@ def _delivered(name: str, result: Tensor, out: Tensor | None) -> Tensor:
 
 class Stored:
     format: ClassVar[str]
+    maxprint = 50  # the most entries that `str` lists
     _kinds: ClassVar[dict[str, Any]] = KINDS  # of results
     _shape: Shape
     _entries: Entries
@@ -66,8 +74,9 @@ class Stored:
 
     def _hold(self, shape: Shape, entries: Entries, is_flipped: bool) -> None:
         if self.format != "coo":
-            if self.format == "csc" and len(shape) == 1:
-                raise ValueError("a CSC array has two axes: use CSR or COO for a vector")
+            if self.format != "csr" and len(shape) == 1:
+                name = self.format.upper()
+                raise ValueError(f"a {name} array has two axes: use CSR or COO for a vector")
             if is_flipped != (self.format == "csc"):
                 entries, is_flipped = entries.transposed(), not is_flipped
             entries = entries.grouped()
@@ -165,7 +174,7 @@ class Stored:
         return self._like(self._entries.cast(dtypes.normalise(dtype)).merged())
 
     def asformat(self, format: str | None, copy: bool = False) -> Any:
-        """Return the array as "csr", "csc" or "coo". Duplicates add up on the way from COO."""
+        """Return the array in a format, such as "csr". Duplicates add up on the way from COO."""
         if format in (None, self.format):
             return self.copy() if copy else self
         is_flipped = format == "csc" if self.format == "coo" else self._is_flipped
@@ -187,6 +196,14 @@ class Stored:
         """Return the array in COO format."""
         return self.asformat("coo", copy)
 
+    def todia(self, copy: bool = False) -> Any:
+        """Return the array in DIA format."""
+        return self.asformat("dia", copy)
+
+    def tobsr(self, blocksize: tuple[int, int] | None = None, copy: bool = False) -> Any:
+        """Return the array in BSR format. Its blocks are single elements, if it has none yet."""
+        return self._kinds["bsr"](self, copy=copy, blocksize=blocksize)
+
     def toarray(self, order: str | None = None, out: Tensor | None = None) -> Tensor:
         """Return all the elements as a tensor."""
         if order is not None and out is not None:
@@ -205,7 +222,7 @@ class Stored:
         own = self.copy() if copy else self
         if self.ndim == 1:
             return own
-        format = {"csr": "csc", "csc": "csr", "coo": "coo"}[self.format]
+        format = {"csr": "csc", "csc": "csr"}.get(self.format, self.format)
         return self._built(format, self._shape[::-1], own._entries, not self._is_flipped)
 
     @property
@@ -298,9 +315,9 @@ class Stored:
             found = pt.expand_dims(found, tuple(added)) if added else found
             if found.ndim and (added or self.format == "coo"):  # as in SciPy
                 return self._kinds["coo"](found)
-            if is_matrix and found.ndim:
-                return found[None] if found.ndim == 1 else self._kinds[self.format](found)
-            return found
+            if found.ndim == 2:
+                return self._kinds[self.format](found)
+            return found[None] if is_matrix and found.ndim == 1 else found
         shape, entries, is_flipped = found
         format = self.format if len(shape) == self.ndim else "coo"
         result = self._built(format, shape, self._apart(entries), is_flipped)
@@ -323,5 +340,27 @@ class Stored:
         )
 
     def __repr__(self) -> str:
-        kind = type(self).__name__
-        return f"<{kind} of shape {self._shape}, {self.dtype}, with {self.nnz} stored entries>"
+        kind = "matrix" if self._kinds is MATRIX_KINDS else "array"
+        return (
+            f"<{_TITLES[self.format]} sparse {kind} of dtype '{self.dtype}'\n"
+            f"\twith {self.nnz} stored elements and shape {self._shape}>"
+        )
+
+    def __str__(self) -> str:
+        """List the entries. Of more than `maxprint`, only the first and the last are downloaded."""
+        if not self.nnz:
+            return repr(self)
+        pattern, data = self._oriented()
+        coordinates = (pattern.rows, pattern.columns)[-self.ndim :]
+
+        def listed(part: slice) -> list[str]:
+            places = zip(*(each[part].tolist() for each in coordinates))
+            return [f"  {place}\t{value!s}" for place, value in zip(places, data[part].numpy())]
+
+        if self.nnz <= self.maxprint:
+            lines = listed(slice(None))
+        else:
+            head = self.maxprint // 2
+            tail = self.nnz - (self.maxprint - head)
+            lines = [*listed(slice(head)), "  :\t:", *listed(slice(tail, None))]
+        return "\n".join([repr(self), "  Coords\tValues", *lines])

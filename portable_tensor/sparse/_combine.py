@@ -27,7 +27,7 @@ from ._products import kronecker
 
 def _parts_of(operands: Sequence[Any]) -> list[Entries]:
     """Of sparse or dense operands, on one device. A vector is a row, and a scalar an element."""
-    device = common_device(x.data if isinstance(x, Sparse) else x for x in operands)
+    device = common_device(x._entries.data if isinstance(x, Sparse) else x for x in operands)
     given = [x if np.ndim(x) else pt.asarray(x, device=device)[None] for x in operands]
     return [entries_of(coo_array(x, device=device)) for x in given]
 

@@ -17,6 +17,7 @@ from .._numpy.base.tensor import Tensor
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
 from ._base import MATRIX_KINDS, built
+from ._derived import dia_matrix
 from ._entries import Entries, Pattern, as_size, joined
 from ._inputs import checked_shape, values_of
 from ._seeds import generator_for
@@ -102,16 +103,8 @@ def spdiags(
 ) -> Any:
     """Return the `m` by `n` matrix that has `data[k, j]` in column j of diagonal `diags[k]`."""
     rows = pt.atleast_2d(values_of(data, None, common_device([data])))
-    shape = checked_shape([rows.shape[1]] * 2 if m is None else m if n is None else (m, n))
-    offsets = np.atleast_1d(diags).tolist()
-    if len(rows) != len(offsets) or len(set(offsets)) != len(offsets):
-        raise ValueError(f"{len(rows)} diagonals need as many distinct offsets, not {offsets}")
-    columns = pt.arange(min(rows.shape[1], shape[1]), device=rows.device)
-    places = columns - pt.asarray(offsets, device=rows.device)[:, None]
-    is_kept = (places >= 0) & (places < shape[0]) & (rows[:, : len(columns)] != 0)
-    coordinates = places[is_kept], pt.nonzero(is_kept)[1]
-    matrix = MATRIX_KINDS["coo"]((rows[:, : len(columns)][is_kept], coordinates), shape)
-    return matrix.asformat(format or "csr")
+    shape = [rows.shape[1]] * 2 if m is None else m if n is None else (m, n)
+    return dia_matrix((rows, diags), shape).asformat(format or "csr")
 
 
 def eye(

@@ -1,4 +1,4 @@
-"""The three formats, and their stored form."""
+"""CSR, CSC and COO, and their stored form."""
 
 from __future__ import annotations
 
@@ -36,7 +36,7 @@ def _stored_kinds() -> dict[str, Any]:
     return KINDS | {kind.__name__: kind for kind in MATRIX_KINDS.values()}
 
 
-def _shown(indices: Tensor) -> Tensor:
+def read_only(indices: Tensor) -> Tensor:
     """A copy, since a view can be made writeable; and read-only, since a write would be lost."""
     shown = indices.copy()
     shown.setflags(write=False)
@@ -58,7 +58,7 @@ def _from_parts(format: str, data: Tensor, indices: tuple[Any, ...], shape: Shap
 
 
 def _parts_of(matrix: Any) -> tuple[Any, ...]:
-    """Of SciPy's matrix or ours, in one of the three formats."""
+    """Of SciPy's matrix or ours, in CSR, CSC or COO."""
     if matrix.format == "coo":
         return matrix.data, matrix.coords
     return matrix.data, matrix.indices, matrix.indptr
@@ -68,34 +68,14 @@ def _tensors_in(given: Any) -> list[Tensor]:
     if isinstance(given, tuple):
         parts = [x for part in given for x in (part if isinstance(part, tuple) else [part])]
         return [x for x in parts if isinstance(x, Tensor)]
-    return [given.data] if isinstance(given, Sparse) else _tensors_in((given,))
-
-
-def _parsed(
-    format: str, given: Any, shape: Shape | None, dtype: DTypeLike | None, device: Device
-) -> Sparse:
-    """In whichever format comes most directly. It may share the data, and have another dtype."""
-    if isinstance(given, Sparse) and given.device is device:
-        return given
-    if isinstance(given, Sparse) or is_scipys(given):
-        given = given if given.format in KINDS else given.tocsr()
-        data, *indices = _parts_of(given)
-        data = values_of(data, None, device)
-        return _from_parts(given.format, data, tuple(indices), checked_shape(given.shape))
-    if not isinstance(given, tuple):
-        matrix = values_of(given, dtype, device)
-        return built("coo", checked_shape(matrix.shape), Entries.of_dense(matrix))
-    if not is_shape(given):
-        return _from_parts(format, values_of(given[0], dtype, device), given[1:], shape)
-    nothing = [()] * len(given)
-    return _from_parts(format, pt.zeros(0, dtype, device=device), (nothing,), checked_shape(given))
+    return [given._entries.data] if isinstance(given, Sparse) else _tensors_in((given,))
 
 
 class sparray(Sparse):
     """The base class of sparse arrays. `*` is element-wise, and `@` is the matrix product."""
 
 
-class _Format(Sparse):
+class Format(Sparse):
     def __init__(
         self,
         arg1: Any,
@@ -103,6 +83,7 @@ class _Format(Sparse):
         dtype: DTypeLike | None = None,
         copy: bool = False,
         *,
+        maxprint: int | None = None,
         device: DeviceSpec = None,
     ) -> None:
         """`arg1` is a dense array, a sparse one of ours or SciPy's, a shape, `(data, (row, col))`
@@ -112,7 +93,9 @@ class _Format(Sparse):
         """
         home = common_device(_tensors_in(arg1)) if device is None else selection.device(device)
         shape = None if shape is None else checked_shape(shape)
-        array = _parsed(self.format, arg1, shape, dtype, home)
+        if maxprint is not None:
+            self.maxprint = maxprint
+        array = self._parse(arg1, shape, dtype, home)
         if array.ndim == 1 and self._kinds is MATRIX_KINDS:
             array = array.reshape(1, *array.shape)
         if shape not in (None, array.shape):
@@ -120,6 +103,28 @@ class _Format(Sparse):
         array = array if dtype is None else array.astype(dtype, copy=False)
         array = array.asformat(self.format, copy)
         self._hold(array.shape, array._entries, array._is_flipped)
+
+    def _parse(
+        self, given: Any, shape: Shape | None, dtype: DTypeLike | None, device: Device
+    ) -> Sparse:
+        """In whichever format comes most directly. It may share the data, or have another dtype."""
+        if isinstance(given, Sparse) and given.device is device:
+            return given
+        if isinstance(given, Sparse) or is_scipys(given):
+            given = given if given.format in ("csr", "csc", "coo") else given.tocsr()
+            data, *indices = _parts_of(given)
+            data = values_of(data, None, device)
+            return _from_parts(given.format, data, tuple(indices), checked_shape(given.shape))
+        if not isinstance(given, tuple):
+            matrix = values_of(given, dtype, device)
+            matrix = pt.atleast_2d(matrix) if self._kinds is MATRIX_KINDS else matrix
+            return built("coo", checked_shape(matrix.shape), Entries.of_dense(matrix))
+        if not is_shape(given):
+            return _from_parts(self.format, values_of(given[0], dtype, device), given[1:], shape)
+        nothing = [()] * len(given)
+        return _from_parts(
+            self.format, pt.zeros(0, dtype, device=device), (nothing,), checked_shape(given)
+        )
 
     def get(self) -> Any:
         """Return a copy on the host, as SciPy's class of the same name."""
@@ -139,20 +144,20 @@ class _Format(Sparse):
     def __reduce__(self) -> tuple[Any, ...]:
         kind = {each: name for name, each in _stored_kinds().items()}.get(type(self), type(self))
         extras = {name: x for name, x in vars(self).items() if name not in _OWN_ATTRIBUTES}
-        fields = kind, self._shape, self.data, self.tocoo(copy=False).coords
+        fields = kind, self._shape, self._entries.data.view(), self.tocoo(copy=False).coords
         return _restore_sparse, (1, *fields), extras or None
 
 
-class Compressed(_Format):
+class Compressed(Format):
     @property
     def indices(self) -> Tensor:
         """Each entry's column in CSR, and its row in CSC. A read-only copy."""
-        return _shown(self._entries.pattern.columns)
+        return read_only(self._entries.pattern.columns)
 
     @property
     def indptr(self) -> Tensor:
         """Where each row's entries start in CSR, or each column's in CSC. A read-only copy."""
-        return _shown(self._entries.pattern.indptr)
+        return read_only(self._entries.pattern.indptr)
 
     @property
     def has_sorted_indices(self) -> bool:
@@ -200,7 +205,7 @@ class csc_array(Compressed, sparray):
     format = "csc"
 
 
-class Coordinates(_Format):
+class Coordinates(Format):
     format = "coo"
 
     @property
@@ -212,13 +217,13 @@ class Coordinates(_Format):
     def row(self) -> Tensor:
         """Each entry's row. A read-only copy."""
         pattern = self._entries.pattern
-        return _shown(pattern.columns if self._is_flipped else pattern.rows)
+        return read_only(pattern.columns if self._is_flipped else pattern.rows)
 
     @property
     def col(self) -> Tensor:
         """Each entry's column. A read-only copy."""
         pattern = self._entries.pattern
-        return _shown(pattern.rows if self._is_flipped else pattern.columns)
+        return read_only(pattern.rows if self._is_flipped else pattern.columns)
 
 
 class coo_array(Coordinates, sparray):

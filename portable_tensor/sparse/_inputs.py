@@ -29,7 +29,14 @@ def checked_shape(shape: ShapeLike) -> Shape:
     return shape
 
 
+def _has_complex(given: list[Any]) -> bool:
+    return any(_has_complex(x) if isinstance(x, list) else isinstance(x, complex) for x in given)
+
+
 def values_of(given: Any, dtype: DTypeLike | None, device: Device, copy: bool = False) -> Tensor:
+    # NumPy refuses to make real numbers of a list of complex ones, but SciPy casts its array.
+    if dtype is not None and isinstance(given, list) and _has_complex(given):
+        given = np.asarray(given)
     values = pt.asarray(given, dtype, device=device, copy=copy or None)
     dtypes.require_numeric(values.dtype, "a sparse array")
     return values.view()  # so that `reset` on the caller's tensor cannot resize ours

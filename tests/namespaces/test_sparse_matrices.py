@@ -128,3 +128,48 @@ def test_expm_multiply_follows_the_times(grid):
     (a, dense), b = grid, np.cos(np.arange(81))
     expected = [scipy.linalg.expm(-t * dense) @ b for t in (1, 3, 5)]
     assert_allclose(linalg.expm_multiply(-a, b, 1, 5, 3).numpy(), expected, atol=1e-14)
+
+
+@pytest.mark.parametrize("kind", ["array", "matrix"])
+def test_diagonals_and_blocks_have_scipys_arrays(kind):
+    def arrays(m):
+        dia, bsr = getattr(m, f"dia_{kind}"), getattr(m, f"bsr_{kind}")
+        bands = dia((DENSE[1::2], [-1, 2]), shape=(5, 4))
+        blocks = bsr((DENSE.reshape(2, 4, 2), [2, 0], [0, 1, 1, 2]), shape=(12, 6))
+        tiled = (2 * m.csc_array(DENSE).tobsr((1, 2))).T.tocsr().tobsr((2, 1))
+        tiled = tiled if m is sparse else tiled.sorted_indices()
+        parts = bands.offsets, bands.toarray(), bands.T @ np.arange(5.0), dia(DENSE).data
+        return *parts, blocks.data, blocks.T.toarray(), tiled.data, tiled.indices, tiled.indptr
+
+    for ours, theirs in zip(arrays(sparse), arrays(scipy.sparse), strict=True):
+        assert_array_equal(ours.numpy(), theirs)
+    blocks = pickle.loads(pickle.dumps(-getattr(sparse, f"bsr_{kind}")(DENSE, blocksize=(1, 2)).T))
+    assert blocks.get().blocksize == (2, 1)
+    assert_array_equal(blocks.todia().get().toarray(), -DENSE.T)
+    with pytest.raises(ValueError, match="read-only"):
+        blocks.data[0] = 1
+    with pytest.raises(ValueError, match="do not tile"):
+        blocks.tobsr((3, 1))
+
+
+@pytest.mark.parametrize("maxprint", [50, 3])
+def test_printing_lists_the_entries_as_scipy_does(maxprint):
+    ours, theirs = (m.csr_array(DENSE, maxprint=maxprint) for m in (sparse, scipy.sparse))
+    assert str(ours) == str(theirs)
+
+
+def test_odd_operands_are_taken_as_in_scipy():
+    a, total, pairs = sparse.csr_array(DENSE), np.ones((4, 4)), np.array([[0, 1], [3, 3]])
+    total += a
+    assert_array_equal(total.numpy(), 1 + DENSE)
+    assert_array_equal(a[pairs, pairs.T].toarray().numpy(), DENSE[pairs, pairs.T])
+    assert (a == a[:2]) is False
+    assert (a != a[:2]) is True
+    assert sparse.csr_matrix(5).shape == (1, 1)
+    with pytest.warns(np.exceptions.ComplexWarning):
+        assert sparse.csr_array([[2 + 1j]], dtype=int).data.tolist() == [2]
+
+
+def test_svds_refuses_a_start_of_integers():
+    with pytest.raises(ValueError, match="floating"):
+        linalg.svds(DENSE, 1, v0=[1, 2, 3, 4])

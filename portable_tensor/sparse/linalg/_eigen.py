@@ -220,6 +220,8 @@ def svds(
         raise ValueError(f"tol must be a non-negative floating point value, not {tol}")
     if return_singular_vectors not in {True, False, "u", "vh"}:
         raise ValueError("return_singular_vectors must be True, False, 'u' or 'vh'")
+    if v0 is not None and (v0 if isinstance(v0, Tensor) else np.asarray(v0)).dtype.kind not in "fc":
+        raise ValueError("v0 must hold real or complex floating-point numbers")
     is_wide = A.shape[0] < A.shape[1]
     if v0 is not None and solver == "propack" and not is_wide:  # PROPACK starts on the left
         v0 = A.rmatvec(as_tensor(v0, device))
