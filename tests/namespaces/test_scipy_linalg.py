@@ -108,3 +108,14 @@ def test_fast_lengths_are_scipys(real):
     for n in [*range(300), 10**9 + 7]:
         assert fft.next_fast_len(n, real) == scipy.fft.next_fast_len(n, real)
         assert fft.prev_fast_len(n, real) == scipy.fft.prev_fast_len(n, real)
+
+
+def test_bandwidths_may_differ_within_a_batch():
+    lower, upper = [1, 4], [3, 0]
+    each = [scipy.linalg.solve_banded(*given) for given in zip(zip(lower, upper), A, B)]
+    agree(linalg.solve_banded((lower, upper), A, B), each, 1e-9)
+
+
+def test_a_sparse_operand_is_refused():
+    with pytest.raises(ValueError, match="toarray"):
+        linalg.eigh(pt.sparse.eye_array(2))

@@ -2,10 +2,13 @@
 
 import math
 import operator
+from typing import Any
 
+import numpy as np
 from numpy.linalg import LinAlgError
 
 from ..._core import dtypes
+from ..._core.layout import broadcast_shapes
 from ..._core.options import current_options
 from ..._numpy import namespace as pt
 from ..._numpy.base.apply import Operand
@@ -21,7 +24,7 @@ _SINGULAR = "solve_banded: singular matrix"
 
 
 def solve_banded(
-    l_and_u: tuple[int, int],
+    l_and_u: tuple[Any, Any],
     ab: Operand,
     b: Operand,
     overwrite_ab: bool = False,
@@ -31,12 +34,14 @@ def solve_banded(
     """Return `x` with `a @ x = b`, where `ab[..., u + i - j, j]` holds `a[..., i, j]`.
 
     `a` has `l` diagonals below its main one and `u` above, and need not be diagonally dominant.
-    `b` is one vector, or (..., n, k) with a batch that broadcasts. A pivot that is exactly zero
-    raises `LinAlgError`.
+    `b` is one vector, or (..., n, k) with a batch that broadcasts, as do `l` and `u`. A pivot that
+    is exactly zero raises `LinAlgError`.
     """
-    lower, upper = map(operator.index, l_and_u)
     bands, b = inexact("solve_banded", ab, b, check_finite=check_finite)
     require_matrices("solve_banded", bands)
+    if any(map(np.ndim, l_and_u)):
+        l_and_u, bands = _widened(l_and_u, bands)
+    lower, upper = map(operator.index, l_and_u)
     width, order = bands.shape[-2:]
     sides, batch = as_columns("solve_banded", bands, b, order)
     if min(lower, upper) < 0 or lower + upper + 1 != width:
@@ -52,6 +57,20 @@ def solve_banded(
         sides = pt.broadcast_to(sides, x.shape).reshape(math.prod(batch), order, -1)
         x = _solve(bands, min(lower, order - 1), sides).reshape(x.shape)
     return x[..., 0] if b.ndim == 1 else x
+
+
+def _widened(l_and_u: tuple[Any, Any], bands: Tensor) -> tuple[tuple[int, int], Tensor]:
+    """Gives all systems of a batch the same bandwidths, with diagonals of zeros."""
+    lower, upper = (pt.asarray(x, device=bands.device) for x in l_and_u)
+    width = bands.shape[-2]
+    message = f"solve_banded: l and u must not be negative, and l + u + 1 must be {width}"
+    require(pt.all((lower >= 0) & (upper >= 0) & (lower + upper + 1 == width)), ValueError, message)
+    below, above = int(lower.max()), int(upper.max())
+    rows = pt.arange(-above, below + 1, device=bands.device)[:, None] + upper[..., None, None]
+    batch = broadcast_shapes(rows.shape[:-2], bands.shape[:-2])
+    rows, bands = (pt.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (rows, bands))
+    shifted = pt.take_along_axis(bands, rows.clip(0, width - 1), -2)
+    return (below, above), pt.where((rows >= 0) & (rows < width), shifted, 0)
 
 
 def _solve(bands: Tensor, lower: int, sides: Tensor) -> Tensor:

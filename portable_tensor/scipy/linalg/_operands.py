@@ -18,6 +18,8 @@ class LinAlgWarning(RuntimeWarning):
 
 def inexact(name: str, *values: Any, check_finite: bool = False) -> list[Tensor]:
     """`values` on one device, in the dtype to compute in. With `check_finite` the call waits."""
+    if any(hasattr(x, "toarray") or getattr(x, "dtype", None) == "O" for x in values):
+        raise ValueError(f"{name} takes dense arrays of numbers: use `.toarray()` for a sparse one")
     operands, dtype = inexact_operands(name, values)
     flags = [pt.all(pt.isfinite(x)) for x in operands if check_finite and x.dtype.kind in "fc"]
     if flags:

@@ -66,7 +66,8 @@ def _structured(name: str, a: Tensor, structure: str | None, lower: bool) -> Ten
             return pt.tril(a) if structure == "lower triangular" else pt.triu(a)
         case "sym" | "symmetric" | "her" | "hermitian" | "pos" | "positive definite":
             return mirrored(a, lower, conjugates=not structure.startswith("sym"))
-    raise ValueError(f"{name}: {structure} is not a recognized matrix structure")
+    error = KeyError if name == "inv" else ValueError  # as in SciPy
+    raise error(f"{name}: {structure} is not a recognized matrix structure")
 
 
 def _solved(a: Tensor, b: Tensor, structure: str | None) -> Tensor:
