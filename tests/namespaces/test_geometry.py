@@ -68,3 +68,32 @@ def test_polygamma_of_float32_survives_factors_that_float32_cannot_hold():
     result = pt.special.polygamma(pt.asarray(n), pt.asarray(x))
     assert result.dtype == np.float32
     np.testing.assert_allclose(result.numpy(), scipy.special.polygamma(n, x), rtol=1e-5)
+
+
+@pytest.mark.parametrize("x", [X[0] + 0.1, X[4] + 0.1, X[-1] - 0.1])
+def test_a_new_knot_keeps_a_spline_periodic(x):
+    ours, theirs = (
+        s.interpolate.make_interp_spline(X, Y, bc_type="periodic").insert_knot(x, 2)
+        for s in (pt.scipy, scipy)
+    )
+    size = len(theirs.t) - 4
+    np.testing.assert_allclose(ours.t.numpy(), theirs.t, atol=1e-12)
+    np.testing.assert_allclose(ours.c[:size].numpy(), theirs.c[:size], atol=1e-12)
+
+
+def test_bernstein_polynomials_are_converted():
+    theirs = scipy.interpolate.BPoly(np.arange(64.0).reshape(4, 8, 2) ** 2 % 7, X)
+    ours = pt.scipy.interpolate.PPoly.from_bernstein_basis(theirs)
+    np.testing.assert_allclose(ours(AT).numpy(), theirs(AT), 1e-10)
+
+
+@pytest.mark.parametrize("boxsize", [None, [1, 0]])
+def test_sparse_distances_are_scipys(boxsize):
+    def distances(s, output_type):
+        a, b = (s.spatial.KDTree(x, boxsize=boxsize) for x in (POINTS, POINTS[:5] / 2))
+        return a.sparse_distance_matrix(b, 0.6, 1, output_type)
+
+    ours, theirs = (distances(s, "dok_matrix").toarray() for s in (pt.scipy, scipy))
+    np.testing.assert_allclose(ours.numpy(), theirs)
+    records = distances(pt.scipy, "ndarray").tolist()
+    assert {(i, j): v for i, j, v in records} == pytest.approx(distances(scipy, "dict"))

@@ -41,6 +41,19 @@ def _require_knots(t: Tensor, k: int) -> None:
     require(is_valid, ValueError, message)
 
 
+def _rejoined(t: Tensor, c: Tensor, k: int, span: Tensor) -> tuple[Tensor, Tensor]:
+    """The two ends of a periodic spline repeat each other, so a knot new at one changes both."""
+    is_early, is_late = span < k, span >= len(c) - 2 * k
+    message = "A periodic spline needs at least k internal knots on one side of the new one."
+    require(~(is_early & (span >= len(c) - 2 * k - 1)), ValueError, message)
+    period = t[-k - 1] - t[k]
+    before = pt.where(is_late, t[-2 * k - 1 : -k - 1] - period, t[:k])
+    after = pt.where(is_early, t[k + 1 : 2 * k + 1] + period, t[-k:])
+    first = pt.where(beside(is_late, c.ndim), c[-k:], c[:k])
+    last = pt.where(beside(is_early, c.ndim), c[:k], c[-k:])
+    return pt.concat([before, t[k:-k], after]), pt.concat([first, c[k:-k], last])
+
+
 class BSpline:
     """The sum of `c[j]` times the j-th B-spline of degree `k` on the knots `t`.
 
@@ -120,8 +133,6 @@ class BSpline:
 
     def insert_knot(self, x: Operand, m: int = 1) -> Self:
         """Return the same spline with the knot `x` added `m` times, by Boehm's method."""
-        if self.extrapolate == "periodic":
-            raise NotImplementedError("Knots of a periodic spline must be inserted on the host")
         if m <= 0:
             raise ValueError(f"`m` must be positive, not {m}")
         t, c, k, x = self.t, self._used(), self.k, places(x, self.t).reshape(1)
@@ -133,6 +144,8 @@ class BSpline:
             share = beside(pt.where(rows <= span, 1, share), c.ndim)
             c = share * pt.concat([c, c[-1:]]) + (1 - share) * pt.concat([c[:1], c])
             t = pt.sort(pt.concat([t, x]))
+            if self.extrapolate == "periodic" and k:
+                t, c = _rejoined(t, c, k, span)
         return self._like(t, c, k, self.extrapolate)
 
     def _used(self) -> Tensor:

@@ -1,5 +1,6 @@
 """Interpolation on rectilinear grids."""
 
+import inspect
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -20,6 +21,34 @@ from ._piecewise import horner
 _SPLINES = {"slinear": 1, "cubic": 3, "quintic": 5}
 _SPLINES |= {f"{name}_legacy": k for name, k in _SPLINES.items()}  # the same splines
 _DEGREES = {"nearest": 0, "linear": 0, "pchip": 3} | _SPLINES
+# The keywords of SciPy's default solver, `gcrotmk`.
+_SOLVER_ARGS = {
+    "x0",
+    "rtol",
+    "atol",
+    "maxiter",
+    "M",
+    "callback",
+    "m",
+    "k",
+    "CU",
+    "discard_C",
+    "truncate",
+}
+
+
+def _whole(values: Any) -> Any:
+    """SciPy only indexes its values, so they may be of any class that has `ndim` and does that."""
+    is_indexed = getattr(values, "ndim", 0) and hasattr(values, "__getitem__")
+    return values[:] if is_indexed and not isinstance(values, Tensor) else values
+
+
+def _check_solver(solver: Any, keywords: dict[str, Any]) -> None:
+    """Raise `TypeError` where SciPy could not call the solver."""
+    if solver is not None:
+        inspect.signature(solver).bind("matrix", "values", **keywords)
+    elif unknown := keywords.keys() - _SOLVER_ARGS:
+        raise TypeError(f"the default solver does not take the keywords {sorted(unknown)}")
 
 
 class RegularGridInterpolator:
@@ -42,7 +71,7 @@ class RegularGridInterpolator:
         solver: Any = None,
         solver_args: Any = None,
     ) -> None:
-        values, *axes = as_tensors(values, *points)
+        values, *axes = as_tensors(_whole(values), *points)
         grid = [samples(axis, values[..., :0] if values.ndim else values)[0] for axis in axes]
         shapes = [axis.shape for axis in grid]
         if not grid or shapes != [(n,) for n in values.shape[: len(grid)]] or (0,) in shapes:
@@ -52,6 +81,7 @@ class RegularGridInterpolator:
             )
         if method not in _SPLINES and (solver is not None or solver_args):
             raise ValueError(f"method={method!r} does not accept the 'solver' argument")
+        _check_solver(solver, solver_args or {})
         orders = [pt.all(steps * sign > 0) for steps in map(pt.diff, grid) for sign in (1, -1)]
         for axis, (ascends, descends) in enumerate(pt.stack(orders).reshape(-1, 2).tolist()):
             if not (ascends or descends):
@@ -186,7 +216,7 @@ def interpn(
     The method "splinef2d" is "cubic", for one number at each point of a grid with two axes.
     """
     coordinates = xi if isinstance(xi, tuple) else [xi]
-    values, *points = as_tensors(values, *points, *coordinates)[: 1 + len(points)]
+    values, *points = as_tensors(_whole(values), *points, *coordinates)[: 1 + len(points)]
     if method == "splinef2d":
         if values.ndim != 2 or len(points) != 2 or (fill_value is None and not bounds_error):
             raise ValueError("splinef2d takes only 2-dimensional data, and does not extrapolate")

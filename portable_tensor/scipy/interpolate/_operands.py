@@ -31,6 +31,8 @@ def samples(x: Operand, y: Operand) -> tuple[Tensor, Tensor]:
 
 def places(x: Operand, like: Tensor) -> Tensor:
     """Where to evaluate, in the dtype of the places `like`."""
+    if isinstance(x, np.ndarray) and x.dtype == object:
+        x = x.tolist()  # which serves if the objects are numbers
     x = as_tensors(x, like)[0]
     if x.dtype.kind == "c":
         raise TypeError(f"places must be real numbers, not {x.dtype}")

@@ -2,6 +2,7 @@
 
 import math
 import operator
+import sys
 from typing import Any, Self
 
 import numpy as np
@@ -78,6 +79,22 @@ class PPoly:
             for nu in range(k, -1, -1)
         ]
         return cls.construct_fast(pt.stack(rows), t, extrapolate, getattr(tck, "axis", 0))
+
+    @classmethod
+    def from_bernstein_basis(cls, bp: Any, extrapolate: Any = None) -> Self:
+        """Convert SciPy's `BPoly`."""
+        bernstein: Any = getattr(sys.modules.get("scipy.interpolate"), "BPoly", ())
+        if not isinstance(bp, bernstein):
+            raise TypeError(f"Only SciPy's BPoly can be converted, not {type(bp)}")
+        x, c = samples(bp.x, bp.c)
+        k, lengths = len(c) - 1, beside(pt.diff(x), c.ndim - 1)
+        # A derivative at the start of a piece is a difference of its first coefficients.
+        rows = [
+            pt.diff(c[: n + 1], n, axis=0)[0] * float(math.comb(k, n)) / lengths**n
+            for n in range(k, -1, -1)
+        ]
+        extrapolate = bp.extrapolate if extrapolate is None else extrapolate
+        return cls.construct_fast(pt.stack(rows), x, extrapolate, bp.axis)
 
     def _direction(self) -> Tensor:
         """1 or -1, on the device so that nothing waits for it."""

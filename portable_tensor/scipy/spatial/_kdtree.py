@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from ... import sparse
 from ..._core import dtypes
 from ..._core.promotion import implied_dtype
 from ..._numpy import namespace as pt
@@ -14,6 +15,7 @@ from ..._numpy.base.copies import as_operand, dense
 from ..._numpy.base.tensor import Tensor, new_tensor
 from ..._numpy.take.gather import take_slices
 from ..._plans.spatial.plan import TreeSearch
+from ...linalg import vector_norm
 from ..linalg._operands import require
 from ._tree import Tree
 
@@ -219,6 +221,32 @@ class KDTree:
         first = take_slices(tree.labels, _owners(ends, len(second)))
         pairs = pt.stack([pt.minimum(first, second), pt.maximum(first, second)], axis=1)
         return set(map(tuple, pairs.tolist())) if output_type == "set" else pairs
+
+    def sparse_distance_matrix(
+        self, other: "KDTree", max_distance: float, p: float = 2.0, output_type: str = "dok_matrix"
+    ) -> Any:
+        """Return the distances within `max_distance`, from this tree's points to those of `other`.
+
+        "dok_matrix" gives a `csr_matrix`, which is indexed in the same way. "coo_matrix" gives
+        that, "ndarray" a tensor with the fields i, j and v, and "dict" a downloaded dict.
+        """
+        _require_choice(output_type, "dok_matrix", "coo_matrix", "ndarray", "dict")
+        j, indptr = other.query_ball_point(self.data, max_distance, p, output_type="csr")
+        i = _owners(indptr[1:], len(j))
+        gaps = abs(take_slices(self.data, i) - take_slices(other.data, j))
+        if other.boxsize is not None:
+            around = gaps % other.boxsize
+            gaps = pt.where(other.boxsize > 0, pt.minimum(around, other.boxsize - around), gaps)
+        v = vector_norm(gaps, axis=1, ord=p)
+        if output_type == "dict":
+            return dict(zip(zip(i.tolist(), j.tolist()), v.tolist()))
+        if output_type == "ndarray":
+            fields = np.dtype([("i", np.intp), ("j", np.intp), ("v", v.dtype)], align=True)
+            records = pt.empty(len(v), fields, device=v.device)
+            records["i"], records["j"], records["v"] = i, j, v
+            return records
+        matrix = sparse.csr_matrix((v, j, indptr), (self.n, other.n))
+        return matrix.tocoo(copy=False) if output_type == "coo_matrix" else matrix
 
 
 def _owners(ends: Tensor, total: int) -> Tensor:
