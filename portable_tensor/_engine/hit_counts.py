@@ -20,6 +20,7 @@ from .lowering import FusedKernel
 THRESHOLDS = (1, *(2**power for power in range(3, 13)))
 _UNDERUSED_PER_THRESHOLD = 8
 _RUNS_THAT_PAY = 32  # A kernel is underused until it has run so many times.
+_CREDIT = 4  # When it gets there, it takes so many underused kernels off the count.
 _ELEMENTS_PER_HIT = 2**18
 
 # This is set inside `pt.fuse`.
@@ -58,6 +59,8 @@ class HitCounts:
             usage.runs += 1
             is_new = not (usage.is_compiled or fuses_at_once.get())
             is_underused = usage.runs < _RUNS_THAT_PAY and (usage.is_underused or is_new)
-            self._underused += is_underused - usage.is_underused
+            # Programs have some work that runs once beside their loops, so those make up for it.
+            change = -_CREDIT if usage.is_underused and not is_underused else is_new
+            self._underused = max(self._underused + change, 0)
             usage.is_compiled, usage.is_underused = True, is_underused
         return True
