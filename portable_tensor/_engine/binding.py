@@ -269,12 +269,14 @@ def bound(
 
     def instructions(task: FusedKernel | CopyBack | list[BoundStage]) -> list[Instruction]:
         if isinstance(task, list):
+            if all(stage.kernel.reduction is None for stage in task) or len(task) == 1:
+                return [each for stage in task for each in instructions(stage.kernel)]
             try:
                 return binder.staged(task)
             except (TooManyArguments, KernelBuildError) as error:
                 if isinstance(error, KernelBuildError):
-                    debug.log.warning("fell back on a launch for each stage: %s", str(error))
-                return [each for stage in task for each in instructions(stage.kernel)]
+                    debug.log.warning("fell back on fewer stages: %s", str(error))
+                return instructions(task[: len(task) // 2]) + instructions(task[len(task) // 2 :])
         try:
             return binder.instructions(task)
         except (OrderWouldChange, TooManyArguments, KernelBuildError) as error:

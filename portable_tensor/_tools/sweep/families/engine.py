@@ -147,7 +147,7 @@ def _tiny_products(xp: Any, a: Any, b: Any) -> list[Any]:
     stack = a[:, None] * b[:, :2, None]
     gate, state = a[:4, :2].reshape(2, 2, 2), b[: 2**13, :2].reshape((2,) * 14)
     products = a @ b[:3] + 1, b[:2] @ a.T, stack @ stack.mT, xp.einsum("ij,ij->i", a, b)
-    return [*products, xp.tensordot(gate, state, (1, 5))]
+    return [*products, *(xp.tensordot(gate, state, (1, axis)) for axis in (5, 12))]
 
 
 def _check_large(trial: Trial, dtype: DType, layout: str, program: Any, shape: Any) -> None:
@@ -184,7 +184,7 @@ def _check_stages(trial: Trial, dtype: DType, layout: str, shape: str, axis: int
     x, weights = trial.operand(a, layout), trial.operand(b, "C")
     with pt.profile() as fused:
         pt.fuse(_normalised)(pt, x, weights, axis)
-    if layout == "C" and axis == -1:
+    if layout == "C" and axis == -1 and trial.device.max_argument_bytes > 3000:
         require(fused.launches == 1, f"{fused.launches} launches")
     results = _require_same_bits(lambda: _normalised(pt, x, weights, axis))
     for result, expected in zip(results, _normalised(np, widened(a), widened(b), axis)):
