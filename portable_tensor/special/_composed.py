@@ -11,6 +11,19 @@ from .._numpy.base.copies import delivered
 from .._numpy.base.tensor import Tensor
 from ._ufuncs import digamma, gamma, iv, jv, kv, yv
 
+__all__ = [
+    "fresnel",
+    "kn",
+    "lambertw",
+    "polygamma",
+    "spherical_in",
+    "spherical_jn",
+    "spherical_kn",
+    "spherical_yn",
+    "yn",
+    "zeta",
+]
+
 
 def with_counts(counts: tuple[Operand, ...], *others: Operand) -> list[Tensor]:
     """All operands in the float dtype of `others`, which degrees and orders do not widen."""

@@ -20,6 +20,8 @@ from .._numpy.base.tensor import Tensor, new_result
 from .._numpy.reduce.call import Axes, prepare, reduce_by
 from .._plans.reduce.recipes import Recipe, accumulator_for
 
+__all__ = ["log_softmax", "logsumexp", "softmax"]
+
 
 def _over_axes(normalise: Callable[[Tensor], Tensor], x: Operand, axis: Axes) -> Tensor:
     x = as_operand(x)

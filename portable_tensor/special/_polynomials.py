@@ -14,6 +14,25 @@ from .._plans.common.nests import require_steps
 from ._composed import with_counts
 from ._ufuncs import binom
 
+__all__ = [
+    "eval_chebyc",
+    "eval_chebys",
+    "eval_chebyt",
+    "eval_chebyu",
+    "eval_gegenbauer",
+    "eval_genlaguerre",
+    "eval_hermite",
+    "eval_hermitenorm",
+    "eval_jacobi",
+    "eval_laguerre",
+    "eval_legendre",
+    "eval_sh_chebyt",
+    "eval_sh_chebyu",
+    "eval_sh_jacobi",
+    "eval_sh_legendre",
+    "sph_harm_y",
+]
+
 # Each element runs a recurrence up to its degree, and a launch must not take long.
 _MOST_DEGREE = 2**15
 _ELEMENTS_PER_ITEM = 256  # which share a driver's limit on loop steps
