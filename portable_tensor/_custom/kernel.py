@@ -76,11 +76,9 @@ class TemplateArgument(NamedTuple):
 
     def flat(self, number: object = "i") -> str:
         """Element `number`, counted in C order, whatever the strides."""
-        return (
-            f"{self.name}[{number}]"
-            if self.is_contiguous and self.ndim
-            else self.at(*self.coordinates(number))
-        )
+        if self.is_contiguous and self.ndim:
+            return f"{self.name}[{number}]"
+        return self.at(*self.coordinates(number))
 
 
 class _MarkingLexer(Lexer):
@@ -240,12 +238,9 @@ def _as_input(x: Any, device: Device, outputs: Sequence[Tensor]) -> Any:
         return x.astype(implied_dtype(x.dtype, *outputs))
     if isinstance(x, int | float | complex):
         like = outputs[0].dtype
-        dtype = (
-            np.result_type(dtypes.real_of(like), x)
-            if like.kind in "fc" and not isinstance(x, int)
-            else type(x)
-        )
-        return implied_dtype(np.dtype(dtype), *outputs).type(x)
+        follows = like.kind in "fc" and not isinstance(x, int)
+        dtype = np.result_type(dtypes.real_of(like), x) if follows else np.dtype(type(x))
+        return implied_dtype(dtype, *outputs).type(x)
     x = as_tensor(x, device)
     clashes = any(shares_memory(x, out) and not is_same_view(x, out) for out in outputs)
     return copy(x) if clashes else aligned(x)

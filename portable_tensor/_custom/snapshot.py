@@ -56,10 +56,7 @@ _PROTOCOLS = frozenset(
     "__array_interface__ __array_struct__ __array_priority__ dtype keys matmat matvec ndim "  # noqa: SIM905
     "rmatmat rmatvec shape size toarray".split()
 )
-_IMPLIED = {
-    id(type): _CONSTRUCTORS,
-    **dict.fromkeys(map(id, (str, repr, format)), TEXT_METHODS),
-}
+_IMPLIED = {id(type): _CONSTRUCTORS, **dict.fromkeys(map(id, (str, repr, format)), TEXT_METHODS)}
 # The code of the decorators that only call the function in `__wrapped__`.
 WRAPPERS = {fuse(abs).__code__, np.errstate()(abs).__code__}
 
@@ -245,11 +242,7 @@ class Snapshot:
 
     def _builtin(self, method: Any) -> None:
         """A method written in C. It is as steady as its object, and its name, are."""
-        owner = (
-            getattr(method, "__self__", None)
-            if hasattr(method, "__self__")
-            else method.__objclass__
-        )
+        owner = method.__self__ if hasattr(method, "__self__") else method.__objclass__
         if owner is None or type(owner) is types.ModuleType:
             self._unknown(method)
         elif not known.is_steady_attribute(method.__name__):

@@ -93,10 +93,7 @@ def _steps(node: Compute) -> int:
 
 class _Grouper:
     def __init__(
-        self,
-        nodes: Sequence[Node],
-        needed: Collection[int],
-        limits: KernelLimits,
+        self, nodes: Sequence[Node], needed: Collection[int], limits: KernelLimits
     ) -> None:
         self.nodes, self.limits, self.weights = nodes, limits, _weights(nodes, needed)
         self.uses: list[set[Use]] = [set() for _ in nodes]

@@ -122,11 +122,9 @@ class PackedMatrix(ABC):
 
     def __getitem__(self, key: Any) -> Tensor:
         place = self._place(key)
-        return (
-            creation.zeros((), self.dtype, device=self.device)
-            if place is None
-            else self._data[place]
-        )
+        if place is None:
+            return creation.zeros((), self.dtype, device=self.device)
+        return self._data[place]
 
     def __setitem__(self, key: Any, value: Any) -> None:
         if (place := self._place(key)) is None:
@@ -194,11 +192,9 @@ class PackedMatrix(ABC):
         if not isinstance(other, _MATRICES):
             return NotImplemented
         x = as_operand(other, self._data)
-        return (
-            self._times_vector(x, *self._triangles[::-1])
-            if x.ndim == 1
-            else matmul(x, self.to_dense())
-        )
+        if x.ndim == 1:
+            return self._times_vector(x, *self._triangles[::-1])
+        return matmul(x, self.to_dense())
 
     def _times_vector(self, vector: Tensor, has_lower: bool, has_upper: bool) -> Tensor:
         dtypes.require_numeric(vector.dtype, "matmul")

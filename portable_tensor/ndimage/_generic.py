@@ -17,13 +17,7 @@ from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.patches.windows import sliding_window_view
 from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.windows import Window
-from ._arguments import (
-    Axes,
-    OutputLike,
-    as_image,
-    chosen_axes,
-    output_for,
-)
+from ._arguments import Axes, OutputLike, as_image, chosen_axes, output_for
 from ._batches import WindowBatch, for_batches, unbatched
 from ._folds import truncated
 from ._windows import Sizes, as_window, footprint_of, line_of, window_of

@@ -15,15 +15,7 @@ from .._numpy.base.apply import Operand
 from .._numpy.base.copies import as_tensor, astype, dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.routines.indices import indices
-from ._arguments import (
-    Output,
-    OutputLike,
-    as_image,
-    on_host,
-    output_for,
-    per_axis,
-    working_dtype,
-)
+from ._arguments import Output, OutputLike, as_image, on_host, output_for, per_axis, working_dtype
 from ._splines import Affine, Spline, checked_order, mode_of, prefiltered
 
 __all__ = [
@@ -70,11 +62,7 @@ def _filtered(
 
 
 def spline_filter1d(
-    input: Operand,
-    order: int = 3,
-    axis: int = -1,
-    output: OutputLike = float,
-    mode: str = "mirror",
+    input: Operand, order: int = 3, axis: int = -1, output: OutputLike = float, mode: str = "mirror"
 ) -> Tensor:
     """Return the coefficients of the spline of `order` through the samples along `axis`."""
     image = as_image(input, output, takes_complex=True)

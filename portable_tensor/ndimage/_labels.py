@@ -45,11 +45,10 @@ def label(input: Operand, structure: Operand | None = None, output: OutputLike =
         raise ValueError(f"output shape not correct: it is {output.shape}, not {image.shape}")
     target = output_for(output, image, default=dtypes.int32)
     is_direct = target.dtype == dtypes.int32  # the image has been read before a label is written
-    labels = (
-        target.place()
-        if is_direct
-        else new_tensor(image.device, image.shape, dtypes.int32, dense=True)
-    )
+    if is_direct:
+        labels = target.place()
+    else:
+        labels = new_tensor(image.device, image.shape, dtypes.int32, dense=True)
     count = int(label_into(labels, image, np.argwhere(cells) - 1)) if image.size else 0
     if count > _largest_whole(target.dtype):
         raise RuntimeError(

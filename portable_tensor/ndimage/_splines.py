@@ -14,13 +14,7 @@ from .._core.options import current_options
 from .._numpy.base.copies import dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.boundaries import Boundary
-from .._plans.ndimage.splines import (
-    Mode,
-    OutsideRule,
-    Resampling,
-    plan_prefilter,
-    plan_resample,
-)
+from .._plans.ndimage.splines import Mode, OutsideRule, Resampling, plan_prefilter, plan_resample
 from ._arguments import Output, boundary_of, working_dtype
 
 # SciPy filters this many samples beyond the edge, where the extension does not repeat.

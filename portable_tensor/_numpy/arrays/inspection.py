@@ -17,11 +17,7 @@ class __array_namespace_info__:
 
     def capabilities(self) -> dict[str, Any]:
         """Return which of the standard's optional parts there are."""
-        return {
-            "boolean indexing": True,
-            "data-dependent shapes": True,
-            "max dimensions": MAX_RANK,
-        }
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": MAX_RANK}
 
     def default_device(self) -> Device:
         """Return the current device."""

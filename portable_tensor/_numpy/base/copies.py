@@ -100,11 +100,10 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
         common_device((dst, src))
     if casting != "unsafe":
         is_weak = type(src) in (bool, int, float, complex)
-        given = (
-            np.result_type(src, dst.dtype)
-            if is_weak
-            else (src if isinstance(src, Tensor) else np.asarray(src)).dtype
-        )
+        if is_weak:
+            given = np.result_type(src, dst.dtype)
+        else:
+            given = (src if isinstance(src, Tensor) else np.asarray(src)).dtype
         dtypes.require_castable(given, dst.dtype, "copyto", casting)
     if not isinstance(src, Tensor):
         if type(src) in PLAIN_NUMBERS and not dst.dtype.names and dst.layout.is_aligned:

@@ -58,11 +58,10 @@ def sliding_window_view(
     It can be `writeable` only if the windows do not overlap: their writes would have no order.
     """
     x, window = as_operand(x), as_shape(window_shape)
-    axes = (
-        tuple(range(x.ndim))
-        if axis is None
-        else normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
-    )
+    if axis is None:
+        axes = tuple(range(x.ndim))
+    else:
+        axes = normalize_axis_tuple(axis, x.ndim, allow_duplicate=True)
     if len(window) != len(axes):
         raise ValueError(f"window shape {window} needs one length for each of the axes {axes}")
     origins = list(x.shape)

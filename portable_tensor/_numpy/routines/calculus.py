@@ -71,11 +71,11 @@ def _derivative(f: Tensor, spacing: Any, axis: int, edge_order: int) -> Tensor:
     result[along(axis, slice(1, -1))] = inner
     for end, at in ((0, 0), (length - 1, edge_order)):
         samples, widths = stencil(end - at, 1, edge_order + 1)
-        result[along(axis, slice(end, end + 1))] = (
-            (samples[1] - samples[0]) / widths[0]
-            if edge_order == 1
-            else _parabola_slope(samples, widths[0], widths[1], at)
-        )
+        edge = along(axis, slice(end, end + 1))
+        if edge_order == 1:
+            result[edge] = (samples[1] - samples[0]) / widths[0]
+        else:
+            result[edge] = _parabola_slope(samples, widths[0], widths[1], at)
     return result
 
 

@@ -21,14 +21,7 @@ from ..base.tensor import Tensor
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import coordinates_of, flatnonzero
 from .checks import checked_indices
-from .gather import (
-    Mode,
-    gather,
-    operands_of,
-    take,
-    take_slices,
-    wrapped_or_clipped,
-)
+from .gather import Mode, gather, operands_of, take, take_slices, wrapped_or_clipped
 from .positions import within
 
 __all__ = ["choose", "compress", "extract", "piecewise", "place", "put", "putmask", "select"]

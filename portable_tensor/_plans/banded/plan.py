@@ -62,12 +62,7 @@ def _launch(
 
 @cached_plan
 def plan_whole(
-    device: Device,
-    options: Options,
-    dtype: DType,
-    lower: int,
-    upper: int,
-    shape: Shape,
+    device: Device, options: Options, dtype: DType, lower: int, upper: int, shape: Shape
 ) -> WholePlan | None:
     """For right-hand sides of `shape`. None if an item should not solve a whole system."""
     systems, order, columns = shape
@@ -89,12 +84,7 @@ def plan_whole(
 
 @cached_plan
 def plan_parts(
-    device: Device,
-    options: Options,
-    dtype: DType,
-    overlap: int,
-    step: int,
-    shape: Shape,
+    device: Device, options: Options, dtype: DType, overlap: int, step: int, shape: Shape
 ) -> PartsPlan | None:
     """For a multiple of `overlap` equations. None if an item cannot hold a step."""
     systems, order, columns = shape

@@ -62,11 +62,10 @@ def _loader(product: Product, slot: int, staged: DType) -> Loader:
     if slot in product.padded:
         return plain._replace(lanes=lanes)
     along_depth = abs(side.depth_stride) < abs(side.outer_stride)
-    extent, stride, other_stride = (
-        (product.depth.extent, side.depth_stride, side.outer_stride)
-        if along_depth
-        else (side.outer, side.outer_stride, side.depth_stride)
-    )
+    if along_depth:
+        extent, stride, other_stride = product.depth.extent, side.depth_stride, side.outer_stride
+    else:
+        extent, stride, other_stride = side.outer, side.outer_stride, side.depth_stride
     is_aligned = side.alignment % (lanes * side.dtype.itemsize) == 0 and all(
         step % lanes == 0 for step in (extent, other_stride, *side.batch_strides)
     )

@@ -107,9 +107,7 @@ def _plan_band(
     """The launches that pack `size` columns and multiply them, and room for their panels."""
     (group,) = whole.batch
     product = dataclasses.replace(
-        whole,
-        columns=whole.columns._replace(extent=size),
-        structure=Structure(saves_memory=True),
+        whole, columns=whole.columns._replace(extent=size), structure=Structure(saves_memory=True)
     )
     blocking = packed.choose(device, product)
     kernel = device.compiler.kernel(

@@ -29,10 +29,7 @@ _LAUNCHES_PER_BATCH = 256
 
 
 def bound(
-    instruction: Instruction,
-    buffers: Sequence[Any],
-    offsets: Sequence[int],
-    scalars: Sequence[Any],
+    instruction: Instruction, buffers: Sequence[Any], offsets: Sequence[int], scalars: Sequence[Any]
 ) -> BoundLaunch:
     """An instruction with the values that it names."""
     work, places, own = instruction

@@ -114,11 +114,10 @@ def lobpcg(
     times, metric, precondition = (
         (lambda block: block) if each is None else steady_product(each, dtype) for each in (A, B, M)
     )
-    fixed = (
-        []
-        if Y is None
-        else [_checked_basis("constraints", as_tensor(Y, device).astype(dtype), metric, [])]
-    )
+    if Y is None:
+        fixed = []
+    else:
+        fixed = [_checked_basis("constraints", as_tensor(Y, device).astype(dtype), metric, [])]
     if k > n - sum(each.shape[1] for each in fixed):
         raise ValueError(f"lobpcg cannot find {k} vectors of length {n} within the constraints")
     if n < _LEAST_ROWS_PER_VECTOR * k and not fixed:

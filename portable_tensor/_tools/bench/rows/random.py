@@ -17,11 +17,7 @@ _CHECKED = 2**22  # values of a draw
 
 
 def _draw(
-    method: str,
-    torch_name: str,
-    moments: tuple[float, ...],
-    power: int,
-    device: pt.Device,
+    method: str, torch_name: str, moments: tuple[float, ...], power: int, device: pt.Device
 ) -> Contest:
     """`moments` are the distribution's first four about zero."""
     count, rivals = 2**power, {}

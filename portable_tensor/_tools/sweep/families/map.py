@@ -36,11 +36,9 @@ def _special_values(dtype: DType, name: str) -> list[Any]:
     finite = [2 + 0j, -2 + 0j, complex(-2, -0.0), 2j, 1 + 1j, 1 - 1j, 1e-3j, 30 - 4j]
     # NumPy's complex arithmetic on infinities depends on its build.
     is_exact = SCALAR_OPS[name].family == "logic"
-    return (
-        [*finite, 0j, complex(np.nan, 1), complex(1, np.nan), complex(1, np.inf)]
-        if is_exact
-        else finite
-    )
+    if is_exact:
+        return [*finite, 0j, complex(np.nan, 1), complex(1, np.nan), complex(1, np.inf)]
+    return finite
 
 
 def _operands(trial: Trial, op: ScalarOp, dtype: DType) -> list[NDArray[Any]]:

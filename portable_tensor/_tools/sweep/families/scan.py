@@ -16,14 +16,7 @@ from ..comparing import compare, epsilon, require, widened
 from ..trial import Trial
 
 # Short lines, lines that share a group, several chunks, lines side by side, and nothing.
-_SHAPES = (
-    ((70, 3), 1),
-    ((2, 5, 77), -1),
-    ((4501,), 0),
-    ((3, 70, 5), 1),
-    ((0, 4), 1),
-    ((4, 0), 1),
-)
+_SHAPES = (((70, 3), 1), ((2, 5, 77), -1), ((4501,), 0), ((3, 70, 5), 1), ((0, 4), 1), ((4, 0), 1))
 # Many chunks, and more lines than a CPU's item takes.
 _LONG_SHAPES = (((4_000_003,), 0), ((3, 70_001), 1), ((70_001, 3), 0), ((150, 2, 600), 0))
 
