@@ -1,9 +1,11 @@
 """Grey morphology."""
 
+import inspect
 import math
 import warnings
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from functools import partial, wraps
+from typing import Any, Concatenate, NamedTuple, ParamSpec
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -39,6 +41,8 @@ __all__ = [
     "white_tophat",
 ]
 
+Parameters = ParamSpec("Parameters")
+
 
 class _GreyCall(NamedTuple):
     """A call's checked arguments."""
@@ -63,23 +67,26 @@ class _GreyCall(NamedTuple):
         return self.erosion(self.dilation(self.image, self.like_image), output)
 
 
-def _operators(
+def _checked(
     name: str,
     input: Operand,
-    size: Sizes | None,
-    footprint: Any,
-    structure: Any,
-    output: OutputLike,
-    mode: Modes,
-    cval: float,
-    origin: Sizes,
-    axes: Axes,
+    size: Sizes | None = None,
+    footprint: ArrayLike | Tensor | None = None,
+    structure: ArrayLike | Tensor | None = None,
+    output: OutputLike = None,
+    mode: Modes = "reflect",
+    cval: float = 0.0,
+    origin: Sizes = 0,
+    *,
+    axes: Axes = None,
 ) -> _GreyCall:
     if size is None and footprint is None and structure is None:
         raise ValueError("size, footprint, or structure must be specified")
     if size is not None and footprint is not None:
         warnings.warn("ignoring size because footprint is set", stacklevel=3)
         size = None
+    if name in ("morphological_gradient", "morphological_laplace"):
+        output = without_dtype(output)
     image = as_image(input, output)
     target = output_for(output, image)
     if structure is None:
@@ -139,149 +146,70 @@ def _with_heights(
     return output.deliver(result)
 
 
-def grey_erosion(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+def _taking(
+    checks: Callable[Concatenate[str, Parameters], _GreyCall],
+) -> Callable[[Callable[[_GreyCall], Tensor]], Callable[Parameters, Tensor]]:
+    """A decorator that gives an operator the parameters of `checks`, after its name."""
+    shown = list(inspect.signature(checks).parameters.values())[1:]
+
+    def decorate(operator: Callable[[_GreyCall], Tensor]) -> Callable[Parameters, Tensor]:
+        @wraps(operator)
+        def public(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Tensor:
+            return operator(checks(operator.__name__, *arguments, **keywords))
+
+        vars(public)["__signature__"] = inspect.Signature(shown, return_annotation=Tensor)
+        return public
+
+    return decorate
+
+
+@_taking(_checked)
+def grey_erosion(call: _GreyCall) -> Tensor:
     """Return the least of each window minus the heights `structure`."""
-    arguments = input, size, footprint, structure, output, mode, cval, origin, axes
-    call = _operators("grey_erosion", *arguments)
     return call.erosion(call.image, call.output)
 
 
-def grey_dilation(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def grey_dilation(call: _GreyCall) -> Tensor:
     """Return the greatest of each reflected window plus the heights `structure`."""
-    arguments = input, size, footprint, structure, output, mode, cval, origin, axes
-    call = _operators("grey_dilation", *arguments)
     return call.dilation(call.image, call.output)
 
 
-def grey_opening(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def grey_opening(call: _GreyCall) -> Tensor:
     """Return the dilation of the erosion, which removes bright details."""
-    arguments = input, size, footprint, structure, output, mode, cval, origin, axes
-    call = _operators("grey_opening", *arguments)
     return call.opened(call.output)
 
 
-def grey_closing(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def grey_closing(call: _GreyCall) -> Tensor:
     """Return the erosion of the dilation, which removes dark details."""
-    arguments = input, size, footprint, structure, output, mode, cval, origin, axes
-    call = _operators("grey_closing", *arguments)
     return call.closed(call.output)
 
 
-def morphological_gradient(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def morphological_gradient(call: _GreyCall) -> Tensor:
     """Return the dilation minus the erosion."""
-    arguments = input, size, footprint, structure, without_dtype(output), mode, cval, origin, axes
-    call = _operators("morphological_gradient", *arguments)
     dilated = call.dilation(call.image, call.like_image)
     return call.output.deliver(dilated - call.erosion(call.image, call.like_output))
 
 
-def morphological_laplace(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def morphological_laplace(call: _GreyCall) -> Tensor:
     """Return the dilation plus the erosion, minus twice `input`."""
-    arguments = input, size, footprint, structure, without_dtype(output), mode, cval, origin, axes
-    call = _operators("morphological_laplace", *arguments)
     both = call.dilation(call.image, call.like_image) + call.erosion(call.image, call.like_output)
     return call.output.deliver(both - call.image - call.image)
 
 
-def white_tophat(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def white_tophat(call: _GreyCall) -> Tensor:
     """Return `input` minus its opening: the bright details."""
-    arguments = input, size, footprint, structure, output, mode, cval, origin, axes
-    call = _operators("white_tophat", *arguments)
     return call.output.deliver(_difference(call.image, call.opened(call.like_output)))
 
 
-def black_tophat(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    structure: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
+@_taking(_checked)
+def black_tophat(call: _GreyCall) -> Tensor:
     """Return the closing minus `input`: the dark details."""
-    arguments = input, size, footprint, structure, output, mode, cval, origin, axes
-    call = _operators("black_tophat", *arguments)
     return call.output.deliver(_difference(call.closed(call.like_output), call.image))
 
 
