@@ -69,6 +69,8 @@ def cases(menu: Menu) -> Iterator[Case]:
     if menu.full:
         # These pass the width that an item can hold: after the first step, and from the start.
         for reach in ((4, 4), (7, 6)):
-            yield Case("banded", "wide", _check_parts, (dtypes.complex64, reach), is_large=True)
+            yield Case(
+                "banded", "parts-wide", _check_parts, (dtypes.complex64, reach), is_large=True
+            )
         for n in (5, 1100):
-            yield Case("banded", "singular", _check_singular, (n,))
+            yield Case("banded", "parts-singular", _check_singular, (n,))
