@@ -8,6 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
+from .._core.signals import finishes_when_reentered
 from .._plans.megakernel.plan import Recurring
 from .._plans.reduce.geometry import OrderWouldChange
 from .._runtime import debug, folders
@@ -58,6 +59,7 @@ class Instance:
         self._usages: list[tuple[Usage, int]] | None = None
         self.settled: Executable | None = None
 
+    @finishes_when_reentered
     def choose(self) -> Executable:
         """The executable for this run."""
         fusion = self._fusion

@@ -13,6 +13,7 @@ from interruptions import interrupted
 
 import portable_tensor as pt
 from portable_tensor._runtime import profiler
+from portable_tensor._runtime.programs.compiler import Compiler
 from portable_tensor._runtime.side_by_side import side_by_side
 
 FUSION = pytest.mark.parametrize("fuse", [True, False], ids=["fused", "unfused"])
@@ -146,6 +147,29 @@ def test_a_signal_handler_may_use_tensors(fuse):
     finally:
         signal.setitimer(signal.ITIMER_REAL, 0)
         signal.signal(signal.SIGALRM, earlier)
+    loop.check()
+
+
+@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs an interval timer")
+def test_a_repeating_timer_may_ask_for_the_kernel_that_is_being_compiled(reopened, monkeypatch):
+    build = Compiler._build
+
+    def slow_build(*arguments):
+        time.sleep(0.2)  # Many ticks come meanwhile, whatever the caches hold.
+        return build(*arguments)
+
+    monkeypatch.setattr(Compiler, "_build", slow_build)
+    with reopened():
+        loop = Counting()
+        earlier = signal.signal(signal.SIGALRM, lambda *_: loop.handle())
+        try:
+            signal.setitimer(signal.ITIMER_REAL, 0.005, 0.005)
+            while loop.handled < 20:
+                loop.step()
+        finally:
+            signal.setitimer(signal.ITIMER_REAL, 0)
+            signal.signal(signal.SIGALRM, earlier)
+    monkeypatch.undo()
     loop.check()
 
 

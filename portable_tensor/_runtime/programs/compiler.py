@@ -18,6 +18,7 @@ import pyopencl as cl
 from pyopencl import _cl
 
 from ..._core.errors import KernelBuildError
+from ..._core.signals import finishes_when_reentered
 from .. import debug, folders, profiler
 from ..commands import Commands
 from ..debug import log
@@ -100,6 +101,7 @@ class Compiler:
             options.append("-cl-fp32-correctly-rounded-divide-sqrt")
         self._options = " ".join(options)
 
+    @finishes_when_reentered
     def kernel(self, template: str, build_options: str = "", **parameters: Any) -> CompiledKernel:
         """The kernel of `template`, specialised for `parameters`, which must be hashable."""
         return self._cached(template, build_options, *parameters.items())
