@@ -257,6 +257,21 @@ def test_the_statements_of_a_long_loop_share_launches(device):
     assert [x.tolist() for x in tensors] == [x.tolist() for x in hosts]
 
 
+@pytest.mark.filterwarnings("error:pt.jit")
+def test_a_replay_of_a_growing_tensor_needs_memory_for_few_copies(device):
+    @pt.jit
+    def grow(row):
+        rows = row
+        for _ in range(300):
+            rows = pt.concat([rows, row])
+        return rows
+
+    row = pt.asarray(np.arange(2048.0)[None])
+    device.set_memory_limit(32 * MIB)  # All 300 copies together take 700 MiB.
+    for _ in range(3):
+        assert_array_equal(grow(row).numpy(), np.tile(np.arange(2048.0), (301, 1)))
+
+
 def test_an_operand_whose_upload_launches_the_pending_work_is_still_used(device):
     device.set_memory_limit(MIB + 2**14)
     late = _Unplaced.holding(np.ones(MIB, np.uint8), device)
