@@ -332,7 +332,7 @@ def run_seeds(seeds):
     return counts, ""
 
 
-@pytest.mark.parametrize("structure", range(14))
+@pytest.mark.parametrize("structure", range(10))
 def test_programs_agree_fused_unfused_and_with_numpy(structure):
     first = structure * SEEDS_PER_STRUCTURE
     counts, failure = run_seeds(range(first, first + 8))

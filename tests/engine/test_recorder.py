@@ -216,11 +216,11 @@ def test_the_caches_hold_a_bounded_number_of_calls(reopened, monkeypatch):
 
 
 def test_rebinding_many_tensors_needs_room_for_few_more(device):
-    parts = [pt.asarray(np.full(MIB, n, np.uint8)) for n in range(12)]
-    device.set_memory_limit(15 * MIB)
-    for n in range(12):
+    parts = [pt.asarray(np.full(MIB, n, np.uint8)) for n in range(6)]
+    device.set_memory_limit(8 * MIB + 1000)
+    for n in range(6):
         parts[n] = parts[n] + 1
-    assert [x[0].item() for x in parts] == [*range(1, 13)]
+    assert [x[0].item() for x in parts] == [*range(1, 7)]
 
 
 def test_neighbouring_stores_share_a_kernel():

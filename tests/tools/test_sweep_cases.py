@@ -6,8 +6,8 @@ import portable_tensor as pt
 from portable_tensor._tools.sweep.catalogue import cases_for, run_case
 
 DEVICES = pt.devices() or [pt.device()]
-# The best device compiles fastest, so it takes seven turns.
-TURNS = [0] * 6 + list(range(len(DEVICES)))
+# The best device compiles fastest, so it takes fifteen turns.
+TURNS = [0] * 14 + list(range(len(DEVICES)))
 SHARES = [
     pytest.param(device, case, id=f"{number}-{case.id}")
     for number, device in enumerate(DEVICES)

@@ -13,7 +13,7 @@ from numpy.typing import DTypeLike
 
 from ..._core import dtypes
 from ..._core.dtypes import Casting
-from ..._core.layout import Layout, Shape, as_extents, memoize
+from ..._core.layout import Layout, Shape, as_extents, as_shape, memoize
 from ..._core.promotion import result_dtype
 from ..arrays.patterns import interleaved
 from ..arrays.views import reshape
@@ -65,6 +65,7 @@ def _tensordot_pair(a: Shape, b: Shape, left: Shape, right: Shape) -> Pair:
         raise ValueError(
             f"tensordot: axes {left} of shape {a} do not match axes {right} of shape {b}"
         )
+    as_shape([1] * (len(a) + len(b) - 2 * len(left)))  # This refuses a result of too many axes.
     shared = dict(zip(right, left))
     second = tuple(shared.get(axis, len(a) + axis) for axis in range(len(b)))
     return Pair(tuple(range(len(a))), second, frozenset(left))
