@@ -216,7 +216,7 @@ def test_ctrl_c_at_any_bytecode_neither_repeats_nor_halves_an_operation(fuse):
 
 def test_a_handler_may_move_large_arrays_and_draw_from_the_same_generator():
     large, rng, drawn = pt.asarray(np.ones(2**22, np.float32)), pt.random.default_rng(0), []
-    with interrupted(lambda: drawn.append(large.numpy().sum()), 211):
+    with interrupted(lambda: drawn.append(large.numpy().sum()), 53):
         assert large.numpy().sum() == 2**22
     assert set(drawn) == {2**22}
     drawn.clear()
