@@ -22,7 +22,7 @@ import struct
 import sys
 import types
 from collections.abc import Callable, Iterable
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 
@@ -251,6 +251,7 @@ class Snapshot:
 
     def _function(self, function: types.FunctionType) -> None:
         code, variables = function.__code__, function.__globals__
+        builtins = cast(Any, function).__builtins__  # mypy's cache forgets this attribute.
         if known.is_library(module := variables.get("__name__") or ""):
             if code in WRAPPERS:
                 self._add_used(vars(function))
@@ -278,7 +279,7 @@ class Snapshot:
         for is_global, name, taken in uses.variables:
             if is_global:
                 value = variables.get(name, _MISSING)
-                value = function.__builtins__.get(name, value) if value is _MISSING else value  # type: ignore[attr-defined]
+                value = builtins.get(name, value) if value is _MISSING else value
             elif name in code.co_freevars:
                 cell = function.__closure__[code.co_freevars.index(name)]  # type: ignore[index]
                 try:
