@@ -1,0 +1,1 @@
+"""CuPy's namespace on any OpenCL device. Its arrays are our tensors."""
