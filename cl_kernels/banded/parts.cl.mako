@@ -13,7 +13,6 @@
 ## Launch an item for each system, part and column: `items` in all.
 <%namespace name="band" file="common.cl.mako"/>
 <%namespace name="common" file="/factorisations/common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     zero, divide = lib.helper("values", "zero", t) + "()", lib.op("divide", t, t)
@@ -36,12 +35,8 @@ KERNEL(${group_size}) banded_parts(
     const index_t system = number / parts, part = number % parts;
     const index_t first = system * order + part * length;
     const index_t count = min(length, order - part * length);
-% for name in written + read:
-    % if name not in ("work", "status"):
-    ${memory.pointer(name, t, "const" * (name in read))}
-    % endif
-% endfor
-    ${band.own_work(t, f"(length - {overlap})", side + 1, "const" * is_backward)}
+    ${memory.pointers(**{name: t for name in written + read if name not in ("work", "status")})}
+    ${band.own_work(t, f"(length - {overlap})", side + 1)}
 % if is_backward:
     out += first * columns + column;
     shared += system * parts * ${overlap} * columns + column;

@@ -8,7 +8,6 @@
 ## Launch an item for each system and column: `items` in all.
 <%namespace name="band" file="common.cl.mako"/>
 <%namespace name="common" file="/factorisations/common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     zero, divide = lib.helper("values", "zero", t) + "()", lib.op("divide", t, t)
@@ -33,9 +32,7 @@ KERNEL(${group_size}) banded_whole(
 {
     if (get_global_id(0) >= items) return;
     const index_t item = get_global_id(0), system = item / columns;
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("bands", t)}
-    ${memory.pointer("sides", t)}
+    ${memory.pointers(out=t, bands=t, sides=t)}
     ${band.own_work(t, "order", width + 1)}
     bands += system * ${width} * order;
     sides += system * order * columns + item % columns;

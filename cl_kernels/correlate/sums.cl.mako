@@ -6,7 +6,6 @@
 ##   group_size, packs, lanes: each item sums `packs` vectors of `lanes` outputs
 ##
 ## Launch a group for each group_size * packs * lanes outputs.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, gap = lib.type(dtype, lanes), group_size * lanes
     load, zero = lib.helper("memory", "load", t), lib.helper("values", "zero", t)
@@ -33,9 +32,7 @@ KERNEL(${group_size}) correlate(
     index_t outputs, index_t length, index_t tap_count, index_t start,
     index_t rows, index_t pitch)
 {
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("signal", t)}
-    ${memory.pointer("taps", t)}
+    ${memory.pointers(out=t, signal=t, taps=t)}
     const index_t tile = (index_t)get_group_id(0) * ${gap * packs},
         own = tile + get_local_id(0) * ${lanes};
     ## The taps that find an element for every output of the tile

@@ -4,8 +4,7 @@
 ##   body, preamble:  the user's templates
 ##   parameters:      their own variables, each as (name, value, type)
 ##   group_size
-##   loops:           whether the body runs for each `i` below `size`, or once per work item
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
+##   is_looping:      whether the body runs for each `i` below `size`, or once per work item
 <%
     variables = {key: value for key, value, _ in parameters}
     variables |= {x.name: x for x in arguments}
@@ -36,10 +35,10 @@ KERNEL(${group_size}) user_${name}(
     % if x.ndim is None:
     const ${x.type} ${x.name} = ${lib.helper("memory", "spread", x.type)}(${x.name}_stored);
     % else:
-    ${memory.pointer(x.name, x.type, "" if x.is_output else "const")}
+    ${memory.pointer(x.name, x.type)}
     % endif
 % endfor
-% if loops:
+% if is_looping:
     for (uindex_t next_i = get_global_id(0); next_i < size; next_i += get_global_size(0)) {
         const index_t i = next_i;
 ${body.render(**variables)}

@@ -13,7 +13,6 @@
 ## unless `writes_diagonal_block`. Launch a group for each group_size - width columns after the
 ## diagonal block, and at least one, for each matrix.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
 
@@ -32,7 +31,7 @@ KERNEL(${group_size}) factor_cholesky_panel(
     const int item = get_local_id(0), part = get_group_id(0) % groups_across;
     const index_t matrix = get_group_id(0) / groups_across;
     ${common.matrix("factor", t)}
-    ${common.matrix("source", t, "const")}
+    ${common.matrix("source", t)}
     const bool is_in_block = item < ${width};
     const index_t column =
         is_in_block ? item : rows + (index_t)part * ${group_size - width} + item - ${width};

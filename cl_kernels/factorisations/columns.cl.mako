@@ -9,15 +9,14 @@
 ## Launch a group for each `group_size` columns of each matrix. Row k is position
 ## first_position + k * direction of a matrix of size `order`.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(dtype) %>
-KERNEL(${group_size}) factor_columns(${common.substitution_parameters()})
+KERNEL(${group_size}) factor_columns(${common.substitution_parameters()}, int groups_across)
 {
     const int item = get_local_id(0);
     const index_t matrix = get_group_id(0) / groups_across;
     const index_t column = (index_t)(get_group_id(0) % groups_across) * ${group_size} + item;
     ${common.matrix("x", t)}
-    ${common.matrix("triangle", t, "const")}
+    ${common.matrix("triangle", t)}
     ## Each column of the triangle, from the diagonal down.
     local ${t} from_diagonal[${width}][${width}] __attribute__((aligned(16)));
     #pragma unroll 8

@@ -1,9 +1,8 @@
 ## What the kernels of the factorisations share.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 
 ## Declares `name`: a pointer to the first element of matrix number `matrix` of a batch.
-<%def name="matrix(name, t, const='')" filter="trim">
-${memory.pointer(name, t, const)}
+<%def name="matrix(name, t)" filter="trim">
+${memory.pointer(name, t)}
     ${name} += matrix * ${name}_batch_stride;
 </%def>
 
@@ -13,7 +12,22 @@ ${memory.pointer(name, t, const)}
     index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
     index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
     int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
-    index_t order, index_t first_position, int direction, int groups_across
+    index_t order, index_t first_position, int direction
+</%def>
+
+<%def name="panel_parameters(row_count)" filter="trim">
+    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
+    ${memory.parameter("status", "")},
+    index_t panel_batch_stride, index_t pitch, ${row_count} rows, int columns,
+    index_t order, index_t first_position
+</%def>
+
+## Declares the pointers to this group's panel, and to its pivots.
+<%def name="own_panel(t)" filter="trim">
+    const index_t matrix = get_group_id(0);
+    ${matrix("panel", t)}
+    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
+        + matrix * order + first_position;
 </%def>
 
 ## Records a failure at `position` of this matrix. The status keeps the batch's earliest one.

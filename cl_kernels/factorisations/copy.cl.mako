@@ -10,9 +10,6 @@
 ## Each triangle reads the source through its own strides, so one can mirror the other.
 ## Launch tiles_down * tiles_across groups per matrix.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
-<%namespace name="values" file="/lib/values.cl.mako"/>
 <%
     t, wide = lib.type(dtype), lib.type(dtype, lanes)
     items_across = min(8, group_size)
@@ -49,8 +46,7 @@ KERNEL(${group_size}) factor_copy(
     const int group = get_group_id(0);
     <% matrix = "group / (tiles_down * tiles_across)" %>
     ${loops.locate("batch", batch_rank, ["target", "source"], matrix)}
-    ${memory.pointer("target", t, "")}
-    ${memory.pointer("source", t)}
+    ${memory.pointers(target=t, source=t)}
     target += target_batch;
     source += source_batch;
     const index_t top = (index_t)(group / tiles_across % tiles_down) * ${tile},

@@ -6,7 +6,6 @@
 ## `values` and `logarithms` are dense. If `takes_logarithm`, they get the sign and the logarithm
 ## of the magnitude; if not, `values` gets the determinant. Launch an item per matrix.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
 
@@ -35,9 +34,8 @@ KERNEL(${group_size}) factor_determinant(
 {
     if (get_global_id(0) >= matrices) return;
     const index_t matrix = get_global_id(0);
-    ${memory.pointer("values", t, "")}
-    ${memory.pointer("logarithms", t.real, "")}
-    ${common.matrix("factors", t, "const")}
+    ${memory.pointers(values=t, logarithms=t.real)}
+    ${common.matrix("factors", t)}
     global const int *pivots = (global const int *)(pivots_buffer + pivots_offset) + matrix * order;
 
     ${t} product = ${common.from_real(t, "1")};

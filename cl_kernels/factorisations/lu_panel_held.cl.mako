@@ -10,7 +10,6 @@
 ##
 ## Launch one group per matrix. Needs columns <= rows <= group_size * item_rows.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     zero = lib.helper("values", "zero", t) + "()"
@@ -21,16 +20,10 @@
         return f"max({largest(terms[:half])}, {largest(terms[half:])})" if half else terms[0]
 %>
 KERNEL(${group_size}) factor_lu_panel_held(
-    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
-    ${memory.parameter("status", "")},
-    index_t panel_batch_stride, index_t pitch, int rows, int columns,
-    index_t order, index_t first_position)
+    ${common.panel_parameters("int")})
 {
     const int item = get_local_id(0);
-    const index_t matrix = get_group_id(0);
-    ${common.matrix("panel", t)}
-    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
-        + matrix * order + first_position;
+    ${common.own_panel(t)}
     local ${t} pivot_row[${width}] __attribute__((aligned(16)));
     local ${t.real} ranks[${group_size}], final_ranks[${finalists}] __attribute__((aligned(16)));
     local int best_position;

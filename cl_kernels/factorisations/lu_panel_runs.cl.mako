@@ -9,7 +9,6 @@
 ##
 ## Launch a group of one per matrix. Needs rows >= columns.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, wide = lib.type(dtype), lib.type(dtype, lanes)
     splat = lib.helper("values", "splat", wide)
@@ -20,15 +19,9 @@
         return capture(common.read, t, address)
 %>
 KERNEL(1) factor_lu_panel_runs(
-    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
-    ${memory.parameter("status", "")},
-    index_t panel_batch_stride, index_t pitch, index_t rows, int columns,
-    index_t order, index_t first_position)
+    ${common.panel_parameters("index_t")})
 {
-    const index_t matrix = get_group_id(0);
-    ${common.matrix("panel", t)}
-    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
-        + matrix * order + first_position;
+    ${common.own_panel(t)}
 
     for (int j = 0; j < columns; j++) {
         global ${t.stored} *column = panel + j * pitch;

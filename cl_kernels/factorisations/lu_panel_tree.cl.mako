@@ -10,7 +10,6 @@
 ##
 ## Launch one group per matrix. Needs rows >= columns.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     finalists = 1 << (group_size.bit_length() - 1) // 2
@@ -19,16 +18,10 @@
 if (${rank} > best || (${rank} == best && ${row} < best_row)) best = ${rank}, best_row = ${row};
 </%def>
 KERNEL(${group_size}) factor_lu_panel_tree(
-    ${memory.parameter("panel", "")}, ${memory.parameter("pivots", "")},
-    ${memory.parameter("status", "")},
-    index_t panel_batch_stride, index_t pitch, index_t rows, int columns,
-    index_t order, index_t first_position)
+    ${common.panel_parameters("index_t")})
 {
     const int item = get_local_id(0);
-    const index_t matrix = get_group_id(0);
-    ${common.matrix("panel", t)}
-    global int *pivots = (global int *)(pivots_buffer + pivots_offset)
-        + matrix * order + first_position;
+    ${common.own_panel(t)}
     local ${t} upper[${width}][${width}], pivot_row[${width}];
     local ${t.real} ranks[${group_size}], final_ranks[${finalists}];
     local int ranked_rows[${group_size}], final_rows[${finalists}];

@@ -10,15 +10,14 @@
 ## Launch a group for each `width` columns of each matrix. Row k is position
 ## first_position + k * direction of a matrix of size `order`.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t, band = lib.type(dtype), group_size // width %>
-KERNEL(${group_size}) factor_rows(${common.substitution_parameters()})
+KERNEL(${group_size}) factor_rows(${common.substitution_parameters()}, int groups_across)
 {
     const int own = get_local_id(0) % ${width};
     const index_t matrix = get_group_id(0) / groups_across;
     const index_t column = (index_t)(get_group_id(0) % groups_across) * ${width} + own;
     ${common.matrix("x", t)}
-    ${common.matrix("triangle", t, "const")}
+    ${common.matrix("triangle", t)}
     local ${t} known[${most_rows}][${width}];
 
     for (int start = 0; start < rows; start += ${band}) {

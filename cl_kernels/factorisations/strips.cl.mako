@@ -12,7 +12,6 @@
 ## Launch a group of one for each `strips_per_item` strips of each matrix: all of them, if it
 ## `factors`. Row k is position first_position + k * direction of a matrix of size `order`.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, wide = lib.type(dtype), lib.type(dtype, lanes)
     splat = lib.helper("values", "splat", wide)
@@ -26,17 +25,12 @@
         return capture(common.less_product, wide, f"sum{row}", factor, known)
 %>
 KERNEL(1) factor_strips(
-    ${memory.parameter("x", "")}, ${memory.parameter("triangle")},
-    ${memory.parameter("status", "")},
-    index_t x_batch_stride, index_t x_row_stride, index_t x_column_stride,
-    index_t triangle_batch_stride, index_t triangle_row_stride, index_t triangle_column_stride,
-    int rows, index_t columns, int is_conjugated, int has_unit_diagonal,
-    index_t order, index_t first_position, int direction, int strips_per_item, int items_across)
+    ${common.substitution_parameters()}, int strips_per_item, int items_across)
 {
     const index_t matrix = get_group_id(0) / items_across;
     const index_t first = (index_t)(get_group_id(0) % items_across) * strips_per_item * ${lanes};
     ${common.matrix("x", t)}
-    ${common.matrix("triangle", t, "const")}
+    ${common.matrix("triangle", t)}
     ${wide} strip[${most_rows}];
 
     for (index_t left = first; left < min(columns, first + strips_per_item * ${lanes});

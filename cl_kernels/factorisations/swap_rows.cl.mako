@@ -7,7 +7,6 @@
 ## Launch `members` items for each of `columns` columns from `first_column` on, not counting the
 ## panel's own, for each matrix: `lines` columns in all.
 <%namespace name="common" file="common.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     sync = "barrier(CLK_GLOBAL_MEM_FENCE);" * (members > 1)

@@ -3,14 +3,12 @@
 ##   dtype, group_size
 ##
 ## `fine` has the roots of 2 * period. Launch an item for each element.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(dtype) %>
 KERNEL(${group_size}) fft_chirp(
     ${memory.parameter("out", "")}, ${memory.parameter("fine")},
     index_t length, index_t period, int fine_shift)
 {
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("fine", t)}
+    ${memory.pointers(out=t, fine=t)}
     const index_t at = get_global_id(0);
     if (at >= length) return;
     const ulong k = min(at, length - at), turn = 2 * (ulong)period;

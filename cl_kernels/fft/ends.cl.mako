@@ -10,8 +10,6 @@
 ##
 ## The source has `source_count` elements, and zeros after them. The first `out_count` results are
 ## kept. A sign of -1 conjugates. `table` is laid out by _plans/fft/tables.py.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%! OPERANDS = ["out", "source", "to", "from", "phase"] %>
 
 <%def name="tensors()" filter="trim">
@@ -31,8 +29,8 @@
 
 <%def name="pointers()" filter="trim">
 <% t = lib.type(dtype) %>
-    ${memory.pointer("out", t.real if ends.is_out_real else t, "")}
-    ${memory.pointer("source", t.real if ends.is_source_real else t)}
+    ${memory.pointers(out=t.real if ends.is_out_real else t)}
+    ${memory.pointers(source=t.real if ends.is_source_real else t)}
 % for name in ["table"] + ["chirp"] * ends.has_chirp + ["weights"] * ends.has_weights:
     ${memory.pointer(name, t)}
 % endfor

@@ -8,8 +8,7 @@
 ##   radices: those that occur, in the order of the stages; `stages<radix>` counts each
 ##
 ## Launch a group of one for each `packs_per_item` packs.
-<%namespace name="io" file="ends.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
+<%namespace name="passes" file="ends.cl.mako"/>
 <%
     t, half = lib.type(dtype, lanes), lanes // 2
     times, spread = lib.helper("fourier", "times", t), lib.helper("memory", "spread", t)
@@ -94,10 +93,10 @@ INLINE ${t} entries_of(global const ${t.stored} *table, const index_t *starts, i
 % endif
 
 KERNEL(1) fft_packs(
-    ${io.tensors()} ${memory.parameter("order")}, ${io.numbers()},
+    ${passes.tensors()} ${memory.parameter("order")}, ${passes.numbers()},
     ${" ".join(f"int stages{radix}," for radix in radices)} int length, int packs_per_item)
 {
-    ${io.pointers()}
+    ${passes.pointers()}
     global const int *order = (global const int *)(order_buffer + order_offset);
     ${t.word} work[${2 * lanes * (longest + 1)}] __attribute__((aligned(64)));
     const int inputs = length + ${int(ends.twist == "before")},
@@ -111,7 +110,7 @@ KERNEL(1) fft_packs(
         bool sources_adjoin = true, outs_adjoin = true;
         #pragma unroll 1
         for (int lane = 0; lane < ${lanes}; lane++) {
-            ${io.locate("min(line + lane, lines - 1)")}
+            ${passes.locate("min(line + lane, lines - 1)")}
             sources[lane] = source_line, outs[lane] = out_line,
                 froms[lane] = from_line, tos[lane] = to_line, phases[lane] = phase_line;
             last_from = max(last_from, from_line), last_to = max(last_to, to_line);
@@ -149,7 +148,7 @@ KERNEL(1) fft_packs(
             #pragma unroll 1
             for (int lane = 0; lane < ${lanes}; lane++) {
                 ${t.scalar} fetched;
-                ${io.fetch("fetched", "sources[lane]", "froms[lane] + j * from_step", False)}
+                ${passes.fetch("fetched", "sources[lane]", "froms[lane] + j * from_step", False)}
                 work[j * ${2 * lanes} + lane] = fetched.re;
                 work[j * ${2 * lanes} + ${lanes} + lane] = fetched.im;
             }
@@ -239,7 +238,7 @@ KERNEL(1) fft_packs(
             <% value = f"make_{t.scalar}(result[lane], result[{lanes} + lane])" %>
             #pragma unroll 1
             for (int lane = 0; lane < ${lanes}; lane++)
-                ${io.put(value, "outs[lane]", "tos[lane] + k * to_step", False)}
+                ${passes.put(value, "outs[lane]", "tos[lane] + k * to_step", False)}
         }
     }
 }

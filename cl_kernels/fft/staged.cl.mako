@@ -7,7 +7,7 @@
 ##   team: see `Team` in _plans/fft/forms.py
 ##
 ## Launch a group of `team.items * team.lines` for each `team.lines` lines.
-<%namespace name="io" file="ends.cl.mako"/>
+<%namespace name="passes" file="ends.cl.mako"/>
 <%
     t, length, last = lib.type(dtype), team.length, len(team.stages) - 1
     times, spread = lib.helper("fourier", "times", t), lib.helper("memory", "spread", t)
@@ -72,9 +72,9 @@
     % endfor
 % endfor
 </%def>
-KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
+KERNEL(${team.items * team.lines}) fft_staged(${passes.tensors()} ${passes.numbers()})
 {
-    ${io.pointers()}
+    ${passes.pointers()}
 % if last or ends.twist == "after":
     local ${t.word} exchange[${team.lines * team.pitch}];
 % endif
@@ -88,15 +88,15 @@ KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
     ${t} ${", ".join(f"{values}[{stage.radix}]" for values, _, _ in butterflies(number))};
 % endfor
     {
-        ${io.locate("min(first_line + (index_t)early_line, lines - 1)")}
+        ${passes.locate("min(first_line + (index_t)early_line, lines - 1)")}
 % for values, own, _ in butterflies(0):
     % for j in range(team.stages[0].radix):
         <% place = f"(index_t)({own} + {j * team.stages[0].rest})" %>
-        ${io.fetch(f"{values}[{j}]", "source_line", f"from_line + {place} * from_step")}
+        ${passes.fetch(f"{values}[{j}]", "source_line", f"from_line + {place} * from_step")}
         % if ends.twist == "before":
         {
             ${t} mirror;
-            ${io.fetch("mirror", "source_line", f"{length} - {place}")}
+            ${passes.fetch("mirror", "source_line", f"{length} - {place}")}
             <% twist = lib.helper("fourier", "twist", t) %>
             ${values}[${j}] = ${twist}(${values}[${j}], mirror,
                 ${spread}(table[twists + ${place}]));
@@ -124,7 +124,7 @@ KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
 % endif
     const index_t line = first_line + (index_t)${side(last)}_line;
     if (line >= lines) return;
-    ${io.locate("line")}
+    ${passes.locate("line")}
 % for values, own, exists in butterflies(last):
     if (${exists}) {
     % if ends.has_phase:
@@ -142,12 +142,12 @@ KERNEL(${team.items * team.lines}) fft_staged(${io.tensors()} ${io.numbers()})
                 twist = lib.helper("fourier", "twist", t)
                 value = f"{twist}({value}, {values}_mirror[{k}], {spread}(table[twists + {place}]))"
         %>
-        ${io.put(value, "out_line", f"to_line + {place} * to_step")}
+        ${passes.put(value, "out_line", f"to_line + {place} * to_step")}
     % endfor
     }
 % endfor
 % if ends.twist == "after":
     if (${side(last)}_item == 0)
-        ${io.put(f"make_{t}(2 * (v{last}_0[0].re - v{last}_0[0].im), 0)", "out_line", length)}
+        ${passes.put(f"make_{t}(2 * (v{last}_0[0].re - v{last}_0[0].im), 0)", "out_line", length)}
 % endif
 }

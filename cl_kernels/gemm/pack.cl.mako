@@ -8,8 +8,6 @@
 ##   batch_rank
 ##
 ## Launch a group of one for each patch of panels_per_item panels by depth_per_item, per matrix.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="packing" file="/gemm/panels.cl.mako"/>
 <%
     source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
@@ -21,7 +19,7 @@ KERNEL(1) gemm_pack(
     index_t outer_stride, index_t depth_stride, index_t outer, index_t depth, index_t panels,
     int panels_per_item, int depth_per_item, int items_across, int items_deep)
 {
-    ${memory.pointer("source", source_t)}
+    ${memory.pointers(source=source_t)}
     global ${t} *packed = (global ${t} *)(packed_buffer + packed_offset);
     const index_t item = get_group_id(0), matrix = item / (items_across * items_deep);
     const index_t first_panel = item % items_across * panels_per_item;

@@ -7,12 +7,9 @@
 ##   pixel_rank, tap_rank
 ##
 ## Launch a group of one for each panel of each group of channels.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
-<%namespace name="values" file="/lib/values.cl.mako"/>
 <%
     source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
-    cast = "" if source_t == t else lib.op("cast", source_t, result=t)
+    cast = lib.cast(source_t, t)
     load, load_one = (lib.helper("memory", "load", each) for each in (source_t, source_t.scalar))
 
     def gathered(vector):
@@ -24,7 +21,7 @@ KERNEL(1) gemm_pack_windows(
     ${loops.parameters("tap", tap_rank, ["b"])}
     index_t group_stride, index_t outer, index_t depth, index_t panels)
 {
-    ${memory.pointer("b", source_t)}
+    ${memory.pointers(b=source_t)}
     const index_t panel = get_group_id(0) % panels;
     b += get_group_id(0) / panels * group_stride;
     global ${t} *to = (global ${t} *)(packed_buffer + packed_offset)

@@ -18,9 +18,6 @@
 ##
 ## Launch a group of one per block, for each split of the depth, for each matrix. Each split writes
 ## its own output, `out_split_stride` apart. Needs a depth of at least 1.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="panels" file="/gemm/panels.cl.mako"/>
 <%
     t = lib.type(sum_dtype, lanes)
@@ -56,7 +53,7 @@ KERNEL(1) gemm_packed(
     int blocks_down, int blocks_across
     ${", index_t b_diagonal" * (triangle == "upper")})
 {
-    ${memory.pointer("out", lib.type(out.dtype), "")}
+    ${memory.pointers(out=out.dtype)}
     index_t item = get_group_id(0);
     const index_t first_a = item % blocks_down * panels_down;
     item /= blocks_down;
@@ -67,8 +64,7 @@ KERNEL(1) gemm_packed(
     const int down = min((index_t)panels_down, a_panels - first_a);
     const int across = min((index_t)panels_across, b_panels - first_b);
 % if in_place:
-    ${memory.pointer("a", scalar_t)}
-    ${memory.pointer("b", lib.type(in_place.b_dtype))}
+    ${memory.pointers(a=scalar_t, b=in_place.b_dtype)}
     ${t} panel[${in_place.most_depth * item_vectors}];
 % else:
     global const ${scalar_t} *a = (global const ${scalar_t} *)(a_buffer + a_offset)

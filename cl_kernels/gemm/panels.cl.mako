@@ -4,9 +4,8 @@
                  space, target, source, prefix, available, length)">
 <%
     source_t, t = lib.type(source_dtype, lanes), lib.type(sum_dtype, lanes)
-    cast = "" if source_t == t else lib.op("cast", source_t, result=t)
-    if is_conjugated:  # then the source has the sums' dtype
-        cast = lib.op("conj", t)
+    # A conjugated source has the sums' dtype.
+    cast = lib.op("conj", t) if is_conjugated else lib.cast(source_t, t)
     load = lib.helper("memory", "load", source_t)
     across, down = prefix + "outer_stride", prefix + "depth_stride"
 %>

@@ -8,7 +8,6 @@
 ##     |  |       |  ..    ..  |  registers. A work item sums item_rows x item_columns results,
 ##     +--+       +------------+  in squares of `fragment`, spread evenly over the tile.
 <%namespace name="tiles" file="/gemm/tiles.cl.mako"/>
-<%namespace name="values" file="/lib/values.cl.mako"/>
 <%
     t = lib.type(sum_dtype)
     fragment = min(max(16 // sum_dtype.itemsize, 1), tile.item_rows, tile.item_columns)
@@ -28,9 +27,8 @@
 % for side in (a, b):
     <%
         source, wide = lib.type(side.dtype, side.lanes), lib.type(sum_dtype, side.lanes)
-        cast = "" if source == wide else lib.op("cast", source, result=wide)
-        if side.is_conjugated:  # then the source has the sums' dtype
-            cast = lib.op("conj", wide)
+        # A conjugated source has the sums' dtype.
+        cast = lib.op("conj", wide) if side.is_conjugated else lib.cast(source, wide)
         read = lib.helper("memory", "load", source, "aligned")
     %>
     % for load in side.loads(tile):

@@ -14,9 +14,6 @@
 ## There are tiles_down * tiles_across groups for each split of the depth, for each matrix, and a
 ## launch takes those from `first_group` on. Each split writes its own output, `out_split_stride`
 ## apart. Needs a depth of at least 1.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%def name="parameters()" filter="trim">
     ${memory.parameter("out", "")}, ${memory.parameter("a")}, ${memory.parameter("b")},
     ${io.parameters(extra + scalars)}
@@ -61,7 +58,7 @@
     const int first_depth = (own_depth - 1) % ${tile.depth} + 1;
 % for side, extent, first in [(a, "rows", "first_row"), (b, "columns", "first_column")]:
     <% name = side.name %>
-    ${memory.pointer(name, lib.type(side.dtype))}
+    ${memory.pointer(name, side.dtype)}
     ${name} += ${name}_batch + first_k * ${name}_depth_stride;
     % for load in side.loads(tile):
     ${place(side, load)}
@@ -151,7 +148,7 @@
         offset = f"({row}) * extra_row_stride + ({column}) * extra_column_stride"
         return capture(io.read, extra[0], lanes, offset, "extra_column_stride", valid)
 %>
-    ${memory.pointer("out", lib.type(out.dtype), "")}
+    ${memory.pointers(out=out.dtype)}
     ${io.pointers(extra)}
     out += out_batch + split * out_split_stride;
     if (out_is_aligned

@@ -9,11 +9,8 @@
 ## from the highest down, are found by bisection between those of the one before.
 ##
 ##   degree, dtype, group_size
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace file="/lib/series.cl.mako" import="number"/>
 <%
-    import numpy
-
     t, limits = lib.type(dtype), numpy.finfo(dtype)
 %>
 ## The polynomial of `count` coefficients. With `snaps` it is 0 if rounding could explain its value.
@@ -43,9 +40,7 @@ KERNEL(${group_size}) roots(
     ${memory.parameter("out", "")}, ${memory.parameter("coefficients")},
     ${memory.parameter("breakpoints")}, index_t pieces, index_t width, int extrapolates, int jumps)
 {
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("coefficients", t)}
-    ${memory.pointer("breakpoints", t)}
+    ${memory.pointers(out=t, coefficients=t, breakpoints=t)}
     const index_t item = get_global_id(0), piece = item % pieces, column = item / pieces;
     if (column >= width) return;
     out += item * ${degree + 2};

@@ -8,10 +8,7 @@
 ##   dtype, group_size
 ##
 ## Launch `parts` work items for each point, which share its columns.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
-    import math
-
     t, axes = lib.type(dtype), range(len(degrees))
     unroll = "#pragma unroll" + " 1" * (math.prod(k + 1 for k in degrees) > 64)
 %>
@@ -23,10 +20,7 @@ KERNEL(${group_size}) spline(
 % endfor
     index_t count, index_t width, index_t parts)
 {
-    ${memory.pointer("out", t, "")}
-% for name in ("points", "knots", "coefficients"):
-    ${memory.pointer(name, t)}
-% endfor
+    ${memory.pointers(out=t, points=t, knots=t, coefficients=t)}
     const index_t item = get_global_id(0), point = parts == 1 ? item : item / parts;
     if (point >= count) return;
     index_t corner = 0;

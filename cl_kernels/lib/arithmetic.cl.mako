@@ -1,6 +1,5 @@
 ## Bodies of the arithmetic operations on a, b and c. Each takes vectors too, except for the kinds
 ## that its row in `_core/scalar_ops.py` lists as lanewise.
-<%namespace name="values" file="values.cl.mako"/>
 
 ## Signed overflow is undefined in C, and wraps in NumPy.
 <%def name="wrapping(t, left, sign, right)" filter="trim">

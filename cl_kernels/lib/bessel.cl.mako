@@ -4,10 +4,6 @@
 <%namespace file="series.cl.mako" import="number, polynomial"/>
 <%!
     import itertools
-    import math
-
-    import numpy
-
     def terms(t, order, edge):
         """Of the series in x^2 / 4 of the first kind, as far as they count up to x = `edge`."""
         least = numpy.finfo(t.dtype).eps / 8

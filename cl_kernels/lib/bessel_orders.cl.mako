@@ -7,9 +7,6 @@
 <%namespace file="series.cl.mako" import="number, polynomial"/>
 <%namespace file="special.cl.mako" import="atanh_rest"/>
 <%!
-    import math
-
-    import numpy
     from numpy.polynomial import Polynomial
 
     # From this size of their large parameter on, so many of Debye's terms reach the last bit.

@@ -1,5 +1,4 @@
 ## Conversions between dtypes, as NumPy's `astype` does them.
-<%namespace name="values" file="values.cl.mako"/>
 
 <%def name="cast(source, t)">
 % if t.kind == "b":

@@ -5,7 +5,6 @@
 ##   float      a sum, which is divided by `adjustment` at the end
 ##   complex64  a compensated sum, for float32 results where doubles are emulated: `re` is the
 ##              float sum, and `im` what its roundings lost
-<%namespace name="values" file="values.cl.mako"/>
 
 ## The held form of an element of dtype `source`.
 <%def name="entered(name, t, source)">

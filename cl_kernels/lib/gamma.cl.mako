@@ -3,8 +3,6 @@
 ## They rest on Stirling's formula and its remainder, which is small and so never cancels.
 <%namespace file="series.cl.mako" import="number"/>
 <%!
-    import math
-
     # The positive zero of digamma is the first of these plus the second.
     ZERO, ZERO_REST = 1.4616321449683622, 9.549995429965697e-17
 %>

@@ -6,10 +6,6 @@
 ## that no argument needs more than a few hundred steps.
 <%namespace file="series.cl.mako" import="number"/>
 <%!
-    import math
-
-    import numpy
-
     MOST_STEPS = 300
     # The quadrature runs until the density has fallen by exp(-REACH / 2). That stays inside the
     # domain for parameters from LARGE on.

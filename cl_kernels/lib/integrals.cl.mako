@@ -1,11 +1,6 @@
 ## Bodies of the exponential, elliptic, Faddeeva and Fresnel integrals on a, and of Lambert's W. All
 ## branch.
 <%namespace file="series.cl.mako" import="number, polynomial"/>
-<%!
-    import math
-
-    import numpy
-%>
 ## E1(z), as the principal value for a negative real z. It is written once for real and complex z.
 <%def name="exponential_integral(name, t)">
 <%

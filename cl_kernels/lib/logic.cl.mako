@@ -1,5 +1,4 @@
 ## Bodies of the comparisons, tests and bit operations on a, b and c. All take vectors too.
-<%namespace name="values" file="values.cl.mako"/>
 
 ## Complex numbers are ordered by real part, then imaginary part.
 <%def name="compare(t, other, sign)">

@@ -1,4 +1,5 @@
 ## Bodies of the real maths functions on a and b. All take vectors too.
+## A function that has no def here is OpenCL's own.
 
 <%def name="of_angle(t, function)">
 % if t.lanes > 1 and lib.quirks.mixed_angles_fail:
@@ -8,29 +9,9 @@
     return ${function}(a);
 </%def>
 
-<%def name="sqrt(t)">return sqrt(a);</%def>
-<%def name="cbrt(t)">return cbrt(a);</%def>
-<%def name="exp(t)">return exp(a);</%def>
-<%def name="exp2(t)">return exp2(a);</%def>
-<%def name="expm1(t)">return expm1(a);</%def>
-<%def name="log(t)">return log(a);</%def>
-<%def name="log2(t)">return log2(a);</%def>
-<%def name="log10(t)">return log10(a);</%def>
-<%def name="log1p(t)">return log1p(a);</%def>
 <%def name="sin(t)">${of_angle(t, "sin")}</%def>
 <%def name="cos(t)">${of_angle(t, "cos")}</%def>
 <%def name="tan(t)">${of_angle(t, "tan")}</%def>
-<%def name="asin(t)">return asin(a);</%def>
-<%def name="acos(t)">return acos(a);</%def>
-<%def name="atan(t)">return atan(a);</%def>
-<%def name="sinh(t)">return sinh(a);</%def>
-<%def name="cosh(t)">return cosh(a);</%def>
-<%def name="tanh(t)">return tanh(a);</%def>
-<%def name="asinh(t)">return asinh(a);</%def>
-<%def name="acosh(t)">return acosh(a);</%def>
-<%def name="atanh(t)">return atanh(a);</%def>
-<%def name="atan2(t, _)">return atan2(a, b);</%def>
-<%def name="hypot(t, _)">return hypot(a, b);</%def>
 <%def name="deg2rad(t)">return a * 0.017453292519943295${"f" * (t.word == "float")};</%def>
 <%def name="rad2deg(t)">return a * 57.29577951308232${"f" * (t.word == "float")};</%def>
 

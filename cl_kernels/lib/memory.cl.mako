@@ -1,14 +1,22 @@
 ## Moves values between memory and registers.
-<%namespace name="values" file="values.cl.mako"/>
 
-## The two parameters that pass a tensor, and the pointer to its first element.
+## The two parameters that pass a tensor.
 <%def name="parameter(name, const='const', restrict='')" filter="trim">
+<% lib.constness[name] = const %>
 global ${const} uchar *${restrict} ${name}_buffer, long ${name}_offset
 </%def>
 
-<%def name="pointer(name, t, const='const')" filter="trim">
-<% address = f"global {const} {t.stored} *" %>
+## The pointer to a tensor's first element, of the type or dtype `t`. It is const if its buffer is.
+<%def name="pointer(name, t)" filter="trim">
+<% t = lib.type(t) if isinstance(t, numpy.dtype) else t %>
+<% address = f"global {lib.constness[name]} {t.stored} *" %>
 ${address}${name} = (${address})(${name}_buffer + ${name}_offset);
+</%def>
+
+<%def name="pointers(**types)" filter="trim">
+% for name, t in types.items():
+    ${pointer(name, t)}
+% endfor
 </%def>
 
 ## vload_half and vstore_half work on devices without float16 arithmetic.

@@ -1,6 +1,5 @@
 ## The operands of a kernel that evaluates an expression: see `Operand` in
 ## `_plans/common/operands.py`.
-<%namespace name="memory" file="memory.cl.mako"/>
 
 ## Tensors come first, then scalars.
 <%def name="parameters(operands)" filter="trim">
@@ -17,11 +16,7 @@
 </%def>
 
 <%def name="pointers(operands)" filter="trim">
-% for x in operands:
-    % if x.is_tensor:
-    ${memory.pointer(x.name, lib.type(x.dtype), "" if x.is_written else "const")}
-    % endif
-% endfor
+    ${memory.pointers(**{x.name: x.dtype for x in operands if x.is_tensor})}
 </%def>
 
 ## `lanes` values of `x`, from `offset` on. A stride that `x.access` fixes replaces `stride`.

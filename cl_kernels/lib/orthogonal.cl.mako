@@ -2,7 +2,6 @@
 ## point, and any others are parameters. special/_polynomials.py has checked that the degree is
 ## whole and within its limit, which bounds the loops.
 <%namespace file="series.cl.mako" import="number"/>
-<%! import math %>
 ## Returns the polynomial of degree a. `step` gives that of degree k + 1 from `now` and `before`.
 <%def name="recurrence(t, first, step)">
     if (a <= 0) return a == 0 ? 1 : 0;

@@ -1,10 +1,6 @@
 ## Bodies of the special functions on a and b. Those without branches take vectors too.
 <%namespace file="series.cl.mako" import="number, polynomial"/>
 <%!
-    import math
-
-    import numpy
-
     # 1 / sqrt(2) is the first of these plus the second.
     ROOT_HALF, ROOT_HALF_REST = math.sqrt(0.5), -4.833646656726457e-17
 %>

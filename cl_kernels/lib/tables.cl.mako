@@ -1,5 +1,4 @@
 ## Access to memory at computed offsets.
-<%namespace name="values" file="values.cl.mako"/>
 
 ## Lanes where `mask` is false read the first element, so the table must have one. A branch would
 ## hold the loads back, and llvmpipe miscompiles a long chain of them.

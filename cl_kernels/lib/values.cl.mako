@@ -1,4 +1,5 @@
 ## Values in registers. Here and in the rest of lib/, `t` is a ClType: a dtype and a lane count.
+<%namespace name="maths" file="maths.cl.mako"/>
 
 <%def name="complex_type(name, t)">
 typedef struct { ${t.real} re, im; } ${t};
@@ -62,7 +63,10 @@ ${result} ${name}(${", ".join(f"{t} {letter}" for t, letter in zip(operands, "ab
 <%
     is_complex_maths = family == "maths" and operands[0].kind == "c"
     types = [*operands, result] if op == "cast" else operands
-    body = lib.snippet("complex_maths" if is_complex_maths else family, op, *types)
+    if family == "maths" and not is_complex_maths and not hasattr(maths, op):
+        body = f"return {op}({', '.join('ab'[:len(operands)])});"
+    else:
+        body = lib.snippet("complex_maths" if is_complex_maths else family, op, *types)
 %>
 ${"static" if is_complex_maths else "INLINE"} ${signature(name, operands, result)}
 {

@@ -1,10 +1,7 @@
 ## Bodies of the zeta functions on a and b. All branch.
 <%namespace file="series.cl.mako" import="number"/>
 <%!
-    import math
     from fractions import Fraction
-
-    import numpy
 
     def bernoulli_terms(count):
         """B(2k) / (2k)! for k from 1 to `count`."""

@@ -8,8 +8,6 @@
 ##   group_size
 ##
 ## Launch any number of groups: they stride over the packs.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 <%
     operands = outputs + arguments
     names = [x.name for x in operands if x.role != "scalar"]

@@ -10,8 +10,6 @@
 ##   edge:  a tile's side, if there are transposed arguments
 ##
 ## Launch any number of groups of one: they stride over the tiles, `tiles_per_item` at a time.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 <%
     operands = outputs + arguments
     walked = [x.name for x in operands if x.role != "scalar"]

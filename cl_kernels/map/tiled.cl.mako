@@ -8,8 +8,6 @@
 ##   edge: a tile's side, at most group_size
 ##
 ## Launch any number of groups: they stride over the tiles.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 <%
     operands = outputs + arguments
     walked = [x.name for x in operands if x.role != "scalar"]

@@ -12,7 +12,6 @@
 ##   a constant: its value
 ##
 ## Launch one group.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 #undef get_group_id
 #undef get_num_groups
 #define get_group_id(axis) group

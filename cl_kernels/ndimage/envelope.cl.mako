@@ -15,7 +15,6 @@
 ##
 ## Launch an item for each `band` pixels of `lanes` lines, with 2 * band * lanes words of `stacks`.
 ## With several lanes, a band is a whole line.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="packed" file="words.cl.mako"/>
 <%
     is_euclidean, later = metric == "euclidean", range(1, done + 1)
@@ -110,10 +109,10 @@ KERNEL(${group_size}) envelope(
 % if done == 1:
     ${packed.pointers("bits lasts firsts", "int")}
 % else:
-    ${memory.pointer("known", word)}
+    ${memory.pointers(known=word)}
 % endif
-    ${memory.pointer("keys", word, "") if gives_keys else ""}
-    ${memory.pointer("distances", lib.type(distance), "") if distance else ""}
+    ${memory.pointer("keys", word) if gives_keys else ""}
+    ${memory.pointer("distances", distance) if distance else ""}
     global ${word}2 *stack = (global ${word}2 *)(stacks_buffer + stacks_offset)
         + (get_group_id(0) * band * ${group_size} + get_local_id(0)) * ${lanes};
 % if not sampled:

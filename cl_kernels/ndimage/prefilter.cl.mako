@@ -8,7 +8,6 @@
 ##
 ## `out` has `padding` more elements on each side, for which `pads_with` extends the image; then
 ## `boundary` extends that. Launch an item for each run.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="reals" file="reals.cl.mako"/>
 <%
     t, extended = lib.type(source), lib.helper("boundaries", "extended", lib.type(index_dtype))
@@ -60,8 +59,7 @@ KERNEL(${group_size}) prefilter(
     real_t cval, index_t items, index_t length, index_t inner, index_t runs,
     int padding, int pads_with, int boundary)
 {
-    ${memory.pointer("out", lib.type(real), "")}
-    ${memory.pointer("image", t)}
+    ${memory.pointers(out=real, image=t)}
     const index_t item = get_global_id(0), padded = length + 2 * padding;
     if (item >= items) return;
     const index_t outer = item / inner / runs, first = item / inner % runs * ${run};

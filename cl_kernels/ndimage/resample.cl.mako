@@ -16,10 +16,8 @@
 ## `image` has `padding` more elements on each side of an axis. `boundary` extends it, and `rule`
 ## says what first happens to a point outside. A group takes 2^across_shift * turns columns of
 ## `out`, in group_size >> across_shift rows.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="places" file="places.cl.mako"/>
 <%namespace name="reals" file="reals.cl.mako"/>
-<%! import math %>
 <%
     axes, last = range(len(orders)), out_rank - 1
     moving = [axis for axis in axes if orders[axis] is not None]
@@ -172,8 +170,7 @@ KERNEL(${group_size}) resample(
     index_t rows, index_t columns, index_t blocks, uindex_t block_magic, int block_shift,
     int across_shift, int turns, int stretch, int padding, int boundary, int rule)
 {
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("image", lib.type(source))}
+    ${memory.pointers(out=t, image=source)}
     const int item = get_local_id(0), across = 1 << across_shift;
     const index_t block_row = quotient(get_group_id(0), block_magic, block_shift);
     const index_t row = block_row * (${group_size} >> across_shift) + (item >> across_shift);

@@ -13,8 +13,6 @@
 ##   depth: the loads that an item has under way
 ##
 ## Launch `items` work items: one for each outer place, block and inner vector.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, s, result = (lib.type(dtype, lanes) for dtype in (held, source, target))
     entered, joined = lib.helper("folds", "entered", t, source), lib.helper("folds", "joined", t)
@@ -47,9 +45,7 @@ KERNEL(${group_size}) running_fold(
     index_t period, index_t periods_before, index_t periods_after,
     index_t ends_per_item, index_t ends_per_step)
 {
-    ${memory.pointer("out", result, "")}
-    ${memory.pointer("ends", t, "")}
-    ${memory.pointer("image", s)}
+    ${memory.pointers(out=result, ends=t, image=s)}
     const index_t item = get_global_id(0);
     if (item >= items) return;
     ${loops.locate("grid", 3, [], "item")}

@@ -4,7 +4,6 @@
 ##   blocks, packs: an item folds `packs` vectors at once, at most `blocks` times
 ##
 ## Unless `mirror_sign` is 0, a tap of doubles stands also for the one at `reach` minus its offset.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="tiles" file="window_tiles.cl.mako"/>
 <%
     t, gap = lib.type(held, lanes), group_size * lanes
@@ -14,7 +13,7 @@
 KERNEL(${group_size}) window_fold(${tiles.parameters()}, int mirror_sign, int reach)
 {
     ${tiles.begin()}
-    ${memory.pointer("weights", weight_t)}
+    ${memory.pointers(weights=weight_t)}
     ${t} kept[${blocks * packs}];
     for (int piece = 0; piece < pieces; piece++) {
         ${tiles.stage("piece")}

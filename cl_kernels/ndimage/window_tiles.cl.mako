@@ -16,8 +16,6 @@
 ##   depth: the loads that an item has under way
 ##
 ## Launch a group for each tile.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 
 <%def name="parameters()" filter="trim">
     ${memory.parameter("out", "")}, ${memory.parameter("image")},
@@ -36,8 +34,7 @@
     one, last = lib.type(held), rank - 1
     cval = lib.helper("memory", "spread", lib.type(source) if one.kind == "u" else one) + "(cval)"
 %>
-    ${memory.pointer("out", lib.type(target), "")}
-    ${memory.pointer("image", lib.type(source))}
+    ${memory.pointers(out=target, image=source)}
     global const int *table = (global const int *)(table_buffer + table_offset);
     global const int *offsets = table + pieces * ${rank + 1};
     local ${one.stored} tile[${capacity}] __attribute__((aligned(64)));

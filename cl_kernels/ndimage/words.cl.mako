@@ -1,6 +1,5 @@
 ## A binary image as words of 32 bits. Each row starts a new word, and its first pixel is the lowest
 ## bit. A run is a stretch of set bits in a row; the runs are numbered in C order.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 
 <%def name="parameters(written, read)" filter="trim">
 % for name in written.split():

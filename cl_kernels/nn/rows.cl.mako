@@ -11,12 +11,10 @@
 ##   rank: axes of the nest `row`
 ##
 ## Launch a group for each `rows_per_group` rows. The output may be the source itself.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(working_dtype, lanes)
     source_t, out_t = lib.type(source_dtype, lanes), lib.type(out_dtype, lanes)
-    cast = "" if source_t == t else lib.op("cast", source_t, result=t)
+    cast = lib.cast(source_t, t)
     loaded = f"{cast}({lib.helper('memory', 'load', source_t, alignment)}(from + at, 1, valid))"
     is_log, is_norm = operation == "log_softmax", operation == "layer_norm"
     value = "kept[pack]" if held else loaded
@@ -75,11 +73,7 @@ KERNEL(${group_size}) ${operation}(
     ${loops.parameters("row", rank, ["out", "source"])}
     index_t rows, index_t columns, int rows_per_group)
 {
-    ${memory.pointer("out", out_t, "")}
-    ${memory.pointer("source", source_t)}
-% for name in affine:
-    ${memory.pointer(name, t)}
-% endfor
+    ${memory.pointers(out=out_t, source=source_t, **dict.fromkeys(affine, t))}
 % if group_size > 1:
     local ${t.scalar} ${"sum" if is_norm else "most"}_items[${group_size}];
     local ${t.scalar} total_items[${group_size}];
@@ -126,11 +120,8 @@ KERNEL(${group_size}) ${operation}(
         ${each_pack()}
             const ${t} result = ${f"({value} - most) - scale" if is_log else f"{power} * scale"};
 % endif
-            <%
-                store = lib.helper("memory", "store", out_t, alignment)
-                cast_out = "" if out_t == t else lib.op("cast", t, result=out_t)
-            %>
-            ${store}(out + out_row + at, 1, valid, ${cast_out}(result));
+            <% store = lib.helper("memory", "store", out_t, alignment) %>
+            ${store}(out + out_row + at, 1, valid, ${lib.cast(t, out_t)}(result));
         }
     }
 }

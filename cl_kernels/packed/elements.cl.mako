@@ -10,8 +10,6 @@
 ##
 ## The nest `unit` is (rows, runs), and counts from `first_row`. With `columns` = 1 and
 ## `columns_per_row` = 1 it follows the diagonal. Launch any number of groups.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 <%
     operands = (out, *arguments)
     walked = [x.name for x in operands if x.role != "scalar"]

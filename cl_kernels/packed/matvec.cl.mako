@@ -10,15 +10,13 @@
 ##
 ## `has_lower` and `has_upper` say which parts lie off the diagonal. Launch a group for each
 ## side * per_item outputs.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, out_t = lib.type(sum_dtype), lib.type(out_dtype)
     zero, multiply_add = lib.helper("values", "zero", t), lib.op("multiply_add", t, t, t)
 
     def read(dtype, address):
         own = lib.type(dtype)
-        cast = "" if own == t else lib.op("cast", own, result=t)
-        return f"{cast}({lib.helper('memory', 'load', own)}({address}, 0, 1))"
+        return f"{lib.cast(own, t)}({lib.helper('memory', 'load', own)}({address}, 0, 1))"
 
     def element(row, column):
         return read(data_dtype, f"data + ({row} * ({row} + 1) / 2 + {column}) * data_stride")
@@ -29,9 +27,7 @@ KERNEL(${side * side}) packed_matvec(
     ${memory.parameter("out", "")}, ${memory.parameter("data")}, ${memory.parameter("vector")},
     index_t data_stride, index_t vector_stride, index_t n, int has_lower, int has_upper)
 {
-    ${memory.pointer("out", out_t, "")}
-    ${memory.pointer("data", lib.type(data_dtype))}
-    ${memory.pointer("vector", lib.type(vector_dtype))}
+    ${memory.pointers(out=out_t, data=data_dtype, vector=vector_dtype)}
     local ${t} parts[${side * per_item}][${2 * side}];
     const int fast = get_local_id(0) % ${side}, slow = get_local_id(0) / ${side};
     const index_t first = get_group_id(0) * ${side * per_item};

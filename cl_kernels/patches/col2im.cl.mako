@@ -8,8 +8,6 @@
 ##   group_size, units_per_item
 ##
 ## The nest `unit` is (N, C, *spatial), with the last axis in runs. Launch any number of groups.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="window" file="window.cl.mako"/>
 <%
     t, sum_t = lib.type(dtype), lib.type(sum_dtype)
@@ -26,8 +24,7 @@ KERNEL(${group_size}) col2im(
     ${loops.parameters("unit", 2 + axes, ["columns", "image"])}
     ${window.parameters(axes)})
 {
-    ${memory.pointer("image", t, "")}
-    ${memory.pointer("columns", t)}
+    ${memory.pointers(image=t, columns=t)}
     ${window.each_unit(group_size, units_per_item)} {
         ${loops.locate("unit", 2 + axes, ["columns", "image"], "unit")}
         const int length = ${length};

@@ -9,8 +9,6 @@
 ##   group_size, units_per_item
 ##
 ## The nest `unit` is (N, C, *positions), with the last axis in runs. Launch any number of groups.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="window" file="window.cl.mako"/>
 <%
     t, wide = lib.type(dtype), lib.type(dtype, lanes)
@@ -26,8 +24,7 @@ KERNEL(${group_size}) im2col(
     ${loops.parameters("unit", 2 + axes, ["columns", "image"])}
     ${window.parameters(axes)})
 {
-    ${memory.pointer("columns", t, "")}
-    ${memory.pointer("image", t)}
+    ${memory.pointers(columns=t, image=t)}
     ${window.each_unit(group_size, units_per_item)} {
         ${loops.locate("unit", 2 + axes, ["columns", "image"], "unit")}
 % for axis in range(axes):

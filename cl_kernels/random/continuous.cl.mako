@@ -2,7 +2,6 @@
 ##
 ## A NaN among the parameters gives NaN, and ends any loop at once.
 <%namespace file="converters.cl.mako" import="number"/>
-<%! import math %>
 
 <%def name="gamma_parts(t)">
 INLINE real one_normal(Words words)

@@ -2,7 +2,6 @@
 ##
 ## The logarithm and the sine need only a narrow range and no special cases, so short series do.
 ## They are accurate to a few ulp, and much faster than the built-in functions.
-<%! import math %>
 
 <%def name="number(t, value)" filter="trim">
 ${float(value).hex()}${"f" if t.bits == 32 else ""}

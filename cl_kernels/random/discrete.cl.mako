@@ -5,10 +5,6 @@
 ## the noncentral laws use.
 <%namespace file="converters.cl.mako" import="number"/>
 <%!
-    import math
-
-    import numpy
-
     # A smaller mean takes fewer steps by inversion. Beyond the last step lies less than 1e-28.
     LEAST_REJECTED_MEAN, MOST_STEPS = 16, 80
 %>

@@ -13,8 +13,6 @@
 ##   per_block, group_size
 ##
 ## Launch any number of groups: they stride over `turns`, which must cover every unit.
-<%! import numpy %>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="philox" file="philox.cl.mako"/>
 <%namespace name="converters" file="converters.cl.mako"/>
 <%
@@ -56,7 +54,7 @@ KERNEL(${group_size}) random_fill(
 % endif
     index_t count, index_t turns, index_t units_per_item)
 {
-    ${memory.pointer("out", t, "")}
+    ${memory.pointers(out=t)}
     const int skipped = position % ${per_block};
 % if distribution == "integers":
     const ${word.word} threshold = span ? -span % span : 0;

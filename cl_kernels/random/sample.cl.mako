@@ -10,12 +10,10 @@
 ##
 ## A parameter is a contiguous tensor that repeats with its period, or its scalar if that is 0.
 ## Launch any number of groups: they stride over `turns`, which must cover every element.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="philox" file="philox.cl.mako"/>
 <%namespace name="converters" file="converters.cl.mako"/>
 <%namespace name="continuous" file="continuous.cl.mako"/>
 <%namespace name="discrete" file="discrete.cl.mako"/>
-<%! import numpy %>
 <%
     t, out_t = lib.type(dtype), lib.type(out_dtype)
     types = list(map(lib.type, kinds))
@@ -59,10 +57,7 @@ KERNEL(${group_size}) random_sample(
     ${" ".join(f"index_t period{k}," for k in range(len(types)))}
     index_t count, index_t turns, index_t units_per_item)
 {
-    ${memory.pointer("out", out_t, "")}
-% for k, each in enumerate(types):
-    ${memory.pointer(f"tensor{k}", each)}
-% endfor
+    ${memory.pointers(out=out_t, **{f"tensor{k}": each for k, each in enumerate(types)})}
     uint attempt = 0;
     for (uindex_t turn = get_group_id(0); turn < turns; turn += get_num_groups(0))
     #pragma unroll 1

@@ -10,8 +10,6 @@
 ## In the GPU's form, the last axis of the nest `along` counts whole vectors. In the CPU's form a
 ## line has `columns` elements, which the nest `reduced` leaves out, or of which each unit of the
 ## nest `kept` has `columns_per_unit`.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 
 <%def name="element_wise(head, expression, outputs, arguments, kept_rank, reduced_rank, along,
     lanes, group_size)">

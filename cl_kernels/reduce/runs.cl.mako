@@ -12,8 +12,6 @@
 ##
 ## Launch a group of one for each `units_per_item` units. Each split of the reduced axes has
 ## kept_count units and writes its own outputs, `split_stride` apart.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 <%namespace name="state" file="state.cl.mako"/>
 <%
     fields = state.module.fields

@@ -3,9 +3,6 @@
 ## A state is one variable per field: a value, and for argmin and argmax its position. Elements
 ## are combined in short blocks, and blocks into a total. A float sum also keeps what each
 ## addition to the total lost, so its error does not grow with its length.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
-<%namespace name="values" file="/lib/values.cl.mako"/>
 <%!
     def fields(recipe, state, index=""):
         return [f"{state}{field}{index}" for field in range(len(recipe.state_dtypes))]

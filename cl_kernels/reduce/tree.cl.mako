@@ -11,8 +11,6 @@
 ##
 ## Launch groups_per_split groups for each split of the reduced axes. Each split writes its own
 ## outputs, `split_stride` apart.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="io" file="/lib/operands.cl.mako"/>
 <%namespace name="state" file="state.cl.mako"/>
 <%
     fields = state.module.fields

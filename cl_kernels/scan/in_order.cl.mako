@@ -9,7 +9,6 @@
 ##
 ## Launch a work item for each of the `count` states. A launch takes `steps` values of each run,
 ## from its value number `first` on.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, *given = map(lib.type, expression.arguments)
     load, store = (lib.helper("memory", name, t) for name in ("load", "store"))
@@ -24,9 +23,9 @@ KERNEL(${group_size}) in_order(
 {
     const long item = get_global_id(0), run = item / width, column = item - run * width;
     if (item >= count) return;
-    ${memory.pointer("states", t, "")}
+    ${memory.pointers(states=t)}
 % if given:
-    ${memory.pointer("values", given[0], "" if keeps_all else "const")}
+    ${memory.pointers(values=given[0])}
 % endif
     global const long *bounds = (global const long *)(bounds_buffer + bounds_offset);
     const long start = bounds[run] + first, stop = min(start + steps, bounds[run + 1]);

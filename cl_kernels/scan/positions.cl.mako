@@ -6,7 +6,6 @@
 ##   per_item:   0 for the CPU form. Else elements for each item; a group's must cover a chunk
 ##
 ## Launch a group per chunk.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="scan" file="state.cl.mako"/>
 ${scan.state(recipe, None)}
 KERNEL(${group_size}) true_positions(

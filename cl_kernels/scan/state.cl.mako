@@ -8,8 +8,6 @@
 ##   is_totals: whether to write only each chunk's total
 ##   rank, group_size
 ## Among the nest's operands, `start` is a chunk's place in its line.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%! OPERANDS = ["out", "source", "totals", "start", "column"] %>
 
 <%def name="cast(value, *route)" filter="trim">

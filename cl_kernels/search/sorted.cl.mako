@@ -7,7 +7,6 @@
 ##   group_size
 ##
 ## Launch any number of groups: they stride over `blocks`.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="order" file="/sort/order.cl.mako"/>
 ${order.order(dtype)}
 <%

@@ -8,14 +8,13 @@
 ##   group_size
 ##
 ## Launch a group for every `run` indices.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 KERNEL(${group_size}) tally(
     ${memory.parameter("table", "", "restrict")}, ${memory.parameter("indices")},
     index_t count, index_t bins, index_t run)
 {
     <% entry = "long" if is_cpu else "uint" %>
     global ${entry} *table = (global ${entry} *)(table_buffer + table_offset);
-    ${memory.pointer("indices", lib.type(dtype))}
+    ${memory.pointers(indices=dtype)}
     const index_t start = get_group_id(0) * run, end = start + min(run, count - start);
 % if is_cpu:
     table += get_group_id(0) * bins;

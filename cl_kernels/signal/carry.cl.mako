@@ -8,7 +8,6 @@
 ##   group_size
 ##
 ## A state has `size` numbers, and `power` is by columns. Launch an item for each of `count`.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     lost = lib.helper("compensated", "sum_error", t)
@@ -18,10 +17,7 @@ KERNEL(${group_size}) carry(
     ${memory.parameter("earlier")}, ${memory.parameter("power")},
     index_t count, index_t chunks, index_t distance, int size, int has_low)
 {
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("states", t)}
-    ${memory.pointer("earlier", t)}
-    ${memory.pointer("power", t)}
+    ${memory.pointers(out=t, states=t, earlier=t, power=t)}
     const index_t own = get_global_id(0), row = own / size;
     if (own >= count) return;
     ${t} high = states[own], low = has_low ? states[count + own] : 0;

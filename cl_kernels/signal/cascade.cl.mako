@@ -9,7 +9,6 @@
 ##   stages, order: a cascade of so many filters, each in transposed direct form II
 ##
 ## `coefficients` has b[0] ... b[order], -a[1] ... -a[order] for each stage.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%! READ = ["x", "coefficients", "first", "carried"] %>
 
 <%def name="parameters()" filter="trim">
@@ -23,11 +22,7 @@
 
 ## Declares the pointers, and the coefficients tap0, tap1, ... in every lane of `t`.
 <%def name="opening(t)" filter="trim">
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("ends", t, "")}
-% for name in READ:
-    ${memory.pointer(name, t)}
-% endfor
+    ${memory.pointers(out=t, ends=t, **dict.fromkeys(READ, t))}
 % for k in range(stages * (2 * order + 1)):
     const ${t} tap${k} = ${lib.helper("memory", "spread", t)}(coefficients[${k}]);
 % endfor

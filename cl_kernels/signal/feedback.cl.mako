@@ -4,7 +4,6 @@
 ##   dtype, group_size
 ##
 ## Launch a group for each line.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     spread, mad = lib.helper("memory", "spread", t), lib.op("multiply_add", t, t, t)
@@ -13,8 +12,7 @@ KERNEL(${group_size}) feedback(
     ${memory.parameter("sums", "", "restrict")}, ${memory.parameter("taps", "const", "restrict")},
     index_t first, index_t end, index_t order, index_t pitch)
 {
-    ${memory.pointer("sums", t, "")}
-    ${memory.pointer("taps", t)}
+    ${memory.pointers(sums=t, taps=t)}
     sums += (index_t)get_group_id(0) * pitch;
     for (index_t now = first; now < end; now++) {
         const ${t} y = ${spread}(sums[now]);

@@ -11,8 +11,6 @@
 ##   turns: the tasks of an item
 ##
 ## Launch an item for each `turns` of the `tasks`, of which each line has `line_tasks`.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
-<%namespace name="values" file="/lib/values.cl.mako"/>
 <%
     t, one = lib.type(dtype, lanes), lib.type(dtype)
     load, spread = lib.helper("memory", "load", t), lib.helper("memory", "spread", one)
@@ -38,9 +36,7 @@ KERNEL(${group_size}) polyphase(
     index_t up, index_t down, index_t shift, index_t gap, index_t x_gap,
     index_t depth, index_t phase_step, index_t tap_step)
 {
-    ${memory.pointer("out", one, "")}
-    ${memory.pointer("x", one)}
-    ${memory.pointer("taps", one)}
+    ${memory.pointers(out=one, x=one, taps=one)}
     const index_t first_task = (index_t)get_global_id(0) * ${turns};
     for (index_t task = first_task; task < min(tasks, first_task + ${turns}); task++) {
         const index_t line = task / line_tasks, number = task - line * line_tasks,

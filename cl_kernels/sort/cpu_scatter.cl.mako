@@ -3,7 +3,6 @@
 ##   tile: elements in a tile
 ##
 ## Launch a group of one per tile.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="order" file="order.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
 ${order.order(dtype)}

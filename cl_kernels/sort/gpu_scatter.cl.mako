@@ -8,7 +8,6 @@
 ##   word: an unsigned type that holds a tag, a value or a position
 ##
 ## Launch a group per tile.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="order" file="order.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
 <% slots = [(k, f"({k * group_size} + item)") for k in range(per_item)] %>

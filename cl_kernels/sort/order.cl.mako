@@ -5,7 +5,6 @@
 ##   positions:  whether each element carries its first position in its row, for `argsort`
 ## and sorts `rows` contiguous rows of `length` elements, from `source` into `target`. Positions
 ## are index_t between launches. The launch with `is_last` writes them as long, and no values.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 
 ## `name(a, descending)`: unsigned keys in the order of the real elements whose bits are in `a`.
 ## Both zeros have one key, and NaN has the greatest in either direction.

@@ -4,7 +4,6 @@
 ##   group_size
 ##
 ## Launch a group per line.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
 KERNEL(${group_size}) scan_lines(
     ${memory.parameter("table", "")}, index_t first, index_t entries, index_t sums)

@@ -7,7 +7,6 @@
 ##   group_size: a power of two
 ##
 ## Launch a group for each `group_size` tiles and each column.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t = lib.type(dtype)
     load, store = lib.helper("memory", "load", t), lib.helper("memory", "store", t)
@@ -18,9 +17,7 @@ KERNEL(${group_size}) join_rows(
     ${memory.parameter("starts")}, ${memory.parameter("indptr")},
     index_t width, index_t tiles, index_t tile_size)
 {
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("carries", t)}
-    ${memory.pointer("indptr", lib.type(position))}
+    ${memory.pointers(out=t, carries=t, indptr=position)}
     global const long *starts = (global const long *)(starts_buffer + starts_offset);
     const index_t group = get_group_id(0), column = group % width;
     const index_t base = group / width * ${group_size}, entering = starts[base];

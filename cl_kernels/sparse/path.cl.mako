@@ -9,7 +9,6 @@
 ## It is cut into tiles of `tile_size` steps, which all cost the same. `starts[tile]` is the number
 ## of marks before a tile, and so its first row. For each mark that it holds, a tile writes its part
 ## of that row's sum to `out`. The sum of what follows its last mark goes to its row of `carries`.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 
 <%def name="parameters()" filter="trim">
     ${memory.parameter("out", "", "restrict")}, ${memory.parameter("carries", "", "restrict")},
@@ -21,12 +20,7 @@
 
 ## Declares the pointers, and the rows and entries of `tile`. `last_row` does not end in it.
 <%def name="enter(t, position)" filter="trim">
-    ${memory.pointer("out", t, "")}
-    ${memory.pointer("carries", t, "")}
-    ${memory.pointer("indptr", lib.type(position))}
-    ${memory.pointer("indices", lib.type(position))}
-    ${memory.pointer("data", t)}
-    ${memory.pointer("x", t)}
+    ${memory.pointers(out=t, carries=t, indptr=position, indices=position, data=t, x=t)}
     global const long *starts = (global const long *)(starts_buffer + starts_offset);
     const index_t first_row = starts[tile], last_row = starts[tile + 1];
     const index_t first = tile * tile_size - first_row;

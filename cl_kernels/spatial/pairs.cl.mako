@@ -12,7 +12,6 @@
 ##
 ## A group takes `tile_rows` rows and `turns` * `group_size` * `lanes` columns. Launch `across`
 ## groups for each block of rows.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%!
     TERMS = {
         "square": "(a - b) * (a - b)",
@@ -38,10 +37,7 @@ KERNEL(${group_size}) pairs(
     ${memory.parameter("second")}, ${memory.parameter("weights")}, ${t} power,
     index_t rows, index_t columns, index_t depth, index_t across, int turns)
 {
-    ${memory.pointer("out", t, "")}
-% for name in ("first", "second", "weights"):
-    ${memory.pointer(name, t)}
-% endfor
+    ${memory.pointers(out=t, first=t, second=t, weights=t)}
     const ${run} zero = (${run})(0), one = (${run})(1), exponent = (${run})(power);
     const index_t top = (index_t)get_group_id(0) / across * ${tile_rows};
     const index_t block = (index_t)get_group_id(0) % across;

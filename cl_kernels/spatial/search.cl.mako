@@ -18,7 +18,6 @@
 ##   is_periodic: whether axes wrap around at `periods`, which is infinite for those that do not
 ##   is_ordered:  whether `order` is used
 ##   dtype, group_size
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, d = lib.type(dtype), axes or "any_axes"
     unroll = "#pragma unroll" if axes else ""
@@ -79,13 +78,8 @@ KERNEL(${group_size}) search_tree(
     ${t} power, index_t count, index_t size, index_t pitch, index_t leaves, index_t leaf_size,
     int any_axes, int k, int radius_step)
 {
-    ${memory.pointer("found", lib.type(label_dtype), "")}
-% for name in ("points", "boxes", "periods", "queries", "radii"):
-    ${memory.pointer(name, t)}
-% endfor
-% for name in ("labels", "order", "ends"):
-    ${memory.pointer(name, lib.type(label_dtype))}
-% endfor
+    ${memory.pointers(found=label_dtype, points=t, boxes=t, periods=t, queries=t, radii=t)}
+    ${memory.pointers(labels=label_dtype, order=label_dtype, ends=label_dtype)}
     if (get_global_id(0) >= count) return;
     const index_t query = ${"order[get_global_id(0)]" if is_ordered else "get_global_id(0)"};
 % if axes:
@@ -107,7 +101,7 @@ KERNEL(${group_size}) search_tree(
     const ${t} radius = radii[query * radius_step];
     ${t} bound = radius < 0 ? -1 : ${raised("radius")};
     % if task == "nearest":
-    ${memory.pointer("distances", t, "")}
+    ${memory.pointers(distances=t)}
         % if capacity:
     ${t} best[${capacity}];
     index_t places[${capacity}];

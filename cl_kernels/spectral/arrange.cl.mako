@@ -6,7 +6,6 @@
 ##
 ## Keys are finite. A unit of work is a line.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, source_t = lib.type(team.dtype), lib.type(source_dtype)
     element = "get(line + at)" if source_t == t else "MAKE(line[at], 0)"
@@ -18,10 +17,7 @@ KERNEL(GROUP) arrange(
     ${memory.parameter("source")}, ${memory.parameter("exponents")},
     int n, int source_pitch, int pitch, int sign, int has_lines, int measures, long units)
 {
-    ${memory.pointer("values", t.real, "")}
-    ${memory.pointer("target", t, "")}
-    ${memory.pointer("keys", t.real, "")}
-    ${memory.pointer("source", source_t)}
+    ${memory.pointers(values=t.real, target=t, keys=t.real, source=source_t)}
     global const int *exponents = (global const int *)(exponents_buffer + exponents_offset);
     EACH_UNIT(unit, units) {
         global const ${source_t.stored} *restrict line = source + unit * source_pitch;

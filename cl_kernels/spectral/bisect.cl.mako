@@ -3,7 +3,6 @@
 ##
 ## The team's dtype is real. A unit of work is LANES eigenvalues; a matrix has `runs` of them.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, wide = lib.type(team.dtype), lib.type(team.dtype, team.lanes)
     bits, top = wide.unsigned, f"(({t.unsigned})1 << {t.bits - 1})"
@@ -18,8 +17,7 @@ KERNEL(GROUP) bisect(
     ${memory.parameter("exponents")},
     int n, int runs, long units)
 {
-    ${memory.pointer("values", t, "")}
-    ${memory.pointer("bands", t)}
+    ${memory.pointers(values=t, bands=t)}
     global const int *exponents = (global const int *)(exponents_buffer + exponents_offset);
     EACH_UNIT(unit, units) {
         const long matrix = unit / runs;

@@ -4,16 +4,13 @@
 ##
 ## A unit of work is a row; each matrix has `count` of them. Otherwise as reflect.cl.mako.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 KERNEL(GROUP) coefficients(
     ${memory.parameter("products", "")}, ${memory.parameter("gram")}, ${memory.parameter("taus")},
     int width, int count, int tau_count, int is_adjoint, long units)
 {
-    ${memory.pointer("products", t, "")}
-    ${memory.pointer("gram", t)}
-    ${memory.pointer("taus", t)}
+    ${memory.pointers(products=t, gram=t, taus=t)}
     EACH_UNIT(unit, units) {
         const long matrix = unit / count;
         const int start = is_adjoint ? 0 : width - 1, direction = is_adjoint ? 1 : -1;

@@ -6,7 +6,6 @@
 ## if another is needed. With two blocks the kernel itself takes up to `sweeps`, and marks the
 ## exponent of a matrix that needs more as SPOILT.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 typedef ${t.real}4 real4;
@@ -51,8 +50,7 @@ KERNEL(GROUP) jacobi(
     ${memory.parameter("exponents", "")}, ${memory.parameter("unsettled", "")},
     int meeting, int n, int pitch, int block, int blocks, int sweeps, int has_vectors)
 {
-    ${memory.pointer("lines", t, "")}
-    ${memory.pointer("vectors", t, "")}
+    ${memory.pointers(lines=t, vectors=t)}
     global int *exponents = (global int *)(exponents_buffer + exponents_offset);
     global int *unsettled = (global int *)(unsettled_buffer + unsettled_offset);
     local real4 partial[GROUP];

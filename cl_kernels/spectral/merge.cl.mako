@@ -7,7 +7,6 @@
 ## level. The team's dtype is real. A matrix has `per_matrix` units of work: its blocks for
 ## "deflate", tiles of four lines by LANES elements for "combine", and else its rows.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%
     t, wide, four = lib.type(team.dtype), lib.type(team.dtype, team.lanes), lib.type(team.dtype, 4)
     load_wide, store_wide = lib.helper("memory", "load", wide), lib.helper("memory", "store", wide)
@@ -210,11 +209,7 @@ KERNEL(GROUP) merge(
     ${memory.parameter("reals", "")}, ${memory.parameter("ints", "")},
     int stage, int n, int width, int tiles_across, long per_matrix, long units)
 {
-    ${memory.pointer("merged", t, "")}
-    ${memory.pointer("vectors", t, "")}
-    ${memory.pointer("values", t, "")}
-    ${memory.pointer("bands", t)}
-    ${memory.pointer("reals", t, "")}
+    ${memory.pointers(merged=t, vectors=t, values=t, bands=t, reals=t)}
     global int *ints = (global int *)(ints_buffer + ints_offset);
     EACH_UNIT(unit, units) {
         const long matrix = unit / per_matrix, number = unit - matrix * per_matrix;

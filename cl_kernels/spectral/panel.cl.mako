@@ -4,7 +4,6 @@
 ##
 ## Launch one group per chunk. A chunk has `count` lines and `steps` reflectors.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 ${lines.reflectors(team)}
@@ -13,9 +12,7 @@ KERNEL(GROUP) panel(
     ${memory.parameter("triangle", "")},
     int first, int last, int count, int pitch, int steps, int chunks)
 {
-    ${memory.pointer("lines", t, "")}
-    ${memory.pointer("taus", t, "")}
-    ${memory.pointer("triangle", t, "")}
+    ${memory.pointers(lines=t, taus=t, triangle=t)}
     PARTIAL_SUMS(partial);
     const long chunk = get_group_id(0);
     lines += chunk * count * pitch;

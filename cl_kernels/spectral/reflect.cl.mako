@@ -3,7 +3,6 @@
 ##
 ## Launch a group for every CREWS lines of each matrix: `groups` per matrix.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 ${lines.reflectors(team)}
@@ -12,9 +11,7 @@ KERNEL(GROUP) reflect(
     int first, int last, int first_line, int target_count, int vector_count, int tau_count,
     int pitch, int shift, int is_adjoint, int groups)
 {
-    ${memory.pointer("target", t, "")}
-    ${memory.pointer("vectors", t)}
-    ${memory.pointer("taus", t)}
+    ${memory.pointers(target=t, vectors=t, taus=t)}
     PARTIAL_SUMS(partial);
     const long matrix = get_group_id(0) / groups;
     const int line = first_line + (get_group_id(0) - matrix * groups) * CREWS + OWN_CREW;

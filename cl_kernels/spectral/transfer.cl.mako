@@ -9,7 +9,6 @@
 ## can stall on; a SPOILT line loads as it is. With `is_hermitian` only the lower triangle is read.
 ## A unit of work is `run` elements of a line.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 KERNEL(GROUP) transfer(
@@ -19,8 +18,7 @@ KERNEL(GROUP) transfer(
     int count, int pitch, int run, int runs, int has_exponents, int line_step, int rescales,
     int conjugates, int is_hermitian, long units)
 {
-    ${memory.pointer("lines", t, "")}
-    ${memory.pointer("matrix", t, "")}
+    ${memory.pointers(lines=t, matrix=t)}
     global int *exponents = (global int *)(exponents_buffer + exponents_offset);
     EACH_UNIT(unit, units) {
         const long piece = unit / count, chunk = piece / runs, number = chunk / chunks;

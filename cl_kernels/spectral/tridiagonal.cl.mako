@@ -9,7 +9,6 @@
 ## more than one, a launch can take only one step. `products` has two lines per matrix, and `bands`
 ## the diagonal and then the elements below it.
 <%namespace name="lines" file="lines.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <% t = lib.type(team.dtype) %>
 ${lines.vocabulary(team)}
 ${lines.reflectors(team)}
@@ -19,11 +18,7 @@ KERNEL(GROUP) tridiagonal(
     ${memory.parameter("scratch", "")},
     int first, int last, int n, int pitch, int groups, int most_groups)
 {
-    ${memory.pointer("lines", t, "")}
-    ${memory.pointer("taus", t, "")}
-    ${memory.pointer("bands", t.real, "")}
-    ${memory.pointer("products", t, "")}
-    ${memory.pointer("scratch", t, "")}
+    ${memory.pointers(lines=t, taus=t, bands=t.real, products=t, scratch=t)}
     PARTIAL_SUMS(partial);
     const long matrix = get_group_id(0) / groups;
     const int group = get_group_id(0) - matrix * groups;

@@ -12,7 +12,6 @@
 ##
 ## Launch any number of groups.
 <%namespace name="fixed" file="fixed_point.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 <%
     operands, t = ["values", "cell", "indices"], lib.type(entry)
@@ -47,11 +46,10 @@ ${fixed.terms(given) if stage != "integers" else ""}
 
 KERNEL(${group_size}) accumulate(
     ${memory.parameter("cells", "")}, ${memory.parameter("values")}, ${memory.parameter("indices")},
-    ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride,
+    ${walk.parameters(operands)}, index_t extent, index_t axis_stride,
     index_t entries, long scales_start, int digit_bits, int is_negated)
 {
-    ${memory.pointer("values", term_t)}
-    ${memory.pointer("indices", lib.type(dtype))}
+    ${memory.pointers(values=term_t, indices=dtype)}
     global uint *scales = (global uint *)(cells_buffer + cells_offset + scales_start);
     global ${t} *global_entries =
         ${"scales" if stage == "scales" else f"(global {t} *)(cells_buffer + cells_offset)"};
@@ -60,8 +58,7 @@ KERNEL(${group_size}) accumulate(
     for (int n = get_local_id(0); n < entries; n += ${group_size}) local_entries[n] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
 % endif
-    <%walk:each_element rank="${rank}" operands="${operands}"
-        run="${run}" group_size="${group_size}">
+    <%walk:each_element operands="${operands}">
         ${walk.slot()}
         const index_t cell = cell_at + slot * axis_stride;
         ${space} ${t} *own = ${space}_entries + cell * ${words};

@@ -11,7 +11,6 @@
 ##
 ## Launch any number of groups.
 <%namespace name="fixed" file="fixed_point.cl.mako"/>
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 <%
     operands, kept_t, t = ["cell", "target", "indices"], lib.type(kept), lib.type(working)
@@ -25,14 +24,13 @@ ${fixed.sums(given, t, words) if given else ""}
 KERNEL(${group_size}) add_cells(
     ${memory.parameter("target", "")}, ${memory.parameter("cells", "")},
     ${memory.parameter("indices")},
-    ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride,
+    ${walk.parameters(operands)}, index_t extent, index_t axis_stride,
     int copies, index_t copy_stride, long scales_start, int digit_bits)
 {
-    ${memory.pointer("target", kept_t, "")}
-    ${memory.pointer("indices", lib.type(dtype)) if dtype else ""}
+    ${memory.pointers(target=kept_t)}
+    ${memory.pointer("indices", dtype) if dtype else ""}
     global uchar *cells = cells_buffer + cells_offset;
-    <%walk:each_element rank="${rank}" operands="${operands}"
-        run="${run}" group_size="${group_size}">
+    <%walk:each_element operands="${operands}">
 % if given:
         const uint scale = ((global const uint *)(cells + scales_start))[cell_at];
         if (!scale) continue;

@@ -5,7 +5,6 @@
 ##   rank, run, group_size: see walk.cl.mako
 ##
 ## Launch any number of groups.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 <% t = lib.type(dtype) %>
 <%def name="by_vectors()">
@@ -22,13 +21,12 @@
 </%def>
 KERNEL(${group_size}) check_indices(
     ${memory.parameter("extremes", "")}, ${memory.parameter("indices")},
-    ${walk.parameters(rank, ["indices"])})
+    ${walk.parameters(["indices"])})
 {
-    ${memory.pointer("indices", t)}
+    ${memory.pointers(indices=t)}
     global int *extremes = (global int *)(extremes_buffer + extremes_offset);
     ${t} least = 0, most = 0;
-    <%walk:each_element rank="${rank}" operands="${['indices']}"
-        run="${run}" group_size="${group_size}" ahead="${capture(by_vectors) if run > 1 else ''}">
+    <%walk:each_element operands="${['indices']}" ahead="${capture(by_vectors) if run > 1 else ''}">
         least = min(least, indices[indices_at]), most = max(most, indices[indices_at]);
     </%walk:each_element>
     const ${t.unsigned} depth = (${t.unsigned})0 - as_${t.unsigned}(least);

@@ -5,17 +5,15 @@
 ##   rank, run, group_size: see walk.cl.mako
 ##
 ## Launch any number of groups.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 <% operands = ["indices", "turn"] %>
 KERNEL(${group_size}) claim(
     ${memory.parameter("claims", "")}, ${memory.parameter("indices")},
-    ${walk.parameters(rank, operands)}, index_t extent, int is_first)
+    ${walk.parameters(operands)}, index_t extent, int is_first)
 {
     global int *claims = (global int *)(claims_buffer + claims_offset);
-    ${memory.pointer("indices", lib.type(dtype))}
-    <%walk:each_element rank="${rank}" operands="${operands}"
-        run="${run}" group_size="${group_size}">
+    ${memory.pointers(indices=dtype)}
+    <%walk:each_element operands="${operands}">
         ${walk.slot()}
         global int *claim = claims + slot;
         if (is_first) atomic_xchg(claim, (int)turn_at);

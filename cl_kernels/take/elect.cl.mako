@@ -6,18 +6,16 @@
 ##
 ## `table` is a hash table of 2^`table_bits` zeros, more than there are indices. An entry becomes 1
 ## plus the turn that reached it first. Launch any number of groups.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 KERNEL(${group_size}) elect(
     ${memory.parameter("elected", "")}, ${memory.parameter("table", "")},
     ${memory.parameter("indices")},
-    ${walk.parameters(rank, ["indices"])}, index_t extent, int table_bits)
+    ${walk.parameters(["indices"])}, index_t extent, int table_bits)
 {
     global int *elected = (global int *)(elected_buffer + elected_offset);
     global int *table = (global int *)(table_buffer + table_offset);
-    ${memory.pointer("indices", lib.type(dtype))}
-    <%walk:each_element rank="${rank}" operands="${['indices']}"
-        run="${run}" group_size="${group_size}">
+    ${memory.pointers(indices=dtype)}
+    <%walk:each_element operands="${['indices']}">
         ${walk.slot()}
         ## Fibonacci hashing, with a second round so that no regular stride makes long chains.
         const ulong mixed = (ulong)slot * 0x9E3779B97F4A7C15;

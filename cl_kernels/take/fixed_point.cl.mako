@@ -18,11 +18,10 @@
 ## terms that are not finite and differ from the scale, and any of those makes the sum NaN.
 ##
 ## One buffer holds the words of all cells, and then their scales. It starts as zeros.
-<%! import numpy as np %>
 
 ## Defines the constants of the real dtype `given`.
 <%def name="constants(given)">
-<% info = np.finfo(given) %>
+<% info = numpy.finfo(given) %>
 #define FRACTION_BITS ${info.nmant}
 #define BIAS ${info.maxexp - 1}
 #define MINUS_INF_SCALE ${2**info.nexp - 1}
@@ -61,8 +60,8 @@ INLINE ulong digit_of(${bits} term, uint scale, int word, int digit_bits)
 ## Defines `plus_cell`, which adds a cell's sum to a number of the type `t`.
 <%def name="sums(given, t, words)">
 <%
-    add, ldexp = lib.op("add", t, t), lib.op("ldexp", t, lib.type(np.dtype("int32")), result=t)
-    from_long = lib.op("cast", lib.type(np.dtype("int64")), result=t)
+    add, ldexp = lib.op("add", t, t), lib.op("ldexp", t, lib.type(numpy.dtype("int32")), result=t)
+    from_long = lib.op("cast", lib.type(numpy.dtype("int64")), result=t)
 %>
 ${constants(given)}
 INLINE ${t} plus_cell(${t} old, global const long *words, uint scale, int digit_bits)

@@ -5,17 +5,15 @@
 ##   rank, run, group_size: see walk.cl.mako
 ##
 ## Launch any number of groups.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 KERNEL(${group_size}) find_repeats(
     ${memory.parameter("flag", "")}, ${memory.parameter("indices")},
-    ${walk.parameters(rank, ["indices"])}, long extent)
+    ${walk.parameters(["indices"])}, long extent)
 {
-    ${memory.pointer("indices", lib.type(dtype))}
+    ${memory.pointers(indices=dtype)}
     global uint *seen = (global uint *)(flag_buffer + flag_offset) + 1;
     int is_found = 0;
-    <%walk:each_element rank="${rank}" operands="${['indices']}"
-        run="${run}" group_size="${group_size}">
+    <%walk:each_element operands="${['indices']}">
         ${walk.slot()}
         const uint bit = 1u << (slot & 31);
         is_found |= (atomic_or(seen + (slot >> 5), bit) & bit) != 0;

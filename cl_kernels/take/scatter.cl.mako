@@ -1,6 +1,8 @@
-## Copies each of `values` to the element of `target` that its index names on one axis: the reverse
-## of gather.cl.mako, with its parameters and
+## Copies each of `values` to the element of `target` that its index names on one axis: see
+## walk.cl.mako for `rank`, `run` and `group_size`.
 ##
+##   dtype:      the indices' integer type
+##   word:       the type in which elements move, unless they are combined
 ##   is_claimed: whether only the last of equal indices writes, as claim.cl.mako has found it
 ##   combining:  None, or a scalar operation, the target's dtype and that of the values, to combine
 ##       the old value with the new
@@ -9,7 +11,6 @@
 ## Walks may have any number of groups if equal indices are claimed, or have equal values and
 ## nothing is combined. Otherwise each is one work item, which takes them in order. Or its
 ## `sharers` are single work items, and each has a copy of the target, `copy_stride` after the last.
-<%namespace name="memory" file="/lib/memory.cl.mako"/>
 <%namespace name="walk" file="walk.cl.mako"/>
 <%
     operands = ["values", "target", "indices", "turn"]
@@ -53,26 +54,24 @@ KERNEL(${group_size}) scatter(
 % if is_claimed:
     ${memory.parameter("claims")},
 % endif
-    ${walk.parameters(rank, operands)}, index_t extent, index_t axis_stride, index_t window,
+    ${walk.parameters(operands)}, index_t extent, index_t axis_stride, index_t window,
     index_t copy_stride)
 {
 % if combining:
-    ${memory.pointer("target", t, "")}
-    ${memory.pointer("values", given)}
+    ${memory.pointers(target=t, values=given)}
     target += (uint)get_group_id(0) % sharers * copy_stride;
 % else:
     global ${word} *target = (global ${word} *)(target_buffer + target_offset);
     global const ${word} *values = (global const ${word} *)(values_buffer + values_offset);
 % endif
-    ${memory.pointer("indices", lib.type(dtype))}
+    ${memory.pointers(indices=dtype)}
     const index_t first_slot = (index_t)((uint)get_group_id(0) / sharers) * window;
 % if listed:
     index_t places[${listed}];
     ${word} words[${listed}];
     int count = 0;
 % endif
-    <%walk:each_element rank="${rank}" operands="${operands}"
-        run="${run}" group_size="${group_size}"
+    <%walk:each_element operands="${operands}"
         ahead="${capture(combine_run) if combining and run > 1 else ''}">
         ${walk.slot()}
         const index_t at = target_at + slot * axis_stride;

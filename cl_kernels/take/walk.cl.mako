@@ -4,9 +4,8 @@
 ## A unit of work is `run` elements along the last axis of the nest `unit`: one on GPUs, where
 ## neighbouring items take neighbouring elements, and a stretch of a row on CPUs. Each `sharers`
 ## groups make one walk over all units.
-<%namespace name="loops" file="/lib/loops.cl.mako"/>
 
-<%def name="parameters(rank, operands)" filter="trim">
+<%def name="parameters(operands)" filter="trim">
     ${loops.parameters("unit", rank, operands)}
     ${" ".join(f"index_t {name}_lane_stride," for name in operands)}
     index_t columns, index_t units, index_t blocks, int units_per_item, uint sharers
@@ -23,7 +22,7 @@
 
 ## Runs the caller's body at each element, with `<operand>_at` as each operand's offset. `ahead` is
 ## code that may take a unit's first elements itself, by advancing `lane`.
-<%def name="each_element(rank, operands, run, group_size, ahead='')">
+<%def name="each_element(operands, ahead='')">
     for (uindex_t block = (uint)get_group_id(0) % sharers; block < blocks; block += sharers)
     for (int turn = 0; turn < units_per_item; turn++) {
         const index_t unit = (block * units_per_item + turn) * ${group_size} + get_local_id(0);

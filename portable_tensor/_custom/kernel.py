@@ -212,7 +212,7 @@ class Kernel:
                 arguments=tuple(arguments),
                 parameters=typed,
                 group_size=group_size,
-                loops=self._group_size is None,
+                is_looping=self._group_size is None,
                 index_dtype=loops.index_dtype_for(reach, options.index_dtype),
                 **self._templates,
             )

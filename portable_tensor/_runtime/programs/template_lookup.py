@@ -17,14 +17,21 @@ from mako.template import ModuleTemplate, Template
 
 from .. import folders
 
+# Every template can use these modules, and these files of lib/, without importing them.
+_IMPORTS = ["import math", "import numpy"]
+_NAMESPACES = "".join(
+    f'<%namespace name="{name}" file="/lib/{file}.cl.mako"/>'
+    for name, file in [("io", "operands"), *((x, x) for x in ("loops", "memory", "values"))]
+)
+
 
 @functools.cache
 def template(uri: str) -> Template:
     """The template at this path below cl_kernels/."""
-    text = (folders.SHIPPED / "cl_kernels" / uri).read_text(encoding="utf-8")
-    key = "\n".join([mako.__version__, importlib.util.MAGIC_NUMBER.hex(), uri, text])
+    text = (folders.SHIPPED / "cl_kernels" / uri).read_text(encoding="utf-8") + _NAMESPACES
+    key = "\n".join([mako.__version__, importlib.util.MAGIC_NUMBER.hex(), *_IMPORTS, uri, text])
     if (stored := folders.read_cached("templates", key)) is None:
-        source = Template(text, uri=uri, strict_undefined=True).code
+        source = Template(text, uri=uri, imports=_IMPORTS, strict_undefined=True).code
         folders.write_cached(
             "templates", key, stored := marshal.dumps(compile(source, uri, "exec"))
         )

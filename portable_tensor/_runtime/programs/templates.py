@@ -23,6 +23,7 @@ class Library:
 
     def __init__(self, quirks: Quirks) -> None:
         self.quirks = quirks
+        self.constness: dict[str, str] = {}  # Each tensor's parameter notes its qualifier here.
         self._definitions: dict[str, str] = {}
 
     def snippet(self, file: str, name: str, *arguments: Any) -> str:
@@ -64,6 +65,10 @@ class Library:
             operands,
             result,
         )
+
+    def cast(self, source: ClType, result: ClType) -> str:
+        """The name of the function that converts `source` to `result`, or "" if they are equal."""
+        return "" if source == result else self.op("cast", source, result=result)
 
     def evaluate(
         self, expression: Expression, lanes: int, arguments: Sequence[str], targets: Sequence[str]
