@@ -1,1 +1,13 @@
-"""Dtypes, layouts and expressions: everything that needs no OpenCL."""
+"""Dtypes, layouts and expressions: everything that needs no OpenCL.
+
+The names that nearly every namespace uses can be imported from here.
+"""
+
+# ruff: noqa: F401
+
+from .dtypes import DType
+from .layout import Layout, Shape, ShapeLike, as_extents, as_shape, broadcast_shapes, order_like
+from .loops import ceil_div
+from .missing_names import defined_names
+from .options import current_options
+from .promotion import default_float, implied_dtype, inexact_dtype, result_dtype

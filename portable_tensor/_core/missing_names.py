@@ -5,6 +5,7 @@ import functools
 import importlib
 import sys
 from types import ModuleType
+from typing import Any
 
 from .cupy_names import CUPY_ADVICE
 
@@ -76,6 +77,12 @@ def explain_missing_names() -> None:
     """Call this after importing namespaces. It takes effect in all that have been imported."""
     for namespace in FOLLOWED.keys() & sys.modules.keys():
         vars(sys.modules[namespace])["__getattr__"] = functools.partial(_load_or_refuse, namespace)
+
+
+def defined_names(module: dict[str, Any]) -> list[str]:
+    """An `__all__` from a module's globals: the public names that it did not import."""
+    own = (name for name, x in module.items() if getattr(x, "__module__", "") == module["__name__"])
+    return sorted(name for name in own if not name.startswith("_"))
 
 
 class MissingScipyModules:

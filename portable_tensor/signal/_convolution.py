@@ -16,6 +16,7 @@ from .._core.promotion import result_dtype
 from .._numpy.arrays.creation import empty, zeros
 from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import flip, moveaxis
+from .._numpy.base import require_choice
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype, dense
 from .._numpy.base.host_steps import on_every_call
@@ -29,7 +30,7 @@ from .._numpy.patches.windows import sliding_window_view
 from .._plans.fft.radices import roomy_length
 from .._plans.gemm.plan import Scaling
 from ._limbs import limb_pairs
-from ._lines import as_signals, inexact, on_host, require_choice, working_dtype
+from ._lines import as_signals, inexact, on_host, working_dtype
 
 __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
 

@@ -1,7 +1,6 @@
 """Operands as lines of samples along the last axis, and the ways to continue such lines."""
 
 import math
-from collections.abc import Collection
 from typing import Any
 
 import numpy as np
@@ -22,11 +21,6 @@ from .._numpy.base.tensor import Tensor
 
 _PADDINGS = ("constant", "edge", "reflect", "symmetric", "wrap")
 EXTENSIONS = (*_PADDINGS, "antireflect", "antisymmetric", "line", "smooth")
-
-
-def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
-    if not isinstance(value, str | None) or value not in choices:
-        raise ValueError(f"{name} must be one of {tuple(choices)}, not {value!r}")
 
 
 def as_signals(operation: str, *values: Any) -> list[Tensor]:

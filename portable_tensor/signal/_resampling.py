@@ -13,6 +13,7 @@ from .._core.loops import ceil_div
 from .._core.promotion import implied_dtype
 from .._numpy.arrays.creation import arange, zeros
 from .._numpy.arrays.views import moveaxis
+from .._numpy.base import require_choice
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype, copy
 from .._numpy.base.tensor import Tensor
@@ -21,7 +22,7 @@ from .._numpy.statistics.quantiles import median
 from .._plans.signal.polyphase import Rates
 from ._design import chebyshev_low_pass, windowed_low_pass
 from ._direct import filtered
-from ._lines import EXTENSIONS, beside, inexact, numbers, padded, require_choice, time_last
+from ._lines import EXTENSIONS, beside, inexact, numbers, padded, time_last
 from ._recursive import lfilter, sosfilt
 from ._window_shapes import window_values
 from ._zero_phase import filtfilt, sosfiltfilt

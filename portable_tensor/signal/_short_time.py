@@ -16,13 +16,14 @@ from .._core.loops import ceil_div
 from .._core.promotion import implied_dtype
 from .._numpy.arrays.creation import arange, empty, zeros
 from .._numpy.arrays.views import broadcast_to, moveaxis
+from .._numpy.base import require_choice
 from .._numpy.base.apply import Operand
 from .._numpy.base.host_steps import on_every_call
 from .._numpy.base.tensor import Tensor
 from .._numpy.map.arithmetic import rint
 from .._numpy.map.logic import where
 from .._numpy.map.maths import atan2
-from ._lines import beside, padded, require_choice, time_last
+from ._lines import beside, padded, time_last
 from ._segments import Segments, plan_segments, spectral_operand
 
 __all__ = ["istft", "spectrogram", "stft"]

@@ -12,6 +12,7 @@ from .._core import dtypes
 from .._numpy.arrays.creation import arange
 from .._numpy.arrays.joins import concat
 from .._numpy.arrays.views import moveaxis
+from .._numpy.base import require_choice
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype, copy
 from .._numpy.base.tensor import Tensor
@@ -19,7 +20,7 @@ from .._plans.signal.polyphase import Rates
 from ..ndimage import median_filter
 from ._design import polynomial_fit
 from ._direct import filtered
-from ._lines import as_signals, beside, inexact, on_host, padded, require_choice, time_last
+from ._lines import as_signals, beside, inexact, on_host, padded, time_last
 
 __all__ = ["detrend", "medfilt", "medfilt2d", "savgol_filter"]
 

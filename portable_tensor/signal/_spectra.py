@@ -8,11 +8,12 @@ from .. import fft
 from .._core.layout import broadcast_shapes
 from .._numpy.arrays.creation import empty
 from .._numpy.arrays.views import moveaxis
+from .._numpy.base import require_choice
 from .._numpy.base.apply import Operand
 from .._numpy.base.tensor import Tensor
 from .._numpy.map.arithmetic import conj
 from .._numpy.statistics.quantiles import median
-from ._lines import padded, require_choice, time_last
+from ._lines import padded, time_last
 from ._segments import plan_segments, spectral_operand
 
 __all__ = ["coherence", "csd", "hilbert", "periodogram", "welch"]

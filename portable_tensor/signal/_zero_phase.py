@@ -10,11 +10,12 @@ from numpy.typing import ArrayLike, NDArray
 from .._numpy.arrays.creation import eye, zeros
 from .._numpy.arrays.joins import concat
 from .._numpy.arrays.views import moveaxis
+from .._numpy.base import require_choice
 from .._numpy.base.apply import Operand
 from .._numpy.base.tensor import Tensor
 from ..linalg import pinv
 from ._design import steady_state
-from ._lines import as_result_of, beside, inexact, padded, require_choice, time_last
+from ._lines import as_result_of, beside, inexact, padded, time_last
 from ._recursive import lfilter, polynomials, sections, sosfilt
 
 __all__ = ["filtfilt", "sosfiltfilt"]

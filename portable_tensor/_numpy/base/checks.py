@@ -1,6 +1,6 @@
 """Checks on operands and outputs that every operation makes before it launches."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 from ..._core import dtypes
@@ -25,6 +25,11 @@ def common_device(values: Iterable[Any]) -> Device:
                     "move one with `x.to_device(device)`"
                 )
     return found or selection.device()
+
+
+def require_choice(name: str, value: Any, choices: Collection[Any]) -> None:
+    if not isinstance(value, str | None) or value not in choices:
+        raise ValueError(f"{name} must be one of {tuple(choices)}, not {value!r}")
 
 
 def require_writeable(out: Any) -> None:

@@ -1,5 +1,6 @@
 """Work that needs Python also when `pt.jit` replays it: a flag's check, or a generator's turn."""
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -30,3 +31,24 @@ def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
     buffers, offsets = [x.buffer for x in tensors], [x.offset for x in tensors]
     own.add(run, buffers, offsets, ())
     run(buffers, offsets)
+
+
+def require(holds: Any, message: str, error: type[Exception] = ValueError) -> None:
+    """Raise unless `holds` is true throughout. For a tensor this waits, at each replay too."""
+
+    def check(flag: Any) -> None:
+        if not flag:
+            raise error(message)
+
+    flag = holds.all() if getattr(holds, "ndim", 0) else holds
+    on_every_call(check, flag) if isinstance(flag, Tensor) else check(flag)
+
+
+def warn_unless(holds: Tensor, message: str, category: type[Warning], stacklevel: int) -> None:
+    """As `require`, with a warning. `stacklevel` counts from the caller, as `warn` does."""
+
+    def check(flag: Tensor) -> None:
+        if not flag:
+            warnings.warn(message, category, stacklevel=stacklevel + 3)
+
+    on_every_call(check, holds.all() if holds.ndim else holds)
