@@ -5,14 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core.dtypes import DType
-from .._core.options import current_options
+from .._core import DType, current_options
 from .._numpy.arrays.creation import asarray
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output
-from .._numpy.base.copies import delivered
-from .._numpy.base.tensor import Tensor
-from ._spectral.stacks import as_square_matrices, inexact_dtype
+from .._numpy.base import Operand, Tensor, check_output, delivered
+from ._operands import as_square_matrices, working_dtype
 
 
 class EigResult(NamedTuple):
@@ -42,7 +38,7 @@ def eigvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
 
 
 def _result_dtype(x: Tensor, operation: str) -> DType:
-    return np.result_type(inexact_dtype(x, operation), np.complex64)
+    return np.result_type(working_dtype(x, operation), np.complex64)
 
 
 def _downloaded(x: Tensor, operation: str) -> NDArray[Any]:
@@ -51,4 +47,4 @@ def _downloaded(x: Tensor, operation: str) -> NDArray[Any]:
             f"{operation} computes on the host, which implicit_download=False forbids: for "
             "Hermitian matrices, eigh and eigvalsh stay on the device"
         )
-    return x.numpy().astype(inexact_dtype(x, operation), copy=False)
+    return x.numpy().astype(working_dtype(x, operation), copy=False)

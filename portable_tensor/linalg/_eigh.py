@@ -2,13 +2,10 @@
 
 from typing import Literal, NamedTuple
 
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output
-from .._numpy.base.copies import delivered
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor, check_output, delivered
+from ._operands import as_square_matrices
 from ._spectral.householder import Reflectors
 from ._spectral.job import Job
-from ._spectral.stacks import as_square_matrices, job_for, stacked
 from ._spectral.tridiagonal import bisect, divide_and_conquer, tridiagonalise
 
 
@@ -24,7 +21,7 @@ def eigh(x: Operand, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
     infinity there gives NaN.
     """
     x = _as_square(x, UPLO, "eigh")
-    job = job_for(x, "eigh")
+    job = Job(x, "eigh")
     values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
     if not x.size:
         return EighResult(values, job.empty(*x.shape))
@@ -37,7 +34,7 @@ def eigh(x: Operand, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
 def eigvalsh(x: Operand, /, UPLO: Literal["L", "U"] = "L", *, out: Tensor | None = None) -> Tensor:
     """Return the ascending eigenvalues of Hermitian `x`. It is read as by `eigh`."""
     x = _as_square(x, UPLO, "eigvalsh", out)
-    job = job_for(x, "eigvalsh")
+    job = Job(x, "eigvalsh")
     check_output("eigvalsh", out, x.shape[:-1], job.real_dtype)
     values = job.empty(*x.shape[:-1], dtype=job.real_dtype)
     if x.size:
@@ -55,7 +52,7 @@ def _as_square(x: Operand, triangle: str, operation: str, out: Tensor | None = N
 def _load(job: Job, x: Tensor, triangle: str) -> tuple[Tensor, Tensor]:
     """The scaled lines, and the exponents of the scaling."""
     is_upper = triangle in "Uu"
-    matrix = stacked(job, x.mT if is_upper else x)
+    matrix = job.stacked(x.mT if is_upper else x)
     exponents = job.measure(matrix, is_hermitian=True)
     return job.load(matrix, exponents, conjugates=is_upper, is_hermitian=True), exponents
 

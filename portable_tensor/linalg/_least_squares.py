@@ -5,24 +5,18 @@ from typing import NamedTuple
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from .._core import dtypes
-from .._core.layout import Shape, broadcast_shapes
-from .._numpy.arrays.creation import asarray, empty
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output, common_device
-from .._numpy.base.copies import as_operand, as_operands, astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.gemm.matmul import matmul
-from .._numpy.gemm.matrices import tril
-from .._numpy.map.arithmetic import conj, divide, maximum, square, subtract
-from .._numpy.map.logic import isnan, where
-from .._numpy.reduce import reductions
+from .._core import Shape, dtypes
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, as_operand, as_operands, check_output, common_device
 from ._norms import vector_norm
-from ._resolved_svd import resolved_svd
-from ._spectral.stacks import as_matrices, as_square_matrices, inexact_dtype
-from ._svd import svd
+from ._operands import as_matrices, as_square_matrices, working_dtype
+from ._svd import SVDResult, decompose, svd
 
 _DOUBLE_EPSILON = float(np.finfo(np.float64).eps)
+# Down to this share of the largest value, single precision solves to about four digits.
+_LEAST_PLAIN_SHARE = 2**-6
+# What rounding can leave of a zero singular value, as a share of the largest.
+_DOUBLE_NOISE = 16 * _DOUBLE_EPSILON
 
 
 class LstsqResult(NamedTuple):
@@ -50,15 +44,15 @@ def matrix_rank(
         raise ValueError("matrix_rank takes `tol` or `rtol`, not both")
     x = as_operand(x, out)
     if x.dtype.kind in "biu":  # `default_float` must not change a rank
-        x = astype(x, dtypes.float64)
+        x = pt.astype(x, dtypes.float64)
     x = as_matrices(x[None] if x.ndim == 1 else x, "matrix_rank", out)
     given = rtol if tol is None else tol
-    epsilon = float(np.finfo(inexact_dtype(x, "matrix_rank")).eps)
+    epsilon = float(np.finfo(working_dtype(x, "matrix_rank")).eps)
     tolerance = _tolerance(x, max(x.shape[-2:]) * epsilon if given is None else given)
     check_output("matrix_rank", out, _batch(x, tolerance), dtypes.int64)
     values = _required_finite(svd(x, compute_uv=False, hermitian=hermitian), "matrix_rank")
     cutoff = tolerance * values[..., :1] if tol is None else tolerance
-    return reductions.sum(values > cutoff, -1, out=out)
+    return pt.sum(values > cutoff, -1, out=out)
 
 
 def pinv(
@@ -79,16 +73,16 @@ def pinv(
     if rcond is not None and rtol is not None:
         raise ValueError("pinv takes `rcond` or `rtol`, not both")
     x = as_matrices(x, "pinv", out)
-    x = astype(x, inexact_dtype(x, "pinv"), copy=False)
+    x = pt.astype(x, working_dtype(x, "pinv"), copy=False)
     if hermitian:
-        x = tril(as_square_matrices(x, "pinv")) + conj(tril(x, -1)).mT
+        x = pt.tril(as_square_matrices(x, "pinv")) + pt.conj(pt.tril(x, -1)).mT
     given = rtol if rcond is None else rcond
     tolerance = _tolerance(x, 0 if given is None else given)
     check_output("pinv", out, (*_batch(x, tolerance), *x.mT.shape[-2:]), x.dtype)
-    (u, values, vh), noise = resolved_svd(x)
+    (u, values, vh), noise = _resolved_svd(x)
     vh = vh / _divisors(values, noise if given is None else tolerance * values[..., :1])
-    inverse = matmul(_adjoint_in_place(vh), _adjoint_in_place(u), out=out)
-    return astype(inverse, x.dtype, copy=False) if out is None else out
+    inverse = pt.matmul(_adjoint_in_place(vh), _adjoint_in_place(u), out=out)
+    return pt.astype(inverse, x.dtype, copy=False) if out is None else out
 
 
 def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
@@ -101,33 +95,35 @@ def lstsq(a: Operand, b: Operand, rcond: Operand | None = None) -> LstsqResult:
     """
     a, b = as_operands((a, b))
     a = as_matrices(a, "lstsq")
-    dtype = np.result_type(inexact_dtype(a, "lstsq"), inexact_dtype(b, "lstsq"))
+    dtype = np.result_type(working_dtype(a, "lstsq"), working_dtype(b, "lstsq"))
     rows, columns = a.shape[-2:]
     sides = b[:, None] if b.ndim == 1 else b
     if sides.ndim < 2 or sides.shape[-2] != rows:
         raise LinAlgError(f"lstsq: shapes {a.shape} and {b.shape} differ in their rows")
-    broadcast_shapes(a.shape[:-2], sides.shape[:-2])
+    pt.broadcast_shapes(a.shape[:-2], sides.shape[:-2])
     if isinstance(rcond, int | float) and rcond < 0:  # LAPACK's way to ask for epsilon
         rcond = float(np.finfo(dtype).eps)
-    a = astype(a, np.result_type(inexact_dtype(a, "lstsq"), dtypes.real_of(dtype)), copy=False)
+    a = pt.astype(a, np.result_type(working_dtype(a, "lstsq"), dtypes.real_of(dtype)), copy=False)
     tolerance = _tolerance(a, max(rows, columns) * _DOUBLE_EPSILON if rcond is None else rcond)
 
-    (u, values, vh), noise = resolved_svd(a)
+    (u, values, vh), noise = _resolved_svd(a)
     cutoffs = tolerance * values[..., :1]
-    cutoffs = maximum(cutoffs, noise) if rcond is None else cutoffs
-    sides = astype(sides, np.result_type(dtype, u.dtype), copy=False)
-    rank = reductions.sum(_required_finite(values, "lstsq") > cutoffs, -1, dtypes.int32)
-    projected = matmul(_adjoint_in_place(u), sides)
+    cutoffs = pt.maximum(cutoffs, noise) if rcond is None else cutoffs
+    sides = pt.astype(sides, np.result_type(dtype, u.dtype), copy=False)
+    rank = pt.sum(_required_finite(values, "lstsq") > cutoffs, -1, dtypes.int32)
+    projected = pt.matmul(_adjoint_in_place(u), sides)
     del u
-    divide(projected, _divisors(values, cutoffs), out=projected)
-    solution = matmul(_adjoint_in_place(vh), projected)
-    if rows > columns and reductions.all(rank == columns):
-        misfit = matmul(a, solution)
-        residuals = square(vector_norm(subtract(misfit, sides, out=misfit), axis=-2))
+    pt.divide(projected, _divisors(values, cutoffs), out=projected)
+    solution = pt.matmul(_adjoint_in_place(vh), projected)
+    if rows > columns and pt.all(rank == columns):
+        misfit = pt.matmul(a, solution)
+        residuals = pt.square(vector_norm(pt.subtract(misfit, sides, out=misfit), axis=-2))
     else:
-        residuals = empty(0, values.dtype, device=a.device)
-    solution = astype(solution, dtype, copy=False)
-    residuals, values = (astype(x, dtypes.real_of(dtype), copy=False) for x in (residuals, values))
+        residuals = pt.empty(0, values.dtype, device=a.device)
+    solution = pt.astype(solution, dtype, copy=False)
+    residuals, values = (
+        pt.astype(x, dtypes.real_of(dtype), copy=False) for x in (residuals, values)
+    )
     return LstsqResult(solution[..., 0] if b.ndim == 1 else solution, residuals, rank, values)
 
 
@@ -136,28 +132,46 @@ def _tolerance(x: Tensor, given: Operand) -> Tensor | float:
     if isinstance(given, int | float):
         return float(given)
     common_device((x, given))
-    dtype = dtypes.real_of(inexact_dtype(x, "a tolerance"))
-    tolerance = asarray(given, dtype, device=x.device)[..., None]
+    dtype = dtypes.real_of(working_dtype(x, "a tolerance"))
+    tolerance = pt.asarray(given, dtype, device=x.device)[..., None]
     _batch(x, tolerance)
     return tolerance
 
 
 def _batch(x: Tensor, tolerance: Tensor | float) -> Shape:
     own = tolerance.shape[:-1] if isinstance(tolerance, Tensor) else ()
-    return broadcast_shapes(x.shape[:-2], own)
+    return pt.broadcast_shapes(x.shape[:-2], own)
 
 
 def _required_finite(values: Tensor, operation: str) -> Tensor:
     """A rank is an integer, so it cannot carry the NaN."""
-    if reductions.any(isnan(values)):
+    if pt.any(pt.isnan(values)):
         raise LinAlgError(f"{operation} needs finite values, and the matrix has NaN or infinity")
     return values
 
 
 def _divisors(values: Tensor, cutoffs: Tensor) -> Tensor:
     """The singular values as a column, with infinity for those that are dropped."""
-    return where(values <= cutoffs, float("inf"), values)[..., None]
+    return pt.where(values <= cutoffs, float("inf"), values)[..., None]
 
 
 def _adjoint_in_place(x: Tensor) -> Tensor:
-    return (conj(x, out=x) if x.dtype.kind == "c" else x).mT
+    return (pt.conj(x, out=x) if x.dtype.kind == "c" else x).mT
+
+
+def _resolved_svd(x: Tensor) -> tuple[SVDResult, Tensor]:
+    """The thin SVD, perhaps in double precision, and the size up to which each value is noise.
+
+    NumPy computes in double precision. In single, values below 1e-7 of the largest are noise, and
+    a straight line through the years 2010 to 2020 already has one there. So the call waits to
+    learn if single precision is enough. `x` has an inexact dtype.
+    """
+    factors = decompose(x, full_matrices=False)
+    largest, least = factors.S[..., :1], factors.S[..., -1:]
+    if dtypes.is_double(x.dtype) or not (least < _LEAST_PLAIN_SHARE * largest).any():
+        return factors, _DOUBLE_NOISE * largest
+    del factors
+    factors = decompose(pt.astype(x, np.result_type(x.dtype, dtypes.float64)), full_matrices=False)
+    # Rounding each element of `x` once can turn a zero into at most |u| |x| |v| half epsilons.
+    reach = pt.vecdot(abs(factors.U), pt.matmul(abs(x), abs(factors.Vh).mT), axis=-2)
+    return factors, pt.maximum(reach * 2.0**-24, _DOUBLE_NOISE * factors.S[..., :1])

@@ -3,13 +3,8 @@
 import functools
 from typing import NamedTuple
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.options import current_options
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output
-from .._numpy.base.copies import delivered
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._core import DType, current_options, dtypes
+from .._numpy.base import Operand, Tensor, check_output, delivered, new_tensor
 from .._numpy.gemm.operands import inexact_operands, readable
 from .._plans.factorisations.lu import plan_determinant, plan_solve
 from ._solving import SINGULAR, require_square, solve_system, transform

@@ -1,4 +1,4 @@
-"""Norms of vectors and matrices. No sum of powers overflows or underflows before its root."""
+"""Norms and condition numbers. No sum of powers overflows or underflows before its root."""
 
 import math
 import numbers
@@ -7,22 +7,18 @@ from typing import Any, Literal
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.linalg import LinAlgError
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, Shape, dtypes
 from .._core.expression import Builder, identity
-from .._core.layout import Shape
 from .._engine.operations import Operation, operation_of
-from .._numpy.arrays.creation import full
-from .._numpy.arrays.views import expand_dims, moveaxis, squeeze
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output
-from .._numpy.base.copies import aligned, as_operand, astype, delivered
-from .._numpy.base.tensor import Tensor
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, aligned, as_operand, check_output, delivered
 from .._numpy.reduce.call import Axes, reduce_by, without_axes
 from .._plans.common.operands import cached_plan
 from .._plans.reduce.recipes import Recipe
-from ._spectral.stacks import as_matrices, inexact_dtype
+from ._lu import inv, slogdet
+from ._operands import as_matrices, as_square_matrices, working_dtype
 from ._svd import svdvals
 
 MatrixOrder = float | Literal["fro", "nuc"]
@@ -83,6 +79,28 @@ def norm(
     return _matrix_norm(x, axes, keepdims, ord, out)
 
 
+def cond(x: Operand, /, p: MatrixOrder | None = None) -> Tensor:
+    """Return each matrix's norm times that of its inverse: infinity if it is singular.
+
+    `p` is an order of `matrix_norm`. Unless it is 2, the default, or -2, the matrices are square.
+    """
+    x = as_matrices(x, "cond")
+    if 0 in x.shape[-2:]:
+        raise LinAlgError(f"an empty matrix, of shape {x.shape}, has no condition number")
+    x = pt.astype(x, working_dtype(x, "cond"), copy=False)
+    if p is None or p in (2, -2):
+        values = svdvals(x)
+        largest, least = values[..., 0], values[..., -1]
+        ratio = least / largest if p == -2 else largest / least
+    else:
+        # `inv` would raise for the whole batch.
+        is_singular = slogdet(as_square_matrices(x, "cond")).sign == 0
+        identity = pt.eye(x.shape[-1], dtype=x.dtype, device=x.device)
+        inverse = inv(pt.where(is_singular[..., None, None], identity, x))
+        ratio = pt.where(is_singular, math.nan, matrix_norm(x, ord=p) * matrix_norm(inverse, ord=p))
+    return delivered(pt.where(pt.isnan(ratio) & ~pt.isnan(x).any((-2, -1)), math.inf, ratio), None)
+
+
 def _matrix_norm(
     x: Tensor, axes: Shape, keepdims: bool, order: MatrixOrder, out: Tensor | None
 ) -> Tensor:
@@ -97,8 +115,8 @@ def _matrix_norm(
     outer = 1 if isinstance(order, str) else math.copysign(math.inf, order)
     inner_axis, outer_axis = axes[::-1] if order in (math.inf, -math.inf) else axes
     if order in ("nuc", 2, -2):
-        values = svdvals(moveaxis(x, axes, (-2, -1)))
-        sizes = moveaxis(expand_dims(values, -2), (-2, -1), axes)
+        values = svdvals(pt.moveaxis(x, axes, (-2, -1)))
+        sizes = pt.moveaxis(pt.expand_dims(values, -2), (-2, -1), axes)
     else:
         sizes = _norm_along(x, (inner_axis,), 1)
     return _finished(x, _norm_along(sizes, (outer_axis,), outer), axes, keepdims, out)
@@ -109,7 +127,7 @@ def _axes(x: Tensor, axis: Axes) -> Shape:
 
 
 def _result_dtype(x: Tensor, operation: str) -> DType:
-    return x.dtype if x.dtype.kind == "f" else dtypes.real_of(inexact_dtype(x, operation))
+    return x.dtype if x.dtype.kind == "f" else dtypes.real_of(working_dtype(x, operation))
 
 
 def _check_result(
@@ -121,19 +139,19 @@ def _check_result(
 
 
 def _finished(x: Tensor, norms: Tensor, axes: Shape, keepdims: bool, out: Tensor | None) -> Tensor:
-    norms = astype(norms, _result_dtype(x, "norm"), copy=False)
-    return delivered(norms if keepdims else squeeze(norms, axes), out)
+    norms = pt.astype(norms, _result_dtype(x, "norm"), copy=False)
+    return delivered(norms if keepdims else pt.squeeze(norms, axes), out)
 
 
 def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
     """The vector norm, with the reduced axes kept."""
-    x, dtype = aligned(x), inexact_dtype(x, "norm")
+    x, dtype = aligned(x), working_dtype(x, "norm")
     real, device = dtypes.real_of(dtype), x.device
     if 0 in x.shape and any(x.shape[axis] == 0 for axis in axes):
         if order == -math.inf:
             raise ValueError(f"nothing is least over the empty axes {axes} of shape {x.shape}")
         shape = without_axes(x.layout, axes, True).shape
-        return full(shape, math.inf if order < 0 else 0, real, device=device)
+        return pt.full(shape, math.inf if order < 0 else 0, real, device=device)
 
     def reduced(step: str, inputs: Sequence[Tensor], *scalars: float) -> Tensor:
         operation = _operation(step, dtype, axes, *[each.dtype for each in inputs])
@@ -148,7 +166,7 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
         norms = reduced("squares", [x, scale])
     else:
         scale = reduced("max scale" if order > 0 else "min scale", [x], least, most, 1, 1, 1)
-        norms = reduced("powers", [x, scale, full((), order, real, device=device)], 1 / order)
+        norms = reduced("powers", [x, scale, pt.full((), order, real, device=device)], 1 / order)
     return norms * scale
 
 

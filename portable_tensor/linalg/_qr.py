@@ -2,13 +2,12 @@
 
 from typing import Literal, NamedTuple, overload
 
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output, require_short_loops
-from .._numpy.base.copies import delivered
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor, delivered
+from .._numpy.base.checks import check_output, require_choice, require_short_loops
 from .._numpy.gemm.matrices import triu
+from ._operands import as_matrices
 from ._spectral.householder import expand, factor
-from ._spectral.stacks import as_matrices, identities, job_for, stacked
+from ._spectral.job import Job
 
 
 class QRResult(NamedTuple):
@@ -32,12 +31,11 @@ def qr(
     `mode="raw"` returns LAPACK's form, transposed as in NumPy: R with the reflectors,
     and their scales.
     """
-    if mode not in ("reduced", "complete", "r", "raw"):
-        raise ValueError(f'mode must be "reduced", "complete", "r" or "raw", not {mode!r}')
+    require_choice("mode", mode, ("reduced", "complete", "r", "raw"))
     if out is not None and mode != "r":
         raise ValueError(f'qr gives two tensors in mode {mode!r}: only mode "r" takes `out`')
     x = as_matrices(x, "qr", out)
-    job = job_for(x, "qr")
+    job = Job(x, "qr")
     *batch, rows, columns = x.shape
     steps = min(rows, columns)
     inner = rows if mode == "complete" else steps
@@ -49,9 +47,9 @@ def qr(
             return delivered(r, out)
         if mode == "raw":
             return job.empty(*batch, columns, rows), job.empty(*batch, steps)
-        return QRResult(identities(job, batch, rows, inner), r)
+        return QRResult(job.identities(batch, rows, inner), r)
 
-    matrix = stacked(job, x)
+    matrix = job.stacked(x)
     # Scaling a column does not change Q, so each gets its own exponent.
     exponents = job.measure(matrix, by_line=True)
     levels, triangle = factor(job, matrix, exponents, splits=inner == steps and mode != "raw")

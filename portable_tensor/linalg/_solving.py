@@ -1,22 +1,20 @@
-"""What the solvers share: checks on operands, the place of the result, and failures."""
+"""Cholesky's factors and triangular systems, and the steps that they share with LU."""
 
+import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core.layout import Layout, broadcast_shapes
-from .._core.options import current_options
+from .._core import Layout, broadcast_shapes, current_options
+from .._numpy.base import Operand, Tensor, as_operand, delivered, on_every_call
 from .._numpy.base.checks import check_output, require_short_loops
-from .._numpy.base.copies import delivered
-from .._numpy.base.host_steps import on_every_call
-from .._numpy.base.tensor import Tensor
 from .._numpy.gemm.operands import inexact_operands, readable, target_for
+from .._plans.factorisations.cholesky import plan_cholesky, plan_inv_spd
 from .._plans.factorisations.planner import Factorisation
+from .._plans.factorisations.triangular import plan_triangular_solve
 
-NOT_POSITIVE_DEFINITE = (
-    "is not positive definite: the pivot at position {} is not a finite positive number"
-)
+_NOT_DEFINITE = "is not positive definite: the pivot at position {} is not a finite positive number"
 SINGULAR = "is singular: the pivot at position {} is zero"
 
 
@@ -89,3 +87,53 @@ def solve_system(
         factorisation = plan(a.device, current_options(), target, square, source)
         _run(name, factorisation, (result, a, b), SINGULAR)
     return delivered(result, out)
+
+
+def cholesky(x: Operand, /, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
+    """Return the lower triangular `l` with `x = l @ l.conj().mT`.
+
+    Only the lower triangle of `x` is read. With `upper=True`, as in NumPy, only the upper one is
+    read, and the result is `l.conj().mT`. If a matrix is not positive definite or not finite,
+    `numpy.linalg.LinAlgError` gives the position, and `out` is left as it was.
+    """
+    plan = functools.partial(plan_cholesky, upper=bool(upper))
+    return transform("cholesky", x, out, plan, _NOT_DEFINITE)
+
+
+def inv_spd(a: Operand, *, out: Tensor | None = None) -> Tensor:
+    """Return the inverse of a symmetric or Hermitian positive definite matrix.
+
+    Only the lower triangle of `a` is read. The result has both triangles, and is exactly symmetric
+    or Hermitian. It fails as `cholesky` does.
+    """
+    return transform("inv_spd", a, out, plan_inv_spd, _NOT_DEFINITE)
+
+
+def solve_triangular(
+    a: Operand, b: Operand, *, lower: bool = False, trans: bool = False, out: Tensor | None = None
+) -> Tensor:
+    """Return `x` with `a @ x = b`, or with `trans=True`, `a.mT @ x = b` (no conjugate).
+
+    Only the upper triangle of `a` is read, or with `lower=True` the lower one. Shapes are as for
+    `solve`. A zero on the diagonal raises `numpy.linalg.LinAlgError`, and leaves `out` as it was.
+    """
+    if trans not in (False, True):
+        raise ValueError(
+            f"trans must be True or False, not {trans!r}: for the conjugate transpose, "
+            "pass `pt.conj(a)` and trans=True"
+        )
+    matrices = as_operand(a, b, out)
+    require_square("solve_triangular", matrices)
+    plan = functools.partial(
+        plan_triangular_solve, lower=bool(lower) != bool(trans), then_adjoint=False
+    )
+    return solve_system("solve_triangular", matrices.mT if trans else matrices, b, out, plan)
+
+
+def cho_solve(l: Operand, b: Operand, *, out: Tensor | None = None) -> Tensor:  # noqa: E741
+    """Return `x` with `a @ x = b`, given `l = cholesky(a)`.
+
+    Only the lower triangle of `l` is read. Shapes and failures are as for `solve_triangular`.
+    """
+    plan = functools.partial(plan_triangular_solve, lower=True, then_adjoint=True)
+    return solve_system("cho_solve", l, b, out, plan)

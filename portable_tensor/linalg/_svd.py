@@ -13,19 +13,16 @@ from typing import Literal, NamedTuple, overload
 import numpy as np
 
 from .._numpy.arrays.views import real
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output, require_short_loops
-from .._numpy.base.copies import delivered
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor, check_output, delivered, require_short_loops
 from .._numpy.gemm.matmul import gemm
 from .._numpy.map.arithmetic import conj, copysign, multiply
 from .._numpy.sort.sort import argsort, sort
 from .._numpy.take.gather import take_along_axis
 from ._eigh import eigenvectors, eigh, eigvalsh
+from ._operands import adjoint, as_matrices
 from ._spectral.householder import Level, expand, factor, factor_lines
 from ._spectral.jacobi import orthogonalise
 from ._spectral.job import Job
-from ._spectral.stacks import as_matrices, identities, job_for, stacked
 
 _LEAST_ORDER_FOR_HEAD_START = 96
 _MOST_LOST_VALUES = 32
@@ -74,14 +71,14 @@ def svd(
 
 
 def decompose(x: Tensor, full_matrices: bool) -> SVDResult:
-    job = job_for(x, "svd")
+    job = Job(x, "svd")
     *batch, rows, columns = x.shape
     n, is_wide = min(rows, columns), rows < columns
     left, right = (rows, columns) if full_matrices else (n, n)
     require_short_loops("svd", job.device, max(left, right))
     values = job.empty(*batch, n, dtype=job.real_dtype)
     if not x.size:
-        u, vh = identities(job, batch, rows, left), identities(job, batch, right, columns)
+        u, vh = job.identities(batch, rows, left), job.identities(batch, right, columns)
         return SVDResult(u, values, vh)
 
     levels, lines, rotations, exponents = _start(job, x, left == right)
@@ -104,7 +101,7 @@ def decompose(x: Tensor, full_matrices: bool) -> SVDResult:
 def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the singular values of `x` in descending order."""
     x = as_matrices(x, "svdvals", out)
-    job = job_for(x, "svdvals")
+    job = Job(x, "svdvals")
     shape = (*x.shape[:-2], min(x.shape[-2:]))
     check_output("svdvals", out, shape, job.real_dtype)
     values = job.empty(*shape, dtype=job.real_dtype)
@@ -119,7 +116,7 @@ def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
 def _reduce(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tensor]:
     """Q, the lines of the scaled R, and the exponents of the scaling."""
     is_wide = x.shape[-2] < x.shape[-1]
-    matrix = stacked(job, x.mT if is_wide else x)
+    matrix = job.stacked(x.mT if is_wide else x)
     exponents = job.measure(matrix)
     levels, triangle = factor(job, matrix, exponents, splits=splits, conjugates=is_wide)
     return levels, triangle, exponents
@@ -130,7 +127,7 @@ def _start(job: Job, x: Tensor, splits: bool) -> tuple[list[Level], Tensor, Tens
     n, is_square = min(x.shape[-2:]), x.shape[-2] == x.shape[-1]
     starts_ahead = n >= _LEAST_ORDER_FOR_HEAD_START
     if is_square and starts_ahead:  # Q can be the identity
-        matrix = stacked(job, x)
+        matrix = job.stacked(x)
         exponents = job.measure(matrix)
         if turned := _head_start(job, job.load(matrix.mT, exponents, conjugates=True)):
             return [], *turned, exponents
@@ -158,8 +155,7 @@ def _head_start(job: Job, lines: Tensor) -> tuple[Tensor, Tensor] | None:
 def _gram(job: Job, lines: Tensor) -> Tensor:
     """The lines of M^H M, from those of M."""
     gram = job.zeros(*lines.shape)
-    adjoint = (conj(lines) if job.dtype.kind == "c" else lines).mT
-    gemm(lines, adjoint, out=gram[:, :, : lines.shape[1]])
+    gemm(lines, adjoint(lines), out=gram[:, :, : lines.shape[1]])
     return gram
 
 

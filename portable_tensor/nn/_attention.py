@@ -2,18 +2,13 @@
 
 import math
 
-from .._core import dtypes
-from .._core.layout import broadcast_shapes
-from .._core.options import current_options
-from .._core.promotion import inexact_dtype
+from .._core import current_options, dtypes, inexact_dtype
 from .._numpy import namespace as pt
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import common_device
+from .._numpy.base import Operand, Tensor, common_device, new_tensor
 from .._numpy.base.copies import aligned, as_operands, as_tensor
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.gemm.plan import Scaling, plan_gemm
 from .._plans.reduce.recipes import accumulator_for
-from ._softmax import softmax
+from ._layers import softmax
 
 # The scores of one block: enough to fill a GPU, and to keep a CPU's launches long.
 _MOST_SCORES = {"gpu": 2**26, "cpu": 2**22}
@@ -54,7 +49,7 @@ def scaled_dot_product_attention(
     if enable_gqa and (k.shape[-3] != v.shape[-3] or not k.shape[-3] or q.shape[-3] % k.shape[-3]):
         raise ValueError(f"the heads of key and value must agree and divide the query's, {shapes}")
 
-    batch = broadcast_shapes(*(x.shape[:-inner] for x in (q, k, v)))
+    batch = pt.broadcast_shapes(*(x.shape[:-inner] for x in (q, k, v)))
     rows = (*batch, *q.shape[-inner:-1])
     out = new_tensor(device, (*rows, v.shape[-1]), dtype, dense=True)
     by_query = [out, pt.broadcast_to(q.astype(dtype, copy=False), (*rows, q.shape[-1]))]

@@ -2,21 +2,16 @@
 
 import math
 import operator
-from typing import NamedTuple
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, dtypes, result_dtype
 from .._core.expression import Builder
-from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout, reshaped
+from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout
 from .._core.options import Options, current_options
-from .._core.promotion import result_dtype
 from .._engine.operations import Operation, operation_of
 from .._numpy.arrays.views import broadcast_to, reshape
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import check_output
+from .._numpy.base import Operand, Tensor, check_output, new_result, new_tensor
 from .._numpy.base.copies import aligned, apart_from, as_operand, through_aligned
 from .._numpy.base.expressions import defer
-from .._numpy.base.tensor import Tensor, allocate, new_result
 from .._numpy.reduce.call import Reduction, reduce
 from .._plans.common.operands import cached_plan
 from .._plans.gemm.plan import Scaling
@@ -26,12 +21,6 @@ from ._windows import WindowView, as_images, plan_windows
 
 # With one input channel and no more filters than this, a product's tiles would be mostly empty.
 _MOST_DIRECT_FILTERS = 8
-
-
-class _ConvolutionPlan(NamedTuple):
-    shape: Shape
-    scaling: Scaling
-    windows: WindowView
 
 
 def conv(
@@ -66,7 +55,9 @@ def conv(
 
     per_group, channels = len(filters) // groups, filters.shape[1]
     is_direct = channels == 0 or (channels == 1 and per_group <= _MOST_DIRECT_FILTERS)
-    sums = (_direct if is_direct else _as_product)(windows(x), filters, groups, scaling, shape)
+    # As (N, G, C, *positions, *taps). Splitting an axis never needs a copy.
+    by_group = windows(x).reshape(len(x), groups, channels, *windows.windows.shape[2:])
+    sums = (_direct if is_direct else _as_product)(by_group, filters, groups, scaling, shape)
     inputs = [sums, *(apart_from(out, each)[:, *[None] * (len(shape) - 2)] for each in addends)]
     delivery = _delivery(out.dtype, *[each.dtype for each in inputs])
     return through_aligned(out, lambda target: defer(delivery, inputs, target))
@@ -80,7 +71,7 @@ def _plan(
     x: Layout,
     weight: Layout,
     *bias: Layout,
-) -> _ConvolutionPlan:
+) -> tuple[Shape, Scaling, WindowView]:
     for each in (weight, *bias):
         dtypes.require_numeric(each.dtype, "conv")
     if (
@@ -96,11 +87,8 @@ def _plan(
     if bias and bias[0].shape != weight.shape[:1]:
         raise ValueError(f"the bias must have shape {weight.shape[:1]}, not {bias[0].shape}")
     window = PatchWindow.parse(len(x.shape) - 2, weight.shape[2:], *geometry)
-    return _ConvolutionPlan(
-        (x.shape[0], weight.shape[0], *window.positions(x.shape[2:])),
-        Scaling(result_dtype(x, weight, *bias)),
-        plan_windows(x, window),
-    )
+    shape = (x.shape[0], weight.shape[0], *window.positions(x.shape[2:]))
+    return shape, Scaling(result_dtype(x, weight, *bias)), plan_windows(x, window)
 
 
 @cached_plan
@@ -111,17 +99,9 @@ def _delivery(out: DType, sums: DType, *bias: DType) -> Operation:
     return operation_of("conv", build.finish(build.cast(value, out)))
 
 
-def _by_group(windows: Tensor, groups: int) -> Tensor:
-    """As (N, G, C, *positions, *taps)."""
-    images, channels, *rest = windows.shape
-    layout = reshaped(windows.layout, (images, groups, channels // groups, *rest))
-    assert layout is not None  # splitting an axis never needs a copy
-    return windows.with_layout(layout)
-
-
 def _direct(windows: Tensor, weight: Tensor, groups: int, scaling: Scaling, shape: Shape) -> Tensor:
     """Each output sums its own window."""
-    axes, windows = len(shape) - 2, _by_group(windows, groups)
+    axes = len(shape) - 2
     filters = reshape(weight, (groups, len(weight) // groups, *weight.shape[1:]))
     whole = (*windows.shape[:2], filters.shape[1], *windows.shape[2:])
     summed = (3, *range(4 + axes, 4 + 2 * axes))
@@ -136,12 +116,10 @@ def _as_product(
     windows: Tensor, weight: Tensor, groups: int, scaling: Scaling, shape: Shape
 ) -> Tensor:
     """Per group, the filters times the columns of all images, which only the loader ever sees."""
-    device, windows = windows.device, _by_group(windows, groups)
+    device, dtype = windows.device, scaling.scalar_dtype
     filters = reshape(weight, (groups, len(weight) // groups, math.prod(weight.shape[1:])))
-    matrices = dense_layout(
-        (*filters.shape[:2], math.prod(shape) // shape[1]), scaling.scalar_dtype
-    )
-    sums = allocate(device, matrices, matrices.byte_range()[1])
-    plan = plan_conv(device, current_options(), scaling, matrices, filters.layout, windows.layout)
+    sums = new_tensor(device, (*filters.shape[:2], math.prod(shape) // shape[1]), dtype, dense=True)
+    layouts = sums.layout, filters.layout, windows.layout
+    plan = plan_conv(device, current_options(), scaling, *layouts)
     plan((sums, filters, windows), ())
-    return sums.with_layout(dense_layout(shape, matrices.dtype, (1, 0, *range(2, len(shape)))))
+    return sums.with_layout(dense_layout(shape, dtype, (1, 0, *range(2, len(shape)))))

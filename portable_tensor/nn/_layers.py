@@ -1,20 +1,67 @@
-"""Layer normalisation and the GELU activation."""
+"""Softmax, layer normalisation and the GELU activation."""
 
 import math
 
-from .._core.dtypes import DType
-from .._core.layout import ShapeLike, as_shape
-from .._core.options import current_options
-from .._core.promotion import inexact_dtype
+from numpy.lib.array_utils import normalize_axis_index
+
+from .._core import DType, ShapeLike, as_shape, current_options, inexact_dtype, order_like
 from .._engine.fuse import fuse
 from .._numpy import namespace as pt
+from .._numpy.base import Tensor, new_tensor
 from .._numpy.base.apply import Operand, apply
-from .._numpy.base.checks import check_output
-from .._numpy.base.copies import aligned, assign
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.base.checks import check_output, is_same_view, require_choice
+from .._numpy.base.copies import aligned, apart_from, as_operand, assign
 from .._plans.nn.rows import plan_rows
 from .._plans.reduce.recipes import accumulator_for
-from ._softmax import real_tensor
+
+
+def softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
+    """Return `exp(x)` over its sum along `axis`, without overflow."""
+    return _normalise("softmax", x, axis, out)
+
+
+def log_softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
+    """Return the logarithm of `softmax`, accurate also where that would be zero."""
+    return _normalise("log_softmax", x, axis, out)
+
+
+def real_tensor(name: str, x: Operand, *others: Operand | None) -> Tensor:
+    """`x` on the device that it shares with `others`."""
+    x = as_operand(x, *others)
+    if x.dtype.kind not in "biuf":
+        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
+    return x
+
+
+def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
+    x = real_tensor(name, x, out)
+    axis = normalize_axis_index(axis, x.ndim)
+    dtype = inexact_dtype(x.dtype)
+    if out is None:
+        out = new_tensor(x.device, x.shape, dtype, order_like(x.layout, "K"))
+    else:
+        check_output(name, out, x.shape, dtype)
+        x = x if is_same_view(x, out) else apart_from(out, x)
+    x, working = aligned(x), accumulator_for(dtype)
+    if launch := plan_rows(x.device, current_options(), name, working, axis, out.layout, x.layout):
+        launch((out, x))
+    elif x.size:
+        _along_any_axis(name, x, axis, working, out)
+    return out
+
+
+@fuse
+def _along_any_axis(name: str, x: Tensor, axis: int, working: DType, out: Tensor) -> None:
+    most = x.max(axis, keepdims=True)
+
+    def shifted() -> Tensor:
+        return pt.astype(x, working, copy=False) - most
+
+    total = pt.exp(shifted()).sum(axis, keepdims=True)
+    if name == "softmax":
+        pt.divide(pt.exp(shifted()), total, out=out)
+    else:
+        pt.subtract(shifted(), pt.log(total), out=out)
 
 
 @fuse
@@ -23,8 +70,7 @@ def gelu(x: Operand, /, *, approximate: str = "none", out: Tensor | None = None)
 
     With `approximate="tanh"`, that probability is the usual cubic approximation.
     """
-    if approximate not in ("none", "tanh"):
-        raise ValueError(f'approximate must be "none" or "tanh", not {approximate!r}')
+    require_choice("approximate", approximate, ("none", "tanh"))
     x = real_tensor("gelu", x, out)
     dtype = inexact_dtype(x.dtype)
     check_output("gelu", out, x.shape, dtype)

@@ -6,10 +6,9 @@ import operator
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._numpy import namespace as pt
-from .._numpy.base.apply import Operand
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor
 from .._numpy.take.gather import gather
-from ._softmax import real_tensor
+from ._layers import real_tensor
 
 # Shorter blocks would leave too many candidates to repay the further launches.
 _LEAST_BLOCK, _LEAST_BLOCKED_SIZE = 4, 2**16

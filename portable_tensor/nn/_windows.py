@@ -1,4 +1,4 @@
-"""Pooling and patches: reductions and copies of a view of every window."""
+"""The windows of images: pooling, patches, and im2col with its adjoint."""
 
 import math
 from collections.abc import Sequence
@@ -6,18 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes
+from .._core import current_options, dtypes
 from .._core.dtypes import as_scalar
-from .._core.layout import Layout, ShapeLike, dense_layout, order_like
-from .._numpy.arrays.creation import ones
+from .._core.layout import Layout, Shape, ShapeLike, as_shape, dense_layout, order_like
+from .._numpy import namespace as pt
 from .._numpy.arrays.remapping import Move, remap
-from .._numpy.arrays.views import moveaxis, reshape
-from .._numpy.base.apply import Operand
-from .._numpy.base.checks import require_output
-from .._numpy.base.copies import as_operand, copyto
+from .._numpy.base import Operand, check_output, require_output
+from .._numpy.base.copies import apart_from, as_operand, assign
 from .._numpy.base.tensor import Tensor, new_tensor, promise
-from .._numpy.map.arithmetic import divide
-from .._numpy.reduce import reductions
+from .._plans.patches.plan import plan_patches
 from .._plans.patches.window import PatchWindow
 from .._plans.reduce.recipes import extremes
 
@@ -105,7 +102,7 @@ def max_pool(
     windows = windows_of(
         x, _pooling_window(x, kernel, stride, padding, dilation), extremes(x.dtype)[0]
     )
-    return reductions.max(windows, tuple(range(x.ndim, windows.ndim)), out=out)
+    return pt.max(windows, tuple(range(x.ndim, windows.ndim)), out=out)
 
 
 def avg_pool(
@@ -125,10 +122,10 @@ def avg_pool(
     window = _pooling_window(x, kernel, stride, padding, 1)
     windows = windows_of(x, window)
     taps = tuple(range(x.ndim, windows.ndim))
-    means = reductions.mean(windows, taps, out=out)
+    means = pt.mean(windows, taps, out=out)
     if not count_include_pad and any(window.padding):
-        inside = ones((1, 1, *x.shape[2:]), dtypes.real_of(means.dtype), device=x.device)
-        divide(means, reductions.mean(windows_of(inside, window), taps), out=means)
+        inside = pt.ones((1, 1, *x.shape[2:]), dtypes.real_of(means.dtype), device=x.device)
+        pt.divide(means, pt.mean(windows_of(inside, window), taps), out=means)
     return means
 
 
@@ -168,10 +165,83 @@ def image_patches(
     axes = x.ndim - 2
     geometry = PatchWindow.parse(axes, window, stride, 0, dilation)
     pairs = _padding_pairs(padding, geometry, x.shape[1:-1])
-    windows = moveaxis(windows_of(moveaxis(x, -1, 1), geometry, fill, pairs), 1, -1)
+    windows = pt.moveaxis(windows_of(pt.moveaxis(x, -1, 1), geometry, fill, pairs), 1, -1)
     shape = (len(x), math.prod(windows.shape[1 : 1 + axes]), *windows.shape[1 + axes :])
     if out is None:
         out = new_tensor(x.device, shape, x.dtype)
     require_output(out, shape, "image_patches")
-    copyto(reshape(out, windows.shape, copy=False), windows)
+    pt.copyto(pt.reshape(out, windows.shape, copy=False), windows)
+    return out
+
+
+def im2col(
+    x: Operand,
+    kernel: ShapeLike,
+    *,
+    stride: ShapeLike = 1,
+    padding: ShapeLike = 0,
+    dilation: ShapeLike = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Lay out the windows of `(N, C, *spatial)` as `(N, C * prod(kernel), *positions)`.
+
+    Each parameter is an int, or one per spatial axis. Padding is zeros on both sides. The channel
+    is the slowest part of axis 1. A spatial axis of length d has
+    `(d + 2*padding - (dilation*(kernel - 1) + 1)) // stride + 1` positions.
+    """
+    x = as_operand(x, out)
+    if x.ndim < 3:
+        raise ValueError(f"im2col needs shape (N, C, *spatial), not {x.shape}")
+    window = PatchWindow.parse(x.ndim - 2, kernel, stride, padding, dilation)
+    images, channels = x.shape[:2]
+    shape = (images, channels * math.prod(window.taps), *window.positions(x.shape[2:]))
+    return _run("im2col", window, x, shape, out)
+
+
+def col2im(
+    cols: Operand,
+    spatial_shape: ShapeLike,
+    kernel: ShapeLike,
+    *,
+    stride: ShapeLike = 1,
+    padding: ShapeLike = 0,
+    dilation: ShapeLike = 1,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Add the columns that `im2col` gives back into `(N, C, *spatial_shape)`: its adjoint.
+
+    Where windows overlap, their values add up, in the same order at every run.
+    """
+    cols = as_operand(cols, out)
+    pixels = as_shape(spatial_shape)
+    if not pixels:
+        raise ValueError("col2im needs at least one spatial axis")
+    window = PatchWindow.parse(len(pixels), kernel, stride, padding, dilation)
+    taps, positions = math.prod(window.taps), window.positions(pixels)
+    if cols.shape[2:] != positions or cols.shape[1] % taps:
+        raise ValueError(
+            f"for spatial shape {pixels}, col2im needs columns of shape "
+            f"(N, C * {taps}, {', '.join(map(str, positions))}), not {cols.shape}"
+        )
+    return _run("col2im", window, cols, (cols.shape[0], cols.shape[1] // taps, *pixels), out)
+
+
+def _run(
+    operation: str, window: PatchWindow, source: Tensor, shape: Shape, out: Tensor | None
+) -> Tensor:
+    dtypes.require_numeric(source.dtype, operation)
+    if out is None:
+        out = new_tensor(source.device, shape, source.dtype)
+    else:
+        check_output(operation, out, shape, source.dtype)
+        if out.dtype != source.dtype or not out.layout.is_aligned:
+            assign(out, _run(operation, window, source, shape, None))
+            return out
+    if out.size:
+        source = apart_from(out, source)
+        image, columns = (source, out) if operation == "im2col" else (out, source)
+        launch = plan_patches(
+            source.device, current_options(), operation, window, image.layout, columns.layout
+        )
+        launch((out, source))
     return out

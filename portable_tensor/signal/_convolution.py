@@ -1,35 +1,22 @@
 """Convolution and correlation in any number of dimensions."""
 
 import math
-import warnings
 from collections.abc import Sequence
-from typing import Any, Literal, TypeAlias, get_args
+from typing import Any, Literal, NamedTuple, TypeAlias, get_args
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import fft
-from .._core import dtypes
-from .._core.layout import Shape
+from .._core import Shape, dtypes, result_dtype
 from .._core.loops import ceil_div, power_of_two_above
-from .._core.promotion import result_dtype
-from .._numpy.arrays.creation import empty, zeros
-from .._numpy.arrays.padding import pad
-from .._numpy.arrays.views import flip, moveaxis
-from .._numpy.base import require_choice
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype, dense
-from .._numpy.base.host_steps import on_every_call
-from .._numpy.base.tensor import Tensor
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, dense, on_every_call, require_choice, warn_unless
 from .._numpy.correlate import sequences
 from .._numpy.correlate.sequences import Mode
 from .._numpy.correlate.sliding import sliding_sums
-from .._numpy.map.arithmetic import conj, rint
-from .._numpy.map.logic import isfinite
-from .._numpy.patches.windows import sliding_window_view
 from .._plans.fft.radices import roomy_length
 from .._plans.gemm.plan import Scaling
-from ._limbs import limb_pairs
 from ._lines import as_signals, inexact, on_host, working_dtype
 
 __all__ = ["convolve", "convolve2d", "correlate", "correlate2d", "fftconvolve", "oaconvolve"]
@@ -43,6 +30,9 @@ _BOUNDARIES |= {"pad": "constant", "circular": "wrap", "symmetric": "symmetric"}
 _PRODUCTS_PER_TRANSFORMED = {"cpu": 256, "gpu": 96}
 _LEAST_TRANSFORMED_PRODUCTS = 2**22
 _LEAST_BLOCK = 1024
+# The error of a transformed sum is a few epsilons of the product of the operands' norms. If that
+# product has at most so many bits, the error stays far below one half.
+_EXACT_BITS = 45
 
 
 def convolve(in1: Operand, in2: Operand, mode: Mode = "full", method: Method = "auto") -> Tensor:
@@ -103,7 +93,7 @@ def _operands(name: str, in1: Operand, in2: Operand, mode: Mode) -> tuple[Tensor
 
 
 def _mirrored(x: Tensor) -> Tensor:
-    return flip(conj(x) if x.dtype.kind == "c" else x)
+    return pt.flip(pt.conj(x) if x.dtype.kind == "c" else x)
 
 
 def _kept(mode: Mode, a: Shape, b: Shape, axes: Shape, rounds_up: bool = False) -> list[slice]:
@@ -134,14 +124,14 @@ def _convolved(name: str, a: Tensor, b: Tensor, mode: Mode, method: Method) -> T
     if affordable < 1 or not a.ndim:
         return _directly(name, a, b, mode, kept)
     if dtype.kind not in "fc":
-        a, b = (astype(x, dtype, copy=False) for x in (a, b))
-        if len(pairs := limb_pairs(a, b)) > affordable:
+        a, b = (pt.astype(x, dtype, copy=False) for x in (a, b))
+        if len(pairs := _limb_pairs(a, b)) > affordable:
             return _directly(name, a, b, mode, kept)
         total: Any = 0
         for first, second in pairs:  # in int64, a sum that is too large wraps as a direct one does
             sums = _transformed(name, first.of(a), second.of(b), mode, None, may_cut=True)
-            total = total + (astype(rint(sums), dtypes.int64) << (first.shift + second.shift))
-        return astype(total, dtype, copy=False)
+            total = total + (pt.astype(pt.rint(sums), dtypes.int64) << (first.shift + second.shift))
+        return pt.astype(total, dtype, copy=False)
 
     def mend_spreading(is_finite: Tensor, result: Tensor, a: Tensor, b: Tensor) -> None:
         if not is_finite:
@@ -149,10 +139,11 @@ def _convolved(name: str, a: Tensor, b: Tensor, mode: Mode, method: Method) -> T
 
     result = _transformed(name, a, b, mode, None, may_cut=True)
     if method == "auto":
-        on_every_call(mend_spreading, isfinite(result).all(), result, a, b)
+        on_every_call(mend_spreading, pt.isfinite(result).all(), result, a, b)
     else:
-        on_every_call(_warn_of_spreading, isfinite(result).all())
-    return astype(result, dtype, copy=False)
+        message = "a transform has spread a NaN or an infinity beyond its sums: use method='direct'"
+        warn_unless(pt.isfinite(result), message, RuntimeWarning, stacklevel=3)
+    return pt.astype(result, dtype, copy=False)
 
 
 def _affordable_transforms(a: Tensor, b: Tensor, kept: list[slice]) -> float:
@@ -167,12 +158,6 @@ def _directly(name: str, a: Tensor, b: Tensor, mode: Mode, kept: list[slice]) ->
     if a.ndim == 1 and (mode != "same" or a.size >= b.size):
         return sequences.convolve(a, b, mode)
     return _summed(name, *((a, b) if a.size >= b.size else (b, a)), kept)
-
-
-def _warn_of_spreading(is_finite: Tensor) -> None:
-    if not is_finite:
-        message = "a transform has spread a NaN or an infinity beyond its sums: use method='direct'"
-        warnings.warn(message, RuntimeWarning, stacklevel=5)
 
 
 def _of_matrices(
@@ -197,18 +182,18 @@ def _summed(
     if not x.ndim:
         return x * taps
     if 0 in (shape := [part.stop - part.start for part in kept]):
-        return zeros(shape, dtype, device=x.device)
+        return pt.zeros(shape, dtype, device=x.device)
     widths = np.array(
         [(m - 1 - part.start, part.stop - n) for part, n, m in zip(kept, x.shape, taps.shape)]
     )
-    x = astype(x, dtype, copy=False)
+    x = pt.astype(x, dtype, copy=False)
     x = x[*(slice(max(-early, 0), n + late) for (early, late), n in zip(widths.tolist(), x.shape))]
     if (widths > 0).any():
         filling = {"constant_values": fill} if boundary == "constant" else {}
-        x = pad(x, widths.clip(0), boundary, **filling)
+        x = pt.pad(x, widths.clip(0), boundary, **filling)
     working = Scaling(dtype).sum_dtype
-    sums = sliding_sums(name, dense(x, working), dense(flip(taps), working))
-    return astype(sums, dtype, copy=False, order="C")
+    sums = sliding_sums(name, dense(x, working), dense(pt.flip(taps), working))
+    return pt.astype(sums, dtype, copy=False, order="C")
 
 
 def _transformed(
@@ -218,7 +203,7 @@ def _transformed(
         return a * b
     dtype = np.result_type(working_dtype(a), working_dtype(b))
     if not (a.size and b.size):
-        return empty(0, dtype, device=a.device)
+        return pt.empty(0, dtype, device=a.device)
     chosen = normalize_axis_tuple(range(a.ndim) if axes is None else axes, a.ndim)
     axes = tuple(axis for axis in sorted(chosen) if 1 not in (a.shape[axis], b.shape[axis]))
     others = [{a.shape[axis], b.shape[axis], 1} for axis in range(a.ndim) if axis not in axes]
@@ -254,8 +239,41 @@ def _in_blocks(long: Tensor, short: Tensor, lengths: dict[int, int], axis: int) 
     count = ceil_div(long.shape[axis] + spoiled, step)
     widths[axis] = spoiled, count * step - long.shape[axis]
     leading = (slice(None),) * axis
-    blocks = sliding_window_view(pad(long, widths), block, axis)[*leading, ::step]
+    blocks = pt.sliding_window_view(pt.pad(long, widths), block, axis)[*leading, ::step]
     shifted = {each + (each >= axis): length for each, length in lengths.items()}
-    sums = _circular(moveaxis(blocks, -1, axis + 1), short[*leading, None], shifted)
+    sums = _circular(pt.moveaxis(blocks, -1, axis + 1), short[*leading, None], shifted)
     sums = sums[*leading, :, spoiled:]
     return sums.reshape(*sums.shape[:axis], count * step, *sums.shape[axis + 2 :])
+
+
+class _Limb(NamedTuple):
+    """Few enough `bits` of each integer, from `shift` on, for float64 to convolve exactly."""
+
+    shift: int
+    bits: int
+    is_top: bool  # and so has the sign too
+
+    def of(self, x: Tensor) -> Tensor:
+        part = x >> self.shift if self.shift else x
+        return pt.astype(part if self.is_top else part & (2**self.bits - 1), dtypes.float64)
+
+
+def _limbs(bits: int, width: int) -> list[_Limb]:
+    count = ceil_div(bits, width)
+    return [_Limb(place * width, width, place == count - 1) for place in range(count)]
+
+
+def _limb_pairs(a: Tensor, b: Tensor) -> list[tuple[_Limb, _Limb]]:
+    """The pairs whose convolutions make up that of `a` and `b`, which have one dtype.
+
+    This waits for their largest values, since most integers need only one limb.
+    """
+    a_bits, b_bits = (max(-int(x.min()), int(x.max()), 1).bit_length() for x in (a, b))
+    room = _EXACT_BITS - ceil_div((a.size * b.size).bit_length(), 2)
+    a_width = min(a_bits, max(room // 2, room - b_bits))
+    return [
+        (first, second)
+        for first in _limbs(a_bits, a_width)
+        for second in _limbs(b_bits, room - a_width)
+        if first.shift + second.shift < 8 * a.itemsize  # the others wrap to zero
+    ]

@@ -7,17 +7,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, dtypes
 from .._core.host_arrays import host_array
 from .._core.promotion import defaults_for, implied_dtype, inexact_dtype, result_dtype
-from .._numpy.arrays.creation import arange, asarray
-from .._numpy.arrays.joins import concat
-from .._numpy.arrays.padding import pad
-from .._numpy.arrays.views import moveaxis
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor, astype, dense
-from .._numpy.base.tensor import Tensor
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor, as_tensor, common_device, dense
 
 _PADDINGS = ("constant", "edge", "reflect", "symmetric", "wrap")
 EXTENSIONS = (*_PADDINGS, "antireflect", "antisymmetric", "line", "smooth")
@@ -26,7 +20,7 @@ EXTENSIONS = (*_PADDINGS, "antireflect", "antisymmetric", "line", "smooth")
 def as_signals(operation: str, *values: Any) -> list[Tensor]:
     device = common_device(values)
     with defaults_for(*values):
-        tensors = [asarray(x, device=device) for x in values]
+        tensors = [pt.asarray(x, device=device) for x in values]
     for x in tensors:
         dtypes.require_numeric(x.dtype, operation)
     return tensors
@@ -34,11 +28,11 @@ def as_signals(operation: str, *values: Any) -> list[Tensor]:
 
 def time_last(operation: str, x: Any, axis: int, *others: Any) -> Tensor:
     """`x` with `axis` moved to the end, on the device of any tensors among the `others`."""
-    x = asarray(x, device=common_device((x, *others)))
+    x = pt.asarray(x, device=common_device((x, *others)))
     dtypes.require_numeric(x.dtype, operation)
     if not x.ndim:
         raise ValueError(f"{operation} needs a signal with at least one axis, not a single number")
-    return moveaxis(x, normalize_axis_index(axis, x.ndim), -1)
+    return pt.moveaxis(x, normalize_axis_index(axis, x.ndim), -1)
 
 
 def numbers(name: str, values: Any) -> Any:
@@ -62,7 +56,7 @@ def beside(x: Tensor, values: Any, dtype: DType | None = None) -> Tensor:
         real = dtypes.real_of(x.dtype)
         dtype = np.result_type(real, dtypes.complex64) if values.dtype.kind == "c" else real
     if isinstance(values, Tensor):
-        return astype(values, dtype, copy=False)
+        return pt.astype(values, dtype, copy=False)
     return as_tensor(np.asarray(values, dtype), x.device)
 
 
@@ -72,7 +66,7 @@ def working_dtype(x: Tensor, *others: DType) -> DType:
 
 
 def inexact(x: Tensor, *others: DType) -> Tensor:
-    return astype(x, working_dtype(x, *others), copy=False)
+    return pt.astype(x, working_dtype(x, *others), copy=False)
 
 
 def as_result_of(x: Tensor, y: Tensor) -> Tensor:
@@ -80,7 +74,7 @@ def as_result_of(x: Tensor, y: Tensor) -> Tensor:
 
     The filter itself runs in its coefficients' precision, because rounding them moves its poles.
     """
-    return astype(y, implied_dtype(y.dtype, x), copy=False)
+    return pt.astype(y, implied_dtype(y.dtype, x), copy=False)
 
 
 def as_lines(x: Tensor) -> Tensor:
@@ -97,7 +91,7 @@ def padded(x: Tensor, before: int, after: int, mode: Any = "constant", value: An
         return x
     if mode in _PADDINGS:
         widths = [(0, 0)] * (x.ndim - 1) + [(before, after)]
-        return pad(x, widths, mode, **({"constant_values": value} if mode == "constant" else {}))
+        return pt.pad(x, widths, mode, **({"constant_values": value} if mode == "constant" else {}))
     length = x.shape[-1]
     if length == 1 and mode != "antisymmetric":
         return padded(x, before, after, "edge")
@@ -105,13 +99,13 @@ def padded(x: Tensor, before: int, after: int, mode: Any = "constant", value: An
     if mode in ("line", "smooth"):
         slopes = [(last - first) / (length - 1)] * 2
         early, late = (x[..., 1:2] - first, last - x[..., -2:-1]) if mode == "smooth" else slopes
-        steps = arange(-before, after + 1, dtype=dtypes.real_of(x.dtype), device=x.device)
-        return concat([first + early * steps[:before], x, last + late * steps[before + 1 :]], -1)
+        steps = pt.arange(-before, after + 1, dtype=dtypes.real_of(x.dtype), device=x.device)
+        return pt.concat([first + early * steps[:before], x, last + late * steps[before + 1 :]], -1)
     if mode == "antisymmetric":
         left, right = -x[..., :before][..., ::-1], -x[..., ::-1][..., :after]
     else:
         left = 2 * first - x[..., 1 : before + 1][..., ::-1]
         right = 2 * last - x[..., -2::-1][..., :after]
     # After a whole image, the new end is a centre of the same symmetry.
-    longer = concat([left, x, right], -1)
+    longer = pt.concat([left, x, right], -1)
     return padded(longer, before - left.shape[-1], after - right.shape[-1], mode)

@@ -8,32 +8,21 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .. import fft
-from .._core import dtypes
-from .._core.loops import ceil_div
-from .._core.promotion import implied_dtype
-from .._numpy.arrays.creation import arange, zeros
-from .._numpy.arrays.views import moveaxis
-from .._numpy.base import require_choice
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype, copy
-from .._numpy.base.tensor import Tensor
-from .._numpy.reduce import reductions
-from .._numpy.statistics.quantiles import median
+from .._core import ceil_div, dtypes, implied_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, require_choice
 from .._plans.signal.polyphase import Rates
-from ._design import chebyshev_low_pass, windowed_low_pass
-from ._direct import filtered
+from ._design import chebyshev_low_pass, window_values, windowed_low_pass
+from ._filters import as_taps, filtered, filtfilt, lfilter, sosfilt, sosfiltfilt
 from ._lines import EXTENSIONS, beside, inexact, numbers, padded, time_last
-from ._recursive import lfilter, sosfilt
-from ._window_shapes import window_values
-from ._zero_phase import filtfilt, sosfiltfilt
 
 __all__ = ["decimate", "resample", "resample_poly", "upfirdn"]
 
 _LEVELS: dict[str, Any] = {
-    "mean": reductions.mean,
-    "median": median,
-    "minimum": reductions.min,
-    "maximum": reductions.max,
+    "mean": pt.mean,
+    "median": pt.median,
+    "minimum": pt.min,
+    "maximum": pt.max,
 }
 
 
@@ -52,10 +41,10 @@ def upfirdn(
     "antireflect", "antisymmetric", "smooth" (each end's slope) or "line" (through both ends).
     """
     require_choice("mode", mode, EXTENSIONS)
-    taps, up, down = _taps("h", h), _factor("up", up), _factor("down", down)
+    taps, up, down = as_taps("h", h), _factor("up", up), _factor("down", down)
     x = time_last("upfirdn", x, axis, taps)
     rates = Rates(up, down, 0, max(ceil_div((x.shape[-1] - 1) * up + len(taps), down), 0))
-    return moveaxis(_continued("upfirdn", x, taps, rates, mode, cval), -1, axis)
+    return pt.moveaxis(_continued("upfirdn", x, taps, rates, mode, cval), -1, axis)
 
 
 def resample_poly(
@@ -79,9 +68,9 @@ def resample_poly(
     up, down = (rate // math.gcd(up, down) for rate in (up, down))
     x = time_last("resample_poly", x, axis, window)
     if up == down:
-        return moveaxis(copy(x), -1, axis)
+        return pt.moveaxis(pt.copy(x), -1, axis)
     if isinstance(window, list | np.ndarray | Tensor):
-        taps = _taps("window", window)
+        taps = as_taps("window", window)
     else:
         x, faster = inexact(x), max(up, down)
         taps = windowed_low_pass(20 * faster + 1, 1 / faster, window).astype(
@@ -93,7 +82,7 @@ def resample_poly(
         y = _continued("resample_poly", x - level, taps * up, rates, "constant", 0) + level
     else:
         y = _continued("resample_poly", x, taps * up, rates, padtype, cval or 0)
-    return moveaxis(y, -1, axis)
+    return pt.moveaxis(y, -1, axis)
 
 
 def decimate(
@@ -118,16 +107,16 @@ def decimate(
         require_choice("ftype", ftype, ("iir", "fir"))
         if ftype == "iir":
             sos = chebyshev_low_pass(n or 8, 0.05, 0.8 / q).astype(real)
-            return moveaxis(
-                copy((sosfiltfilt if zero_phase else sosfilt)(sos, x)[..., ::q]), -1, axis
+            return pt.moveaxis(
+                pt.copy((sosfiltfilt if zero_phase else sosfilt)(sos, x)[..., ::q]), -1, axis
             )
         b = windowed_low_pass((n or 20 * q) + 1, 1 / q, "hamming").astype(real)
     if len(a) > 1:
-        y = copy((filtfilt if zero_phase else lfilter)(b, a, x)[..., ::q])
+        y = pt.copy((filtfilt if zero_phase else lfilter)(b, a, x)[..., ::q])
     else:
         rates = Rates(1, q, (len(b) - 1) // 2 if zero_phase else 0, ceil_div(x.shape[-1], q))
         y = _continued("decimate", x, b / a.item(), rates, "constant", 0)
-    return moveaxis(y, -1, axis)
+    return pt.moveaxis(y, -1, axis)
 
 
 def resample(
@@ -157,7 +146,7 @@ def resample(
     middle, spectrum = shared // 2, spectrum[..., : shared // 2 + 1 if is_real else None]
     kept = spectrum * (num / length)
     if not is_real:
-        scaled, kept = kept, zeros((*x.shape[:-1], num), kept.dtype, device=x.device)
+        scaled, kept = kept, pt.zeros((*x.shape[:-1], num), kept.dtype, device=x.device)
         kept[..., : middle + 1] = scaled[..., : middle + 1]
         kept[..., num - (shared - 1) // 2 :] = scaled[..., length - (shared - 1) // 2 :]
     # At the shorter signal's Nyquist frequency, two terms of the longer one are one.
@@ -167,11 +156,11 @@ def resample(
         kept[..., middle] *= 0.5
         if not is_real:
             kept[..., -middle] = kept[..., middle]
-    y = moveaxis(fft.irfft(kept, num) if is_real else fft.ifft(kept), -1, axis)
+    y = pt.moveaxis(fft.irfft(kept, num) if is_real else fft.ifft(kept), -1, axis)
     if t is None:
         return y
     times = beside(x, numbers("t", t)[:2], implied_dtype(dtypes.float64, x, t))
-    steps = arange(num, dtype=times.dtype, device=x.device)
+    steps = pt.arange(num, dtype=times.dtype, device=x.device)
     return y, times[0] + steps * ((times[1] - times[0]) * (length / num))
 
 
@@ -192,16 +181,9 @@ def _factor(name: str, value: Any) -> int:
     return int(value)
 
 
-def _taps(name: str, values: Any) -> Any:
-    taps = numbers(name, values)
-    if taps.ndim != 1 or not taps.size:
-        raise ValueError(f"{name} must be 1-d and not empty, not of shape {taps.shape}")
-    return taps
-
-
 def _continued(name: str, x: Tensor, taps: Any, rates: Rates, mode: str, value: Any) -> Tensor:
     dtype = np.result_type(x.dtype, taps.dtype, dtypes.float32)
-    x, (up, down, shift, outputs) = astype(x, implied_dtype(dtype, x), copy=False), rates
+    x, (up, down, shift, outputs) = pt.astype(x, implied_dtype(dtype, x), copy=False), rates
     if x.size and (mode != "constant" or value != 0):
         before = ceil_div(len(taps), up) - 1
         after = max((shift + (outputs - 1) * down) // up + 1 - x.shape[-1], 0)

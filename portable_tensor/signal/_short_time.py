@@ -6,30 +6,93 @@ function, are multiplied by `window` (as for `get_window`, or its values), and a
 
 import math
 import warnings
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from .. import fft
-from .._core import dtypes
-from .._core.loops import ceil_div
-from .._core.promotion import implied_dtype
-from .._numpy.arrays.creation import arange, empty, zeros
-from .._numpy.arrays.views import broadcast_to, moveaxis
-from .._numpy.base import require_choice
-from .._numpy.base.apply import Operand
-from .._numpy.base.host_steps import on_every_call
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import rint
-from .._numpy.map.logic import where
-from .._numpy.map.maths import atan2
-from ._lines import beside, padded, time_last
-from ._segments import Segments, plan_segments, spectral_operand
+from .._core import ceil_div, dtypes, implied_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, require_choice, warn_unless
+from ._design import window_values
+from ._lines import beside, numbers, padded, time_last
+from ._smoothing import detrend as detrended
 
 __all__ = ["istft", "spectrogram", "stft"]
 
 _BOUNDARIES = {"zeros": "constant", "even": "reflect", "odd": "antireflect", "constant": "edge"}
 _LEAST_COVER = 1e-10  # of a sample by the squares of the windows, for it to be recovered
+
+
+class Segments(NamedTuple):
+    window: Any  # on the host, unless it was given as a tensor
+    step: int
+    nfft: int
+
+    @property
+    def size(self) -> int:
+        return len(self.window)
+
+    def gain(self, scaling: str, fs: float) -> Any:
+        """The window's gain for a tone ("spectrum"), or for the root of a density."""
+        if scaling == "spectrum":
+            return self.window.sum()
+        return (fs * (abs(self.window) ** 2).sum()) ** 0.5
+
+    def spectra(self, x: Tensor, gain: Any, detrend: Any, is_onesided: bool) -> Tensor:
+        """The last axis of `x` becomes two: the segments, and their frequencies."""
+        frames = pt.sliding_window_view(x, self.size, -1)[..., :: self.step, :]
+        if detrend:
+            frames = detrend(frames) if callable(detrend) else detrended(frames, type=detrend)
+        frames = beside(x, self.window / gain) * frames
+        return (fft.rfft if is_onesided else fft.fft)(frames, self.nfft)
+
+    def frequencies(self, x: Tensor, fs: float, is_onesided: bool) -> Tensor:
+        values = (np.fft.rfftfreq if is_onesided else np.fft.fftfreq)(self.nfft, 1 / fs)
+        return beside(x, values, implied_dtype(dtypes.float64, x))
+
+    def with_mirror_images(self, power: Tensor) -> Tensor:
+        """One-sided powers, with those of the negative frequencies added."""
+        counts = np.ones(power.shape[-1])
+        counts[1 : (self.nfft + 1) // 2] = 2
+        return power * beside(power, counts)
+
+
+def plan_segments(
+    window: Any,
+    nperseg: int | None,
+    noverlap: int | None,
+    nfft: int | None,
+    length: int,
+    overlap_divisor: int = 2,
+) -> Segments:
+    """Checks the arguments that describe the segments of `length` samples, and fills them in."""
+    if nperseg is not None and int(nperseg) < 1:
+        raise ValueError(f"nperseg must be positive, not {nperseg}")
+    if isinstance(window, str | tuple):
+        size = 256 if nperseg is None else int(nperseg)
+        if size > length:
+            message = f"nperseg = {size} is greater than the signal's length, so {length} is used"
+            warnings.warn(message, stacklevel=3)
+        window = window_values(window, min(size, length))
+    elif (window := numbers("window", window)).ndim != 1 or not 0 < len(window) <= length:
+        raise ValueError(f"window must be 1-d with 1 to {length} values, not {window.shape}")
+    elif nperseg is not None and nperseg != len(window):
+        raise ValueError(f"nperseg is {nperseg}, but window has {len(window)} values")
+    size = len(window)
+    overlap = size // overlap_divisor if noverlap is None else int(noverlap)
+    if overlap >= size:
+        raise ValueError(f"noverlap must be less than nperseg, which is {size}, not {overlap}")
+    if nfft is not None and int(nfft) < size:
+        raise ValueError(f"nfft must be at least nperseg, which is {size}, not {nfft}")
+    return Segments(window, size - overlap, size if nfft is None else int(nfft))
+
+
+def spectral_operand(x: Tensor, *others: Tensor) -> Tensor:
+    """`x` in the precision of its spectra, which is single for the narrower integers too."""
+    dtype = np.result_type(x.dtype, *(dtypes.real_of(y.dtype) for y in others), dtypes.float32)
+    return pt.astype(x, implied_dtype(dtype, x, *others), copy=False)
 
 
 def stft(
@@ -95,9 +158,9 @@ def spectrogram(
     elif mode != "complex":
         if x.dtype.kind != "c":  # rounding must not choose between pi and -pi for the real terms
             values.imag[..., :: segments.nfft if segments.nfft % 2 else segments.nfft // 2] = 0
-        values = atan2(values.imag, values.real)
+        values = pt.atan2(values.imag, values.real)
         if mode == "phase":
-            turns = rint((values[..., 1:] - values[..., :-1]) / math.tau)
+            turns = pt.rint((values[..., 1:] - values[..., :-1]) / math.tau)
             values[..., 1:] -= math.tau * turns.cumsum(axis=-1)
     return _labelled(values, segments, fs, is_onesided, segments.size / 2, axis)
 
@@ -121,7 +184,7 @@ def istft(
     if spectra.ndim < 2:
         raise ValueError(f"istft needs axes of frequency and time, not shape {spectra.shape}")
     time_axis, freq_axis = normalize_axis_tuple((time_axis, freq_axis), spectra.ndim)
-    spectra = spectral_operand(moveaxis(spectra, (time_axis, freq_axis), (-2, -1)))
+    spectra = spectral_operand(pt.moveaxis(spectra, (time_axis, freq_axis), (-2, -1)))
     usual = 2 * (spectra.shape[-1] - 1) if input_onesided else spectra.shape[-1]
     size = usual if nperseg is None else int(nperseg)
     if nfft is None:
@@ -129,27 +192,22 @@ def istft(
     segments = plan_segments(window, size, noverlap, nfft, size)
     frames = (fft.irfft if input_onesided else fft.ifft)(spectra, segments.nfft)[..., :size]
     weights = beside(frames, segments.window * segments.gain(scaling, fs))
-    squares = broadcast_to(beside(frames, segments.window**2), frames.shape[-2:])
+    squares = pt.broadcast_to(beside(frames, segments.window**2), frames.shape[-2:])
     x, cover = (_overlapped(each, segments.step) for each in (frames * weights, squares))
     if boundary:
         x, cover = (each[..., size // 2 : len(cover) - size // 2] for each in (x, cover))
     is_covered = cover > _LEAST_COVER
-    on_every_call(_warn_of_gaps, is_covered.all())
-    x = moveaxis(x / where(is_covered, cover, 1), -1, time_axis - (freq_axis < time_axis))
+    message = "the windows leave gaps (the NOLA condition fails), where no signal is recovered"
+    warn_unless(is_covered, message, UserWarning, stacklevel=2)
+    x = pt.moveaxis(x / pt.where(is_covered, cover, 1), -1, time_axis - (freq_axis < time_axis))
     return _times(x, len(cover), 0, 1, fs), x
-
-
-def _warn_of_gaps(is_covered: Tensor) -> None:
-    if not is_covered:
-        message = "the windows leave gaps (the NOLA condition fails), where no signal is recovered"
-        warnings.warn(message, stacklevel=4)
 
 
 def _overlapped(frames: Tensor, step: int) -> Tensor:
     """The sum of the frames, each `step` later than the last."""
     *batch, count, size = frames.shape
     parts = ceil_div(size, step)
-    line = zeros((*batch, (count + parts - 1) * step), frames.dtype, device=frames.device)
+    line = pt.zeros((*batch, (count + parts - 1) * step), frames.dtype, device=frames.device)
     if count < parts:
         for frame in range(count):
             line[..., frame * step : frame * step + size] += frames[..., frame, :]
@@ -178,12 +236,12 @@ def _is_onesided(x: Tensor, is_wanted: bool) -> bool:
 
 
 def _nothing(x: Tensor, axis: int) -> tuple[Tensor, Tensor, Tensor]:
-    nothing = moveaxis(empty(x.shape, device=x.device), -1, axis)
+    nothing = pt.moveaxis(pt.empty(x.shape, device=x.device), -1, axis)
     return nothing, nothing, nothing
 
 
 def _times(x: Tensor, count: int, first: float, step: int, fs: float) -> Tensor:
-    places = arange(count, dtype=implied_dtype(dtypes.float64, x), device=x.device)
+    places = pt.arange(count, dtype=implied_dtype(dtypes.float64, x), device=x.device)
     return (places * step + first) / float(fs)
 
 
@@ -191,5 +249,5 @@ def _labelled(
     values: Tensor, segments: Segments, fs: float, is_onesided: bool, first: float, axis: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     times = _times(values, values.shape[-2], first, segments.step, fs)
-    arranged = moveaxis(values, -1, normalize_axis_index(axis, values.ndim - 1))
+    arranged = pt.moveaxis(values, -1, normalize_axis_index(axis, values.ndim - 1))
     return segments.frequencies(values, fs, is_onesided), times, arranged

@@ -9,17 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import dtypes
-from .._numpy.arrays.creation import arange
-from .._numpy.arrays.joins import concat
-from .._numpy.arrays.views import moveaxis
-from .._numpy.base import require_choice
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype, copy
-from .._numpy.base.tensor import Tensor
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, require_choice
 from .._plans.signal.polyphase import Rates
 from ..ndimage import median_filter
 from ._design import polynomial_fit
-from ._direct import filtered
+from ._filters import filtered
 from ._lines import as_signals, beside, inexact, on_host, padded, time_last
 
 __all__ = ["detrend", "medfilt", "medfilt2d", "savgol_filter"]
@@ -41,23 +36,23 @@ def detrend(
     require_choice("type", type, ("linear", "constant", "l", "c"))
     x = inexact(time_last("detrend", data, axis))
     if not x.size:
-        return moveaxis(copy(x), -1, axis)
+        return pt.moveaxis(pt.copy(x), -1, axis)
     if type.startswith("c"):
-        return moveaxis(x - x.mean(axis=-1, keepdims=True), -1, axis)
+        return pt.moveaxis(x - x.mean(axis=-1, keepdims=True), -1, axis)
     length, breaks = x.shape[-1], on_host("bp", bp).ravel().tolist()
     if not all(0 <= place <= length for place in breaks):
         raise ValueError(f"bp must lie from 0 to the length {length}, not at {breaks}")
     edges = sorted({0, *breaks, length})
     pieces = [_less_its_line(x[..., start:end]) for start, end in itertools.pairwise(edges)]
-    return moveaxis(concat(pieces, -1) if len(pieces) > 1 else pieces[0], -1, axis)
+    return pt.moveaxis(pt.concat(pieces, -1) if len(pieces) > 1 else pieces[0], -1, axis)
 
 
 def _less_its_line(x: Tensor) -> Tensor:
     n, centred = x.shape[-1], x - x.mean(axis=-1, keepdims=True)
     if n == 1:
         return centred
-    places = arange(1 - n, n, 2, device=x.device)
-    ramp = astype(places, dtypes.real_of(x.dtype)) * (3 / (n**3 - n)) ** 0.5  # of norm 1
+    places = pt.arange(1 - n, n, 2, device=x.device)
+    ramp = pt.astype(places, dtypes.real_of(x.dtype)) * (3 / (n**3 - n)) ** 0.5  # of norm 1
     return centred - ramp * (centred * ramp).sum(axis=-1, keepdims=True)
 
 
@@ -114,7 +109,7 @@ def savgol_filter(
     if mode == "interp" and size > length:
         raise ValueError(f"in mode 'interp', window_length must be at most {length}, not {size}")
     if not x.size:
-        return moveaxis(copy(x), -1, axis)
+        return pt.moveaxis(pt.copy(x), -1, axis)
     places = np.array([(size - 1) / 2, *range(half), *range(size - half, size)])
     fitting, values = polynomial_fit(size, degree, deriv, places)
     values /= delta**deriv
@@ -128,4 +123,4 @@ def savgol_filter(
         fit, at_ends = beside(x, fitting), beside(x, values[:, 1:])
         y[..., :half] = x[..., :size] @ fit @ at_ends[:, :half]
         y[..., -half:] = x[..., -size:] @ fit @ at_ends[:, half:]
-    return moveaxis(y, -1, axis)
+    return pt.moveaxis(y, -1, axis)

@@ -5,16 +5,10 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 
 from .. import fft
-from .._core.layout import broadcast_shapes
-from .._numpy.arrays.creation import empty
-from .._numpy.arrays.views import moveaxis
-from .._numpy.base import require_choice
-from .._numpy.base.apply import Operand
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import conj
-from .._numpy.statistics.quantiles import median
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, require_choice
 from ._lines import padded, time_last
-from ._segments import plan_segments, spectral_operand
+from ._short_time import plan_segments, spectral_operand
 
 __all__ = ["coherence", "csd", "hilbert", "periodogram", "welch"]
 
@@ -44,10 +38,10 @@ def csd(
     require_choice("scaling", scaling, ("density", "spectrum"))
     require_choice("average", average, ("mean", "median"))
     given = [time_last("csd", each, axis, x, y, window) for each in ((x,) if y is x else (x, y))]
-    batch = broadcast_shapes(*(each.shape[:-1] for each in given))
+    batch = pt.broadcast_shapes(*(each.shape[:-1] for each in given))
     lengths = [each.shape[-1] for each in given]
     if 0 in (*batch, *lengths):
-        nothing = moveaxis(empty((*batch, min(lengths)), device=given[0].device), -1, axis)
+        nothing = pt.moveaxis(pt.empty((*batch, min(lengths)), device=given[0].device), -1, axis)
         return nothing, nothing
     segments = plan_segments(window, nperseg, noverlap, nfft, max(lengths))
     is_onesided = return_onesided and all(each.dtype.kind != "c" for each in given)
@@ -60,10 +54,10 @@ def csd(
         )
         for each, length in zip(given, lengths)
     )
-    products = conj(first) * other[0] if other else first.real**2 + first.imag**2
+    products = pt.conj(first) * other[0] if other else first.real**2 + first.imag**2
     power = products.mean(axis=-2) if average == "mean" else _unbiased_median(products)
     power = segments.with_mirror_images(power) if is_onesided else power
-    return segments.frequencies(power, fs, is_onesided), moveaxis(power, -1, axis)
+    return segments.frequencies(power, fs, is_onesided), pt.moveaxis(power, -1, axis)
 
 
 def _unbiased_median(products: Tensor) -> Tensor:
@@ -71,7 +65,7 @@ def _unbiased_median(products: Tensor) -> Tensor:
         return _unbiased_median(products.real) + 1j * _unbiased_median(products.imag)
     # The expected median of an odd count of exponential values of mean 1
     count = (products.shape[-2] - 1) | 1
-    return median(products, axis=-2) / float(np.sum(1 / np.arange(count // 2 + 1, count + 1)))
+    return pt.median(products, axis=-2) / float(np.sum(1 / np.arange(count // 2 + 1, count + 1)))
 
 
 def welch(
@@ -111,7 +105,9 @@ def periodogram(
     frequencies, power = welch(
         x, fs, window, x.shape[-1], 0, nfft, detrend, return_onesided, scaling
     )
-    return frequencies if x.size else moveaxis(frequencies, -1, axis), moveaxis(power, -1, axis)
+    return frequencies if x.size else pt.moveaxis(frequencies, -1, axis), pt.moveaxis(
+        power, -1, axis
+    )
 
 
 def coherence(
@@ -142,4 +138,4 @@ def hilbert(x: Operand, N: int | None = None, axis: int = -1) -> Tensor:
         raise ValueError(f"hilbert needs at least one point, not {count}")
     spectrum = fft.rfft(x, count)
     spectrum[..., 1 : (count + 1) // 2] *= 2
-    return moveaxis(fft.ifft(spectrum, count), -1, axis)
+    return pt.moveaxis(fft.ifft(spectrum, count), -1, axis)

@@ -4,41 +4,16 @@ With `sym` a window is symmetric, for designing filters; without, it is periodic
 """
 
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from .._core.promotion import default_float
+from .._core import default_float, defined_names
 from .._numpy.arrays.creation import asarray
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
-from ._window_shapes import window_values
-
-__all__ = [
-    "barthann",
-    "bartlett",
-    "blackman",
-    "blackmanharris",
-    "bohman",
-    "boxcar",
-    "cosine",
-    "exponential",
-    "flattop",
-    "gaussian",
-    "general_cosine",
-    "general_gaussian",
-    "general_hamming",
-    "get_window",
-    "hamming",
-    "hann",
-    "kaiser",
-    "lanczos",
-    "nuttall",
-    "parzen",
-    "triang",
-    "tukey",
-]
+from ._design import window_values
 
 
 def get_window(window: Any, Nx: int, fftbins: bool = True, *, device: DeviceSpec = None) -> Tensor:
@@ -125,3 +100,7 @@ def kaiser(M: int, beta: float, sym: bool = True, *, device: DeviceSpec = None) 
 def tukey(M: int, alpha: float = 0.5, sym: bool = True, *, device: DeviceSpec = None) -> Tensor:
     """Return a flat window with cosine tapers, which take the fraction `alpha` of it."""
     return get_window(("tukey", alpha), M, not sym, device=device)
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

@@ -4,11 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core.loops import ceil_div
-from ..._numpy.base.copies import assign
-from ..._numpy.base.tensor import Tensor
+from ..._core import ceil_div
+from ..._numpy.base import Tensor, assign
 from ..._numpy.gemm.matmul import gemm
-from ..._numpy.map.arithmetic import conj
+from .._operands import adjoint
 from .job import Job
 
 _CPU_PANEL, _GPU_PANEL = 32, 16  # one group factors a panel, while the rest of a GPU idles
@@ -67,9 +66,9 @@ class Reflectors(NamedTuple):
     def _apply_by_products(self, target: Tensor, first: int, last: int, is_adjoint: bool) -> None:
         job, (matrices, count, _), width = self.job, target.shape, last - first
         vectors = self.vectors[:, first:last, first:].copy()
-        adjoint = (conj(vectors) if job.dtype.kind == "c" else vectors).mT
-        products = gemm(target, adjoint, out=job.empty(matrices, count, width))
-        gram = gemm(vectors, adjoint, out=job.empty(matrices, width, width))
+        columns = adjoint(vectors)
+        products = gemm(target, columns, out=job.empty(matrices, count, width))
+        gram = gemm(vectors, columns, out=job.empty(matrices, width, width))
         job.run_units(
             "coefficients",
             job.unit_team(),

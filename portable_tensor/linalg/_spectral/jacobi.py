@@ -2,10 +2,8 @@
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.loops import ceil_div
-from ..._numpy.base.host_steps import on_every_call
-from ..._numpy.base.tensor import Tensor
+from ..._core import ceil_div, dtypes
+from ..._numpy.base import Tensor, on_every_call
 from .job import Job
 
 _MOST_SWEEPS, _USUAL_SWEEPS = 60, 10

@@ -3,46 +3,52 @@
 Lines are a dense tensor (matrices, columns, pitch): see cl_kernels/spectral/lines.cl.mako.
 """
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape, dense_layout
-from ..._core.loops import ceil_div
-from ..._numpy.base.tensor import Tensor, allocate
-from ..._plans.common.operands import cached_plan, element_strides
+from ..._core import DType, ceil_div, dtypes
+from ..._numpy import namespace as pt
+from ..._numpy.base import Tensor, aligned, new_tensor, require_short_loops
+from ..._plans.common.operands import element_strides
 from ..._plans.spectral.plan import Team, line_team, plan_step, unit_team
-from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
+from .._operands import working_dtype
 
 _EXPONENT_BIAS = 2048  # BIAS in lines.cl.mako
 _MEASURED_RUN = 128  # long, as each run ends in an atomic operation
 
 
-@cached_plan
-def _dense(shape: Shape, dtype: DType) -> tuple[Layout, int]:
-    layout = dense_layout(shape, dtype)
-    return layout, layout.byte_range()[1]
-
-
 class Job:
     """The launches of one call of `operation`."""
 
-    def __init__(self, device: Device, operation: str, dtype: DType) -> None:
-        self.device, self.operation = device, operation
-        self.dtype, self.real_dtype = dtype, dtypes.real_of(dtype)
-        self.is_cpu = device.settings.spectral.form == "cpu"
+    def __init__(self, x: Tensor, operation: str) -> None:
+        self.device, self.operation, self.dtype = x.device, operation, working_dtype(x, operation)
+        self.real_dtype = dtypes.real_of(self.dtype)
+        self.is_cpu = x.device.settings.spectral.form == "cpu"
         self._has_begun = False
 
     def empty(self, *shape: int, dtype: DType | None = None) -> Tensor:
-        return allocate(self.device, *_dense(shape, self.dtype if dtype is None else dtype))
+        return new_tensor(self.device, shape, self.dtype if dtype is None else dtype, dense=True)
 
     def zeros(self, *shape: int, dtype: DType | None = None) -> Tensor:
         tensor = self.empty(*shape, dtype=dtype)
         tensor.fill(0)
         return tensor
+
+    def stacked(self, x: Tensor) -> Tensor:
+        """`x` as (matrices, rows, columns), in a form that the kernels can read."""
+        require_short_loops(self.operation, self.device, min(x.shape[-2:]))
+        x = aligned(x.astype(self.dtype, copy=False))
+        return x.reshape(math.prod(x.shape[:-2]), *x.shape[-2:])
+
+    def identities(self, batch: Sequence[int], rows: int, columns: int) -> Tensor:
+        """The factors of empty matrices."""
+        result = self.empty(*batch, rows, columns)
+        if result.size:
+            result[...] = pt.eye(rows, columns, dtype=self.dtype, device=self.device)
+        return result
 
     def unit_exponents(self, matrices: int) -> Tensor:
         """Those of matrices that were not scaled."""
@@ -56,8 +62,7 @@ class Job:
 
     def unit_team(self, dtype: DType | None = None, is_wide: bool = False) -> Team:
         """For kernels whose items work alone."""
-        dtype = self.dtype if dtype is None else dtype
-        return unit_team(self.device, dtype, is_wide)
+        return unit_team(self.device, self.dtype if dtype is None else dtype, is_wide)
 
     def pitch(self, length: int) -> int:
         lanes = self.line_team(length).lanes

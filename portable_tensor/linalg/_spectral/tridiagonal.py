@@ -4,9 +4,8 @@ import itertools
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.loops import ceil_div
-from ..._numpy.base.tensor import Tensor
+from ..._core import ceil_div, dtypes
+from ..._numpy.base import Tensor
 from .job import Job
 
 # Below these sizes of the trailing matrix, a step takes one group less time than a launch does.

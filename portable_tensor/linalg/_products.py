@@ -1,16 +1,57 @@
-"""Chains of products, and linear systems whose unknowns have several axes."""
+"""Functions that are short compositions of products, inverses and views."""
 
 import math
+import operator
 from collections.abc import Sequence
 
 from numpy.linalg import LinAlgError
+from numpy.typing import DTypeLike
 
-from .._numpy.arrays.views import moveaxis
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_operand, as_operands
-from .._numpy.base.tensor import Tensor
-from .._numpy.gemm.contractions import dot
+from .._core import dtypes
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, as_operand, as_operands, check_output, delivered
+from .._numpy.gemm import matrices
 from ._lu import inv, solve
+from ._operands import as_square_matrices
+
+
+def diagonal(x: Operand, /, *, offset: int = 0) -> Tensor:
+    """Return a view of each matrix's diagonal."""
+    return matrices.diagonal(x, offset, -2, -1)
+
+
+def trace(
+    x: Operand, /, *, offset: int = 0, dtype: DTypeLike | None = None, out: Tensor | None = None
+) -> Tensor:
+    """Return the sum of each matrix's diagonal."""
+    return matrices.trace(x, offset, -2, -1, dtype, out)
+
+
+def outer(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
+    """Return the matrix of `x1[i] * x2[j]`, for two vectors."""
+    a, b = as_operands((x1, x2), out)
+    if a.ndim != 1 or b.ndim != 1:
+        raise ValueError(f"linalg.outer needs two vectors, not shapes {a.shape} and {b.shape}")
+    return matrices.outer(a, b, out)
+
+
+def matrix_power(x: Operand, /, n: int, *, out: Tensor | None = None) -> Tensor:
+    """Return each square matrix to the power `n`. A negative one inverts first, as `inv` does."""
+    x, n = as_square_matrices(x, "matrix_power", out), operator.index(n)
+    dtypes.require_numeric(x.dtype, "matrix_power")
+    if n < 0:
+        x, n = inv(x), -n
+    check_output("matrix_power", out, x.shape, x.dtype)
+    if n == 0:
+        x = pt.broadcast_to(pt.eye(x.shape[-1], dtype=x.dtype, device=x.device), x.shape)
+    if n <= 1:
+        return pt.copy(x, "C") if out is None else delivered(x, out)
+    power = x
+    for bit in f"{n:b}"[1:]:
+        power = pt.matmul(power, power)
+        if bit == "1":
+            power = pt.matmul(power, x)
+    return delivered(power, out)
 
 
 def _cheapest_splits(sides: Sequence[int]) -> dict[tuple[int, int], int]:
@@ -35,7 +76,7 @@ def multi_dot(arrays: Sequence[Operand], *, out: Tensor | None = None) -> Tensor
     if len(factors) < 2:
         raise ValueError(f"multi_dot needs at least two factors, not {len(factors)}")
     if len(factors) == 2:
-        return dot(factors[0], factors[1], out)
+        return pt.dot(factors[0], factors[1], out)
     first, *inner, last = shapes
     if {len(first), len(last)} - {1, 2} or any(len(shape) != 2 for shape in inner):
         raise LinAlgError(f"multi_dot needs matrices, or vectors at the ends, not shapes {shapes}")
@@ -45,7 +86,7 @@ def multi_dot(arrays: Sequence[Operand], *, out: Tensor | None = None) -> Tensor
     def product(start: int, end: int, out: Tensor | None = None) -> Tensor:
         if end == start + 1:
             return factors[start]
-        return dot(product(start, splits[start, end]), product(splits[start, end], end), out)
+        return pt.dot(product(start, splits[start, end]), product(splits[start, end], end), out)
 
     return product(0, len(factors), out)
 
@@ -72,5 +113,5 @@ def tensorsolve(a: Operand, b: Operand, axes: Sequence[int] | None = None) -> Te
     """Return `x` with `tensordot(a, x, x.ndim) = b`. Any `axes` of `a` first move to its end."""
     a, b = as_operands((a, b))
     if axes is not None:
-        a = moveaxis(a, axes, range(-len(axes), 0))
+        a = pt.moveaxis(a, axes, range(-len(axes), 0))
     return solve(_as_square("tensorsolve", a, b.ndim), b.reshape(-1)).reshape(a.shape[b.ndim :])
