@@ -240,7 +240,7 @@ class _Binder:
         ]
 
     def staged(self, stages: Sequence[BoundStage]) -> list[Instruction]:
-        name = name_of([operation for x in stages for operation in x.kernel.operations])
+        name = name_of(tuple(operation for x in stages for operation in x.kernel.operations))
         counts = [(len(x.touches), len(x.scalars)) for x in stages]
         launch = plan_stages(self.device, name, [x.stage for x in stages], counts)
         places = [touch.place for x in stages for touch in x.touches]

@@ -1,9 +1,9 @@
 """Finds the executable of the calls that are launched together, and caches each stage of the way.
 
-calls -> pattern -> graph -> schedule -> executable
+calls -> pattern -> outline -> graph -> schedule -> executable
 
 A loop's usual statement stops at the first two look-ups. One with a new length of slice makes a new
-pattern, but finds its schedule. A cache only saves time: it never changes a result.
+pattern, but finds its outline, graph and schedule. A cache never changes a result.
 """
 
 import functools
@@ -21,7 +21,7 @@ from .grouping import LARGE, USUAL
 from .hit_counts import HitCounts
 from .instances import Executable, Fusion, GraphCaches, Instance
 from .operations import Call
-from .patterns import CallPattern, Facts
+from .patterns import CallPattern, Facts, Outline
 from .pending import Pending
 from .sequences import GraphSequence
 
@@ -43,8 +43,10 @@ class Executables:
         def caches_of(bits: int) -> GraphCaches:
             cached = functools.lru_cache(min(_MOST_GRAPHS, 2 * _MOST_CALLS >> bits))
             fusion_of = cached(lambda graph: Fusion(limits[graph.is_large]))
-            instance_of = functools.partial(Instance, device, hit_counts, fusion_of)
-            return GraphCaches(cached(CallPattern), cached(instance_of))
+            graph_of = cached(Outline.graph)
+            instance_of = functools.partial(Instance, device, hit_counts, graph_of, fusion_of)
+            pattern_of = functools.partial(CallPattern, cached(Outline))
+            return GraphCaches(cached(pattern_of), cached(instance_of))
 
         self._caches_of = functools.cache(lambda length: caches_of(length.bit_length()))
         self.alone = functools.lru_cache(_MOST_GRAPHS)(self._alone)
@@ -55,9 +57,9 @@ class Executables:
     def _alone(self, options: Options, call: Call) -> Program:
         """The program of a call that is not deferred. It takes each tensor's buffer in turn."""
         covers = *call.tensors, call.out
-        pattern = CallPattern(options._replace(fuse=False), (call,), (*range(len(covers)),), covers)
-        instance = self._caches_of(1).instance(pattern, (True,) * len(covers), Facts())
-        return instance.choose().program
+        pattern_of, instance_of = self._caches_of(1)
+        pattern = pattern_of(options._replace(fuse=False), (call,), (*range(len(covers)),), covers)
+        return instance_of(pattern, (True,) * len(covers), Facts()).choose().program
 
     def find(
         self, pending: Sequence[Pending], ends: tuple[int, ...] = ()

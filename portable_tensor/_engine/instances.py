@@ -47,13 +47,16 @@ class Instance:
         self,
         device: Device,
         hit_counts: HitCounts,
+        graph_of: Callable[..., tuple[Graph, list[int]]],
         fusion_of: Callable[[Graph], Fusion],
         pattern: CallPattern,
         is_live: tuple[bool, ...],
         facts: Facts,
     ) -> None:
         self._device, self._hit_counts, self._pattern = device, hit_counts, pattern
-        self._graph, self._details = pattern.graph(is_live, facts)
+        key = pattern.outline, is_live, facts.twins, facts.relations, pattern.slices(facts)
+        self._graph, arguments = graph_of(*key)
+        self._details = pattern.details(self._graph, arguments, facts)
         self._fusion = fusion_of(self._graph)
         self._executables: dict[KernelLimits, Executable] = {}
         self._usages: list[tuple[Usage, int]] | None = None

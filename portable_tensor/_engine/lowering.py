@@ -10,6 +10,7 @@ from typing import NamedTuple, TypeAlias
 
 from .._core.dtypes import DType
 from .._core.expression import Builder, Expression
+from .._core.layout import memoize
 from .grouping import Group
 from .nodes import Compute, Given, Node, Slice
 from .operations import Operation
@@ -42,7 +43,8 @@ class KernelFunction(NamedTuple):
         return [x for x in self.arguments if x.role in (Role.TENSOR, Role.TABLE)]
 
 
-def name_of(operations: Sequence[Operation]) -> str:
+@memoize
+def name_of(operations: tuple[Operation, ...]) -> str:
     """What a profile calls a kernel of these operations, such as `add+multiply`."""
     names = list(dict.fromkeys(each.name for each in operations))
     return "+".join([name for name in names if name != "copy"] or names)

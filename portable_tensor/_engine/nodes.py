@@ -33,7 +33,7 @@ class Slice(NamedTuple):
 MOST_PARTS = 16
 
 
-class Given(enum.Enum):
+class Given(enum.StrEnum):
     """An operand without memory."""
 
     SCALAR = "scalar"  # Its value is an argument of the launch.

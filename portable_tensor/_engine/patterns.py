@@ -1,41 +1,31 @@
 """Turns the calls that are launched together into a graph.
 
-A `CallPattern` is those calls with their storages numbered, and without offsets or scalars. The
-graph depends on only a few facts about the offsets, so a loop that moves through a tensor keeps its
-graph. The graph is built from those facts alone, and so is right wherever they are the same.
+A `CallPattern` is those calls with their storages numbered, and without offsets or scalars. Its
+`Outline` also lacks the layouts, so the turns of a loop over slices of any length share one. The
+graph is built from the outline and from a few facts about the offsets, and so is right wherever
+those are the same.
 
 The tensor operands and outputs of all the calls are counted in one row, call by call, and so are
-their scalars. An executable takes its offsets and scalars in those two orders.
+their scalars and their iotas. An executable takes its offsets and scalars in those orders.
 """
 
-import enum
+import itertools
 import math
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from typing import NamedTuple
 
-from .._core.layout import Layout, Shape, memoize, overlap
+from .._core.layout import Layout
 from .._core.options import Options
 from .._core.pickers import picker
 from .._plans.common.operands import Iota
 from .nodes import MOST_PARTS, Compute, Given, Graph, Load, Node, Overlap, Slice
-from .operations import Call
+from .operations import Call, Operation
 from .pending import BASE_REFERENCES
-from .views import iota_layout, mapping_of
+from .views import Relation, iota_layout, mapping_of, relation_of
 
 # Smaller tensors stay in the cache anyway, and loops over slices should not get more graphs.
 _LEAST_WEIGHED = 2**12
-
-
-class _Relation(enum.IntEnum):
-    APART, SAME, CLASHING = range(3)
-
-
-@memoize
-def _relation(read: Layout, written: Layout, shift: int) -> _Relation:
-    if not shift and read[:2] == written[:2] and read.dtype.itemsize == written.dtype.itemsize:
-        return _Relation.SAME
-    return _Relation.CLASHING if overlap(written, 0, read, shift) else _Relation.APART
 
 
 class Facts(NamedTuple):
@@ -43,7 +33,7 @@ class Facts(NamedTuple):
 
     twins: tuple[int, ...] = ()  # Reads that could be the same have equal numbers if they are.
     slice_offsets: tuple[int, ...] = ()  # These are of the views of the graph's own results.
-    relations: tuple[_Relation, ...] = ()  # Each is between a read and a store of one storage.
+    relations: tuple[Relation, ...] = ()  # Each is between a read and a store of one storage.
 
 
 _NO_FACTS = Facts()
@@ -58,22 +48,29 @@ class Details(NamedTuple):
     offset: int = 0  # Only a slice has one here.
 
 
+class _Form(NamedTuple):
+    """A call without its layouts."""
+
+    operation: Operation
+    sources: tuple[type, ...]  # Each is Layout, Iota, or the type of None for a scalar.
+    is_column_major: bool
+    broadcast: tuple[int, ...]  # The operands at these places have far fewer elements.
+    is_large: bool
+
+
 class _Access(NamedTuple):
     """One tensor operand or output of a call."""
 
     storage: int
-    layout: Layout
+    layout: int
     is_whole: bool
-    version: int | None  # This is the last call before it to write the whole storage, if any.
+    version: int | None  # This is the last output before it to cover the storage, if any.
 
 
-class _Hazard(NamedTuple):
-    """A read and a store. Their bytes can meet only if the shift between them is within bounds."""
-
-    read: int
-    store: int
-    least_shift: int
-    most_shift: int
+def firsts_of(items: Iterable[Hashable]) -> tuple[int, ...]:
+    """For each item, the number of the first one that equals it."""
+    firsts: dict[Hashable, int] = {}
+    return (*map(firsts.setdefault, items, itertools.count()),)
 
 
 def numbered(firsts: Sequence[int]) -> list[int]:
@@ -87,6 +84,132 @@ def own_references(storages: Sequence[int]) -> list[int]:
     return [BASE_REFERENCES + count for count in Counter(storages).values()]
 
 
+class Outline:
+    """Calls of these `forms`. The other arguments have numbers from `firsts_of`.
+
+    firsts: those of the tensors' storages.
+    layouts: those of the tensors' layouts, and then of each storage's own.
+    shapes: those of the tensors' shapes, and then of each call's domain.
+    """
+
+    def __init__(
+        self,
+        forms: tuple[_Form, ...],
+        firsts: tuple[int, ...],
+        layouts: tuple[int, ...],
+        shapes: tuple[int, ...],
+    ) -> None:
+        self._forms, self._shapes = forms, shapes
+        self.storages = numbered(firsts)  # Each tensor has the number of its storage.
+        self.own_references = own_references(self.storages)
+        self.scalars = sum(form.sources.count(type(None)) for form in forms)
+
+        covers = layouts[len(firsts) :]
+        accesses = self.accesses = list[_Access]()
+        reads: dict[_Access, list[int]] = {}
+        stores: list[int] = []
+        versions: dict[int, int] = {}
+        for form in forms:
+            output = len(accesses) + form.sources.count(Layout)
+            for at in range(len(accesses), output + 1):
+                storage, layout = self.storages[at], layouts[at]
+                access = _Access(storage, layout, layout == covers[storage], versions.get(storage))
+                accesses.append(access)
+                if at < output:
+                    reads.setdefault(access, []).append(at)
+                elif access.is_whole:
+                    versions[storage] = at
+                else:
+                    stores.append(at)
+
+        # For each storage, whether the values that it had before the calls are never needed.
+        partial = [*reads, *(accesses[at] for at in stores)]
+        needing_old = {x.storage for x in partial if x.version is None}
+        self.is_overwritten = [storage not in needing_old for storage in range(len(covers))]
+
+        parts = {access: places for access, places in reads.items() if not access.is_whole}
+        self.twins = [at for places in parts.values() if len(places) > 1 for at in places]
+        # These are the views of the graph's own results, each with the output that it is a view of.
+        self.slices = {at: x.version for x in parts if x.version is not None for at in parts[x]}
+        self.hazards = [
+            (at, store)
+            for store in stores
+            for access, places in reads.items()
+            if (access.storage, access.version) == (self.storages[store], accesses[store].version)
+            for at in places
+        ]
+        self.pick_twins, self.pick_slices = picker(self.twins), picker([*self.slices])
+
+    def graph(
+        self,
+        is_live: tuple[bool, ...],
+        twins: tuple[int, ...],
+        relations: tuple[Relation, ...],
+        slices: tuple[Slice, ...],
+    ) -> tuple[Graph, list[int]]:
+        """The graph, and each node's number among the tensors, the scalars or the iotas."""
+        twin_of, slice_of = dict(zip(self.twins, twins)), dict(zip(self.slices, slices))
+        nodes: list[Node] = []
+        arguments: list[int] = []
+        node_of: list[int] = []  # There is an entry for each tensor that has been visited.
+        reads: dict[tuple[_Access, int | None], int] = {}
+        counts = {Given.SCALAR: itertools.count(), Given.IOTA: itertools.count()}
+        shapes: dict[int, int] = {}
+
+        def add(node: Node, argument: int) -> int:
+            nodes.append(node)
+            arguments.append(argument)
+            return len(nodes) - 1
+
+        def shape(at: int) -> int:
+            return shapes.setdefault(self._shapes[at], len(shapes))
+
+        def read(at: int) -> int:
+            storage, _, is_whole, version = access = self.accesses[at]
+            if version is not None and is_whole:
+                return node_of[version]
+            if (key := (access, twin_of.get(at))) not in reads:
+                if version is None:
+                    reads[key] = add(Load(storage, is_whole), at)
+                else:
+                    node = slice_of[at]._replace(base=node_of[version], shape=shape(at))
+                    reads[key] = add(node, at)
+            return reads[key]
+
+        for domain, form in enumerate(self._forms, len(self.accesses)):
+            operands = []
+            for source in form.sources:
+                if source is Layout:
+                    node_of.append(read(len(node_of)))
+                    operands.append(node_of[-1])
+                else:
+                    given = Given.IOTA if source is Iota else Given.SCALAR
+                    operands.append(add(given, next(counts[given])))
+            out = self.accesses[at := len(node_of)]
+            node = Compute(
+                form.operation,
+                out.storage,
+                shape(at),
+                shape(domain),
+                form.is_column_major,
+                tuple(operands),
+                is_store=not out.is_whole,
+                broadcast=form.broadcast,
+            )
+            node_of.append(add(node, at))
+
+        safe: dict[tuple[int, Relation], list[int]] = {}
+        for (at, store), relation in zip(self.hazards, relations):
+            safe.setdefault((node_of[store], relation), []).append(node_of[at])
+        overlaps = [
+            Overlap(n, *(tuple(safe.get((n, x), ())) for x in (Relation.SAME, Relation.APART)))
+            for n, x in enumerate(nodes)
+            if isinstance(x, Compute) and x.is_store
+        ]
+        is_large = any(form.is_large for form in self._forms)
+        return Graph(tuple(nodes), is_live, tuple(overlaps), is_large), arguments
+
+
 class CallPattern:
     """`firsts` has, for each tensor, the number of the first tensor with the same storage.
 
@@ -95,166 +218,70 @@ class CallPattern:
 
     def __init__(
         self,
+        outline_of: Callable[..., Outline],
         options: Options,
         calls: tuple[Call, ...],
         firsts: tuple[int, ...],
         covers: tuple[Layout | None, ...],
     ) -> None:
         self.options, self._calls = options, calls
-        self.storages = numbered(firsts)  # Each tensor has the number of its storage.
-        self.own_references = own_references(self.storages)
-        self.scalars = sum(call.sources.count(None) for call in calls)
-
-        self._accesses: list[_Access] = []
-        reads: dict[_Access, list[int]] = {}
-        stores: list[int] = []
-        versions: dict[int, int] = {}
-        for number, call in enumerate(calls):
-            for place, layout in enumerate((*call.tensors, call.out)):
-                at = len(self._accesses)
-                storage = self.storages[at]
-                access = _Access(storage, layout, layout == covers[storage], versions.get(storage))
-                self._accesses.append(access)
-                if place < len(call.tensors):
-                    reads.setdefault(access, []).append(at)
-                elif access.is_whole:
-                    versions[storage] = number
-                else:
-                    stores.append(at)
-
-        # For each storage, whether the values that it had before the calls are never needed.
-        needing_old = {x.storage for x in reads if x.version is None}
-        needing_old |= {
-            x.storage for x in map(self._accesses.__getitem__, stores) if x.version is None
-        }
-        self.is_overwritten = [storage not in needing_old for storage in range(len(covers))]
-
-        parts = {access: places for access, places in reads.items() if not access.is_whole}
-        self._twins = [at for places in parts.values() if len(places) > 1 for at in places]
-        self._slices = [at for x, places in parts.items() if x.version is not None for at in places]
-        self._hazards = [
-            _Hazard(at, store, *_reach(access.layout, self._accesses[store].layout))
-            for store in stores
-            for access, places in reads.items()
-            if access.storage == self.storages[store]
-            and access.version == self._accesses[store].version
-            for at in places
-        ]
-        self._pick_twins, self._pick_slices = picker(self._twins), picker(self._slices)
-        self._has_facts = bool(self._twins or self._slices or self._hazards)
+        layouts = self._layouts = [x for call in calls for x in (*call.tensors, call.out)]
+        shapes = [x.shape for x in layouts] + [call.domain for call in calls]
+        forms = (*map(_form_of, calls),)
+        self.outline = outline_of(forms, firsts, firsts_of([*layouts, *covers]), firsts_of(shapes))
+        self.own_references = self.outline.own_references
+        self._has_facts = bool(self.outline.twins or self.outline.slices or self.outline.hazards)
+        # A read and a store can meet only if the shift between them is within these bounds.
+        self._hazards = []
+        for read, store in self.outline.hazards:
+            (low, high), (first, last) = layouts[read].byte_range(), layouts[store].byte_range()
+            self._hazards.append((read, store, first - high, last - low))
 
     def facts(self, offsets: Sequence[int]) -> Facts:
         """The facts about these offsets of the tensors."""
         if not self._has_facts:
             return _NO_FACTS
-        twins, accesses = self._pick_twins(offsets), self._accesses
-        relations = []
+        outline, relations = self.outline, []
         for read, store, least, most in self._hazards:
             shift = offsets[read] - offsets[store]
             if least < shift < most:
-                relations.append(_relation(accesses[read].layout, accesses[store].layout, shift))
+                relations.append(relation_of(self._layouts[read], self._layouts[store], shift))
             else:
-                relations.append(_Relation.APART)
-        fields = tuple(map(twins.index, twins)), tuple(self._pick_slices(offsets)), tuple(relations)
-        return tuple.__new__(Facts, fields)
+                relations.append(Relation.APART)
+        twins, slices = outline.pick_twins(offsets), outline.pick_slices(offsets)
+        return tuple.__new__(Facts, ((*map(twins.index, twins),), (*slices,), (*relations,)))
 
-    def graph(self, is_live: tuple[bool, ...], facts: Facts) -> tuple[Graph, list[Details]]:
-        """The graph, and the details of each of its nodes."""
-        builder = _GraphBuilder(
-            self._accesses,
-            dict(zip(self._twins, facts.twins)),
-            dict(zip(self._slices, facts.slice_offsets)),
-        )
-        for call in self._calls:
-            builder.add_call(call)
-        node_of = builder.node_of
-        safe: dict[tuple[int, _Relation], list[int]] = {}
-        for hazard, relation in zip(self._hazards, facts.relations):
-            safe.setdefault((node_of[hazard.store], relation), []).append(node_of[hazard.read])
-        overlaps = [
-            Overlap(n, *(tuple(safe.get((n, x), ())) for x in (_Relation.SAME, _Relation.APART)))
-            for n, node in enumerate(builder.nodes)
-            if isinstance(node, Compute) and node.is_store
-        ]
-        is_large = any(call.is_large for call in self._calls)
-        return Graph(tuple(builder.nodes), is_live, tuple(overlaps), is_large), builder.details
+    def slices(self, facts: Facts) -> tuple[Slice, ...]:
+        """The nodes of the views of the graph's own results, still without bases and shapes."""
+        nodes = []
+        for (at, base), offset in zip(self.outline.slices.items(), facts.slice_offsets):
+            view, whole = self._layouts[at], self._layouts[base]
+            is_mapped = mapping_of(whole, view, offset) is not None
+            parts = max(min(whole.size // max(view.size, 1), MOST_PARTS), 1)
+            nodes.append(Slice(0, 0, is_mapped, offset != 0, view.size > whole.size, parts))
+        return tuple(nodes)
 
-
-def _broadcast_places(call: Call) -> tuple[int, ...]:
-    size = math.prod(call.domain)
-    if size < _LEAST_WEIGHED or call.operation.tables:
-        return ()
-    sources = enumerate(call.sources)
-    return tuple(n for n, x in sources if isinstance(x, Layout) and x.size * MOST_PARTS <= size)
-
-
-def _reach(read: Layout, written: Layout) -> tuple[int, int]:
-    (low, high), (first, last) = read.byte_range(), written.byte_range()
-    return first - high, last - low
-
-
-class _GraphBuilder:
-    def __init__(
-        self, accesses: Sequence[_Access], twins: dict[int, int], slice_offsets: dict[int, int]
-    ) -> None:
-        self._accesses, self._twins, self._slice_offsets = accesses, twins, slice_offsets
-        self.nodes: list[Node] = []
-        self.details: list[Details] = []
-        self.node_of: list[int] = []  # There is an entry for each tensor that has been visited.
-        self._scalars = 0
-        self._results: dict[int, int] = {}  # Each storage has the node that last wrote all of it.
-        self._reads: dict[tuple[_Access, int | None], int] = {}
-        self._shapes: dict[Shape, int] = {}
-
-    def _add(self, node: Node, details: Details) -> int:
-        self.nodes.append(node)
-        self.details.append(details)
-        return len(self.nodes) - 1
-
-    def _shape(self, shape: Shape) -> int:
-        return self._shapes.setdefault(shape, len(self._shapes))
-
-    def _read(self, at: int) -> int:
-        storage, layout, is_whole, _ = access = self._accesses[at]
-        base = self._results.get(storage)
-        if base is not None and is_whole:
-            return base
-        if (known := self._reads.get(key := (access, self._twins.get(at)))) is not None:
-            return known
-        self._reads[key] = len(self.nodes)
-        if base is None:
-            return self._add(Load(storage, is_whole), Details(layout, at, storage))
-        whole, offset = self.details[base].layout, self._slice_offsets[at]
-        assert whole is not None
-        is_mapped = mapping_of(whole, layout, offset) is not None
-        repeats = layout.size > whole.size
-        parts = max(min(whole.size // max(layout.size, 1), MOST_PARTS), 1)
-        node = Slice(base, self._shape(layout.shape), is_mapped, offset != 0, repeats, parts)
-        return self._add(node, Details(layout, at, storage, offset))
-
-    def add_call(self, call: Call) -> None:
-        operands = []
-        for source in call.sources:
-            if isinstance(source, Layout):
-                self.node_of.append(self._read(len(self.node_of)))
-                operands.append(self.node_of[-1])
-            elif isinstance(source, Iota):
-                operands.append(self._add(Given.IOTA, Details(iota_layout(source, call.domain), 0)))
+    def details(self, graph: Graph, arguments: Sequence[int], facts: Facts) -> list[Details]:
+        """Those of each node of the outline's graph."""
+        calls, storages, details = self._calls, self.outline.storages, []
+        iotas = (iota_layout(x, y.domain) for y in calls for x in y.sources if type(x) is Iota)
+        offsets = dict(zip(self.outline.slices, facts.slice_offsets))
+        for node, at in zip(graph.nodes, arguments):
+            if type(node) is Given:
+                details.append(Details(next(iotas) if node is Given.IOTA else None, at))
             else:
-                operands.append(self._add(Given.SCALAR, Details(None, self._scalars)))
-                self._scalars += 1
-        at, (shape, strides, _, _) = len(self.node_of), call.out
-        out = self._accesses[at]
-        node = Compute(
-            call.operation,
-            out.storage,
-            self._shape(shape),
-            self._shape(call.domain),
-            is_column_major=len(shape) > 1 and strides[0] < strides[-1],
-            operands=tuple(operands),
-            is_store=not out.is_whole,
-            broadcast=_broadcast_places(call),
+                details.append(Details(self._layouts[at], at, storages[at], offsets.get(at, 0)))
+        return details
+
+
+def _form_of(call: Call) -> _Form:
+    size, strides = math.prod(call.domain), call.out.strides
+    broadcast: tuple[int, ...] = ()
+    if size >= _LEAST_WEIGHED and not call.operation.tables:
+        sources = enumerate(call.sources)
+        broadcast = tuple(
+            n for n, x in sources if type(x) is Layout and x.size * MOST_PARTS <= size
         )
-        self.node_of.append(self._add(node, Details(call.out, at, out.storage)))
-        if out.is_whole:
-            self._results[out.storage] = self.node_of[-1]
+    is_column_major = len(strides) > 1 and strides[0] < strides[-1]
+    kinds = (*map(type, call.sources),)
+    return _Form(call.operation, kinds, is_column_major, broadcast, call.is_large)

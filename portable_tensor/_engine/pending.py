@@ -7,15 +7,15 @@ import operator
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, compress, count
+from itertools import chain, compress, count, repeat
 from typing import Any, NamedTuple
 
-from .._core.layout import Layout, memoize, overlap
 from .._core.options import Options
 from .._runtime import recording
 from .._runtime.recording import Recording
 from .._tensor.storage import Storage
 from .operations import Call
+from .views import Relation, relation_of
 
 _MOST_STORES = 16
 
@@ -102,19 +102,15 @@ def finished_graphs(pending: Sequence[Pending]) -> Iterator[int]:
 def _may_join(stores: Sequence[Pending], statement: Sequence[Pending]) -> bool:
     """Whether calls keep clear of earlier stores, and any store among them lies as those do."""
     target, written = stores[0].target, stores[0].call.out
+    if statement and statement[-1].is_store and statement[-1].target is not target:
+        return False  # Only the last call can be a store.
     starts = [store.offsets[-1] for store in stores]
-    for each in statement:
-        call, storages, is_store = each.call, each.storages, each.is_store
-        is_neighbour = storages[-1] is target and is_store and call.out[:3] == written[:3]
-        if (is_store or storages[-1] is target) and not is_neighbour:
+    is_touching = map(operator.contains, map(_storages_of, statement), repeat(target))
+    for call, _, _, storages, offsets, _, is_store, _ in compress(statement, is_touching):
+        if storages[-1] is target and not (is_store and call.out[:3] == written[:3]):
             return False
-        if target in storages:
-            for storage, offset, layout in zip(storages, each.offsets, (*call.tensors, call.out)):
-                if storage is target and any(_meet(written, layout, offset - x) for x in starts):
+        for storage, offset, layout in zip(storages, offsets, (*call.tensors, call.out)):
+            for start in starts if storage is target else ():
+                if relation_of(layout, written, offset - start) != Relation.APART:
                     return False
     return True
-
-
-@memoize
-def _meet(written: Layout, other: Layout, shift: int) -> bool:
-    return overlap(written, 0, other, shift)

@@ -7,7 +7,6 @@ the graphs would make one by one.
 """
 
 import functools
-import itertools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -19,7 +18,7 @@ from .._runtime.instructions import Parameter, Place, Temporary
 from .._runtime.programs.program import Program
 from .instances import Executable, GraphCaches
 from .operations import Call
-from .patterns import CallPattern, Facts, numbered, own_references
+from .patterns import CallPattern, Facts, firsts_of, numbered, own_references
 
 # So many launches must have been saved before a megakernel is compiled.
 MEGAKERNEL_THRESHOLD = 2**12
@@ -72,8 +71,7 @@ class GraphSequence:
             calls.append(call)
             end += len(call.tensors) + 1
             if number in self._ends:
-                own: dict[int, int] = {}
-                firsts = tuple(map(own.setdefault, storages[start:end], itertools.count()))
+                own, firsts = dict.fromkeys(storages[start:end]), firsts_of(storages[start:end])
                 covers = tuple(self._covers[storage] for storage in own)
                 caches = self._caches_of(len(calls))
                 pattern = caches.pattern(self._options, tuple(calls), firsts, covers)
@@ -108,7 +106,7 @@ class GraphSequence:
                 if storage not in places:
                     # A result that only later graphs of the sequence need is a temporary.
                     cover = self._covers[storage]
-                    if cover and pattern.is_overwritten[own] and not is_live[storage]:
+                    if cover and pattern.outline.is_overwritten[own] and not is_live[storage]:
                         places[storage] = Place(
                             Temporary(self._device.memory, cover.byte_range()[1])
                         )
@@ -118,7 +116,7 @@ class GraphSequence:
             outputs.update(x for x in written if type(places[x].buffer) is int)
             instructions += executable.program.applied_to(
                 [places[storage] for storage in storages],
-                [Parameter(first_scalar + n) for n in range(pattern.scalars)],
+                [Parameter(first_scalar + n) for n in range(pattern.outline.scalars)],
                 tensors.start,
             )
         program = Program(instructions)

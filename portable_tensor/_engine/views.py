@@ -1,14 +1,15 @@
-"""Passes a slice of a result on to the operands that the result is computed from.
+"""Says how views of one storage lie to each other. These are pure functions of layouts.
 
-`(a + b)[1:]` is `a[1:] + b[1:]`, so the sum need not be stored. That holds whenever each axis of
-the slice moves along one axis of the result. These are pure functions of layouts.
+A slice of a result can often be passed on to its operands: `(a + b)[1:]` is `a[1:] + b[1:]`, so the
+sum need not be stored. That holds whenever each axis of the slice moves along one of the result.
 """
 
+import enum
 import math
 from typing import NamedTuple
 
 from .._core.dtypes import uint8
-from .._core.layout import Layout, Shape, memoize
+from .._core.layout import Layout, Shape, memoize, overlap
 from .._plans.common.operands import Iota
 
 
@@ -17,6 +18,20 @@ class Mapping(NamedTuple):
 
     start: Shape  # These are the base's coordinates of the view's first element.
     moves: tuple[tuple[int, int], ...]  # Each axis of the view has an axis of the base and a step.
+
+
+class Relation(enum.IntEnum):
+    """How the elements of a read lie to those of a write."""
+
+    APART, SAME, CLASHING = range(3)
+
+
+@memoize
+def relation_of(read: Layout, written: Layout, shift: int) -> Relation:
+    """The read starts `shift` bytes after the write."""
+    if not shift and read[:2] == written[:2] and read.dtype.itemsize == written.dtype.itemsize:
+        return Relation.SAME
+    return Relation.CLASHING if overlap(written, 0, read, shift) else Relation.APART
 
 
 def iota_layout(iota: Iota, shape: Shape) -> Layout:

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -47,9 +47,6 @@ class _Resolved(NamedTuple):
     converters: tuple[tuple[int, Callable[[Any], Any]], ...]  # give scalars their kernel's types
     layout: Layout
     access: Access
-
-
-_NOTHING: Any = None, (), None, "write"
 
 
 def apply(
@@ -109,31 +106,45 @@ def apply(
     return recorded(device, call, arguments, layout if out is None else out)
 
 
-def quick_operator(name: str, is_reflected: bool, otherwise: Method) -> Method:
-    """An operator with a short way for tensors and Python's numbers, which most calls are."""
+def quick_operator(name: str, side: Literal["left", "right", "out"], otherwise: Method) -> Method:
+    """An operator with a short way for tensors and Python's numbers, which most calls are.
+
+    The tensor that it belongs to is on that `side`. For "out", it is also on the left.
+    """
+    is_reflected, is_in_place = side == "right", side == "out"
 
     def operator(self: Tensor, other: Any) -> Any:
-        if type(self) is not Tensor:  # `for_each` borrows the operators for its own values
+        # `for_each` borrows the operators for its own values.
+        if type(self) is not Tensor or (is_in_place and self.access != "write"):
             return otherwise(self, other)
         kind, device, options = type(other), self._device, current_options()
         if kind is Tensor and other._device is device:
             second = other.layout
-        elif kind in _NUMBERS:
-            second = _NUMBERS[kind]
-        else:
+            if is_in_place and other.storage is self.storage:
+                return otherwise(self, other)
+        elif (second := _NUMBERS.get(kind)) is None:
             return otherwise(self, other)
-        signature = (second, self.layout) if is_reflected else (self.layout, second)
-        call, converters, _, access = _find(device, options, name, "", None, signature) or _NOTHING
+        call, convert, access = find(device, options, self.layout, second)
         recorder = device.deferred
         if call is None or type(recorder) is not Recorder:
             return otherwise(self, other)
-        if converters:
+        if convert:
             try:
-                other = converters[0][1](other)
+                other = convert(other)
             except OverflowError:
                 return otherwise(self, other)
-        operands = (other, self) if is_reflected else (self, other)
-        return recorder.compute(options, call, operands, Tensor, access)
+        if not is_in_place:
+            operands = (other, self) if is_reflected else (self, other)
+            return recorder.compute(options, call, operands, Tensor, access)
+        recorder.write(options, call, (self, other), self)
+        return self
+
+    @cached_plan
+    def find(device: Device, options: Options, own: Layout, other: Any) -> tuple[Any, Any, Access]:
+        signature = (other, own) if is_reflected else (own, other)
+        found = _resolved(device, options, name, "", own if is_in_place else None, signature)
+        call, converters, _, access = found or (None, (), None, "write")
+        return call, converters[0][1] if converters else None, access
 
     return operator
 
@@ -205,8 +216,7 @@ def _apply_power(base: Any, exponent: Any, out: Tensor | None) -> Tensor:
     return apply("pow", (base, exponent), out, _CHEAP_POWERS.get(exponent, ""))
 
 
-@cached_plan
-def _find(
+def _resolved(
     device: Device,
     options: Options,
     name: str,
@@ -235,6 +245,9 @@ def _find(
     sources = tuple([x if type(x) is Layout else None for x in signature[: 1 if power else None]])
     call = None if 0 in out.shape else call_of(operation, sources, out)
     return _Resolved(call, converters, out, "write" if out.shape or name == "where" else "scalar")
+
+
+_find = cached_plan(_resolved)
 
 
 @cached_plan

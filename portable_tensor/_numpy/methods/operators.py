@@ -40,7 +40,7 @@ def _forward(name: str) -> Binary:
             return function(name, (self, other), None)
         return NotImplemented
 
-    return quick_operator(name, False, operator) if name in _QUICK else operator
+    return quick_operator(name, "left", operator) if name in _QUICK else operator
 
 
 def _reflected(name: str) -> Binary:
@@ -51,7 +51,7 @@ def _reflected(name: str) -> Binary:
             return function(name, (other, self), None)
         return NotImplemented
 
-    return quick_operator(name, True, operator) if name in _QUICK else operator
+    return quick_operator(name, "right", operator) if name in _QUICK else operator
 
 
 def _in_place(name: str) -> Binary:
@@ -68,7 +68,7 @@ def _in_place(name: str) -> Binary:
             return function(name, (self, other.toarray()), self)
         return NotImplemented
 
-    return operator
+    return quick_operator(name, "out", operator) if name in _QUICK else operator
 
 
 def _is_count(x: Any) -> bool:
@@ -102,7 +102,7 @@ def _equality(name: str, method: str) -> Binary:
             return getattr(pt, name)(self, other)
         return as_result(pt.full(self.shape, name == "not_equal", device=self.device))
 
-    return quick_operator(name, False, operator)
+    return quick_operator(name, "left", operator)
 
 
 def _unary(name: str) -> Callable[[Any], Tensor]:

@@ -98,8 +98,10 @@ class Program:
     @functools.cached_property
     def _numbered(self) -> tuple[list[Supplied], list[Instruction]]:
         """The buffers that a run appends to its inputs, and instructions that number them."""
-        instructions = self.with_shared_buffers()
-        buffers = dict.fromkeys(x.buffer for each in instructions for x in each.places)
+        instructions = self.instructions
+        if Temporary in [type(x.buffer) for each in instructions for x in each.places]:
+            instructions = self.with_shared_buffers()
+        buffers = dict.fromkeys([x.buffer for each in instructions for x in each.places])
         own = [x for x in buffers if isinstance(x, Supplied)]
         return own, _renamed(instructions, dict(zip(own, range(-len(own), 0))))
 
@@ -137,7 +139,8 @@ class Program:
         self, buffers: list[Buffer], offsets: Sequence[int], scalars: Sequence[Any] = ()
     ) -> None:
         """The same, with the inputs as buffers and offsets."""
-        buffers = buffers + [x.supply(offsets, scalars) for x in self._numbered[0]]
+        if own := self._numbered[0]:
+            buffers = buffers + [x.supply(offsets, scalars) for x in own]
         for part in self._parts:
             if isinstance(part, Batch):
                 part.submit(buffers, offsets, scalars, [])
