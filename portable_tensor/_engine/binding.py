@@ -7,7 +7,6 @@ graph's storages, and it takes the offsets and scalars of the calls, as patterns
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 from .._core.errors import KernelBuildError
 from .._core.expression import Expression
@@ -17,8 +16,8 @@ from .._plans.common.operands import Iota, Source, Table
 from .._plans.gemm.plan import Fused, plan_gemm
 from .._plans.map.plan import plan_copy, plan_map
 from .._plans.reduce.geometry import OrderWouldChange
-from .._plans.reduce.plan import Unfused, plan_passes, plan_reduce
-from .._plans.reduce.recipes import Recipe
+from .._plans.reduce.plan import plan_passes, plan_reduce
+from .._plans.reduce.recipes import Recipe, Reduction
 from .._plans.reduce.stages import Sharing, element_wise_stage, plan_stages, strides_along
 from .._runtime import debug, folders
 from .._runtime.device import Device
@@ -40,19 +39,6 @@ class CannotFuse(Exception):
 
     def __init__(self, kernel: FusedKernel, cause: Exception) -> None:
         self.kernel, self.cause = kernel, cause
-
-
-class _Reduction(NamedTuple):
-    """What `plan_reduce` takes after the device and the options."""
-
-    work: Work
-    recipe: Recipe
-    shape: Shape
-    axes: Shape
-    outputs: tuple[Layout, ...]
-    sources: tuple[Source, ...]
-    sides: tuple[Layout, ...]
-    unfused: Unfused | None
 
 
 class _Binder:
@@ -114,7 +100,10 @@ class _Binder:
             return plan_copy(self.device, self.options, name, outputs[0], sources[0])
         return plan_map(self.device, self.options, name, expression, outputs, sources)
 
-    def reduction(self, kernel: FusedKernel, node: Compute) -> _Reduction:
+    def reduction(
+        self, kernel: FusedKernel, node: Compute
+    ) -> tuple[Work, Reduction, Reduction | None]:
+        """What `plan_reduce` takes after the device and the options."""
         operation, recipe = node.operation, node.operation.recipe
         assert recipe and kernel.element and kernel.reduction is not None
         operands = [self.layout(x) for x in node.operands[: len(operation.expression.arguments)]]
@@ -129,21 +118,16 @@ class _Binder:
         sides = [of_kept(x) for x in self.sources(kernel.body, result.shape) if type(x) is Layout]
         unfused = None
         if len(kernel.operations) > 1 and recipe.depends_on_order:
-            unfused = Unfused(recipe, of_kept(result), tuple(x.broadcast(shape) for x in operands))
+            alone = tuple(x.broadcast(shape) for x in operands)
+            unfused = Reduction(recipe, shape, operation.axes, (of_kept(result),), alone)
         work = Work(kernel.name, "reduce", is_call=any(x.is_call for x in kernel.operations))
         if operation.product:
             flops = (8 if result.dtype.kind == "c" else 2) * math.prod(shape)
             work = Work(kernel.name, "matvec", 0, flops)
-        return _Reduction(
-            work,
-            Recipe(recipe.kind, kernel.element.expression, kernel.body.expression),
-            shape,
-            operation.axes,
-            tuple([of_kept(self.layout(each)) for each in kernel.outputs]),
-            self.sources(kernel.element, shape),
-            tuple(sides),
-            unfused,
-        )
+        fused = Recipe(recipe.kind, kernel.element.expression, kernel.body.expression)
+        outputs = tuple([of_kept(self.layout(each)) for each in kernel.outputs])
+        sources = self.sources(kernel.element, shape)
+        return work, Reduction(fused, shape, operation.axes, outputs, sources, (*sides,)), unfused
 
     def plan_product(self, kernel: FusedKernel, node: Compute) -> Plan:
         assert node.operation.product
@@ -205,9 +189,9 @@ class _Binder:
         node = None if kernel.reduction is None else self.nodes[kernel.reduction]
         if not isinstance(node, Compute) or not kernel.element:
             return None
-        reduction = self.reduction(kernel, node)
+        work, reduction, unfused = self.reduction(kernel, node)
         try:
-            stage, *further = plan_passes(self.device, self.options, *reduction)
+            stage, *further = plan_passes(self.device, self.options, work, reduction, unfused)
         except OrderWouldChange:
             return None
         if further or 0 in reduction.shape:

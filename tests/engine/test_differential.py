@@ -357,7 +357,7 @@ def test_a_bound_allows_rounding_and_little_more(name):
 
 
 def test_a_missed_overlap_is_caught(monkeypatch):
-    for module in ("_numpy.base.checks", "_engine.patterns"):
+    for module in ("_numpy.base.checks", "_engine.views"):
         monkeypatch.setattr(f"portable_tensor.{module}.overlap", lambda *_: False)
     source = "def program(new, see, **_):\n x = new([4099], 'f4', 0)\n x[1:] += x[:0:-1]\n see(x)"
     with pytest.raises(Disagreement, match="and not"):

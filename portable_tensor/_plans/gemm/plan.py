@@ -17,8 +17,8 @@ from ..._runtime.profiler import Work
 from ..._runtime.programs.program import Program
 from ..common.operands import cached_plan, element_strides
 from ..common.scratch import Scratch
-from ..reduce.plan import Unfused, plan_reduce
-from ..reduce.recipes import Recipe, accumulator_for
+from ..reduce.plan import plan_reduce
+from ..reduce.recipes import Recipe, Reduction, accumulator_for
 from . import packed, tile_choice, tiled
 from .product import GENERAL, OUT, A, B, Product, Structure
 
@@ -115,9 +115,8 @@ def plan_gemm(
 
     if not is_tiled(rows.extent, columns.extent, depth.extent):
         recipe = scaling.recipe(a.dtype, b.dtype, out.dtype, structure.conjugated)
-        reduce = plan_reduce(
-            device, options, work, recipe, shape, (len(shape) - 1,), (out,), spread[1:]
-        )
+        reduction = Reduction(recipe, shape, (len(shape) - 1,), (out,), spread[1:])
+        reduce = plan_reduce(device, options, work, reduction)
         assert reduce is not None
         return reduce
 
@@ -213,18 +212,15 @@ def plan_product(device: Device, options: Options, product: Product) -> Plan:
     out_dtype = product.dtypes[OUT]
     out_strides = tuple(axis.strides[OUT] * out_dtype.itemsize for axis in out_axes)
     plain = identity([product.sum_dtype])
-    add_up = plan_reduce(
-        device,
-        options,
-        Work(product.work.operation, "reduce", is_call=False),
-        Recipe("sum", plain, product.finish, product.reads_output),
-        partials.shape,
-        (0,),
-        (Layout(shape, out_strides, out_dtype, product.alignments[OUT]),),
-        (partials,),
-        (product.extra,) if product.extra else (),
-        Unfused(Recipe("sum", plain, plain), dense_layout(shape, product.sum_dtype), (partials,)),
+    total = dense_layout(shape, product.sum_dtype)
+    unfused = Reduction(Recipe("sum", plain, plain), partials.shape, (0,), (total,), (partials,))
+    reduction = unfused._replace(
+        recipe=Recipe("sum", plain, product.finish, product.reads_output),
+        outputs=(Layout(shape, out_strides, out_dtype, product.alignments[OUT]),),
+        sides=(product.extra,) if product.extra else (),
     )
+    work = Work(product.work.operation, "reduce", is_call=False)
+    add_up = plan_reduce(device, options, work, reduction, unfused)
     assert add_up is not None
     out, a, b, *extra = product.places
     sums = Scratch(device, partials.byte_range()[1]).temporary()

@@ -18,19 +18,11 @@ from ..._runtime.programs.program import Program
 from ..common import operands as described
 from ..common.effort import effort_of
 from ..common.nests import nest_constants, stride_constants
-from ..common.operands import Source, Table, cached_plan
+from ..common.operands import Table, cached_plan
 from . import small
 from .geometry import Geometry, Problem, nests_of, runs, tree
-from .recipes import Recipe
+from .recipes import Recipe, Reduction
 from .stages import Sharing, Stage, moving
-
-
-class Unfused(NamedTuple):
-    """A reduction as it would run alone, with its operands and its result in memory."""
-
-    recipe: Recipe
-    output: Layout
-    sources: tuple[Layout, ...]
 
 
 class _Pass(NamedTuple):
@@ -44,21 +36,16 @@ def plan_reduce(
     device: Device,
     options: Options,
     work: Work,
-    recipe: Recipe,
-    shape: Shape,
-    reduced_axes: Shape,
-    outputs: tuple[Layout, ...],
-    sources: tuple[Source, ...],
-    sides: tuple[Layout, ...] = (),
-    unfused: Unfused | None = None,
+    reduction: Reduction,
+    unfused: Reduction | None = None,
 ) -> Program | None:
-    """The plan that reduces `reduced_axes` of `shape`, or None if the outputs are empty.
+    """The plan of a reduction, or None if its outputs are empty.
 
-    The sources are aligned and have `shape`. The outputs have it without the reduced axes, and so
-    do the sides, which the finish reads. The result has the same bits as that of `unfused`, or
-    else this raises OrderWouldChange. The program takes the outputs, the sides and the sources'
-    tensors; and the sources' scalars, followed by those of the finish.
+    `unfused` is the reduction as it would run alone. The result has the same bits as that, or else
+    this raises OrderWouldChange. The program takes the outputs, the sides and the sources' tensors;
+    and the sources' scalars, followed by those of the finish.
     """
+    recipe, _, _, outputs, sources, sides = reduction
     if 0 in outputs[0].shape:
         return None
     written = len(outputs) + len(sides)
@@ -66,8 +53,7 @@ def plan_reduce(
     own_count, taken = sources.count(None), len(recipe.state_dtypes) + recipe.reads_output
     scalars = parameters(own_count + len(recipe.finish.arguments) - taken - len(sides))
     of_element, of_finish = scalars[:own_count], scalars[own_count:]
-    arguments = work, recipe, shape, reduced_axes, outputs, sources, sides, unfused
-    first, *rest = plan_passes(device, options, *arguments)
+    first, *rest = plan_passes(device, options, work, reduction, unfused)
     launch = first.launch(device)
     if not rest:
         return Program(launch.applied_to(places, (*of_element, *recipe.neutral, *of_finish)))
@@ -81,24 +67,14 @@ def plan_reduce(
 
 
 def plan_passes(
-    device: Device,
-    options: Options,
-    work: Work,
-    recipe: Recipe,
-    shape: Shape,
-    reduced_axes: Shape,
-    outputs: tuple[Layout, ...],
-    sources: tuple[Source, ...],
-    sides: tuple[Layout, ...],
-    unfused: Unfused | None,
+    device: Device, options: Options, work: Work, reduction: Reduction, unfused: Reduction | None
 ) -> list[Stage]:
     """The one or two launches of `plan_reduce`, with nothing compiled."""
-    deciding = unfused.sources if unfused else sources
-    if along := small.direction(device, options, shape, reduced_axes, deciding):
-        operands = outputs, sides, sources
-        return [small.plan(device, work, recipe, shape, reduced_axes, along, *operands)]
+    if along := small.direction(device, options, unfused or reduction):
+        return [small.plan(device, work, reduction, along)]
 
-    problem = guide = _problem(recipe, shape, reduced_axes, outputs, sides, sources)
+    recipe, shape, reduced_axes = reduction[:3]
+    problem = guide = _problem(reduction)
     every_axis = problem.kept + problem.reduced
     reach = max(loops.reach_of(every_axis), loops.reach_of(problem.kept))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
@@ -109,9 +85,7 @@ def plan_passes(
     )
     likes: list[Geometry] = []
     if unfused:
-        guide = _problem(
-            unfused.recipe, shape, reduced_axes, (unfused.output,), (), unfused.sources
-        )
+        guide = _problem(unfused)
         likes = [each.geometry for each in _passes(device, guide)]
     axes, leader = moving(shape), _leader(guide)
     kept_axes = [axis for axis in range(len(shape)) if axis not in reduced_axes]
@@ -123,14 +97,8 @@ def plan_passes(
     return [_stage(rows, index_dtype, own, *each) for own, each in zip(works, passes)]
 
 
-def _problem(
-    recipe: Recipe,
-    shape: Shape,
-    reduced_axes: Shape,
-    outputs: Sequence[Layout],
-    sides: Sequence[Layout],
-    sources: Sequence[Source],
-) -> Problem:
+def _problem(reduction: Reduction) -> Problem:
+    recipe, shape, reduced_axes, outputs, sources, sides = reduction
     kept_axes = [axis for axis in range(len(shape)) if axis not in reduced_axes]
     own = [dict(zip(kept_axes, described.element_strides(x))) for x in (*outputs, *sides)]
     strides = [tuple(each.get(axis, 0) for axis in range(len(shape))) for each in own]

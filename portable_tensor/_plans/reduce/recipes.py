@@ -8,6 +8,8 @@ import numpy as np
 from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression
+from ..._core.layout import Layout, Shape
+from ..common.operands import Source
 
 
 class Recipe(NamedTuple):
@@ -71,6 +73,20 @@ class Recipe(NamedTuple):
         total, lost = build.arguments
         corrected = build.apply("add", total, lost)
         return build.finish(build.apply("where", build.test("isfinite", lost), corrected, total))
+
+
+class Reduction(NamedTuple):
+    """A recipe on layouts. It reduces `axes` of `shape`, which the aligned sources have.
+
+    The outputs have that shape without those axes, and so do the sides, which the finish reads.
+    """
+
+    recipe: Recipe
+    shape: Shape
+    axes: Shape
+    outputs: tuple[Layout, ...]
+    sources: tuple[Source, ...]
+    sides: tuple[Layout, ...] = ()
 
 
 def accumulator_for(dtype: DType) -> DType:

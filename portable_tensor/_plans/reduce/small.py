@@ -13,7 +13,7 @@ from ..common import operands as described
 from ..common.operands import Operand, Source, Walked, cached_plan
 from ..common.small import is_allowed, kinds_of, walked_strides
 from .geometry import tree_group_size, tree_members
-from .recipes import Recipe
+from .recipes import Recipe, Reduction
 from .stages import Sharing, Stage
 
 # Of terms for one output, and in all. Beyond these a full plan would split the work.
@@ -36,10 +36,9 @@ def _axes(shape: Shape, reduced_axes: Shape) -> tuple[list[int], list[int]]:
     return [x for x in moving if x not in reduced_axes], [x for x in moving if x in reduced_axes]
 
 
-def direction(
-    device: Device, options: Options, shape: Shape, reduced_axes: Shape, sources: Sequence[Source]
-) -> str:
+def direction(device: Device, options: Options, reduction: Reduction) -> str:
     """The nest that the kernel goes along. It is empty if the reduction needs a full plan."""
+    _, shape, reduced_axes, _, sources, _ = reduction
     kept, reduced = _axes(shape, reduced_axes)
     if len(kept) > 1 or len(reduced) > 1 or not is_allowed(options):
         return ""
@@ -101,22 +100,10 @@ def _variant(
     return f"reduce/{template}", tuple(parameters.items()), names
 
 
-def plan(
-    device: Device,
-    work: Work,
-    recipe: Recipe,
-    shape: Shape,
-    reduced_axes: Shape,
-    along: str,
-    outputs: tuple[Layout, ...],
-    sides: tuple[Layout, ...],
-    sources: tuple[Source, ...],
-) -> Stage:
-    """It takes what `plan_reduce` does, and the direction."""
-    written, read = (
-        walked_strides(outputs + sides, outputs[0].shape),
-        walked_strides(sources, shape),
-    )
+def plan(device: Device, work: Work, reduction: Reduction, along: str) -> Stage:
+    recipe, shape, reduced_axes, outputs, sources, sides = reduction
+    written = walked_strides(outputs + sides, outputs[0].shape)
+    read = walked_strides(sources, shape)
     index_dtype = index_dtype_for(max(written[2], read[2]), None)
     kept, reduced = _axes(shape, reduced_axes)
     count, terms = shape[kept[0]] if kept else 1, shape[reduced[0]] if reduced else 1
