@@ -21,7 +21,7 @@ from .._core.layout import Shape
 from .._interop import numpy_ufuncs
 from .._numpy.base.apply import loop_types, operand_type
 from .._numpy.base.tensor import Tensor
-from .._numpy.map import arithmetic, logic
+from .._numpy.map import functions
 from .._numpy.methods.operators import Operators
 from .._plans.common.operands import Iota
 from .stand_ins import StandIn, refuse
@@ -218,8 +218,8 @@ class Traced(StandIn, Operators):
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         known: dict[Any, Any] = {
-            np.where: logic.where,
-            np.clip: arithmetic.clip,
+            np.where: functions.where,
+            np.clip: functions.clip,
             np.astype: Traced.astype,
         }
         return known[function](*arguments, **keywords) if function in known else NotImplemented

@@ -27,6 +27,7 @@ from .gemm.contractions import *
 from .gemm.matmul import matmul as matmul
 from .gemm.matrices import *
 from .map.arithmetic import *
+from .map.functions import *
 from .map.logic import *
 from .map.maths import *
 from .map.pairs import *

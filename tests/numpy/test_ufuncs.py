@@ -65,6 +65,13 @@ def test_logical_and_special_functions_have_them_too():
         pt.less.reduce(pt.arange(3))
 
 
+def test_functions_that_share_a_body_keep_their_own_names():
+    assert pickle.loads(pickle.dumps(pt.nanstd)) is pt.nanstd
+    assert list(inspect.signature(pt.prod).parameters)[:3] == ["x", "axis", "dtype"]
+    with pytest.raises(TypeError, match=r"^prod\(\) got an unexpected keyword argument 'axes'"):
+        pt.ones(2).prod(axes=0)
+
+
 def test_signatures_docstrings_and_pickles():
     assert list(inspect.signature(pt.special.xlogy).parameters)[:4] == ["x", "y", "out", "where"]
     assert "x1 + x2" in pt.add.__doc__

@@ -25,6 +25,7 @@ from ..._core.layout import (
 )
 from ..._core.options import Options, current_options
 from ..._core.promotion import default_float, defaults_for, implied_array, implied_dtype
+from ..._core.variants import variant
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota
 from ..._plans.reduce.recipes import accumulator_for
@@ -255,20 +256,6 @@ def full(
     return filled(fill_value, *_described(shape, dtype, order, device))
 
 
-def empty_like(
-    x: Any,
-    /,
-    dtype: DTypeLike | None = None,
-    order: str = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceSpec = None,
-) -> Tensor:
-    """Return a tensor of undefined values with the shape, dtype, order and device of `x`."""
-    return new_tensor(*_like(x, dtype, order, shape, device))
-
-
 def _like(
     x: Any, dtype: DTypeLike | None, order: str, shape: ShapeLike | None, device: DeviceSpec
 ) -> tuple[Device, Shape, DType, Shape]:
@@ -286,7 +273,8 @@ def _like(
     return target, extents, dtype, axes
 
 
-def zeros_like(
+def _new_like(
+    name: str,
     x: Any,
     /,
     dtype: DTypeLike | None = None,
@@ -296,22 +284,23 @@ def zeros_like(
     *,
     device: DeviceSpec = None,
 ) -> Tensor:
-    """Return zeros with the shape, dtype, order and device of `x`."""
-    return _zeroed(*_like(x, dtype, order, shape, device))
+    described = _like(x, dtype, order, shape, device)
+    if name == "ones_like":
+        return filled(1, *described)
+    return (_zeroed if name == "zeros_like" else new_tensor)(*described)
 
 
-def ones_like(
-    x: Any,
-    /,
-    dtype: DTypeLike | None = None,
-    order: str = "K",
-    subok: bool = True,
-    shape: ShapeLike | None = None,
-    *,
-    device: DeviceSpec = None,
-) -> Tensor:
-    """Return ones with the shape, dtype, order and device of `x`."""
-    return filled(1, *_like(x, dtype, order, shape, device))
+empty_like = variant(
+    _new_like,
+    "empty_like",
+    "Return a tensor of undefined values with the shape, dtype, order and device of `x`.",
+)
+zeros_like = variant(
+    _new_like, "zeros_like", "Return zeros with the shape, dtype, order and device of `x`."
+)
+ones_like = variant(
+    _new_like, "ones_like", "Return ones with the shape, dtype, order and device of `x`."
+)
 
 
 def full_like(

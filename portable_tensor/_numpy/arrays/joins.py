@@ -11,6 +11,7 @@ from ..._core import dtypes
 from ..._core.dtypes import Casting, DType
 from ..._core.layout import MAX_RANK, Layout, Shape, memoize, shared_axis_order
 from ..._core.promotion import result_dtype
+from ..._core.variants import variant
 from ..base.checks import require_output, shares_memory
 from ..base.copies import as_operands, copy
 from ..base.tensor import Tensor, new_result
@@ -122,7 +123,8 @@ def stack(
     return _join(parts, [_with_new_axis(x.layout, axis) for x in parts], axis, out, dtype, casting)
 
 
-def vstack(
+def _stacked(
+    name: str,
     arrays: Sequence[Any],
     /,
     *,
@@ -130,22 +132,16 @@ def vstack(
     casting: Casting = "same_kind",
     out: Tensor | None = None,
 ) -> Tensor:
-    """Join tensors along the first axis. A vector counts as a row."""
-    parts = [atleast_2d(part) for part in _tensors(arrays, out, "vstack", dtype)]
-    return concat(parts, 0, out, dtype=dtype, casting=casting)
+    is_vertical = name == "vstack"
+    parts = [
+        (atleast_2d if is_vertical else atleast_1d)(x) for x in _tensors(arrays, out, name, dtype)
+    ]
+    axis = 0 if is_vertical else min(parts[0].ndim - 1, 1)
+    return concat(parts, axis, out, dtype=dtype, casting=casting)
 
 
-def hstack(
-    arrays: Sequence[Any],
-    /,
-    *,
-    dtype: DTypeLike | None = None,
-    casting: Casting = "same_kind",
-    out: Tensor | None = None,
-) -> Tensor:
-    """Join tensors along the second axis, or vectors end to end."""
-    parts = [atleast_1d(part) for part in _tensors(arrays, out, "hstack", dtype)]
-    return concat(parts, min(parts[0].ndim - 1, 1), out, dtype=dtype, casting=casting)
+vstack = variant(_stacked, "vstack", "Join tensors along the first axis. A vector counts as a row.")
+hstack = variant(_stacked, "hstack", "Join tensors along the second axis, or vectors end to end.")
 
 
 def dstack(arrays: Sequence[Any], /, *, out: Tensor | None = None) -> Tensor:

@@ -188,7 +188,7 @@ def has_tiny_side(rows: int, columns: int, depth: int) -> bool:
 def _deferred(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor | None:
     layout = None if out is None else out.layout
     found = _plan_deferred(a.device, current_options(), name, a.layout, b.layout, layout)
-    return None if found is None else found((a, b), (), out)
+    return None if found is None else found.record((a, b), (), out)
 
 
 @cached_plan

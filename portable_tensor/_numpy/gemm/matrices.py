@@ -11,6 +11,7 @@ from ..._core.dtypes import Casting
 from ..._core.expression import Builder
 from ..._core.layout import Layout, broadcast_shapes
 from ..._core.promotion import result_dtype
+from ..._core.variants import variant
 from ..._plans.common.operands import Iota
 from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
@@ -37,7 +38,7 @@ from .operands import cast_operands
 __all__ = ["cross", "diag", "diagonal", "fill_diagonal", "outer", "trace", "tril", "triu", "vecdot"]
 
 
-def _triangle(name: str, x: Operand, k: int, out: Tensor | None) -> Tensor:
+def _triangle(name: str, x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
     x = as_operand(x, out)
     dtypes.require_numeric(x.dtype, name)
     if not x.ndim:
@@ -56,14 +57,12 @@ def _triangle(name: str, x: Operand, k: int, out: Tensor | None) -> Tensor:
     return through_aligned(out, lambda target: run_map(name, expression, [target], arguments))
 
 
-def tril(x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
-    """Return each matrix with zeros above diagonal `k`. `out=x` does it in place."""
-    return _triangle("tril", x, k, out)
-
-
-def triu(x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
-    """Return each matrix with zeros below diagonal `k`. `out=x` does it in place."""
-    return _triangle("triu", x, k, out)
+tril = variant(
+    _triangle, "tril", "Return each matrix with zeros above diagonal `k`. `out=x` does it in place."
+)
+triu = variant(
+    _triangle, "triu", "Return each matrix with zeros below diagonal `k`. `out=x` does it in place."
+)
 
 
 def diagonal(x: Operand, /, offset: int = 0, axis1: int = 0, axis2: int = 1) -> Tensor:

@@ -57,7 +57,7 @@ def contract(name: str, a: Tensor, b: Tensor, pair: Pair) -> Tensor:
     """The sums of products. Their axes are those of `pair.result`."""
     found = _plan(a.device, current_options(), name, a.layout, b.layout, pair)
     if isinstance(found, Planned):
-        return found((a, b))
+        return found.record((a, b))
     (left, right), (left_shape, right_shape), shape = found
     factors = _as_shape(a, left, left_shape), _as_shape(b, right, right_shape)
     product = (matmul if pair.summed else multiply)(*factors)

@@ -1,4 +1,4 @@
-"""A binary ufunc's `reduce`, `accumulate` and `reduceat`.
+"""The methods `reduce`, `accumulate` and `reduceat` of a binary ufunc, which is `self`.
 
 Operations that the reduction and scan kernels know go through those. The others are composed of
 element-wise steps by halves if the order does not matter, and else take the slices in order.
@@ -72,17 +72,19 @@ def _by_steps(name: str, slices: Tensor) -> Tensor:
     return copy(slices[0, ...])
 
 
-def reduced(
-    name: str,
+def reduce(
+    self: Any,
     x: Operand,
-    axis: Axes,
-    dtype: DTypeLike | None,
-    out: Tensor | None,
-    keepdims: bool,
-    initial: Any,
-    where: Operand,
+    /,
+    axis: Axes = 0,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Operand = True,
 ) -> Tensor:
-    x = as_operand(x, out, where, initial)
+    """Combine the elements along `axis` that `where` picks, starting from any `initial`."""
+    name, x = self.__name__, as_operand(x, out, where, initial)
     x, axes = prepare(name, x, axis if x.ndim or axis else None, out)
     dtype, count = _dtype(name, x, dtype, out), math.prod(x.shape[each] for each in axes)
     if kind := _REDUCTIONS.get(name):
@@ -115,9 +117,16 @@ def reduced(
     return finished(name, expand_dims(result, axes) if keepdims and axes else result, out)
 
 
-def accumulated(
-    name: str, x: Operand, axis: int, dtype: DTypeLike | None, out: Tensor | None
+def accumulate(
+    self: Any,
+    x: Operand,
+    /,
+    axis: int = 0,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
+    """Return the running results along `axis`."""
+    name = self.__name__
     x, (axis,) = prepare(name, x, operator.index(axis), out)
     result = astype(x, _dtype(name, x, dtype, out))
     slices = moveaxis(result, axis, 0)
@@ -131,11 +140,18 @@ def accumulated(
     return finished(name, result, out)
 
 
-def reduced_at(
-    name: str, x: Operand, indices: Operand, axis: int, dtype: DTypeLike | None, out: Tensor | None
+def reduceat(
+    self: Any,
+    x: Operand,
+    indices: Operand,
+    /,
+    axis: int = 0,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
 ) -> Tensor:
+    """Reduce each stretch from one of `indices` to the next, which has at least its first."""
     x, given = operands_of("reduceat", x, indices, out)
-    axis, device = normalize_axis_index(axis, x.ndim), x.device
+    name, axis, device = self.__name__, normalize_axis_index(axis, x.ndim), x.device
     if given.ndim != 1:
         raise ValueError(f"reduceat needs a vector of indices, not shape {given.shape}")
     for index in (int(given.min()), int(given.max())) if given.size else ():

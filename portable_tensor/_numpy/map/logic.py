@@ -1,160 +1,34 @@
 """Element-wise comparisons, tests and bit operations."""
 
-from typing import overload
+from .functions import where as where
+from .ufunc import Binary as _Binary
+from .ufunc import Unary as _Unary
 
-from ..base.apply import Operand, apply
-from ..base.tensor import Tensor
-from ..scan.nonzero import nonzero
-from .ufunc import Binary, Unary
-
-__all__ = [
-    "bitwise_and",
-    "bitwise_count",
-    "bitwise_invert",
-    "bitwise_left_shift",
-    "bitwise_or",
+equal = _Binary("equal", "Return `x1 == x2`, element by element.")
+not_equal = _Binary("not_equal", "Return `x1 != x2`, element by element.")
+less = _Binary("less", "Return `x1 < x2`, element by element.")
+less_equal = _Binary("less_equal", "Return `x1 <= x2`, element by element.")
+greater = _Binary("greater", "Return `x1 > x2`, element by element.")
+greater_equal = _Binary("greater_equal", "Return `x1 >= x2`, element by element.")
+bitwise_and = _Binary("bitwise_and", "Return `x1 & x2`, element by element.")
+bitwise_or = _Binary("bitwise_or", "Return `x1 | x2`, element by element.")
+bitwise_xor = _Binary("bitwise_xor", "Return `x1 ^ x2`, element by element.")
+bitwise_invert = _Unary("bitwise_invert", "Return `~x`, element by element.")
+bitwise_left_shift = _Binary(
+    "bitwise_left_shift", "Return `x1 << x2`. A count beyond the width gives 0."
+)
+bitwise_right_shift = _Binary(
     "bitwise_right_shift",
-    "bitwise_xor",
-    "equal",
-    "greater",
-    "greater_equal",
-    "isfinite",
-    "isinf",
-    "isnan",
-    "less",
-    "less_equal",
-    "logical_and",
-    "logical_not",
-    "logical_or",
-    "logical_xor",
-    "not_equal",
-    "signbit",
-    "where",
-]
-
-
-@Binary
-def equal(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 == x2`, element by element."""
-
-
-@Binary
-def not_equal(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 != x2`, element by element."""
-
-
-@Binary
-def less(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 < x2`, element by element."""
-
-
-@Binary
-def less_equal(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 <= x2`, element by element."""
-
-
-@Binary
-def greater(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 > x2`, element by element."""
-
-
-@Binary
-def greater_equal(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 >= x2`, element by element."""
-
-
-@Binary
-def bitwise_and(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 & x2`, element by element."""
-
-
-@Binary
-def bitwise_or(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 | x2`, element by element."""
-
-
-@Binary
-def bitwise_xor(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 ^ x2`, element by element."""
-
-
-@Unary
-def bitwise_invert(x: Operand, /) -> Tensor:
-    """Return `~x`, element by element."""
-
-
-@Binary
-def bitwise_left_shift(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 << x2`. A count beyond the width gives 0."""
-
-
-@Binary
-def bitwise_right_shift(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `x1 >> x2`. A count beyond the width gives 0, or -1 for a negative element."""
-
-
-@Unary
-def bitwise_count(x: Operand, /) -> Tensor:
-    """Return how many bits are set in each integer's absolute value, as uint8."""
-
-
-@Unary
-def isnan(x: Operand, /) -> Tensor:
-    """Return whether each element is NaN."""
-
-
-@Unary
-def isinf(x: Operand, /) -> Tensor:
-    """Return whether each element is infinite."""
-
-
-@Unary
-def isfinite(x: Operand, /) -> Tensor:
-    """Return whether each element is neither infinite nor NaN."""
-
-
-@Unary
-def signbit(x: Operand, /) -> Tensor:
-    """Return whether each element's sign bit is set, as it is in -0.0."""
-
-
-@Binary
-def logical_and(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return whether both elements of each pair are true."""
-
-
-@Binary
-def logical_or(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return whether either element of each pair is true."""
-
-
-@Binary
-def logical_xor(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return whether just one element of each pair is true."""
-
-
-@Unary
-def logical_not(x: Operand, /) -> Tensor:
-    """Return whether each element is false."""
-
-
-@overload
-def where(condition: Operand, /) -> tuple[Tensor, ...]: ...
-@overload
-def where(condition: Operand, x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor: ...
-def where(
-    condition: Operand,
-    x1: Operand | None = None,
-    x2: Operand | None = None,
-    /,
-    out: Tensor | None = None,
-) -> Tensor | tuple[Tensor, ...]:
-    """Return the element of `x1` where `condition` is true, and that of `x2` elsewhere.
-
-    With the condition alone, this is `nonzero`.
-    """
-    if x1 is not None and x2 is not None:
-        return apply("where", (condition, x1, x2), out)
-    if any(each is not None for each in (x1, x2, out)):
-        raise ValueError("where takes both `x1` and `x2`, or the condition alone")
-    return nonzero(condition)
+    "Return `x1 >> x2`. A count beyond the width gives 0, or -1 for a negative element.",
+)
+bitwise_count = _Unary(
+    "bitwise_count", "Return how many bits are set in each integer's absolute value, as uint8."
+)
+isnan = _Unary("isnan", "Return whether each element is NaN.")
+isinf = _Unary("isinf", "Return whether each element is infinite.")
+isfinite = _Unary("isfinite", "Return whether each element is neither infinite nor NaN.")
+signbit = _Unary("signbit", "Return whether each element's sign bit is set, as it is in -0.0.")
+logical_and = _Binary("logical_and", "Return whether both elements of each pair are true.")
+logical_or = _Binary("logical_or", "Return whether either element of each pair is true.")
+logical_xor = _Binary("logical_xor", "Return whether just one element of each pair is true.")
+logical_not = _Unary("logical_not", "Return whether each element is false.")

@@ -1,179 +1,34 @@
 """Element-wise maths functions, within OpenCL's error limits of a few ulp. Angles are radians."""
 
-from ..base.apply import Operand
-from ..base.copies import as_operand
-from ..base.tensor import Tensor
-from .ufunc import Binary, Unary
+from .ufunc import Binary as _Binary
+from .ufunc import Unary as _Unary
 
-__all__ = [
-    "acos",
-    "acosh",
-    "angle",
-    "asin",
-    "asinh",
-    "atan",
-    "atan2",
-    "atanh",
-    "cbrt",
-    "cos",
-    "cosh",
-    "deg2rad",
-    "exp",
-    "exp2",
-    "expm1",
-    "hypot",
-    "log",
-    "log1p",
-    "log2",
-    "log10",
-    "logaddexp",
-    "logaddexp2",
-    "rad2deg",
-    "sin",
-    "sinh",
-    "sqrt",
-    "tan",
-    "tanh",
-]
-
-
-@Unary
-def sqrt(x: Operand, /) -> Tensor:
-    """Return each element's square root."""
-
-
-@Unary
-def cbrt(x: Operand, /) -> Tensor:
-    """Return each element's cube root."""
-
-
-@Unary
-def exp(x: Operand, /) -> Tensor:
-    """Return e to the power of each element."""
-
-
-@Unary
-def exp2(x: Operand, /) -> Tensor:
-    """Return 2 to the power of each element."""
-
-
-@Unary
-def expm1(x: Operand, /) -> Tensor:
-    """Return `exp(x) - 1`, accurate near zero."""
-
-
-@Unary
-def log(x: Operand, /) -> Tensor:
-    """Return each element's natural logarithm."""
-
-
-@Unary
-def log2(x: Operand, /) -> Tensor:
-    """Return each element's logarithm to base 2."""
-
-
-@Unary
-def log10(x: Operand, /) -> Tensor:
-    """Return each element's logarithm to base 10."""
-
-
-@Unary
-def log1p(x: Operand, /) -> Tensor:
-    """Return `log(1 + x)`, accurate near zero."""
-
-
-@Binary
-def logaddexp(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `log(exp(x1) + exp(x2))`, without overflow."""
-
-
-@Binary
-def logaddexp2(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `log2(2**x1 + 2**x2)`, without overflow."""
-
-
-@Unary
-def sin(x: Operand, /) -> Tensor:
-    """Return each element's sine."""
-
-
-@Unary
-def cos(x: Operand, /) -> Tensor:
-    """Return each element's cosine."""
-
-
-@Unary
-def tan(x: Operand, /) -> Tensor:
-    """Return each element's tangent."""
-
-
-@Unary
-def asin(x: Operand, /) -> Tensor:
-    """Return each element's inverse sine."""
-
-
-@Unary
-def acos(x: Operand, /) -> Tensor:
-    """Return each element's inverse cosine."""
-
-
-@Unary
-def atan(x: Operand, /) -> Tensor:
-    """Return each element's inverse tangent."""
-
-
-@Binary
-def atan2(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return the angle of each point whose y is in `x1` and whose x is in `x2`."""
-
-
-@Binary
-def hypot(x1: Operand, x2: Operand, /) -> Tensor:
-    """Return `sqrt(x1**2 + x2**2)`, without overflow."""
-
-
-@Unary
-def sinh(x: Operand, /) -> Tensor:
-    """Return each element's hyperbolic sine."""
-
-
-@Unary
-def cosh(x: Operand, /) -> Tensor:
-    """Return each element's hyperbolic cosine."""
-
-
-@Unary
-def tanh(x: Operand, /) -> Tensor:
-    """Return each element's hyperbolic tangent."""
-
-
-@Unary
-def asinh(x: Operand, /) -> Tensor:
-    """Return each element's inverse hyperbolic sine."""
-
-
-@Unary
-def acosh(x: Operand, /) -> Tensor:
-    """Return each element's inverse hyperbolic cosine."""
-
-
-@Unary
-def atanh(x: Operand, /) -> Tensor:
-    """Return each element's inverse hyperbolic tangent."""
-
-
-@Unary
-def deg2rad(x: Operand, /) -> Tensor:
-    """Convert each angle from degrees to radians."""
-
-
-@Unary
-def rad2deg(x: Operand, /) -> Tensor:
-    """Convert each angle from radians to degrees."""
-
-
-def angle(x: Operand, /, deg: bool = False, *, out: Tensor | None = None) -> Tensor:
-    """Return each complex number's argument, from -pi to pi, or in degrees."""
-    x = as_operand(x, out)
-    height = x.imag if x.dtype.kind == "c" else 0
-    return rad2deg(atan2(height, x.real), out) if deg else atan2(height, x.real, out)
+sqrt = _Unary("sqrt", "Return each element's square root.")
+cbrt = _Unary("cbrt", "Return each element's cube root.")
+exp = _Unary("exp", "Return e to the power of each element.")
+exp2 = _Unary("exp2", "Return 2 to the power of each element.")
+expm1 = _Unary("expm1", "Return `exp(x) - 1`, accurate near zero.")
+log = _Unary("log", "Return each element's natural logarithm.")
+log2 = _Unary("log2", "Return each element's logarithm to base 2.")
+log10 = _Unary("log10", "Return each element's logarithm to base 10.")
+log1p = _Unary("log1p", "Return `log(1 + x)`, accurate near zero.")
+logaddexp = _Binary("logaddexp", "Return `log(exp(x1) + exp(x2))`, without overflow.")
+logaddexp2 = _Binary("logaddexp2", "Return `log2(2**x1 + 2**x2)`, without overflow.")
+sin = _Unary("sin", "Return each element's sine.")
+cos = _Unary("cos", "Return each element's cosine.")
+tan = _Unary("tan", "Return each element's tangent.")
+asin = _Unary("asin", "Return each element's inverse sine.")
+acos = _Unary("acos", "Return each element's inverse cosine.")
+atan = _Unary("atan", "Return each element's inverse tangent.")
+atan2 = _Binary(
+    "atan2", "Return the angle of each point whose y is in `x1` and whose x is in `x2`."
+)
+hypot = _Binary("hypot", "Return `sqrt(x1**2 + x2**2)`, without overflow.")
+sinh = _Unary("sinh", "Return each element's hyperbolic sine.")
+cosh = _Unary("cosh", "Return each element's hyperbolic cosine.")
+tanh = _Unary("tanh", "Return each element's hyperbolic tangent.")
+asinh = _Unary("asinh", "Return each element's inverse hyperbolic sine.")
+acosh = _Unary("acosh", "Return each element's inverse hyperbolic cosine.")
+atanh = _Unary("atanh", "Return each element's inverse hyperbolic tangent.")
+deg2rad = _Unary("deg2rad", "Convert each angle from degrees to radians.")
+rad2deg = _Unary("rad2deg", "Convert each angle from radians to degrees.")

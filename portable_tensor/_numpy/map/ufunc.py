@@ -1,7 +1,7 @@
 """A row of the table of scalar operations as an object like NumPy's ufuncs."""
 
-import functools
 import inspect
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -16,7 +16,6 @@ from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import as_tensor, astype, copyto
 from ..base.tensor import Tensor
-from ..reduce.call import Axes
 from ..take import selections
 from . import folds
 
@@ -28,7 +27,7 @@ def cast_for(
     wanted = dtypes.optional(dtype)
     operands = uploaded(operands, out, wanted)
     if twin is None:  # a special function, whose operands all have the result's type
-        twin = np.positive if len(operands) == 1 else np.add
+        twin = (np.positive, np.add, vars(np)["_core"].umath.clip)[len(operands) - 1]
     given = [operand_type(x) for x in operands]
     outs = [out.dtype if isinstance(out, Tensor) else None] * twin.nout
     signature = (*[None] * twin.nin, *[wanted] * twin.nout)
@@ -45,25 +44,25 @@ def cast_for(
 
 
 class Ufunc:
-    """An element-wise function. It decorates a `def` that gives its name and its docstring."""
+    """An element-wise function. `operands` names its parameters, if not as NumPy does."""
 
     nin: int
     nout = 1
-    __name__: str
     __call__: Callable[..., Tensor]
 
-    def __init__(self, described: Callable[..., Tensor]) -> None:
-        functools.update_wrapper(self, described)
-        self._twin = getattr(OPERATIONS[self.__name__], "twin", None)
+    def __init__(self, name: str, doc: str, operands: str = "") -> None:
+        self.__name__, self.__qualname__, self.__doc__ = name, name, doc
+        self.__module__ = sys._getframe(1).f_globals["__name__"]  # Pickles look for it there.
+        self._twin = getattr(OPERATIONS[name], "twin", None)
         self.identity = getattr(self._twin, "identity", None)
         self.nargs, self.signature = self.nin + self.nout, None
         loops = dict.fromkeys(getattr(self._twin, "types", ()))
         self.types = [loop for loop in loops if not set(loop) & set("gGmMO")]
         self.ntypes = len(self.types)
-        # The operands as the `def` names them, and then the keywords that all ufuncs share.
-        operands = inspect.signature(described).parameters.values()
-        shared = list(inspect.signature(type(self).__call__).parameters.values())[1 + self.nin :]
-        self.__signature__ = inspect.Signature([*operands, *shared], return_annotation=Tensor)
+        _, *parameters = inspect.signature(type(self).__call__).parameters.values()
+        for place, operand in enumerate(operands.split()):
+            parameters[place] = parameters[place].replace(name=operand)
+        self.__signature__ = inspect.Signature(parameters, return_annotation=Tensor)
 
     def __repr__(self) -> str:
         return f"<ufunc {self.__name__!r}>"
@@ -120,12 +119,8 @@ class Unary(Ufunc):
         order: str | None = None,
         subok: bool = True,
     ) -> Tensor:
-        if (
-            where is True
-            and dtype is order is None
-            and casting == "same_kind"
-            and type(out) is not tuple
-        ):
+        is_plain = where is True and dtype is order is None and casting == "same_kind"
+        if is_plain and type(out) is not tuple:
             return apply(self.__name__, (x,), out)
         return self._with_keywords((x,), out, where, dtype, casting, order)
 
@@ -152,12 +147,8 @@ class Binary(Ufunc):
     ) -> Tensor:
         if type(x1) is not Tensor and type(x2) is not Tensor:
             require_aligned(x1, x2)
-        if (
-            where is True
-            and dtype is order is None
-            and casting == "same_kind"
-            and type(out) is not tuple
-        ):
+        is_plain = where is True and dtype is order is None and casting == "same_kind"
+        if is_plain and type(out) is not tuple:
             return apply(self.__name__, (x1, x2), out)
         return self._with_keywords((x1, x2), out, where, dtype, casting, order)
 
@@ -173,39 +164,4 @@ class Binary(Ufunc):
         """
         selections.update_at(self.__name__, x, indices, values)
 
-    def reduce(
-        self,
-        x: Operand,
-        /,
-        axis: Axes = 0,
-        dtype: DTypeLike | None = None,
-        out: Tensor | None = None,
-        keepdims: bool = False,
-        initial: Any = None,
-        where: Operand = True,
-    ) -> Tensor:
-        """Combine the elements along `axis` that `where` picks, starting from any `initial`."""
-        return folds.reduced(self.__name__, x, axis, dtype, out, keepdims, initial, where)
-
-    def accumulate(
-        self,
-        x: Operand,
-        /,
-        axis: int = 0,
-        dtype: DTypeLike | None = None,
-        out: Tensor | None = None,
-    ) -> Tensor:
-        """Return the running results along `axis`."""
-        return folds.accumulated(self.__name__, x, axis, dtype, out)
-
-    def reduceat(
-        self,
-        x: Operand,
-        indices: Operand,
-        /,
-        axis: int = 0,
-        dtype: DTypeLike | None = None,
-        out: Tensor | None = None,
-    ) -> Tensor:
-        """Reduce each stretch from one of `indices` to the next, which has at least its first."""
-        return folds.reduced_at(self.__name__, x, indices, axis, dtype, out)
+    reduce, accumulate, reduceat = folds.reduce, folds.accumulate, folds.reduceat

@@ -77,7 +77,7 @@ def reduce(
     device, options = inputs[0].device, current_options()
     out_layout = None if out is None else out.layout
     layouts = [x.layout for x in inputs]
-    return plan_of(device, options, call, out_layout, *layouts)(inputs, scalars, out)
+    return plan_of(device, options, call, out_layout, *layouts).record(inputs, scalars, out)
 
 
 @cached_plan
@@ -128,7 +128,7 @@ def reduce_by(
     """A new result of any recipe. The inputs are aligned, and broadcast to the first."""
     layouts = [x.layout for x in inputs]
     found = _plan_by(inputs[0].device, current_options(), operation, keepdims, *layouts)
-    return found(inputs, scalars)
+    return found.record(inputs, scalars)
 
 
 @cached_plan

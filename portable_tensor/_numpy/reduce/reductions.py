@@ -18,6 +18,7 @@ from ..._core.dtypes import DType
 from ..._core.layout import Layout, Shape
 from ..._core.options import Options, current_options
 from ..._core.promotion import inexact_dtype, result_dtype
+from ..._core.variants import variant
 from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime.device import Device
@@ -82,7 +83,7 @@ def _with_defaults(name: str, x: Any, axis: Axes, keepdims: bool) -> Tensor | No
     if type(x) is Tensor and (axis is None or type(axis) is int) and type(keepdims) is bool:
         found = _plan_with_defaults(x.device, current_options(), name, x.layout, axis, keepdims)
         if found:
-            return found[0]((x,), found[1])
+            return found[0].record((x,), found[1])
     return None
 
 
@@ -91,7 +92,7 @@ def _plan_with_defaults(
     device: Device, options: Options, name: str, x: Layout, axis: int | None, keepdims: bool
 ) -> tuple[Planned, list[Any]] | None:
     """The plan comes with its scalars."""
-    if not x.is_aligned:
+    if not x.is_aligned or name in ("nansum", "nanprod"):
         return None
     axes, scalars = checked_axes(name, x, axis), list[Any]()
     if name in ("sum", "prod"):
@@ -121,19 +122,30 @@ def _selection(name: str, axes: Shape, keepdims: bool, dtype: DType) -> Reductio
     return Reduction(kind, axes, keepdims, dtype, accumulator_for(dtype), result)
 
 
-def _accumulate(
+def without_nan(name: str, x: Operand, out: Tensor | None) -> Tensor:
+    """`x` with 0 for NaN if `name` is that of a sum, and with 1 for a product."""
+    x, _ = prepare(name, x, None, out)
+    if x.dtype.kind not in "fc":
+        return x
+    return apply("where", (apply("isnan", (x,), None), int(name.endswith("prod")), x), None)
+
+
+def total(
     name: str,
     x: Operand,
-    axis: Axes,
-    dtype: DTypeLike | None,
-    out: Tensor | None,
-    keepdims: bool,
-    initial: Any,
-    where: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    initial: Any = None,
+    where: Operand = True,
 ) -> Tensor:
     is_plain = dtype is None and out is None and initial is None and where is True
     if is_plain and (result := _with_defaults(name, x, axis, keepdims)) is not None:
         return result
+    if name.startswith("nan"):
+        x, name = without_nan(name, x, out), name.removeprefix("nan")
     x, axes = prepare(name, x, axis, out, dtype)
     call = _total(name, axes, keepdims, total_dtype(x, dtype, out, name))
     return folded(call, x, out, initial, where)
@@ -158,14 +170,16 @@ def of_sample(
 def spread(
     name: str,
     x: Operand,
-    axis: Axes,
-    dtype: DTypeLike | None,
-    out: Tensor | None,
-    ddof: float,
-    keepdims: bool,
-    where: Operand,
-    mean: Operand | None,
-    correction: float | None,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    ddof: float = 0,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+    mean: Operand | None = None,
+    correction: float | None = None,
 ) -> Tensor:
     """`name` is "var" or "std", perhaps after "nan"."""
     if correction is not None and ddof:
@@ -195,9 +209,10 @@ def spread(
 def extreme(
     name: str,
     x: Operand,
-    axis: Axes,
-    out: Tensor | None,
-    keepdims: bool,
+    /,
+    axis: Axes = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
     initial: Any = None,
     where: Operand = True,
 ) -> Tensor:
@@ -209,32 +224,70 @@ def extreme(
     return folded(_selection(name, axes, keepdims, x.dtype), x, out, initial, where)
 
 
-def sum(
+def _position(
+    name: str,
+    x: Operand,
+    /,
+    axis: int | None = None,
+    out: Tensor | None = None,
+    *,
+    keepdims: bool = False,
+) -> Tensor:
+    return extreme(name, x, None if axis is None else operator.index(axis), out, keepdims)
+
+
+def _truth(
+    name: str,
     x: Operand,
     /,
     axis: Axes = None,
-    dtype: DTypeLike | None = None,
     out: Tensor | None = None,
     keepdims: bool = False,
-    initial: Any = None,
+    *,
     where: Operand = True,
 ) -> Tensor:
-    """Return the sum over `axis`. Without `dtype`, bools and integers sum in 64 bits."""
-    return _accumulate("sum", x, axis, dtype, out, keepdims, initial, where)
+    return extreme(name, x, axis, out, keepdims, None, where)
 
 
-def prod(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: Operand = True,
-) -> Tensor:
-    """Return the product over `axis`. Without `dtype`, bools and integers multiply in 64 bits."""
-    return _accumulate("prod", x, axis, dtype, out, keepdims, initial, where)
+sum = variant(
+    total, "sum", "Return the sum over `axis`. Without `dtype`, bools and integers sum in 64 bits."
+)
+prod = variant(
+    total,
+    "prod",
+    "Return the product over `axis`. Without `dtype`, bools and integers multiply in 64 bits.",
+)
+var = variant(
+    spread,
+    "var",
+    """Return the variance over `axis`. The divisor is the count less `correction` (or `ddof`).
+
+    `mean` saves a pass if it is known. It has the shape that `keepdims=True` gives.
+    """,
+)
+std = variant(spread, "std", "Return the standard deviation over `axis`: the square root of `var`.")
+min = variant(
+    extreme,
+    "min",
+    "Return the least value over `axis`, or NaN if there is one. An empty axis raises.",
+)
+max = variant(
+    extreme,
+    "max",
+    "Return the greatest value over `axis`, or NaN if there is one. An empty axis raises.",
+)
+argmin = variant(
+    _position,
+    "argmin",
+    "Return the position of the first least value or NaN; without `axis`, in C order.",
+)
+argmax = variant(
+    _position,
+    "argmax",
+    "Return the position of the first greatest value or NaN; without `axis`, in C order.",
+)
+any = variant(_truth, "any", "Return whether any element over `axis` is true.")
+all = variant(_truth, "all", "Return whether every element over `axis` is true.")
 
 
 def mean(
@@ -254,116 +307,13 @@ def mean(
     x, axes = prepare("mean", x, axis, out, dtype)
     if dtype is not None and (whole := _requested(x, dtype, "mean")).kind in "iu":
         counts = Sample(x, axes, where).counts(dtypes.float64)
-        total = sum(x, axes, whole, keepdims=True, where=where)
-        return of_sample("mean", total / counts, axes, whole, out, keepdims)
+        sums = total("sum", x, axes, whole, keepdims=True, where=where)
+        return of_sample("mean", sums / counts, axes, whole, out, keepdims)
     result = mean_dtype(x, dtype, out, "mean")
     if where is not True:
         return of_sample("mean", Sample(x, axes, where).mean(result), axes, result, out, keepdims)
     call, scalars = _mean(x.shape, axes, keepdims, result)
     return reduce(call, (x,), out, scalars)
-
-
-def var(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-    mean: Operand | None = None,
-    correction: float | None = None,
-) -> Tensor:
-    """Return the variance over `axis`. The divisor is the count less `correction` (or `ddof`).
-
-    `mean` saves a pass if it is known. It has the shape that `keepdims=True` gives.
-    """
-    return spread("var", x, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-
-def std(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-    ddof: float = 0,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-    mean: Operand | None = None,
-    correction: float | None = None,
-) -> Tensor:
-    """Return the standard deviation over `axis`: the square root of `var`."""
-    return spread("std", x, axis, dtype, out, ddof, keepdims, where, mean, correction)
-
-
-def min(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: Operand = True,
-) -> Tensor:
-    """Return the least value over `axis`, or NaN if there is one. An empty axis raises."""
-    return extreme("min", x, axis, out, keepdims, initial, where)
-
-
-def max(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    initial: Any = None,
-    where: Operand = True,
-) -> Tensor:
-    """Return the greatest value over `axis`, or NaN if there is one. An empty axis raises."""
-    return extreme("max", x, axis, out, keepdims, initial, where)
-
-
-def argmin(
-    x: Operand, /, axis: int | None = None, out: Tensor | None = None, *, keepdims: bool = False
-) -> Tensor:
-    """Return the position of the first least value or NaN; without `axis`, in C order."""
-    return extreme("argmin", x, None if axis is None else operator.index(axis), out, keepdims)
-
-
-def argmax(
-    x: Operand, /, axis: int | None = None, out: Tensor | None = None, *, keepdims: bool = False
-) -> Tensor:
-    """Return the position of the first greatest value or NaN; without `axis`, in C order."""
-    return extreme("argmax", x, None if axis is None else operator.index(axis), out, keepdims)
-
-
-def any(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-) -> Tensor:
-    """Return whether any element over `axis` is true."""
-    return extreme("any", x, axis, out, keepdims, None, where)
-
-
-def all(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-) -> Tensor:
-    """Return whether every element over `axis` is true."""
-    return extreme("all", x, axis, out, keepdims, None, where)
 
 
 def count_nonzero(

@@ -42,10 +42,10 @@ class Planned(NamedTuple):
     slices: tuple[Slice, ...] = ()  # If there are any, the call takes these for the tensors.
     constants: tuple[Any, ...] = ()  # The call takes these after the tensors.
 
-    def __call__(
+    def record(
         self, tensors: Sequence[Tensor], scalars: Sequence[Any] = (), out: Tensor | None = None
     ) -> Tensor:
-        """Record it. The scalars are those of the recipe's finish."""
+        """The scalars are those of the recipe's finish."""
         call, layout, slices, constants = self
         if slices:
             tensors = [tensors[n].with_layout(view, shift) for n, view, shift in slices]

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
+from ..._core.variants import variant
 from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.creation import asarray
@@ -94,21 +95,15 @@ def isreal(x: Operand, /) -> Tensor:
     return imag(*as_numbers("isreal", x)) == 0
 
 
-def _equals(name: str, x: Operand, infinity: float, out: Tensor | None) -> Tensor:
+def _is_infinity(name: str, x: Operand, /, out: Tensor | None = None) -> Tensor:
     x = as_operand(x, out)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
-    return equal(x, np.float16(infinity), out)
+    return equal(x, np.float16(np.inf if name == "isposinf" else -np.inf), out)
 
 
-def isposinf(x: Operand, /, out: Tensor | None = None) -> Tensor:
-    """Return whether each element is plus infinity."""
-    return _equals("isposinf", x, np.inf, out)
-
-
-def isneginf(x: Operand, /, out: Tensor | None = None) -> Tensor:
-    """Return whether each element is minus infinity."""
-    return _equals("isneginf", x, -np.inf, out)
+isposinf = variant(_is_infinity, "isposinf", "Return whether each element is plus infinity.")
+isneginf = variant(_is_infinity, "isneginf", "Return whether each element is minus infinity.")
 
 
 def real_if_close(x: Operand, /, tol: float = 100) -> Tensor:

@@ -7,13 +7,14 @@ from ..._core import dtypes
 from ..._core.host_arrays import require_none_missing
 from ..._core.layout import order_like
 from ..._core.options import current_options
+from ..._core.variants import variant
 from ..._plans.scan.plan import plan_scan
 from ..arrays.views import reshape
 from ..base.apply import Operand
 from ..base.checks import check_output, common_device, is_same_view
 from ..base.copies import aligned, apart_from, as_operand, delivered, fill
 from ..base.tensor import Tensor, new_tensor
-from ..reduce.reductions import total_dtype
+from ..reduce.reductions import total_dtype, without_nan
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
@@ -34,9 +35,11 @@ def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: T
 def _cumulative(
     name: str,
     x: Operand,
-    axis: int | None,
-    dtype: DTypeLike | None,
-    out: Tensor | None,
+    /,
+    *,
+    axis: int | None = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
     include_initial: bool = False,
 ) -> Tensor:
     device = common_device((x, out))
@@ -57,64 +60,47 @@ def _cumulative(
     else:
         result = new_tensor(device, shape, dtype, order_like(x.layout, "K"))
     is_sum, whole = name.endswith("sum"), [slice(None)] * axis
-    running = result[*whole, 1:] if include_initial else result
-    scan(name, "add" if is_sum else "multiply", running, x, axis)
+    rest = result[*whole, 1:] if include_initial else result
+    scan(name, "add" if is_sum else "multiply", rest, x, axis)
     if include_initial:
         fill(result[*whole, :1], dtype.type(0 if is_sum else 1))
     return delivered(result, out, "unsafe")
 
 
-def cumulative_sum(
+def running(
+    name: str,
     x: Operand,
     /,
-    *,
     axis: int | None = None,
     dtype: DTypeLike | None = None,
     out: Tensor | None = None,
-    include_initial: bool = False,
 ) -> Tensor:
+    if name.startswith("nan"):
+        x, name = without_nan(name, x, out), name.removeprefix("nan")
+    return _cumulative(name, x, axis=axis, dtype=dtype, out=out)
+
+
+cumulative_sum = variant(
+    _cumulative,
+    "cumulative_sum",
     """Return the running sums along `axis`, which only a vector may leave out.
 
     `include_initial` puts a 0 first. Integers are summed in 64 bits unless `dtype` is given. Floats
     are summed in about twice their precision, so the error does not grow with the length.
-    """
-    return _cumulative("cumulative_sum", x, axis, dtype, out, include_initial)
-
-
-def cumulative_prod(
-    x: Operand,
-    /,
-    *,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-    include_initial: bool = False,
-) -> Tensor:
+    """,
+)
+cumulative_prod = variant(
+    _cumulative,
+    "cumulative_prod",
     """Return the running products along `axis`, which only a vector may leave out.
 
     `include_initial` puts a 1 first. Integers are multiplied in 64 bits unless `dtype` is given.
     A float product that overflows or underflows does not spoil later ones that are in range.
-    """
-    return _cumulative("cumulative_prod", x, axis, dtype, out, include_initial)
-
-
-def cumsum(
-    x: Operand,
-    /,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Return `cumulative_sum` along `axis`, or of the flattened `x`."""
-    return _cumulative("cumsum", x, axis, dtype, out)
-
-
-def cumprod(
-    x: Operand,
-    /,
-    axis: int | None = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Return `cumulative_prod` along `axis`, or of the flattened `x`."""
-    return _cumulative("cumprod", x, axis, dtype, out)
+    """,
+)
+cumsum = variant(
+    running, "cumsum", "Return `cumulative_sum` along `axis`, or of the flattened `x`."
+)
+cumprod = variant(
+    running, "cumprod", "Return `cumulative_prod` along `axis`, or of the flattened `x`."
+)

@@ -7,6 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._core import dtypes
 from ..._core.layout import ShapeLike, as_extents
 from ..._core.options import current_options
+from ..._core.variants import variant
 from ..._engine.bounds import declare
 from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
@@ -27,11 +28,21 @@ def _check_method(kind: str | None, order: Any, kinds: tuple[str, ...]) -> None:
 
 
 def _sorted(
-    operation: str, x: Operand, axis: int | None, descending: bool, out: Tensor | None
+    name: str,
+    x: Operand,
+    /,
+    axis: int | None = -1,
+    kind: str | None = None,
+    order: None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+    out: Tensor | None = None,
 ) -> Tensor:
-    device, gives_positions = common_device((x, out)), operation == "argsort"
+    _check_method(kind, order, _SORTS)
+    device, gives_positions = common_device((x, out)), name == "argsort"
     x = as_tensor(x, device) if gives_positions else as_operand(x, out)
-    dtypes.require_numeric(x.dtype, operation)
+    dtypes.require_numeric(x.dtype, name)
     if axis is None or (gives_positions and not x.ndim):
         x, axis = reshape(x, -1), axis or 0
     axis = normalize_axis_index(axis, x.ndim)
@@ -40,7 +51,7 @@ def _sorted(
     if out is None:
         out = new_tensor(device, x.shape, dtype)
     else:
-        check_output(operation, out, x.shape, dtype)
+        check_output(name, out, x.shape, dtype)
     if x.size == 0:
         return out
 
@@ -63,78 +74,51 @@ def _sorted(
     return out
 
 
-def sort(
+def _partitioned(
+    name: str,
     x: Operand,
     /,
+    kth: ShapeLike,
     axis: int | None = -1,
-    kind: str | None = None,
+    kind: str = "introselect",
     order: None = None,
-    *,
-    descending: bool = False,
-    stable: bool | None = True,
-    out: Tensor | None = None,
 ) -> Tensor:
-    """Return the values of `x` in order along `axis`, or flattened if `axis` is None.
-
-    NaN comes last in either direction, -0.0 equals 0.0, and complex numbers compare by real part,
-    then imaginary part. Equal elements keep their order, whatever `kind` and `stable` say.
-    """
-    _check_method(kind, order, _SORTS)
-    return _sorted("sort", x, axis, descending, out)
-
-
-def argsort(
-    x: Operand,
-    /,
-    axis: int | None = -1,
-    kind: str | None = None,
-    order: None = None,
-    *,
-    descending: bool = False,
-    stable: bool | None = True,
-    out: Tensor | None = None,
-) -> Tensor:
-    """Return the int64 indices along `axis` that put `x` in the order of `sort`.
-
-    The indices of equal elements ascend, also with `descending`, whatever `kind` and `stable` say.
-    """
-    _check_method(kind, order, _SORTS)
-    return _sorted("argsort", x, axis, descending, out)
-
-
-def _partitioned(operation: str, x: Operand, kth: ShapeLike, axis: int | None) -> Tensor:
+    _check_method(kind, order, ("introselect",))
     x = as_operand(x)
     length = x.size if axis is None else x.shape[normalize_axis_index(axis, x.ndim)]
     for place in as_extents(kth):
         if x.size and not -length <= place < length:
             raise ValueError(f"kth {place} is out of bounds for an axis of {length}")
-    return _sorted(operation, x, axis, False, None)
+    return _sorted(name.replace("partition", "sort"), x, axis)
 
 
-def partition(
-    x: Operand,
-    /,
-    kth: ShapeLike,
-    axis: int | None = -1,
-    kind: str = "introselect",
-    order: None = None,
-) -> Tensor:
+sort = variant(
+    _sorted,
+    "sort",
+    """Return the values of `x` in order along `axis`, or flattened if `axis` is None.
+
+    NaN comes last in either direction, -0.0 equals 0.0, and complex numbers compare by real part,
+    then imaginary part. Equal elements keep their order, whatever `kind` and `stable` say.
+    """,
+)
+argsort = variant(
+    _sorted,
+    "argsort",
+    """Return the int64 indices along `axis` that put `x` in the order of `sort`.
+
+    The indices of equal elements ascend, also with `descending`, whatever `kind` and `stable` say.
+    """,
+)
+partition = variant(
+    _partitioned,
+    "partition",
     """Return `x` with the elements at `kth` in their sorted places, and none greater before them.
 
     It costs as much as `sort`.
-    """
-    _check_method(kind, order, ("introselect",))
-    return _partitioned("sort", x, kth, axis)
-
-
-def argpartition(
-    x: Operand,
-    /,
-    kth: ShapeLike,
-    axis: int | None = -1,
-    kind: str = "introselect",
-    order: None = None,
-) -> Tensor:
-    """Return the int64 indices along `axis` that put `x` in the order of `partition`."""
-    _check_method(kind, order, ("introselect",))
-    return _partitioned("argsort", x, kth, axis)
+    """,
+)
+argpartition = variant(
+    _partitioned,
+    "argpartition",
+    "Return the int64 indices along `axis` that put `x` in the order of `partition`.",
+)

@@ -19,8 +19,8 @@ from ..base.checks import check_output
 from ..base.copies import as_operand, delivered
 from ..base.tensor import Tensor
 from ..gemm.syrk import syrk
-from ..map import arithmetic
-from ..map.arithmetic import clip, maximum
+from ..map.arithmetic import maximum
+from ..map.functions import clip, round
 from ..map.maths import sqrt
 from ..reduce import reductions
 from ..reduce.call import Axes, prepare
@@ -89,7 +89,7 @@ def _weights(name: str, given: Operand, x: Tensor, dtype: DType) -> Tensor:
     weights = asarray(given, dtype, device=x.device)
     if weights.shape != x.shape[1:]:
         raise RuntimeError(f"{name} has shape {weights.shape}, for {x.shape[1]} observations")
-    if name == "fweights" and not array_equal(weights, arithmetic.round(weights)):
+    if name == "fweights" and not array_equal(weights, round(weights)):
         raise TypeError("fweights must be whole numbers")
     if reductions.any(weights < 0).item():
         raise ValueError(f"{name} cannot be negative")

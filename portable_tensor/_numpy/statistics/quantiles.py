@@ -11,6 +11,7 @@ from ..._core import dtypes
 from ..._core.dtypes import DType
 from ..._core.host_arrays import host_array
 from ..._core.promotion import implied_dtype, inexact_dtype
+from ..._core.variants import variant
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray, full
@@ -135,11 +136,14 @@ def _of_weighted_lines(
 def _quantiles(
     name: str,
     x: Operand,
-    q: Any,
-    axis: Axes,
-    method: str,
-    keepdims: bool,
-    out: Tensor | None,
+    /,
+    q: Operand,
+    axis: Axes = None,
+    out: Tensor | None = None,
+    overwrite_input: bool = False,
+    method: str = "linear",
+    keepdims: bool = False,
+    *,
     weights: Operand | None = None,
 ) -> Tensor:
     x, axes = prepare(name, x, axis, out)
@@ -184,7 +188,8 @@ def _quantiles(
     return delivered(values.T.astype(dtype, "C", copy=False).reshape(shape), out, "unsafe")
 
 
-def median(
+def _median(
+    name: str,
     x: Operand,
     /,
     axis: Axes = None,
@@ -192,85 +197,38 @@ def median(
     overwrite_input: bool = False,
     keepdims: bool = False,
 ) -> Tensor:
-    """Return the middle value over `axis`, or the mean of the middle two: NaN if there is one."""
-    return _quantiles("median", x, 0.5, axis, "linear", keepdims, out)
+    return _quantiles(name, x, 0.5, axis, out, keepdims=keepdims)
 
 
-def nanmedian(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    overwrite_input: bool = False,
-    keepdims: bool = False,
-) -> Tensor:
-    """Return the median of the numbers over `axis`: NaN where there are none."""
-    return _quantiles("nanmedian", x, 0.5, axis, "linear", keepdims, out)
-
-
-def quantile(
-    x: Operand,
-    /,
-    q: Operand,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: Operand | None = None,
-) -> Tensor:
+median = variant(
+    _median,
+    "median",
+    "Return the middle value over `axis`, or the mean of the middle two: NaN if there is one.",
+)
+nanmedian = variant(
+    _median, "nanmedian", "Return the median of the numbers over `axis`: NaN where there are none."
+)
+quantile = variant(
+    _quantiles,
+    "quantile",
     """Return the quantiles `q`, from 0 to 1, over `axis`. The axes of `q` come first.
 
     `method` is any of NumPy's thirteen. A slice that is empty or has a NaN gives NaN. `weights`
     are as in `average`, and need "inverted_cdf". `x` is never changed, even with `overwrite_input`.
-    """
-    return _quantiles("quantile", x, q, axis, method, keepdims, out, weights)
-
-
-def nanquantile(
-    x: Operand,
-    /,
-    q: Operand,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: Operand | None = None,
-) -> Tensor:
-    """Return `quantile` of the numbers over `axis`: NaN where there are none."""
-    return _quantiles("nanquantile", x, q, axis, method, keepdims, out, weights)
-
-
-def percentile(
-    x: Operand,
-    /,
-    q: Operand,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: Operand | None = None,
-) -> Tensor:
-    """Return the percentiles `q`, from 0 to 100, over `axis`: see `quantile`."""
-    return _quantiles("percentile", x, q, axis, method, keepdims, out, weights)
-
-
-def nanpercentile(
-    x: Operand,
-    /,
-    q: Operand,
-    axis: Axes = None,
-    out: Tensor | None = None,
-    overwrite_input: bool = False,
-    method: str = "linear",
-    keepdims: bool = False,
-    *,
-    weights: Operand | None = None,
-) -> Tensor:
-    """Return `percentile` of the numbers over `axis`: NaN where there are none."""
-    return _quantiles("nanpercentile", x, q, axis, method, keepdims, out, weights)
+    """,
+)
+nanquantile = variant(
+    _quantiles,
+    "nanquantile",
+    "Return `quantile` of the numbers over `axis`: NaN where there are none.",
+)
+percentile = variant(
+    _quantiles,
+    "percentile",
+    "Return the percentiles `q`, from 0 to 100, over `axis`: see `quantile`.",
+)
+nanpercentile = variant(
+    _quantiles,
+    "nanpercentile",
+    "Return `percentile` of the numbers over `axis`: NaN where there are none.",
+)
