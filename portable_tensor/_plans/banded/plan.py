@@ -2,14 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
 from ..._core.loops import ceil_div, index_dtype_for, round_up
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
 
 _GPU_GROUP_SIZE = 64
 # The working equations of an item are private arrays, with at most this many values.
@@ -48,16 +42,11 @@ def _launch(
 ) -> Launch:
     """The items hold `held` values each, and keep `work_size` values in all."""
     group_size, items = _group_size(device), constants["items"]
-    kernel = device.compiler.kernel(
-        template,
-        group_size=group_size,
-        is_unrolled=held <= _MOST_UNROLLED,
-        index_dtype=index_dtype_for(4 * work_size, options.index_dtype),
-        **parameters,
-    )
     effort = items * constants.get("length", constants["order"]) * held * _EFFORT_PER_HELD_VALUE
-    work = Work("solve_banded", template, effort=effort)
-    return Launch(kernel, ceil_div(items, group_size), group_size, constants, work)
+    work, groups = Work("solve_banded", template, effort=effort), ceil_div(items, group_size)
+    index_dtype = index_dtype_for(4 * work_size, options.index_dtype)
+    parameters["is_unrolled"] = held <= _MOST_UNROLLED
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **parameters)
 
 
 @cached_plan
@@ -77,9 +66,8 @@ def plan_whole(
     size = round_up(items, _group_size(device)) * order * width
     constants = {"order": order, "columns": columns, "items": items}
     variant = {"dtype": dtype, "lower": lower, "upper": upper}
-    return WholePlan(
-        size, _launch(device, options, "banded/whole", size, held, constants, **variant)
-    )
+    solve = _launch(device, options, "banded/whole", size, held, constants, **variant)
+    return WholePlan(size, solve)
 
 
 @cached_plan

@@ -1,13 +1,8 @@
 """Plans the sliding sums of products of a signal and its taps."""
 
 from ..._core import loops
-from ..._core.dtypes import DType
 from ..._core.layout import WIDEST_ACCESS
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
 
 _PACKS = 4
 # A launch can be cut only between groups, so each must end well before a display's watchdog acts.
@@ -41,20 +36,12 @@ def plan_correlate(
         lanes, group_size = min(settings.lanes, 4 * WIDEST_ACCESS // dtype.itemsize), 1
     else:
         lanes, group_size = 1, settings.group_size
-    kernel = device.compiler.kernel(
-        "correlate/sums",
-        dtype=dtype,
-        group_size=group_size,
-        packs=_PACKS,
-        lanes=lanes,
-        index_dtype=loops.index_dtype_for(
-            abs(start) + length + outputs + rows * (taps + pitch), options.index_dtype
-        ),
-    )
+    reach = abs(start) + length + outputs + rows * (taps + pitch)
+    index_dtype = loops.index_dtype_for(reach, options.index_dtype)
+    variant = {"dtype": dtype, "packs": _PACKS, "lanes": lanes}
     constants = {"outputs": outputs, "length": length, "tap_count": taps, "start": start}
     constants |= {"rows": rows, "pitch": pitch}
-    work = Work(
-        operation, "correlate/sums", (outputs + length) * dtype.itemsize, 2 * outputs * rows * taps
-    )
+    nbytes = (outputs + length) * dtype.itemsize
+    work = Work(operation, "correlate/sums", nbytes, 2 * outputs * rows * taps)
     groups = loops.ceil_div(outputs, group_size * _PACKS * lanes)
-    return Launch(kernel, groups, group_size, constants, work)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)

@@ -7,12 +7,9 @@ launch, and the inverse is Y^H Y.
 
 import math
 
-from ..._core.layout import Layout
 from ..._core.loops import ceil_div, round_up
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import input_place
-from ..common.operands import cached_plan
+from ..common import Device, Layout, Options, cached_plan
 from .copy import IDENTITY, CopyRule, Rules, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Planner
 from .triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block

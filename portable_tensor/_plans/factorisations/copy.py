@@ -3,8 +3,7 @@
 from enum import IntEnum
 from typing import NamedTuple
 
-from ..._core import loops
-from ..._core.loops import ceil_div, count_of
+from ..._core.loops import axes_of, ceil_div, count_of, merged, padded
 from ..common.nests import nest_constants
 from ..common.operands import element_strides
 from .planner import STATUS, Block, Planner
@@ -56,10 +55,8 @@ def copy(
         target = target.transposed
         sides = [(rule, across, down) for rule, down, across in reversed(sides)]
 
-    batch = loops.axes_of(
-        target.layout.shape[:-2], [element_strides(x.layout) for x in (target, source)]
-    )
-    nest = loops.padded(loops.merged(batch), 2, (2, 4))
+    batch = axes_of(target.layout.shape[:-2], [element_strides(x.layout) for x in (target, source)])
+    nest = padded(merged(batch), 2, (2, 4))
     group_size, lanes, tile = planner.device.settings.factor.group_size, 1, _GPU_TILE
     if planner.is_cpu:
         group_size, lanes, tile = 1, 32 // planner.dtype.itemsize, _CPU_TILE

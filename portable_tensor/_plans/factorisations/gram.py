@@ -4,12 +4,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from ..._core.layout import Layout
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import input_place
 from ..._runtime.memory.region import Region
-from ..common.operands import cached_plan
+from ..common import Device, Layout, Options, cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import B, Structure
 from .copy import CopyRule, Rules, copy
@@ -27,17 +24,10 @@ def plan_gram(
 ) -> Callable[[Region, Region, Any], None]:
     """Call the plan with `out`, which is not empty, `a` and alpha, all of one dtype."""
     target = Block(input_place(1), out)
-    multiply = plan_gemm(
-        device,
-        options,
-        operation,
-        Scaling(out.dtype, has_alpha=True),
-        out,
-        a,
-        Block(input_place(2), a).transposed.layout,
-        Structure("upper", B if conjugates else None),
-        is_call=False,
-    )
+    layouts = out, a, Block(input_place(2), a).transposed.layout
+    scaling = Scaling(out.dtype, has_alpha=True)
+    upper = Structure("upper", B if conjugates else None)
+    multiply = plan_gemm(device, options, operation, scaling, *layouts, upper, is_call=False)
     planner = Planner(device, options, operation, out.dtype, math.prod(out.shape[:-2]), target.rows)
     below, on_diagonal = (
         (CopyRule.CONJUGATE, CopyRule.REAL_PART) if conjugates else (CopyRule.COPY, CopyRule.KEEP)

@@ -8,12 +8,9 @@ unless the factors themselves are wanted.
 import math
 
 from ..._core import dtypes
-from ..._core.layout import Layout
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import input_place
-from ..common.operands import cached_plan
+from ..common import Device, Layout, Options, cached_plan
 from .copy import IDENTITY, MOVE_EFFORT, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Place, Planner
 from .triangular import ALL, folded_columns, multiply, substitute, unfolded

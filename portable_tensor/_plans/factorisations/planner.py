@@ -8,17 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape, alignment_of, dense_layout
+from ..._core.layout import alignment_of, dense_layout
 from ..._core.loops import round_up
-from ..._core.options import Options
 from ..._runtime.commands import Buffer
-from ..._runtime.device import Device
 from ..._runtime.instructions import Instruction, Place, Plan, input_place
 from ..._runtime.memory.region import Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
+from ..common import Device, DType, Launch, Layout, Options, Shape, Work
 
 WORKSPACE = 0  # the caller's tensors take the slots after it
 _NO_FAILURE = 2**31 - 1

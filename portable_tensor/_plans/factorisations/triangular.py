@@ -3,12 +3,9 @@
 import math
 from typing import Any
 
-from ..._core.layout import Layout, Shape
 from ..._core.loops import ceil_div, round_up
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import input_place
-from ..common.operands import cached_plan
+from ..common import Device, Layout, Options, Shape, cached_plan
 from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import A, Structure
 from .copy import CopyRule, Rules, StatusUse, copy
@@ -67,17 +64,10 @@ def multiply(
     if not out.layout.size:
         return
     conjugated = A if conjugates_a and planner.dtype.kind == "c" else None
-    plan = plan_gemm(
-        planner.device,
-        planner.options,
-        planner.operation,
-        Scaling(planner.dtype, True, accumulates),
-        out.layout,
-        a.layout,
-        b.layout,
-        Structure(triangle, conjugated, saves_memory=True, b_diagonal=b_diagonal),
-        is_call=False,
-    )
+    scaling = Scaling(planner.dtype, True, accumulates)
+    structure = Structure(triangle, conjugated, saves_memory=True, b_diagonal=b_diagonal)
+    call = planner.device, planner.options, planner.operation, scaling
+    plan = plan_gemm(*call, out.layout, a.layout, b.layout, structure, is_call=False)
     scalars = map(planner.dtype.type, [alpha, *[1] * accumulates])
     planner.add(plan, (out.place, a.place, b.place), *scalars)
 

@@ -4,10 +4,8 @@ import collections
 import math
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
 from ..._core.loops import ceil_div, power_of_two_below
-from ..._runtime.device import Device
+from ..common import Device, DType, Shape
 from .radices import factors, is_smooth
 
 _CPU_VECTOR_BYTES = 32

@@ -12,18 +12,14 @@ from typing import NamedTuple, TypeAlias
 import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, dense_layout, order_like
+from ..._core.layout import dense_layout, order_like
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.memory.region import Constant, Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._runtime.recording import paused
 from ..._tensor.view import View
+from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan, launch_of
 from ..common.nests import nest_constants
-from ..common.operands import cached_plan, element_strides
+from ..common.operands import element_strides
 from ..common.scratch import Scratch
 from .forms import has_butterflies, longest_line, spread_lines
 from .radices import factors, roomy_length
@@ -175,7 +171,7 @@ class _Planner(NamedTuple):
 
         axes = [Axis(extent, (*strides, 0, 0, 0)) for extent, strides in signals]
         axes += [Axis(rest, (0, 0, length * done, done, done)), Axis(done, (0, 0, 1, 1, 0))]
-        axes.sort(key=lambda axis: -(abs(steps(axis)[0]) or math.inf))
+        axes.sort(key=lambda axis: loops.slowest_first(steps(axis)[0]))
         nest = loops.padded(loops.merged(axes), len(_OPERANDS), (2, 4))
         source_step, out_step = steps(nest[-1])
         spread = spread_lines(
@@ -187,14 +183,8 @@ class _Planner(NamedTuple):
         )
         reach = loops.reach_of([*signals, Axis(whole + 1, (out_stride, source_stride))])
         index_dtype = loops.index_dtype_for(max(reach, 2 * whole), self.options.index_dtype)
-        kernel = self.device.compiler.kernel(
-            spread.template,
-            dtype=self.dtype,
-            ends=ends,
-            rank=len(nest),
-            index_dtype=index_dtype,
-            **spread.parameters,
-        )
+        variant = {"dtype": self.dtype, "ends": ends, "rank": len(nest), **spread.parameters}
+        kernel = self.device.compiler.kernel(spread.template, index_dtype=index_dtype, **variant)
         form = self.device.settings.fft.form
         tables = Tables(self.dtype, spread.radices, form, ends.twist, whole * ends.has_phase)
         lines = count_of(nest)
@@ -272,15 +262,10 @@ def _chirp(planner: _Planner, period: int, length: int) -> tuple[Region, Region]
     device, options, dtype = planner
     chirp, spectrum = (View.empty(device, (length,), dtype) for _ in range(2))
     group_size = device.settings.fft.group_size
-    kernel = device.compiler.kernel(
-        "fft/chirp",
-        dtype=dtype,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(2 * length, options.index_dtype),
-    )
+    index_dtype = loops.index_dtype_for(2 * length, options.index_dtype)
     constants = {"length": length, "period": period, "fine_shift": fine_shift(2 * period)}
-    work = Work("chirp", "fft/chirp", chirp.nbytes)
-    launch = Launch(kernel, ceil_div(length, group_size), group_size, constants, work)
+    work, groups = Work("chirp", "fft/chirp", chirp.nbytes), ceil_div(length, group_size)
+    launch = launch_of(device, work, index_dtype, groups, group_size, constants, dtype=dtype)
     launch((chirp, View.from_host(split_roots(2 * period).astype(dtype), device)))
     transform = Transform("chirp", 0, length, is_call=False)
     plan_transform(device, options, transform, spectrum.layout, chirp.layout)(

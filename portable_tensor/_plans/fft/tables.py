@@ -7,12 +7,10 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
-from ..._runtime.device import Device
-from ..._runtime.memory.region import Constant, Region
+from ..._runtime.memory.region import Region
 from ..._runtime.recording import paused
-from ..._tensor.view import View
+from ..common import Device, DType, Shape
+from ..common.scratch import uploaded_constant
 from .radices import roots
 
 # A real signal goes through a transform of half its length, as pairs. "after" turns the result
@@ -65,4 +63,4 @@ def uploaded(device: Device, tables: Tables) -> tuple[Region, ...]:
     if tables.form == "cpu":
         slots = np.arange(length).reshape(tables.radices).ravel("F")
         arrays.append(np.append(slots, length).astype(np.int32))
-    return tuple(Constant(View.from_host(array, device).buffer) for array in arrays)
+    return tuple(uploaded_constant(device, array) for array in arrays)

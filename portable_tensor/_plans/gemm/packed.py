@@ -3,14 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..._core.dtypes import DType, real_of
+from ..._core.dtypes import real_of
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import Plan
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
+from ..common import Device, DType, Launch, Options, Work
 from ..common.nests import nest_constants
 from ..common.scratch import Scratch
 from .product import OUT, A, B, Product, batch_nest
@@ -118,11 +115,8 @@ def plan_pack(
     }
     nbytes = count_of(own) * panels * width * depth * product.sum_dtype.itemsize
     work = Work(product.work.operation, "gemm/pack", is_call=False)
-    return (
-        Launch(kernel, count_of(own) * across * deep, 1, constants, work),
-        Scratch(device, nbytes),
-        packed_strides,
-    )
+    launch = Launch(kernel, count_of(own) * across * deep, 1, constants, work)
+    return launch, Scratch(device, nbytes), packed_strides
 
 
 def _pays_to_pack(device: Device, product: Product) -> bool:

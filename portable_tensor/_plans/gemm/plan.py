@@ -6,16 +6,13 @@ from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
 from ..._core.expression import Builder, Expression, identity
-from ..._core.layout import WIDEST_ACCESS, Layout, dense_layout
+from ..._core.layout import WIDEST_ACCESS, dense_layout
 from ..._core.loops import Axis
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import Plan, input_place
-from ..._runtime.profiler import Work
 from ..._runtime.programs.program import Program
-from ..common.operands import cached_plan, element_strides
+from ..common import Device, DType, Layout, Options, Work, cached_plan
+from ..common.operands import element_strides
 from ..common.scratch import Scratch
 from ..reduce.plan import plan_reduce
 from ..reduce.recipes import Recipe, Reduction, accumulator_for

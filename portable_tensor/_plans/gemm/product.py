@@ -4,12 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
 from ..._core.expression import Expression
-from ..._core.layout import Layout
 from ..._core.loops import Axis, count_of, padded
 from ..._runtime.instructions import Parameter, Place, inputs, parameters
-from ..._runtime.profiler import Work
+from ..common import DType, Layout, Work
 from ..common.nests import nest_constants
 from ..common.operands import Operand, element_strides, scalar_operands
 

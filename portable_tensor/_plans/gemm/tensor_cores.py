@@ -10,13 +10,11 @@ from ..._core.errors import KernelBuildError
 from ..._core.expression import conversion
 from ..._core.layout import WIDEST_ACCESS
 from ..._core.loops import Axis
-from ..._core.options import Options
 from ..._runtime import debug
-from ..._runtime.device import Device
 from ..._runtime.devices.settings import TENSOR_CORE_DTYPES
-from ..._runtime.profiler import Work
 from ..._runtime.recording import paused
 from ..._tensor.view import View
+from ..common import Device, Options, Work
 from . import tiled
 from .product import A, B, Product
 

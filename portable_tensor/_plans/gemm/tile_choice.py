@@ -2,12 +2,10 @@
 
 import math
 
-from ..._core.dtypes import DType
 from ..._core.errors import DeviceError
 from ..._core.loops import ceil_div, round_up
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.devices.settings import Tile, WarpTile
+from ..common import Device, DType, Options
 from . import tensor_cores
 from .product import Product
 from .tiled import Tiling

@@ -5,16 +5,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core.dtypes import DType
 from ..._core.expression import conversion
-from ..._core.layout import WIDEST_ACCESS, Layout
+from ..._core.layout import WIDEST_ACCESS
 from ..._core.loops import Axis, ceil_div, count_of, index_dtype_for, round_up
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.devices.settings import Tile, WarpTile
 from ..._runtime.instructions import Plan
-from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
+from ..common import Device, DType, Launch, Layout, Options
 from ..common.scratch import Scratch
 from ..map.plan import plan_map
 from .product import OUT, A, B, Product
@@ -76,9 +73,8 @@ def _pays_to_repack(product: Product, slot: int, tiling: Tiling) -> bool:
     """Aligned vectors along the outer axis load fastest. A copy must be used often to pay."""
     loader, side = _loader(product, slot, tiling.staged_dtype(product)), product.side(slot)
     uses = product.side(A + B - slot).outer
-    if (
-        slot == B and product.windows
-    ) or side.outer * product.depth.extent < _LEAST_REPACKED_ELEMENTS:
+    is_small = side.outer * product.depth.extent < _LEAST_REPACKED_ELEMENTS
+    if is_small or (slot == B and product.windows):
         return False
     if loader.lanes == 1 and product.sum_dtype.itemsize < WIDEST_ACCESS:
         return uses >= _USES_THAT_PAY_FOR_ALIGNING

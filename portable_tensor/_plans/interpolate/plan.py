@@ -2,16 +2,9 @@
 
 import math
 
-from ..._core import loops
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
-from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..._core.loops import ceil_div, index_dtype_for
+from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
 from ..common.nests import require_steps
-from ..common.operands import cached_plan
 
 _GROUP_SIZE, _COLUMNS_PER_ITEM = 128, 8
 _BISECTIONS = 64  # for a root of ordinary size
@@ -41,24 +34,16 @@ def plan_spline(
     terms = math.prod(degree + 1 for degree in degrees)
     require_steps(device, "a spline", 2 * terms * min(width, _COLUMNS_PER_ITEM))
     largest = max(math.prod(shape), (count + group_size) * max(width, len(sizes)))
-    kernel = device.compiler.kernel(
-        "interpolate/spline",
-        dtype=dtype,
-        degrees=degrees,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(largest, options.index_dtype),
-    )
+    index_dtype = index_dtype_for(largest, options.index_dtype)
     constants = {"count": count, "width": width, "parts": parts}
     for axis, (size, derivative) in enumerate(zip(sizes, derivatives)):
         constants |= {f"size{axis}": size, f"derivative{axis}": derivative}
     searches = sum(size.bit_length() + degree**2 for size, degree in zip(sizes, degrees))
-    work = Work(
-        "interpolate",
-        "interpolate/spline",
-        count * (len(sizes) + width) * dtype.itemsize,
-        effort=count * (parts * searches + width * terms) * _LOAD_EFFORT,
-    )
-    return Launch(kernel, ceil_div(count * parts, group_size), group_size, constants, work)
+    nbytes = count * (len(sizes) + width) * dtype.itemsize
+    effort = count * (parts * searches + width * terms) * _LOAD_EFFORT
+    work = Work("interpolate", "interpolate/spline", nbytes, effort=effort)
+    groups, variant = ceil_div(count * parts, group_size), {"dtype": dtype, "degrees": degrees}
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)
 
 
 @cached_plan
@@ -69,14 +54,9 @@ def plan_roots(
     (order, pieces, width), group_size = shape, _group_size(device)
     steps = order**3 * _BISECTIONS // 3  # of Horner's rule, if all derivatives have real roots
     require_steps(device, "a search for roots", 8 * steps)
-    kernel = device.compiler.kernel(
-        "interpolate/roots",
-        dtype=dtype,
-        degree=order - 1,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(2 * math.prod(shape) + group_size, options.index_dtype),
-    )
+    index_dtype = index_dtype_for(2 * math.prod(shape) + group_size, options.index_dtype)
     constants = {"pieces": pieces, "width": width, "extrapolates": extrapolates, "jumps": jumps}
     nbytes = 2 * math.prod(shape) * dtype.itemsize
     work = Work("roots", "interpolate/roots", nbytes, effort=4 * steps * pieces * width)
-    return Launch(kernel, ceil_div(pieces * width, group_size), group_size, constants, work)
+    groups, variant = ceil_div(pieces * width, group_size), {"dtype": dtype, "degree": order - 1}
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)

@@ -5,17 +5,11 @@ from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from ..._core import loops
-from ..._core.layout import Shape
-from ..._core.loops import ceil_div
-from ..._core.options import Options
+from ..._core.loops import ceil_div, division_constants, index_dtype_for
 from ..._runtime import recording
-from ..._runtime.device import Device
 from ..._runtime.memory.region import Constant
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..._tensor.view import View
-from ..common.operands import cached_plan
+from ..common import Device, Launch, Options, Shape, Work, cached_plan, launch_of
+from ..common.scratch import uploaded_constant
 
 _CPU_WORDS, _GPU_PAINTED_WORDS = 1024, 8  # for each item
 
@@ -39,21 +33,15 @@ def _over_words(
     group_size, span = (1, _CPU_WORDS) if settings.form == "cpu" else (settings.group_size, 1)
     if template == "paint" and settings.form == "gpu":
         items, span = 32 * words, _GPU_PAINTED_WORDS
-    index_dtype = loops.index_dtype_for(32 * words, options.index_dtype)
-    kernel = device.compiler.kernel(
-        f"ndimage/{template}",
-        group_size=group_size,
-        span=span,
-        index_dtype=index_dtype,
-        **parameters,
-    )
-    magic, shift = loops.division_constants(row_words, 8 * index_dtype.itemsize)
+    index_dtype = index_dtype_for(32 * words, options.index_dtype)
+    magic, shift = division_constants(row_words, 8 * index_dtype.itemsize)
     sizes = {"words": words, "row_words": row_words, "width": shape[-1]}
     constants = constants | sizes | {"row_magic": magic, "row_shift": shift}
     pixel_bytes = {"bits": 1, "paint": 4}.get(template, 0)
     nbytes = 8 * words + pixel_bytes * math.prod(shape)
     work = Work(operation, f"ndimage/{template}", nbytes, is_call=template == "bits")
-    return Launch(kernel, ceil_div(items, group_size * span), group_size, constants, work)
+    groups, parameters["span"] = ceil_div(items, group_size * span), span
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **parameters)
 
 
 @cached_plan
@@ -103,7 +91,7 @@ def plan_labelling(
     for step in sorted(step for step in steps if step < centre and step != back):
         spare = int(np.sign(step[-1]))
         links.append((*step, spare * (joins_row and (*step[:-1], step[-1] - spare) in steps)))
-    table = View.from_host(np.array(links or [centre], np.int32), device)
+    table = uploaded_constant(device, np.array(links or [centre], np.int32))
 
     constants = {f"extent{axis}": extent for axis, extent in enumerate(shape)}
     common = device, options, "label"
@@ -121,6 +109,4 @@ def plan_labelling(
     )
     pack = plan_bits(*common, shape, "runs", joins_row)
     paint = _over_words(*common, "paint", shape, {}, is_cpu=device.settings.ndimage.form == "cpu")
-    return Labelling(
-        pack, plant, unite, count, number, spread, paint, Constant(table.buffer), most_runs
-    )
+    return Labelling(pack, plant, unite, count, number, spread, paint, table, most_runs)

@@ -5,15 +5,9 @@ import math
 from typing import NamedTuple
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
 from ..._core.errors import DeviceError
-from ..._core.layout import Shape
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan
 from ..common.scratch import Scratch
 
 _CPU_LANES = 16

@@ -1,21 +1,15 @@
 """Plans the filters along one axis whose work does not grow with the window."""
 
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from ..._core import loops
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.memory.region import Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.nests import nest_constants
-from ..common.operands import cached_plan
+from ..common import Device, Options, Work, cached_plan, launch_of
+from ..common.nests import nest_constants, require_steps
 from ..common.scratch import Scratch
 from .boundaries import Boundary
 from .window_tiles import room_for
-from .windows import FoldDtypes, require_steps
+from .windows import Filter, FoldDtypes
 
 
 class Line(NamedTuple):
@@ -25,14 +19,6 @@ class Line(NamedTuple):
     size: int
     before: int
     boundary: Boundary
-
-
-class RunningPlan(NamedTuple):
-    launch: Launch
-    ends: Scratch
-
-    def __call__(self, out: Region, image: Region, scalars: Sequence[Any]) -> None:
-        self.launch((out, self.ends.allocate(), image), scalars)
 
 
 def _period(boundary: Boundary, length: int) -> int:
@@ -49,7 +35,7 @@ def plan_running(
     arithmetic: FoldDtypes,
     shape: tuple[int, int, int],
     line: Line,
-) -> RunningPlan:
+) -> Filter:
     """Folds along the middle axis of a contiguous image of `shape`."""
     (outer, length, inner), (source, held, target) = shape, arithmetic
     room = room_for(device, held)
@@ -62,17 +48,11 @@ def plan_running(
     size = line.size - (periods_before + periods_after) * period
     counts = (outer, loops.ceil_div(length, size), loops.ceil_div(inner, lanes))
     items, steps = math.prod(counts), min(size, length)
-    require_steps(device, operation, (size + steps) // room.depth + 2 * period * (size < line.size))
+    turns = (size + steps) // room.depth + 2 * period * (size < line.size)
+    require_steps(device, f"this window of {operation}", turns)
     reach = max(items * steps * lanes, length + 2 * line.size)
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    kernel = device.compiler.kernel(
-        "ndimage/running_fold",
-        **arithmetic._asdict(),
-        group_size=room.group_size,
-        lanes=lanes,
-        depth=room.depth,
-        index_dtype=index_dtype,
-    )
+    variant = arithmetic._asdict() | {"lanes": lanes, "depth": room.depth}
     is_alone = room.group_size == 1
     constants = nest_constants("grid", loops.axes_of(counts, []), [], index_dtype) | {
         "items": items,
@@ -90,5 +70,6 @@ def plan_running(
     nbytes = outer * length * inner * (source.itemsize + target.itemsize)
     work = Work(operation, "ndimage/running_fold", nbytes)
     groups = loops.ceil_div(items, room.group_size)
-    launch = Launch(kernel, groups, room.group_size, constants, work)
-    return RunningPlan(launch, Scratch(device, items * steps * lanes * held.itemsize))
+    launch = launch_of(device, work, index_dtype, groups, room.group_size, constants, **variant)
+    ends = Scratch(device, items * steps * lanes * held.itemsize)
+    return lambda out, image, scalars: launch((out, ends.allocate(), image), scalars)

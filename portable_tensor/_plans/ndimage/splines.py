@@ -9,14 +9,8 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
 from .boundaries import Boundary
 
 _PRECISION = {dtypes.float32: 2.0**-25, dtypes.float64: 2.0**-54}
@@ -86,16 +80,9 @@ def plan_prefilter(
     group_size, poles = device.settings.ndimage.group_size, _poles(order)
     length, lines = shape[axis], math.prod(shape) // shape[axis]
     runs = ceil_div(length + 2 * padding, _RUN)
-    kernel = device.compiler.kernel(
-        "ndimage/prefilter",
-        source=source,
-        real=real,
-        poles=poles,
-        halo=math.ceil(math.log(_PRECISION[real], -poles[0][0])),
-        run=_RUN,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(lines * runs * _RUN, options.index_dtype),
-    )
+    halo = math.ceil(math.log(_PRECISION[real], -poles[0][0]))
+    variant = {"source": source, "real": real, "poles": poles, "halo": halo, "run": _RUN}
+    index_dtype = loops.index_dtype_for(lines * runs * _RUN, options.index_dtype)
     stand_ins = {Boundary.CONSTANT: Boundary.MIRROR, Boundary.NEAREST: Boundary.REFLECT}
     constants = {
         "items": lines * runs,
@@ -108,7 +95,8 @@ def plan_prefilter(
     }
     nbytes = lines * length * (source.itemsize + real.itemsize)
     work = Work("spline_filter", "ndimage/prefilter", nbytes)
-    return Launch(kernel, ceil_div(lines * runs, group_size), group_size, constants, work)
+    groups = ceil_div(lines * runs, group_size)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)
 
 
 class Resampling(NamedTuple):
@@ -142,22 +130,13 @@ def plan_resample(device: Device, options: Options, operation: str, job: Resampl
     reach = max(size * max(len(job.orders), job.stretch), math.prod(job.image_shape))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
     is_short = max(job.image_shape) < 2**29
-    kernel = device.compiler.kernel(
-        "ndimage/resample",
-        source=job.source,
-        target=job.target,
-        real=job.real,
-        orders=job.orders,
-        pieces=_pieces(max(order or 0 for order in job.orders)),
-        points=job.points,
-        terms=job.terms,
-        out_rank=len(job.out_shape) if job.points is None else 1,
-        is_fixed=job.is_fixed,
-        steps_inside=job.is_near and job.real == dtypes.float32 and any(job.orders) and is_short,
-        has_constant_taps=job.mode.boundary == Boundary.CONSTANT,
-        group_size=group_size,
-        index_dtype=index_dtype,
-    )
+    shared = "source", "target", "real", "orders", "points", "terms", "is_fixed"
+    variant = {name: getattr(job, name) for name in shared} | {
+        "pieces": _pieces(max(order or 0 for order in job.orders)),
+        "out_rank": len(job.out_shape) if job.points is None else 1,
+        "steps_inside": job.is_near and job.real == dtypes.float32 and any(job.orders) and is_short,
+        "has_constant_taps": job.mode.boundary == Boundary.CONSTANT,
+    }
     bits, blocks = 8 * index_dtype.itemsize, ceil_div(columns, across * turns)
     constants = {
         "rows": rows,
@@ -181,4 +160,4 @@ def plan_resample(device: Device, options: Options, operation: str, job: Resampl
     taps = math.prod((order or 0) + 1 for order in job.orders)
     effort = size * (16 * taps + 64 * len(job.orders))  # and for each axis, its place and weights
     work = Work(operation, "ndimage/resample", nbytes, effort=effort)
-    return Launch(kernel, groups, group_size, constants, work)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)

@@ -7,10 +7,9 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from ..._core.dtypes import DType
-from ..._core.layout import Shape, memoize
+from ..._core.layout import memoize
 from ..._core.loops import ceil_div, round_up
-from ..._runtime.device import Device
+from ..common import Device, DType, Shape
 
 MOST_ROWS = 256
 _LARGEST_GROUP = 128

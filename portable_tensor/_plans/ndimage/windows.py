@@ -2,24 +2,18 @@
 
 import functools
 import math
-from collections.abc import Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.errors import DeviceError
-from ..._core.layout import Shape
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.memory.region import Constant, Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..._runtime.memory.region import Region
 from ..._runtime.recording import paused
-from ..._tensor.view import View
-from ..common.nests import nest_constants
+from ..common import Device, DType, Options, Shape, Work, launch_of
+from ..common.nests import nest_constants, require_steps
+from ..common.scratch import uploaded_constant
 from .boundaries import Boundary
 from .window_tiles import MOST_ROWS, WindowTiling, room_for, tiling_for
 
@@ -50,20 +44,8 @@ class Window(NamedTuple):
         return np.frombuffer(self.marks, bool).reshape(self.shape)
 
 
-class WindowPlan(NamedTuple):
-    launch: Launch
-    tables: tuple[Region, Region]
-
-    def __call__(self, out: Region, image: Region, scalars: Sequence[Any]) -> None:
-        self.launch((out, image, *self.tables), scalars)
-
-
-def require_steps(device: Device, operation: str, steps: int) -> None:
-    if steps > device.settings.quirks.most_loop_steps:
-        raise DeviceError(
-            f"{device.name} cuts long loops short, and this window is too large for {operation} "
-            "there: use another device"
-        )
+# Takes the output, the image and the kernel's scalars.
+Filter: TypeAlias = Callable[[Region, Region, Sequence[Any]], None]
 
 
 def as_held(values: Any, held: DType) -> NDArray[Any]:
@@ -85,7 +67,7 @@ def plan_window(
     shape: Shape,
     window: Window,
     wanted: int | None = None,
-) -> WindowPlan:
+) -> Filter:
     """Folds each window of a contiguous image; or, with `wanted`, takes its key of that rank."""
     source, held, target = arithmetic
     shape, sides, before, channels = _merged(shape, window)
@@ -114,22 +96,12 @@ def plan_window(
         variant = {"inputs": inputs, "network": _network(inputs), "is_padded": taps < inputs}
     else:
         template, own, rounds = "window_rank", {"wanted": wanted}, 8 * held.itemsize
-    require_steps(device, operation, rounds * (taps + pieces * 8 * room.packs))
+    require_steps(device, f"this window of {operation}", rounds * (taps + pieces * 8 * room.packs))
 
     size = math.prod(shape)
     index_dtype = loops.index_dtype_for(size + 2 * max(sides), options.index_dtype)
-    kernel = device.compiler.kernel(
-        f"ndimage/{template}",
-        **arithmetic._asdict(),
-        **variant,
-        rank=len(shape),
-        group_size=room.group_size,
-        lanes=room.lanes,
-        depth=room.depth,
-        capacity=room.capacity,
-        most_rows=MOST_ROWS,
-        index_dtype=index_dtype,
-    )
+    variant |= arithmetic._asdict() | {"rank": len(shape), "lanes": room.lanes, "depth": room.depth}
+    variant |= {"capacity": room.capacity, "most_rows": MOST_ROWS}
     counts = tiling.counts(shape)
     constants = nest_constants("grid", loops.axes_of(counts, []), [], index_dtype) | own
     for name, values in (("extent", shape), ("tile", tiling.tile), ("staged", tiling.staged)):
@@ -144,9 +116,10 @@ def plan_window(
     }
     nbytes = size * (source.itemsize + target.itemsize)
     work = Work(operation, f"ndimage/{template}", nbytes, 2 * size * taps * rounds)
-    launch = Launch(kernel, math.prod(counts), room.group_size, constants, work)
-    first, second = (Constant(View.from_host(x, device).buffer) for x in (table, weights))
-    return WindowPlan(launch, (first, second))
+    groups = math.prod(counts)
+    launch = launch_of(device, work, index_dtype, groups, room.group_size, constants, **variant)
+    tables = [uploaded_constant(device, x) for x in (table, weights)]
+    return lambda out, image, scalars: launch((out, image, *tables), scalars)
 
 
 def _merged(shape: Shape, window: Window) -> tuple[Shape, Shape, Shape, int]:

@@ -6,15 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..._core import loops
-from ..._core.layout import Layout
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import Plan
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
-from ..common.operands import cached_plan, element_strides
+from ..common import Device, Launch, Layout, Options, Work, cached_plan
+from ..common.operands import element_strides
 from ..common.scratch import Scratch
 from ..gemm import packed
 from ..gemm.plan import Scaling, plan_product
@@ -54,13 +50,9 @@ def plan_conv(
         out.size,
         loops.reach_of(loops.axes_of(filters.shape, [filter_strides])),
     )
+    flops = (8 if scaling.dtype.kind == "c" else 2) * filters.size * columns
     product = Product(
-        Work(
-            "conv",
-            "",
-            flops=(8 if scaling.dtype.kind == "c" else 2) * filters.size * columns,
-            is_call=False,
-        ),
+        Work("conv", "", flops=flops, is_call=False),
         loops.index_dtype_for(reach, options.index_dtype),
         scaling.sum_dtype,
         Scaling(scaling.scalar_dtype).finish(out.dtype),
@@ -130,13 +122,8 @@ def _plan_band(
     }
     flops = whole.work.flops * size // whole.columns.extent
     product = dataclasses.replace(product, work=whole.work._replace(flops=flops))
-    pack = Launch(
-        kernel,
-        group.extent * panels,
-        1,
-        constants,
-        Work("conv", "gemm/pack windows", is_call=False),
-    )
+    work = Work("conv", "gemm/pack windows", is_call=False)
+    pack = Launch(kernel, group.extent * panels, 1, constants, work)
     # Each group has its own panels.
     multiply = packed.plan_multiply(device, product, blocking, (filter_strides, [1]))
     elements = group.extent * panels * width * product.depth.extent

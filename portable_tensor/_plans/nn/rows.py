@@ -1,16 +1,11 @@
 """Plans the softmax and the layer normalisation of contiguous rows."""
 
 from ..._core import loops
-from ..._core.dtypes import DType
-from ..._core.layout import WIDEST_ACCESS, Layout
+from ..._core.layout import WIDEST_ACCESS
 from ..._core.loops import ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common import operands as described
+from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan
 from ..common.nests import nest_constants
-from ..common.operands import cached_plan
+from ..common.operands import describe_outputs, element_strides, vector_access
 
 _ELEMENTS_PER_CPU_ITEM = 2**14
 _MOST_HELD_ELEMENTS = 32
@@ -33,7 +28,7 @@ def plan_rows(
 
     `affine` names the tensors that a layer normalisation is launched with after `out` and `x`.
     """
-    axes = loops.axes_of(x.shape, [described.element_strides(each) for each in (out, x)])
+    axes = loops.axes_of(x.shape, [element_strides(each) for each in (out, x)])
     columns = axes[axis]
     if not (
         x.size and out.is_aligned and columns.strides == (1, 1) and columns.extent in _ROW_LENGTHS
@@ -47,10 +42,7 @@ def plan_rows(
         rows_per_group = ceil_div(_ELEMENTS_PER_CPU_ITEM, columns.extent)
     else:
         lanes = WIDEST_ACCESS // max(working.itemsize, x.dtype.itemsize, out.dtype.itemsize)
-        is_aligned = (
-            described.vector_access(described.describe_outputs([out, x]), columns, rows, lanes)
-            is not None
-        )
+        is_aligned = vector_access(describe_outputs([out, x]), columns, rows, lanes) is not None
         lanes, rows_per_group = lanes if is_aligned else 1, 1
         group_size = settings.group_size if columns.extent > 512 else min(settings.group_size, 32)
     packs = loops.power_of_two_above(ceil_div(columns.extent, group_size * lanes))

@@ -4,18 +4,13 @@ import math
 from typing import NamedTuple
 
 from ..._core import loops
-from ..._core.dtypes import DType
 from ..._core.expression import Expression
-from ..._core.layout import Layout, Shape
 from ..._core.loops import ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, DType, Launch, Layout, Options, Shape, Work, cached_plan, launch_of
 from ..common import operands as described
 from ..common.effort import effort_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
-from ..common.operands import Source, cached_plan
+from ..common.operands import Source, element_strides
 from ..gemm.plan import Scaling
 
 _CPU_RUN = 4096
@@ -31,7 +26,7 @@ class Area(NamedTuple):
 
 
 def _reach(data: Layout) -> int:
-    return 2 * data.size * max(abs(described.element_strides(data)[0]), 1)  # before the halving
+    return 2 * data.size * max(abs(element_strides(data)[0]), 1)  # before the halving
 
 
 @cached_plan
@@ -55,7 +50,7 @@ def plan_elements(
         (x.name, source) for (x, _), source in zip(every, (out, *sources)) if source is not None
     ]
     packed = {name: x for name, x in walked if isinstance(x, Layout) and len(x.shape) == 1}
-    strides = [(0,) * (name in packed) + described.element_strides(x) for name, x in walked]
+    strides = [(0,) * (name in packed) + element_strides(x) for name, x in walked]
     rows, columns = loops.axes_of(region.shape, strides)
     reach = max(loops.reach_of([rows, columns]), *map(_reach, packed.values()))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
@@ -63,16 +58,8 @@ def plan_elements(
     settings = device.settings.map
     run, group_size = (_CPU_RUN, 1) if settings.form == "cpu" else (1, settings.group_size)
     result, *arguments = described.with_access(every, {})
-    kernel = device.compiler.kernel(
-        "packed/elements",
-        expression=expression,
-        out=result,
-        arguments=tuple(arguments),
-        packed=tuple(packed),
-        run=run,
-        group_size=group_size,
-        index_dtype=index_dtype,
-    )
+    variant = {"expression": expression, "out": result, "run": run}
+    variant |= {"arguments": tuple(arguments), "packed": tuple(packed)}
     nest, names = [rows, in_blocks(columns, run)], [name for name, _ in walked]
     constants = (
         nest_constants("unit", nest, names, index_dtype)
@@ -84,7 +71,7 @@ def plan_elements(
     size = math.prod(region.shape)
     effort = size * effort_of(expression)
     work = Work(operation, "packed/elements", size * out.dtype.itemsize, effort=effort)
-    return Launch(kernel, groups, group_size, constants, work)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)
 
 
 @cached_plan
@@ -102,10 +89,7 @@ def plan_matvec(
     side, per_item = 1, _CPU_OUTPUTS_PER_ITEM
     if settings.form == "gpu":
         side, per_item = min(loops.power_of_two_below(math.isqrt(settings.group_size)), 16), 1
-    (n,), (data_stride,), (vector_stride,) = (
-        vector.shape,
-        *map(described.element_strides, (data, vector)),
-    )
+    n, ((data_stride,), (vector_stride,)) = vector.size, map(element_strides, (data, vector))
     reach = max(_reach(data), n * abs(vector_stride))
     kernel = device.compiler.kernel(
         "packed/matvec",
@@ -118,14 +102,8 @@ def plan_matvec(
         per_item=per_item,
         index_dtype=loops.index_dtype_for(reach, options.index_dtype),
     )
-    constants = {
-        "data_stride": data_stride,
-        "vector_stride": vector_stride,
-        "n": n,
-        "has_lower": has_lower,
-        "has_upper": has_upper,
-    }
-    work = Work(
-        "packed matmul", "packed/matvec", (has_lower + has_upper) * data.size * data.dtype.itemsize
-    )
+    constants = {"data_stride": data_stride, "vector_stride": vector_stride, "n": n}
+    constants |= {"has_lower": has_lower, "has_upper": has_upper}
+    nbytes = (has_lower + has_upper) * data.size * data.dtype.itemsize
+    work = Work("packed matmul", "packed/matvec", nbytes)
     return Launch(kernel, ceil_div(n, side * per_item), side * side, constants, work)

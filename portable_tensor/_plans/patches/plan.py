@@ -4,14 +4,11 @@ import math
 from typing import Any
 
 from ..._core import dtypes, loops
-from ..._core.layout import Layout, reshaped
+from ..._core.layout import reshaped
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, Launch, Layout, Options, Work, cached_plan, launch_of
 from ..common.nests import capped_groups, in_blocks, nest_constants
-from ..common.operands import cached_plan, element_strides
+from ..common.operands import element_strides
 from ..reduce.recipes import accumulator_for
 from .window import PatchWindow
 
@@ -71,15 +68,7 @@ def plan_patches(
         loops.reach_of(loops.axes_of(columns.shape, [column_strides])),
     )
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    kernel = device.compiler.kernel(
-        f"patches/{operation}",
-        axes=axes,
-        run=run,
-        group_size=group_size,
-        units_per_item=units_per_item,
-        index_dtype=index_dtype,
-        **parameters,
-    )
+    parameters |= {"axes": axes, "run": run, "units_per_item": units_per_item}
     blocks = ceil_div(count_of(nest), group_size * units_per_item)
     constants = nest_constants("unit", nest, ["columns", "image"], index_dtype)
     constants |= {"units": count_of(nest), "blocks": blocks}
@@ -100,4 +89,5 @@ def plan_patches(
     }
     nbytes = (math.prod(image.shape) + math.prod(columns.shape)) * image.dtype.itemsize
     work = Work(operation, f"patches/{operation}", nbytes)
-    return Launch(kernel, capped_groups(blocks, device, options), group_size, constants, work)
+    groups = capped_groups(blocks, device, options)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **parameters)

@@ -2,15 +2,9 @@
 
 from typing import Any, Literal, TypeAlias
 
-from ..._core import loops
-from ..._core.dtypes import DType
-from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..._core.loops import ceil_div, index_dtype_for
+from ..common import Device, DType, Launch, Options, Work, cached_plan
 from ..common.nests import capped_groups
-from ..common.operands import cached_plan
 
 # See cl_kernels/random/fill.cl.mako.
 Distribution: TypeAlias = Literal["uniform", "normal", "exponential", "integers", "below"]
@@ -38,12 +32,9 @@ def _striding(
         spare = units // (group_size * _LEAST_GROUPS_PER_UNIT * device.compute_units)
         # A limited grid has many turns, and `capped_groups` allows each only a few steps.
         units_per_item = 1 if options.max_groups else min(max(spare, 1), _MOST_UNITS_PER_GPU_ITEM)
-    kernel = device.compiler.kernel(
-        template,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(max(sizes.values()), options.index_dtype),
-        **parameters,
-    )
+    index_dtype = index_dtype_for(max(sizes.values()), options.index_dtype)
+    parameters |= {"group_size": group_size, "index_dtype": index_dtype}
+    kernel = device.compiler.kernel(template, **parameters)
     turns = ceil_div(units, group_size * units_per_item)
     groups = capped_groups(turns, device, options)
     constants = sizes | {"turns": turns, "units_per_item": units_per_item}
@@ -66,22 +57,12 @@ def plan_fill(
     needs_wide_product = distribution == "uniform" or (dtype.kind == "u" and bits == 64)
     is_scalar = device.settings.random.form == "gpu" or needs_wide_product
     lanes = 1 if is_scalar else device.settings.map.lanes
-    return _striding(
-        device,
-        options,
-        Work(
-            "random", f"random/{distribution}", count * dtype.itemsize, effort=count * _FILL_EFFORT
-        ),
-        "random/fill",
-        ceil_div(count + per_block - 1, per_block * lanes),  # the first value may lie mid-block
-        {"count": count},
-        distribution=distribution,
-        dtype=dtype,
-        bits=bits,
-        is_verbatim=is_verbatim,
-        lanes=lanes,
-        per_block=per_block,
-    )
+    nbytes, effort = count * dtype.itemsize, count * _FILL_EFFORT
+    work = Work("random", f"random/{distribution}", nbytes, effort=effort)
+    units = ceil_div(count + per_block - 1, per_block * lanes)  # the first value may lie mid-block
+    variant = {"distribution": distribution, "dtype": dtype, "bits": bits, "lanes": lanes}
+    variant |= {"is_verbatim": is_verbatim, "per_block": per_block}
+    return _striding(device, options, work, "random/fill", units, {"count": count}, **variant)
 
 
 @cached_plan
@@ -95,17 +76,10 @@ def plan_sample(
     parameters: tuple[tuple[DType, int], ...],
 ) -> Launch:
     """See cl_kernels/random/sample.cl.mako. Each parameter is given by its dtype and its period."""
-    periods = {f"period{k}": period for k, (_, period) in enumerate(parameters)}
-    return _striding(
-        device,
-        options,
-        Work("random", f"random/{law}", count * out_dtype.itemsize, effort=count * _SAMPLE_EFFORT),
-        "random/sample",
-        count,
-        {"count": count} | periods,
-        law=law,
-        is_resumed=law in _RESUMABLE and device.settings.random.form == "gpu",
-        dtype=dtype,
-        out_dtype=out_dtype,
-        kinds=tuple(kind for kind, _ in parameters),
-    )
+    sizes = {"count": count} | {f"period{k}": period for k, (_, period) in enumerate(parameters)}
+    kinds = tuple(kind for kind, _ in parameters)
+    variant = {"law": law, "dtype": dtype, "out_dtype": out_dtype, "kinds": kinds}
+    variant["is_resumed"] = law in _RESUMABLE and device.settings.random.form == "gpu"
+    nbytes, effort = count * out_dtype.itemsize, count * _SAMPLE_EFFORT
+    work = Work("random", f"random/{law}", nbytes, effort=effort)
+    return _striding(device, options, work, "random/sample", count, sizes, **variant)

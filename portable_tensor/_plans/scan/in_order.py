@@ -3,11 +3,7 @@
 from ..._core import dtypes
 from ..._core.expression import Expression
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, Launch, Options, Work, cached_plan
 
 # A step waits for the one before it, which takes a GPU as long as this many operations.
 _STEP_EFFORT = 4096

@@ -5,17 +5,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, dense_layout
+from ..._core.layout import dense_layout
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.memory.region import Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._tensor.view import Kind, View
+from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan, launch_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
-from ..common.operands import cached_plan, element_strides
+from ..common.operands import element_strides
 from ..common.scratch import Scratch
 
 _OPERANDS = ("out", "source", "totals", "start", "column")
@@ -163,17 +159,8 @@ class _Scanning(NamedTuple):
     def launch(self, cut: _Cut, is_totals: bool) -> Launch:
         axes, place = self._axes(cut)
         nest = loops.padded([*axes[:-1], in_blocks(axes[-1], cut.width)], len(_OPERANDS), (3, 8))
-        template = f"scan/{cut.template}"
-        kernel = self.device.compiler.kernel(
-            template,
-            recipe=self.recipe,
-            source=self.source,
-            is_totals=is_totals,
-            rank=len(nest),
-            group_size=cut.group_size,
-            index_dtype=self.index_dtype,
-            **cut.parameters,
-        )
+        variant = cut.parameters | {"recipe": self.recipe, "source": self.source}
+        variant |= {"is_totals": is_totals, "rank": len(nest)}
         groups = blocks = ceil_div(count_of(nest), cut.units_per_group)
         if cut.template == "serial":
             groups = capped_groups(blocks, self.device, self.options._replace(max_groups=None))
@@ -189,8 +176,9 @@ class _Scanning(NamedTuple):
         if self.source is not None:
             moved = self.source.itemsize + (0 if is_totals else self.recipe.dtype.itemsize)
         is_call = self.source is not None and not is_totals
-        work = Work(self.name, template, moved * count_of([*self.others, self.along]), 0, is_call)
-        return Launch(kernel, groups, cut.group_size, constants, work)
+        nbytes = moved * count_of([*self.others, self.along])
+        work, size = Work(self.name, f"scan/{cut.template}", nbytes, 0, is_call), cut.group_size
+        return launch_of(self.device, work, self.index_dtype, groups, size, constants, **variant)
 
     def of_totals(self, cut: _Cut) -> "_Scanning":
         axes, place = self._axes(cut)
@@ -266,17 +254,12 @@ def plan_positions(device: Device, options: Options, length: int) -> PositionsPl
     counting = _Scanning(device, options, "nonzero", recipe, dtypes.bool_, index_dtype, [], along)
     cut = counting.cut(needs_teams=True)
     upper = counting.of_totals(cut)
-    kernel = device.compiler.kernel(
-        "scan/positions",
-        recipe=recipe,
-        group_size=cut.group_size,
-        index_dtype=index_dtype,
-        per_item=cut.parameters.get("per_item", 0),
-    )
+    variant = {"recipe": recipe, "per_item": cut.parameters.get("per_item", 0)}
+    constants = {"length": length, "run": cut.run}
     chunks, work = upper.along.extent, Work("nonzero", "scan/positions", length)
     return PositionsPlan(
         dense_layout((chunks,), index_dtype),
         counting.launch(cut, True),
         upper.plan() if chunks > 1 else None,
-        Launch(kernel, chunks, cut.group_size, {"length": length, "run": cut.run}, work),
+        launch_of(device, work, index_dtype, chunks, cut.group_size, constants, **variant),
     )

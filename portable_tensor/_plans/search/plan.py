@@ -1,15 +1,10 @@
 """Plans the search in a sorted table, and the count of the indices that such a search gives."""
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, dense_layout
+from ..._core.layout import dense_layout
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan, launch_of
 from ..common.nests import capped_groups
-from ..common.operands import cached_plan
 
 _CPU_SEARCHES, _GPU_SEARCHES = (16, 128), (4, 1)  # in step, and turns of those for each item
 _PROBE_EFFORT = 64  # a load from anywhere in the table takes as long as this many operations
@@ -25,23 +20,14 @@ def plan_search(
     settings = device.settings.sort
     together, turns = _CPU_SEARCHES if settings.form == "cpu" else _GPU_SEARCHES
     group_size = 1 if settings.form == "cpu" else settings.group_size
-    kernel = device.compiler.kernel(
-        "search/sorted",
-        dtype=dtype,
-        together=together,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(max(length, count), options.index_dtype),
-    )
+    index_dtype = loops.index_dtype_for(max(length, count), options.index_dtype)
     blocks = ceil_div(count, together * turns * group_size)
     constants = {"length": length, "count": count, "is_right": is_right}
+    constants |= {"blocks": blocks, "turns": turns}
     effort = count * length.bit_length() * _PROBE_EFFORT
-    return Launch(
-        kernel,
-        capped_groups(blocks, device, options),
-        group_size,
-        constants | {"blocks": blocks, "turns": turns},
-        Work("searchsorted", "search/sorted", count * (dtype.itemsize + 8), effort=effort),
-    )
+    work = Work("searchsorted", "search/sorted", count * (dtype.itemsize + 8), effort=effort)
+    groups, variant = capped_groups(blocks, device, options), {"dtype": dtype, "together": together}
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)
 
 
 @cached_plan
@@ -60,14 +46,8 @@ def plan_tally(
         room = min(loops.power_of_two_below(device.settings.limits.local_memory // 8), run // 4)
         local_bins = room if bins <= room else 0
         table = dense_layout((ceil_div(count, 2**31), bins), dtypes.uint32)
-    kernel = device.compiler.kernel(
-        "search/tally",
-        dtype=dtype,
-        group_size=group_size,
-        is_cpu=settings.form == "cpu",
-        local_bins=local_bins,
-        index_dtype=loops.index_dtype_for(max(count, table.size), options.index_dtype),
-    )
+    variant = {"dtype": dtype, "is_cpu": settings.form == "cpu", "local_bins": local_bins}
+    index_dtype = loops.index_dtype_for(max(count, table.size), options.index_dtype)
     constants = {"count": count, "bins": bins, "run": run}
-    work = Work("bincount", "search/tally", count * dtype.itemsize)
-    return Launch(kernel, ceil_div(count, run), group_size, constants, work), table
+    work, groups = Work("bincount", "search/tally", count * dtype.itemsize), ceil_div(count, run)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant), table

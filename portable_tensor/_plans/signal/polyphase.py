@@ -2,15 +2,11 @@
 
 from typing import Literal, NamedTuple
 
-from ..._core import loops
 from ..._core.errors import DeviceError
-from ..._core.layout import WIDEST_ACCESS, Layout
-from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan, element_strides
+from ..._core.layout import WIDEST_ACCESS
+from ..._core.loops import ceil_div, index_dtype_for, round_up
+from ..common import Device, Launch, Layout, Options, Work, cached_plan, launch_of
+from ..common.operands import element_strides
 
 _PACKS = 4
 _CPU_TURNS = 512
@@ -47,7 +43,7 @@ def plan_polyphase(
         lanes, group_size, turns, gap = 2 * WIDEST_ACCESS // itemsize, 1, _CPU_TURNS, up
     else:
         lanes, group_size, turns = 1, settings.signal.group_size, 1
-        gap = loops.round_up(_GPU_LEAST_GAP, up)
+        gap = round_up(_GPU_LEAST_GAP, up)
     blocks, x_gap, pitch = ceil_div(outputs, _PACKS * gap), gap // up * down, element_strides(x)[0]
     line_tasks = min(blocks * gap, outputs)
     reach = max(
@@ -55,19 +51,12 @@ def plan_polyphase(
         shift + gap * down + depth + blocks * _PACKS * max(gap, x_gap),
         taps.size,
     )
-    kernel = device.compiler.kernel(
-        "signal/polyphase",
-        dtype=x.dtype,
-        group_size=group_size,
-        packs=_PACKS,
-        lanes=lanes,
-        turns=turns,
-        index_dtype=loops.index_dtype_for(reach, options.index_dtype),
-    )
+    index_dtype = index_dtype_for(reach, options.index_dtype)
+    variant = {"dtype": x.dtype, "packs": _PACKS, "lanes": lanes, "turns": turns}
     constants = rates._asdict() | dict(zip(("phase_step", "tap_step"), element_strides(taps)))
     constants |= {"tasks": lines * line_tasks, "line_tasks": line_tasks, "depth": depth}
     constants |= {"length": length, "x_pitch": pitch, "gap": gap, "x_gap": x_gap}
     nbytes = lines * (length + outputs) * itemsize
     work = Work(operation, "signal/polyphase", nbytes, 2 * lines * outputs * depth)
     groups = ceil_div(lines * line_tasks, group_size * turns)
-    return Launch(kernel, groups, group_size, constants, work)
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)

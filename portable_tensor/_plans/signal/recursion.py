@@ -15,18 +15,13 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
 from ..._core.layout import WIDEST_ACCESS
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.memory.region import Constant, Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import CompiledKernel, Launch
+from ..._runtime.programs.launches import CompiledKernel
 from ..._runtime.recording import paused
-from ..._tensor.view import View
-from ..common.operands import cached_plan
-from ..common.scratch import Scratch
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
+from ..common.scratch import Scratch, uploaded_constant
 from .cascade import Cascade, powers
 
 # The state lives in registers, and carrying it costs the square of its size.
@@ -84,7 +79,7 @@ class _Powers(NamedTuple):
 def _uploaded_powers(device: Device, cascade: Cascade, steps: int, count: int) -> _Powers | None:
     if (table := powers(cascade, steps, count)) is None:
         return None
-    buffer = View.from_host(np.concatenate([table, -table[:1]]), device).buffer
+    buffer = uploaded_constant(device, np.concatenate([table, -table[:1]])).buffer
     *doublings, negated = (Constant(buffer, n * table[0].nbytes) for n in range(count + 1))
     remembers = abs(table[0]).max() > np.finfo(table.dtype).eps
     return _Powers([*doublings], negated if remembers else None)
@@ -100,14 +95,9 @@ class _Planner(NamedTuple):
     def kernel(self) -> CompiledKernel:
         device, _, cascade, _, index_dtype = self
         form = _form(device, cascade.dtype)
-        return device.compiler.kernel(
-            form.template,
-            dtype=cascade.dtype,
-            stages=cascade.stages,
-            order=cascade.order,
-            index_dtype=index_dtype,
-            **form.parameters,
-        )
+        variant: dict[str, Any] = {"stages": cascade.stages, "order": cascade.order}
+        variant |= {"dtype": cascade.dtype, **form.parameters}
+        return device.compiler.kernel(form.template, index_dtype=index_dtype, **variant)
 
     def filtering(self, chunks: int, length: int, is_call: bool = False, **flags: bool) -> Launch:
         """`flags` are the kernel's."""
@@ -126,14 +116,12 @@ class _Planner(NamedTuple):
     def carrying(self, chunks: int, distance: int, has_low: bool) -> Launch:
         device, operation, cascade, lines, index_dtype = self
         group_size, real = device.settings.signal.group_size, dtypes.real_of(cascade.dtype)
-        kernel = device.compiler.kernel(
-            "signal/carry", dtype=real, group_size=group_size, index_dtype=index_dtype
-        )
         count = lines.number * chunks * cascade.words
         constants = {"count": count, "chunks": chunks, "size": cascade.words}
         constants |= {"distance": distance, "has_low": has_low}
         work = Work(operation, "signal/carry", 4 * count * real.itemsize, is_call=False)
-        return Launch(kernel, ceil_div(count, group_size), group_size, constants, work)
+        groups = ceil_div(count, group_size)
+        return launch_of(device, work, index_dtype, groups, group_size, constants, dtype=real)
 
     def states(self, chunks: int = 1) -> Scratch:
         nbytes = self.cascade.stages * self.cascade.order * self.cascade.dtype.itemsize
@@ -188,7 +176,7 @@ def plan_cascade(
     reach = lines.number * max(abs(lines.pitch), lines.length, cascade.words)
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
     planner = _Planner(device, operation, cascade, lines, index_dtype)
-    coefficients = Constant(View.from_host(cascade.coefficients, device).buffer)
+    coefficients = uploaded_constant(device, cascade.coefficients)
 
     longest = loops.power_of_two_below(device.settings.quirks.most_loop_steps // 8)
     share = ceil_div(lines.number * lines.length, _form(device, cascade.dtype).enough_rows)

@@ -2,11 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
-from ..._runtime.device import Device
 from ..._runtime.memory.region import Region
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, DType, Launch, Work
 from ..common.scratch import Scratch
 
 

@@ -1,11 +1,7 @@
 """Plans sorts: by radix for long rows of real numbers, and by merging for all others."""
 
-from ..._core import loops
-from ..._core.dtypes import DType
-from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..common.operands import cached_plan
+from ..._core.loops import ceil_div, index_dtype_for, power_of_two_above, power_of_two_below
+from ..common import Device, DType, Options, cached_plan
 from ..common.scratch import Scratch
 from .passes import Pass, Sorting, SortPlan
 
@@ -20,7 +16,7 @@ _DIGITS = 256
 def _group_size(device: Device, local_bytes_per_item: int) -> int:
     """A quarter of local memory is left for small arrays and for the driver."""
     room = device.settings.limits.local_memory * 3 // 4 // local_bytes_per_item
-    return min(device.settings.sort.group_size, loops.power_of_two_below(room))
+    return min(device.settings.sort.group_size, power_of_two_below(room))
 
 
 def _by_merging(sorting: Sorting) -> SortPlan:
@@ -36,7 +32,7 @@ def _by_merging(sorting: Sorting) -> SortPlan:
         group_size = _group_size(sorting.device, _PER_GPU_ITEM * sorting.element_bytes)
         tile = group_size * _PER_GPU_ITEM
         parameters = {"per_item": _PER_GPU_ITEM, "group_size": group_size}
-        items_per_row = min(loops.power_of_two_above(ceil_div(length, _PER_GPU_ITEM)), group_size)
+        items_per_row = min(power_of_two_above(ceil_div(length, _PER_GPU_ITEM)), group_size)
         tiling = {"row_shift": items_per_row.bit_length() - 1}
         groups = ceil_div(rows, group_size // items_per_row) * ceil_div(length, tile)
 
@@ -117,6 +113,6 @@ def plan_sort(
 
     Both are aligned, contiguous and apart, and have at least one element.
     """
-    index_dtype = loops.index_dtype_for(rows * length, options.index_dtype)
+    index_dtype = index_dtype_for(rows * length, options.index_dtype)
     sorting = Sorting(device, dtype, rows, length, descending, positions, index_dtype)
     return _by_radix(sorting) if _suits_radix(sorting) else _by_merging(sorting)

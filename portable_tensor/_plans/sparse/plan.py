@@ -2,13 +2,8 @@
 
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
 from ..._core.loops import ceil_div, index_dtype_for, power_of_two_above, power_of_two_below
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
 
 _TURNS, _CHUNK = 8, 32
 _LEAST_TILE, _MOST_TILE = 32, 8192
@@ -53,23 +48,18 @@ def plan_product(
         variant = {"lanes": lanes, "is_vector": width == 1}
     tiles = ceil_div(steps, tile_size)
     reach = max(steps, max(*shape, tiles) * width)
-    common: dict[str, Any] = {
-        "dtype": dtype,
-        "position": position,
-        "group_size": group_size,
-        "index_dtype": index_dtype_for(reach, options.index_dtype),
-    }
+    index_dtype = index_dtype_for(reach, options.index_dtype)
     constants = {"entries": entries, "width": width, "tiles": tiles, "tile_size": tile_size}
     nbytes = steps * position.itemsize + (entries + sum(shape) * width) * dtype.itemsize
 
-    def launch(template: str, groups: int, work: Work, **variant: Any) -> Launch:
-        kernel = device.compiler.kernel(template, **common, **variant)
-        return Launch(kernel, groups, group_size, constants, work)
+    def launch(groups: int, work: Work, **variant: Any) -> Launch:
+        variant |= {"dtype": dtype, "position": position}
+        return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)
 
     work = Work("sparse matmul", template, nbytes, 2 * entries * width)
-    sums = launch(template, ceil_div(tiles * items_per_tile, group_size), work, **variant)
+    sums = launch(ceil_div(tiles * items_per_tile, group_size), work, **variant)
     if tiles == 1:
         return ProductPlan(tile_size, tiles, sums, None)
     work = Work("sparse matmul", "sparse/join", is_call=False)
-    join = launch("sparse/join", ceil_div(tiles, group_size) * width, work)
+    join = launch(ceil_div(tiles, group_size) * width, work)
     return ProductPlan(tile_size, tiles, sums, join)

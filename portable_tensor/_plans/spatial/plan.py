@@ -4,14 +4,9 @@ import math
 from typing import Literal, NamedTuple
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
 from ..._core.loops import ceil_div
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
 from ..common.nests import require_steps
-from ..common.operands import cached_plan
 
 Task = Literal["locate", "nearest", "count", "list"]
 
@@ -49,18 +44,9 @@ def plan_pairs(
         tile_rows = 2
     require_steps(device, "a distance", 2 * turns * (terms + lanes))
     largest = max(rows * columns, rows * depth, columns * depth, terms)
-    kernel = device.compiler.kernel(
-        "spatial/pairs",
-        dtype=dtype,
-        term=term,
-        is_weighted=is_weighted,
-        has_root=has_root,
-        is_condensed=is_condensed,
-        tile_rows=tile_rows,
-        lanes=lanes,
-        group_size=group_size,
-        index_dtype=loops.index_dtype_for(largest, options.index_dtype),
-    )
+    index_dtype = loops.index_dtype_for(largest, options.index_dtype)
+    variant = {"dtype": dtype, "term": term, "tile_rows": tile_rows, "lanes": lanes}
+    variant |= {"is_weighted": is_weighted, "has_root": has_root, "is_condensed": is_condensed}
     across = ceil_div(columns, turns * group_size * lanes)
     constants = {"rows": rows, "columns": columns, "depth": depth, "across": across, "turns": turns}
     # The groups of a condensed result differ in their work, so its effort is that of the square.
@@ -70,7 +56,8 @@ def plan_pairs(
         (rows * columns // (1 + is_condensed) + (rows + columns) * depth) * dtype.itemsize,
         effort=rows * columns * terms * _TERM_EFFORTS.get(term, _PLAIN_EFFORT),
     )
-    return Launch(kernel, ceil_div(rows, tile_rows) * across, group_size, constants, work)
+    groups = ceil_div(rows, tile_rows) * across
+    return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)
 
 
 class TreeShape(NamedTuple):

@@ -2,11 +2,7 @@
 
 from typing import Any, NamedTuple
 
-from ..._core.dtypes import DType
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from ..common.operands import cached_plan
+from ..common import Device, DType, Launch, Work, cached_plan
 
 _CPU_VECTOR_BYTES = 64
 _SHORTEST_VECTOR_LINE = 32  # padding would swell shorter ones

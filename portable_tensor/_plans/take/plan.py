@@ -4,14 +4,11 @@ import math
 from typing import Any, Literal, TypeAlias
 
 from ..._core import dtypes, loops
-from ..._core.layout import Layout, dense_layout
+from ..._core.layout import dense_layout
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, Launch, Layout, Options, Work, cached_plan, launch_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
-from ..common.operands import cached_plan, element_strides
+from ..common.operands import element_strides
 
 _WORDS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "uint4"}
 _ELEMENTS_PER_CPU_ITEM = 2**13
@@ -50,14 +47,7 @@ def plan_walk(
         run, group_size, units_per_item = 1, settings.group_size, per_gpu_item
     nest = loops.padded([*others, in_blocks(columns, run)], len(operands), (2, 4, 8))
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    kernel = device.compiler.kernel(
-        work.variant,
-        rank=len(nest),
-        run=run,
-        group_size=group_size,
-        index_dtype=index_dtype,
-        **parameters,
-    )
+    parameters |= {"rank": len(nest), "run": run}
     blocks = ceil_div(count_of(nest), group_size * units_per_item)
     constants = (
         constants
@@ -67,7 +57,8 @@ def plan_walk(
         | stride_constants("lane", columns, operands)
     )
     groups = sharers or capped_groups(blocks, device, options)
-    return Launch(kernel, walks * groups, group_size, constants | {"sharers": groups}, work)
+    constants["sharers"] = groups
+    return launch_of(device, work, index_dtype, walks * groups, group_size, constants, **parameters)
 
 
 @cached_plan

@@ -10,17 +10,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core import dtypes, loops
-from ..._core.dtypes import DType
 from ..._core.expression import identity
-from ..._core.layout import Layout, Shape, dense_layout
+from ..._core.layout import dense_layout
 from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
 from ..._runtime.instructions import Instruction, Place, inputs
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
 from ..._runtime.programs.program import Program
-from ..common.operands import cached_plan, element_strides
+from ..common import Device, DType, Launch, Layout, Options, Shape, Work, cached_plan
+from ..common.operands import element_strides
 from ..common.scratch import Scratch
 from ..map.plan import plan_copy, plan_map
 from .plan import plan_walk
@@ -128,10 +124,8 @@ def _local_entries(job: _Sum, cells: Layout, entries: int, entry: DType) -> tupl
     # A group hands on its whole table, so it must have more values than that to collect.
     if cells.is_contiguous() and 2 * entries <= per_item * settings.sort.group_size:
         # A driver keeps a little local memory for itself.
-        for nbytes in (
-            _SMALL_LOCAL_BYTES,
-            min(settings.limits.local_memory, _MOST_LOCAL_BYTES) - 256,
-        ):
+        most = min(settings.limits.local_memory, _MOST_LOCAL_BYTES) - 256
+        for nbytes in (_SMALL_LOCAL_BYTES, most):
             if entries * entry.itemsize <= nbytes:
                 return nbytes // entry.itemsize, per_item
     return 0, _LEAST_VALUES_PER_ITEM
