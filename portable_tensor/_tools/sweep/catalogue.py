@@ -1,6 +1,8 @@
 """Lists the cases for a device, and runs one."""
 
 import fnmatch
+import importlib.util
+import itertools
 import traceback
 import warnings
 from collections.abc import Sequence
@@ -12,92 +14,17 @@ import portable_tensor as pt
 
 from ..._runtime.profiler import VariantLog, listening
 from .audit import audited
-from .behaviour import (
-    copies,
-    defaults,
-    edge_cases,
-    exchange,
-    faults,
-    kaldi,
-    scenarios,
-    standard,
-    statistics,
-    transfers,
-)
 from .case import Case, Menu
 from .comparing import Mismatch
-from .families import (
-    banded,
-    budget,
-    correlate,
-    custom,
-    engine,
-    factorisations,
-    fft,
-    filters,
-    gemm,
-    interpolate,
-    map,
-    nn,
-    packed,
-    patches,
-    random,
-    reduce,
-    regions,
-    rounding,
-    scan,
-    search,
-    signal,
-    sort,
-    sparse,
-    spatial,
-    special,
-    special_orders,
-    spectral,
-    take,
-)
 from .trial import Trial
 
-_MODULES = (
-    copies,
-    map,
-    rounding,
-    reduce,
-    gemm,
-    patches,
-    sort,
-    random,
-    packed,
-    factorisations,
-    banded,
-    spectral,
-    engine,
-    custom,
-    nn,
-    scan,
-    take,
-    search,
-    fft,
-    budget,
-    correlate,
-    special,
-    special_orders,
-    filters,
-    regions,
-    signal,
-    sparse,
-    spatial,
-    interpolate,
-    standard,
-    statistics,
-    exchange,
-    transfers,
-    faults,
-    defaults,
-    edge_cases,
-    scenarios,
-    kaldi,
-)
+# The modules of `families/` and `behaviour/`. Their order decides what the sample takes.
+_MODULES = """
+copies map rounding reduce gemm patches sort random packed factorisations banded spectral engine
+custom nn scan take search fft budget correlate special special_orders filters regions signal sparse
+spatial interpolate standard statistics exchange transfers sizes faults defaults edge_cases
+scenarios kaldi
+"""
 _QUICK_STEP = 5
 
 
@@ -118,7 +45,15 @@ class Outcome:
 def cases_for(device: pt.Device, full: bool = False, patterns: Sequence[str] = ()) -> list[Case]:
     """The sample, or all cases. `patterns` picks from all: by id, start of an id, or wildcard."""
     menus = [Menu(device, full=False)] + [Menu(device, full=True)] * bool(full or patterns)
-    by_id = {case.id: case for menu in menus for module in _MODULES for case in module.cases(menu)}
+    for menu, name in itertools.product(menus, _MODULES.split()):
+        folder = (
+            "families"
+            if importlib.util.find_spec(f".families.{name}", __package__)
+            else "behaviour"
+        )
+        menu.family = name.replace("_", "-")
+        importlib.import_module(f".{folder}.{name}", __package__).cases(menu)
+    by_id = {case.id: case for menu in menus for case in menu.cases}
     return matching(list(by_id.values()), patterns) if patterns else list(by_id.values())
 
 
@@ -129,11 +64,7 @@ def matching(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
         for pattern in patterns
         for tail in ("", "/*")
     ]
-    return [
-        case
-        for name, case in by_id.items()
-        if any(fnmatch.fnmatchcase(name, each) for each in wanted)
-    ]
+    return [x for name, x in by_id.items() if any(fnmatch.fnmatchcase(name, y) for y in wanted)]
 
 
 def thinned(cases: Sequence[Case]) -> list[Case]:
@@ -166,10 +97,4 @@ def run_case(case: Case, device: pt.Device) -> Outcome:
         return Outcome(case.id, "failed", traceback.format_exc(limit=-3))
     finally:
         device.memory.poisons = False
-    return Outcome(
-        case.id,
-        "passed",
-        trial.printout,
-        variants=sorted(log.variants),
-        templates=sorted(templates),
-    )
+    return Outcome(case.id, "passed", trial.printout, 0, sorted(log.variants), sorted(templates))

@@ -1,9 +1,12 @@
 """Compares a device's result with the reference, and names the worst element."""
 
+import math
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from ..reference.factorisations import LIMIT
 
 # On Windows and Apple silicon a long double is only a double. A float64 reference then has 11 bits
 # less than the tolerances count on, and its own error can be that many bits larger.
@@ -19,6 +22,14 @@ def require(holds: object, complaint: str) -> None:
         raise Mismatch(complaint)
 
 
+def require_small(shape: tuple[int, ...], **ratios: float) -> None:
+    """Each of LAPACK's scaled residuals is below its limit."""
+    for name, ratio in ratios.items():
+        require(
+            ratio < LIMIT, f"shape {shape}: the scaled {name} is {ratio:.3g}, not below {LIMIT}"
+        )
+
+
 def widened(values: Any) -> NDArray[Any]:
     """Floats in a precision beyond their own, for a reference. Others as they are."""
     values = np.asarray(values)
@@ -32,6 +43,10 @@ def epsilon(dtype: np.dtype[Any]) -> float:
     return float(np.finfo(dtype).eps) if dtype.kind in "fc" else 0.0
 
 
+def sum_tolerance(dtype: np.dtype[Any], terms: int, magnitude: Any) -> Any:
+    return (3 + math.sqrt(terms)) * epsilon(dtype) * magnitude
+
+
 def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
     """Each element's bytes, along a new last axis."""
     return array[..., np.newaxis].view(np.uint8)
@@ -41,7 +56,7 @@ def compare_bits(actual: NDArray[Any], expected: NDArray[Any], what: str = "elem
     require(actual.shape == expected.shape, f"shape {actual.shape}, expected {expected.shape}")
     require(actual.dtype == expected.dtype, f"dtype {actual.dtype}, expected {expected.dtype}")
     wrong = (bytes_of(actual) != bytes_of(expected)).any(axis=-1)
-    _complain(wrong, wrong, actual, expected, what)
+    _complain(wrong, wrong, actual, expected, what, 0)
 
 
 def compare(
@@ -68,12 +83,7 @@ def compare(
 
 
 def _complain(
-    wrong: NDArray[np.bool_],
-    badness: NDArray[Any],
-    actual: NDArray[Any],
-    expected: NDArray[Any],
-    what: str,
-    allowed: Any = 0,
+    wrong: Any, badness: Any, actual: Any, expected: Any, what: str, allowed: Any
 ) -> None:
     if wrong.any():
         worst = tuple(map(int, np.unravel_index(np.argmax(badness), wrong.shape)))

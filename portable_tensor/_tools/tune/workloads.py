@@ -13,7 +13,6 @@ from ..bench.runners import has_room, normal
 from ..reference import factorisations as residuals
 from ..reference import nn as networks
 from ..reference import patches
-from ..reference import spectral as spectra
 
 
 class Sizes(NamedTuple):
@@ -127,7 +126,7 @@ def decompositions(sizes: Sizes) -> list[Workload]:
     symmetric = normal((n, n)) + normal((n, n)).T
 
     def factors(a: NDArray[Any], q: NDArray[Any], rest: NDArray[Any]) -> bool:
-        errors = spectra.product_residual(a, q, rest, a.shape[1]), spectra.orthogonality(q)
+        errors = residuals.product_residual(a, q, rest, a.shape[1]), residuals.orthogonality(q)
         return all(error < residuals.LIMIT for error in errors)
 
     return [

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 import portable_tensor as pt
 
 from ...._core.layout import Shape
-from ...reference.factorisations import LIMIT
-from ...reference.spectral import adjoint, orthogonality, product_residual
+from ...reference.factorisations import LIMIT, adjoint, orthogonality, product_residual
 from .. import peers
 from ..runners import normal, our_runner, torch_peer
 from ..timing import Contest, Runner

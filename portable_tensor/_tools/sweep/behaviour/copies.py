@@ -1,18 +1,15 @@
 """Creation, copies, casts and views. All of it is exact, but for evenly spaced floats."""
 
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require
-from ..trial import LAYOUTS, Trial
+from ..kit import LAYOUTS, DType, Menu, Trial, dtypes
 
 _SHAPE = (3, 35, 67)
 _PACKED = np.dtype([("tag", "u1"), ("value", "f4"), ("pair", "i2", (2,))])
@@ -49,9 +46,7 @@ def _check_constants(trial: Trial, dtype: DType, order: Any) -> None:
             (pt.full_like(like, 7), 7),
         ):
             trial.expect(made, np.full(shape, value, dtype))
-            require(
-                made.flags[f"{order}_CONTIGUOUS"], f"strides {made.strides} are not {order} order"
-            )
+            require(made.flags[f"{order}_CONTIGUOUS"], f"strides {made.strides} are not {order}")
 
 
 def _check_ramps(trial: Trial, dtype: DType, order: Any) -> None:
@@ -65,7 +60,7 @@ def _check_ramps(trial: Trial, dtype: DType, order: Any) -> None:
 def _check_copy(trial: Trial, dtype: DType, layout: str) -> None:
     values = trial.raw(_SHAPE, dtype)  # NaN payloads must survive
     x = trial.operand(values, layout)
-    compare_bits(trial.written(lambda out: pt.copyto(out, x), _SHAPE, dtype, layout), values)
+    trial.expect_bits_written(lambda out: pt.copyto(out, x), layout, values)
     compare_bits(x.copy("F").numpy(), values)
     x[1:] = x[:-1, ::-1]
     compare_bits(x.numpy(), np.concatenate([values[:1], values[:-1, ::-1]]))
@@ -73,14 +68,11 @@ def _check_copy(trial: Trial, dtype: DType, layout: str) -> None:
 
 def _check_fill(trial: Trial, dtype: DType, layout: str) -> None:
     value = trial.values((), dtype)
-    compare_bits(
-        trial.written(lambda out: out.fill(value), _SHAPE, dtype, layout), np.full(_SHAPE, value)
-    )
+    trial.expect_bits_written(lambda out: out.fill(value), layout, np.full(_SHAPE, value))
 
 
 def _check_views(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values(_SHAPE, dtype)
-    x = trial.operand(values, layout)
+    values, x = trial.pair(_SHAPE, dtype, layout)
     for view in _VIEWS:
         compare_bits(view(pt, x).numpy(), np.asarray(view(np, values)))
 
@@ -91,11 +83,9 @@ def _check_cast(trial: Trial, source: DType, target: DType) -> None:
         values = np.clip(values.real * 40, 0 if target.kind == "u" else -127, 127).astype(source)
     elif source.kind in "fc":
         # The last two round wrongly to float16 by way of float32, and overflow it.
-        values[:7] = np.array([0, -0.0, np.inf, np.nan, 1e-6, 1 + 2**-11 + 2**-30, 65520]).astype(
-            source
-        )
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", np.exceptions.ComplexWarning)
+        edges = np.array([0, -0.0, np.inf, np.nan, 1e-6, 1 + 2**-11 + 2**-30, 65520])
+        values[:7] = edges.astype(source)
+    with warnings.catch_warnings(action="ignore", category=np.exceptions.ComplexWarning):
         compare(pt.asarray(values).astype(target).numpy(), values.astype(target), signed_zeros=True)
 
 
@@ -135,17 +125,16 @@ def _check_steps(trial: Trial, dtype: DType) -> None:
     trial.expect(x, values)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    every, orders = dtypes.NUMERIC, ("C", "F")
-    yield from menu.cross("creation", "constants", _check_constants, every, orders, sample=2)
-    yield from menu.cross("creation", "ramps", _check_ramps, every[1:], orders, sample=2)
-    yield from menu.cross("creation", "fill", _check_fill, every, LAYOUTS, sample=2)
-    yield from menu.cross("copies", "copy", _check_copy, every, LAYOUTS, sample=3)
-    yield Case("copies", "copy", _check_copy, (dtypes.float32, "mixed"))
-    yield Case("copies", "steps", _check_steps, (dtypes.float32,))
-    yield from menu.cross("copies", "views", _check_views, every, LAYOUTS)
-    yield from menu.cross("copies", "astype", _check_cast, every[1:], every[::-1], sample=7)
-    if menu.full:
-        yield from menu.cross("copies", "astype", _check_cast, every[:1], every)
-        yield from menu.cross("copies", "steps", _check_steps, every)
-    yield from menu.cross("copies", "records", _check_records, LAYOUTS)
+def cases(menu: Menu) -> None:
+    menu.family, every, orders = "creation", dtypes.NUMERIC, ("C", "F")
+    menu.cross("constants", _check_constants, every, orders, sample=2)
+    menu.cross("ramps", _check_ramps, every[1:], orders, sample=2)
+    menu.cross("fill", _check_fill, every, LAYOUTS, sample=2)
+    menu.family = "copies"
+    menu.cross("copy", _check_copy, every, LAYOUTS, sample=3)
+    menu.add("copy", _check_copy, dtypes.float32, "mixed")
+    menu.cross("steps", _check_steps, every, sample=(dtypes.float32,))
+    menu.cross("views", _check_views, every, LAYOUTS)
+    menu.cross("astype", _check_cast, every[1:], every[::-1], sample=7)
+    menu.cross("astype", _check_cast, every[:1], every, sample=0)
+    menu.cross("records", _check_records, LAYOUTS)

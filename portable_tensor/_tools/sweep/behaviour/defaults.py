@@ -2,7 +2,7 @@
 
 import itertools
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
@@ -10,12 +10,9 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ..calls import CALLS, PublicCall
-from ..case import Case, Menu
 from ..comparing import compare, require
-from ..trial import Trial
+from ..kit import DType, Menu, Trial, dtypes
 
 
 def _designs(rng: np.random.Generator) -> dict[str, tuple[Any, Any]]:
@@ -275,37 +272,18 @@ def updates(trial: Trial, place: str) -> None:
         require(same, f"{statement} gives {arrays[0]}, not {expected[0]}")
 
 
-_PLAIN = (
-    subclasses,
-    scalars,
-    wider_output,
-    wider_values_at,
-    negative_powers,
-    writes_to_views,
-    comparison_with_no_number,
-    memory_order,
-    fresh_traces,
-)
-
-
-def cases(menu: Menu) -> Iterator[Case]:
-    def case(check: Callable[..., None], *arguments: Any, is_large: bool = False) -> Case:
-        return Case(
-            "defaults",
-            check.__name__.replace("masked_", "subclasses-"),
-            check,
-            arguments,
-            is_large=is_large,
-        )
-
-    yield from map(case, _PLAIN)
-    yield from (case(updates, place) for place in ("device", "host"))
-    yield case(true_bytes, 35)
-    yield case(pinv_of_many_rows, 100_000, is_large=True)
+def cases(menu: Menu) -> None:
+    plain = subclasses, scalars, wider_output, wider_values_at, negative_powers, writes_to_views
+    for check in (*plain, comparison_with_no_number, memory_order, fresh_traces):
+        menu.add(check.__name__, check)
+    for place in ("device", "host"):
+        menu.add("updates", updates, place)
+    for columns, rows in ((35, 100_000), (3001, 9_000_000))[: 1 + menu.full]:
+        menu.add("true_bytes", true_bytes, columns, is_large=columns > 35)
+        menu.add("pinv_of_many_rows", pinv_of_many_rows, rows, is_large=True)
     kinds = (dtypes.float32, dtypes.complex64, dtypes.float64)[: None if menu.full else 1]
     for name, dtype in itertools.product(_designs(np.random.default_rng(0)), kinds):
-        yield case(least_squares, name, dtype)
-    if menu.full:
-        yield case(true_bytes, 3001, is_large=True)
-        yield case(pinv_of_many_rows, 9_000_000, is_large=True)
-        yield from (case(masked_operands, call) for call in CALLS if call.name != "fused")
+        menu.add("least_squares", least_squares, name, dtype)
+    for call in CALLS if menu.full else ():
+        if call.name != "fused":
+            menu.add("subclasses-operands", masked_operands, call)

@@ -1,15 +1,14 @@
 """Faults that users of other GPU array libraries have met."""
 
-from collections.abc import Iterator
+import inspect
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ..case import Case, Menu
 from ..comparing import require
-from ..trial import Trial
+from ..kit import Menu, Trial
 
 
 def mixed_layouts(trial: Trial) -> None:
@@ -40,9 +39,8 @@ def reducing_a_small_view(trial: Trial) -> None:
 def empty_axes(trial: Trial) -> None:
     trial.expect(pt.ones((0, 3)).min(axis=1), np.ones(0))
     trial.expect_error(ValueError, lambda: pt.ones((0, 3)).min(axis=0))
-    trial.expect(
-        pt.ones((2, 0), pt.float32) @ pt.ones((0, 2), pt.float32), np.zeros((2, 2), np.float32)
-    )
+    no_terms = pt.ones((2, 0), pt.float32) @ pt.ones((0, 2), pt.float32)
+    trial.expect(no_terms, np.zeros((2, 2), np.float32))
 
 
 def truth_value(trial: Trial) -> None:
@@ -51,9 +49,7 @@ def truth_value(trial: Trial) -> None:
 
 
 def floor_division(trial: Trial) -> None:
-    quotient, rest = divmod(pt.asarray([-9, 9]), pt.asarray([4, -4]))
-    trial.expect(quotient, [-3, -3])
-    trial.expect(rest, [3, -3])
+    trial.expect_all(divmod(pt.asarray([-9, 9]), pt.asarray([4, -4])), ([-3, -3], [3, -3]))
 
 
 def long_shifts(trial: Trial) -> None:
@@ -118,26 +114,11 @@ def long_float32_sums(trial: Trial) -> None:
     trial.expect(ones.sum(), exact, 2**-22 * exact, ones.dtype)
 
 
-_SMALL = (
-    mixed_layouts,
-    output_overlaps_input,
-    write_to_broadcast,
-    negative_steps,
-    reducing_a_small_view,
-    empty_axes,
-    truth_value,
-    floor_division,
-    long_shifts,
-    python_scalars_stay_weak,
-    nan_in_reductions,
-    infinity_in_sums,
-    beta_zero_ignores_output,
-    threads_share_kernels,
-    grid_too_small,
-)
 _LARGE = (more_than_2_to_the_31, long_loops, long_float32_sums)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    for check in _SMALL + _LARGE:
-        yield Case("edge-cases", check.__name__, check, is_large=check in _LARGE)
+def cases(menu: Menu) -> None:
+    """Each other function of this file is a case."""
+    for name, check in globals().items():
+        if inspect.isfunction(check) and check.__module__ == __name__ and check is not cases:
+            menu.add(name, check, is_large=check in _LARGE)

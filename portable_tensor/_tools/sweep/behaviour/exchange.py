@@ -1,9 +1,9 @@
 """Tensors that pass through DLPack, pyopencl, pickles and NumPy's files and functions."""
 
-import functools
 import io
 import pickle
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -12,11 +12,8 @@ import pyopencl.array
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require
-from ..trial import Trial
+from ..kit import DType, Menu, Trial, dtypes
 
 _LAYOUTS = ("C", "F", "offset", "strided")
 _DTYPES = (dtypes.float32, dtypes.int8, dtypes.float16, dtypes.complex128)
@@ -58,7 +55,7 @@ def _check_shared(trial: Trial, dtype: DType, layout: str) -> None:
         compare_bits(again.numpy(), values)
         again[...] = new
 
-    compare_bits(trial.written(write_through_pyopencl, (9, 37), dtype, layout, values), new)
+    trial.expect_bits_written(write_through_pyopencl, layout, new, values)
 
 
 def _check_other_queue(trial: Trial) -> None:
@@ -74,8 +71,7 @@ def _check_other_queue(trial: Trial) -> None:
 
 
 def _check_printing(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((9, 3, 50), dtype)
-    x = trial.operand(values, layout)
+    values, x = trial.pair((9, 3, 50), dtype, layout)
     with pt.profile() as profile:
         text = str(x)
     require(text == str(values), f"printed {text}, expected {values}")
@@ -99,11 +95,10 @@ def _check_numpy_calls(trial: Trial, layout: str) -> None:
         compare(result.numpy(), call(values))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     for name in _ROUND_TRIPS:
-        check = functools.partial(_check_round_trip, name)
-        yield from menu.cross("exchange", name, check, _DTYPES, _LAYOUTS)
-    yield from menu.cross("exchange", "pyopencl", _check_shared, _DTYPES, _LAYOUTS)
-    yield from menu.cross("exchange", "pyopencl-queue", _check_other_queue)
-    yield from menu.cross("exchange", "printing", _check_printing, _DTYPES, _LAYOUTS)
-    yield from menu.cross("exchange", "numpy", _check_numpy_calls, _LAYOUTS)
+        menu.cross(name, partial(_check_round_trip, name), _DTYPES, _LAYOUTS)
+    menu.cross("pyopencl", _check_shared, _DTYPES, _LAYOUTS)
+    menu.cross("pyopencl-queue", _check_other_queue)
+    menu.cross("printing", _check_printing, _DTYPES, _LAYOUTS)
+    menu.cross("numpy", _check_numpy_calls, _LAYOUTS)

@@ -2,51 +2,44 @@
 
 import operator
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
 from ...._custom.recorded_call import Fallback, record
 from ...._custom.snapshot import Snapshot
 from ..calls import CALLS, SIDE, PublicCall
-from ..case import Case, Menu
 from ..comparing import compare, compare_bits, require
-from ..trial import Trial
+from ..kit import Array, Menu, Trial, dtypes
 
 # Other families bound each operation's rounding. These faults give wholly wrong elements.
 _SLACK = 2**-16
 
 
-def _parts(result: Any) -> list[Any]:
-    return list(result) if isinstance(result, tuple | list) else [result]
+def _downloaded(result: Any) -> list[Array]:
+    return list(map(pt.asnumpy, result if isinstance(result, tuple | list) else [result]))
 
 
-def _downloaded(result: Any) -> list[NDArray[Any]]:
-    return [pt.asnumpy(part) for part in _parts(result)]
-
-
-def _reference(call: PublicCall, values: Sequence[NDArray[Any]]) -> list[NDArray[Any]]:
+def _reference(call: PublicCall, values: Sequence[Array]) -> list[Array]:
     """NumPy's result. Where NumPy has no such function, ours for plain operands."""
     if call.function(np):
         return _downloaded(call(np, [each.copy() for each in values]))
     return _downloaded(call(pt, [pt.asarray(each.copy()) for each in values]))
 
 
-def _expect(trial: Trial, result: Any, expected: Sequence[NDArray[Any]]) -> None:
+def _expect(result: Any, expected: Sequence[Array]) -> None:
     for part, wanted in zip(_downloaded(result), expected, strict=True):
         require(part.dtype == wanted.dtype, f"dtype {part.dtype}, expected {wanted.dtype}")
         sizes = np.abs(wanted.astype(complex))
         compare(part, wanted, _SLACK * sizes.max(initial=1, where=np.isfinite(sizes)))
 
 
-def _expect_as_numpy(trial: Trial, call: PublicCall, values: Sequence[NDArray[Any]]) -> None:
+def _expect_as_numpy(trial: Trial, call: PublicCall, values: Sequence[Array]) -> None:
     """NumPy's result, or NumPy's error."""
     operands = [pt.asarray(each) for each in values]
     try:
@@ -54,7 +47,7 @@ def _expect_as_numpy(trial: Trial, call: PublicCall, values: Sequence[NDArray[An
     except (ValueError, IndexError, ZeroDivisionError) as error:
         trial.expect_error(type(error), lambda: call(pt, operands))
     else:
-        _expect(trial, call(pt, operands), expected)
+        _expect(call(pt, operands), expected)
 
 
 def layouts(trial: Trial, call: PublicCall) -> None:
@@ -62,7 +55,7 @@ def layouts(trial: Trial, call: PublicCall) -> None:
     values = call.operands(trial.rng)
     for turn in (("F", "C"), ("strided", "pitched"), ("offset", "strided")):
         operands = [trial.operand(each, turn[at % 2]) for at, each in enumerate(values)]
-        _expect(trial, call(pt, operands), _reference(call, values))
+        _expect(call(pt, operands), _reference(call, values))
         for operand, before in zip(operands, values):
             compare_bits(operand.numpy(), before, "elements of an operand")
 
@@ -74,7 +67,7 @@ def replays(trial: Trial, call: PublicCall) -> None:
     operands = tuple(map(pt.asarray, values))
     first = Snapshot(operands)
     result, recorded = record(lambda: call(pt, operands), first)
-    _expect(trial, result, _reference(call, values))
+    _expect(result, _reference(call, values))
     if isinstance(recorded, Fallback):
         require("needs a tensor's values" in recorded.reason, recorded.reason)
         return
@@ -82,7 +75,7 @@ def replays(trial: Trial, call: PublicCall) -> None:
         values = call.operands(trial.rng)
         later = Snapshot(tuple(map(pt.asarray, values)))
         require(later.parts == first.parts, "operands of the same shapes have another key")
-        _expect(trial, recorded.replay(later), _reference(call, values))
+        _expect(recorded.replay(later), _reference(call, values))
 
 
 def broadcast_operands(trial: Trial, call: PublicCall) -> None:
@@ -94,7 +87,7 @@ def broadcast_operands(trial: Trial, call: PublicCall) -> None:
         ]
         spread = [np.broadcast_to(few, each.shape) for few, each in zip(stored, values)]
         operands = [pt.broadcast_to(pt.asarray(few), x.shape) for few, x in zip(stored, values)]
-        _expect(trial, call(pt, operands), _reference(call, spread))
+        _expect(call(pt, operands), _reference(call, spread))
 
 
 def overlap(trial: Trial, call: PublicCall) -> None:
@@ -110,22 +103,19 @@ def overlap(trial: Trial, call: PublicCall) -> None:
             operands[at][...] = shared
             out = memory.view(dtype)[shift : shift + expected.size][::step].reshape(expected.shape)
             call(pt, operands, out=out)
-            _expect(trial, out, [expected])
+            _expect(out, [expected])
 
 
 def outputs(trial: Trial, call: PublicCall) -> None:
     """An output's old NaNs are not read, its neighbours stay, and a broadcast one is refused."""
     values = call.operands(trial.rng)
     (expected,) = _reference(call, values)
-    operands, dtype = [pt.asarray(each) for each in values], expected.dtype
+    function, dtype = partial(call, pt, [pt.asarray(each) for each in values]), expected.dtype
     for layout in ("F", "strided"):
-        written = trial.written(
-            lambda out: call(pt, operands, out=out), expected.shape, dtype, layout
-        )
-        _expect(trial, written, [expected])
+        written = trial.written(lambda out: function(out=out), expected.shape, dtype, layout)
+        _expect(written, [expected])
     one = pt.ones((), dtype)
-    spread = pt.broadcast_to(one, expected.shape)
-    trial.expect_error(ValueError, lambda: call(pt, operands, out=spread))
+    trial.expect_error(ValueError, lambda: function(out=pt.broadcast_to(one, expected.shape)))
     trial.expect(one, np.ones((), dtype))
 
 
@@ -138,7 +128,7 @@ _ODD_IF_EMPTY = re.compile("average|quantile|percentile|bincount,jv")
 def empty_batch(trial: Trial, call: PublicCall) -> None:
     first, *others = values = call.operands(trial.rng)
     result = call(pt, [pt.asarray(each) for each in (first[:0], *others)])
-    _expect(trial, result, [part[:0] for part in _reference(call, values)])
+    _expect(result, [part[:0] for part in _reference(call, values)])
 
 
 def empty(trial: Trial, call: PublicCall) -> None:
@@ -180,17 +170,13 @@ def threads(trial: Trial, call: PublicCall) -> None:
     """Threads share a call's plans and kernels, but not their arguments or scratch space."""
     jobs = [call.operands(trial.rng) for _ in range(12)]
 
-    def run(values: Sequence[NDArray[Any]]) -> Any:
+    def run(values: Sequence[Array]) -> Any:
         with trial.device:
             return call(pt, [pt.asarray(each) for each in values])
 
     with ThreadPoolExecutor(4) as pool:
         for values, result in zip(jobs, pool.map(run, jobs)):
-            _expect(trial, result, _reference(call, values))
-
-
-def _weight_of_one_bin(x: pt.Tensor) -> pt.Tensor:
-    return pt.histogram(x, 1, (0, 2), weights=x)[0]
+            _expect(result, _reference(call, values))
 
 
 # Functions of n ones, and the power of n that they give.
@@ -213,7 +199,7 @@ _STORED_TOTALS: dict[str, tuple[Callable[[pt.Tensor], pt.Tensor], float]] = {
     "syrk": (lambda x: pt.linalg.syrk(pt.stack([x, x]))[1, 0], 1),
     "nancumsum": (lambda x: pt.nancumsum(x)[-1], 1),
     "correlate": (lambda x: pt.correlate(x, x), 1),
-    "histogram": (_weight_of_one_bin, 1),
+    "histogram": (lambda x: pt.histogram(x, 1, (0, 2), weights=x)[0], 1),
     "bincount": (lambda x: pt.bincount(pt.zeros_like(x, pt.int8), x), 1),
     "softmax": (lambda x: pt.nn.softmax(x)[-1], -1),
     "avg_pool": (lambda x: pt.nn.avg_pool(x[None, None], x.size), 0),
@@ -238,24 +224,17 @@ def past_2_to_the_31(trial: Trial, name: str) -> None:
 
 
 _SOLVERS: dict[str, Callable[[pt.Tensor], Any]] = {
-    "inv": pt.linalg.inv,
-    "inv_spd": pt.linalg.inv_spd,
-    "cholesky": pt.linalg.cholesky,
+    **{name: getattr(pt.linalg, name) for name in ("inv", "inv_spd", "cholesky")},
     "solve": lambda a: pt.linalg.solve(a, a),
     "solve_triangular": lambda a: pt.linalg.solve_triangular(a, a),
     "cho_solve": lambda a: pt.linalg.cho_solve(a, a),
     "matrix_power": lambda a: pt.linalg.matrix_power(a, -2),
 }
 _ITERATIONS: dict[str, Callable[[pt.Tensor], Any]] = {
-    "eigh": pt.linalg.eigh,
-    "eigvals": pt.linalg.eigvals,
-    "svd": pt.linalg.svd,
-    "pinv": pt.linalg.pinv,
+    **{name: getattr(pt.linalg, name) for name in ("eigh", "eigvals", "svd", "pinv")},
+    **{name: getattr(pt.linalg, name) for name in ("matrix_rank", "qr", "det")},
     "lstsq": lambda a: pt.linalg.lstsq(a[-1], a[0])[0],
-    "matrix_rank": pt.linalg.matrix_rank,
     "matrix_norm": lambda a: pt.linalg.matrix_norm(a, ord=2),
-    "qr": pt.linalg.qr,
-    "det": pt.linalg.det,
 }
 
 
@@ -293,33 +272,28 @@ def integer_corners(trial: Trial, name: str, dtype: np.dtype[Any]) -> None:
     trial.expect(out, expected)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    def each(
-        check: Callable[..., None], rows: Iterable[Any], sampled: str, *rest: Any, **flags: Any
-    ) -> list[Case]:
+def cases(menu: Menu) -> None:
+    def each(check: Any, rows: Iterable[Any], sampled: str, *rest: Any, **flags: Any) -> None:
         """All rows, or in the sample the first that starts with `sampled`."""
-        every = [Case("faults", check.__name__, check, (row, *rest), **flags) for row in rows]
-        chosen = next(case for case in every if str(case.arguments[0]).startswith(sampled))
-        return every if menu.full else [chosen]
+        for row in rows if menu.full else [next(x for x in rows if str(x).startswith(sampled))]:
+            menu.add(check.__name__, check, row, *rest, **flags)
 
     # NumPy's weighted histogram is a difference of running sums, which spreads a NaN to later bins.
     with_twins = [call for call in CALLS if call.function(np) and call.name != "weighted_histogram"]
     with_floats = [call for call in with_twins if set(call.letters) & set(_ANY_FLOATS)]
-    yield from each(layouts, CALLS, "interp")
-    yield from each(broadcast_operands, CALLS, "sort")
-    yield from each(replays, CALLS, "linalg.solve")
-    yield from each(threads, CALLS, "unique")
-    yield from each(overlap, filter(PublicCall.has_one_output, CALLS), "cumsum")
-    yield from each(outputs, filter(PublicCall.has_one_output, CALLS), "fft.rfft")
-    yield from each(empty, (x for x in with_twins if not _ODD_IF_EMPTY.match(str(x))), "getitem")
-    yield from each(empty_batch, (x for x in CALLS if x.letters[0] == "x"), "nn.conv")
-    yield from each(nan, with_floats, "median")
-    yield from each(infinity, (x for x in with_floats if not _OWN_INFINITIES.search(x.name)), "cum")
-    yield from each(solver_status, _SOLVERS | _ITERATIONS, "solve_triangular")
-    for dtype in (dtypes.int32, dtypes.int8, dtypes.uint16, dtypes.int64)[
-        : None if menu.full else 1
-    ]:
-        yield from each(integer_corners, ("floordiv", "mod", "lshift", "rshift"), "floor", dtype)
-    yield from each(stalling, _TOTALS | _STORED_TOTALS, "nansum", is_large=True)
+    each(layouts, CALLS, "interp")
+    each(broadcast_operands, CALLS, "sort")
+    each(replays, CALLS, "linalg.solve")
+    each(threads, CALLS, "unique")
+    each(overlap, filter(PublicCall.has_one_output, CALLS), "cumsum")
+    each(outputs, filter(PublicCall.has_one_output, CALLS), "fft.rfft")
+    each(empty, (x for x in with_twins if not _ODD_IF_EMPTY.match(str(x))), "getitem")
+    each(empty_batch, (x for x in CALLS if x.letters[0] == "x"), "nn.conv")
+    each(nan, with_floats, "median")
+    each(infinity, (x for x in with_floats if not _OWN_INFINITIES.search(x.name)), "cum")
+    each(solver_status, _SOLVERS | _ITERATIONS, "solve_triangular")
+    for dtype in (dtypes.int32, *(dtypes.int8, dtypes.uint16, dtypes.int64) * menu.full):
+        each(integer_corners, ("floordiv", "mod", "lshift", "rshift"), "floor", dtype)
+    each(stalling, _TOTALS | _STORED_TOTALS, "nansum", is_large=True)
     for name in _TOTALS if menu.full else ():
-        yield Case("faults", "stalling-past_2_to_the_31", past_2_to_the_31, (name,), is_large=True)
+        menu.add("stalling-past_2_to_the_31", past_2_to_the_31, name, is_large=True)

@@ -1,35 +1,25 @@
 """The scenario of Kaldi's GPU matrices. Every dense matrix has a pitch beyond its width."""
 
 import itertools
-from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...reference import factorisations as residuals
-from ..case import INDEX_DTYPES, Case, Menu
-from ..comparing import epsilon, require, widened
-from ..families.packed import expect_product, sum_tolerance
-from ..trial import Trial
+from ..comparing import epsilon, require, require_small, sum_tolerance, widened
+from ..kit import INDEX_DTYPES, REALS, Array, DType, Menu, Trial
 
 
-def _pitched(trial: Trial, values: NDArray[Any], order: str) -> pt.Tensor:
-    return (
-        trial.operand(values, "pitched") if order == "C" else trial.operand(values.T, "pitched").T
-    )
+def _pitched(trial: Trial, values: Array, order: str) -> pt.Tensor:
+    return _pitched(trial, values.T, "C").T if order == "F" else trial.operand(values, "pitched")
 
 
-def _require_small(residual: NDArray[Any], scale: float, dtype: DType) -> None:
+def _require_small(residual: Array, scale: float, dtype: DType) -> None:
     scaled = np.linalg.norm(residual, 1) / (len(residual) * scale * epsilon(dtype))
-    require(scaled < residuals.LIMIT, f"the scaled residual at n = {len(residual)} is {scaled:.3g}")
+    require_small(residual.shape, residual=float(scaled))
 
 
-def _identity_plus_outer(c: NDArray[Any], dtype: DType) -> NDArray[Any]:
+def _identity_plus_outer(c: Array, dtype: DType) -> Array:
     return (np.eye(len(c)) + np.outer(c, c)).astype(dtype)
 
 
@@ -61,10 +51,8 @@ def inverse(trial: Trial, dtype: DType, order: str) -> None:
         residual = m.numpy().astype(float) @ values - np.eye(len(c))
         _require_small(residual, scale, dtype)
         # At this condition, that bound alone would pass zeros in float32.
-        require(
-            np.abs(residual).max() < 0.01,
-            f"the product is {np.abs(residual).max():.3g} off the identity",
-        )
+        miss = np.abs(residual).max()
+        require(miss < 0.01, f"the product is {miss:.3g} off the identity")
 
 
 def packed_matrices(trial: Trial, dtype: DType, order: str) -> None:
@@ -72,8 +60,8 @@ def packed_matrices(trial: Trial, dtype: DType, order: str) -> None:
         values, v = trial.values((n, n), dtype), trial.values((n,), dtype)
         m = _pitched(trial, values, order)
         triangular = pt.PackedTriangular.from_dense(m)
-        expect_product(trial, triangular @ v, np.tril(values), v)
-        expect_product(trial, triangular.T @ v, np.tril(values).T, v)
+        trial.expect_product(triangular @ v, np.tril(values), v)
+        trial.expect_product(triangular.T @ v, np.tril(values).T, v)
         tolerance = sum_tolerance(dtype, n, np.abs(values).trace())
         for packed in (triangular, pt.PackedSymmetric.from_dense(m)) if n <= 17 else ():
             trial.expect(packed.trace(), widened(values).trace(), tolerance, dtype)
@@ -111,9 +99,8 @@ def matrix_arithmetic(trial: Trial, dtype: DType, order: str) -> None:
     m = _pitched(trial, np.zeros((40, 28), dtype), order)
     pt.random.default_rng(7).standard_normal(dtype=dtype, out=m)
     a, b = m.numpy(), trial.values((40, 28), dtype)
-    require(
-        abs(a.mean()) < 0.15 and abs(a.std() - 1) < 0.1, f"mean {a.mean()}, deviation {a.std()}"
-    )
+    is_normal = abs(a.mean()) < 0.15 and abs(a.std() - 1) < 0.1
+    require(is_normal, f"mean {a.mean()}, deviation {a.std()}")
     other = _pitched(trial, b, order)
     m *= 0.5
     m *= other
@@ -130,7 +117,7 @@ def matrix_arithmetic(trial: Trial, dtype: DType, order: str) -> None:
     for axis in (0, 1):  # the diagonals of M'M and MM'
         squares = (wide_a**2).sum(axis)
         trial.expect(pt.vecdot(m, m, axis=axis), squares, sum_tolerance(dtype, 40, squares), dtype)
-    expect_product(trial, m[3] @ other[5], a[3], b[5])
+    trial.expect_product(m[3] @ other[5], a[3], b[5])
     trial.expect(m.sum(), wide_a.sum(), sum_tolerance(dtype, 1, np.abs(wide_a).sum()), dtype)
     trial.expect(m.min(), a.min())
     trial.expect(m.flatten(), a.flatten())
@@ -143,18 +130,9 @@ def matrix_arithmetic(trial: Trial, dtype: DType, order: str) -> None:
     trial.expect(m, a)
 
 
-_PARTS: tuple[Callable[..., None], ...] = (
-    zero_above_diagonal,
-    cholesky,
-    inverse,
-    packed_matrices,
-    single_elements,
-    matrix_arithmetic,
-)
-
-
-def cases(menu: Menu) -> Iterator[Case]:
-    floats = (dtypes.float32, dtypes.float64)
-    for part, dtype, order, index_dtype in itertools.product(_PARTS, floats, "CF", INDEX_DTYPES):
-        name, is_large = f"matrices/{part.__name__}", part in (cholesky, inverse)
-        yield Case("scenarios", name, part, (dtype, order), index_dtype, is_large)
+def cases(menu: Menu) -> None:
+    menu.family, large = "scenarios", (cholesky, inverse)
+    parts = zero_above_diagonal, *large, packed_matrices, single_elements, matrix_arithmetic
+    for part, dtype, order, index in itertools.product(parts, REALS, "CF", INDEX_DTYPES):
+        name = f"matrices/{part.__name__}"
+        menu.add(name, part, dtype, order, index=index, is_large=part in large)

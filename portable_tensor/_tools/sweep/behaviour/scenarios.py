@@ -1,7 +1,6 @@
 """What users of Kaldi, Eigen and Caffe rely on. The sample has these whole."""
 
 import itertools
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -9,12 +8,9 @@ import pyopencl as cl
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...reference import patches as reference
-from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import compare_bits, require
-from ..trial import Trial
+from ..kit import INDEX_DTYPES, REALS, DType, Menu, Trial, dtypes
 
 _PAIR = np.dtype([("first", np.int32), ("second", np.int32)])
 
@@ -53,15 +49,12 @@ def eigen_patches(trial: Trial, dtype: DType, order: Any) -> None:
     queue, offset = trial.device.queue, 3 * dtype.itemsize
     buffer = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE, offset + host.nbytes)
     cl.enqueue_copy(queue, buffer, host.ravel(order), dst_offset=offset)
-    viewed = pt.from_buffer(
-        buffer, host.shape, dtype, device=trial.device, offset=offset, order=order
-    )
+    where: Any = {"device": trial.device, "offset": offset, "order": order}
+    viewed = pt.from_buffer(buffer, host.shape, dtype, **where)
     for patch in ((1, 1, 1, 1), (2, 3, 5, 7), (1, 2, 2, 1), (1, 2, 3, 5)):
         expected = reference.extract_patches(host, patch, order)
         patches = pt.extract_patches(pt.asarray(host), patch, order=order)
-        require(
-            patches.flags[f"{order}_CONTIGUOUS"], f"strides {patches.strides} are not {order} order"
-        )
+        require(patches.flags[f"{order}_CONTIGUOUS"], f"strides {patches.strides} are not {order}")
         compare_bits(patches.numpy(), expected)
         out = pt.empty(expected.shape, dtype, order=order)
         pt.extract_patches(viewed, patch, order=order, out=out)
@@ -84,13 +77,10 @@ def caffe_im2col(trial: Trial, dtype: DType, order: Any) -> None:
     compare_bits(y.numpy(), expected)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    floats = (dtypes.float32, dtypes.float64)
-    for order, index_dtype in itertools.product("CF", INDEX_DTYPES):
-        for element in (*floats, dtypes.int32, "pair"):
-            yield Case("scenarios", "device-arrays", device_arrays, (element, order), index_dtype)
-        for dtype in floats:
-            yield Case("scenarios", "patches", eigen_patches, (dtype, order), index_dtype)
-            yield Case(
-                "scenarios", "im2col", caffe_im2col, (dtype, order), index_dtype, is_large=True
-            )
+def cases(menu: Menu) -> None:
+    for order, index in itertools.product("CF", INDEX_DTYPES):
+        for element in (*REALS, dtypes.int32, "pair"):
+            menu.add("device-arrays", device_arrays, element, order, index=index)
+        for dtype in REALS:
+            menu.add("patches", eigen_patches, dtype, order, index=index)
+            menu.add("im2col", caffe_im2col, dtype, order, index=index, is_large=True)

@@ -1,19 +1,15 @@
 """Rearrangements and small products from the Array API standard and NumPy, and special cases."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require
-from ..trial import Trial
+from ..kit import DType, Menu, Shape, Trial, dtypes
 
 _LAYOUTS = ("mixed", "strided")
 _DTYPES = (dtypes.float32, dtypes.int16, dtypes.complex128)
@@ -68,21 +64,13 @@ _SPECIAL_CASES: dict[str, list[tuple[complex, ...]]] = {
 }
 
 
-def _small_numbers(trial: Trial, shape: Shape, dtype: DType) -> Any:
-    real, imaginary = trial.rng.integers(-2, 3, (2, *shape))
-    return (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
-
-
 def _check_call(name: str, trial: Trial, dtype: DType, layout: str) -> None:
     shapes, call = _CALLS[name]
-    values = [_small_numbers(trial, shape, dtype) for shape in shapes]
+    values = [trial.whole(shape, dtype, 2) for shape in shapes]
     expected = np.asarray(call(np, *values))
     operands = [trial.operand(each, layout) for each in values]
     trial.expect(call(pt, *operands), expected)
-    written = trial.written(
-        lambda out: call(pt, *operands, out=out), expected.shape, expected.dtype, layout
-    )
-    compare(written, expected)
+    trial.expect_written(lambda out: call(pt, *operands, out=out), layout, expected)
 
     # The output starts a little way into the first operand.
     first = values[0]
@@ -114,7 +102,7 @@ def _check_empty(trial: Trial, dtype: DType) -> None:
 
 
 def _check_views(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((6, 7), dtype)
+    values, x = trial.pair((6, 7), dtype, layout)
     calls: list[Callable[[Any, Any], Any]] = [
         lambda xp, x: xp.unstack(x, axis=-1),
         lambda xp, x: xp.split(x, 3),
@@ -128,15 +116,12 @@ def _check_views(trial: Trial, dtype: DType, layout: str) -> None:
         lambda xp, x: [*xp.vsplit(x, 2), *xp.hsplit(x, [3]), *xp.hsplit(x[0], [3])],
         lambda xp, x: xp.where(x > x[0, 0]),
     ]
-    x = trial.operand(values, layout)
     for call in calls:
-        for result, expected in zip(call(pt, x), call(np, values), strict=True):
-            trial.expect(result, expected)
+        trial.expect_all(call(pt, x), call(np, values))
 
 
 def _check_elements(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((5, 6), dtype)
-    x = trial.operand(values, layout)
+    values, x = trial.pair((5, 6), dtype, layout)
     for a in (x, values):
         a[0, 1], a[-1, 2] = a[-1, 2], a[0, 1]  # each was read before either is written
         for i in range(5):
@@ -148,8 +133,7 @@ def _check_elements(trial: Trial, dtype: DType, layout: str) -> None:
 
 def _check_fill_diagonal(trial: Trial, dtype: DType, layout: str) -> None:
     for shape in ((19, 7), (7, 19), (3, 3, 3), (0, 3)):
-        values = trial.values(shape, dtype)
-        x = trial.operand(values, layout)
+        values, x = trial.pair(shape, dtype, layout)
         for fill in (lambda a: 3, lambda a: [1, 2], lambda a: a[::-1]):
             np.fill_diagonal(values, np.copy(fill(values)))
             pt.fill_diagonal(x, fill(x))
@@ -188,8 +172,7 @@ def _check_angle(trial: Trial, dtype: DType, layout: str) -> None:
 
 
 def _check_eig(trial: Trial, dtype: DType, layout: str) -> None:
-    matrices = trial.values((2, 7, 7), dtype)
-    x = trial.operand(matrices, layout)
+    matrices, x = trial.pair((2, 7, 7), dtype, layout)
     values, vectors = (each.numpy() for each in pt.linalg.eig(x))
     require(values.dtype == np.result_type(dtype, "F"), f"the eigenvalues are {values.dtype}")
     tolerance = 200 * epsilon(dtype)
@@ -206,21 +189,19 @@ def _check_special_cases(name: str, trial: Trial, dtype: DType) -> None:
         compare(part(result), part(expected), signed_zeros=True)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     for name in _CALLS:
-        check = functools.partial(_check_call, name)
-        yield from menu.cross("standard", name, check, _DTYPES, _LAYOUTS)
-    yield from menu.cross("standard", "empty", _check_empty, _DTYPES)
-    yield from menu.cross("standard", "views", _check_views, _DTYPES, _LAYOUTS)
-    yield from menu.cross("standard", "elements", _check_elements, dtypes.NUMERIC, _LAYOUTS)
-    yield from menu.cross("standard", "fill_diagonal", _check_fill_diagonal, _DTYPES, _LAYOUTS)
-    yield from menu.cross("standard", "logspace", _check_logspace, dtypes.FLOATS[1:])
-    yield from menu.cross("standard", "pow-special", _check_power_of_half, dtypes.FLOATS)
+        menu.cross(name, partial(_check_call, name), _DTYPES, _LAYOUTS)
+    menu.cross("empty", _check_empty, _DTYPES)
+    menu.cross("views", _check_views, _DTYPES, _LAYOUTS)
+    menu.cross("elements", _check_elements, dtypes.NUMERIC, _LAYOUTS)
+    menu.cross("fill_diagonal", _check_fill_diagonal, _DTYPES, _LAYOUTS)
+    menu.cross("logspace", _check_logspace, dtypes.FLOATS[1:])
+    menu.cross("pow-special", _check_power_of_half, dtypes.FLOATS)
     inexact = (*dtypes.FLOATS, *dtypes.COMPLEXES)
-    yield from menu.cross("standard", "nan_to_num", _check_nan_to_num, inexact, _LAYOUTS)
-    yield from menu.cross("standard", "angle", _check_angle, inexact[1:], _LAYOUTS)
-    yield from menu.cross("standard", "eig", _check_eig, inexact[1:], _LAYOUTS)
+    menu.cross("nan_to_num", _check_nan_to_num, inexact, _LAYOUTS)
+    menu.cross("angle", _check_angle, inexact[1:], _LAYOUTS)
+    menu.cross("eig", _check_eig, inexact[1:], _LAYOUTS)
     for name in _SPECIAL_CASES:
-        check = functools.partial(_check_special_cases, name)
         kinds = dtypes.FLOATS if name == "floor_divide" else dtypes.COMPLEXES
-        yield from menu.cross("standard", f"{name}-special", check, kinds)
+        menu.cross(f"{name}-special", partial(_check_special_cases, name), kinds)

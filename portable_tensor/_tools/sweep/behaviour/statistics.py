@@ -1,23 +1,16 @@
 """Reductions that skip NaN, quantiles, covariances and closeness."""
 
-import dataclasses
-import functools
-import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ...._numpy.statistics.quantiles import METHODS
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 
 _LAYOUTS = ("C", "strided")
 _REALS = (dtypes.float32, dtypes.float64, dtypes.float16, dtypes.int16)
@@ -27,25 +20,11 @@ _AXES = {"first": 0, "outer": (0, 2), "all": None}
 _FRACTIONS = np.array([0, 0.1, 0.25, 0.5, 0.7, 0.99, 1])
 
 # The error allowed, in epsilons of the result's magnitude. The values are near 4 and never cancel.
-_NAN_REDUCTIONS = {
-    "nansum": 16,
-    "nanmean": 20,
-    "nanvar": 200,
-    "nanstd": 200,
-    "nanmin": 0,
-    "nanmax": 0,
-    "median": 1,
-    "nanmedian": 1,
-}
+_NAN_REDUCTIONS = {"nansum": 16, "nanmean": 20, "nanvar": 200, "nanstd": 200}
+_NAN_REDUCTIONS |= {"nanmin": 0, "nanmax": 0, "median": 1, "nanmedian": 1}
 
 
-def _quietly(function: Callable[..., Any], *arguments: Any, **keywords: Any) -> Any:
-    """NumPy warns of slices without numbers."""
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):
-        return function(*arguments, **keywords)
-
-
-def _with_gaps(trial: Trial, dtype: DType, everywhere: bool = True) -> NDArray[Any]:
+def _with_gaps(trial: Trial, dtype: DType, everywhere: bool = True) -> Array:
     """Values with a slice of only NaN along each axis, and others scattered or not."""
     if dtype.kind not in "fc":
         return trial.rng.integers(1, 100, _SHAPE).astype(dtype)
@@ -56,14 +35,10 @@ def _with_gaps(trial: Trial, dtype: DType, everywhere: bool = True) -> NDArray[A
     return values
 
 
-def _expect_both_ways(
-    trial: Trial, call: Callable[..., Any], expected: Any, tolerance: Any, dtype: DType, layout: str
-) -> None:
-    """As a new tensor, and in `out`."""
-    trial.expect(call(), expected, tolerance, dtype)
-    shape = np.shape(expected)
-    written = trial.written(lambda out: call(out=out), shape, dtype, layout)
-    compare(written, expected, tolerance)
+def _expect_both_ways(trial: Trial, call: Any, layout: str, *expectation: Any) -> None:
+    """As a new tensor, and in `out`. `expectation` is the values, their tolerance and dtype."""
+    trial.expect(call(), *expectation)
+    trial.expect_written(lambda out: call(out=out), layout, *expectation)
 
 
 def _check_reduction(name: str, trial: Trial, dtype: DType, axes: str, layout: str) -> None:
@@ -71,13 +46,13 @@ def _check_reduction(name: str, trial: Trial, dtype: DType, axes: str, layout: s
     keywords: dict[str, Any] = {"axis": _AXES[axes], "keepdims": layout == "C"}
     if name in ("nanvar", "nanstd"):
         keywords["ddof"] = 1
-    result = _quietly(getattr(np, name), values, **keywords).dtype
-    expected = _quietly(getattr(np, name), widened(values), **keywords)
+    result = getattr(np, name)(values, **keywords).dtype
+    expected = getattr(np, name)(widened(values), **keywords)
     # Half precision is summed in single, and rounded once.
     ulps = min(_NAN_REDUCTIONS[name], 1) if dtype == dtypes.float16 else _NAN_REDUCTIONS[name]
     tolerance = ulps * epsilon(result) * np.abs(expected)
-    call = functools.partial(getattr(pt, name), trial.operand(values, layout), **keywords)
-    _expect_both_ways(trial, call, expected, tolerance, result, layout)
+    call = partial(getattr(pt, name), trial.operand(values, layout), **keywords)
+    _expect_both_ways(trial, call, layout, expected, tolerance, result)
 
 
 def _check_exact(name: str, trial: Trial, dtype: DType, layout: str) -> None:
@@ -89,8 +64,8 @@ def _check_exact(name: str, trial: Trial, dtype: DType, layout: str) -> None:
     x = trial.operand(values, layout)
     for axis in (1, 0) if dtype == dtypes.float16 else (1, 0, None):
         expected = getattr(np, name)(values, axis)
-        call = functools.partial(getattr(pt, name), x, axis)
-        _expect_both_ways(trial, call, expected, 0, expected.dtype, layout)
+        call = partial(getattr(pt, name), x, axis)
+        _expect_both_ways(trial, call, layout, expected, 0, expected.dtype)
 
 
 def _check_quantile(name: str, trial: Trial, dtype: DType, axes: str, layout: str) -> None:
@@ -99,10 +74,10 @@ def _check_quantile(name: str, trial: Trial, dtype: DType, axes: str, layout: st
     inexact = dtype if dtype.kind == "f" else dtypes.float64
     for q, result in ((0.3 * whole, inexact), (_FRACTIONS * whole, dtypes.float64)):
         keywords = {"axis": _AXES[axes], "keepdims": layout == "C"}
-        expected = _quietly(getattr(np, name), values.astype(np.float64), q, **keywords)
+        expected = getattr(np, name)(values.astype(np.float64), q, **keywords)
         tolerance = 4 * epsilon(result) * np.abs(expected)
-        call = functools.partial(getattr(pt, name), x, q, **keywords)
-        _expect_both_ways(trial, call, expected, tolerance, result, layout)
+        call = partial(getattr(pt, name), x, q, **keywords)
+        _expect_both_ways(trial, call, layout, expected, tolerance, result)
 
 
 def _check_method(trial: Trial, method: str) -> None:
@@ -112,7 +87,7 @@ def _check_method(trial: Trial, method: str) -> None:
     x = pt.asarray(values)
     for name, rows in (("nanquantile", slice(None)), ("quantile", slice(-2, None))):
         reference = values[rows].astype(np.float64)
-        expected = _quietly(getattr(np, name), reference, _FRACTIONS, 1, method=method)
+        expected = getattr(np, name)(reference, _FRACTIONS, 1, method=method)
         result = getattr(pt, name)(x[rows], _FRACTIONS, 1, method=method)
         compare(result.numpy(), expected, 4 * epsilon(result.dtype) * 8)
 
@@ -126,10 +101,11 @@ def _check_long_line(trial: Trial, dtype: DType) -> None:
     lines = [values, np.sort(values)[::-1], np.sign(values), misleading]
     if dtype.kind == "f":
         lines += [np.where(values > 500, np.nan, values), np.full_like(values, np.nan)]
+    ways: Any = ([0, 0.3, 1], "nearest"), ([0.5], "midpoint")
     for line in lines:
         x = pt.asarray(line)
-        for q, method in (([0, 0.3, 1], "nearest"), ([0.5], "midpoint")):
-            expected = _quietly(np.nanquantile, line.astype(float), q, method=method)
+        for q, method in ways:
+            expected = np.nanquantile(line.astype(float), q, method=method)
             result = pt.nanquantile(x, q, method=method).numpy()
             compare(result, expected, epsilon(result.dtype) * np.abs(expected))
     expected = np.median(lines[-2].astype(float))
@@ -152,7 +128,7 @@ def _check_empty(trial: Trial, dtype: DType) -> None:
     x = pt.asarray(values)
     for name in ("nansum", "nanprod", "nanmean", "nanvar", "median", "nanmedian"):
         for axis in (0, 1):
-            trial.expect(getattr(pt, name)(x, axis), _quietly(getattr(np, name), values, axis))
+            trial.expect(getattr(pt, name)(x, axis), getattr(np, name)(values, axis))
     trial.expect(pt.quantile(x, [0.1, 0.9], 1), np.zeros((2, 0)))
     trial.expect(pt.cov(x), np.zeros((0, 0)))
     trial.expect(pt.cov(x.T), np.full((3, 3), np.nan))
@@ -176,7 +152,7 @@ def _check_overlap(trial: Trial, dtype: DType) -> None:
         trial.expect(result, expected, 200 * epsilon(dtype))
 
 
-def _numbers(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
+def _numbers(trial: Trial, shape: Shape, dtype: DType) -> Array:
     if dtype.kind in "fc":
         return trial.values(shape, dtype, centre=4)
     return trial.rng.integers(1, 8, shape).astype(dtype)
@@ -214,8 +190,8 @@ def _check_covariance(name: str, trial: Trial, dtype: DType, layout: str) -> Non
     for each in calls:
         expected = each(getattr(np, name), values, more)
         tolerance = 30 * epsilon(expected.dtype) * np.abs(expected).max()
-        call = functools.partial(each, getattr(pt, name), *operands)
-        _expect_both_ways(trial, call, expected, tolerance, expected.dtype, layout)
+        call = partial(each, getattr(pt, name), *operands)
+        _expect_both_ways(trial, call, layout, expected, tolerance, expected.dtype)
 
 
 def _check_closeness(trial: Trial, dtype: DType, layout: str) -> None:
@@ -229,8 +205,8 @@ def _check_closeness(trial: Trial, dtype: DType, layout: str) -> None:
     x, y = trial.operand(a, layout), trial.operand(b, layout)
     for equal_nan in (False, True):
         expected = np.isclose(a, b, 0.05, 0, equal_nan)
-        call = functools.partial(pt.isclose, x, y, 0.05, 0, equal_nan)
-        _expect_both_ways(trial, call, expected, 0, dtypes.bool_, layout)
+        call = partial(pt.isclose, x, y, 0.05, 0, equal_nan)
+        _expect_both_ways(trial, call, layout, expected, 0, dtypes.bool_)
     trial.expect(pt.isclose(x, 4, atol=0.75), np.isclose(a, 4, atol=0.75))
     answers = [
         pt.allclose(x, x, equal_nan=True),
@@ -244,23 +220,19 @@ def _check_closeness(trial: Trial, dtype: DType, layout: str) -> None:
     require(all(answer is True for answer in answers), f"some of these are not True: {answers}")
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    def cross(name: str, check: Callable[..., None], *choices: Any) -> Iterator[Case]:
-        return menu.cross("statistics", name, functools.partial(check, name), *choices)
-
+def cases(menu: Menu) -> None:
     for name in _NAN_REDUCTIONS:
-        yield from cross(name, _check_reduction, _DTYPES, list(_AXES), _LAYOUTS)
+        menu.cross(name, partial(_check_reduction, name), _DTYPES, list(_AXES), _LAYOUTS)
     for name in ("nanprod", "nancumsum", "nancumprod", "nanargmin", "nanargmax"):
-        yield from cross(name, _check_exact, _DTYPES, _LAYOUTS)
+        menu.cross(name, partial(_check_exact, name), _DTYPES, _LAYOUTS)
     for name in ("quantile", "nanquantile", "percentile", "nanpercentile"):
-        yield from cross(name, _check_quantile, _REALS, list(_AXES), _LAYOUTS)
+        menu.cross(name, partial(_check_quantile, name), _REALS, list(_AXES), _LAYOUTS)
     for name in ("cov", "corrcoef"):
-        yield from cross(name, _check_covariance, _DTYPES, _LAYOUTS)
-    yield from menu.cross("statistics", "quantile-methods", _check_method, list(METHODS))
-    for case in menu.cross("statistics", "quantile-long", _check_long_line, _REALS):
-        yield dataclasses.replace(case, is_large=True)
-    yield from menu.cross("statistics", "average", _check_average, _DTYPES, _LAYOUTS)
-    yield from menu.cross("statistics", "isclose", _check_closeness, _DTYPES, _LAYOUTS)
-    yield from menu.cross("statistics", "extremes", _check_extremes, dtypes.FLOATS)
-    yield from menu.cross("statistics", "empty", _check_empty, _REALS[:2])
-    yield from menu.cross("statistics", "overlap", _check_overlap, _REALS[:2])
+        menu.cross(name, partial(_check_covariance, name), _DTYPES, _LAYOUTS)
+    menu.cross("quantile-methods", _check_method, list(METHODS))
+    menu.cross("quantile-long", _check_long_line, _REALS, is_large=True)
+    menu.cross("average", _check_average, _DTYPES, _LAYOUTS)
+    menu.cross("isclose", _check_closeness, _DTYPES, _LAYOUTS)
+    menu.cross("extremes", _check_extremes, dtypes.FLOATS)
+    menu.cross("empty", _check_empty, _REALS[:2])
+    menu.cross("overlap", _check_overlap, _REALS[:2])

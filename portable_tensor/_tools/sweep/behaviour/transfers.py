@@ -1,48 +1,29 @@
 """Uploads, downloads and mirrors."""
 
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import bytes_of, compare_bits
-from ..trial import LAYOUTS, Trial
-from . import sizes
+from ..kit import LAYOUTS, Array, DType, Menu, Trial, dtypes
 
 # Around each change of method: queued from a copy, direct, and staged in whole and broken pieces.
 _BYTES = (1, 2**16, 2**16 + 1, 12 * 2**20 - 1, 12 * 2**20, 41 * 2**20 + 3)
 
 
-def _swapped(values: NDArray[Any], _: Path) -> NDArray[Any]:
-    return values.astype(values.dtype.newbyteorder())
-
-
-def _unaligned(values: NDArray[Any], _: Path) -> NDArray[Any]:
-    stored = bytearray(b"\0" + values.tobytes())
-    return np.frombuffer(stored, values.dtype, offset=1).reshape(values.shape)
-
-
-def _read_only(values: NDArray[Any], _: Path) -> NDArray[Any]:
-    return np.frombuffer(values.tobytes(), values.dtype).reshape(values.shape)
-
-
-def _mapped(values: NDArray[Any], folder: Path) -> NDArray[Any]:
+def _mapped(values: Array, folder: Path) -> Array:
     np.save(folder / "values.npy", values)
     return np.load(folder / "values.npy", mmap_mode="r")
 
 
-_HOST_ARRAYS: dict[str, Callable[[NDArray[Any], Path], NDArray[Any]]] = {
-    "swapped": _swapped,
-    "unaligned": _unaligned,
-    "read-only": _read_only,
+_HOST_ARRAYS: dict[str, Callable[[Array, Path], Array]] = {
+    "swapped": lambda x, _: x.astype(x.dtype.newbyteorder()),
+    "unaligned": lambda x, _: np.ndarray(x.shape, x.dtype, bytearray(b"\0" + x.tobytes()), 1),
+    "read-only": lambda x, _: np.frombuffer(x.tobytes(), x.dtype).reshape(x.shape),
     "mapped": _mapped,
 }
 
@@ -106,11 +87,10 @@ def _check_mirror(trial: Trial, dtype: DType, order: str) -> None:
         compare_bits(tensor.copy().numpy(), np.zeros(shape, dtype))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     every, kinds = dtypes.NUMERIC, list(_HOST_ARRAYS)
-    yield from menu.cross("transfers", "upload", _check_host_array, kinds, every, sample=len(kinds))
-    yield from menu.cross("transfers", "download", _check_download, every, LAYOUTS[:-1])
-    yield from menu.cross("transfers", "mirror", _check_mirror, every, ["C", "F"])
+    menu.cross("upload", _check_host_array, kinds, every, sample=len(kinds))
+    menu.cross("download", _check_download, every, LAYOUTS[:-1])
+    menu.cross("mirror", _check_mirror, every, ["C", "F"])
     for nbytes in _BYTES if menu.full else _BYTES[1::4]:
-        yield Case("transfers", "round-trip", _check_round_trip, (nbytes,), is_large=nbytes > 2**20)
-    yield from sizes.cases(menu)
+        menu.add("round-trip", _check_round_trip, nbytes, is_large=nbytes > 2**20)

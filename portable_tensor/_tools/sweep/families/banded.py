@@ -1,25 +1,18 @@
 """Banded systems that need pivoting, solved whole and in parts, against dense matrices."""
 
-from collections.abc import Iterator
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ....scipy.linalg._staircase import solve_in_parts
-from ...reference.factorisations import LIMIT, of_solution
-from ..case import Case, Menu
-from ..comparing import require
-from ..trial import Trial
+from ...reference.factorisations import of_solution
+from ..comparing import require, require_small
+from ..kit import INEXACT, Array, DType, Menu, Trial, dtypes
 
 
 def _system(
     trial: Trial, dtype: DType, reach: tuple[int, int], n: int
-) -> tuple[NDArray[Any], NDArray[Any], NDArray[Any]]:
+) -> tuple[Array, Array, Array]:
     """Three matrices in LAPACK's storage, with NaN in its corners; the dense ones; and b."""
     lower, upper = reach
     bands, (i, j) = np.full((3, lower + upper + 1, n), np.nan, dtype), np.indices((n, n))
@@ -31,9 +24,8 @@ def _system(
     return bands, dense, trial.values((3, n, 2), dtype)
 
 
-def _require_solution(dense: NDArray[Any], x: pt.Tensor, b: NDArray[Any]) -> None:
-    residual = of_solution(dense, x.numpy(), b)
-    require(residual < LIMIT, f"the scaled residual is {residual:.3g} at order {b.shape[-2]}")
+def _require_solution(dense: Array, x: pt.Tensor, b: Array) -> None:
+    require_small(b.shape, residual=of_solution(dense, x.numpy(), b))
 
 
 def _check_whole(trial: Trial, dtype: DType, reach: tuple[int, int]) -> None:
@@ -49,9 +41,8 @@ def _check_parts(trial: Trial, dtype: DType, reach: tuple[int, int]) -> None:
     for n in (sum(reach) + 1, 131):
         bands, dense, b = _system(trial, dtype, reach, n)
         status = pt.ones((), dtypes.int32)
-        _require_solution(
-            dense, solve_in_parts(pt.asarray(bands), reach[0], pt.asarray(b), status), b
-        )
+        x = solve_in_parts(pt.asarray(bands), reach[0], pt.asarray(b), status)
+        _require_solution(dense, x, b)
         require(bool(status), "a zero pivot was reported")
 
 
@@ -62,15 +53,12 @@ def _check_singular(trial: Trial, n: int) -> None:
     trial.expect_error(np.linalg.LinAlgError, lambda: solve((1, 1), bands, bands[0, 0]))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    inexact = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.complex128)
-    yield from menu.cross("banded", "whole", _check_whole, inexact, [(1, 1), (3, 2), (0, 2)])
-    yield from menu.cross("banded", "parts", _check_parts, inexact, [(1, 1), (2, 1), (1, 0)])
+def cases(menu: Menu) -> None:
+    menu.cross("whole", _check_whole, INEXACT, [(1, 1), (3, 2), (0, 2)])
+    menu.cross("parts", _check_parts, INEXACT, [(1, 1), (2, 1), (1, 0)])
     if menu.full:
         # These pass the width that an item can hold: after the first step, and from the start.
         for reach in ((4, 4), (7, 6)):
-            yield Case(
-                "banded", "parts-wide", _check_parts, (dtypes.complex64, reach), is_large=True
-            )
+            menu.add("parts-wide", _check_parts, dtypes.complex64, reach, is_large=True)
         for n in (5, 1100):
-            yield Case("banded", "parts-singular", _check_singular, (n,))
+            menu.add("parts-singular", _check_singular, n)

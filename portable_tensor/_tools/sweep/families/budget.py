@@ -2,17 +2,15 @@
 
 import dataclasses
 import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ..case import Case, Menu
 from ..comparing import compare_bits, require
-from ..trial import Trial
+from ..kit import Menu, Trial, dtypes
 
 
 def _striding(x: pt.Tensor) -> pt.Tensor:
@@ -72,6 +70,6 @@ def _check_split(trial: Trial, name: str) -> None:
     compare_bits(results[1], results[0])
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     for name in _CALLS if menu.full else _SAMPLED:
-        yield Case("budget", "split", _check_split, (name,), is_large=name == "median")
+        menu.add("split", _check_split, name, is_large=name == "median")

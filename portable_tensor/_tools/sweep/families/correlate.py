@@ -1,18 +1,14 @@
 """Convolution and correlation of sequences."""
 
-import functools
 import math
-from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import epsilon, require, widened
-from ..trial import Trial
+from ..kit import DType, Menu, Trial, dtypes
 
 
 def _check_sequences(name: str, trial: Trial, dtype: DType, layout: str) -> None:
@@ -42,12 +38,11 @@ def _check_infinite_taps(trial: Trial) -> None:
     trial.expect(result, np.convolve(a, v))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     others = (dtypes.float32, dtypes.bool_, dtypes.int16, dtypes.float16, dtypes.complex128)
     summed = (*others, dtypes.float64, dtypes.complex64, dtypes.int64)
     for name in ("convolve", "correlate"):
-        check = functools.partial(_check_sequences, name)
-        yield from menu.cross("correlate", name, check, summed, ("offset", "strided"))
-    yield Case("correlate", "convolve-infinite", _check_infinite_taps)
+        menu.cross(name, partial(_check_sequences, name), summed, ("offset", "strided"))
+    menu.add("convolve-infinite", _check_infinite_taps)
     if menu.full:
-        yield Case("correlate", "convolve-many-taps", _check_many_taps, is_large=True)
+        menu.add("convolve-many-taps", _check_many_taps, is_large=True)

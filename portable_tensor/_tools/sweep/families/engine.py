@@ -1,21 +1,16 @@
 """Fused kernels, and the quick plans that small operands get unless an index type is forced."""
 
-import dataclasses
-import functools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...._plans.megakernel import plan as megakernels
-from ..case import Case, Menu
-from ..comparing import compare_bits, require, widened
-from ..trial import LAYOUTS, Trial
-from .packed import sum_tolerance
+from ..comparing import compare_bits, require, sum_tolerance, widened
+from ..kit import LAYOUTS, REALS, DType, Menu, Shape, Trial, dtypes
 
 _SHAPE = (35, 67)
 
@@ -35,14 +30,12 @@ def _chain(xp: Any, a: Any, b: Any) -> tuple[Any, Any]:
 
 def _check_fused(trial: Trial, dtype: DType, layout: str) -> None:
     """These operations are exact, so NumPy gives the eager bits."""
-    a, b = trial.values(_SHAPE, dtype), trial.values(_SHAPE, dtype)
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    (a, x), (b, y) = (trial.pair(_SHAPE, dtype, layout) for _ in range(2))
     with pt.profile() as profile:
         results = pt.fuse(_chain)(pt, x, y)
     orders = {result.flags.c_contiguous for result in results}  # each has a kernel of its own
     require(profile.launches == len(orders), f"{profile.launches} launches")
-    for result, expected in zip(results, _chain(np, a, b)):
-        trial.expect(result, expected)
+    trial.expect_all(results, _chain(np, a, b))
     require(pt.fuse(_chain)(pt, x[:, :0], y[:, :0])[0].shape == (35, 0), "an empty result's shape")
 
 
@@ -51,12 +44,11 @@ def _check_fused_maths(trial: Trial, dtype: DType, layout: str) -> None:
         return [pt.exp(x) * x + x, pt.log1p(pt.sin(x) ** 2).sum(1), pt.tanh(x[0] * 2).max()]
 
     x = trial.operand(trial.values(_SHAPE, dtype), layout)
-    _require_same_bits(functools.partial(function, x))
+    _require_same_bits(partial(function, x))
 
 
 def _check_fused_reduction(trial: Trial, dtype: DType, layout: str) -> None:
-    a, b = trial.values(_SHAPE, dtype), trial.values(_SHAPE[1:], dtype)
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    (a, x), (b, y) = trial.pair(_SHAPE, dtype, layout), trial.pair(_SHAPE[1:], dtype, layout)
     with pt.profile() as profile:
         loss = pt.fuse(lambda: pt.sum((x - y) ** 2, axis=1))()
     with pt.profile() as bare:  # small groups split even this sum in two
@@ -73,8 +65,7 @@ def _check_fused_writes(trial: Trial, dtype: DType, layout: str) -> None:
         before += x
         return before + x.max()
 
-    a = trial.values(_SHAPE, dtype)
-    x = trial.operand(a, layout)
+    a, x = trial.pair(_SHAPE, dtype, layout)
     trial.expect(pt.fuse(function)(x), function(a))
     trial.expect(x, a)
 
@@ -129,13 +120,15 @@ _PROGRAMS = {
 }
 
 
-def _check_program(trial: Trial, dtype: DType, layout: str, name: str) -> None:
+def _on_both(trial: Trial, dtype: DType, layout: str, program: Any, shape: Shape) -> Any:
     """On small whole numbers every sum is exact, so the order of its terms cannot show."""
-    program = _PROGRAMS[name]
-    a, b = (np.round(trial.values(_SHAPE, dtypes.float32)).astype(dtype) for _ in range(2))
+    a, b = (np.round(trial.values(shape, dtypes.float32)).astype(dtype) for _ in range(2))
     results = _require_same_bits(lambda: program(pt, *(trial.operand(x, layout) for x in (a, b))))
-    for result, expected in zip(results, program(np, a, b), strict=True):
-        trial.expect(result, expected)
+    return results, program(np, a, b)
+
+
+def _check_program(trial: Trial, dtype: DType, layout: str, name: str) -> None:
+    trial.expect_all(*_on_both(trial, dtype, layout, _PROGRAMS[name], _SHAPE))
 
 
 def _short_sums(xp: Any, a: Any, b: Any) -> list[Any]:
@@ -151,10 +144,8 @@ def _tiny_products(xp: Any, a: Any, b: Any) -> list[Any]:
 
 
 def _check_large(trial: Trial, dtype: DType, layout: str, program: Any, shape: Any) -> None:
-    """As `_check_program`, for operands that are too large for the quick plans."""
-    a, b = (np.round(trial.values(shape, dtypes.float32)).astype(dtype) for _ in range(2))
-    results = _require_same_bits(lambda: program(pt, *(trial.operand(x, layout) for x in (a, b))))
-    for result, expected in zip(results, program(np, a, b), strict=True):
+    """For operands that are too large for the quick plans."""
+    for result, expected in zip(*_on_both(trial, dtype, layout, program, shape), strict=True):
         trial.expect(result + 0, expected + 0)  # A sum's order may change the sign of a zero.
 
 
@@ -180,8 +171,7 @@ def _normalised(xp: Any, x: Any, weights: Any, axis: int) -> list[Any]:
 
 def _check_stages(trial: Trial, dtype: DType, layout: str, shape: str, axis: int) -> None:
     extents = tuple(map(int, shape.split("x")))
-    a, b = trial.values(extents, dtype), trial.values(extents[-1:], dtype)
-    x, weights = trial.operand(a, layout), trial.operand(b, "C")
+    (a, x), (b, weights) = trial.pair(extents, dtype, layout), trial.pair(extents[-1:], dtype, "C")
     with pt.profile() as fused:
         pt.fuse(_normalised)(pt, x, weights, axis)
     if layout == "C" and axis == -1 and trial.device.max_argument_bytes > 3000:
@@ -222,37 +212,25 @@ def _check_megakernel(trial: Trial, dtype: DType, layout: str) -> None:
         compare_bits(got.numpy(), expected.numpy())
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     floats, layouts = dtypes.FLOATS, LAYOUTS[:-1]
     numbers = (*floats, dtypes.int8, dtypes.int64)
-    yield from menu.cross("engine", "chain", _check_fused, numbers, LAYOUTS)
-    yield from menu.cross(
-        "engine", "maths", _check_fused_maths, floats if menu.full else floats[1:2], LAYOUTS
-    )
-    yield from menu.cross("engine", "reduction", _check_fused_reduction, floats, layouts)
-    yield from menu.cross("engine", "writes", _check_fused_writes, numbers, layouts)
-    for case in menu.cross("engine", "megakernel", _check_megakernel, numbers, layouts):
-        yield dataclasses.replace(case, index_dtype=None)
-    exact = (dtypes.float32, dtypes.float64, dtypes.int64)
+    menu.cross("chain", _check_fused, numbers, LAYOUTS)
+    menu.cross("maths", _check_fused_maths, floats if menu.full else floats[1:2], LAYOUTS)
+    menu.cross("reduction", _check_fused_reduction, floats, layouts)
+    menu.cross("writes", _check_fused_writes, numbers, layouts)
+    menu.cross("megakernel", _check_megakernel, numbers, layouts, quick="only")
+    exact = (*REALS, dtypes.int64)
     large = {_short_sums: (8200, 3), _tiny_products: (8200, 3), _across_rows: (400, 256)}
     for program, extents in large.items():
-        check = functools.partial(_check_large, program=program, shape=extents)
-        name, kinds = program.__name__[1:], (*exact, dtypes.int8)
-        for case in menu.cross("engine", name, check, kinds, layouts):
-            yield dataclasses.replace(case, is_large=True)
-    planned = [
-        case
-        for name in _PROGRAMS
-        for case in menu.cross("engine", "program", _check_program, exact, layouts, [name])
-    ]
+        check = partial(_check_large, program=program, shape=extents)
+        menu.cross(program.__name__[1:], check, (*exact, dtypes.int8), layouts, is_large=True)
+    for name in _PROGRAMS:
+        menu.cross("program", _check_program, exact, layouts, [name], quick="too")
     for rows, columns in ((35, 67), (300, 1024), (24, 9001)):
-        sizes = menu.cross("engine", "order", _check_order, floats, layouts, [rows], [columns])
-        planned += [dataclasses.replace(case, is_large=columns > 67) for case in sizes]
+        choices: Any = floats, layouts, [rows], [columns]
+        menu.cross("order", _check_order, *choices, is_large=columns > 67, quick="too")
     shapes = ("35x67", -1), ("35x67", 0), ("5x7x24", 1), ("300x256", -1), ("90x20x24", 1)
     for number, (shape, axis) in enumerate(shapes):
-        sizes = menu.cross("engine", "stages", _check_stages, floats[1:], layouts, [shape], [axis])
-        planned += [dataclasses.replace(case, is_large=number > 2) for case in sizes]
-    for case in planned:
-        yield case
-        if not case.is_large:
-            yield dataclasses.replace(case, index_dtype=None)
+        choices = REALS, layouts, [shape], [axis]
+        menu.cross("stages", _check_stages, *choices, is_large=number > 2, quick="too")

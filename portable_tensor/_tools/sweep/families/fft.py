@@ -1,23 +1,17 @@
 """Fourier, cosine and sine transforms, and their frequencies."""
 
-import functools
 import math
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ...reference.signal import cosine_matrix
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, widened
-from ..trial import Trial
+from ..kit import INEXACT, REALS, DType, Menu, Shape, Trial, dtypes
 
-_REALS = (dtypes.float32, dtypes.float64)
 _NORMS = ("backward", "ortho", "forward")
 _TAKE_REALS = ("rfft", "ihfft", "rfftn", "rfft2")
 
@@ -48,10 +42,6 @@ _GRIDS: dict[str, tuple[Shape, dict[str, Any]]] = {
 }
 
 
-def _input_dtype(name: str, precision: DType) -> DType:
-    return precision if name in _TAKE_REALS else np.result_type(precision, dtypes.complex64)
-
-
 def _tolerance(expected: Any, dtype: DType) -> Any:
     """An error is the sum of a few roundings in each stage, of terms of the typical size."""
     typical = np.sqrt(np.mean(np.abs(expected) ** 2))
@@ -61,14 +51,12 @@ def _tolerance(expected: Any, dtype: DType) -> Any:
 def _check(name: str, trial: Trial, precision: DType, problem: str, layout: str) -> None:
     shape, arguments = (_LINES | _FURTHER_LINES | _GRIDS)[problem]
     arguments = {**arguments, "norm": _NORMS[trial.rng.integers(3)]}
-    values = trial.values(shape, _input_dtype(name, precision))
+    complex_ = np.result_type(precision, dtypes.complex64)
+    values, x = trial.pair(shape, precision if name in _TAKE_REALS else complex_, layout)
     expected = getattr(np.fft, name)(widened(values), **arguments)
-    dtype = np.result_type(precision, dtypes.complex64) if expected.dtype.kind == "c" else precision
-    x, function = trial.operand(values, layout), getattr(pt.fft, name)
-    actual = trial.written(
-        lambda out: function(x, **arguments, out=out), expected.shape, dtype, layout
-    )
-    compare(actual, expected, _tolerance(expected, dtype))
+    dtype = complex_ if expected.dtype.kind == "c" else precision
+    call, tolerance = partial(getattr(pt.fft, name), x, **arguments), _tolerance(expected, dtype)
+    trial.expect_written(lambda out: call(out=out), layout, expected, tolerance, dtype)
     trial.expect(x, values)
 
 
@@ -99,9 +87,9 @@ def _check_operands(trial: Trial, dtype: DType) -> None:
 def _check_cosines(name: str, trial: Trial, dtype: DType, kind: int, layout: str) -> None:
     function, inverse = getattr(pt.fft, name), getattr(pt.fft, "i" + name)
     for n in (32, 15):
-        values = trial.values((11, n), dtype)
+        values, x = trial.pair((11, n), dtype, layout)
         expected = widened(values) @ cosine_matrix(kind, n, is_sine=name == "dst").T
-        result = function(trial.operand(values, layout), kind)
+        result = function(x, kind)
         trial.expect(result, expected, _tolerance(expected, dtype), dtype)
         trial.expect(inverse(result, kind), values, 2 * _tolerance(values, dtype))
 
@@ -114,44 +102,29 @@ def _check_frequencies(name: str, trial: Trial, dtype: DType) -> None:
 
 
 def _check_shift(name: str, trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((5, 8, 3), dtype)
-    x = trial.operand(values, layout)
+    values, x = trial.pair((5, 8, 3), dtype, layout)
     for axes in (None, 0, (-1, 1)):
         trial.expect(getattr(pt.fft, name)(x, axes=axes), getattr(np.fft, name)(values, axes))
 
 
-def _transforms(menu: Menu) -> Iterator[Case]:
-    def cross(name: str, suffix: str, *choices: Any) -> Iterator[Case]:
-        return menu.cross("fft", name + suffix, functools.partial(_check, name), _REALS, *choices)
-
+def cases(menu: Menu) -> None:
     for name in ("fft", "ifft", "rfft", "irfft", "hfft", "ihfft"):
-        yield from cross(name, "", tuple(_LINES)[:5], ("C", "F", "offset", "strided"))
-        if menu.full:
-            yield from cross(name, "-lengths", ("prime", "long", *_FURTHER_LINES), ("C",))
+        check, lengths = partial(_check, name), ("prime", "long", *_FURTHER_LINES)
+        menu.cross(name, check, REALS, tuple(_LINES)[:5], ("C", "F", "offset", "strided"))
+        menu.cross(f"{name}-lengths", check, REALS, lengths, ("C",), sample=0)
     for name in ("fftn", "ifftn", "rfftn", "irfftn", "fft2", "ifft2", "rfft2", "irfft2"):
-        yield from cross(name, "", tuple(_GRIDS), ("C", "pitched"))
+        menu.cross(name, partial(_check, name), REALS, tuple(_GRIDS), ("C", "pitched"))
     # Each variant of the kernels
-    for name, problem in (
-        ("rfft", "pairs"),
-        ("irfft", "pairs"),
-        ("ifft", "prime"),
-        ("fft", "long"),
-    ):
-        check = functools.partial(_check, name)
-        yield Case("fft", name, check, (dtypes.float32, problem, "C"))
+    for name, problem in ("rfft", "pairs"), ("irfft", "pairs"), ("ifft", "prime"), ("fft", "long"):
+        menu.add(name, partial(_check, name), dtypes.float32, problem, "C")
     if menu.full:
-        yield Case("fft", "fft-three-passes", _check_three_passes, (dtypes.float32,), None, True)
-
-
-def cases(menu: Menu) -> Iterator[Case]:
-    yield from _transforms(menu)
+        menu.add("fft-three-passes", _check_three_passes, dtypes.float32, is_large=True)
     others = (dtypes.float32, dtypes.bool_, dtypes.int16, dtypes.float16, dtypes.complex128)
-    yield from menu.cross("fft", "fft-operands", _check_operands, others)
+    menu.cross("fft-operands", _check_operands, others)
     for name in ("dct", "dst"):
-        check, inexact = functools.partial(_check_cosines, name), (*_REALS, dtypes.complex64)
-        yield from menu.cross("fft", name, check, inexact, (1, 2, 3, 4), ("C", "F", "strided"))
+        check = partial(_check_cosines, name)
+        menu.cross(name, check, INEXACT[:3], (1, 2, 3, 4), ("C", "F", "strided"))
     for name in ("fftfreq", "rfftfreq"):
-        yield from menu.cross("fft", name, functools.partial(_check_frequencies, name), _REALS)
+        menu.cross(name, partial(_check_frequencies, name), REALS)
     for name in ("fftshift", "ifftshift"):
-        check = functools.partial(_check_shift, name)
-        yield from menu.cross("fft", name, check, others, ("C", "strided"))
+        menu.cross(name, partial(_check_shift, name), others, ("C", "strided"))

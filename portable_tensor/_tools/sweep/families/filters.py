@@ -5,17 +5,12 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ...reference import filters as reference
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 
 _MODES = ("reflect", "constant", "nearest", "mirror", "wrap")
 # An image's shape and a window's: several tiles, a window larger than the image, a volume,
@@ -42,7 +37,7 @@ def _settings(trial: Trial, shapes: tuple[tuple[Shape, Shape], ...]) -> Iterator
         yield shape, footprint, (_MODES[(turn + number) % len(_MODES)], 1, origin)
 
 
-def _spoiled(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
+def _spoiled(trial: Trial, shape: Shape, dtype: DType) -> Array:
     """Larger float images get a NaN and both infinities."""
     image = trial.values(shape, dtype)
     if dtype.kind == "f" and image.size > 100:
@@ -59,14 +54,11 @@ def _check_correlate(shapes: Any, trial: Trial, dtype: DType, layout: str) -> No
             weights = trial.rng.integers(1, 9, footprint.shape) * footprint / 64
         else:
             weights = trial.rng.normal(size=footprint.shape) * footprint
-        operand = trial.operand(image, layout)
-        result = trial.written(
-            lambda out: pt.ndimage.correlate(operand, weights, out, *extension),  # noqa: B023
-            *(shape, dtype, layout),
-        )
+        write = partial(pt.ndimage.correlate, trial.operand(image, layout), weights)
+        write = partial(write, **dict(zip(("mode", "cval", "origin"), extension)))
         expected = reference.correlate(widened(image), weights, *extension)
         size = reference.correlate(np.abs(widened(image)), np.abs(weights), *extension)
-        compare(result, expected, 4 * epsilon(dtype) * size)
+        trial.expect_written(write, layout, expected, 4 * epsilon(dtype) * size, dtype)
 
 
 def _check_gaussian(trial: Trial, dtype: DType) -> None:
@@ -83,24 +75,14 @@ def _check_gaussian(trial: Trial, dtype: DType) -> None:
 
 def _lines(trial: Trial) -> Iterator[tuple[Any, ...]]:
     """As `_settings`, with an axis and a size. The long ones take running folds."""
-    lines = (
-        ((40, 5), 0, 4),
-        ((130, 19), 0, 53),
-        ((17, 70), 1, 50),
-        ((150,), 0, 49),
-        ((7,), 0, 171),
-    )
-    turn = trial.rng.integers(len(_MODES))
+    shapes, turn = ((40, 5), (130, 19), (17, 70), (150,), (7,)), trial.rng.integers(len(_MODES))
+    lines = zip(shapes, (0, 0, 1, 0, 0), (4, 53, 50, 49, 171))
     for number, (shape, axis, size) in enumerate(lines):
         is_along = np.arange(len(shape)) == axis
         origin = int(trial.rng.integers(size)) - size // 2
         extension = _MODES[(turn + number) % len(_MODES)], 1
-        footprint = np.ones(np.where(is_along, size, 1))
-        yield (
-            shape,
-            (size, axis, None, *extension, origin),
-            (footprint, *extension, is_along * origin),
-        )
+        window = np.ones(np.where(is_along, size, 1)), *extension, is_along * origin
+        yield shape, (size, axis, None, *extension, origin), window
 
 
 def _check_uniform(trial: Trial, dtype: DType, layout: str) -> None:
@@ -168,20 +150,20 @@ def _check_binary(trial: Trial, layout: str) -> None:
         trial.expect(result, image)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     numbers: tuple[DType, ...] = (dtypes.float32, dtypes.uint8)
     if menu.full:
         numbers += (dtypes.int16, dtypes.int32, dtypes.uint64, dtypes.float16, dtypes.float64)
     ordered = (*numbers, dtypes.bool_) if menu.full else numbers
     layouts, shapes = ("offset", "strided"), _USUAL + _MORE * menu.full
     correlate, ranks = partial(_check_correlate, shapes), partial(_check_ranks, shapes)
-    yield from menu.cross("filters", "correlate", correlate, numbers, layouts, sample=2)
-    yield from menu.cross("filters", "gaussian", _check_gaussian, numbers)
-    yield from menu.cross("filters", "uniform", _check_uniform, numbers, layouts)
-    yield from menu.cross("filters", "extreme-lines", _check_extreme_lines, ordered, layouts)
-    yield from menu.cross("filters", "ranks", ranks, ordered, layouts)
-    yield from menu.cross("filters", "heights", _check_heights, numbers)
-    yield from menu.cross("filters", "binary", _check_binary, layouts)
-    yield Case("filters", "uniform-ones", _check_ones)
+    menu.cross("correlate", correlate, numbers, layouts, sample=2)
+    menu.cross("gaussian", _check_gaussian, numbers)
+    menu.cross("uniform", _check_uniform, numbers, layouts)
+    menu.cross("extreme-lines", _check_extreme_lines, ordered, layouts)
+    menu.cross("ranks", ranks, ordered, layouts)
+    menu.cross("heights", _check_heights, numbers)
+    menu.cross("binary", _check_binary, layouts)
+    menu.add("uniform-ones", _check_ones)
     for taps in (5, 9, 25, 27, 49) if menu.full else ():
-        yield Case("filters", "ranks-every", _check_every_rank, (taps,))
+        menu.add("ranks-every", _check_every_rank, taps)

@@ -1,26 +1,21 @@
 """Matrix products, at sizes around the edges of tiles and vectors."""
 
 import math
-from collections.abc import Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ...._core.options import changed_options
 from ...._plans.gemm.tile_choice import tile_itemsize
 from ...._runtime.devices.settings import TENSOR_CORE_DTYPES
 from ...reference import patches
-from ..case import Case, Menu
-from ..comparing import compare, compare_bits, epsilon, widened
-from ..trial import LAYOUTS, Trial
-from .packed import sum_tolerance
+from ...reference.factorisations import doubled
+from ..comparing import compare, epsilon, sum_tolerance, widened
+from ..kit import LAYOUTS, Array, DType, Menu, Shape, Trial, dtypes
 
 _SHAPES: dict[str, tuple[Shape, Shape]] = {
     "odd": ((37, 29), (29, 35)),
@@ -40,24 +35,21 @@ _LARGE = ("blocks", "repacked")
 _TF32_ERROR = 1.25 * 2.0**-10  # each factor is within 5/8 of its tenth bit of fraction
 
 
-def _reference(a: NDArray[Any], b: NDArray[Any]) -> tuple[NDArray[Any], Any]:
+def _reference(a: Array, b: Array) -> tuple[Array, Any]:
     """The product, and the tolerance of a sum of its length."""
     dtype = np.result_type(a, b)
     if dtype.kind not in "fc":
         return np.asarray(a @ b), 0
     # Beyond small sizes, extended precision would take minutes; float64 then errs as much as we do.
-    wide = [
-        widened(x) if a.size * b.size < 1e8 else x.astype(np.result_type(x, float)) for x in (a, b)
-    ]
+    wide = [widened(x) if a.size * b.size < 1e8 else doubled(x) for x in (a, b)]
     expected = np.asarray(wide[0] @ wide[1])
     working = epsilon(np.result_type(dtype, np.float32))
     size = np.abs(a).astype(float) @ np.abs(b).astype(float)
-    return expected, (2 + math.sqrt(a.shape[-1])) * working * size + epsilon(dtype) * np.abs(
-        expected
-    )
+    summing = (2 + math.sqrt(a.shape[-1])) * working * size
+    return expected, summing + epsilon(dtype) * np.abs(expected)
 
 
-def _operands(trial: Trial, shapes: tuple[Shape, Shape], dtype: DType) -> list[NDArray[Any]]:
+def _operands(trial: Trial, shapes: tuple[Shape, Shape], dtype: DType) -> list[Array]:
     if dtype.kind == "b":  # sparse, or every result would be true
         return [trial.rng.random(shape) < (shapes[0][-1] + 1) ** -0.5 for shape in shapes]
     return [trial.values(shape, dtype) for shape in shapes]
@@ -65,10 +57,8 @@ def _operands(trial: Trial, shapes: tuple[Shape, Shape], dtype: DType) -> list[N
 
 def _check_matmul(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
     a, b = _operands(trial, _SHAPES[shapes], dtype)
-    expected, tolerance = _reference(a, b)
     x, y = trial.operand(a, layout), trial.operand(b, layout)
-    actual = trial.written(lambda out: pt.matmul(x, y, out=out), expected.shape, dtype, layout)
-    compare(actual, expected, tolerance)
+    trial.expect_written(lambda out: pt.matmul(x, y, out=out), layout, *_reference(a, b), dtype)
 
 
 def _check_gemm(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
@@ -77,15 +67,10 @@ def _check_gemm(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
     old = trial.values(product.shape, dtype)
     alpha, beta = {"c": (0.5 - 2j, 1.5j), "f": (-0.75, 2.5)}.get(dtype.kind, (3, 2))
     x, y = trial.operand(a, layout), trial.operand(b, layout)
-    actual = trial.written(
-        lambda out: pt.linalg.gemm(x, y, alpha=alpha, beta=beta, out=out),
-        old.shape,
-        dtype,
-        layout,
-        old,
-    )
-    rounding = 3 * epsilon(dtype) * np.abs(beta * widened(old))
-    compare(actual, alpha * product + beta * widened(old), 3 * abs(alpha) * tolerance + rounding)
+    gemm = partial(pt.linalg.gemm, x, y, alpha=alpha, beta=beta)
+    tolerance = 3 * abs(alpha) * tolerance + 3 * epsilon(dtype) * np.abs(beta * widened(old))
+    expected = alpha * product + beta * widened(old)
+    trial.expect_written(lambda out: gemm(out=out), layout, expected, tolerance, dtype, old)
 
 
 def _check_packed(trial: Trial, dtype: DType, layout: str, shapes: str) -> None:
@@ -103,8 +88,7 @@ def _check_overlap(trial: Trial, dtype: DType) -> None:
 
 def _check_gram(trial: Trial, dtype: DType, layout: str) -> None:
     """Large enough for the product to compute one triangle. Another view must not pass for a.T."""
-    a = trial.values((261, 128 * trial.device.compute_units + 7), dtype)
-    x = trial.operand(a, layout)
+    a, x = trial.pair((261, 128 * trial.device.compute_units + 7), dtype, layout)
     trial.expect(x @ x.T, *_reference(a, a.T), dtype)
     trial.expect(x[1:] @ x[:-1].T, *_reference(a[1:], a[:-1].T), dtype)
 
@@ -116,18 +100,19 @@ def _check_mixed_dtypes(trial: Trial, dtype: DType, shapes: str) -> None:
     trial.expect(pt.matmul(a, b), *_reference(a.astype(promoted), b.astype(promoted)), promoted)
 
 
+def _around_tile(trial: Trial, size: Any, depth: int, extra: int, dtype: DType) -> list[Array]:
+    shapes = (size.rows + extra, depth + extra), (depth + extra, size.columns + extra)
+    return _operands(trial, shapes, dtype)
+
+
 def _check_tile(trial: Trial, dtype: DType, layout: str, tile: int) -> None:
     """More than one tile each way, with aligned operands and without."""
     size = trial.device.settings.gemm.tiles(tile_itemsize(trial.device, dtype))[tile]
     with changed_options(forced_tile=size):
         for extra in (4, 1):
-            depth = 2 * size.depth + extra
-            a, b = _operands(
-                trial, ((size.rows + extra, depth), (depth, size.columns + extra)), dtype
-            )
-            trial.expect(
-                trial.operand(a, layout) @ trial.operand(b, layout), *_reference(a, b), dtype
-            )
+            a, b = _around_tile(trial, size, 2 * size.depth, extra, dtype)
+            x, y = trial.operand(a, layout), trial.operand(b, layout)
+            trial.expect(x @ y, *_reference(a, b), dtype)
 
 
 def _on_cores(trial: Trial, mode: str, tile: int) -> AbstractContextManager[None]:
@@ -137,7 +122,7 @@ def _on_cores(trial: Trial, mode: str, tile: int) -> AbstractContextManager[None
     )
 
 
-def _core_reference(a: NDArray[Any], b: NDArray[Any], mode: str) -> tuple[NDArray[Any], Any]:
+def _core_reference(a: Array, b: Array, mode: str) -> tuple[Array, Any]:
     expected, tolerance = _reference(a, b)
     return expected, tolerance + (mode == "tf32") * _TF32_ERROR * (np.abs(a) @ np.abs(b))
 
@@ -146,8 +131,7 @@ def _check_cores(trial: Trial, dtype: DType, mode: str, layout: str, tile: int) 
     """Inner and edge tiles, and more slices than stages, with aligned operands and without."""
     size = trial.device.settings.tensor_cores.tiles(mode)[tile]
     for extra in (8, 1):
-        depth = max((size.stages + 1) * size.depth, 64) + extra
-        a, b = _operands(trial, ((size.rows + extra, depth), (depth, size.columns + extra)), dtype)
+        a, b = _around_tile(trial, size, max((size.stages + 1) * size.depth, 64), extra, dtype)
         x, y = trial.operand(a, layout), trial.operand(b, layout)
         with _on_cores(trial, mode, tile):
             trial.expect(x @ y, *_core_reference(a, b, mode), dtype)
@@ -175,7 +159,7 @@ def _check_cores_windows(trial: Trial, dtype: DType, mode: str) -> None:
     trial.expect(actual.reshape(2, 20, -1), *expected, dtype)
 
 
-def _core_cases(menu: Menu) -> Iterator[Case]:
+def _core_cases(menu: Menu) -> None:
     settings = menu.device.settings
     if settings.gemm.form != "gpu" or settings.tensor_cores.form == "none":
         return
@@ -184,44 +168,35 @@ def _core_cases(menu: Menu) -> Iterator[Case]:
         if not tiles:
             continue
         for tile in tiles:
-            layouts = ["C", "F", "mixed"]
-            yield from menu.cross("gemm", "cores", _check_cores, [dtype], [mode], layouts, [tile])
+            menu.cross("cores", _check_cores, [dtype], [mode], ["C", "F", "mixed"], [tile])
         if menu.full or mode == "tf32x3":
-            yield Case("gemm", "cores-infinite", _check_cores_infinite, (dtype, mode))
-            yield Case("gemm", "cores-windows", _check_cores_windows, (dtype, mode))
+            menu.add("cores-infinite", _check_cores_infinite, dtype, mode)
+            menu.add("cores-windows", _check_cores_windows, dtype, mode)
         for shapes in ("batch", "skinny", *_LARGE) if menu.full and mode != "tf32" else ():
-            arguments = dtype, mode, shapes
             is_large = shapes != "batch"
-            yield Case("gemm", "cores-gemm", _check_cores_scaled, arguments, is_large=is_large)
+            menu.add("cores-gemm", _check_cores_scaled, dtype, mode, shapes, is_large=is_large)
 
 
 def _check_triangles(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((2, 35, 41), dtype)
-    x = trial.operand(values, layout)
-    compare_bits(
-        trial.written(lambda out: pt.tril(x, -2, out=out), x.shape, dtype, layout),
-        np.tril(values, -2),
-    )
+    values, x = trial.pair((2, 35, 41), dtype, layout)
+    trial.expect_bits_written(lambda out: pt.tril(x, -2, out=out), layout, np.tril(values, -2))
     trial.expect(pt.triu(x, 3, out=x), np.triu(values, 3))
     trial.expect(pt.triu(x[:, :0]), values[:, :0])
     trial.expect(pt.tril(x[0, ::-1], 99, out=x[0]), np.triu(values, 3)[0, ::-1])
 
 
 def _check_diagonals(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((5, 9, 7), dtype)
-    x = trial.operand(values, layout)
+    values, x = trial.pair((5, 9, 7), dtype, layout)
     for offset in (0, 2, -3, 40):
         trial.expect(pt.diagonal(x, offset, 2, 0), np.diagonal(values, offset, 2, 0))
-        tolerance = sum_tolerance(
-            dtype, 9, np.linalg.trace(np.abs(values).astype(float), offset=offset)
-        )
+        size = np.linalg.trace(np.abs(values).astype(float), offset=offset)
+        tolerance = sum_tolerance(dtype, 9, size)
         expected = np.linalg.trace(widened(values), offset=offset)
         trial.expect(pt.linalg.trace(x, offset=offset), expected, tolerance, np.trace(values).dtype)
 
 
 def _check_vector_products(trial: Trial, dtype: DType, layout: str) -> None:
-    a, b = trial.values((5, 70), dtype), trial.values((70,), dtype)
-    x, y = trial.operand(a, layout), trial.operand(b, layout)
+    (a, x), (b, y) = trial.pair((5, 70), dtype, layout), trial.pair((70,), dtype, layout)
     products = np.outer(widened(a[0]), widened(b))
     trial.expect(pt.outer(x[0], y), products, 2 * epsilon(dtype) * np.abs(products), dtype)
     trial.expect(pt.vecdot(x[:, :0], y[:0]), np.zeros(5, dtype))
@@ -229,51 +204,38 @@ def _check_vector_products(trial: Trial, dtype: DType, layout: str) -> None:
     compare(pt.vecdot(x, y, out=x[:, 3]).numpy(), np.vecdot(widened(a), widened(b)), tolerance)
 
 
-def _vector_cases(menu: Menu) -> Iterator[Case]:
-    every, layouts = dtypes.NUMERIC, LAYOUTS[:-1]
-    yield from menu.cross("gemm", "tril-triu", _check_triangles, every, LAYOUTS)
-    yield from menu.cross("gemm", "diagonal-trace", _check_diagonals, every, layouts)
-    yield from menu.cross("gemm", "outer-vecdot", _check_vector_products, every, layouts)
-
-
-def cases(menu: Menu) -> Iterator[Case]:
-    yield from _vector_cases(menu)
+def cases(menu: Menu) -> None:
     every, single = dtypes.NUMERIC, dtypes.float32
+    menu.cross("tril-triu", _check_triangles, every, LAYOUTS)
+    menu.cross("diagonal-trace", _check_diagonals, every, LAYOUTS[:-1])
+    menu.cross("outer-vecdot", _check_vector_products, every, LAYOUTS[:-1])
     shapes = [name for name in _SHAPES if name not in _LARGE]
     for name in _SHAPES:
-        yield Case("gemm", "matmul", _check_matmul, (single, "C", name), is_large=name in _LARGE)
-    yield from menu.cross(
-        "gemm", "matmul", _check_matmul, every, LAYOUTS, ["odd", "aligned"], sample=3
-    )
-    yield Case("gemm", "matmul", _check_matmul, (dtypes.complex64, "mixed", "odd"))
+        menu.add("matmul", _check_matmul, single, "C", name, is_large=name in _LARGE)
+    menu.cross("matmul", _check_matmul, every, LAYOUTS, ["odd", "aligned"], sample=3)
+    menu.add("matmul", _check_matmul, dtypes.complex64, "mixed", "odd")
     if menu.full:
-        yield from menu.cross("gemm", "matmul", _check_matmul, every, ["C", "strided"], shapes[2:])
+        menu.cross("matmul", _check_matmul, every, ["C", "strided"], shapes[2:])
         for dtype in (dtypes.float16, dtypes.float64, dtypes.complex64):
-            yield Case(
-                "gemm", "matmul", _check_matmul, (dtype, "strided", "repacked"), is_large=True
-            )
+            menu.add("matmul", _check_matmul, dtype, "strided", "repacked", is_large=True)
         for dtype in every:
-            yield Case("gemm", "matmul", _check_matmul, (dtype, "mixed", "blocks"), is_large=True)
+            menu.add("matmul", _check_matmul, dtype, "mixed", "blocks", is_large=True)
     scaled = ["odd", "skinny", "matrix-vector"]
-    yield from menu.cross(
-        "gemm", "gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3
-    )
+    menu.cross("gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3)
     for dtype, layout in [(single, "F"), *[(single, "strided"), (dtypes.float64, "C")] * menu.full]:
-        yield Case("gemm", "matmul-gram", _check_gram, (dtype, layout), is_large=True)
-    yield from menu.cross("gemm", "matmul-overlap", _check_overlap, every)
-    yield from menu.cross("gemm", "matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"])
+        menu.add("matmul-gram", _check_gram, dtype, layout, is_large=True)
+    menu.cross("matmul-overlap", _check_overlap, every)
+    menu.cross("matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"])
 
-    yield from _core_cases(menu)
+    _core_cases(menu)
     settings = menu.device.settings.gemm
     if settings.form == "cpu":
         for name in ("odd", "skinny"):
-            yield Case("gemm", "matmul-packed", _check_packed, (single, "mixed", name))
+            menu.add("matmul-packed", _check_packed, single, "mixed", name)
         choices = every, ["C", "F", "strided"], ["odd", "batch"]
-        yield from menu.cross("gemm", "matmul-packed", _check_packed, *choices, sample=2)
+        menu.cross("matmul-packed", _check_packed, *choices, sample=2)
     for dtype in (single, dtypes.complex64, dtypes.float64, dtypes.complex128):
         is_sampled = dtype != dtypes.complex64
         if settings.form == "gpu" and (menu.full or is_sampled):
             for tile in range(len(settings.tiles(tile_itemsize(menu.device, dtype)))):
-                yield from menu.cross(
-                    "gemm", "tile", _check_tile, [dtype], ["C", "F", "mixed"], [tile]
-                )
+                menu.cross("tile", _check_tile, [dtype], ["C", "F", "mixed"], [tile])

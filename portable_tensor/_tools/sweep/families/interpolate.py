@@ -1,25 +1,20 @@
 """Splines against the definition of B-splines, and on polynomials that they must reproduce."""
 
-import functools
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 from portable_tensor.scipy import interpolate
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import epsilon, widened
-from ..trial import Trial
+from ..kit import INEXACT, REALS, Array, DType, Menu, Trial, dtypes
 
 _LAYOUTS = ("C", "F", "strided")
 
 
-def _basis(t: NDArray[Any], k: int, x: NDArray[Any], nu: int) -> NDArray[Any]:
+def _basis(t: Array, k: int, x: Array, nu: int) -> Array:
     """Cox's recursion, with a column for each B-spline."""
     if not k:
         return ((t[:-1] <= x[:, None]) & (x[:, None] < t[1:])) * (nu == 0)
@@ -80,11 +75,8 @@ def _check_roots(trial: Trial, dtype: DType, direction: int) -> None:
     trial.expect(steps.roots(), np.array([x[1], x[3], np.nan]))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    reals = (dtypes.float32, dtypes.float64)
-    every = reals + dtypes.COMPLEXES
-    yield from menu.cross("interpolate", "BSpline", _check_bspline, every, _LAYOUTS)
-    yield from menu.cross("interpolate", "roots", _check_roots, reals, (1, -1))
+def cases(menu: Menu) -> None:
+    menu.cross("BSpline", _check_bspline, INEXACT, _LAYOUTS)
+    menu.cross("roots", _check_roots, REALS, (1, -1))
     for method, degree in (("linear", 1), ("cubic", 3)):
-        check = functools.partial(_check_grid, method, degree)
-        yield from menu.cross("interpolate", f"grid-{method}", check, reals, _LAYOUTS)
+        menu.cross(f"grid-{method}", partial(_check_grid, method, degree), REALS, _LAYOUTS)

@@ -1,22 +1,17 @@
 """Every row of the scalar table, and the element-wise functions built from them."""
 
 import contextlib
-import functools
 import itertools
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...._core.scalar_ops import COMPARISONS, SCALAR_OPS, ScalarOp
-from ..case import INDEX_DTYPES, Case, Menu
 from ..comparing import compare, epsilon, require, widened
-from ..trial import LAYOUTS, Trial
+from ..kit import INDEX_DTYPES, LAYOUTS, Array, DType, Menu, Trial, dtypes
 
 # Larger than a tile, and no multiple of any vector.
 _SHAPE = (35, 67)
@@ -35,19 +30,16 @@ def _special_values(dtype: DType, name: str) -> list[Any]:
         return [False, True]
     finite = [2 + 0j, -2 + 0j, complex(-2, -0.0), 2j, 1 + 1j, 1 - 1j, 1e-3j, 30 - 4j]
     # NumPy's complex arithmetic on infinities depends on its build.
-    is_exact = SCALAR_OPS[name].family == "logic"
-    if is_exact:
+    if SCALAR_OPS[name].family == "logic":
         return [*finite, 0j, complex(np.nan, 1), complex(1, np.nan), complex(1, np.inf)]
     return finite
 
 
-def _operands(trial: Trial, op: ScalarOp, dtype: DType) -> list[NDArray[Any]]:
+def _operands(trial: Trial, op: ScalarOp, dtype: DType) -> list[Array]:
     """Random values, led by every combination of the special ones."""
     operands = [trial.values(_SHAPE, dtype) for _ in range(op.arity)]
-    special = np.array(
-        list(itertools.product(_special_values(dtype, op.name), repeat=op.arity)), dtype
-    )
-    for operand, column in zip(operands, special.T):
+    special = list(itertools.product(_special_values(dtype, op.name), repeat=op.arity))
+    for operand, column in zip(operands, np.array(special, dtype).T):
         if dtype.kind in "iu":
             operand[::2] %= 40
         operand.flat[: len(column[:1000])] = column[:1000]
@@ -67,7 +59,7 @@ def _operands(trial: Trial, op: ScalarOp, dtype: DType) -> list[NDArray[Any]]:
     return operands
 
 
-def _reference(op: ScalarOp, operands: list[Any]) -> tuple[NDArray[Any], Any, DType]:
+def _reference(op: ScalarOp, operands: list[Any]) -> tuple[Array, Any, DType]:
     """The expected values, their tolerance, and the result's dtype."""
     plain = np.asarray(op.twin(*operands))
     dtype = plain.dtype
@@ -76,10 +68,8 @@ def _reference(op: ScalarOp, operands: list[Any]) -> tuple[NDArray[Any], Any, DT
     is_complex = any(np.iscomplexobj(x) for x in operands)
     if not op.ulps and not (is_complex and op.name in ("multiply", "square", "abs", "sign")):
         return plain, 0, dtype
-    inputs = [
-        np.asarray(x, x.dtype if np.iscomplexobj(x) and op.name == "abs" else dtype)
-        for x in operands
-    ]
+    keeps_complex = is_complex and op.name == "abs"
+    inputs = [np.asarray(x, x.dtype if keeps_complex else dtype) for x in operands]
     precise = op.twin(*map(widened, inputs))
     if op.name == "floor_divide":  # with infinities we follow the standard, and NumPy does not
         precise = np.where(np.isinf(inputs[0]) | np.isinf(inputs[1]), np.divide(*inputs), plain)
@@ -91,11 +81,8 @@ def _reference(op: ScalarOp, operands: list[Any]) -> tuple[NDArray[Any], Any, DT
     # A complex function is a few real ones; a power's error also grows with its exponent.
     ulps = 4 * op.ulps + 4 if is_complex else op.ulps + 0.5
     if dtype == dtypes.float16:  # computed in float32, and rounded once
-        return (
-            precise,
-            0.51 * np.spacing(np.abs(precise.astype(dtype))).astype(float) + ulps * 2.0**-23 * size,
-            dtype,
-        )
+        spacing = np.spacing(np.abs(precise.astype(dtype))).astype(float)
+        return precise, 0.51 * spacing + ulps * 2.0**-23 * size, dtype
     return precise, ulps * epsilon(dtype) * size, dtype
 
 
@@ -107,9 +94,8 @@ def _check(name: str, trial: Trial, dtype: DType, layout: str) -> None:
         values[0] = values[0][0] if op.arity > 1 else values[0]
     expected, tolerance, result_dtype = _reference(op, values)
     operands = [trial.operand(x, layout) for x in values]
-    actual = trial.written(
-        lambda out: function(*operands, out=out), expected.shape, result_dtype, layout
-    )
+    shape = expected.shape
+    actual = trial.written(lambda out: function(*operands, out=out), shape, result_dtype, layout)
     compare(actual, expected, tolerance, signed_zeros=name not in _EITHER_ZERO)
 
     empty = function(*(x[:0, ...] for x in pt.broadcast_arrays(*operands)))
@@ -179,16 +165,14 @@ def _check_round(trial: Trial, dtype: DType, layout: str) -> None:
 def _check_divmod(trial: Trial, dtype: DType, layout: str) -> None:
     a, b = (trial.rng.integers(1, 100, _SHAPE).astype(dtype) for _ in range(2))
     x, y = trial.operand(a, layout), trial.operand(b, layout)
-    for result, expected in zip(pt.divmod(x, y, out=(y, x)), np.divmod(a, b)):
-        trial.expect(result, expected)
+    trial.expect_all(pt.divmod(x, y, out=(y, x)), np.divmod(a, b))
 
 
 def _check_parts(trial: Trial, dtype: DType, layout: str) -> None:
     (values,) = _operands(trial, SCALAR_OPS["fabs"], dtype)
     x = trial.operand(values, layout)
     for name in ("frexp", "modf"):
-        for result, expected in zip(getattr(pt, name)(x), getattr(np, name)(values)):
-            trial.expect(result, expected)
+        trial.expect_all(getattr(pt, name)(x), getattr(np, name)(values))
 
 
 def _accepted_dtypes(op: ScalarOp) -> list[DType]:
@@ -201,28 +185,23 @@ def _accepted_dtypes(op: ScalarOp) -> list[DType]:
     return accepted
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     layouts = (*LAYOUTS, "broadcast")
     for name, op in SCALAR_OPS.items():
-        accepted = _accepted_dtypes(op)
-        yield from menu.cross(op.family, name, functools.partial(_check, name), accepted, layouts)
+        menu.family, accepted = op.family, _accepted_dtypes(op)
+        menu.cross(name, partial(_check, name), accepted, layouts)
         if menu.full or name in ("add", "exp"):
-            overlap = functools.partial(_check_overlap, name)
-            yield from menu.cross(op.family, f"{name}-overlap", overlap, accepted)
+            menu.cross(f"{name}-overlap", partial(_check_overlap, name), accepted)
+    menu.family = "arithmetic"
     # Each layout class, and so each kernel variant, with both index types.
-    for layout, index_dtype in itertools.product(layouts, INDEX_DTYPES):
-        check = functools.partial(_check, "subtract")
-        yield Case("arithmetic", "subtract", check, (dtypes.float32, layout), index_dtype)
+    for layout, index in itertools.product(layouts, INDEX_DTYPES):
+        menu.add("subtract", partial(_check, "subtract"), dtypes.float32, layout, index=index)
     numbers = dtypes.NUMERIC[1:]
-    yield from menu.cross(
-        "arithmetic", "promotion", _check_promotion, numbers, dtypes.NUMERIC, sample=2
-    )
-    yield Case("arithmetic", "widening", _check_widening, (dtypes.int32, dtypes.int64))
+    menu.cross("promotion", _check_promotion, numbers, dtypes.NUMERIC, sample=2)
+    menu.add("widening", _check_widening, dtypes.int32, dtypes.int64)
     wider = dtypes.uint32, dtypes.int64, dtypes.uint64
-    yield from menu.cross(
-        "arithmetic", "widening", _check_widening, dtypes.INTEGERS, wider, sample=0
-    )
-    yield from menu.cross("arithmetic", "scalars", _check_scalars, numbers, ("C", "strided"))
-    yield from menu.cross("arithmetic", "round", _check_round, numbers, ("C", "strided"))
-    yield from menu.cross("arithmetic", "divmod", _check_divmod, numbers[:-2], ("C", "strided"))
-    yield from menu.cross("arithmetic", "parts", _check_parts, dtypes.FLOATS, ("C", "strided"))
+    menu.cross("widening", _check_widening, dtypes.INTEGERS, wider, sample=0)
+    menu.cross("scalars", _check_scalars, numbers, ("C", "strided"))
+    menu.cross("round", _check_round, numbers, ("C", "strided"))
+    menu.cross("divmod", _check_divmod, numbers[:-2], ("C", "strided"))
+    menu.cross("parts", _check_parts, dtypes.FLOATS, ("C", "strided"))

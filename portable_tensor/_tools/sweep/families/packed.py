@@ -1,38 +1,20 @@
 """Packed matrices."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
-from ..comparing import epsilon, widened
-from ..trial import LAYOUTS, Trial
-
-_FLOATING = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.complex128)
-
-
-def sum_tolerance(dtype: DType, terms: int, magnitude: Any) -> Any:
-    return (3 + math.sqrt(terms)) * epsilon(dtype) * magnitude
-
-
-def expect_product(trial: Trial, result: pt.Tensor, a: NDArray[Any], b: NDArray[Any]) -> None:
-    tolerance = sum_tolerance(a.dtype, a.shape[-1], np.abs(a) @ np.abs(b))
-    trial.expect(result, widened(a) @ widened(b), tolerance, a.dtype)
+from ..comparing import epsilon, sum_tolerance, widened
+from ..kit import INEXACT, LAYOUTS, DType, Menu, Trial, dtypes
 
 
 def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
     lower = np.tril(trial.values((n, n), dtype))
-    v = trial.values((n,), dtype)
-    m = trial.values((n, 5), dtype)
+    (v, vector), (m, matrix) = trial.pair((n,), dtype, layout), trial.pair((n, 5), dtype, layout)
     whole, kept = lower + np.tril(lower, -1).T, np.tril_indices(n)
-    vector, matrix = trial.operand(v, layout), trial.operand(m, layout)
     triangular = pt.PackedTriangular.from_dense(trial.operand(whole, layout))
     symmetric = pt.PackedSymmetric(trial.operand(lower[kept], layout))
     trial.expect(triangular.data, lower[kept])
@@ -40,15 +22,11 @@ def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
     for packed, dense in ((triangular, lower), (triangular.T, lower.T), (symmetric, whole)):
         trial.expect(packed.to_dense(), dense)
         trial.expect((packed * 2 - packed).to_dense(), dense)
-        trial.expect(
-            packed.trace(),
-            widened(dense).trace(),
-            sum_tolerance(dtype, n, np.abs(dense).trace()),
-            dtype,
-        )
-        expect_product(trial, packed @ vector, dense, v)
-        expect_product(trial, vector @ packed, v, dense)
-    expect_product(trial, matrix.T @ symmetric, m.T, whole)
+        tolerance = sum_tolerance(dtype, n, np.abs(dense).trace())
+        trial.expect(packed.trace(), widened(dense).trace(), tolerance, dtype)
+        trial.expect_product(packed @ vector, dense, v)
+        trial.expect_product(vector @ packed, v, dense)
+    trial.expect_product(matrix.T @ symmetric, m.T, whole)
 
     symmetric.add_outer(vector, -0.5).add_gram(matrix, 2, 3)
     wide_v, wide_m = widened(v), widened(m)
@@ -58,9 +36,8 @@ def _check_packed(trial: Trial, dtype: DType, layout: str, n: int) -> None:
     own = symmetric.data.numpy()
     symmetric.add_outer(symmetric.data[:n])  # the vector lies in the data that it updates
     term = np.outer(widened(own[:n]), widened(own[:n]))[kept]
-    trial.expect(
-        symmetric.data, own + term, sum_tolerance(dtype, 1, np.abs(own) + np.abs(term)), dtype
-    )
+    tolerance = sum_tolerance(dtype, 1, np.abs(own) + np.abs(term))
+    trial.expect(symmetric.data, own + term, tolerance, dtype)
 
 
 def _check_packed_solvers(trial: Trial, dtype: DType, n: int) -> None:
@@ -79,16 +56,10 @@ def _check_packed_solvers(trial: Trial, dtype: DType, n: int) -> None:
         trial.expect(packed.solve(b), np.linalg.solve(dense, b), tolerance, dtype)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    layouts = LAYOUTS[:-1]
-    if menu.full:
-        yield from menu.cross(
-            "packed", "packed", _check_packed, _FLOATING, layouts, [0, 1, 16, 33, 300]
-        )
-        yield from menu.cross(
-            "packed", "packed-solvers", _check_packed_solvers, _FLOATING, [0, 1, 33, 130]
-        )
+def cases(menu: Menu) -> None:
+    menu.cross("packed", _check_packed, INEXACT, LAYOUTS[:-1], [0, 1, 16, 33, 300], sample=0)
     # In float32, as the sample has those kernels already.
     for n in (0, 37):
-        yield Case("packed", "packed", _check_packed, (dtypes.float32, "strided", n))
-    yield Case("packed", "packed-solvers", _check_packed_solvers, (dtypes.float32, 33))
+        menu.add("packed", _check_packed, dtypes.float32, "strided", n)
+    sample = dtypes.float32, 33
+    menu.cross("packed-solvers", _check_packed_solvers, INEXACT, [0, 1, 33, 130], sample=sample)

@@ -1,19 +1,16 @@
 """Patch extraction, im2col and col2im."""
 
 import math
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...reference import patches as reference
-from ..case import Case, Menu
-from ..comparing import compare, compare_bits, epsilon, widened
-from ..trial import LAYOUTS, Trial
+from ..comparing import epsilon, widened
+from ..kit import LAYOUTS, DType, Menu, Trial, dtypes
 
 # The image's shape; then the kernel, stride, padding and dilation.
 _WINDOWS: dict[str, Any] = {
@@ -30,46 +27,33 @@ def _keywords(window: Any) -> dict[str, Any]:
 
 def _check_extract(trial: Trial, dtype: DType, layout: str, order: str) -> None:
     values = trial.raw((4, 19, 23), dtype)
-    x, expected = trial.operand(values, layout), reference.extract_patches(values, (2, 3, 4), order)
-    actual = trial.written(
-        lambda out: pt.extract_patches(x, (2, 3, 4), order=order, out=out),
-        expected.shape,
-        dtype,
-        layout,
-    )
-    compare_bits(actual, expected)
+    extract = partial(pt.extract_patches, trial.operand(values, layout), (2, 3, 4), order=order)
+    expected = reference.extract_patches(values, (2, 3, 4), order)
+    trial.expect_bits_written(lambda out: extract(out=out), layout, expected)
 
 
 def _check_im2col(trial: Trial, dtype: DType, layout: str, name: str) -> None:
     shape, *window = _WINDOWS[name]
-    values = trial.values(shape, dtype)
-    x, expected = trial.operand(values, layout), reference.im2col(values, *window)
-    actual = trial.written(
-        lambda out: pt.nn.im2col(x, window[0], **_keywords(window), out=out),
-        expected.shape,
-        dtype,
-        layout,
+    values, x = trial.pair(shape, dtype, layout)
+    expected, keywords = reference.im2col(values, *window), _keywords(window)
+    trial.expect_bits_written(
+        lambda out: pt.nn.im2col(x, window[0], **keywords, out=out), layout, expected
     )
-    compare_bits(actual, expected)
-    trial.expect(pt.nn.im2col(x[:0], window[0], **_keywords(window)), expected[:0])
+    trial.expect(pt.nn.im2col(x[:0], window[0], **keywords), expected[:0])
 
 
 def _check_col2im(trial: Trial, dtype: DType, layout: str, name: str) -> None:
     shape, *window = _WINDOWS[name]
-    values = trial.values(reference.im2col(np.zeros(shape), *window).shape, dtype)
-    x = trial.operand(values, layout)
-    actual = trial.written(
-        lambda out: pt.nn.col2im(x, shape[2:], window[0], **_keywords(window), out=out),
-        shape,
-        dtype,
-        layout,
-    )
+    values, x = trial.pair(reference.im2col(np.zeros(shape), *window).shape, dtype, layout)
+
+    def col2im(x: pt.Tensor, out: Any = None) -> pt.Tensor:
+        return pt.nn.col2im(x, shape[2:], window[0], **_keywords(window), out=out)
+
     expected = reference.col2im(widened(values), shape[2:], *window)
     size = reference.col2im(np.abs(values).astype(float), shape[2:], *window)
-    compare(actual, expected, math.sqrt(math.prod(window[0])) * epsilon(dtype) * size)
-    trial.expect(
-        pt.nn.col2im(x[:0], shape[2:], window[0], **_keywords(window)), expected[:0], dtype=dtype
-    )
+    tolerance = math.sqrt(math.prod(window[0])) * epsilon(dtype) * size
+    trial.expect_written(partial(col2im, x), layout, expected, tolerance, dtype)
+    trial.expect(col2im(x[:0]), expected[:0], dtype=dtype)
 
 
 def _check_overlap(trial: Trial, dtype: DType) -> None:
@@ -87,11 +71,9 @@ def _check_overlap(trial: Trial, dtype: DType) -> None:
     trial.expect(pt.extract_patches(line[:50], (3,), out=line[:144].reshape(48, 3)), patches)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     every, windows = dtypes.NUMERIC, list(_WINDOWS)
-    yield from menu.cross(
-        "patches", "extract_patches", _check_extract, every, LAYOUTS, ["C", "F"], sample=2
-    )
-    yield from menu.cross("patches", "im2col", _check_im2col, every, LAYOUTS, windows, sample=4)
-    yield from menu.cross("patches", "col2im", _check_col2im, every, LAYOUTS, windows, sample=4)
-    yield from menu.cross("patches", "overlap", _check_overlap, every)
+    menu.cross("extract_patches", _check_extract, every, LAYOUTS, ["C", "F"], sample=2)
+    menu.cross("im2col", _check_im2col, every, LAYOUTS, windows, sample=4)
+    menu.cross("col2im", _check_col2im, every, LAYOUTS, windows, sample=4)
+    menu.cross("overlap", _check_overlap, every)

@@ -2,23 +2,18 @@
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...._core.options import current_options
 from ...._plans.random.plan import Distribution, plan_fill
-from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require
-from ..trial import LAYOUTS, Trial
+from ..kit import LAYOUTS, REALS, Array, DType, Menu, Trial, dtypes
 
-_FLOATS = (dtypes.float32, dtypes.float64)
 _STANDARD_ERRORS = 5
 
 
@@ -30,7 +25,7 @@ def _generator(trial: Trial) -> pt.random.Generator:
     return pt.random.default_rng(_seed(trial))
 
 
-def _expect_frequencies(outcomes: NDArray[Any], probabilities: Any, what: str) -> None:
+def _expect_frequencies(outcomes: Array, probabilities: Any, what: str) -> None:
     """Pearson's test, through Wilson and Hilferty's normal approximation."""
     expected = outcomes.size * np.asarray(probabilities, float)
     counts = np.bincount(outcomes.ravel().astype(np.int64), minlength=expected.size)
@@ -48,22 +43,20 @@ def _check_numpy_stream(trial: Trial) -> None:
     ours, theirs = pt.random.default_rng(seed), np.random.Generator(np.random.Philox(seed))
     sizes: list[Any] = [None, 0, 1, 1, 2, 3, 5, 8, (3, 7), 67]
     for size in [*(sizes[k] for k in trial.rng.integers(len(sizes), size=60)), 9001, 9001]:
-        dtype = _FLOATS[trial.rng.integers(len(_FLOATS))]
-        compare_bits(
-            ours.random(size, dtype).numpy(), np.asarray(theirs.random(size, dtype), dtype)
-        )
-    compare_bits(ours.random(9).numpy(), theirs.random(9, _FLOATS[-1]))
+        dtype = REALS[trial.rng.integers(len(REALS))]
+        expected = np.asarray(theirs.random(size, dtype), dtype)
+        compare_bits(ours.random(size, dtype).numpy(), expected)
+    compare_bits(ours.random(9).numpy(), theirs.random(9, np.float64))
     for child, twin in zip(ours.spawn(2) + ours.spawn(1), theirs.spawn(3), strict=True):
         compare_bits(child.random(9, np.float32).numpy(), twin.random(9, np.float32))
 
 
-def _philox4x32(keys: NDArray[Any], blocks: int) -> NDArray[Any]:
+def _philox4x32(keys: Array, blocks: int) -> Array:
     """A row of four words for each block."""
     mask = 2**32 - 1
     key0, key1, high0, high1 = (int(key) >> shift & mask for key in keys for shift in (0, 32))
-    a, b, c, d = np.broadcast_arrays(
-        np.arange(blocks, dtype=np.uint64), *np.array([0, high0, high1], np.uint64)
-    )
+    counters = np.arange(blocks, dtype=np.uint64)
+    a, b, c, d = np.broadcast_arrays(counters, *np.array([0, high0, high1], np.uint64))
     for _ in range(10):
         first, second = a * 0xD2511F53, c * 0xCD9E8D57
         a, b, c, d = second >> 32 ^ b ^ key0, second & mask, first >> 32 ^ d ^ key1, first & mask
@@ -71,7 +64,7 @@ def _philox4x32(keys: NDArray[Any], blocks: int) -> NDArray[Any]:
     return np.stack([a, b, c, d], axis=1)
 
 
-def _converted(distribution: str, words: NDArray[Any], dtype: DType) -> tuple[Any, Any]:
+def _converted(distribution: str, words: Array, dtype: DType) -> tuple[Any, Any]:
     """Values from words by NumPy's own functions, and the size that their errors go with."""
     bits = 8 * dtype.itemsize
     words = words.astype(f"u{dtype.itemsize}")
@@ -151,8 +144,8 @@ def _check_placement(trial: Trial, name: str, layout: str) -> None:
     rng = pt.random.default_rng(seed)
     compare_bits(draw(rng, size=3).numpy(), expected[:3])
     compare_bits(draw(rng, size=(2, 0)).numpy(), expected[:0].reshape(2, 0))
-    actual = trial.written(lambda out: draw(rng, out=out), shape, expected.dtype, layout)
-    compare_bits(actual, expected[3 : 3 + count].reshape(shape))
+    middle = expected[3 : 3 + count].reshape(shape)
+    trial.expect_bits_written(lambda out: draw(rng, out=out), layout, middle)
     with pt.options(max_groups=1, debug_strides=True):
         compare_bits(draw(rng, size=shape).numpy(), expected[3 + count :].reshape(shape))
 
@@ -170,10 +163,8 @@ def _check_parameters(trial: Trial, dtype: DType) -> None:
         expected = a + (a + b - a) * plain.random(shape, dtype).numpy()
         expected = np.minimum(expected, np.nextafter(a + b, a))
         trial.expect(rng.uniform(a, a + b, shape, dtype=dtype), expected)
-    x = pt.asarray(low)
-    trial.expect(
-        rng.normal(x[::-1], out=x), low[::-1] + plain.standard_normal(shape, dtype).numpy()
-    )
+    x, expected = pt.asarray(low), low[::-1] + plain.standard_normal(shape, dtype).numpy()
+    trial.expect(rng.normal(x[::-1], out=x), expected)
     # Half of these would round up to the bound.
     trial.expect(rng.uniform(1, 1 + epsilon(dtype), 99, dtype=dtype), np.ones(99, dtype))
 
@@ -296,37 +287,26 @@ def _check_law(trial: Trial, name: str, dtype: DType) -> None:
         compare_bits(draw(*given, size=(count - 1, len(rows)), **keywords).numpy(), ours[1:])
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     single, unbounded = dtypes.float32, ["normal", "exponential"]
-    yield Case("random", "numpy_stream", _check_numpy_stream)
-    yield Case("random", "values", _check_values, ("normal", single))
-    yield Case("random", "values", _check_values, ("exponential", single))
-    yield Case("random", "values", _check_values, ("normal", dtypes.float64), dtypes.int64)
-    yield Case("random", "extreme_bits", _check_extreme_bits, ("uniform", single))
-    yield Case("random", "extreme_bits", _check_extreme_bits, ("normal", single))
-    yield Case("random", "distribution", _check_distribution, ("normal", single), is_large=True)
-    yield Case("random", "placement", _check_placement, ("normal", "offset"))
-    yield Case("random", "placement", _check_placement, ("uniform", "strided"))
-    yield Case("random", "integers", _check_integers, (dtypes.int64,))
-    yield Case("random", "permutation", _check_permutation)
-    yield Case("random", "choice", _check_choice)
-    yield Case("random", "law", _check_law, ("gamma", single))
-    yield Case("random", "law", _check_law, ("binomial", single))
-    if not menu.full:
-        return
-    yield Case("random", "distinct_choice", _check_distinct_choice, is_large=True)
-    for arguments in itertools.product(unbounded, _FLOATS):
-        yield Case("random", "distribution", _check_distribution, arguments, is_large=True)
-    for operation, check, *choices in (
-        ("numpy_stream", _check_numpy_stream),
-        ("values", _check_values, unbounded, _FLOATS),
-        ("extreme_bits", _check_extreme_bits, ["uniform", *unbounded], _FLOATS),
-        ("placement", _check_placement, list(_DRAWS), LAYOUTS),
-        ("parameters", _check_parameters, _FLOATS),
-        ("integers", _check_integers, [dtypes.bool_, *dtypes.INTEGERS]),
-        ("integer_bounds", _check_integer_bounds, dtypes.INTEGERS),
-        ("permutation", _check_permutation),
-        ("choice", _check_choice),
-        ("law", _check_law, list(_LAWS), _FLOATS),
-    ):
-        yield from menu.cross("random", operation, check, *choices)
+    menu.cross("numpy_stream", _check_numpy_stream, sample=())
+    menu.cross("values", _check_values, unbounded, REALS, sample=("normal", single))
+    menu.add("values", _check_values, "exponential", single)
+    menu.add("values", _check_values, "normal", dtypes.float64, index=dtypes.int64)
+    drawn = ["uniform", *unbounded]
+    menu.cross("extreme_bits", _check_extreme_bits, drawn, REALS, sample=("uniform", single))
+    menu.add("extreme_bits", _check_extreme_bits, "normal", single)
+    for arguments in itertools.product(unbounded, REALS) if menu.full else [("normal", single)]:
+        menu.add("distribution", _check_distribution, *arguments, is_large=True)
+    menu.cross("placement", _check_placement, list(_DRAWS), LAYOUTS, sample=("normal", "offset"))
+    menu.add("placement", _check_placement, "uniform", "strided")
+    menu.cross("parameters", _check_parameters, REALS, sample=0)
+    whole = [dtypes.bool_, *dtypes.INTEGERS]
+    menu.cross("integers", _check_integers, whole, sample=(dtypes.int64,))
+    menu.cross("integer_bounds", _check_integer_bounds, dtypes.INTEGERS, sample=0)
+    menu.cross("permutation", _check_permutation, sample=())
+    menu.cross("choice", _check_choice, sample=())
+    menu.cross("law", _check_law, list(_LAWS), REALS, sample=("gamma", single))
+    menu.add("law", _check_law, "binomial", single)
+    if menu.full:
+        menu.add("distinct_choice", _check_distinct_choice, is_large=True)

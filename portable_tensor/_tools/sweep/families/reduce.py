@@ -1,21 +1,15 @@
 """Reductions over each arrangement of axes."""
 
-import functools
 import math
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
-from ..trial import LAYOUTS, Trial
+from ..kit import LAYOUTS, Array, DType, Menu, Shape, Trial, dtypes
 
 NAMES = ("sum", "prod", "mean", "var", "std", "min", "max", "argmin", "argmax", "any", "all")
 
@@ -35,7 +29,7 @@ _LONG = [name for name in _ARRANGEMENTS if name.startswith("long")]
 _SHORT = [name for name in _ARRANGEMENTS if name not in _LONG]
 
 
-def _values(trial: Trial, name: str, shape: Shape, dtype: DType, count: int) -> NDArray[Any]:
+def _values(trial: Trial, name: str, shape: Shape, dtype: DType, count: int) -> Array:
     # Off centre, so that every term shows in a sum; small, so that float16 holds the sum.
     values = trial.values(shape, dtype, centre=2)
     if name in ("any", "all"):  # about half of the results are true
@@ -53,9 +47,7 @@ def _values(trial: Trial, name: str, shape: Shape, dtype: DType, count: int) -> 
     return values / dtype.type(16) if dtype == dtypes.float16 else values
 
 
-def _reference(
-    trial: Trial, name: str, values: NDArray[Any], axis: Any, count: int
-) -> tuple[Any, Any, DType]:
+def _reference(name: str, values: Array, axis: Any, count: int) -> tuple[Any, Any, DType]:
     """The expected values, their tolerance, and the result's dtype."""
     function = getattr(np, name)
     dtype = function(values[..., :1]).dtype
@@ -78,15 +70,12 @@ def _check(name: str, trial: Trial, dtype: DType, layout: str, arrangement: str)
         axis = axis[0]
     count = int(np.prod(shape if axis is None else np.take(shape, axis)))
     values = _values(trial, name, shape, dtype, count)
-    expected, tolerance, result_dtype = _reference(trial, name, values, axis, count)
+    expected = _reference(name, values, axis, count)
     function, x = getattr(pt, name), trial.operand(values, layout)
-    actual = trial.written(
-        lambda out: function(x, axis, out=out), expected.shape, result_dtype, layout
-    )
-    compare(actual, expected, tolerance)
+    trial.expect_written(lambda out: function(x, axis, out=out), layout, *expected)
     kept = function(x, axis, keepdims=True)
     require(kept.ndim == x.ndim, f"keepdims gave shape {kept.shape}")
-    trial.expect(kept.reshape(expected.shape), expected, tolerance, result_dtype)
+    trial.expect(kept.reshape(expected[0].shape), *expected)
 
 
 def _check_empty_and_overlap(name: str, trial: Trial, dtype: DType) -> None:
@@ -98,26 +87,24 @@ def _check_empty_and_overlap(name: str, trial: Trial, dtype: DType) -> None:
     else:
         trial.expect(function(nothing, 0), twin(nothing, 0))
     values = _values(trial, name, (40, 40), dtype, 40)
-    expected, tolerance, result_dtype = _reference(trial, name, values, 1, 40)
+    expected, tolerance, result_dtype = _reference(name, values, 1, 40)
     x = pt.asarray(values)
     out = x.reshape(-1).view(result_dtype)[-40:]
     compare(function(x, 1, out=out).numpy(), expected, tolerance)
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     every = dtypes.NUMERIC
     for name in NAMES:
-        check = functools.partial(_check, name)
+        check = partial(_check, name)
         if menu.full:  # the arrangements and the layouts select kernels apart from each other
-            yield from menu.cross("reduce", name, check, every, ["C"], list(_ARRANGEMENTS))
-            yield from menu.cross("reduce", name, check, every, LAYOUTS[1:-1], ["all", "middle"])
+            menu.cross(name, check, every, ["C"], list(_ARRANGEMENTS))
+            menu.cross(name, check, every, LAYOUTS[1:-1], ["all", "middle"])
         else:
-            yield from menu.cross("reduce", name, check, every, LAYOUTS[:-1], _SHORT)
+            menu.cross(name, check, every, LAYOUTS[:-1], _SHORT)
         if menu.full or name in ("sum", "max"):
-            edges = functools.partial(_check_empty_and_overlap, name)
-            yield from menu.cross("reduce", f"{name}-empty-overlap", edges, every)
+            menu.cross(f"{name}-empty-overlap", partial(_check_empty_and_overlap, name), every)
     # Each kernel variant, with one field of state and with two.
     for name, arrangements in (("sum", ["first", "last", "short", *_LONG]), ("argmax", _LONG[::2])):
         for arrangement in arrangements:
-            arguments = dtypes.float32, "C", arrangement
-            yield Case("reduce", name, functools.partial(_check, name), arguments)
+            menu.add(name, partial(_check, name), dtypes.float32, "C", arrangement)

@@ -1,20 +1,16 @@
 """Labels and their statistics, distance transforms and interpolation, of `pt.ndimage`."""
 
-import functools
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...reference import regions, splines
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require
-from ..trial import Trial
+from ..kit import REALS, Array, DType, Menu, Trial, dtypes
 
 _MODES = ("constant", "grid-constant", "nearest", "wrap", "grid-wrap", "reflect", "mirror")
 _LAYOUTS = ("offset", "strided", "F")
@@ -43,7 +39,7 @@ def _check_propagation(trial: Trial, side: int) -> None:
     trial.expect(result, np.isin(labels, labels[seeds]))
 
 
-def _with_zeros(trial: Trial, rank: int) -> Iterator[NDArray[Any]]:
+def _with_zeros(trial: Trial, rank: int) -> Iterator[Array]:
     """Many zeros, which often tie; and so few that whole lines have none."""
     for share in (0.2, 0.002):
         image = trial.rng.random(_SHAPES[rank]) > share
@@ -57,9 +53,8 @@ def _check_euclidean(trial: Trial, rank: int, is_sampled: bool, layout: str) -> 
     transforms: Any = pt.ndimage.distance_transform_edt, pt.ndimage.distance_transform_bf
     for last_wins, image in enumerate(_with_zeros(trial, rank)):
         expected, nearest = regions.nearest_zeros(image, "euclidean", sampling, bool(last_wins))
-        distances, indices = transforms[last_wins](
-            trial.operand(image, layout), sampling=sampling, return_indices=True
-        )
+        x = trial.operand(image, layout)
+        distances, indices = transforms[last_wins](x, sampling=sampling, return_indices=True)
         trial.expect(distances, expected, rounding * expected)
         trial.expect(indices, nearest)
 
@@ -113,9 +108,8 @@ def _check_affine(trial: Trial, order: int, dtype: DType, rank: int, layout: str
     matrix[-1, -1] = 3.1 if rank == 1 else 1.4
     points = np.einsum("ij,j...->i...", matrix, np.indices(out_shape)) + offset
     for mode in _MODES:
-        result = pt.ndimage.affine_transform(
-            trial.operand(image, layout), matrix, offset, out_shape, None, order, mode, 2
-        )
+        x = trial.operand(image, layout)
+        result = pt.ndimage.affine_transform(x, matrix, offset, out_shape, None, order, mode, 2)
         expected = splines.interpolated(image, points, order, mode, 2)
         _expect_interpolated(trial, result, expected, np.abs(image.astype(float)).max())
 
@@ -125,11 +119,10 @@ def _check_listed(trial: Trial, order: int, dtype: DType, layout: str) -> None:
     image = trial.values((6, 90), dtypes.float32)
     points = (trial.rng.uniform(-2, 3, (2, 5, 20)) * [[[6]], [[90]]]).astype(dtype)
     for mode in ("wrap", "reflect"):
-        sample = functools.partial(
-            pt.ndimage.map_coordinates, image, trial.operand(points, layout), order=order, mode=mode
-        )
+        there = trial.operand(points, layout)
+        sample = partial(pt.ndimage.map_coordinates, image, there, order=order, mode=mode)
         expected = splines.interpolated(image, points.astype(float), order, mode, 0)
-        compare(trial.written(sample, (5, 20), image.dtype, layout), expected, 1e-5)
+        trial.expect_written(sample, layout, expected, 1e-5, image.dtype)
 
 
 def _check_rotation(trial: Trial, axes: tuple[int, int]) -> None:
@@ -145,20 +138,17 @@ def _check_prefilter(trial: Trial, order: int, dtype: DType, layout: str) -> Non
         _expect_interpolated(trial, result, expected, np.abs(image.astype(float)).max())
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    cross, ranks = functools.partial(menu.cross, "regions"), (2, 3, 1, 4)
+def cases(menu: Menu) -> None:
+    ranks, metrics = (2, 3, 1, 4), ("taxicab", "chessboard")
     images = (dtypes.uint16, dtypes.float32, dtypes.uint8, dtypes.float64, dtypes.int32)
-    metrics = ("taxicab", "chessboard")
-    yield from cross("label", _check_label, ranks, _LAYOUTS, sample=2)
-    yield from cross("propagation", _check_propagation, (5, 3))
-    yield from cross("euclidean", _check_euclidean, ranks, (False, True), _LAYOUTS, sample=3)
-    yield from cross("chamfer", _check_chamfer, ranks[:2], metrics, sample=2)
+    menu.cross("label", _check_label, ranks, _LAYOUTS, sample=2)
+    menu.cross("propagation", _check_propagation, (5, 3))
+    menu.cross("euclidean", _check_euclidean, ranks, (False, True), _LAYOUTS, sample=3)
+    menu.cross("chamfer", _check_chamfer, ranks[:2], metrics, sample=2)
     for order in range(6) if menu.full else (0, 1, 3):
-        yield from cross("affine", _check_affine, [order], images, (2, 1, 3), _LAYOUTS[1:2])
-    coordinates = (dtypes.float32, dtypes.float64, dtypes.int16)
-    yield from cross("map_coordinates", _check_listed, (2, 1, 0), coordinates, _LAYOUTS[:2])
-    yield from cross("rotate", _check_rotation, ((0, 1), (0, 2), (1, 2)))
-    yield from cross("spline_filter", _check_prefilter, (5, 4, 3, 2), images, _LAYOUTS[1:2])
-    yield from cross("statistics", _check_statistics, images, _LAYOUTS)
-    if menu.full:
-        yield from cross("chamfer-indices", _check_chamfer_indices, ranks[:3], metrics)
+        menu.cross("affine", _check_affine, [order], images, (2, 1, 3), _LAYOUTS[1:2])
+    menu.cross("map_coordinates", _check_listed, (2, 1, 0), (*REALS, dtypes.int16), _LAYOUTS[:2])
+    menu.cross("rotate", _check_rotation, ((0, 1), (0, 2), (1, 2)))
+    menu.cross("spline_filter", _check_prefilter, (5, 4, 3, 2), images, _LAYOUTS[1:2])
+    menu.cross("statistics", _check_statistics, images, _LAYOUTS)
+    menu.cross("chamfer-indices", _check_chamfer_indices, ranks[:3], metrics, sample=0)

@@ -1,7 +1,7 @@
 """Arithmetic that must give IEEE's bits, on the operands where that is hardest."""
 
 import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from fractions import Fraction
 from typing import Any
 
@@ -11,11 +11,8 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import compare_bits
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Trial, dtypes
 
 _OPERATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "add": operator.add,
@@ -40,7 +37,7 @@ def _runs_of_bits(rng: np.random.Generator, count: int, width: int) -> NDArray[n
     return np.choose(rng.integers(0, len(kinds), count), kinds)
 
 
-def hard_floats(rng: np.random.Generator, count: int, dtype: DType) -> NDArray[Any]:
+def hard_floats(rng: np.random.Generator, count: int, dtype: DType) -> Array:
     """Zeros, subnormals, infinities, NaN, and numbers near them, near 1 and near one another."""
     about = np.finfo(dtype)
     top, reach = 2**about.nexp - 1, min(about.nmant + 12, about.maxexp - 1)
@@ -53,7 +50,7 @@ def hard_floats(rng: np.random.Generator, count: int, dtype: DType) -> NDArray[A
     return bits.astype(dtypes.unsigned_of_size(dtype.itemsize)).view(dtype)
 
 
-def _expect_bits(trial: Trial, result: pt.Tensor, expected: Any, *operands: NDArray[Any]) -> None:
+def _expect_bits(trial: Trial, result: pt.Tensor, expected: Any, *operands: Array) -> None:
     """Any NaN will do for NaN. A device may lack subnormals of float32."""
     actual, expected = result.numpy(), np.asarray(expected)
     is_free = np.isnan(actual) & np.isnan(expected)
@@ -122,14 +119,14 @@ def _check_equal_rows(trial: Trial) -> None:
     trial.expect_error(np.linalg.LinAlgError, lambda: pt.linalg.solve(matrix, matrix[0]))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     for name in _OPERATIONS:
         for dtype in (dtypes.float32, dtypes.float64):
             if menu.full or dtype == dtypes.float64 or name in ("divide", "sqrt"):
-                yield Case("rounding", "operation", _check_operation, (name, dtype))
-    yield Case("rounding", "fma", _check_fma)
+                menu.add("operation", _check_operation, name, dtype)
+    menu.add("fma", _check_fma)
     for other in "fl" + "eiIL" * menu.full:
-        yield Case("rounding", "conversions", _check_conversions, (np.dtype(other),))
-    yield Case("rounding", "whole-quotients", _check_whole_quotients)
-    yield Case("rounding", "means", _check_means)
-    yield Case("rounding", "equal-rows", _check_equal_rows)
+        menu.add("conversions", _check_conversions, np.dtype(other))
+    menu.add("whole-quotients", _check_whole_quotients)
+    menu.add("means", _check_means)
+    menu.add("equal-rows", _check_equal_rows)

@@ -1,19 +1,14 @@
 """Running sums and products, and `nonzero`."""
 
-from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 
 # Short lines, lines that share a group, several chunks, lines side by side, and nothing.
 _SHAPES = (((70, 3), 1), ((2, 5, 77), -1), ((4501,), 0), ((3, 70, 5), 1), ((0, 4), 1), ((4, 0), 1))
@@ -21,7 +16,7 @@ _SHAPES = (((70, 3), 1), ((2, 5, 77), -1), ((4501,), 0), ((3, 70, 5), 1), ((0, 4
 _LONG_SHAPES = (((4_000_003,), 0), ((3, 70_001), 1), ((70_001, 3), 0), ((150, 2, 600), 0))
 
 
-def _factors(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
+def _factors(trial: Trial, shape: Shape, dtype: DType) -> Array:
     """Values whose products stay in range, and among integers never become 0."""
     values = trial.values(shape, dtype)
     if dtype.kind in "iu":
@@ -29,38 +24,24 @@ def _factors(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
     return values if dtype.kind == "b" else np.exp(values / 300).astype(dtype)
 
 
-def _expect_scanned(
-    trial: Trial, name: str, shape: Shape, axis: int, dtype: DType, layout: str
-) -> None:
-    is_sum = name == "cumulative_sum"
-    values = trial.values(shape, dtype, centre=0.3) if is_sum else _factors(trial, shape, dtype)
-    x = trial.operand(values, layout)
-    options: dict[str, Any] = {"axis": axis, "include_initial": trial.rng.random() < 0.5}
-    expected = getattr(np, name)(widened(values), **options)
-    actual = trial.written(
-        lambda out: getattr(pt, name)(x, out=out, **options),
-        expected.shape,
-        dtype if dtype.kind in "fc" else expected.dtype,
-        layout,
-    )
-    rounding = epsilon(dtype) * np.abs(expected)
-    if is_sum:  # far below what a plain running sum loses
-        tolerance = rounding + epsilon(dtype) / 8 * np.cumulative_sum(
-            abs(widened(values)), **options
-        )
-    else:
-        tolerance = rounding * (2 + 4 * shape[axis] ** 0.5 * (dtype != dtypes.float16))
-    compare(actual, expected, tolerance)
+def _check_scan(trial: Trial, name: str, dtype: DType, layout: str, shapes: Any = _SHAPES) -> None:
+    is_sum, function = name == "cumulative_sum", getattr(pt, name)
+    for shape, axis in shapes:
+        values = trial.values(shape, dtype, centre=0.3) if is_sum else _factors(trial, shape, dtype)
+        options: dict[str, Any] = {"axis": axis, "include_initial": trial.rng.random() < 0.5}
+        expected = getattr(np, name)(widened(values), **options)
+        tolerance = epsilon(dtype) * np.abs(expected)
+        if is_sum:  # far below what a plain running sum loses
+            sizes = np.cumulative_sum(abs(widened(values)), **options)
+            tolerance = tolerance + epsilon(dtype) / 8 * sizes
+        else:
+            tolerance = tolerance * (2 + 4 * shape[axis] ** 0.5 * (dtype != dtypes.float16))
+        scan = partial(function, trial.operand(values, layout), **options)
+        result = dtype if dtype.kind in "fc" else expected.dtype
+        trial.expect_written(lambda out: scan(out=out), layout, expected, tolerance, result)  # noqa: B023
 
 
-def _check_scan(trial: Trial, name: str, dtype: DType, layout: str) -> None:
-    for shape, axis in _SHAPES:
-        _expect_scanned(trial, name, shape, axis, dtype, layout)
-
-
-def _check_long(trial: Trial, name: str, dtype: DType) -> None:
-    for shape, axis in _LONG_SHAPES:
-        _expect_scanned(trial, name, shape, axis, dtype, "C")
+_check_long = partial(_check_scan, layout="C", shapes=_LONG_SHAPES)
 
 
 def _check_stalling(trial: Trial) -> None:
@@ -109,7 +90,7 @@ def _check_arguments(trial: Trial) -> None:
     trial.expect_error(ValueError, lambda: pt.cumsum(x, 0, out=pt.broadcast_to(x[0], x.shape)))
 
 
-def _expect_found(trial: Trial, values: NDArray[Any], layout: str) -> None:
+def _expect_found(trial: Trial, values: Array, layout: str) -> None:
     x = trial.operand(values, layout)
     trial.expect(pt.flatnonzero(x), np.flatnonzero(values))
     trial.expect(pt.argwhere(x), np.argwhere(values))
@@ -133,23 +114,18 @@ def _check_long_nonzero(trial: Trial) -> None:
         _expect_found(trial, trial.rng.random(1_000_003) < share, "offset")
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     total, product, single = "cumulative_sum", "cumulative_prod", dtypes.float32
-    yield Case("scan", "running", _check_scan, (total, single, "C"))
-    yield Case("scan", "running", _check_scan, (product, dtypes.int8, "strided"), dtypes.int64)
-    yield Case("scan", "long", _check_long, (total, single), is_large=True)
-    yield Case("scan", "stalling", _check_stalling)
-    yield Case("scan", "special_values", _check_special_values)
-    yield Case("scan", "arguments", _check_arguments)
-    yield Case("scan", "nonzero", _check_nonzero, (single, "F"))
-    yield Case("scan", "nonzero-long", _check_long_nonzero, is_large=True)
-    yield Case("scan", "in-order", _check_in_order, (single,))
-    if not menu.full:
-        return
-    others = (dtypes.uint8, dtypes.int64, dtypes.float16, dtypes.float64, dtypes.complex64)
-    yield from menu.cross("scan", "in-order", _check_in_order, others)
     names, every = (total, product), dtypes.NUMERIC
-    yield from menu.cross("scan", "running", _check_scan, names, every, ("F", "strided"))
-    yield from menu.cross("scan", "nonzero", _check_nonzero, every, ("C", "strided"))
-    for arguments in ((total, dtypes.int32), (total, dtypes.complex128), (product, dtypes.uint8)):
-        yield Case("scan", "long", _check_long, arguments, is_large=True)
+    menu.cross("running", _check_scan, names, every, ("F", "strided"), sample=(total, single, "C"))
+    menu.add("running", _check_scan, product, dtypes.int8, "strided", index=dtypes.int64)
+    long = [(total, dtypes.int32), (total, dtypes.complex128), (product, dtypes.uint8)]
+    for arguments in [(total, single), *long * menu.full]:
+        menu.add("long", _check_long, *arguments, is_large=True)
+    menu.add("stalling", _check_stalling)
+    menu.add("special_values", _check_special_values)
+    menu.add("arguments", _check_arguments)
+    menu.cross("nonzero", _check_nonzero, every, ("C", "strided"), sample=(single, "F"))
+    menu.add("nonzero-long", _check_long_nonzero, is_large=True)
+    others = (dtypes.uint8, dtypes.int64, dtypes.float16, dtypes.float64, dtypes.complex64)
+    menu.cross("in-order", _check_in_order, others, sample=(single,))

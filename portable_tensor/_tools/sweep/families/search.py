@@ -1,21 +1,14 @@
 """Searches in sorted values, sets, bins and interpolation."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
-from ..case import Case, Menu
 from ..comparing import compare_bits, epsilon, widened
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 from .sort import awkward
-from .take import expect_all
 
 
 def _check_searchsorted(trial: Trial, dtype: DType, layout: str) -> None:
@@ -30,7 +23,7 @@ def _check_searchsorted(trial: Trial, dtype: DType, layout: str) -> None:
         trial.expect(pt.searchsorted(ranked, 1), expected(dtype.type(1)))
 
 
-def _without_denormals(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
+def _without_denormals(trial: Trial, shape: Shape, dtype: DType) -> Array:
     """A device's `==` may take those for zero."""
     values = awkward(trial, shape, dtype)
     if dtype.kind in "fc":
@@ -43,27 +36,21 @@ def _check_sets(trial: Trial, dtype: DType, layout: str) -> None:
     for shape in ((0,), (1,), (30, 20)):
         values = _without_denormals(trial, shape, dtype)
         x, everything = trial.operand(values, layout), np.unique_all(values)
-        expect_all(trial, pt.unique_all(x), everything)
-        expect_all(trial, pt.unique_counts(x), (everything.values, everything.counts))
-        expect_all(trial, pt.unique(x, False, True, True), np.unique(values, False, True, True))
+        trial.expect_all(pt.unique_all(x), everything)
+        trial.expect_all(pt.unique_counts(x), (everything.values, everything.counts))
+        trial.expect_all(pt.unique(x, False, True, True), np.unique(values, False, True, True))
         known = values.ravel()[::7]
         trial.expect(pt.isin(x, known), (values[..., None] == known).any(axis=-1))
     rows = trial.rng.integers(0, 2, (2, 40, 2)).astype(dtype)
     expected = np.unique(rows, True, True, True, 1)
-    expect_all(trial, pt.unique(trial.operand(rows, layout), True, True, True, 1), expected)
+    trial.expect_all(pt.unique(trial.operand(rows, layout), True, True, True, 1), expected)
 
 
 def _check_repeat(trial: Trial, dtype: DType, layout: str) -> None:
     values = trial.values((4, 50), dtype)
     x, counts = trial.operand(values, layout), trial.rng.integers(0, 4, 200)
-    for repeats, axis in (
-        (3, None),
-        (2, 0),
-        (0, 1),
-        (counts, None),
-        (counts[:50], 1),
-        ([0] * 4, 0),
-    ):
+    repetitions = (3, None), (2, 0), (0, 1), (counts, None), (counts[:50], 1), ([0] * 4, 0)
+    for repeats, axis in repetitions:
         given = pt.asarray(repeats) if isinstance(repeats, np.ndarray) else repeats
         compare_bits(pt.repeat(x, given, axis).numpy(), values.repeat(repeats, axis))
     trial.expect_error(ValueError, lambda: pt.repeat(x, pt.asarray([1, -1, 1, 1]), 0))
@@ -88,20 +75,19 @@ def _check_histogram(trial: Trial, dtype: DType, layout: str) -> None:
     x, edges = trial.operand(values, layout), np.array([1, 2, 2, 7, 12], dtype)
     weights = trial.rng.integers(-9, 9, values.shape).astype(np.float32)
     for options in ({"bins": 8}, {"bins": 4, "range": (2, 9)}, {"bins": edges, "weights": weights}):
-        expect_all(trial, pt.histogram(x, **options), np.histogram(values, **options))
+        trial.expect_all(pt.histogram(x, **options), np.histogram(values, **options))
     density = np.histogram(values, 8, density=True)[0]
     trial.expect(pt.histogram(x, 8, density=True)[0], density, 1e-6 * density)
     for bins, right in ((edges, False), (edges, True), (edges[::-1], False), (edges[::-1], True)):
         trial.expect(pt.digitize(x, bins, right), np.digitize(values, bins, right))
     if dtype.kind == "f":
         ends = np.histogram_bin_edges(values / 7, 23, (0.1, 2.2))
-        near = np.concatenate(
-            [ends, np.nextafter(ends, 9), np.nextafter(ends, -9), [np.inf, np.nan]], dtype=dtype
-        )
+        around = [ends, np.nextafter(ends, 9), np.nextafter(ends, -9), [np.inf, np.nan]]
+        near = np.concatenate(around, dtype=dtype)
         counts, found = pt.histogram(near, 23, (0.1, 2.2))
         trial.expect(counts, np.histogram(near, found.numpy())[0])
         x[0, 0] = values[0, 0] = np.nan
-        expect_all(trial, pt.histogram(x, edges), np.histogram(values, edges))
+        trial.expect_all(pt.histogram(x, edges), np.histogram(values, edges))
         trial.expect_error(ValueError, lambda: pt.histogram(x))
 
 
@@ -115,28 +101,19 @@ def _check_interp(trial: Trial, dtype: DType, layout: str) -> None:
         fp[5:7] = np.inf
     options: dict[str, Any]
     for options in ({}, {"left": -7, "right": 9}, {"period": 256}):
-        trial.expect(
-            pt.interp(x, xp, fp, **options), np.interp(places, xp, fp, **options), tolerance
-        )
+        expected = np.interp(places, xp, fp, **options)
+        trial.expect(pt.interp(x, xp, fp, **options), expected, tolerance)
     trial.expect(pt.interp(x[1:], xp[:1], fp[:1]), np.interp(places[1:], xp[:1], fp[:1]))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    single, family = dtypes.float32, "search"
-    yield Case(family, "searchsorted", _check_searchsorted, (single, "C"))
-    yield Case(family, "sets", _check_sets, (single, "C"))
-    yield Case(family, "repeat", _check_repeat, (single, "C"))
-    yield Case(family, "bincount", _check_bincount, (dtypes.int64, 3000))
-    yield Case(family, "histogram", _check_histogram, (single, "C"))
-    yield Case(family, "interp", _check_interp, (single, "C"))
-    if not menu.full:
-        return
-    every, strided = dtypes.NUMERIC, ["strided"]
+def cases(menu: Menu) -> None:
+    single, strided = dtypes.float32, ["strided"]
     some = dtypes.int8, dtypes.uint64, dtypes.float16, single, dtypes.float64, dtypes.complex128
-    yield from menu.cross(family, "searchsorted", _check_searchsorted, every, strided)
-    yield from menu.cross(family, "sets", _check_sets, (dtypes.bool_, *some), strided)
-    yield from menu.cross(family, "repeat", _check_repeat, some[::5], strided)
-    yield from menu.cross(family, "histogram", _check_histogram, some[:-1], strided)
-    yield from menu.cross(family, "interp", _check_interp, some[2:], strided)
-    for dtype in (dtypes.uint8, dtypes.int32):
-        yield Case(family, "bincount", _check_bincount, (dtype, 300_007), is_large=True)
+    menu.cross("searchsorted", _check_searchsorted, dtypes.NUMERIC, strided, sample=(single, "C"))
+    menu.cross("sets", _check_sets, (dtypes.bool_, *some), strided, sample=(single, "C"))
+    menu.cross("repeat", _check_repeat, some[::5], strided, sample=(single, "C"))
+    menu.add("bincount", _check_bincount, dtypes.int64, 3000)
+    menu.cross("histogram", _check_histogram, some[:-1], strided, sample=(single, "C"))
+    menu.cross("interp", _check_interp, some[2:], strided, sample=(single, "C"))
+    for dtype in (dtypes.uint8, dtypes.int32) if menu.full else ():
+        menu.add("bincount", _check_bincount, dtype, 300_007, is_large=True)

@@ -1,22 +1,16 @@
 """Recursive filters, changes of rate, convolutions and short-time transforms."""
 
 import math
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ...reference import signal as reference
-from ..case import Case, Menu
 from ..comparing import epsilon, require, widened
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 
 _INEXACT = (dtypes.float32, dtypes.complex64, dtypes.float64, dtypes.complex128)
 _LAYOUTS = ("offset", "pitched", "F", "strided")
@@ -59,7 +53,7 @@ def _expect_as_serial(trial: Trial, results: Any, precise: Any, serial: Any) -> 
         trial.expect(result, expected, 6 * error, rounded.dtype)
 
 
-def _resonators(trial: Trial, count: int, radius: float, dtype: DType) -> NDArray[Any]:
+def _resonators(trial: Trial, count: int, radius: float, dtype: DType) -> Array:
     cosines = np.cos(trial.rng.uniform(0.1, 3, count))
     a = np.stack([np.ones(count), -2 * radius * cosines, np.full(count, radius**2)], axis=1)
     return np.hstack([trial.values((count, 3), dtype), a.astype(dtype)])
@@ -88,8 +82,7 @@ def _check_lfilter(trial: Trial, dtype: DType, problem: str, layout: str) -> Non
 def _check_first_order_section(trial: Trial) -> None:
     sos, ones = np.array([[0.25, 0.25, 0, 1, -0.5, 0]], "f"), np.ones(600, "f")
     state = np.array([[0.75, 0]], "f")
-    for result, expected in zip(pt.signal.sosfilt(sos, ones, zi=state), (ones, state)):
-        trial.expect(result, expected)
+    trial.expect_all(pt.signal.sosfilt(sos, ones, zi=state), (ones, state))
 
 
 def _check_earlier_samples(trial: Trial) -> None:
@@ -102,10 +95,8 @@ def _check_earlier_samples(trial: Trial) -> None:
         require(np.isnan(y[0, 900:].numpy()).all(), "a NaN was forgotten")
         trial.expect(y[1, :850], x[1, :850])
         early = x[:, : 900 if radius < 2 else 50]
-        precise, serial = (
-            reference.sosfilt(sos, each, rest)[:1] for each in (widened(early), early)
-        )
-        _expect_as_serial(trial, [y[:, : early.shape[1]]], precise, serial)
+        precise, serial = (reference.sosfilt(sos, each, rest) for each in (widened(early), early))
+        _expect_as_serial(trial, [y[:, : early.shape[1]]], precise[:1], serial[:1])
 
 
 def _check_long_line(trial: Trial, radius: float) -> None:
@@ -116,7 +107,7 @@ def _check_long_line(trial: Trial, radius: float) -> None:
     trial.expect(y, np.append(x[:-40], radius ** np.arange(40)), dtype=x.dtype)
 
 
-def _rounding(x: NDArray[Any], taps: NDArray[Any], sizes: NDArray[Any]) -> NDArray[Any]:
+def _rounding(x: Array, taps: Array, sizes: Array) -> Array:
     return (2 + math.sqrt(min(x.size, taps.size))) * epsilon(x.dtype) * sizes
 
 
@@ -152,24 +143,21 @@ def _check_stft(trial: Trial, dtype: DType, layout: str) -> None:
     trial.expect(pt.signal.istft(spectra)[1], x, 32 * epsilon(dtype))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
+def cases(menu: Menu) -> None:
     # Each kernel, whatever else the sample takes
-    yield Case("signal", "sosfilt", _check_sosfilt, (dtypes.float32, "ringing", "C"))
-    yield Case("signal", "lfilter", _check_lfilter, (dtypes.float32, "long-a", "C"))
-    yield Case("signal", "lfilter", _check_lfilter, (dtypes.complex64, "most-held", "C"))
-    yield Case("signal", "upfirdn", _check_upfirdn, (dtypes.float32, "both", "C"))
-    yield Case("signal", "convolve", _check_convolve, (dtypes.float32, "image", "C"))
-    yield Case("signal", "sosfilt-first-order", _check_first_order_section)
-    yield Case("signal", "sosfilt-earlier-samples", _check_earlier_samples)
-    yield from menu.cross("signal", "sosfilt", _check_sosfilt, _INEXACT, [*_CASCADES], _LAYOUTS)
-    yield from menu.cross("signal", "lfilter", _check_lfilter, _INEXACT, [*_RATIONALS], _LAYOUTS)
-    yield from menu.cross("signal", "upfirdn", _check_upfirdn, _INEXACT, [*_RATES], _LAYOUTS)
-    yield from menu.cross("signal", "stft", _check_stft, _INEXACT[::2], _LAYOUTS)
-    if menu.full:
-        summed = (*_INEXACT, dtypes.bool_, dtypes.int16, dtypes.int64, dtypes.float16)
-        layouts = ("offset", "strided")
-        yield from menu.cross(
-            "signal", "convolve", _check_convolve, summed, [*_CONVOLUTIONS], layouts
-        )
-        for radius in (0.5, 2.0):
-            yield Case("signal", "lfilter-long", _check_long_line, (radius,), is_large=True)
+    menu.add("sosfilt", _check_sosfilt, dtypes.float32, "ringing", "C")
+    menu.add("lfilter", _check_lfilter, dtypes.float32, "long-a", "C")
+    menu.add("lfilter", _check_lfilter, dtypes.complex64, "most-held", "C")
+    menu.add("upfirdn", _check_upfirdn, dtypes.float32, "both", "C")
+    menu.add("convolve", _check_convolve, dtypes.float32, "image", "C")
+    menu.add("sosfilt-first-order", _check_first_order_section)
+    menu.add("sosfilt-earlier-samples", _check_earlier_samples)
+    menu.cross("sosfilt", _check_sosfilt, _INEXACT, [*_CASCADES], _LAYOUTS)
+    menu.cross("lfilter", _check_lfilter, _INEXACT, [*_RATIONALS], _LAYOUTS)
+    menu.cross("upfirdn", _check_upfirdn, _INEXACT, [*_RATES], _LAYOUTS)
+    menu.cross("stft", _check_stft, _INEXACT[::2], _LAYOUTS)
+    summed = (*_INEXACT, dtypes.bool_, dtypes.int16, dtypes.int64, dtypes.float16)
+    layouts = ("offset", "strided")
+    menu.cross("convolve", _check_convolve, summed, [*_CONVOLUTIONS], layouts, sample=0)
+    for radius in (0.5, 2.0) if menu.full else ():
+        menu.add("lfilter-long", _check_long_line, radius, is_large=True)

@@ -1,26 +1,19 @@
 """Sorts and partitions."""
 
-import dataclasses
-from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
-from ..case import Case, Menu
-from ..comparing import compare_bits
-from ..trial import Trial
+from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 
 # Rows within one item's share, rows that share a group, and a row of several tiles with a tail.
 _SHAPES = (((5, 1), 1), ((37, 3), 1), ((2, 45, 3), 1), ((4200,), 0), ((0, 4), 1), ((4, 0), 1))
 
 
-def awkward(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
+def awkward(trial: Trial, shape: Shape, dtype: DType) -> Array:
     """Many ties and, in floats, both zeros, denormals, infinities and NaN of either sign."""
     if dtype.kind == "c":
         values = np.empty(shape, dtype)
@@ -36,25 +29,20 @@ def awkward(trial: Trial, shape: Shape, dtype: DType) -> NDArray[Any]:
     return np.where(is_common, trial.rng.choice(common, shape), trial.values(shape, dtype))
 
 
-def _order(values: NDArray[Any], axis: int, descending: bool) -> NDArray[np.int64]:
+def _order(values: Array, axis: int, descending: bool) -> NDArray[np.int64]:
     if descending:  # both of these reverse the order exactly, and NaN stays last
         values = -values if values.dtype.kind in "fc" else ~values
     return np.argsort(values, axis, kind="stable").astype(np.int64)
 
 
 def _expect_sorted(
-    trial: Trial, operation: str, values: NDArray[Any], axis: int, layout: str, descending: bool
+    trial: Trial, operation: str, values: Array, axis: int, layout: str, descending: bool
 ) -> None:
     x, expected = trial.operand(values, layout), _order(values, axis, descending)
     if operation == "sort":
         expected = np.take_along_axis(values, expected, axis)
-    actual = trial.written(
-        lambda out: getattr(pt, operation)(x, axis, descending=descending, out=out),
-        values.shape,
-        expected.dtype,
-        layout,
-    )
-    compare_bits(actual, expected)
+    function = partial(getattr(pt, operation), x, axis, descending=descending)
+    trial.expect_bits_written(lambda out: function(out=out), layout, expected)
 
 
 def _check_sort(trial: Trial, operation: str, dtype: DType, layout: str) -> None:
@@ -100,19 +88,20 @@ def _check_partition(trial: Trial) -> None:
     trial.expect_error(ValueError, lambda: pt.partition(x, 40))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    yield Case("sort", "partition", _check_partition)
+def cases(menu: Menu) -> None:
+    menu.add("partition", _check_partition)
     every, layouts = dtypes.NUMERIC, ("C", "F", "strided")
-    yield Case("sort", "order", _check_sort, ("argsort", dtypes.float32, "C"))
-    yield Case("sort", "order", _check_sort, ("sort", dtypes.complex64, "C"), dtypes.int64)
-    yield Case("sort", "lengths", _check_lengths, ("argsort", dtypes.float32), is_large=True)
-    yield Case("sort", "long_rows", _check_long_rows, ("argsort", dtypes.int8))
-    yield Case("sort", "overlap", _check_overlap)
+    menu.add("order", _check_sort, "argsort", dtypes.float32, "C")
+    menu.add("order", _check_sort, "sort", dtypes.complex64, "C", index=dtypes.int64)
+    menu.add("lengths", _check_lengths, "argsort", dtypes.float32, is_large=True)
+    menu.add("long_rows", _check_long_rows, "argsort", dtypes.int8)
+    menu.add("overlap", _check_overlap)
     if not menu.full:
         return
-    yield from menu.cross("sort", "order", _check_sort, ["sort", "argsort"], every, layouts)
+    menu.cross("order", _check_sort, ["sort", "argsort"], every, layouts)
     for operation in ("sort", "argsort"):
-        for case in menu.cross("sort", "long_rows", _check_long_rows, [operation], every[:-2]):
-            yield dataclasses.replace(case, is_large=case.arguments[1].itemsize > 2)
+        for dtype in every[:-2]:
+            is_large = dtype.itemsize > 2
+            menu.cross("long_rows", _check_long_rows, [operation], [dtype], is_large=is_large)
         for dtype in (dtypes.uint8, dtypes.float32, dtypes.int64, dtypes.complex128):
-            yield Case("sort", "lengths", _check_lengths, (operation, dtype), is_large=True)
+            menu.add("lengths", _check_lengths, operation, dtype, is_large=True)

@@ -1,35 +1,22 @@
 """Sparse arrays and their solvers, against dense NumPy arrays."""
 
-from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import compare_bits, require
-from ..trial import Trial
+from ..kit import INEXACT, Array, DType, Menu, Trial, dtypes
 
 _FORMATS = ("csr", "csc", "coo")
 _COLUMNS = 23
 
 
-def _whole(trial: Trial, shape: tuple[int, ...], dtype: DType) -> NDArray[Any]:
-    """Small whole numbers, so that no order of summing rounds."""
-    real, imaginary = trial.rng.integers(-1, 2, (2, *shape))
-    return (real + 1j * imaginary if dtype.kind == "c" else real).astype(dtype)
-
-
-def _matrix(
-    trial: Trial, lengths: Any, dtype: DType, format: str = "csr"
-) -> tuple[Any, NDArray[Any]]:
+def _matrix(trial: Trial, lengths: Any, dtype: DType, format: str = "csr") -> tuple[Any, Array]:
     """With rows of these lengths, in which entries are unsorted, repeated and sometimes zero."""
     rows = np.repeat(np.arange(len(lengths)), lengths)
-    columns, data = trial.rng.integers(0, _COLUMNS, len(rows)), _whole(trial, rows.shape, dtype)
+    columns, data = trial.rng.integers(0, _COLUMNS, len(rows)), trial.whole(rows.shape, dtype)
     dense = np.zeros((len(lengths), _COLUMNS), dtype)
     np.add.at(dense, (rows, columns), data)
     if format == "coo":
@@ -45,14 +32,14 @@ def _check_products(trial: Trial, dtype: DType, width: int) -> None:
     uneven = [0, 31, 0, 2046, 9000, *[0] * 600, *trial.rng.integers(0, 70, 40), 1, 0]
     for lengths in ([3], uneven):
         matrix, dense = _matrix(trial, lengths, dtype)
-        x = _whole(trial, (_COLUMNS, width), dtype)
+        x = trial.whole((_COLUMNS, width), dtype)
         trial.expect(matrix @ trial.operand(x, "offset"), dense @ x)
 
 
 def _check_huge_rows(trial: Trial, width: int) -> None:
     """Rows of more tiles than a group has items. The bits are the same each time."""
     matrix, dense = _matrix(trial, [5, 1_200_000, 0, 7, 600_000, *[0] * 600_000, 9], dtypes.float32)
-    x = _whole(trial, (_COLUMNS, width), dtypes.float32)
+    x = trial.whole((_COLUMNS, width), dtypes.float32)
     trial.expect(matrix @ x, dense @ x)
     rounding = pt.asarray(trial.values(x.shape, dtypes.float32))
     compare_bits((matrix @ rounding).numpy(), (matrix @ rounding).numpy())
@@ -61,7 +48,7 @@ def _check_huge_rows(trial: Trial, width: int) -> None:
 def _check_operations(trial: Trial, dtype: DType, format: str) -> None:
     lengths = [0, 40, 3, 0, 0, 9, 1]
     (a, dense), (b, other) = (_matrix(trial, lengths[::step], dtype, format) for step in (1, -1))
-    x, rows = _whole(trial, (2, len(lengths)), dtypes.float32), [5, -6, 5, 0]
+    x, rows = trial.whole((2, len(lengths)), dtypes.float32), [5, -6, 5, 0]
     trial.expect(a.toarray(), dense)
     if dtype.kind in "bu":  # whose repeated entries would add up otherwise in a wider dtype
         a.sum_duplicates()
@@ -89,14 +76,11 @@ def _check_solver(trial: Trial, name: str, dtype: DType) -> None:
     require(misfit < 2e-5, f"{name} leaves a relative residual of {misfit}")
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    inexact = (dtypes.float32, dtypes.float64, dtypes.complex64, dtypes.complex128)
-    every = (*inexact, dtypes.bool_, dtypes.int8, dtypes.uint16, dtypes.int64, dtypes.float16)
-    yield from menu.cross("sparse", "vector", _check_products, every, (1,), sample=2)
-    yield from menu.cross("sparse", "matrix", _check_products, every, (2, 5, 19), sample=2)
-    yield from menu.cross("sparse", "operations", _check_operations, every, _FORMATS)
-    if menu.full:
-        for width in (1, 3):
-            yield Case("sparse", "matrix-huge-rows", _check_huge_rows, (width,), is_large=True)
-        solvers = ("cg", "bicgstab", "gmres", "lsqr")
-        yield from menu.cross("sparse", "solve", _check_solver, solvers, inexact)
+def cases(menu: Menu) -> None:
+    every = (*INEXACT, dtypes.bool_, dtypes.int8, dtypes.uint16, dtypes.int64, dtypes.float16)
+    menu.cross("vector", _check_products, every, (1,), sample=2)
+    menu.cross("matrix", _check_products, every, (2, 5, 19), sample=2)
+    menu.cross("operations", _check_operations, every, _FORMATS)
+    menu.cross("solve", _check_solver, ("cg", "bicgstab", "gmres", "lsqr"), INEXACT, sample=0)
+    for width in (1, 3) if menu.full else ():
+        menu.add("matrix-huge-rows", _check_huge_rows, width, is_large=True)

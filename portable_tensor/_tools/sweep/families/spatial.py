@@ -1,20 +1,16 @@
 """Distances and neighbours, against the differences of all pairs."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 from portable_tensor.scipy.spatial import KDTree, distance
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ..case import Case, Menu
 from ..comparing import compare, compare_bits, epsilon, require, widened
-from ..trial import Trial
+from ..kit import REALS, Array, DType, Menu, Trial
 
 _LAYOUTS = ("C", "F", "strided")
 
@@ -65,7 +61,7 @@ def _check_distances(metric: str, trial: Trial, dtype: DType, layout: str) -> No
     compare_bits(distance.squareform(square).numpy(), results[1].numpy())
 
 
-def _gaps(x: NDArray[Any], data: NDArray[Any], p: float, box: Any) -> NDArray[Any]:
+def _gaps(x: Array, data: Array, p: float, box: Any) -> Array:
     gaps = abs(x[:, None].astype(float) - data)
     for axis in np.flatnonzero(box or ()):
         gaps[..., axis] = np.minimum(gaps[..., axis] % box[axis], -gaps[..., axis] % box[axis])
@@ -83,9 +79,8 @@ def _check_tree(axes: int, p: float, box: Any, trial: Trial, dtype: DType, layou
     radii = np.quantile(gaps, 0.3) * rng.uniform(0, 2, len(x))
     for k, bound in ((5, radii.mean()), (size + 2, np.inf)):
         distances, indices = (each.numpy() for each in tree.query(queries, k, 0, p, bound))
-        padded = np.pad(
-            np.where(gaps < bound, gaps, np.inf), [(0, 0), (0, 2)], constant_values=np.inf
-        )
+        near = np.where(gaps < bound, gaps, np.inf)
+        padded = np.pad(near, [(0, 0), (0, 2)], constant_values=np.inf)
         expected = np.sort(padded)[:, :k]
         compare(distances, expected, 32 * epsilon(dtype) * expected)
         compare(np.take_along_axis(padded, indices, 1), expected, 32 * epsilon(dtype) * expected)
@@ -109,16 +104,10 @@ def _check_many_queries(trial: Trial, dtype: DType) -> None:
     trial.expect(distances, abs(x - data[indices.numpy()])[:, 0])
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    reals = (dtypes.float32, dtypes.float64)
+def cases(menu: Menu) -> None:
     for metric in _METRICS:
-        check = functools.partial(_check_distances, metric)
-        yield from menu.cross("spatial", metric, check, reals, _LAYOUTS)
-    for name, *variant in (
-        ("tree", 3, 2, None),
-        ("tree-periodic", 2, np.inf, (32, 0)),
-        ("tree-wide", 10, 3, None),
-    ):
-        check = functools.partial(_check_tree, *variant)
-        yield from menu.cross("spatial", str(name), check, reals, _LAYOUTS)
-    yield from menu.cross("spatial", "many-queries", _check_many_queries, reals)
+        menu.cross(metric, partial(_check_distances, metric), REALS, _LAYOUTS)
+    menu.cross("tree", partial(_check_tree, 3, 2, None), REALS, _LAYOUTS)
+    menu.cross("tree-periodic", partial(_check_tree, 2, np.inf, (32, 0)), REALS, _LAYOUTS)
+    menu.cross("tree-wide", partial(_check_tree, 10, 3, None), REALS, _LAYOUTS)
+    menu.cross("many-queries", _check_many_queries, REALS)

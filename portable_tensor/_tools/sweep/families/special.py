@@ -1,22 +1,16 @@
 """The special functions, over their whole range and at their special cases."""
 
-import functools
 import itertools
-from collections.abc import Iterator
-from typing import Any
+from functools import partial
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...._core.special_ops import SPECIAL_OPS
 from ...reference import special as reference
-from ..case import Case, Menu
 from ..comparing import compare, epsilon, require, widened
-from ..trial import Trial
+from ..kit import REALS, Array, DType, Menu, Trial, dtypes
 
 _SHAPE = (23, 67)
 _EDGES = (0.0, -0.0, 0.25, 0.5, 1.0, -1.0, 1.5, 2.0, -2.0, -2.5, 6.0, np.inf, -np.inf, np.nan)
@@ -28,7 +22,7 @@ _ULPS |= dict.fromkeys(("gamma", "betaln"), 22)  # OpenCL allows pow 16
 _OTHER_ULPS, _TAIL_ULPS = 8, 48
 
 
-def _points(trial: Trial, dtype: DType) -> NDArray[Any]:
+def _points(trial: Trial, dtype: DType) -> Array:
     """Every magnitude, both tails, and the neighbourhoods of ends, zeros and poles."""
     rng, info, count = trial.rng, np.finfo(dtype), 250
     signs = rng.choice([-1, 1], count)
@@ -44,7 +38,7 @@ def _points(trial: Trial, dtype: DType) -> NDArray[Any]:
     return np.resize(np.concatenate(parts), _SHAPE).astype(dtype)
 
 
-def _parameters(trial: Trial, name: str) -> list[NDArray[Any]]:
+def _parameters(trial: Trial, name: str) -> list[Array]:
     """Shapes from 0.01 to 1,000, and points from the mean to far into both tails."""
     rng = trial.rng
     a, b = 10 ** rng.uniform(-2, 3, (2, *_SHAPE))
@@ -59,7 +53,7 @@ def _parameters(trial: Trial, name: str) -> list[NDArray[Any]]:
     return [a, b, 1 / (1 + ratio * (b + 1) / (a + 1)) if name.startswith("beta") else ratio]
 
 
-def _operands(trial: Trial, name: str, dtype: DType) -> list[NDArray[Any]]:
+def _operands(trial: Trial, name: str, dtype: DType) -> list[Array]:
     arity = SPECIAL_OPS[name].arity
     if arity > 1 and SPECIAL_OPS[name].family != "special":
         return [x.astype(dtype) for x in _parameters(trial, name)]
@@ -74,7 +68,7 @@ def _operands(trial: Trial, name: str, dtype: DType) -> list[NDArray[Any]]:
     return operands
 
 
-def _tolerance(name: str, first: NDArray[Any], expected: NDArray[Any]) -> NDArray[Any]:
+def _tolerance(name: str, first: Array, expected: Array) -> Array:
     ulps, size = _ULPS.get(name, _OTHER_ULPS), np.abs(expected)
     if name == "gammaln":  # below zero it is a difference, which may cancel; so is the reference
         size = size + np.where(first < 0, 4, 1 / 64)
@@ -93,12 +87,12 @@ def _tolerance(name: str, first: NDArray[Any], expected: NDArray[Any]) -> NDArra
 
 def _check(name: str, trial: Trial, dtype: DType, layout: str) -> None:
     function, values = getattr(pt.special, name), _operands(trial, name, dtype)
-    expected = getattr(reference, name)(
-        *(x.astype(np.result_type(x, np.longdouble)) for x in values)
+    wide = (x.astype(np.result_type(x, np.longdouble)) for x in values)
+    expected, operands = getattr(reference, name)(*wide), [trial.operand(x, layout) for x in values]
+    tolerance = _tolerance(name, values[0], expected)
+    trial.expect_written(
+        lambda out: function(*operands, out=out), layout, expected, tolerance, dtype
     )
-    operands = [trial.operand(x, layout) for x in values]
-    actual = trial.written(lambda out: function(*operands, out=out), _SHAPE, dtype, layout)
-    compare(actual, expected, _tolerance(name, values[0], expected))
     empty = function(*(x[:0] for x in operands))
     require((empty.shape, empty.dtype) == ((0, _SHAPE[1]), dtype), f"an empty result is {empty!r}")
 
@@ -109,9 +103,8 @@ def _check_fused(trial: Trial, dtype: DType) -> None:
     def formula(x: pt.Tensor) -> pt.Tensor:
         return pt.special.xlogy(pt.special.ndtr(x), pt.special.expit(x) + 1)
 
-    x = pt.asarray(
-        trial.values(_SHAPE, dtype) if dtype.kind == "f" else np.arange(-9, 9, dtype=dtype)
-    )
+    values = trial.values(_SHAPE, dtype) if dtype.kind == "f" else np.arange(-9, 9, dtype=dtype)
+    x = pt.asarray(values)
     separate = formula(x)
     with pt.profile() as profile:
         fused = pt.fuse(formula)(x)
@@ -122,12 +115,9 @@ def _check_fused(trial: Trial, dtype: DType) -> None:
     compare(fused.numpy(), reference.expit(before[::-1]), _OTHER_ULPS * epsilon(fused.dtype))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    reals = (dtypes.float32, dtypes.float64)
+def cases(menu: Menu) -> None:
     for name, row in SPECIAL_OPS.items():
-        if not hasattr(reference, name):  # special_orders.py has the others
-            continue
-        accepted = reals + dtypes.COMPLEXES * row.takes_complex
-        check = functools.partial(_check, name)
-        yield from menu.cross("special", name, check, accepted, ("C", "strided", "offset"))
-    yield from menu.cross("special", "fused", _check_fused, (*reals, dtypes.int16))
+        if hasattr(reference, name):  # special_orders.py has the others
+            accepted = REALS + dtypes.COMPLEXES * row.takes_complex
+            menu.cross(name, partial(_check, name), accepted, ("C", "strided", "offset"))
+    menu.cross("fused", _check_fused, (*REALS, dtypes.int16))

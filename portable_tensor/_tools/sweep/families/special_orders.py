@@ -1,26 +1,22 @@
 """Special functions with orders and degrees, and integrals, in each regime of their kernels."""
 
-import functools
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
 from ...._core.special_ops import SPECIAL_OPS
 from ...reference import special as plain_reference
 from ...reference import special_orders as reference
-from ..case import Case, Menu
 from ..comparing import compare, epsilon
-from ..trial import Trial
+from ..kit import REALS, Array, DType, Menu, Trial, dtypes
 
 _SHAPE = (7, 19)
 _ULPS = 64
-Draw = Callable[[np.random.Generator], NDArray[Any]]
+Draw = Callable[[np.random.Generator], Array]
 
 
 def _between(low: float, high: float) -> Draw:
@@ -40,7 +36,7 @@ def _around_zero(low: float, high: float) -> Draw:
     return lambda rng: _sizes(low, high)(rng) * np.exp(1j * _between(-3.1, 3.1)(rng))
 
 
-def _bessel_operands(rng: np.random.Generator) -> list[NDArray[Any]]:
+def _bessel_operands(rng: np.random.Generator) -> list[Array]:
     """Orders away from the whole numbers. A third of the points are near the turning point."""
     v = np.floor(_sizes(-1, 2.5, 0.2)(rng)) + _between(0.1, 0.9)(rng)
     turning = np.abs(np.abs(v) + np.cbrt(v) * _between(-12, 12)(rng))
@@ -102,10 +98,9 @@ def _check(variant: str, trial: Trial, dtype: DType, layout: str) -> None:
     trial.expect(empty, np.empty(shape, kinds[expected.dtype.kind]))
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    reals = (dtypes.float32, dtypes.float64)
+def cases(menu: Menu) -> None:
+    menu.family = "special"
     # A new row of the table fails here until one of the two files has its reference.
     further = [name for name in SPECIAL_OPS if not hasattr(plain_reference, name)]
     for name in dict.fromkeys([*further, *_DRAWS]):
-        check = functools.partial(_check, name)
-        yield from menu.cross("special", name, check, reals, ("C", "strided", "offset"))
+        menu.cross(name, partial(_check, name), REALS, ("C", "strided", "offset"))

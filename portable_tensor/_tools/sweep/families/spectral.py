@@ -1,26 +1,20 @@
 """qr, eigh, svd and what is built on them, judged by LAPACK's scaled residuals."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 from unittest import mock
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ....linalg._spectral import householder
-from ...reference.factorisations import LIMIT
-from ...reference.spectral import adjoint, doubled, orthogonality, product_residual, spectrum_error
-from ..case import Case, Menu
-from ..comparing import compare, epsilon, require
-from ..trial import Trial
-
-_DTYPES = (dtypes.float32, dtypes.complex64, dtypes.float64, dtypes.complex128)
+from ...reference import factorisations as residuals
+from ...reference.factorisations import LIMIT, adjoint, doubled, orthogonality, product_residual
+from ..comparing import compare, epsilon, require, require_small
+from ..kit import INEXACT, LAYOUTS, Array, DType, Menu, Shape, Trial, dtypes
 
 # Sizes around the edges of crews, vectors, panels, Jacobi blocks and chunks.
 _EDGES = (15, 16, 17, 31, 32, 33, 63, 64, 65, 96, 97, 127, 128, 129)
@@ -52,21 +46,14 @@ _LARGE = (*_FOR_PRODUCTS, "edges", "blocks", "batch", "tall", "large")
 _CONTENTS = ("normal", "conditioned", "repeated", "deficient", "ones", "zeros", "huge", "minute")
 
 
-def _with_spectrum(
-    trial: Trial, shape: Shape, dtype: DType, values: Any, is_hermitian: bool
-) -> Any:
-    *batch, rows, columns = shape
-    u, v = (
-        np.linalg.qr(doubled(trial.values((*batch, side, len(values)), dtype))).Q
-        for side in (rows, columns)
-    )
-    signs = (-1) ** np.arange(len(values)) if is_hermitian else 1
-    return (u * values * signs) @ adjoint(u if is_hermitian else v)
+def _with_spectrum(trial: Trial, shape: Shape, dtype: DType, values: Any, hermitian: bool) -> Any:
+    shapes = [(*shape[:-2], side, len(values)) for side in shape[-2:]]
+    u, v = (np.linalg.qr(doubled(trial.values(each, dtype))).Q for each in shapes)
+    signs = (-1) ** np.arange(len(values)) if hermitian else 1
+    return (u * values * signs) @ adjoint(u if hermitian else v)
 
 
-def _matrix(
-    trial: Trial, shape: Shape, dtype: DType, content: str, is_hermitian: bool = False
-) -> NDArray[Any]:
+def _matrix(trial: Trial, shape: Shape, dtype: DType, content: str, hermitian: bool = False) -> Any:
     n, is_double = min(shape[-2:]), dtypes.is_double(dtype)
     spectra = {
         "conditioned": np.geomspace(1, 1e-12 if is_double else 1e-4, n),
@@ -74,7 +61,7 @@ def _matrix(
         "deficient": np.where(np.arange(n) < n // 2, np.linspace(1, 2, n), 0),
     }
     if content in spectra:
-        a = _with_spectrum(trial, shape, dtype, spectra[content], is_hermitian)
+        a = _with_spectrum(trial, shape, dtype, spectra[content], hermitian)
     elif content in ("ones", "zeros"):
         a = np.full(shape, float(content == "ones"))
     elif content == "wilkinson":  # pairs of eigenvalues that agree to many digits
@@ -83,10 +70,10 @@ def _matrix(
     else:
         extreme = 1e250 if is_double else 1e25
         a = trial.values(shape, dtype) * {"huge": extreme, "minute": 1 / extreme}.get(content, 1)
-    return np.asarray((a + adjoint(a)) / 2 if is_hermitian else a, dtype)
+    return np.asarray((a + adjoint(a)) / 2 if hermitian else a, dtype)
 
 
-def _spectrum(a: NDArray[Any], is_hermitian: bool) -> NDArray[Any]:
+def _spectrum(a: Array, is_hermitian: bool) -> Array:
     """LAPACK's, but exact for a matrix of ones, where LAPACK is off by up to 45 epsilons."""
     if a.size and (a == 1).all():
         values = np.zeros((*a.shape[:-2], min(a.shape[-2:])))
@@ -95,92 +82,76 @@ def _spectrum(a: NDArray[Any], is_hermitian: bool) -> NDArray[Any]:
     return np.linalg.eigvalsh(doubled(a)) if is_hermitian else np.linalg.svdvals(doubled(a))
 
 
-def _require_small(shape: Shape, **ratios: float) -> None:
-    for name, ratio in ratios.items():
-        require(
-            ratio < LIMIT, f"shape {shape}: the scaled {name} is {ratio:.3g}, not below {LIMIT}"
-        )
-
-
-def _downloaded(tensor: pt.Tensor, shape: Shape, dtype: DType) -> NDArray[Any]:
+def _downloaded(tensor: pt.Tensor, shape: Shape, dtype: DType) -> Array:
     found, expected = (tensor.shape, tensor.dtype), (shape, dtype)
     require(found == expected, f"shape and dtype {found}, expected {expected}")
     return tensor.numpy()
 
 
-def _check_qr(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
-    for shape in (_OBLONG | _FOR_PRODUCTS)[shapes]:
-        _check_one_qr(trial, _matrix(trial, shape, dtype, content), layout, shapes)
+def _at_shapes(check: Any, trial: Trial, dtype: DType, layout: str, content: str, of: str) -> None:
+    is_square = check is _check_eigh
+    for turn, shape in enumerate((_SQUARE if is_square else _OBLONG | _FOR_PRODUCTS)[of]):
+        # Every other Hermitian matrix is given by its upper triangle. Tall ones skip the full Q.
+        variant = turn % 2 == 1 if is_square else of not in ("chunks", "tall")
+        check(trial, _matrix(trial, shape, dtype, content, is_square), layout, variant)
 
 
-def _check_one_qr(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> None:
+def _check_qr(trial: Trial, a: Array, layout: str, with_full: bool) -> None:
     *batch, rows, columns = a.shape
     x = trial.operand(a, layout)
     results = [(pt.linalg.qr(x), min(rows, columns))]
-    if rows > columns and shapes not in ("chunks", "tall"):
+    if rows > columns and with_full:
         results.append((pt.linalg.qr(x, mode="complete"), rows))
     for result, inner in results:
         q = _downloaded(result.Q, (*batch, rows, inner), a.dtype)
         r = _downloaded(result.R, (*batch, inner, columns), a.dtype)
         require(not np.tril(r, -1).any(), f"shape {a.shape}: R is not triangular")
         residual = product_residual(a, q, r, min(rows, columns))
-        _require_small(a.shape, residual=residual, orthogonality=orthogonality(q))
+        require_small(a.shape, residual=residual, orthogonality=orthogonality(q))
     r = results[0][0].R.numpy()
-    compare(trial.written(lambda out: pt.linalg.qr(x, "r", out=out), r.shape, a.dtype, layout), r)
+    trial.expect_written(lambda out: pt.linalg.qr(x, "r", out=out), layout, r)
 
 
-def _check_eigh(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
-    for turn, shape in enumerate(_SQUARE[shapes]):
-        _check_one_eigh(trial, _matrix(trial, shape, dtype, content, True), layout, turn % 2 == 1)
-
-
-def _check_one_eigh(trial: Trial, a: NDArray[Any], layout: str, is_upper: bool) -> None:
+def _check_eigh(trial: Trial, a: Array, layout: str, is_upper: bool) -> None:
     n, real = a.shape[-1], dtypes.real_of(a.dtype)
     is_read = np.tri(n, dtype=bool).T if is_upper else np.tri(n, dtype=bool)
     x = trial.operand(np.where(is_read, a, np.nan), layout)
-    result = pt.linalg.eigh(x, "U" if is_upper else "L")
+    half: Any = "U" if is_upper else "L"
+    result = pt.linalg.eigh(x, half)
     w = _downloaded(result.eigenvalues, a.shape[:-1], real)
     v = _downloaded(result.eigenvectors, a.shape, a.dtype)
     require((np.diff(w) >= 0).all(), f"shape {a.shape}: the eigenvalues do not ascend")
-    alone = trial.written(
-        lambda out: pt.linalg.eigvalsh(x, "U" if is_upper else "L", out=out), w.shape, real, layout
-    )
+    alone = trial.written(lambda out: pt.linalg.eigvalsh(x, half, out=out), w.shape, real, layout)
     expected = _spectrum(a, is_hermitian=True)
-    _require_small(
+    require_small(
         a.shape,
         residual=product_residual(a, doubled(v) * w[..., None, :], adjoint(v), n),
         orthogonality=orthogonality(v),
-        error=spectrum_error(w, expected),
-        eigvalsh_error=spectrum_error(alone, expected),
+        error=residuals.spectrum_error(w, expected),
+        eigvalsh_error=residuals.spectrum_error(alone, expected),
     )
 
 
-def _check_svd(trial: Trial, dtype: DType, layout: str, content: str, shapes: str) -> None:
-    for shape in _OBLONG[shapes]:
-        _check_one_svd(trial, _matrix(trial, shape, dtype, content), layout, shapes)
-
-
-def _check_one_svd(trial: Trial, a: NDArray[Any], layout: str, shapes: str) -> None:
+def _check_svd(trial: Trial, a: Array, layout: str, with_full: bool) -> None:
     *batch, rows, columns = a.shape
     n, real, x = min(rows, columns), dtypes.real_of(a.dtype), trial.operand(a, layout)
     expected = _spectrum(a, is_hermitian=False)
-    has_full = rows != columns and shapes not in ("chunks", "tall")
-    for is_full in (False, True)[: 1 + has_full]:
+    for is_full in (False, True)[: 1 + (with_full and rows != columns)]:
         result = pt.linalg.svd(x, full_matrices=is_full)
         u = _downloaded(result.U, (*batch, rows, rows if is_full else n), a.dtype)
         s = _downloaded(result.S, (*batch, n), real)
         vh = _downloaded(result.Vh, (*batch, columns if is_full else n, columns), a.dtype)
         require((np.diff(s) <= 0).all() and (s >= 0).all(), f"shape {a.shape}: S does not descend")
         scaled = doubled(u[..., :n]) * s[..., None, :]
-        _require_small(
+        require_small(
             a.shape,
             residual=product_residual(a, scaled, vh[..., :n, :], columns),  # as LAPACK's xBDT01
             orthogonality_of_u=orthogonality(u),
             orthogonality_of_v=orthogonality(adjoint(vh)),
-            error=spectrum_error(s, expected),
+            error=residuals.spectrum_error(s, expected),
         )
     alone = trial.written(lambda out: pt.linalg.svdvals(x, out=out), expected.shape, real, layout)
-    _require_small(a.shape, svdvals_error=spectrum_error(alone, expected))
+    require_small(a.shape, svdvals_error=residuals.spectrum_error(alone, expected))
 
 
 def _check_not_finite(trial: Trial, dtype: DType) -> None:
@@ -188,11 +159,8 @@ def _check_not_finite(trial: Trial, dtype: DType) -> None:
     a = _matrix(trial, (3, 5, 5), dtype, "normal", True)
     a[0, 3, 1], a[2, 2, 2] = np.nan, np.inf
     x = pt.asarray(a)
-    functions: list[Callable[[pt.Tensor], tuple[pt.Tensor, ...]]] = [
-        pt.linalg.eigh,
-        pt.linalg.svd,
-        lambda x: (pt.linalg.eigvalsh(x), pt.linalg.svdvals(x)),
-    ]
+    linalg = pt.linalg
+    functions: Any = linalg.eigh, linalg.svd, lambda x: (linalg.eigvalsh(x), linalg.svdvals(x))
     for function in functions:
         for result, alone in zip(function(x), function(x[1])):
             expected = np.full(result.shape, np.nan, result.dtype)
@@ -217,22 +185,16 @@ def _check_overlap(trial: Trial, dtype: DType) -> None:
         trial.expect(function(x, out=part(x)), expected, 8 * epsilon(dtype))
 
 
-def _check_least_squares(
-    trial: Trial, dtype: DType, layout: str, content: str, shapes: str
-) -> None:
+def _check_least_squares(trial: Trial, a: Array, layout: str, _: bool) -> None:
     """The singular values that count lie between 1 and 3."""
-    for shape in _OBLONG[shapes]:
-        _check_one_least_squares(trial, _matrix(trial, shape, dtype, content), layout)
-
-
-def _check_one_least_squares(trial: Trial, a: NDArray[Any], layout: str) -> None:
     *batch, rows, columns = a.shape
     x, b = trial.operand(a, layout), trial.values((*batch, rows, 2), a.dtype)
     tolerance = LIMIT * epsilon(a.dtype)
     inverse = np.linalg.pinv(doubled(a), rcond=1e-3)
     rank = (np.linalg.svdvals(doubled(a)) > 1e-3).sum(-1)
-    found = trial.written(lambda out: pt.linalg.pinv(x, out=out), inverse.shape, a.dtype, layout)
-    compare(found, inverse, tolerance)
+    trial.expect_written(
+        lambda out: pt.linalg.pinv(x, out=out), layout, inverse, tolerance, a.dtype
+    )
     trial.expect(pt.linalg.matrix_rank(x), rank, dtype=dtypes.int64)
     result = pt.linalg.lstsq(x, trial.operand(b, layout))
     size = np.linalg.norm(b, axis=-2)
@@ -257,8 +219,7 @@ def _check_norm(trial: Trial, dtype: DType, layout: str, content: str, kind: str
     }
     for order in orders[kind]:
         axis = (2, 1) if kind == "matrix" else 2
-        with np.errstate(divide="ignore"):
-            expected = np.linalg.norm(shrunk, order, axis) * (scale if order else 1)
+        expected = np.linalg.norm(shrunk, order, axis) * (scale if order else 1)
         tolerance = LIMIT * epsilon(dtype) * (np.maximum(expected, scale) if order else 0)
         trial.expect(pt.linalg.norm(x, order, axis), expected, tolerance, real)
         if kind == "matrix":
@@ -274,60 +235,49 @@ def _check_qr_in_blocks(trial: Trial, dtype: DType) -> None:
     with mock.patch.multiple(
         householder, _LEAST_PRODUCT_LINES=1, _CPU_LEAST_PRODUCT_SIZE=1, _GPU_LEAST_PRODUCT_SIZE=1
     ):
-        _check_qr(trial, dtype, "C", "normal", "small")
-
-
-def _case(operation: str, check: Callable[..., None], *arguments: Any) -> Case:
-    return Case("spectral", operation, check, arguments, is_large=arguments[-1] in _LARGE)
+        _at_shapes(_check_qr, trial, dtype, "C", "normal", "small")
 
 
 _FACTORISATIONS = {"qr": _check_qr, "eigh": _check_eigh, "svd": _check_svd}
 
 
-def _sample() -> Iterator[Case]:
-    single, complex_ = dtypes.float32, dtypes.complex64
-    for name, check in _FACTORISATIONS.items():
-        yield _case(name, check, single, "C", "normal", "tiny")
-        yield _case(name, check, single, "C", "normal", "empty")
-        yield _case(name, check, single, "strided", "huge", "small")
-        yield _case(name, check, complex_, "F", "deficient", "small")
-        yield _case(name, check, single, "offset", "conditioned", "blocks")
-    yield _case("qr", _check_qr, single, "C", "minute", "chunks")
-    yield _case("qr", _check_qr, single, "F", "normal", "panels")
-    yield _case("qr", _check_qr, single, "C", "normal", "wide")
-    yield _case("qr-blocks", _check_qr_in_blocks, single)
-    yield _case("svd", _check_svd, single, "C", "repeated", "chunks")
-    yield _case("not-finite", _check_not_finite, single)
-    yield _case("overlap", _check_overlap, single)
-    yield _case("least-squares", _check_least_squares, single, "C", "deficient", "small")
-    yield _case("norm", _check_norm, single, "C", "huge", "matrix")
+def cases(menu: Menu) -> None:
+    """The kernels take 64-bit offsets always, so no case varies the index type."""
+    single, layouts = dtypes.float32, LAYOUTS[:-1]
 
+    def add(name: str, *arguments: Any) -> None:
+        check = partial(_at_shapes, _FACTORISATIONS.get(name, _check_least_squares))
+        menu.add(name, check, *arguments, is_large=arguments[-1] in _LARGE)
 
-def _every() -> Iterator[Case]:
-    layouts = ("C", "F", "offset", "pitched", "strided")
-    for dtype in _DTYPES:
-        for name, check in _FACTORISATIONS.items():
-            contents = _CONTENTS + ("wilkinson",) * (name == "eigh")
-            for turn, content in enumerate(contents):
-                yield _case(name, check, dtype, layouts[turn % 5], content, "edges")
+    for name in _FACTORISATIONS:
+        add(name, single, "C", "normal", "tiny")
+        add(name, single, "C", "normal", "empty")
+        add(name, single, "strided", "huge", "small")
+        add(name, dtypes.complex64, "F", "deficient", "small")
+        add(name, single, "offset", "conditioned", "blocks")
+    add("qr", single, "C", "minute", "chunks")
+    add("qr", single, "F", "normal", "panels")
+    add("qr", single, "C", "normal", "wide")
+    menu.add("qr-blocks", _check_qr_in_blocks, single)
+    add("svd", single, "C", "repeated", "chunks")
+    for dtype in INEXACT if menu.full else [single]:
+        menu.add("not-finite", _check_not_finite, dtype)
+        menu.add("overlap", _check_overlap, dtype)
+    add("least-squares", single, "C", "deficient", "small")
+    menu.add("norm", _check_norm, single, "C", "huge", "matrix")
+    for dtype in INEXACT if menu.full else ():
+        for name in _FACTORISATIONS:
+            for turn, content in enumerate(_CONTENTS + ("wilkinson",) * (name == "eigh")):
+                add(name, dtype, layouts[turn % 5], content, "edges")
             for turn, shapes in enumerate(_SQUARE if name == "eigh" else _OBLONG):
                 if shapes != "edges":
-                    yield _case(name, check, dtype, layouts[turn % 5], "conditioned", shapes)
-            yield _case(name, check, dtype, "C", "ones", "large" if name == "eigh" else "tall")
-        yield _case("qr", _check_qr, dtype, "F", "conditioned", "gemm")
-        yield _case("not-finite", _check_not_finite, dtype)
-        yield _case("overlap", _check_overlap, dtype)
+                    add(name, dtype, layouts[turn % 5], "conditioned", shapes)
+            add(name, dtype, "C", "ones", "large" if name == "eigh" else "tall")
+        add("qr", dtype, "F", "conditioned", "gemm")
         for layout, shapes in zip(layouts, ("tiny", "small", "empty", "batch", "panels")):
             for content in ("repeated", "deficient"):
-                yield _case("least-squares", _check_least_squares, dtype, layout, content, shapes)
+                add("least-squares", dtype, layout, content, shapes)
         for kind in ("vector", "powers", "matrix"):
-            for layout, content in zip(
-                ("C", "strided", "C", "C"), ("normal", "minute", "huge", "zeros")
-            ):
-                yield _case("norm", _check_norm, dtype, layout, content, kind)
-
-
-def cases(menu: Menu) -> Iterator[Case]:
-    """The kernels take 64-bit offsets always, so no case varies the index type."""
-    chosen = [*_sample(), *(_every() if menu.full else ())]
-    yield from {case.id: case for case in chosen}.values()
+            for content in ("normal", "minute", "huge", "zeros"):
+                layout = "strided" if content == "minute" else "C"
+                menu.add("norm", _check_norm, dtype, layout, content, kind)

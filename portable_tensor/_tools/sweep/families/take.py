@@ -1,34 +1,24 @@
 """Reads, writes and updates through indices and masks."""
 
 import math
-from collections.abc import Iterator
+import operator
+from functools import partial
 from typing import Any
 from unittest import mock
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ...._core import dtypes
-from ...._core.dtypes import DType
-from ...._core.layout import Shape
 from ...._numpy.take import scatter
-from ..case import Case, Menu
-from ..comparing import compare, compare_bits, epsilon, require, widened
-from ..trial import LAYOUTS, Trial
+from ..comparing import compare, compare_bits, epsilon, widened
+from ..kit import LAYOUTS, REALS, Array, DType, Menu, Shape, Trial, dtypes
 
 _UPDATES = ("add", "subtract", "multiply", "maximum", "minimum")
 
 
 def _moved(key: tuple[Any, ...]) -> tuple[Any, ...]:
     return tuple(pt.asarray(each) if isinstance(each, np.ndarray) else each for each in key)
-
-
-def expect_all(trial: Trial, results: Any, expected: Any) -> None:
-    require(len(results) == len(expected), f"{len(results)} results, expected {len(expected)}")
-    for result, each in zip(results, expected):
-        trial.expect(result, each)
 
 
 def _keys(trial: Trial) -> list[tuple[Any, ...]]:
@@ -46,21 +36,14 @@ def _keys(trial: Trial) -> list[tuple[Any, ...]]:
 
 
 def _check_keys(trial: Trial, dtype: DType, layout: str) -> None:
-    values = trial.values((5, 6, 20), dtype)
-    x = trial.operand(values, layout)
+    values, x = trial.pair((5, 6, 20), dtype, layout)
     for key in _keys(trial):
         compare_bits(x[_moved(key)].numpy(), values[key])
         for new in (trial.values(values[key].shape, dtype), trial.values((), dtype)):
             expected = values.copy()
             expected[key] = new
-            actual = trial.written(
-                lambda out: out.__setitem__(_moved(key), new),  # noqa: B023
-                values.shape,
-                dtype,
-                layout,
-                values,
-            )
-            compare_bits(actual, expected)
+            assign = operator.methodcaller("__setitem__", _moved(key), new)
+            trial.expect_bits_written(assign, layout, expected, values)
 
 
 def _check_last_wins(trial: Trial, extent: int, index: DType = dtypes.int64) -> None:
@@ -113,9 +96,9 @@ def _check_refusals(trial: Trial) -> None:
     x, good = pt.zeros((4, 5), pt.float32), pt.asarray([0, 1, 2])
     for bad in (pt.asarray([0, 5, 1]), pt.asarray([0, -6, 1]), [0, 1, 2**40], pt.ones(4, pt.bool)):
         key = good, bad
-        trial.expect_error(IndexError, lambda: x[key])  # noqa: B023  # noqa: B023
-        trial.expect_error(IndexError, lambda: x.__setitem__(key, 1))  # noqa: B023  # noqa: B023
-        trial.expect_error(IndexError, lambda: pt.add.at(x, key, 1))  # noqa: B023
+        trial.expect_error(IndexError, partial(x.__getitem__, key))
+        trial.expect_error(IndexError, partial(x.__setitem__, key, 1))
+        trial.expect_error(IndexError, partial(pt.add.at, x, key, 1))
     trial.expect_error(ValueError, lambda: x.__setitem__(good, pt.ones(2, pt.float32)))
     trial.expect_error(ValueError, lambda: pt.broadcast_to(x, (3, 4, 5)).__setitem__(good, 1))
     trial.expect(x, np.zeros((4, 5), np.float32))
@@ -138,17 +121,14 @@ def _check_put_along_axis(trial: Trial, dtype: DType, layout: str) -> None:
     for shape, axis in (((4, 9), 1), ((3, 1), 0), ((30,), None)):
         indices = trial.rng.integers(-4, 4, shape)
         new, expected = trial.values(shape, dtype), values.copy()
-        np.put_along_axis(
-            expected.reshape(-1) if axis is None else expected, indices, new, axis or 0
-        )
-        actual = trial.written(
-            lambda out: pt.put_along_axis(out, pt.asarray(indices), new, axis),  # noqa: B023
-            values.shape,
-            dtype,
-            layout,
-            values,
-        )
-        compare_bits(actual, expected)
+        target = expected.reshape(-1) if axis is None else expected
+        np.put_along_axis(target, indices, new, axis or 0)
+        put = partial(pt.put_along_axis, indices=pt.asarray(indices), values=new, axis=axis)
+        trial.expect_bits_written(put, layout, expected, values)
+
+
+def _update(name: str, key: Any, values: Any, out: pt.Tensor) -> None:
+    getattr(pt, name).at(out, _moved(key), values)
 
 
 def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
@@ -163,17 +143,12 @@ def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
         expected, size = widened(values).copy(), abs(widened(values))
         getattr(np, name).at(expected, key, widened(new))
         np.add.at(size, key, abs(widened(new)))
-        actual = trial.written(
-            lambda out: getattr(pt, name).at(out, _moved(key), new),  # noqa: B023
-            shape,
-            dtype,
-            layout,
-            values,
+        scales: Any = {"multiply": 300.0 * abs(expected), "maximum": 0, "minimum": 0}
+        update, error = (
+            partial(_update, name, key, new),
+            epsilon(dtype) * scales.get(name, 4 * size),
         )
-        scale: Any = {"multiply": 300.0 * abs(expected), "maximum": 0, "minimum": 0}.get(
-            name, 4 * size
-        )
-        compare(actual, expected, epsilon(dtype) * scale)
+        trial.expect_written(update, layout, expected, error, dtype, values)
 
 
 def _check_at_stalling(trial: Trial) -> None:
@@ -192,21 +167,14 @@ def _check_at_short(trial: Trial, name: str, dtype: DType, count: int) -> None:
         values[0, :2], values[1:, 3] = (-0.0, np.nan), -0.0
         new[key[1] == 3] = np.where(key[0] == -1, 0.0, -0.0)[key[1] == 3]
     on_device = trial.operand(new, "strided")
-
-    def check(table: NDArray[Any], indices: tuple[NDArray[Any], ...]) -> None:
+    for table, indices in ((values, key), (values[:, 3], key[:1])):
         expected, moved = table.copy(), tuple(trial.operand(each, "strided") for each in indices)
         getattr(np, name).at(expected, indices, new)
-        update = getattr(pt, name).at
-        actual = trial.written(
-            lambda out: update(out, moved, on_device), table.shape, dtype, "strided", table
-        )
-        compare_bits(actual, expected)
-
-    check(values, key)
-    check(values[:, 3], key[:1])
+        update = partial(_update, name, moved, on_device)
+        trial.expect_bits_written(update, "strided", expected, table)
 
 
-def _exact_sums(old: NDArray[Any], indices: NDArray[Any], terms: NDArray[Any]) -> NDArray[Any]:
+def _exact_sums(old: Array, indices: Array, terms: Array) -> Array:
     """Of finite real numbers, rounded once to float64."""
     sums = old.astype(np.float64)
     for slot in np.unique(indices % len(old)):
@@ -240,11 +208,8 @@ def _check_at_special(trial: Trial, name: str, dtype: DType) -> None:
     choices = np.array([0.0, -0.0, 1.5, -1.5, np.inf, -np.inf, np.nan], dtype)
     old, first, second = (x.ravel() for x in np.meshgrid(choices, choices, choices))
     # These two terms overflow together, but not when they are added to the old value.
-    sign = 1 if name == "add" else -1
-    old, first, second = (
-        np.append(x, dtype.type(last))
-        for x, last in ((old, -sign * big), (first, big), (second, big))
-    )
+    old = np.append(old, -big if name == "add" else big)
+    first, second = np.append(first, big), np.append(second, big)
     indices, terms = np.tile(np.arange(old.size), 2), np.concatenate([first, second])
     getattr(pt, name).at(x := pt.asarray(old), pt.asarray(indices), pt.asarray(terms))
     getattr(np, name).at(old, indices, terms)
@@ -262,11 +227,8 @@ def _check_at_rows(trial: Trial, dtype: DType, extent: int, count: int) -> None:
     key: Any = slice(None), indices
     expected = old.copy()
     np.subtract.at(expected, key, new)
-    values = trial.operand(new, "F")
-    actual = trial.written(
-        lambda out: pt.subtract.at(out, _moved(key), values), shape, dtype, "pitched", old
-    )
-    compare(actual, expected, 0.0)
+    update = partial(_update, "subtract", key, trial.operand(new, "F"))
+    trial.expect_written(update, "pitched", expected, old=old)
 
 
 def _check_at_small_terms(trial: Trial, dtype: DType) -> None:
@@ -285,7 +247,7 @@ def _check_positions(trial: Trial) -> None:
     x = pt.asarray(positions)
     for order in ("C", "F"):
         coordinates = pt.unravel_index(x, shape, order)
-        expect_all(trial, coordinates, np.unravel_index(positions, shape, order))
+        trial.expect_all(coordinates, np.unravel_index(positions, shape, order))
         trial.expect(pt.ravel_multi_index(coordinates, shape, order=order), positions)
     modes: Any = ("wrap", "clip", "clip", "wrap")
     expected = np.ravel_multi_index(tuple(wild), shape, modes)
@@ -295,29 +257,21 @@ def _check_positions(trial: Trial) -> None:
 
 
 _RECORD = np.dtype([("tag", "u1"), ("weight", "f4"), ("count", "i2")])
-
-
 _STRUCTURES = {"packed": _RECORD, "padded": np.dtype(_RECORD.descr, align=True)}
 
 
-def _indices(trial: Trial, shape: Shape, extent: int, dtype: DType) -> NDArray[Any]:
+def _indices(trial: Trial, shape: Shape, extent: int, dtype: DType) -> Array:
     return np.asarray(trial.rng.integers(-extent * (dtype.kind == "i"), extent, shape), dtype)
 
 
 def _expect_taken(
-    trial: Trial, operation: str, values: NDArray[Any], indices: Any, axis: int | None, layout: str
+    trial: Trial, name: str, values: Array, indices: Any, axis: Any, layout: str
 ) -> None:
     x, on_device = trial.operand(values, layout), trial.operand(indices, layout)
     # As plain bytes: NumPy need not copy a record's padding.
-    expected = getattr(np, operation)(values.view(f"V{values.itemsize}"), indices, axis)
-    expected = np.asarray(expected).view(values.dtype)
-    actual = trial.written(
-        lambda out: getattr(pt, operation)(x, on_device, axis, out=out),
-        expected.shape,
-        values.dtype,
-        layout,
-    )
-    compare_bits(actual, expected)
+    expected = getattr(np, name)(values.view(f"V{values.itemsize}"), indices, axis)
+    take, expected = getattr(pt, name), np.asarray(expected).view(values.dtype)
+    trial.expect_bits_written(lambda out: take(x, on_device, axis, out=out), layout, expected)
 
 
 def _check_take(trial: Trial, dtype: DType | str, layout: str, index: DType = dtypes.int64) -> None:
@@ -349,52 +303,37 @@ def _check_bounds(trial: Trial, index: DType) -> None:
         trial.expect(pt.take(x, indices), values[indices])
 
 
-def cases(menu: Menu) -> Iterator[Case]:
-    single, family = dtypes.float32, "take"
-    yield Case(family, "keys", _check_keys, (dtypes.complex64, "strided"))
-    yield Case(family, "last_wins", _check_last_wins, (100,))
-    yield Case(family, "last_wins", _check_last_wins, (100_000,))
-    yield Case(family, "last_wins", _check_last_wins, (2**25,), is_large=True)
-    yield Case(family, "many_indices", _check_many_indices, is_large=True)
-    yield Case(family, "repeats", _check_search_for_repeats)
-    yield Case(family, "joins", _check_joins)
-    yield Case(family, "refusals", _check_refusals)
-    yield Case(family, "overlap", _check_overlap)
-    yield Case(family, "put_along_axis", _check_put_along_axis, (single, "F"))
-    yield Case(family, "at", _check_at, ("add", single, "C"))
+def cases(menu: Menu) -> None:
+    single, double, long = dtypes.float32, dtypes.float64, dtypes.int64
+    every, strided, sums = dtypes.NUMERIC, ["strided"], ("add", "subtract")
+    some = dtypes.int8, dtypes.uint64, dtypes.float16, single, double, dtypes.complex128
+    signed, shorts = (dtypes.int8, dtypes.int16, dtypes.int32), (dtypes.int16, dtypes.uint16)
+    menu.cross("keys", _check_keys, some, ("C", "F"), sample=(dtypes.complex64, "strided"))
+    menu.cross("last_wins", _check_last_wins, [100], signed, sample=(100,))
+    menu.add("last_wins", _check_last_wins, 100_000)
+    menu.add("last_wins", _check_last_wins, 2**25, is_large=True)
+    menu.add("many_indices", _check_many_indices, is_large=True)
+    menu.add("repeats", _check_search_for_repeats)
+    menu.add("joins", _check_joins)
+    menu.add("refusals", _check_refusals)
+    menu.add("overlap", _check_overlap)
+    menu.cross("put_along_axis", _check_put_along_axis, some[:2], strided, sample=(single, "F"))
+    menu.cross("at", _check_at, _UPDATES, some, strided, sample=("add", single, "C"))
     # The scan's state has padding after a one-byte value.
-    yield Case(family, "at", _check_at, ("subtract", dtypes.int8, "strided"))
-    yield Case(family, "at-short", _check_at_short, ("add", single, 66_001))
-    yield Case(family, "at-stalling", _check_at_stalling)
-    yield Case(family, "at-scales", _check_at_scales, (dtypes.float64, 50))
-    yield Case(family, "at-special", _check_at_special, ("subtract", single))
-    yield Case(family, "at-rows", _check_at_rows, (dtypes.int64, 7, 500))
-    yield Case(family, "positions", _check_positions)
-    yield Case(family, "take", _check_take, (dtypes.float32, "strided"))
-    yield Case(family, "take_along_axis", _check_take_along_axis, (dtypes.float32, "F"))
-    yield Case(family, "bounds", _check_bounds, (dtypes.int64,))
-    if not menu.full:
-        return
-    every, strided = dtypes.NUMERIC, ["strided"]
-    some = dtypes.int8, dtypes.uint64, dtypes.float16, single, dtypes.float64, dtypes.complex128
-    signed = dtypes.int8, dtypes.int16, dtypes.int32
-    yield from menu.cross(family, "last_wins", _check_last_wins, [100], signed)
-    yield from menu.cross(family, "keys", _check_keys, some, ("C", "F"))
-    yield from menu.cross(family, "put_along_axis", _check_put_along_axis, some[:2], strided)
-    yield from menu.cross(family, "at", _check_at, _UPDATES, some, strided)
-    sums = "add", "subtract"
-    yield from menu.cross(family, "at-short", _check_at_short, sums, some[:-1], (700, 200_003))
-    reals = dtypes.float16, single, dtypes.float64
-    yield from menu.cross(family, "at-scales", _check_at_scales, reals, (50, 5000, 300_000))
-    yield from menu.cross(family, "at-special", _check_at_special, sums, reals)
-    summed = dtypes.uint8, dtypes.int32, dtypes.int64, single, dtypes.float64, dtypes.complex64
-    yield from menu.cross(family, "at-rows", _check_at_rows, summed, (7, 3000, 30_000), [4000])
-    for dtype in reals[1:]:
-        yield Case(family, "at-small-terms", _check_at_small_terms, (dtype,), is_large=True)
-    shorts = dtypes.int16, dtypes.uint16
-    yield from menu.cross(family, "at", _check_at, ("maximum", "minimum"), shorts, strided)
-    layouts = ("C", "F", "strided")
-    yield from menu.cross(family, "take", _check_take, [*every, *_STRUCTURES], LAYOUTS)
-    yield from menu.cross(family, "take", _check_take, every[1:2], layouts[2:], dtypes.INTEGERS)
-    yield from menu.cross(family, "take_along_axis", _check_take_along_axis, every, layouts[1:])
-    yield from menu.cross(family, "bounds", _check_bounds, dtypes.INTEGERS)
+    padded = "subtract", dtypes.int8, "strided"
+    menu.cross("at", _check_at, ("maximum", "minimum"), shorts, strided, sample=padded)
+    counts = 700, 200_003
+    menu.cross("at-short", _check_at_short, sums, some[:-1], counts, sample=("add", single, 66_001))
+    menu.add("at-stalling", _check_at_stalling)
+    menu.cross("at-scales", _check_at_scales, some[2:5], (50, 5000, 300_000), sample=(double, 50))
+    menu.cross("at-special", _check_at_special, sums, some[2:5], sample=("subtract", single))
+    summed = dtypes.uint8, dtypes.int32, long, single, double, dtypes.complex64
+    menu.cross("at-rows", _check_at_rows, summed, (7, 3000, 30_000), [4000], sample=(long, 7, 500))
+    for dtype in REALS if menu.full else ():
+        menu.add("at-small-terms", _check_at_small_terms, dtype, is_large=True)
+    menu.add("positions", _check_positions)
+    menu.cross("take", _check_take, [*every, *_STRUCTURES], LAYOUTS, sample=(single, "strided"))
+    menu.cross("take", _check_take, every[1:2], strided, dtypes.INTEGERS, sample=0)
+    layouts = "F", "strided"
+    menu.cross("take_along_axis", _check_take_along_axis, every, layouts, sample=(single, "F"))
+    menu.cross("bounds", _check_bounds, dtypes.INTEGERS, sample=(long,))
