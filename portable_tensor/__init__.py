@@ -36,12 +36,11 @@ from ._core.options import options as options
 from ._core.release import __version__ as __version__
 from ._custom import *
 from ._interop import protocols as _protocols
-from ._interop.exchange import from_dlpack as from_dlpack
 from ._interop.files import *
 from ._interop.pickles import _restore_tensor as _restore_tensor  # pickles name these three
-from ._interop.text import *
+from ._interop.protocols import from_dlpack as from_dlpack
 from ._numpy import methods as _methods  # noqa: F401 - adds them to Tensor
-from ._numpy.arrays.inspection import __array_namespace_info__ as __array_namespace_info__
+from ._numpy.arrays.type_info import __array_namespace_info__ as __array_namespace_info__
 from ._numpy.base.tensor import Tensor as Tensor
 from ._numpy.methods.flat import flatiter as flatiter
 from ._numpy.namespace import *
@@ -55,7 +54,7 @@ from ._runtime.report import show_config as show_config
 from ._runtime.selection import device as device
 from ._runtime.selection import devices as devices
 from ._runtime.selection import set_default_device as set_default_device
-from .polynomial._functions import *
+from .polynomial._poly1d import *
 from .random._generator import _restore_generator as _restore_generator
 from .sparse._formats import _restore_sparse as _restore_sparse
 

@@ -80,6 +80,13 @@ class Layout(NamedTuple):
         return self._replace(shape=self.shape + (1,) * count, strides=self.strides + (0,) * count)
 
     @memoize
+    def with_new_axis(self, axis: int) -> "Layout":
+        """The layout with a further axis of one element, which is `axis` of the result."""
+        axes = list(range(len(self.shape)))
+        axes.insert(axis % (len(axes) + 1), -1)
+        return self.followed_by(1).permuted(axes)
+
+    @memoize
     def broadcast(self, shape: Shape) -> "Layout":
         if shape == self.shape:
             return self

@@ -14,13 +14,13 @@ import numpy as np
 from .. import fft, linalg
 from .._numpy import namespace as pt
 from ..lib import stride_tricks
-from ..polynomial import _functions as polynomials
-from . import files, text
+from ..polynomial import _poly1d as polynomials
+from . import files
 
 Function = Callable[..., Any]
 
 _MODULES = {
-    "numpy": (pt, polynomials, files, text),
+    "numpy": (pt, polynomials, files),
     "numpy.fft": (fft,),
     "numpy.lib.stride_tricks": (stride_tricks,),
     "numpy.linalg": (linalg,),

@@ -6,7 +6,7 @@ import math
 import numbers
 import operator
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -14,19 +14,19 @@ from numpy.typing import DTypeLike
 
 from .._core import dtypes
 from .._core.dtypes import DType
-from .._core.expression import identity
+from .._core.expression import Expression, identity
 from .._core.options import current_options
 from .._core.promotion import result_dtype
 from .._core.stored import require_format, stable_name
 from .._numpy.arrays import creation
 from .._numpy.base.copies import aligned, as_operand
+from .._numpy.base.expressions import split_arguments
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.gemm.matmul import matmul
 from .._numpy.map import arithmetic
-from .._plans.packed.plan import Area, plan_matvec
+from .._plans.packed.plan import Area, plan_elements, plan_matvec
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from .elements import run_elements
 
 _MATRICES = (Tensor, np.ndarray, list, tuple)
 _OWN_ATTRIBUTES = ("_data", "_n", "_is_upper")  # a subclass may have more
@@ -233,3 +233,30 @@ def _restore_packed(version: int, *fields: Any) -> Any:
     matrix = kind.__new__(kind)
     PackedMatrix.__init__(matrix, data)
     return matrix.T if is_upper else matrix
+
+
+def run_elements(
+    operation: str, expression: Expression, region: Area, out: Tensor, arguments: Sequence[Any]
+) -> Tensor:
+    """1-d tensors are packed data. The others have the region's shape. All are aligned."""
+    if 0 not in region.shape:
+        sources, tensors, scalars = split_arguments(arguments)
+        launch = plan_elements(
+            out.device, current_options(), operation, expression, region, out.layout, sources
+        )
+        launch((out, *tensors), scalars)
+    return out
+
+
+def packed_from(expression: Expression, m: Tensor, *others: Any) -> Tensor:
+    """The packed data of `expression` of a square matrix and further arguments."""
+    data = new_tensor(m.device, (len(m) * (len(m) + 1) // 2,), expression.result_dtypes[0])
+    return run_elements("pack", expression, Area(m.shape), data, (m, *others))
+
+
+def square_matrix(m: Any) -> Tensor:
+    m = as_operand(m)
+    dtypes.require_numeric(m.dtype, "packing")
+    if m.ndim != 2 or m.shape[0] != m.shape[1]:
+        raise ValueError(f"only a square matrix can be packed, not shape {m.shape}")
+    return aligned(m)

@@ -20,8 +20,7 @@ from .._numpy.gemm.matmul import as_factor, matmul
 from .._plans.gemm.plan import Scaling
 from .._plans.packed.plan import Area
 from .._plans.reduce.recipes import accumulator_for
-from .base import PackedMatrix
-from .elements import packed_from, run_elements, square_matrix
+from .base import PackedMatrix, packed_from, run_elements, square_matrix
 from .triangular import PackedTriangular
 
 _MOST_ASYMMETRY = 0.01

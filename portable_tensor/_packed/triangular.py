@@ -12,8 +12,7 @@ from .._numpy.arrays.creation import eye
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.common.operands import Iota
 from .._plans.packed.plan import Area
-from .base import PackedMatrix
-from .elements import packed_from, run_elements, square_matrix
+from .base import PackedMatrix, packed_from, run_elements, square_matrix
 
 
 @stable_name

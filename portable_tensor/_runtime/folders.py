@@ -10,8 +10,8 @@ from pathlib import Path
 
 import platformdirs
 
+from .._core.files import scratch_folder
 from .._core.release import __version__
-from .._core.scratch import scratch_folder
 from .debug import log
 
 PACKAGE = Path(__file__).resolve().parent.parent

@@ -2,23 +2,13 @@
 
 from collections.abc import Sequence
 
-from .._core.layout import Layout, ShapeLike, as_extents, as_shape, dense_layout
+from .._core.layout import Layout, ShapeLike, as_extents, as_shape, dense_layout, repeats_elements
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import as_operand
 from .._numpy.base.tensor import Tensor
 from .._numpy.patches.windows import sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]
-
-
-def _may_repeat(layout: Layout) -> bool:
-    """False if each axis steps over all that the axes with shorter strides reach."""
-    reach = layout.dtype.itemsize
-    for stride, extent in sorted(zip(map(abs, layout.strides), layout.shape)):
-        if extent > 1 and stride < reach:
-            return True
-        reach += stride * (extent - 1)
-    return False
 
 
 def as_strided(
@@ -47,5 +37,5 @@ def as_strided(
             f"shape {shape} with strides {layout.strides} spans bytes {first} to {end} of an "
             f"allocation of {x.storage.nbytes}"
         )
-    is_writeable = writeable and x.flags.writeable and not _may_repeat(layout)
+    is_writeable = writeable and x.flags.writeable and not repeats_elements(layout)
     return x.with_layout(layout, access="write" if is_writeable else "read")

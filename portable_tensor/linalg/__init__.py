@@ -8,9 +8,9 @@ from .._numpy.arrays.views import matrix_transpose as matrix_transpose
 from .._numpy.gemm.contractions import tensordot as tensordot
 from .._numpy.gemm.matmul import gemm as gemm
 from .._numpy.gemm.matmul import matmul as matmul
+from .._numpy.gemm.matmul import syrk as syrk
 from .._numpy.gemm.matrices import cross as cross
 from .._numpy.gemm.matrices import vecdot as vecdot
-from .._numpy.gemm.syrk import syrk as syrk
 from ._eig import eig as eig
 from ._eig import eigvals as eigvals
 from ._eigh import eigh as eigh

@@ -1,19 +1,41 @@
-"""A polynomial as an object."""
+"""NumPy's top-level polynomials: vectors with the highest term first, or `poly1d` objects."""
 
 from __future__ import annotations
 
 import functools
+import math
 import operator
+import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
+from numpy.exceptions import RankWarning
 
+from .._core.promotion import defaults_for
+from .._numpy.arrays.views import ndim
+from .._numpy.base.apply import Operand
 from .._numpy.base.tensor import Tensor
 from .._numpy.correlate.sequences import convolve
+from .._numpy.routines.curves import vander
 from .._numpy.routines.operands import as_numbers
 from .._numpy.statistics.closeness import array_equal
+from ..linalg import eigvals, eigvalsh, inv, lstsq, vector_norm
 from . import _coefficients as terms
+
+__all__ = [
+    "poly",
+    "poly1d",
+    "polyadd",
+    "polyder",
+    "polydiv",
+    "polyfit",
+    "polyint",
+    "polymul",
+    "polysub",
+    "polyval",
+    "roots",
+]
 
 
 def tensors_of(operation: str, *values: Any) -> list[Tensor]:
@@ -153,3 +175,118 @@ class poly1d:
 
     def __str__(self) -> str:
         return str(self.get())
+
+
+def _like(result: Tensor, *operands: Any) -> Any:
+    return poly1d(result) if any(isinstance(x, poly1d | np.poly1d) for x in operands) else result
+
+
+def polyadd(a1: Any, a2: Any) -> Any:
+    """Return the sum of two polynomials: a `poly1d` if either is one."""
+    return _like(terms.termwise(operator.add, *vectors_of("polyadd", a1, a2)), a1, a2)
+
+
+def polysub(a1: Any, a2: Any) -> Any:
+    """Return the difference of two polynomials: a `poly1d` if either is one."""
+    return _like(terms.termwise(operator.sub, *vectors_of("polysub", a1, a2)), a1, a2)
+
+
+def polymul(a1: Any, a2: Any) -> Any:
+    """Return the product of two polynomials, without leading zeros. The call waits for those."""
+    return _like(terms.product(*vectors_of("polymul", a1, a2)), a1, a2)
+
+
+def polydiv(u: Any, v: Any) -> tuple[Any, Any]:
+    """Return the quotient and the remainder of two polynomials. The call waits for their orders."""
+    quotient, remainder = terms.divided(*vectors_of("polydiv", u, v))
+    return _like(quotient, u, v), _like(remainder, u, v)
+
+
+def polyder(p: Any, m: int = 1) -> Any:
+    """Return a polynomial's derivative of order `m`."""
+    return _like(terms.derivative(vectors_of("polyder", p)[0], m), p)
+
+
+def polyint(p: Any, m: int = 1, k: Any = None) -> Any:
+    """Return a polynomial's integral of order `m`, with one constant `k`, or one for each step."""
+    coefficients, constants = vectors_of("polyint", p, 0.0 if k is None else k)
+    return _like(terms.integral(coefficients, constants, m), p)
+
+
+def polyval(p: Any, x: Any) -> Any:
+    """Return a polynomial's value at each of `x`; or, if that is a `poly1d`, their composition."""
+    coefficients, points = tensors_of("polyval", p, x)
+    if not coefficients.ndim:
+        raise TypeError("polyval needs a sequence of coefficients, not shape ()")
+    return poly1d(p)(x) if isinstance(x, poly1d) else terms.value_at(coefficients, points)
+
+
+def poly(seq_of_zeros: Operand) -> Any:
+    """Return the polynomial with these roots and a first coefficient of 1.
+
+    A square matrix gives its characteristic polynomial. Unless it is Hermitian, that uses
+    `linalg.eigvals`, which computes on the host.
+    """
+    (x,) = as_numbers("poly", seq_of_zeros)
+    if x.ndim == 2 and x.size and x.shape[0] == x.shape[1]:
+        x = eigvalsh(x) if array_equal(x, x.T.conj()) else eigvals(x)
+    elif x.ndim > 1:
+        raise ValueError(f"poly needs a vector or a square matrix, not shape {x.shape}")
+    return terms.from_roots(terms.as_vector(x)) if x.size else 1.0
+
+
+def roots(p: Any) -> Tensor:
+    """Return a polynomial's roots, in no order. They are real if it is and they all are.
+
+    Beyond the first degree this uses `linalg.eigvals`, which computes on the host.
+    """
+    if not isinstance(p, poly1d) and not ndim(p):
+        raise TypeError("roots needs a sequence of coefficients, not shape ()")
+    return terms.roots_of(*vectors_of("roots", p))
+
+
+def polyfit(
+    x: Operand,
+    y: Operand,
+    deg: int,
+    rcond: float | None = None,
+    full: bool = False,
+    w: Operand | None = None,
+    cov: bool | str = False,
+) -> Any:
+    """Return the polynomial of degree `deg` with the least sum of `(w * (p(x) - y)) ** 2`.
+
+    Each column of `y` gets a column of coefficients. With `full`, a tuple adds the other results
+    of `linalg.lstsq` and `rcond`; otherwise too low a rank gives a RankWarning. With `cov`, it adds
+    the coefficients' covariance, which is scaled by the residuals unless `cov="unscaled"`.
+
+    `rcond` defaults as in `lstsq`. NumPy's default for float32 can drop real terms.
+    """
+    x, y, *weights = as_numbers("polyfit", x, y, *[w][: w is not None])
+    shapes = [each.shape for each in (x, y, *weights)]
+    if (count := int(deg) + 1) < 1:
+        raise ValueError(f"the degree must not be negative, not {deg}")
+    fits = y.ndim < 3 and all(shape == y.shape[:1] for shape in (x.shape, *shapes[2:]))
+    if x.ndim != 1 or not x.size or not fits:
+        raise TypeError(
+            f"polyfit needs a row of y, and any weight, for each x, not shapes {shapes}"
+        )
+    if cov and cov != "unscaled" and not full and len(x) <= count:
+        raise ValueError(f"scaling the covariance needs more than {count} points, not {len(x)}")
+    with defaults_for(x, y, *weights):
+        x, y = x + 0.0, y + 0.0
+    design = vander(x, count)
+    for each in weights:
+        design, y = design * each[:, None], y * each[:, *[None] * (y.ndim - 1)]
+    scale = vector_norm(design, axis=0)
+    design = design / scale
+    solution, residuals, rank, values = lstsq(design, y, rcond)
+    fitted = (solution.T / scale).T
+    if full:
+        return fitted, residuals, rank, values, len(x) * math.ulp(1) if rcond is None else rcond
+    if rank != count:
+        warnings.warn(f"polyfit found rank {rank} for {count} coefficients", RankWarning, 2)
+    if not cov:
+        return fitted
+    covariance = (inv(design.T @ design) / (scale[:, None] * scale))[..., *[None] * (y.ndim - 1)]
+    return fitted, covariance if cov == "unscaled" else covariance * residuals / (len(x) - count)

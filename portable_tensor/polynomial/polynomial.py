@@ -9,8 +9,8 @@ from .._numpy.arrays.views import atleast_1d, moveaxis
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype
 from .._numpy.base.tensor import Tensor
+from .._numpy.routines.curves import fill_with_powers
 from .._numpy.routines.operands import as_numbers
-from .._numpy.routines.powers import fill_with_powers
 from .polyutils import as_series
 
 __all__ = ["polycompanion", "polyval", "polyvalfromroots", "polyvander"]

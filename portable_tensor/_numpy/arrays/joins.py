@@ -99,12 +99,6 @@ def _join(
     return out
 
 
-@memoize
-def _with_new_axis(layout: Layout, axis: int) -> Layout:
-    rank = len(layout.shape)
-    return layout.followed_by(1).permuted([*range(axis), rank, *range(axis, rank)])
-
-
 def stack(
     arrays: Sequence[Any],
     axis: int = 0,
@@ -120,7 +114,7 @@ def stack(
     if parts[0].ndim == MAX_RANK:
         raise ValueError(f"a tensor has at most {MAX_RANK} dimensions, not {MAX_RANK + 1}")
     axis = normalize_axis_index(axis, parts[0].ndim + 1)
-    return _join(parts, [_with_new_axis(x.layout, axis) for x in parts], axis, out, dtype, casting)
+    return _join(parts, [x.layout.with_new_axis(axis) for x in parts], axis, out, dtype, casting)
 
 
 def _stacked(

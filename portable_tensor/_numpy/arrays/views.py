@@ -76,6 +76,13 @@ def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None 
     return reshape(result, shape)
 
 
+def with_axis(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
+    """`x` and its checked axis. As in NumPy, `x` is flattened if it is 0-d or `axis` is None."""
+    if axis is None or not x.ndim:
+        x, axis = reshape(x, -1), axis or 0
+    return x, normalize_axis_index(axis, x.ndim)
+
+
 def ravel(x: Any, /, order: str = "C") -> Tensor:
     """Return the elements along one contiguous axis: a view where possible."""
     x, order = as_operand(x), as_order(order, "CFAK")

@@ -8,6 +8,7 @@ import string
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
+import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
@@ -15,29 +16,24 @@ from ..._core import dtypes
 from ..._core.dtypes import Casting
 from ..._core.layout import Layout, Shape, as_extents, as_shape, memoize
 from ..._core.promotion import result_dtype
+from ..._core.variants import variant
 from ..arrays.patterns import interleaved
 from ..arrays.views import reshape
 from ..base.apply import Operand, loop_types
 from ..base.checks import check_output
-from ..base.copies import as_operands, astype, delivered
+from ..base.copies import as_operands, astype
 from ..base.tensor import Tensor, new_tensor
-from ..map.arithmetic import multiply
+from ..map.arithmetic import conj, multiply
 from ..reduce import reductions
+from ..reduce.call import finished
 from .matmul import matmul
 from .matrices import vecdot
 from .operands import cast_operands
 from .pairs import Label, Labels, Pair, contract
 
-__all__ = ["dot", "einsum", "inner", "kron", "tensordot", "vdot"]
+__all__ = ["dot", "einsum", "einsum_path", "inner", "kron", "matvec", "tensordot", "vdot", "vecmat"]
 
 _LETTERS = string.ascii_uppercase + string.ascii_lowercase
-
-
-def _delivered(
-    result: Tensor, out: Tensor | None, operation: str, casting: Casting = "same_kind"
-) -> Tensor:
-    check_output(operation, out, result.shape, result.dtype, casting)
-    return delivered(result, out, casting)
 
 
 def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None = None) -> Tensor:
@@ -53,7 +49,7 @@ def tensordot(x1: Operand, x2: Operand, /, axes: Any = 2, *, out: Tensor | None 
     else:
         left, right = tuple(range(-axes, 0)), tuple(range(axes))
     pair = _tensordot_pair(a.shape, b.shape, left, right)
-    result = _delivered(contract("tensordot", a, b, pair), out, "tensordot")
+    result = finished("tensordot", contract("tensordot", a, b, pair), out, "same_kind")
     result.access = "write"  # NumPy's is an array even without axes
     return result
 
@@ -209,7 +205,7 @@ def einsum(
     if is_view or path.order != tuple(range(len(output))):
         result = result.with_layout(result.layout.permuted(path.order))
     result = astype(result, dtype, copy=is_view and not output, order="K" if is_view else order)
-    return _delivered(result, out, "einsum", "unsafe" if casting == "unsafe" else "same_kind")
+    return finished("einsum", result, out, "unsafe" if casting == "unsafe" else "same_kind")
 
 
 def dot(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:
@@ -250,3 +246,37 @@ def kron(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     a, b = reshape(a, interleaved(blocks, ones)), reshape(b, interleaved(ones, block))
     multiply(a, b, reshape(out, interleaved(blocks, block), copy=False))
     return out
+
+
+def _with_vectors(
+    name: str,
+    x1: Operand,
+    x2: Operand,
+    /,
+    out: Tensor | None = None,
+    *,
+    dtype: DTypeLike | None = None,
+) -> Tensor:
+    a, v = as_operands((x1, x2) if name == "matvec" else (x2, x1), out)
+    if a.ndim < 2 or not v.ndim:
+        raise ValueError(f"{name} needs matrices and vectors, not shapes {a.shape} and {v.shape}")
+    if name == "matvec":
+        return finished(name, matmul(a, v[..., None], dtype=dtype)[..., 0], out, "same_kind")
+    row = (conj(v) if v.dtype.kind == "c" else v)[..., None, :]
+    return finished(name, matmul(row, a, dtype=dtype)[..., 0, :], out, "same_kind")
+
+
+matvec = variant(
+    _with_vectors,
+    "matvec",
+    "Return each matrix of `x1` times its vector of `x2`. The leading axes broadcast.",
+)
+vecmat = variant(
+    _with_vectors, "vecmat", "Return each conjugated vector of `x1` times its matrix of `x2`."
+)
+
+
+def einsum_path(*operands: Any, optimize: Any = "greedy") -> tuple[list[Any], str]:
+    """Return NumPy's cheapest order of contractions for these shapes, and a report on it."""
+    shaped = [np.broadcast_to(0, x.shape) if isinstance(x, Tensor) else x for x in operands]
+    return np.einsum_path(*shaped, optimize=optimize)

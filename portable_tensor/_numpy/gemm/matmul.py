@@ -21,11 +21,13 @@ from ..._runtime.instructions import Plan
 from ..._tensor.view import new_layout
 from ..arrays.views import moveaxis
 from ..base.apply import Operand, operand_type
-from ..base.checks import check_output, common_device, require_writeable
+from ..base.checks import check_output, common_device, require_writeable, shares_memory
 from ..base.copies import apart_from, as_operands, astype, delivered, through_aligned
 from ..base.tensor import Tensor, allocate, as_result, new_tensor
+from ..map.arithmetic import add, multiply
+from ..reduce.call import finished
 from ..reduce.unrolling import Planned, Slice, unrolled
-from .operands import cast_operands
+from .operands import cast_operands, inexact_operands, readable, target_for
 
 _MOST_TINY_DEPTH, _MOST_TINY_SIDE = 4, 8
 _LEAST_GRAM_ORDER = 64
@@ -60,9 +62,8 @@ def _with_keywords(
     subok: bool = True,
 ) -> Tensor:
     """`axes` has the axes of the matrices in each operand and in the result."""
-    a, b = cast_operands(
-        "matmul", as_operands((x1, x2), out, dtypes.optional(dtype)), dtype, casting
-    )
+    operands = as_operands((x1, x2), out, dtypes.optional(dtype))
+    a, b = cast_operands("matmul", operands, dtype, casting)
     if axes is None:
         result = matmul(a, b)
     elif len(axes) != 3:
@@ -71,8 +72,7 @@ def _with_keywords(
         last = [range(-min(rank, 2), 0) for rank in (a.ndim, b.ndim, (a.ndim > 1) + (b.ndim > 1))]
         result = matmul(moveaxis(a, axes[0], last[0]), moveaxis(b, axes[1], last[1]))
         result = moveaxis(result, last[2], axes[2])
-    check_output("matmul", out, result.shape, result.dtype, casting)
-    return delivered(astype(result, result.dtype, copy=False, order=order), out, casting)
+    return finished("matmul", astype(result, result.dtype, copy=False, order=order), out, casting)
 
 
 def gemm(
@@ -87,6 +87,45 @@ def gemm(
     if beta != 0 and out is None:
         raise ValueError("beta scales `out`, so gemm needs `out` unless beta is 0")
     return _multiply("gemm", a, b, alpha, beta, out)
+
+
+def syrk(
+    a: Operand,
+    *,
+    alpha: complex = 1,
+    beta: complex = 0,
+    conjugate: bool = False,
+    out: Tensor | None = None,
+) -> Tensor:
+    """Return `alpha * (a @ a.mT) + beta * out`, in `out` if it is given.
+
+    The product takes half the work of `gemm`, has both triangles and is exactly symmetric. With
+    `conjugate=True` it is `a @ a.conj().mT`, and alpha must be real. With `beta=0` the old values
+    of `out` are not read.
+    """
+    alpha, beta = as_factor("alpha", alpha), as_factor("beta", beta)
+    if beta != 0 and out is None:
+        raise ValueError("beta scales `out`, so syrk needs `out` unless beta is 0")
+    (x,), dtype = inexact_operands("syrk", (a,), out)
+    if x.ndim < 2:
+        raise ValueError(f"syrk needs matrices, not shape {x.shape}: pass a vector as `v[:, None]`")
+    if conjugate and alpha.imag:
+        raise ValueError(f"with conjugate=True, alpha must be real, not {alpha}")
+    if isinstance(alpha, complex) or isinstance(beta, complex):
+        dtype = np.result_type(dtype, 1j)
+    shape = (*x.shape[:-1], x.shape[-2])
+    check_output("syrk", out, shape, dtype)
+
+    writes_out = out is not None and beta == 0 and not shares_memory(x, out)
+    gram = target_for(out if writes_out else None, x, shape, dtype)
+    if gram.size:
+        x = readable(x, dtype)
+        conjugates = bool(conjugate) and dtype.kind == "c"
+        plan = plan_gram(x.device, current_options(), gram.layout, x.layout, conjugates)
+        plan(gram, x, dtype.type(alpha))
+    if out is None or beta == 0:
+        return delivered(gram, out)
+    return add(gram, out if beta == 1 else multiply(out, beta), out=out)
 
 
 def as_factor(name: str, value: Any) -> Any:
@@ -173,10 +212,10 @@ def _as_reduction(a: Layout, b: Layout, shape: Shape) -> tuple[Layout, Layout, S
     if rank == 1:
         return a, b, a.shape, len(shape)
     if len(a.shape) == 1:
-        return _with_unit_axis(a, 0), b, b.shape, rank - 2
+        return a.with_new_axis(-1), b, b.shape, rank - 2
     right = b.permuted((*range(rank - 2), rank - 1, rank - 2))
-    right = _with_unit_axis(right, 2) if rank > 2 else right
-    return _with_unit_axis(a, 1), right, (*shape, depth), len(shape)
+    right = right.with_new_axis(-3) if rank > 2 else right
+    return a.with_new_axis(-2), right, (*shape, depth), len(shape)
 
 
 def has_tiny_side(rows: int, columns: int, depth: int) -> bool:
@@ -244,15 +283,6 @@ def _is_large_gram(a: Tensor, b: Tensor) -> bool:
     )
 
 
-def _with_unit_axis(layout: Layout, place: int) -> Layout:
-    """`place` counts the axes after the new one."""
-    cut = len(layout.shape) - place
-    return layout._replace(
-        shape=(*layout.shape[:cut], 1, *layout.shape[cut:]),
-        strides=(*layout.strides[:cut], 0, *layout.strides[cut:]),
-    )
-
-
 @cached_plan
 def _plan(
     device: Device,
@@ -267,7 +297,7 @@ def _plan(
 ) -> tuple[Plan | None, Scaling, Layout, int]:
     shape = _checked_shape(name, a, b, out)
     is_row, is_column = len(a.shape) == 1, len(b.shape) == 1
-    a, b = _with_unit_axis(a, 1) if is_row else a, _with_unit_axis(b, 0) if is_column else b
+    a, b = a.with_new_axis(-2) if is_row else a, b.with_new_axis(-1) if is_column else b
     batch = broadcast_shapes(a.shape[:-2], b.shape[:-2])
     old_dtype = [out.dtype] if has_beta and out is not None else []
     dtype = result_dtype(a, b, *old_dtype, *factor_types)
@@ -279,7 +309,7 @@ def _plan(
     scaling = Scaling(dtype, has_alpha, has_beta)
     if 0 in shape:
         return None, scaling, out, nbytes
-    matrices = _with_unit_axis(out, 0) if is_column else out
-    matrices = _with_unit_axis(matrices, 1) if is_row else matrices
+    matrices = out.with_new_axis(-1) if is_column else out
+    matrices = matrices.with_new_axis(-2) if is_row else matrices
     a, b = a.broadcast(batch + a.shape[-2:]), b.broadcast(batch + b.shape[-2:])
     return plan_gemm(device, options, name, scaling, matrices, a, b), scaling, out, nbytes

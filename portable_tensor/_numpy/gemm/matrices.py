@@ -24,7 +24,6 @@ from ..base.copies import (
     as_operand,
     as_operands,
     assign,
-    delivered,
     through_aligned,
     with_elementwise_output,
 )
@@ -32,7 +31,7 @@ from ..base.expressions import run_map
 from ..base.tensor import Tensor, new_result, new_tensor
 from ..map.arithmetic import multiply
 from ..reduce import reductions
-from ..reduce.call import Reduction, reduce
+from ..reduce.call import Reduction, finished, reduce
 from .operands import cast_operands
 
 __all__ = ["cross", "diag", "diagonal", "fill_diagonal", "outer", "trace", "tril", "triu", "vecdot"]
@@ -135,9 +134,7 @@ def vecdot(
         dtypes.require_numeric(x.dtype, "vecdot")
     if keepdims or dtype is not None or casting != "same_kind":
         result = vecdot(*cast_operands("vecdot", (a, b), dtype, casting), axis=axis)
-        result = expand_dims(result, axis) if keepdims else result
-        check_output("vecdot", out, result.shape, result.dtype, casting)
-        return delivered(result, out, casting)
+        return finished("vecdot", expand_dims(result, axis) if keepdims else result, out, casting)
     given = f"shapes {a.shape} and {b.shape}"
     a, b = moveaxis(a, axis, -1), moveaxis(b, axis, -1)
     if a.shape[-1] != b.shape[-1]:
@@ -157,8 +154,7 @@ def diag(x: Operand, /, k: int = 0, *, out: Tensor | None = None) -> Tensor:
         result = diagonal(x, k)
     else:
         raise ValueError(f"diag needs a vector or a matrix, not shape {x.shape}")
-    check_output("diag", out, result.shape, result.dtype)
-    return delivered(result, out)
+    return finished("diag", result, out, "same_kind")
 
 
 def cross(

@@ -24,8 +24,7 @@ from ..base.tensor import Tensor
 from ..reduce.call import Axes, Reduction, finished, prepare
 from ..reduce.partial import KINDS, first_value
 from ..reduce.reductions import folded, total_dtype
-from ..scan.cumulative import cumsum, scan
-from ..scan.in_order import fold_in_order
+from ..scan.cumulative import cumsum, fold_in_order, scan
 from ..search.sorted_search import repeat
 from ..take.gather import operands_of, take_slices
 from ..take.scatter import SCANNED

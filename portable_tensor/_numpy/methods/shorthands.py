@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import operator
-from typing import Any, cast
+from typing import Any
 
 from numpy.typing import DTypeLike
 
@@ -22,64 +22,60 @@ class Shorthands:
     __slots__: tuple[str, ...] = ()
 
     @property
-    def _self(self) -> Tensor:
-        return cast("Tensor", self)
-
-    @property
-    def T(self) -> Tensor:
+    def T(self: Any) -> Tensor:
         """A view with the axes reversed."""
-        return pt.transpose(self._self)
+        return pt.transpose(self)
 
     @property
-    def mT(self) -> Tensor:
+    def mT(self: Any) -> Tensor:
         """A view with the last two axes swapped."""
-        return pt.matrix_transpose(self._self)
+        return pt.matrix_transpose(self)
 
     @property
-    def real(self) -> Tensor:
+    def real(self: Any) -> Tensor:
         """A view of the real parts."""
-        return pt.real(self._self)
+        return pt.real(self)
 
     @real.setter
-    def real(self, value: Any) -> None:
+    def real(self: Any, value: Any) -> None:
         self.real[...] = value
 
     @property
-    def imag(self) -> Tensor:
+    def imag(self: Any) -> Tensor:
         """A view of the imaginary parts."""
-        return pt.imag(self._self)
+        return pt.imag(self)
 
     @imag.setter
-    def imag(self, value: Any) -> None:
-        if self._self.dtype.kind != "c":
-            raise TypeError(f"a tensor of {self._self.dtype} has no imaginary parts to set")
+    def imag(self: Any, value: Any) -> None:
+        if self.dtype.kind != "c":
+            raise TypeError(f"a tensor of {self.dtype} has no imaginary parts to set")
         self.imag[...] = value
 
-    def transpose(self, *axes: Any) -> Tensor:
+    def transpose(self: Any, *axes: Any) -> Tensor:
         """Return a view with the axes in the given order, or reversed."""
-        return pt.transpose(self._self, _unpacked(axes) if axes else None)
+        return pt.transpose(self, _unpacked(axes) if axes else None)
 
-    def reshape(self, *shape: Any, order: str = "C", copy: bool | None = None) -> Tensor:
+    def reshape(self: Any, *shape: Any, order: str = "C", copy: bool | None = None) -> Tensor:
         """Return the elements in another shape: a view where the strides allow it."""
-        return pt.reshape(self._self, _unpacked(shape), order=order, copy=copy)
+        return pt.reshape(self, _unpacked(shape), order=order, copy=copy)
 
-    def flatten(self, order: str = "C") -> Tensor:
+    def flatten(self: Any, order: str = "C") -> Tensor:
         """Return a copy of the elements along one axis."""
-        flat = pt.ravel(self._self, order)
-        return flat.copy() if flat.storage is self._self.storage else flat
+        flat = pt.ravel(self, order)
+        return flat.copy() if flat.storage is self.storage else flat
 
-    def copy(self, order: str = "C") -> Tensor:
+    def copy(self: Any, order: str = "C") -> Tensor:
         """Return a copy in order "C", "F", or "K" to keep the order in memory."""
-        return pt.astype(self._self, self._self.dtype, order=order or "C")
+        return pt.astype(self, self.dtype, order=order or "C")
 
-    def __copy__(self) -> Tensor:
+    def __copy__(self: Any) -> Tensor:
         return self.copy("K")
 
-    def __deepcopy__(self, memo: object) -> Tensor:
+    def __deepcopy__(self: Any, memo: object) -> Tensor:
         return self.copy("K")
 
     def astype(
-        self,
+        self: Any,
         dtype: DTypeLike,
         order: str = "K",
         casting: Casting = "unsafe",
@@ -88,58 +84,60 @@ class Shorthands:
     ) -> Tensor:
         """Return the values converted to `dtype`, if the rule `casting` allows that."""
         if casting != "unsafe":
-            require_castable(self._self.dtype, pt.dtype(dtype), "astype", casting)
-        return pt.astype(self._self, dtype, order=order, copy=copy)
+            require_castable(self.dtype, pt.dtype(dtype), "astype", casting)
+        return pt.astype(self, dtype, order=order, copy=copy)
 
-    def fill(self, value: Any) -> None:
+    def fill(self: Any, value: Any) -> None:
         """Set every element to one value."""
         if getattr(value, "size", 1) != 1 or isinstance(value, list):
             raise ValueError("fill takes one value: use `x[...] = values` for more")
-        self._self[...] = value
+        self[...] = value
 
     def sort(
-        self, axis: int = -1, kind: str | None = None, order: None = None, **keywords: Any
+        self: Any, axis: int = -1, kind: str | None = None, order: None = None, **keywords: Any
     ) -> None:
         """Sort in place along `axis`: see `pt.sort`."""
-        pt.sort(self._self, operator.index(axis), kind, order, out=self._self, **keywords)
+        pt.sort(self, operator.index(axis), kind, order, out=self, **keywords)
 
     def partition(
-        self, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None
+        self: Any, kth: Any, axis: int = -1, kind: str = "introselect", order: None = None
     ) -> None:
         """Partition in place along `axis`: see `pt.partition`."""
-        pt.copyto(self._self, pt.partition(self._self, kth, operator.index(axis), kind, order))
+        pt.copyto(self, pt.partition(self, kth, operator.index(axis), kind, order))
 
-    def put(self, indices: Any, values: Any, mode: Any = "raise") -> None:
+    def put(self: Any, indices: Any, values: Any, mode: Any = "raise") -> None:
         """Write `values` at positions of the flattened tensor: see `pt.put`."""
-        pt.put(self._self, indices, values, mode)
+        pt.put(self, indices, values, mode)
 
-    def choose(self, *choices: Any, out: Tensor | None = None, mode: Any = "raise") -> Tensor:
+    def choose(self: Any, *choices: Any, out: Tensor | None = None, mode: Any = "raise") -> Tensor:
         """Return at each place the choice that this tensor numbers: see `pt.choose`."""
-        return pt.choose(self._self, _unpacked(choices), out, mode)
+        return pt.choose(self, _unpacked(choices), out, mode)
 
     def compress(
-        self, condition: Any, axis: int | None = None, out: Tensor | None = None
+        self: Any, condition: Any, axis: int | None = None, out: Tensor | None = None
     ) -> Tensor:
         """Return the slices along `axis` where `condition` is true: see `pt.compress`."""
-        return pt.compress(condition, self._self, axis, out)
+        return pt.compress(condition, self, axis, out)
 
-    def dot(self, other: Any, out: Tensor | None = None) -> Tensor:
+    def dot(self: Any, other: Any, out: Tensor | None = None) -> Tensor:
         """Return the dot product: see `pt.dot`."""
-        return pt.dot(self._self, other, out)
+        return pt.dot(self, other, out)
 
-    def conj(self, out: Tensor | None = None) -> Tensor:
+    def conj(self: Any, out: Tensor | None = None) -> Tensor:
         """Return the complex conjugates, or this tensor itself if it is real."""
-        x = self._self
-        if x.dtype.kind == "c" or out is not None:
-            return pt.conj(x, out)
-        require_numeric(x.dtype, "conj")
-        return x
+        if self.dtype.kind == "c" or out is not None:
+            return pt.conj(self, out)
+        require_numeric(self.dtype, "conj")
+        return self
 
     conjugate = conj
 
-    def __round__(self, ndigits: int | None = None) -> Any:
-        x = self._self
-        return round(x.item()) if ndigits is None and not x.shape else pt.round(x, ndigits or 0)
+    def __round__(self: Any, ndigits: int | None = None) -> Any:
+        return (
+            round(self.item())
+            if ndigits is None and not self.shape
+            else pt.round(self, ndigits or 0)
+        )
 
     # These have the arguments of their functions.
     all, any, max, min, argmax, argmin = pt.all, pt.any, pt.max, pt.min, pt.argmax, pt.argmin

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core.dtypes import Casting, DType
 from ..._core.expression import Builder, Expression, conversion
 from ..._core.host_arrays import require_none_missing
 from ..._core.layout import Layout, Shape, shared_axis_order
@@ -57,10 +57,10 @@ def checked_axes(name: str, x: Layout, axis: Axes) -> Shape:
     return tuple(range(rank) if axis is None else sorted(normalize_axis_tuple(axis, rank)))
 
 
-def finished(name: str, result: Tensor, out: Tensor | None) -> Tensor:
-    """A reduction's or a scan's result, in any `out`. As in NumPy, its dtype may be any."""
-    check_output(name, out, result.shape, result.dtype, "unsafe")
-    return delivered(result, out, "unsafe")
+def finished(name: str, result: Tensor, out: Tensor | None, casting: Casting = "unsafe") -> Tensor:
+    """`result`, in any `out`, which is checked first. NumPy's reductions cast to any dtype."""
+    check_output(name, out, result.shape, result.dtype, casting)
+    return delivered(result, out, casting)
 
 
 def reduce(

@@ -50,7 +50,7 @@ __all__ = [
 _WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
 
 
-def _requested(x: Tensor, dtype: DTypeLike, name: str) -> DType:
+def _requested(dtype: DTypeLike, name: str) -> DType:
     chosen = dtypes.normalise(dtype)
     dtypes.require_numeric(chosen, name)
     return chosen
@@ -67,7 +67,7 @@ def wide_enough(out: Tensor | None, dtype: DType) -> DType:
 def total_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
     """The dtype of a sum or a product."""
     if dtype is not None:
-        return _requested(x, dtype, name)
+        return _requested(dtype, name)
     return wide_enough(out, _WIDENED.get(x.dtype.kind, x.dtype))
 
 
@@ -92,7 +92,7 @@ def _plan_with_defaults(
     device: Device, options: Options, name: str, x: Layout, axis: int | None, keepdims: bool
 ) -> tuple[Planned, list[Any]] | None:
     """The plan comes with its scalars."""
-    if not x.is_aligned or name in ("nansum", "nanprod"):
+    if not x.is_aligned or name in ("nansum", "nanprod", "nanmean"):
         return None
     axes, scalars = checked_axes(name, x, axis), list[Any]()
     if name in ("sum", "prod"):
@@ -151,20 +151,49 @@ def total(
     return folded(call, x, out, initial, where)
 
 
-def mean_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
+def _mean_dtype(x: Tensor, dtype: DTypeLike | None, out: Tensor | None, name: str) -> DType:
     if dtype is None:
         return wide_enough(out, inexact_dtype(x.dtype))
-    if (chosen := _requested(x, dtype, name)).kind not in "fc":
+    if (chosen := _requested(dtype, name)).kind not in "fc":
         raise TypeError(f"{name} needs a floating-point dtype, not {chosen}")
     return chosen
 
 
-def of_sample(
+def _of_sample(
     name: str, kept: Tensor, axes: Axes, dtype: DType, out: Tensor | None, keepdims: bool
 ) -> Tensor:
     """A statistic of a `Sample` as a function's result."""
     result = kept if keepdims else kept.squeeze(axes)
     return finished(name, result.astype(dtype, copy=False), out)
+
+
+def mean_of(
+    name: str,
+    x: Operand,
+    /,
+    axis: Axes = None,
+    dtype: DTypeLike | None = None,
+    out: Tensor | None = None,
+    keepdims: bool = False,
+    *,
+    where: Operand = True,
+) -> Tensor:
+    """`name` is "mean" or "nanmean"."""
+    is_plain = dtype is None and out is None and where is True
+    if is_plain and (found := _with_defaults(name, x, axis, keepdims)) is not None:
+        return found
+    x, axes = prepare(name, x, axis, out, dtype)
+    skips_nan = name == "nanmean" and x.dtype.kind in "fc"
+    if dtype is not None and not skips_nan and (whole := _requested(dtype, "mean")).kind in "iu":
+        counts = Sample(x, axes, where).counts(dtypes.float64)
+        sums = total("sum", x, axes, whole, keepdims=True, where=where)
+        return _of_sample("mean", sums / counts, axes, whole, out, keepdims)
+    result = _mean_dtype(x, dtype, out, name)
+    if where is not True or skips_nan:
+        means = Sample(x, axes, where, skips_nan).mean(result)
+        return _of_sample(name, means, axes, result, out, keepdims)
+    call, scalars = _mean(x.shape, axes, keepdims, result)
+    return reduce(call, (x,), out, scalars)
 
 
 def spread(
@@ -185,7 +214,7 @@ def spread(
     if correction is not None and ddof:
         raise ValueError("give `correction` or `ddof`, not both")
     x, axes = prepare(name, x, axis, out, dtype)
-    result, ddof = mean_dtype(x, dtype, out, name), ddof if correction is None else correction
+    result, ddof = _mean_dtype(x, dtype, out, name), ddof if correction is None else correction
     # Under `default_float`, wide integers still need float64: their deviations may be tiny.
     state = accumulator_for(np.result_type(result, x.dtype) if dtype is None else result)
     if x.dtype.kind == "c" and state.kind != "c":
@@ -197,7 +226,7 @@ def spread(
     if where is not True or name.startswith("nan"):
         value = Sample(x, axes, where, name.startswith("nan")).variance(state, ddof, means)
         value = apply("sqrt", (value,), None) if name.endswith("std") else value
-        return of_sample(name, value, axes, dtypes.real_of(result), out, keepdims)
+        return _of_sample(name, value, axes, dtypes.real_of(result), out, keepdims)
     count, number = math.prod(x.shape[axis] for axis in axes), dtypes.real_of(state).type
     if means is None:  # two passes: the mean of squares minus the squared mean would cancel
         first = Reduction("mean", axes, True, state, state, state, name)
@@ -257,6 +286,11 @@ prod = variant(
     "prod",
     "Return the product over `axis`. Without `dtype`, bools and integers multiply in 64 bits.",
 )
+mean = variant(
+    mean_of,
+    "mean",
+    "Return the mean over `axis`: NaN if it is empty. Integers give the default float.",
+)
 var = variant(
     spread,
     "var",
@@ -288,32 +322,6 @@ argmax = variant(
 )
 any = variant(_truth, "any", "Return whether any element over `axis` is true.")
 all = variant(_truth, "all", "Return whether every element over `axis` is true.")
-
-
-def mean(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-) -> Tensor:
-    """Return the mean over `axis`: NaN if it is empty. Integers give the default float."""
-    is_plain = dtype is None and out is None and where is True
-    if is_plain and (found := _with_defaults("mean", x, axis, keepdims)) is not None:
-        return found
-    x, axes = prepare("mean", x, axis, out, dtype)
-    if dtype is not None and (whole := _requested(x, dtype, "mean")).kind in "iu":
-        counts = Sample(x, axes, where).counts(dtypes.float64)
-        sums = total("sum", x, axes, whole, keepdims=True, where=where)
-        return of_sample("mean", sums / counts, axes, whole, out, keepdims)
-    result = mean_dtype(x, dtype, out, "mean")
-    if where is not True:
-        return of_sample("mean", Sample(x, axes, where).mean(result), axes, result, out, keepdims)
-    call, scalars = _mean(x.shape, axes, keepdims, result)
-    return reduce(call, (x,), out, scalars)
 
 
 def count_nonzero(

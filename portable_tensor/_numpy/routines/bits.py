@@ -2,12 +2,11 @@
 
 import operator
 
-from numpy.lib.array_utils import normalize_axis_index
-
 from ..._core import dtypes
 from ..._core.loops import ceil_div
 from ..arrays.creation import ascontiguousarray, empty, zeros
-from ..arrays.views import atleast_1d, moveaxis, reshape
+from ..arrays.views import moveaxis, with_axis
+from ..base import require_choice
 from ..base.apply import Operand
 from ..base.copies import as_operand, astype
 from ..base.tensor import Tensor
@@ -22,10 +21,8 @@ _REVERSED_BITS = {"little": _BITS["big"], "big": _BITS["little"]}
 
 def _lines(x: Tensor, axis: int | None, bitorder: str) -> tuple[Tensor, int]:
     """`x` with the axis last, and the place that it came from."""
-    if bitorder not in _BITS:
-        raise ValueError(f"bitorder must be 'big' or 'little', not {bitorder!r}")
-    x = reshape(x, -1) if axis is None else atleast_1d(x)
-    axis = normalize_axis_index(axis or 0, x.ndim)
+    require_choice("bitorder", bitorder, _BITS)
+    x, axis = with_axis(x, axis)
     return moveaxis(x, axis, -1), axis
 
 

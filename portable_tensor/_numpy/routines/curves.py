@@ -1,28 +1,46 @@
-"""Windows, geometric ranges, and element-wise functions that are no ufuncs."""
+"""Windows, geometric ranges, powers, and element-wise functions that are no ufuncs."""
 
 import math
-from typing import Any
+import operator
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
-from ..._core.promotion import default_float, defaults_for, implied_dtype, inexact_dtype
+from ..._core.promotion import (
+    default_float,
+    defaults_for,
+    implied_dtype,
+    inexact_dtype,
+    result_dtype,
+)
 from ..._runtime.selection import DeviceSpec
-from ..arrays.creation import arange, asarray
+from ..arrays.creation import arange, asarray, empty
 from ..arrays.ranges import linspace
-from ..arrays.views import broadcast_arrays, moveaxis
+from ..arrays.views import broadcast_arrays, broadcast_to, moveaxis
+from ..base import require
 from ..base.apply import Operand, apply
 from ..base.checks import common_device
 from ..base.copies import as_operand, astype, delivered
-from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..map.arithmetic import sign
 from ..map.logic import where
 from ..map.maths import cos, exp, log10, sin, sqrt
+from ..scan.cumulative import cumprod
 from .operands import as_numbers
 
-__all__ = ["bartlett", "blackman", "fix", "geomspace", "hamming", "hanning", "i0", "kaiser", "sinc"]
+__all__ = [
+    "bartlett",
+    "blackman",
+    "fix",
+    "geomspace",
+    "hamming",
+    "hanning",
+    "i0",
+    "kaiser",
+    "sinc",
+    "vander",
+]
 
 
 def fix(x: Operand, /, out: Tensor | None = None) -> Tensor:
@@ -79,11 +97,6 @@ def kaiser(M: int, beta: float, *, device: DeviceSpec = None) -> Tensor:
     return apply("i0e", (argument,), None) / apply("i0e", (peak,), None) * exp(argument - beta)
 
 
-def _refuse_zero(*ends: Any) -> None:
-    if not all(np.all(end) for end in ends):
-        raise ValueError("a geometric sequence cannot start or stop at 0")
-
-
 def geomspace(
     start: Operand,
     stop: Operand,
@@ -97,10 +110,9 @@ def geomspace(
     is_whole = dtype is not None and dtype.kind in "iu"
     with defaults_for(dtypes.float64 if is_whole else dtype):
         ends = as_numbers("geomspace", start, stop)
-    if isinstance(start, Tensor) or isinstance(stop, Tensor):
-        on_every_call(_refuse_zero, *ends)
-    else:
-        _refuse_zero(start, stop)
+    is_on_device = isinstance(start, Tensor) or isinstance(stop, Tensor)
+    for end in ends if is_on_device else (np.all(start), np.all(stop)):
+        require(end, "a geometric sequence cannot start or stop at 0")
     working = np.result_type(*(x.dtype for x in ends), dtype, 1.0)
     working = working if is_whole else implied_dtype(working, *ends, dtype)
     first, last = broadcast_arrays(*(astype(x, working, copy=False) for x in ends))
@@ -111,3 +123,22 @@ def geomspace(
     if endpoint and num > 1:
         values = where(place == num - 1, last, values)
     return astype(moveaxis(values, 0, axis), dtype or working, copy=False)
+
+
+def fill_with_powers(table: Tensor, x: Tensor) -> None:
+    """`table[..., k] = x ** k`, by products, which unlike `pow` are exact for whole numbers."""
+    table[..., :1] = 1
+    higher = table[..., 1:]
+    factors = broadcast_to(astype(x, table.dtype, copy=False)[..., None], higher.shape)
+    cumprod(factors, -1, table.dtype, higher)
+
+
+def vander(x: Operand, /, N: int | None = None, increasing: bool = False) -> Tensor:
+    """Return a row of the powers 0 to `N - 1` for each element of a vector, the highest first."""
+    (x,) = as_numbers("vander", x)
+    if x.ndim != 1:
+        raise ValueError(f"vander needs a vector, not shape {x.shape}")
+    dtype = result_dtype(x, dtypes.int64)
+    table = empty((len(x), len(x) if N is None else operator.index(N)), dtype, device=x.device)
+    fill_with_powers(table if increasing else table[:, ::-1], x)
+    return table

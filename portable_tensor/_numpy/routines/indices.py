@@ -1,14 +1,17 @@
-"""Tensors of indices. Without `device`, they are on the current one."""
+"""Tensors of indices and coordinates. Without `device`, they are on the current one."""
 
+import math
 import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
+from ..._core.dtypes import DType
 from ..._core.layout import ShapeLike, as_shape
-from ..._core.promotion import default_float
+from ..._core.promotion import default_float, result_dtype
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
 from ..arrays.creation import arange, empty, ones
@@ -27,6 +30,8 @@ __all__ = [
     "indices",
     "ix_",
     "mask_indices",
+    "mgrid",
+    "ogrid",
     "tri",
     "tril_indices",
     "tril_indices_from",
@@ -53,9 +58,11 @@ def indices(
     shape, target = as_shape(dimensions), selection.device(device)
     dtype = default_float() if dtype is float else dtype
     vectors = _crossed([arange(extent, dtype=dtype, device=target) for extent in shape])
-    if sparse:
-        return vectors
-    grid = empty((len(shape), *shape), dtype, device=target)
+    return vectors if sparse else _stacked(vectors, dtype, target)
+
+
+def _stacked(vectors: tuple[Tensor, ...], dtype: DTypeLike, device: DeviceSpec = None) -> Tensor:
+    grid = empty((len(vectors), *(vector.size for vector in vectors)), dtype, device=device)
     for axis, vector in enumerate(vectors):
         grid[axis] = vector
     return grid
@@ -141,3 +148,80 @@ def mask_indices(
 ) -> tuple[Tensor, ...]:
     """Return the indices of what `mask_func(ones((n, n)), k)` leaves, as `triu` does."""
     return nonzero(mask_func(ones((n, n), int, device=device), k))
+
+
+def _bounds(span: Any) -> tuple[Any, Any, Any]:
+    if not isinstance(span, slice):
+        raise TypeError(f"a grid takes slices, such as [0:4, 0:1:5j], not {span!r}")
+    if span.stop is None:
+        raise ValueError(f"a grid's slice needs a stop, but {span} has none")
+    start, step = 0 if span.start is None else span.start, 1 if span.step is None else span.step
+    given = start, span.stop, step
+    start, stop, step = (x.numpy()[()] if isinstance(x, Tensor) else x for x in given)
+    return start, stop, step
+
+
+def _dtype_of(spans: list[tuple[Any, Any, Any]]) -> DType:
+    numbers = [number for start, stop, step in spans for number in (start, stop, abs(step))]
+    return result_dtype(0, *numbers)
+
+
+def _vectors(key: Any) -> tuple[Tensor, ...]:
+    """The coordinates along each axis, all of one dtype, and shaped to broadcast together."""
+    spans = list(map(_bounds, key))
+    if any(np.ndim(number) for span in spans for number in span):
+        raise ValueError("the slices of a grid with several axes take numbers, not arrays")
+    dtype = _dtype_of(spans)
+    return _crossed([_coordinates(start, stop, step, dtype) for start, stop, step in spans])
+
+
+def _coordinates(start: Any, stop: Any, step: Any, dtype: DType) -> Tensor:
+    if np.iscomplexobj(step):
+        length = int(abs(step))
+        step = 1 if length == 1 else (stop - start) / (length - 1)
+    elif step == 0:
+        raise ZeroDivisionError("a grid's step must not be zero")
+    else:
+        length = math.ceil((stop - start) / step)
+    return arange(length, dtype=dtype) * dtype.type(step) + dtype.type(start)
+
+
+def _line(span: Any) -> Tensor:
+    start, stop, step = _bounds(span)
+    if np.iscomplexobj(step):
+        return _coordinates(start, stop, step, _dtype_of([(start, stop, step)]))
+    return arange(start, stop, step)
+
+
+class _DenseGrid:
+    """`mgrid[0:4, 0:1:5j]` is a tensor of shape (2, 4, 5): each axis's coordinate at each point.
+
+    A slice counts as `arange` does. An imaginary step is a number of points, which include the
+    stop. A single slice gives a vector. The result is on the current device.
+    """
+
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Tensor:
+        if not isinstance(key, tuple | list):
+            return _line(key)
+        vectors = _vectors(key)
+        return _stacked(vectors, vectors[0].dtype if vectors else int)
+
+    def __repr__(self) -> str:
+        return "portable_tensor.mgrid"
+
+
+class _OpenGrid:
+    """`ogrid[0:4, 0:1:5j]` is a tuple of coordinates that broadcast: shapes (4, 1) and (1, 5).
+
+    The slices mean what they do to `mgrid`. A single slice gives a vector, not a tuple.
+    """
+
+    def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
+        return _vectors(key) if isinstance(key, tuple | list) else _line(key)
+
+    def __repr__(self) -> str:
+        return "portable_tensor.ogrid"
+
+
+mgrid = _DenseGrid()
+ogrid = _OpenGrid()

@@ -11,10 +11,10 @@ from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.creation import asarray
 from ..arrays.views import imag, real
+from ..base import host_steps
 from ..base.apply import Operand
 from ..base.checks import shares_memory
 from ..base.copies import as_operand, copy
-from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from ..map.logic import equal, isfinite
 from .operands import as_numbers
@@ -127,14 +127,9 @@ def asarray_chkfinite(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return `asarray`, or raise ValueError if there is a NaN or an infinity. The call waits."""
-
-    def check(is_finite: Tensor) -> None:
-        if not is_finite:
-            raise ValueError("the tensor must not hold infinity or NaN")
-
     x = asarray(x, dtype, device=device, order=order)
     if x.dtype.kind in "fc":
-        on_every_call(check, isfinite(x).all())
+        host_steps.require(isfinite(x), "the tensor must not hold infinity or NaN")
     return x
 
 

@@ -11,7 +11,6 @@ from numpy.lib.array_utils import normalize_axis_index
 from ..._core.layout import Shape, broadcast_shapes
 from ..._core.promotion import defaults_for, result_dtype
 from ..arrays.creation import asarray
-from ..arrays.grids import ogrid
 from ..arrays.joins import concat
 from ..arrays.splits import split
 from ..arrays.views import atleast_2d, broadcast_arrays, expand_dims, moveaxis, ndim, ravel
@@ -20,6 +19,7 @@ from ..base.checks import common_device
 from ..base.copies import as_operand, as_tensor, copy
 from ..base.tensor import Tensor
 from ..gemm.matrices import diag
+from .indices import ogrid
 from .operands import as_tensors
 
 __all__ = ["atleast_3d", "block", "broadcast", "c_", "diagflat", "dsplit", "r_", "rollaxis"]

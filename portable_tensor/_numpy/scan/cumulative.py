@@ -1,16 +1,18 @@
-"""Running sums and products. Results are the same from run to run on one device."""
+"""Running sums, products and other folds. Results are the same from run to run on one device."""
 
-from numpy.lib.array_utils import normalize_axis_index
+import numpy as np
 from numpy.typing import DTypeLike
 
 from ..._core import dtypes
+from ..._core.expression import Builder
 from ..._core.host_arrays import require_none_missing
 from ..._core.layout import order_like
 from ..._core.options import current_options
 from ..._core.variants import variant
+from ..._plans.scan.in_order import plan_in_order
 from ..._plans.scan.plan import plan_scan
-from ..arrays.views import reshape
-from ..base.apply import Operand
+from ..arrays.views import with_axis
+from ..base.apply import Operand, apply, loop_types
 from ..base.checks import check_output, common_device, is_same_view
 from ..base.copies import aligned, apart_from, as_operand, delivered, fill
 from ..base.tensor import Tensor, new_tensor
@@ -32,6 +34,36 @@ def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: T
     return out
 
 
+def fold_in_order(
+    name: str,
+    states: Tensor,
+    bounds: Tensor,
+    longest: int,
+    *values: Tensor,
+    keeps_all: bool = False,
+) -> None:
+    """Update `states[r]` with each of `values[bounds[r] : bounds[r + 1]]` in turn, in one kernel.
+
+    All are contiguous and aligned. No run is longer than `longest`, and a unary operation has no
+    values. Each result is cast to the states' dtype. With `keeps_all`, it also replaces its value.
+    """
+    if not states.size:
+        return
+    types = [x.dtype for x in (states, *values)]
+    *loop, result = loop_types(name, types)
+    if name == "pow" and result.kind == "i":  # for its error at a negative exponent
+        apply(name, (result.type(1), *values), None)
+    build = Builder(types)
+    step = build.apply(name, *map(build.cast, build.arguments, loop), dtype=result)
+    expression = build.finish(build.cast(step, states.dtype))
+    sizes = len(states), states.size // len(states), longest
+    launch, firsts = plan_in_order(
+        states.device, current_options(), name, expression, keeps_all, *sizes
+    )
+    for first in firsts:
+        launch((states, bounds, *values), (np.int64(first),))
+
+
 def _cumulative(
     name: str,
     x: Operand,
@@ -47,9 +79,7 @@ def _cumulative(
     x = as_operand(x, out, dtypes.optional(dtype))
     if axis is None and x.ndim > 1 and name.startswith("cumulative"):
         raise ValueError(f"{name} needs an axis for a tensor of shape {x.shape}")
-    if axis is None or not x.ndim:
-        x = reshape(x, -1)
-    axis = normalize_axis_index(0 if axis is None else axis, x.ndim)
+    x, axis = with_axis(x, axis)
     dtypes.require_numeric(x.dtype, name)
     dtype = total_dtype(x, dtype, out, name)
     shape = (*x.shape[:axis], x.shape[axis] + bool(include_initial), *x.shape[axis + 1 :])

@@ -1,1 +1,1 @@
-"""Searches in sorted values, sets and bins."""
+"""Searches in sorted values and in bins."""

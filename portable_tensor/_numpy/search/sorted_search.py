@@ -1,11 +1,9 @@
 """Searches in sorted vectors, and what follows from them directly."""
 
 import contextlib
-import operator
 from typing import Any, Literal
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core import dtypes
 from ..._core.options import current_options
@@ -14,7 +12,7 @@ from ..._engine.bounds import declare
 from ..._plans.search.plan import plan_search
 from ..._runtime.device import Device
 from ..arrays.creation import arange, full, zeros
-from ..arrays.views import broadcast_to, reshape
+from ..arrays.views import broadcast_to, reshape, with_axis
 from ..base.apply import Operand, apply
 from ..base.checks import check_output, common_device
 from ..base.copies import as_array, as_operand, as_tensor, delivered, dense
@@ -131,9 +129,7 @@ def repeat(
     `repeats` is one count, or a count for each. If it is a tensor, the call waits for their sum.
     """
     x, counts = as_operand(x, repeats, out), as_indices(repeats)
-    if axis is None or not x.ndim:
-        x = reshape(x, -1)
-    axis = normalize_axis_index(0 if axis is None else operator.index(axis), x.ndim)
+    x, axis = with_axis(x, axis)
     before, extent, after = x.shape[:axis], x.shape[axis], x.shape[axis + 1 :]
     if counts.dtype.kind not in "biu":
         raise TypeError(f"repeats must be whole numbers, not {counts.dtype}")

@@ -16,6 +16,9 @@ from ..base.checks import check_output, common_device, is_dense, shares_memory
 from ..base.copies import as_operand, as_tensor, assign
 from ..base.tensor import Tensor, new_tensor
 
+__all__ = ["argpartition", "argsort", "partition", "sort"]
+
+
 _SORTS = ("quicksort", "mergesort", "heapsort", "stable")
 
 

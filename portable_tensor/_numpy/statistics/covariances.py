@@ -18,12 +18,12 @@ from ..base.apply import Operand
 from ..base.checks import check_output
 from ..base.copies import as_operand, delivered
 from ..base.tensor import Tensor
-from ..gemm.syrk import syrk
+from ..gemm.matmul import syrk
 from ..map.arithmetic import maximum
 from ..map.functions import clip, round
 from ..map.maths import sqrt
 from ..reduce import reductions
-from ..reduce.call import Axes, prepare
+from ..reduce.call import Axes, finished, prepare
 from .closeness import array_equal
 
 __all__ = ["average", "corrcoef", "cov"]
@@ -72,8 +72,7 @@ def average(
         raise ZeroDivisionError("the weights sum to zero")
     products = x.astype(state, copy=False) * weights.astype(state, copy=False)
     mean = (reductions.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)
-    check_output("average", out, mean.shape, dtype)
-    mean = delivered(mean, out)
+    mean = finished("average", mean, out, "same_kind")
     return (mean, broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
 
 

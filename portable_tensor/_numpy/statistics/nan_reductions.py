@@ -3,17 +3,14 @@
 Where NumPy warns of a slice with no numbers, these give the same NaN and do not wait to warn.
 """
 
-from numpy.typing import DTypeLike
-
 from ..._core.variants import variant
 from ..._engine.fuse import fuse
 from ..base.apply import Operand
 from ..base.tensor import Tensor
 from ..map.logic import isnan
 from ..reduce import reductions
-from ..reduce.call import Axes, prepare
-from ..reduce.partial import Sample
-from ..reduce.reductions import argmax, extreme, mean_dtype, of_sample, spread, total
+from ..reduce.call import prepare
+from ..reduce.reductions import argmax, extreme, mean_of, spread, total
 from ..scan.cumulative import running
 
 __all__ = [
@@ -48,26 +45,6 @@ def _position(
     return argmax(x == extremes, axis, keepdims=keepdims, out=out)
 
 
-@fuse
-def nanmean(
-    x: Operand,
-    /,
-    axis: Axes = None,
-    dtype: DTypeLike | None = None,
-    out: Tensor | None = None,
-    keepdims: bool = False,
-    *,
-    where: Operand = True,
-) -> Tensor:
-    """Return the mean of the numbers over `axis`: NaN where there are none."""
-    x, axes = prepare("nanmean", x, axis, out, dtype)
-    if x.dtype.kind not in "fc":
-        return reductions.mean(x, axes, dtype, out, keepdims, where=where)
-    result = mean_dtype(x, dtype, out, "nanmean")
-    mean = Sample(x, axes, where, skips_nan=True).mean(result)
-    return of_sample("nanmean", mean, axes, result, out, keepdims)
-
-
 nansum = fuse(variant(total, "nansum", "Return the sum over `axis`, with NaN counted as 0."))
 nanprod = fuse(variant(total, "nanprod", "Return the product over `axis`, with NaN counted as 1."))
 nancumsum = fuse(
@@ -82,6 +59,11 @@ nancumprod = fuse(
         running,
         "nancumprod",
         "Return the running products along `axis`, or of the flattened `x`, with NaN counted as 1.",
+    )
+)
+nanmean = fuse(
+    variant(
+        mean_of, "nanmean", "Return the mean of the numbers over `axis`: NaN where there are none."
     )
 )
 nanvar = fuse(

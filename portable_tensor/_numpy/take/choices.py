@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core import dtypes
 from ..._core.dtypes import DType
@@ -13,7 +12,7 @@ from ..._core.promotion import result_dtype
 from ..arrays.creation import asarray, zeros_like
 from ..arrays.joins import stack
 from ..arrays.patterns import cycled
-from ..arrays.views import broadcast_arrays, broadcast_to, ndim, reshape
+from ..arrays.views import broadcast_arrays, broadcast_to, ndim, reshape, with_axis
 from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import as_operand, as_tensor, astype, copyto, delivered
@@ -131,9 +130,7 @@ def compress(
     x, condition = as_tensor(x, device), as_tensor(condition, device)
     if condition.ndim != 1:
         raise ValueError(f"compress needs a vector as its condition, not shape {condition.shape}")
-    if axis is None or not x.ndim:
-        x, axis = reshape(x, -1), axis or 0
-    axis = normalize_axis_index(axis, x.ndim)
+    x, axis = with_axis(x, axis)
     pick = take if condition.size > x.shape[axis] else take_slices
     return pick(x, flatnonzero(condition), axis, out)
 

@@ -10,7 +10,7 @@ from ..._core.host_arrays import host_array
 from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
 from ..._core.loops import Axis
 from ..._runtime.device import Device
-from ..arrays.views import reshape
+from ..arrays.views import reshape, with_axis
 from ..base.apply import Operand, apply
 from ..base.checks import check_output
 from ..base.copies import as_operand, as_tensor, assign, astype, copy
@@ -113,9 +113,7 @@ def take(
     if is_one_slice and isinstance(x, Tensor) and x.ndim > 1 and axis is not None:
         return copy(x[(*[slice(None)] * normalize_axis_index(axis, x.ndim), indices)], "C")
     x, indices = operands_of("take", x, indices, out)
-    if axis is None or not x.ndim:
-        x, axis = reshape(x, -1), axis or 0
-    axis = normalize_axis_index(axis, x.ndim)
+    x, axis = with_axis(x, axis)
     if mode == "raise" or not x.shape[axis]:
         (checked,) = checked_indices(x.device, [(indices, axis, x.shape[axis])])
     else:

@@ -1,26 +1,32 @@
 """Reads a key with arrays in it, as NumPy does, and finds the elements that it picks."""
 
+import functools
 import math
 import operator
 from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from ..._core import dtypes, indexing, loops
 from ..._core.dtypes import DType
 from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
 from ..._engine.bounds import names_each_once
+from ..._runtime import recording
+from ..._runtime.device import Device
 from ..base.checks import common_device
 from ..base.copies import as_tensor
 from ..base.tensor import Tensor
+from ..base.transfers import upload
 from ..scan.nonzero import coordinates_of, positions_of
 from .addressing import MOST_INDICES, Addressing, combined_slots, gathered
 from .checks import Indices, checked_indices, is_ready
-from .constants import MOST_CONSTANT_BYTES, constant
 from .gather import as_indices, take_slices
 
 _WHOLE = slice(None)
 _BASIC_KINDS = {slice: "slice", int: "integer", type(None): "new", type(Ellipsis): "ellipsis"}
+
+_MOST_CONSTANT_BYTES = 256
 
 
 class KeyForm(NamedTuple):
@@ -64,6 +70,19 @@ class Selection(NamedTuple):
     def shape(self) -> Shape:
         extents, axis = self.table.layout.shape, self.axis
         return extents[:axis] + self.slots.layout.shape + extents[axis + 1 :]
+
+
+@functools.lru_cache(maxsize=64)
+def _uploaded(device: Device, dtype: DType, shape: Shape, data: bytes) -> Tensor:
+    return upload(np.frombuffer(data, dtype).reshape(shape), device)
+
+
+def constant(array: NDArray[Any], device: Device) -> Tensor:
+    """The array on the device, to read only. The few small ones that a loop repeats are kept."""
+    is_small = 0 < array.nbytes <= _MOST_CONSTANT_BYTES and not array.dtype.names
+    if is_small and not recording.current.get():  # A recording keeps constants of its own.
+        return _uploaded(device, array.dtype, array.shape, array.tobytes())
+    return upload(array, device)
 
 
 def _described(entry: Any) -> tuple[Indices, Shape, DType] | None:
@@ -159,7 +178,7 @@ def chosen_by(key: Key) -> Chosen:
         if each.dtype.kind == "b":
             each = positions_of(as_tensor(each, device))
         else:
-            if not isinstance(each, Tensor) and each.nbytes <= MOST_CONSTANT_BYTES:
+            if not isinstance(each, Tensor) and each.nbytes <= _MOST_CONSTANT_BYTES:
                 each = constant(each, device)
             extent = extents[form.axes[number].start]
             if not (isinstance(each, Tensor) and is_ready(each, extent)):

@@ -15,8 +15,7 @@ from ..base.checks import shares_memory
 from ..base.copies import aligned, astype, copy, dense
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor, new_tensor
-from ..scan.cumulative import scan
-from ..scan.in_order import fold_in_order
+from ..scan.cumulative import fold_in_order, scan
 from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
 from .addressing import combined_slots

@@ -21,9 +21,8 @@ from ..base.copies import astype, copy, copyto, through_aligned
 from ..base.host_steps import on_every_call
 from ..base.tensor import Tensor
 from .checks import checked_indices, is_ready
-from .constants import constant
 from .gather import operands_of, take_slices
-from .keys import Chosen, Selection, chosen_by, parsed, picked, selection_of
+from .keys import Chosen, Selection, chosen_by, constant, parsed, picked, selection_of
 from .masks import assign_by_where, deferred_read
 from .scatter import SCANNED, combine, is_sum, put, update_in_order
 

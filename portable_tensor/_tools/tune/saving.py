@@ -8,8 +8,7 @@ import tomlkit
 from tomlkit.items import AoT, InlineTable
 
 from ..._core.errors import ConfigError
-from ..._core.files import replacing
-from ..._core.scratch import scratch_folder
+from ..._core.files import replacing, scratch_folder
 from ..._runtime.devices import config_file
 from ..._runtime.devices.discovery import Found
 from .candidates import Change
