@@ -5,9 +5,21 @@ The names that nearly every namespace uses can be imported from here.
 
 # ruff: noqa: F401
 
-from .dtypes import DType
-from .layout import Layout, Shape, ShapeLike, as_extents, as_shape, broadcast_shapes, order_like
+from .dtypes import Casting, DType
+from .expression import Builder
+from .host_arrays import host_array
+from .layout import (
+    Layout,
+    Shape,
+    ShapeLike,
+    as_extents,
+    as_shape,
+    broadcast_shapes,
+    memoize,
+    order_like,
+)
 from .loops import ceil_div
 from .missing_names import defined_names
-from .options import current_options
-from .promotion import default_float, implied_dtype, inexact_dtype, result_dtype
+from .options import Options, current_options
+from .promotion import default_float, defaults_for, implied_dtype, inexact_dtype, result_dtype
+from .variants import variant

@@ -7,13 +7,11 @@ from typing import IO, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, dtypes, implied_dtype
 from .._core.files import replacing
 from .._core.host_arrays import has_masked_values, host_array
-from .._core.promotion import implied_dtype
 from .._numpy.arrays.creation import asarray
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._numpy.base.transfers import upload
 from .._runtime import selection
 from .._runtime.device import Device

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from .._core import dtypes
 from .._core.layout import axis_order, dense_layout
 from .._core.stored import require_format, stable_name
-from .._numpy.base import transfers
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor, transfers
 from .._runtime import selection
 from .._runtime.device import Device
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core import current_options
 from .._core.host_arrays import require_plain
-from .._core.options import current_options
 from .._numpy.arrays.creation import asarray
 from .._numpy.base.tensor import Tensor, adds_to_tensor
 from .._runtime import selection, sharing

@@ -12,16 +12,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, current_options, dtypes, result_dtype
 from .._core.expression import Expression, identity
-from .._core.options import current_options
-from .._core.promotion import result_dtype
 from .._core.stored import require_format, stable_name
 from .._numpy.arrays import creation
-from .._numpy.base.copies import aligned, as_operand
+from .._numpy.base import Tensor, aligned, as_operand, new_tensor
 from .._numpy.base.expressions import split_arguments
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.gemm.matmul import matmul
 from .._numpy.map import arithmetic
 from .._plans.packed.plan import Area, plan_elements, plan_matvec

@@ -5,17 +5,14 @@ from __future__ import annotations
 from typing import Any, Literal, Self
 
 from .. import linalg
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, ceil_div, dtypes, inexact_dtype, result_dtype
 from .._core.expression import Builder, identity
-from .._core.loops import ceil_div
-from .._core.promotion import inexact_dtype, result_dtype
 from .._core.stored import stable_name
 from .._numpy.arrays.views import broadcast_to
+from .._numpy.base import Tensor, new_tensor
 from .._numpy.base.apply import operand_type
 from .._numpy.base.checks import require_writeable
 from .._numpy.base.copies import apart_from, as_operand
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.gemm.matmul import as_factor, matmul
 from .._plans.gemm.plan import Scaling
 from .._plans.packed.plan import Area

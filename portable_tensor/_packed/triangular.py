@@ -9,7 +9,7 @@ from .._core.dtypes import int32
 from .._core.expression import Builder, identity
 from .._core.stored import stable_name
 from .._numpy.arrays.creation import eye
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.base import Tensor, new_tensor
 from .._plans.common.operands import Iota
 from .._plans.packed.plan import Area
 from .base import PackedMatrix, packed_from, run_elements, square_matrix

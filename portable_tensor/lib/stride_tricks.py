@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 
 from .._core.layout import Layout, ShapeLike, as_extents, as_shape, dense_layout, repeats_elements
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_operand
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor, as_operand
 from .._numpy.patches.windows import sliding_window_view
 
 __all__ = ["as_strided", "sliding_window_view"]

@@ -4,34 +4,26 @@ from collections.abc import Callable
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.promotion import implied_dtype, inexact_dtype, result_dtype
-from .._numpy.arrays.creation import arange, eye, ones, zeros, zeros_like
-from .._numpy.arrays.joins import concat
-from .._numpy.arrays.views import atleast_1d
-from .._numpy.base.copies import astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.correlate.sequences import convolve
-from .._numpy.routines.editing import trim_zeros
-from .._numpy.sort.sort import sort
-from .._numpy.statistics.closeness import isclose
+from .._core import dtypes, implied_dtype, inexact_dtype, result_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor
 from ..linalg import eigvals
 
 
 def as_vector(x: Tensor) -> Tensor:
     if x.ndim > 1:
         raise ValueError(f"a polynomial has a vector of coefficients, not shape {x.shape}")
-    return atleast_1d(x)
+    return pt.atleast_1d(x)
 
 
 def trimmed(p: Tensor) -> Tensor:
     """A view without leading zeros, or a single zero."""
-    return kept if (kept := trim_zeros(p, "f")).size else zeros(1, p.dtype, device=p.device)
+    return kept if (kept := pt.trim_zeros(p, "f")).size else pt.zeros(1, p.dtype, device=p.device)
 
 
 def padded(p: Tensor, before: int, after: int = 0) -> Tensor:
-    ends = [zeros(count, p.dtype, device=p.device) for count in (before, after)]
-    return concat([ends[0], p, ends[1]]) if before or after else p
+    ends = [pt.zeros(count, p.dtype, device=p.device) for count in (before, after)]
+    return pt.concat([ends[0], p, ends[1]]) if before or after else p
 
 
 def termwise(combine: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) -> Tensor:
@@ -40,12 +32,12 @@ def termwise(combine: Callable[[Tensor, Tensor], Tensor], a: Tensor, b: Tensor) 
 
 
 def product(a: Tensor, b: Tensor) -> Tensor:
-    return convolve(trimmed(a), trimmed(b))
+    return pt.convolve(trimmed(a), trimmed(b))
 
 
 def value_at(p: Tensor, x: Tensor) -> Tensor:
     """Horner's rule, which the engine makes one pass over `x`."""
-    total = zeros_like(x)
+    total = pt.zeros_like(x)
     for place in range(len(p)):
         total = total * x + p[place, ...]
     return total
@@ -54,13 +46,13 @@ def value_at(p: Tensor, x: Tensor) -> Tensor:
 def divided(u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
     """The quotient and the remainder. The latter loses leading terms that are close to zero."""
     dtype = result_dtype(u, v, 1.0)
-    rest, steps = astype(u, dtype), len(u) - len(v) + 1
-    quotient = zeros(max(steps, 1), dtype, device=u.device)
+    rest, steps = pt.astype(u, dtype), len(u) - len(v) + 1
+    quotient = pt.zeros(max(steps, 1), dtype, device=u.device)
     for place in range(steps):
         quotient[place : place + 1] = factor = rest[place : place + 1] / v[:1]
         rest[place : place + len(v)] -= factor * v
     rest[: max(steps, 0)] = 0  # not what rounding has left of them
-    return quotient, rest[-max(len(trim_zeros(~isclose(rest, 0), "f")), 1) :]
+    return quotient, rest[-max(len(pt.trim_zeros(~pt.isclose(rest, 0), "f")), 1) :]
 
 
 def _steps(order: int) -> range:
@@ -71,7 +63,7 @@ def _steps(order: int) -> range:
 
 def derivative(p: Tensor, order: int) -> Tensor:
     for _ in _steps(order):
-        p = p[:-1] * arange(len(p) - 1, 0, -1, device=p.device)
+        p = p[:-1] * pt.arange(len(p) - 1, 0, -1, device=p.device)
     return p
 
 
@@ -80,7 +72,7 @@ def integral(p: Tensor, constants: Tensor, order: int) -> Tensor:
         raise ValueError(f"{order} integrals need one constant or as many, not {len(constants)}")
     for step in _steps(order):
         constant = constants[step % len(constants) :][:1]
-        p = concat([p / arange(len(p), 0, -1, device=p.device), constant])
+        p = pt.concat([p / pt.arange(len(p), 0, -1, device=p.device), constant])
     return p
 
 
@@ -88,23 +80,23 @@ def from_roots(roots: Tensor) -> Tensor:
     """Real if the roots come in conjugate pairs."""
     is_double = roots.dtype.char not in "fF"
     dtype = np.result_type(roots.dtype, dtypes.float64) if is_double else roots.dtype
-    p = ones(len(roots) + 1, implied_dtype(dtype, roots), device=roots.device)
+    p = pt.ones(len(roots) + 1, implied_dtype(dtype, roots), device=roots.device)
     p[1:] = 0
     for count in range(1, len(p)):
         p[1 : count + 1] -= roots[count - 1, ...] * p[:count]
-    is_real = dtype.kind == "c" and (sort(roots) == sort(roots.conj())).all()
+    is_real = dtype.kind == "c" and (pt.sort(roots) == pt.sort(roots.conj())).all()
     return p.real.copy() if is_real else p
 
 
 def roots_of(p: Tensor) -> Tensor:
     """Real if `p` and all its roots are."""
-    rest = trim_zeros(p, "f")
-    core = astype(trim_zeros(rest, "b"), inexact_dtype(p.dtype), copy=False)
+    rest = pt.trim_zeros(p, "f")
+    core = pt.astype(pt.trim_zeros(rest, "b"), inexact_dtype(p.dtype), copy=False)
     if len(core) < 2:
-        return zeros(max(len(rest) - 1, 0), device=p.device)
+        return pt.zeros(max(len(rest) - 1, 0), device=p.device)
     found = -core[1:] / core[:1]
     if len(found) > 1:
-        companion = eye(len(found), k=-1, dtype=core.dtype, device=p.device)
+        companion = pt.eye(len(found), k=-1, dtype=core.dtype, device=p.device)
         companion[0] = found
         found = eigvals(companion)
         found = found if core.dtype.kind == "c" or found.imag.any() else found.real.copy()

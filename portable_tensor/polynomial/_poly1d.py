@@ -12,14 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.exceptions import RankWarning
 
-from .._core.promotion import defaults_for
-from .._numpy.arrays.views import ndim
-from .._numpy.base.apply import Operand
-from .._numpy.base.tensor import Tensor
-from .._numpy.correlate.sequences import convolve
-from .._numpy.routines.curves import vander
+from .._core import defaults_for
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor
 from .._numpy.routines.operands import as_numbers
-from .._numpy.statistics.closeness import array_equal
 from ..linalg import eigvals, eigvalsh, inv, lstsq, vector_norm
 from . import _coefficients as terms
 
@@ -163,12 +159,12 @@ class poly1d:
         if np.ndim(exponent) or exponent < 0 or exponent % 1:
             raise ValueError(f"a polynomial's exponent must be a natural number, not {exponent}")
         one = tensors_of("poly1d", self, [1])[1]
-        return poly1d(functools.reduce(convolve, [self.coeffs] * operator.index(exponent), one))
+        return poly1d(functools.reduce(pt.convolve, [self.coeffs] * operator.index(exponent), one))
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, poly1d):
             return NotImplemented
-        return array_equal(self.coeffs, other.coeffs)
+        return pt.array_equal(self.coeffs, other.coeffs)
 
     def __repr__(self) -> str:
         return repr(self.get())
@@ -229,7 +225,7 @@ def poly(seq_of_zeros: Operand) -> Any:
     """
     (x,) = as_numbers("poly", seq_of_zeros)
     if x.ndim == 2 and x.size and x.shape[0] == x.shape[1]:
-        x = eigvalsh(x) if array_equal(x, x.T.conj()) else eigvals(x)
+        x = eigvalsh(x) if pt.array_equal(x, x.T.conj()) else eigvals(x)
     elif x.ndim > 1:
         raise ValueError(f"poly needs a vector or a square matrix, not shape {x.shape}")
     return terms.from_roots(terms.as_vector(x)) if x.size else 1.0
@@ -240,7 +236,7 @@ def roots(p: Any) -> Tensor:
 
     Beyond the first degree this uses `linalg.eigvals`, which computes on the host.
     """
-    if not isinstance(p, poly1d) and not ndim(p):
+    if not isinstance(p, poly1d) and not pt.ndim(p):
         raise TypeError("roots needs a sequence of coefficients, not shape ()")
     return terms.roots_of(*vectors_of("roots", p))
 
@@ -275,7 +271,7 @@ def polyfit(
         raise ValueError(f"scaling the covariance needs more than {count} points, not {len(x)}")
     with defaults_for(x, y, *weights):
         x, y = x + 0.0, y + 0.0
-    design = vander(x, count)
+    design = pt.vander(x, count)
     for each in weights:
         design, y = design * each[:, None], y * each[:, *[None] * (y.ndim - 1)]
     scale = vector_norm(design, axis=0)

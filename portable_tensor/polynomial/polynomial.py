@@ -3,12 +3,9 @@
 import operator
 from typing import Any
 
-from .._core.promotion import defaults_for, inexact_dtype
-from .._numpy.arrays.creation import empty, eye
-from .._numpy.arrays.views import atleast_1d, moveaxis
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype
-from .._numpy.base.tensor import Tensor
+from .._core import defaults_for, inexact_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor
 from .._numpy.routines.curves import fill_with_powers
 from .._numpy.routines.operands import as_numbers
 from .polyutils import as_series
@@ -20,7 +17,7 @@ def _with_points(name: str, x: Operand, terms: Operand, tensor: bool) -> tuple[T
     """The terms as floats. With `tensor`, their axes come before those of `x`."""
     x, terms = as_numbers(name, x, terms)
     with defaults_for(x):
-        terms = astype(atleast_1d(terms), inexact_dtype(terms.dtype), copy=False)
+        terms = pt.astype(pt.atleast_1d(terms), inexact_dtype(terms.dtype), copy=False)
     return x, terms[..., *[None] * x.ndim] if tensor else terms
 
 
@@ -50,9 +47,9 @@ def polyvander(x: Operand, deg: int) -> Tensor:
     """Return the powers 0 to `deg` of each element, along a new last axis."""
     if (deg := operator.index(deg)) < 0:
         raise ValueError(f"the degree must not be negative, not {deg}")
-    x = atleast_1d(*as_numbers("polyvander", x))
-    table = empty((deg + 1, *x.shape), inexact_dtype(x.dtype), device=x.device)
-    table = moveaxis(table, 0, -1)
+    x = pt.atleast_1d(*as_numbers("polyvander", x))
+    table = pt.empty((deg + 1, *x.shape), inexact_dtype(x.dtype), device=x.device)
+    table = pt.moveaxis(table, 0, -1)
     fill_with_powers(table, x)
     return table
 
@@ -62,6 +59,6 @@ def polycompanion(c: Operand) -> Tensor:
     (c,) = as_series([c])
     if len(c) < 2:
         raise ValueError("a companion matrix needs a degree of at least 1")
-    matrix = eye(len(c) - 1, k=-1, dtype=c.dtype, device=c.device)
+    matrix = pt.eye(len(c) - 1, k=-1, dtype=c.dtype, device=c.device)
     matrix[:, -1] -= c[:-1] / c[-1:]
     return matrix

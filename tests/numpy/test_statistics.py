@@ -57,7 +57,7 @@ def test_a_long_median_sorts_little_unless_its_sample_misleads(monkeypatch):
     misleading = table.ravel().copy()
     misleading[::65] = 1000
     sort, sizes = pt.sort, []
-    monkeypatch.setattr(ranks, "sort", lambda x: sizes.append(x.size) or sort(x))
+    monkeypatch.setattr(ranks.pt, "sort", lambda x: sizes.append(x.size) or sort(x))
     assert pt.median(pt.asarray(table)).item() == np.median(table)
     assert sum(sizes) < table.size / 20
     assert pt.median(pt.asarray(misleading)).item() == np.median(misleading)

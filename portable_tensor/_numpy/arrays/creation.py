@@ -8,10 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.expression import Builder
-from ..._core.host_arrays import host_array
+from ..._core import Builder, DType, Options, current_options, dtypes, host_array, variant
 from ..._core.layout import (
     Layout,
     Shape,
@@ -23,9 +20,7 @@ from ..._core.layout import (
     memoize,
     order_like,
 )
-from ..._core.options import Options, current_options
 from ..._core.promotion import default_float, defaults_for, implied_array, implied_dtype
-from ..._core.variants import variant
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota
 from ..._plans.reduce.recipes import accumulator_for

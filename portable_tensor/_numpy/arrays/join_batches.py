@@ -7,16 +7,13 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.expression import Builder
-from ..._core.layout import Layout, memoize
+from ..._core import Builder, DType, Layout, dtypes, memoize
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota, element_strides
 from ..._runtime.device import Device
+from ..base import Tensor
 from ..base.copies import assign, astype
 from ..base.expressions import recorded
-from ..base.tensor import Tensor
 
 # The layout stands in for the tensor's own, so that `stack` need not make a view of each part.
 Part: TypeAlias = tuple[Tensor, Layout]

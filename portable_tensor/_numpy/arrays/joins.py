@@ -7,14 +7,11 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting, DType
+from ..._core import Casting, DType, dtypes, result_dtype, variant
 from ..._core.layout import MAX_RANK, Layout, Shape, memoize, shared_axis_order
-from ..._core.promotion import result_dtype
-from ..._core.variants import variant
+from ..base import Tensor, new_result
 from ..base.checks import require_output, shares_memory
 from ..base.copies import as_operands, copy
-from ..base.tensor import Tensor, new_result
 from .join_batches import batches, copy_batch
 from .views import atleast_1d, atleast_2d, expand_dims, reshape
 

@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..._core import dtypes
+from ..._core import current_options, dtypes
 from ..._core.layout import ShapeLike, as_shape, axis_order, dense_layout
-from ..._core.options import current_options
 from ..._runtime import selection
 from ..._runtime.memory.host_memory import SharedBuffer, allocate_pinned
 from ..._runtime.selection import DeviceSpec

@@ -7,12 +7,10 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from ..._core.host_arrays import host_array
-from ..._core.layout import order_like
+from ..._core import host_array, order_like
+from ..base import Tensor, check_output, new_result
 from ..base.apply import Operand, apply
-from ..base.checks import check_output
 from ..base.copies import as_operand, astype, copy, delivered
-from ..base.tensor import Tensor, new_result
 from .joins import concat
 from .ranges import linspace
 from .remapping import Move, moved_shape, remap

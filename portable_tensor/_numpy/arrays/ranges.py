@@ -6,20 +6,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, defaults_for, dtypes, host_array, implied_dtype
 from ..._core.expression import Builder, Expression
-from ..._core.host_arrays import host_array
 from ..._core.layout import as_shape, axis_order, broadcast_shapes, memoize
-from ..._core.promotion import defaults_for, implied_dtype
 from ..._plans.common.operands import Iota
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
-from ..base.apply import Operand
-from ..base.checks import common_device
+from ..base import Operand, Tensor, common_device, new_result
 from ..base.copies import aligned, astype
 from ..base.expressions import run_map
-from ..base.tensor import Tensor, new_result
 from .creation import asarray
 from .views import broadcast_arrays, expand_dims, moveaxis, ndim
 

@@ -6,8 +6,7 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..base.copies import as_operand
-from ..base.tensor import Tensor
+from ..base import Tensor, as_operand
 from .views import moveaxis, ndim
 
 __all__ = ["array_split", "hsplit", "split", "unstack", "vsplit"]

@@ -5,14 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, dtypes, implied_dtype
 from ..._core.layout import MAX_RANK
-from ..._core.promotion import implied_dtype
 from ..._runtime import selection
 from ..._runtime.device import Device
 from ..._runtime.selection import DeviceSpec
-from ..base.tensor import Tensor
+from ..base import Tensor
 
 __all__ = ["can_cast", "finfo", "iinfo", "isdtype", "result_type"]
 

@@ -23,8 +23,8 @@ from ..._core.layout import (
     resolve_reshape,
     shared_axis_order,
 )
+from ..base import Tensor, new_tensor
 from ..base.copies import as_array, as_operand, as_operands, assign, filled
-from ..base.tensor import Tensor, new_tensor
 
 __all__ = [
     "atleast_1d",

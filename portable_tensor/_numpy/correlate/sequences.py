@@ -2,12 +2,10 @@
 
 from typing import Literal, TypeAlias, get_args
 
-from ..._core import dtypes
-from ..._core.promotion import result_dtype
+from ..._core import dtypes, result_dtype
 from ..._plans.gemm.plan import Scaling
-from ..base.apply import Operand
+from ..base import Operand, Tensor
 from ..base.copies import as_operands, astype, dense
-from ..base.tensor import Tensor
 from ..map.arithmetic import conj
 from .sliding import sliding_sums
 

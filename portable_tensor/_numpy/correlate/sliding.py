@@ -6,11 +6,10 @@ import math
 
 import numpy as np
 
-from ..._core.options import current_options
+from ..._core import current_options
 from ..._plans.common.operands import element_strides
 from ..._plans.correlate.plan import most_taps, plan_correlate
-from ..base.copies import dense
-from ..base.tensor import Tensor, new_tensor
+from ..base import Tensor, dense, new_tensor
 from ..map.arithmetic import add
 from ..patches.windows import sliding_window_view
 from ..reduce.call import Reduction, reduce

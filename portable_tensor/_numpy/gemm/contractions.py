@@ -12,17 +12,13 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting
+from ..._core import Casting, dtypes, result_dtype, variant
 from ..._core.layout import Layout, Shape, as_extents, as_shape, memoize
-from ..._core.promotion import result_dtype
-from ..._core.variants import variant
 from ..arrays.patterns import interleaved
 from ..arrays.views import reshape
+from ..base import Tensor, check_output, new_tensor
 from ..base.apply import Operand, loop_types
-from ..base.checks import check_output
 from ..base.copies import as_operands, astype
-from ..base.tensor import Tensor, new_tensor
 from ..map.arithmetic import conj, multiply
 from ..reduce import reductions
 from ..reduce.call import finished

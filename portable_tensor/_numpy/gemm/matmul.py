@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting, DType
+from ..._core import Casting, DType, Options, current_options, dtypes, result_dtype
 from ..._core.layout import Layout, Shape, broadcast_shapes
-from ..._core.options import Options, current_options
-from ..._core.promotion import result_dtype
 from ..._engine.operations import Operation, call_of, operation_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram

@@ -6,17 +6,13 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting
-from ..._core.expression import Builder
-from ..._core.layout import Layout, broadcast_shapes
-from ..._core.promotion import result_dtype
-from ..._core.variants import variant
+from ..._core import Builder, Casting, Layout, broadcast_shapes, dtypes, result_dtype, variant
 from ..._plans.common.operands import Iota
 from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, ndim, reshape
+from ..base import Tensor, new_result, new_tensor
 from ..base.apply import Operand, loop_types
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import (
@@ -28,7 +24,6 @@ from ..base.copies import (
     with_elementwise_output,
 )
 from ..base.expressions import run_map
-from ..base.tensor import Tensor, new_result, new_tensor
 from ..map.arithmetic import multiply
 from ..reduce import reductions
 from ..reduce.call import Reduction, finished, reduce

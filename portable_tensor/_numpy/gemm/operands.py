@@ -5,12 +5,9 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting, DType
-from ..._core.layout import Shape
-from ..._core.promotion import inexact_dtype, result_dtype
+from ..._core import Casting, DType, Shape, dtypes, inexact_dtype, result_dtype
+from ..base import Tensor, new_tensor
 from ..base.copies import aligned, as_operands, astype, converted
-from ..base.tensor import Tensor, new_tensor
 
 
 def inexact_operands(name: str, values: Sequence[Any], *outs: Any) -> tuple[list[Tensor], DType]:

@@ -3,14 +3,13 @@
 import math
 from typing import NamedTuple, TypeAlias
 
+from ..._core import Options, current_options, result_dtype
 from ..._core.layout import Layout, Shape, reshaped
-from ..._core.options import Options, current_options
-from ..._core.promotion import result_dtype
 from ..._plans.common.operands import cached_plan
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
 from ..arrays.views import reshape
-from ..base.tensor import Tensor
+from ..base import Tensor
 from ..map.arithmetic import multiply
 from ..reduce.unrolling import Planned, unrolled
 from .matmul import has_tiny_side, matmul, summed_products

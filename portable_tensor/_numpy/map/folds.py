@@ -11,16 +11,15 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, dtypes
 from ..._core.special_ops import OPERATIONS
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import arange, asarray, full
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, reshape
+from ..base import Tensor
 from ..base.apply import Operand, apply, loop_types
 from ..base.copies import as_mask, as_operand, astype, copy, copyto, dense
-from ..base.tensor import Tensor
 from ..reduce.call import Axes, Reduction, finished, prepare
 from ..reduce.partial import KINDS, first_value
 from ..reduce.reductions import folded, total_dtype

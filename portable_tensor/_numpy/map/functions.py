@@ -6,9 +6,9 @@ from typing import Any, cast, overload
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.expression import Builder
+from ..._core import Builder, dtypes
 from ..arrays.creation import asarray
+from ..base import Tensor
 from ..base.apply import Operand, apply, is_traced
 from ..base.copies import (
     apart_from,
@@ -18,7 +18,6 @@ from ..base.copies import (
     with_elementwise_output,
 )
 from ..base.expressions import run_map
-from ..base.tensor import Tensor
 from ..scan.nonzero import nonzero
 from .arithmetic import maximum, minimum, rint
 from .maths import atan2, rad2deg

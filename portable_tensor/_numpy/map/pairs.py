@@ -6,15 +6,12 @@ from typing import Any, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting
-from ..._core.expression import Builder
-from ..._core.layout import order_like
+from ..._core import Builder, Casting, dtypes, order_like
+from ..base import Tensor, as_result, new_result
 from ..base.apply import Operand, apply, loop_types, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import aligned, as_mask, as_operand, astype, copy, copyto
 from ..base.expressions import run_map
-from ..base.tensor import Tensor, as_result, new_result
 from .ufunc import cast_for
 
 __all__ = ["divmod", "frexp", "modf"]

@@ -8,14 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting
+from ..._core import Casting, dtypes
 from ..._core.host_arrays import host_array, require_aligned
 from ..._core.special_ops import OPERATIONS
+from ..base import Tensor
 from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import as_tensor, astype, copyto
-from ..base.tensor import Tensor
 from ..take import selections
 from . import folds
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..base.tensor import Tensor
+from ..base import Tensor
 
 
 def _edges(x: Tensor, edge: int) -> NDArray[Any]:

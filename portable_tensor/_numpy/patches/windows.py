@@ -7,10 +7,9 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._core.layout import Layout, ShapeLike, as_shape, axis_order
 from ..arrays.views import reshape
-from ..base.apply import Operand
+from ..base import Operand, Tensor, new_tensor
 from ..base.checks import check_output, shares_memory
 from ..base.copies import as_operand, assign, copy
-from ..base.tensor import Tensor, new_tensor
 
 
 def extract_patches(

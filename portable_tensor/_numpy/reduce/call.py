@@ -6,20 +6,18 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting, DType
+from ..._core import Casting, DType, Options, current_options, dtypes
 from ..._core.expression import Builder, Expression, conversion
 from ..._core.host_arrays import require_none_missing
 from ..._core.layout import Layout, Shape, shared_axis_order
-from ..._core.options import Options, current_options
 from ..._engine.operations import Operation, operation_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
+from ..base import Tensor
 from ..base.checks import check_output, require_writeable
 from ..base.copies import apart_from, as_operand, delivered, through_aligned
-from ..base.tensor import Tensor
 from .unrolling import Planned, planned
 
 Axes: TypeAlias = int | Sequence[int] | None

@@ -4,15 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ..._core import DType, Shape, dtypes
 from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import asarray
+from ..base import Tensor, common_device
 from ..base.apply import apply
-from ..base.checks import common_device
 from ..base.copies import as_mask, astype, copy
-from ..base.tensor import Tensor
 from .call import Reduction, reduce
 
 # Each kind's operation, and the element that changes nothing, if it has one.

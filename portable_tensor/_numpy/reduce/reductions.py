@@ -13,20 +13,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape
-from ..._core.options import Options, current_options
+from ..._core import DType, Layout, Options, Shape, current_options, dtypes, variant
 from ..._core.promotion import inexact_dtype, result_dtype
-from ..._core.variants import variant
 from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime.device import Device
 from ..arrays.creation import asarray
+from ..base import Tensor, check_output, common_device
 from ..base.apply import Operand, apply
-from ..base.checks import check_output, common_device
 from ..base.copies import apart_from
-from ..base.tensor import Tensor
 from .call import Axes, Reduction, checked_axes, finished, plan_of, prepare, reduce
 from .partial import Sample, from_initial
 from .unrolling import Planned

@@ -7,13 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core.dtypes import DType
-from ..._core.layout import Shape, as_extents, broadcast_shapes
+from ..._core import DType, Shape, as_extents, broadcast_shapes
 from ..arrays.creation import empty
 from ..arrays.views import broadcast_to, expand_dims, moveaxis
-from ..base.apply import Operand
-from ..base.copies import as_operand, as_tensor
-from ..base.tensor import Tensor
+from ..base import Operand, Tensor, as_operand, as_tensor
 from .operands import as_tensors
 
 __all__ = ["apply_along_axis", "apply_over_axes"]

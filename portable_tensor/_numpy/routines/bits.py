@@ -2,14 +2,11 @@
 
 import operator
 
-from ..._core import dtypes
-from ..._core.loops import ceil_div
+from ..._core import ceil_div, dtypes
 from ..arrays.creation import ascontiguousarray, empty, zeros
 from ..arrays.views import moveaxis, with_axis
-from ..base import require_choice
-from ..base.apply import Operand
+from ..base import Operand, Tensor, require_choice
 from ..base.copies import as_operand, astype
-from ..base.tensor import Tensor
 
 __all__ = ["packbits", "unpackbits"]
 

@@ -8,16 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..._core import dtypes
-from ..._core.promotion import implied_dtype, result_dtype
-from ..arrays.creation import empty_like
-from ..arrays.joins import concat
-from ..arrays.views import broadcast_to, reshape
+from ..._core import dtypes, implied_dtype, result_dtype
+from .. import families as pt
+from ..base import Tensor, as_operand, as_operands, check_output, delivered
 from ..base.apply import Operand, apply
-from ..base.checks import check_output
-from ..base.copies import as_operand, as_operands, astype, delivered
-from ..base.tensor import Tensor
-from ..map.logic import where
 from .operands import along, as_numbers
 
 __all__ = ["diff", "ediff1d", "gradient", "trapezoid", "unwrap"]
@@ -47,7 +41,9 @@ def diff(
     before, after = x.shape[:axis], x.shape[axis + 1 :]
     parts = as_operands([part for part in (prepend, x, append) if part is not None], out)
     if len(parts) > 1:
-        x = concat([p if p.ndim else broadcast_to(p, (*before, 1, *after)) for p in parts], axis)
+        x = pt.concat(
+            [p if p.ndim else pt.broadcast_to(p, (*before, 1, *after)) for p in parts], axis
+        )
     check_output("diff", out, (*before, max(x.shape[axis] - n, 0), *after), x.dtype)
     name, whole = "not_equal" if x.dtype.kind == "b" else "subtract", [slice(None)] * axis
     for remaining in reversed(range(min(n, x.shape[axis]))):
@@ -57,7 +53,7 @@ def diff(
 
 def _as_floats(x: Tensor) -> Tensor:
     """Integers would wrap round in a difference, and float32 could round it away."""
-    return astype(x, dtypes.float64) if x.dtype.kind in "iu" else x
+    return pt.astype(x, dtypes.float64) if x.dtype.kind in "iu" else x
 
 
 def _parabola_slope(samples: Sequence[Tensor], before: Any, after: Any, at: int) -> Tensor:
@@ -73,7 +69,7 @@ def _parabola_slope(samples: Sequence[Tensor], before: Any, after: Any, at: int)
 
 
 def _derivative(f: Tensor, spacing: Any, axis: int, edge_order: int) -> Tensor:
-    result, length = empty_like(f), f.shape[axis]
+    result, length = pt.empty_like(f), f.shape[axis]
     if length <= edge_order:
         raise ValueError(
             f"edge_order={edge_order} needs at least {edge_order + 1} elements along axis {axis}, "
@@ -100,7 +96,7 @@ def _derivative(f: Tensor, spacing: Any, axis: int, edge_order: int) -> Tensor:
     inner = (samples[2] - samples[0]) / (before + after)
     if steps is not None:  # on an even grid the middle sample has no part, even if it is NaN
         is_even = (steps == steps[:1]).all()
-        inner = where(is_even, inner, _parabola_slope(samples, before, after, 1))
+        inner = pt.where(is_even, inner, _parabola_slope(samples, before, after, 1))
     result[along(axis, slice(1, -1))] = inner
     for end, at in ((0, 0), (length - 1, edge_order)):
         samples, widths = stencil(end - at, 1, edge_order + 1)
@@ -130,7 +126,7 @@ def gradient(f: Operand, /, *spacings: Any, axis: Any = None, edge_order: int = 
     floats = _as_floats(f)
     dtype = implied_dtype(floats.dtype, f, *spacings)
     results = tuple(
-        astype(_derivative(floats, *each, edge_order), dtype, copy=False)
+        pt.astype(_derivative(floats, *each, edge_order), dtype, copy=False)
         for each in zip(spacings, axes)
     )
     return results[0] if len(results) == 1 else results
@@ -149,13 +145,13 @@ def trapezoid(y: Operand, x: Operand | None = None, dx: Any = 1.0, axis: int = -
 
 def ediff1d(x: Operand, /, to_end: Any = None, to_begin: Any = None) -> Tensor:
     """Return the differences of the flattened `x`, after `to_begin` and before `to_end`."""
-    x = reshape(as_operand(x, to_end, to_begin), -1)
+    x = pt.reshape(as_operand(x, to_end, to_begin), -1)
     given = (to_begin, x[1:] - x[:-1], to_end)
     parts = as_operands([part for part in given if part is not None])
     for part in parts:
         dtypes.require_castable(part.dtype, x.dtype, "ediff1d")
-    parts = [astype(part, x.dtype, copy=False) for part in parts]
-    return concat(parts, None) if len(parts) > 1 else parts[0]
+    parts = [pt.astype(part, x.dtype, copy=False) for part in parts]
+    return pt.concat(parts, None) if len(parts) > 1 else parts[0]
 
 
 def unwrap(
@@ -174,8 +170,8 @@ def unwrap(
     half = period // 2 if dtype.kind == "i" else period / 2
     shortest = (steps + half) % period - half
     if 2 * half == period:  # a step of just half a period keeps its sign
-        shortest = where((shortest == -half) & (steps > 0), half, shortest)
+        shortest = pt.where((shortest == -half) & (steps > 0), half, shortest)
     is_jump = ~(abs(steps) < (period / 2 if discont is None else discont))
-    result = astype(p, dtype)
-    result[along(axis, slice(1, None))] += where(is_jump, shortest - steps, 0).cumsum(axis)
+    result = pt.astype(p, dtype)
+    result[along(axis, slice(1, None))] += pt.where(is_jump, shortest - steps, 0).cumsum(axis)
     return result

@@ -6,21 +6,10 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..._core import dtypes
-from ..._core.layout import ShapeLike, as_shape
-from ..arrays.creation import arange, asarray, empty, ones, zeros
-from ..arrays.joins import concat, stack
+from ..._core import ShapeLike, as_shape, dtypes
+from .. import families as pt
 from ..arrays.patterns import cycled
-from ..arrays.views import expand_dims, moveaxis, reshape
-from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import as_operand, as_tensor
-from ..base.host_steps import on_every_call
-from ..base.tensor import Tensor
-from ..map.logic import where
-from ..scan.nonzero import flatnonzero
-from ..search.sorted_search import searchsorted
-from ..sort.sort import argsort
+from ..base import Operand, Tensor, as_operand, as_tensor, common_device, on_every_call
 from ..take.checks import Indices
 from ..take.gather import as_indices, take_slices
 from .operands import along, as_numbers
@@ -29,7 +18,7 @@ __all__ = ["delete", "insert", "resize", "trim_zeros"]
 
 
 def _with_axis(x: Tensor, axis: int | None) -> tuple[Tensor, int]:
-    return (reshape(x, -1), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
+    return (pt.reshape(x, -1), 0) if axis is None else (x, normalize_axis_index(axis, x.ndim))
 
 
 def delete(x: Operand, /, obj: Any, axis: int | None = None) -> Tensor:
@@ -46,25 +35,25 @@ def delete(x: Operand, /, obj: Any, axis: int | None = None) -> Tensor:
         start, stop, step = obj.indices(extent)
         if step == 1:
             halves = slice(start), slice(max(start, stop), None)
-            return concat([x[along(axis, half)] for half in halves], axis)
+            return pt.concat([x[along(axis, half)] for half in halves], axis)
     elif (obj := as_indices(obj)).dtype.kind == "b" and obj.shape != (extent,):
         raise ValueError(f"a mask of shape {obj.shape} does not fit an axis of {extent}")
-    is_kept = ones(extent, dtypes.bool_, device=x.device)
+    is_kept = pt.ones(extent, dtypes.bool_, device=x.device)
     is_kept[obj] = False
-    return take_slices(x, flatnonzero(is_kept), axis)
+    return take_slices(x, pt.flatnonzero(is_kept), axis)
 
 
 def _gaps(obj: Any, x: Tensor, axis: int) -> Indices:
     """The checked indices of the slices to insert before. One past the last is allowed."""
     extent = x.shape[axis]
     if isinstance(obj, slice):
-        return arange(*obj.indices(extent), device=x.device)
+        return pt.arange(*obj.indices(extent), device=x.device)
     gaps = as_indices(obj)
     dtypes.require_numeric(gaps.dtype, "insert")
     if gaps.ndim > 1 or (gaps.dtype.kind == "b" and not gaps.ndim):
         raise ValueError(f"insert needs one index or a vector, not {gaps.dtype} in {gaps.shape}")
     if gaps.dtype.kind == "b":
-        return flatnonzero(as_tensor(gaps, x.device))
+        return pt.flatnonzero(as_tensor(gaps, x.device))
     if gaps.dtype.kind not in "iu":
         raise IndexError(f"insert needs indices of an integer dtype, not {gaps.dtype}")
 
@@ -85,13 +74,15 @@ def insert(x: Operand, /, obj: Any, values: Operand, axis: int | None = None) ->
     """
     device = common_device((x, obj, values))
     x, axis = _with_axis(as_tensor(x, device), axis)
-    values, gaps = asarray(values, x.dtype, device=device), _gaps(obj, x, axis)
+    values, gaps = pt.asarray(values, x.dtype, device=device), _gaps(obj, x, axis)
     extent, count = x.shape[axis], gaps.size
     if count == 1:
-        values = expand_dims(values, range(max(x.ndim - values.ndim, 0)))
-        values = values if gaps.ndim else moveaxis(values, 0, axis)
+        values = pt.expand_dims(values, range(max(x.ndim - values.ndim, 0)))
+        values = values if gaps.ndim else pt.moveaxis(values, 0, axis)
         count = values.shape[axis]
-    result = empty((*x.shape[:axis], extent + count, *x.shape[axis + 1 :]), x.dtype, device=device)
+    result = pt.empty(
+        (*x.shape[:axis], extent + count, *x.shape[axis + 1 :]), x.dtype, device=device
+    )
     if gaps.size == 1:
         at = int(gaps.item())
         at += extent * (at < 0)
@@ -99,11 +90,11 @@ def insert(x: Operand, /, obj: Any, values: Operand, axis: int | None = None) ->
         result[along(axis, slice(at))] = x[along(axis, slice(at))]
         result[along(axis, slice(at + count, None))] = x[along(axis, slice(at, None))]
         return result
-    gaps = asarray(gaps, dtypes.int64, device=device)
-    gaps = where(gaps < 0, gaps + extent, gaps)
-    order, old = argsort(gaps), arange(extent, device=device)
-    result[along(axis, gaps + argsort(order))] = values
-    result[along(axis, old + searchsorted(take_slices(gaps, order), old, "right"))] = x
+    gaps = pt.asarray(gaps, dtypes.int64, device=device)
+    gaps = pt.where(gaps < 0, gaps + extent, gaps)
+    order, old = pt.argsort(gaps), pt.arange(extent, device=device)
+    result[along(axis, gaps + pt.argsort(order))] = values
+    result[along(axis, old + pt.searchsorted(take_slices(gaps, order), old, "right"))] = x
     return result
 
 
@@ -112,8 +103,8 @@ def resize(x: Operand, /, new_shape: ShapeLike) -> Tensor:
     x, shape = as_operand(x), as_shape(new_shape)
     size = math.prod(shape)
     if not x.size or not size:
-        return zeros(shape, x.dtype, device=x.device)
-    return reshape(cycled(x, size), shape, copy=size <= x.size or None)
+        return pt.zeros(shape, x.dtype, device=x.device)
+    return pt.reshape(cycled(x, size), shape, copy=size <= x.size or None)
 
 
 def trim_zeros(x: Operand, /, trim: str = "fb", axis: Any = None) -> Tensor:
@@ -130,7 +121,7 @@ def trim_zeros(x: Operand, /, trim: str = "fb", axis: Any = None) -> Tensor:
         is_used = (x != 0).any(tuple(other for other in range(x.ndim) if other != each))
         key[each] = slice(0)
         if x.size:
-            ends = stack([is_used.any(), is_used.argmax(), is_used[::-1].argmax()])
+            ends = pt.stack([is_used.any(), is_used.argmax(), is_used[::-1].argmax()])
             has_any, front, back = map(operator.index, ends.numpy())
             if has_any:
                 key[each] = slice(front * ("f" in sides), len(is_used) - back * ("b" in sides))

@@ -7,14 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.promotion import implied_dtype
-from ..arrays.creation import asarray
-from ..arrays.views import ndim, reshape
-from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import as_operand, astype
-from ..base.tensor import Tensor
+from ..._core import dtypes, implied_dtype
+from .. import families as pt
+from ..base import Operand, Tensor, as_operand, common_device
 from ..search.bins import bins_of, edges_for, flat_weights, span_of, tally
 from .operands import as_tensors
 
@@ -27,9 +22,9 @@ def _coordinates(sample: Any) -> list[Tensor]:
         points = as_operand(sample)
         if points.ndim > 2:
             raise ValueError(f"a sample has a row for each point, not shape {points.shape}")
-        columns = list(points.T) if points.ndim == 2 else [reshape(points, -1)]
+        columns = list(points.T) if points.ndim == 2 else [pt.reshape(points, -1)]
     else:
-        columns = as_tensors(*(sample if len(sample) and ndim(sample[0]) else [sample]))
+        columns = as_tensors(*(sample if len(sample) and pt.ndim(sample[0]) else [sample]))
     if len(shapes := {x.shape for x in columns}) != 1 or columns[0].ndim != 1:
         raise ValueError(f"the coordinates must be vectors of one length, not {sorted(shapes)}")
     for x in columns:
@@ -37,17 +32,17 @@ def _coordinates(sample: Any) -> list[Tensor]:
             raise TypeError(f"a histogram needs real numbers, not {x.dtype}")
     dtype = np.result_type(*(x.dtype for x in columns))
     dtype = dtypes.uint8 if dtype.kind == "b" else dtype
-    return [astype(x, dtype, copy=False) for x in columns]
+    return [pt.astype(x, dtype, copy=False) for x in columns]
 
 
 def _edges(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Any]:
     """As `edges_for`, but a range of Python's numbers gives float64 whatever the dtype of `x`."""
-    if ndim(bins):
+    if pt.ndim(bins):
         return edges_for(x, bins, None)
     if (count := operator.index(bins)) < 1:
         raise ValueError(f"the number of bins must be positive, not {count}")
     edges = np.linspace(*span_of(x, limits), count + 1)
-    return asarray(edges, device=x.device), edges
+    return pt.asarray(edges, device=x.device), edges
 
 
 def histogramdd(
@@ -75,24 +70,24 @@ def histogramdd(
     if weights is not None:
         weights = flat_weights(weights, columns[0])
         dtypes.require_castable(weights.dtype, wide, "histogramdd")
-        weights = astype(weights, wide, copy=False)
+        weights = pt.astype(weights, wide, copy=False)
     axes = [_edges(*each) for each in zip(columns, bins, limits)]
     edges = [each for each, _ in axes]
     shape = [each.size - 1 for each in edges]
     # Cells count from 1, so that 0 stands for all that lies outside.
     cells: Any = 1
     for x, both_edges, extent in zip(columns, axes, shape):
-        place = astype(
+        place = pt.astype(
             bins_of(x, *both_edges), dtypes.position_dtype(math.prod(shape) + 1), copy=False
         )
         cells = ((cells - 1) * extent + place) * ((cells > 0) & (place > 0))
-    counts = astype(reshape(tally(cells, math.prod(shape) + 1, weights)[1:], shape), wide)
+    counts = pt.astype(pt.reshape(tally(cells, math.prod(shape) + 1, weights)[1:], shape), wide)
     if density:
         counts = counts / counts.sum()
         for axis, each in enumerate(edges):
             counts = counts / (each[1:] - each[:-1])[:, *[None] * (rank - axis - 1)]
-    return astype(counts, wide, copy=False), [
-        astype(each, implied_dtype(each.dtype, wide), copy=False) for each in edges
+    return pt.astype(counts, wide, copy=False), [
+        pt.astype(each, implied_dtype(each.dtype, wide), copy=False) for each in edges
     ]
 
 

@@ -8,20 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import ShapeLike, as_shape
-from ..._core.promotion import default_float, result_dtype
+from ..._core import DType, ShapeLike, as_shape, default_float, dtypes, result_dtype
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
-from ..arrays.creation import arange, empty, ones
-from ..arrays.patterns import meshgrid
-from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import as_tensor
-from ..base.tensor import Tensor
-from ..gemm.matrices import tril
-from ..scan.nonzero import flatnonzero, nonzero
+from .. import families as pt
+from ..base import Operand, Tensor, as_tensor, common_device
 
 __all__ = [
     "diag_indices",
@@ -41,7 +32,7 @@ __all__ = [
 
 
 def _crossed(vectors: list[Tensor]) -> tuple[Tensor, ...]:
-    return meshgrid(*vectors, indexing="ij", copy=False, sparse=True)
+    return pt.meshgrid(*vectors, indexing="ij", copy=False, sparse=True)
 
 
 def indices(
@@ -57,12 +48,12 @@ def indices(
     """
     shape, target = as_shape(dimensions), selection.device(device)
     dtype = default_float() if dtype is float else dtype
-    vectors = _crossed([arange(extent, dtype=dtype, device=target) for extent in shape])
+    vectors = _crossed([pt.arange(extent, dtype=dtype, device=target) for extent in shape])
     return vectors if sparse else _stacked(vectors, dtype, target)
 
 
 def _stacked(vectors: tuple[Tensor, ...], dtype: DTypeLike, device: DeviceSpec = None) -> Tensor:
-    grid = empty((len(vectors), *(vector.size for vector in vectors)), dtype, device=device)
+    grid = pt.empty((len(vectors), *(vector.size for vector in vectors)), dtype, device=device)
     for axis, vector in enumerate(vectors):
         grid[axis] = vector
     return grid
@@ -84,13 +75,13 @@ def ix_(*vectors: Operand) -> tuple[Tensor, ...]:
             raise ValueError(f"ix_ needs vectors, not shape {line.shape}")
         if not line.size and not hasattr(given, "dtype"):
             line = line.astype(dtypes.int64)
-        lines.append(flatnonzero(line) if line.dtype.kind == "b" else line)
+        lines.append(pt.flatnonzero(line) if line.dtype.kind == "b" else line)
     return _crossed(lines)
 
 
 def diag_indices(n: int, ndim: int = 2, *, device: DeviceSpec = None) -> tuple[Tensor, ...]:
     """Return the indices of the main diagonal, for `ndim` axes of length `n`."""
-    return (arange(n, device=device),) * ndim
+    return (pt.arange(n, device=device),) * ndim
 
 
 def diag_indices_from(x: Tensor, /) -> tuple[Tensor, ...]:
@@ -110,21 +101,21 @@ def tri(
 ) -> Tensor:
     """Return an `N` by `M` matrix with ones up to diagonal `k`, and zeros above it."""
     shape = [max(operator.index(extent), 0) for extent in (N, N if M is None else M)]
-    return tril(ones(shape, None if dtype is float else dtype, device=device), k)
+    return pt.tril(pt.ones(shape, None if dtype is float else dtype, device=device), k)
 
 
 def tril_indices(
     n: int, k: int = 0, m: int | None = None, *, device: DeviceSpec = None
 ) -> tuple[Tensor, ...]:
     """Return the rows and the columns of an `n` by `m` matrix's elements up to diagonal `k`."""
-    return nonzero(tri(n, m, k, bool, device=device))
+    return pt.nonzero(tri(n, m, k, bool, device=device))
 
 
 def triu_indices(
     n: int, k: int = 0, m: int | None = None, *, device: DeviceSpec = None
 ) -> tuple[Tensor, ...]:
     """Return the rows and the columns of an `n` by `m` matrix's elements from diagonal `k` on."""
-    return nonzero(~tri(n, m, k - 1, bool, device=device))
+    return pt.nonzero(~tri(n, m, k - 1, bool, device=device))
 
 
 def _of_matrix(function: Callable[..., Any], x: Tensor, k: int) -> tuple[Tensor, ...]:
@@ -147,7 +138,7 @@ def mask_indices(
     n: int, mask_func: Callable[..., Any], k: int = 0, *, device: DeviceSpec = None
 ) -> tuple[Tensor, ...]:
     """Return the indices of what `mask_func(ones((n, n)), k)` leaves, as `triu` does."""
-    return nonzero(mask_func(ones((n, n), int, device=device), k))
+    return pt.nonzero(mask_func(pt.ones((n, n), int, device=device), k))
 
 
 def _bounds(span: Any) -> tuple[Any, Any, Any]:
@@ -183,14 +174,14 @@ def _coordinates(start: Any, stop: Any, step: Any, dtype: DType) -> Tensor:
         raise ZeroDivisionError("a grid's step must not be zero")
     else:
         length = math.ceil((stop - start) / step)
-    return arange(length, dtype=dtype) * dtype.type(step) + dtype.type(start)
+    return pt.arange(length, dtype=dtype) * dtype.type(step) + dtype.type(start)
 
 
 def _line(span: Any) -> Tensor:
     start, stop, step = _bounds(span)
     if np.iscomplexobj(step):
         return _coordinates(start, stop, step, _dtype_of([(start, stop, step)]))
-    return arange(start, stop, step)
+    return pt.arange(start, stop, step)
 
 
 class _DenseGrid:

@@ -6,17 +6,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core.variants import variant
+from ..._core import variant
 from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
-from ..arrays.creation import asarray
-from ..arrays.views import imag, real
-from ..base import host_steps
-from ..base.apply import Operand
-from ..base.checks import shares_memory
-from ..base.copies import as_operand, copy
-from ..base.tensor import Tensor
-from ..map.logic import equal, isfinite
+from .. import families as pt
+from ..base import Operand, Tensor, as_operand, host_steps
 from .operands import as_numbers
 
 __all__ = [
@@ -37,7 +31,7 @@ __all__ = [
     "require",
 ]
 
-asanyarray = asarray
+asanyarray = pt.asarray
 
 _REQUIREMENTS = "C_CONTIGUOUS CONTIGUOUS F_CONTIGUOUS FORTRAN ALIGNED WRITEABLE OWNDATA ENSUREARRAY"
 
@@ -82,24 +76,24 @@ def may_share_memory(x1: Any, x2: Any, /, max_work: int = 0) -> bool:
     if not (isinstance(x1, Tensor) and isinstance(x2, Tensor) and x1.storage is x2.storage):
         return False
     starts, ends = zip(*([x.offset + at for at in x.layout.byte_range()] for x in (x1, x2)))
-    return shares_memory(x1, x2) if max_work else max(starts) < min(ends)
+    return pt.shares_memory(x1, x2) if max_work else max(starts) < min(ends)
 
 
 def iscomplex(x: Operand, /) -> Tensor:
     """Return whether each element's imaginary part is not zero."""
-    return imag(*as_numbers("iscomplex", x)) != 0
+    return pt.imag(*as_numbers("iscomplex", x)) != 0
 
 
 def isreal(x: Operand, /) -> Tensor:
     """Return whether each element's imaginary part is zero."""
-    return imag(*as_numbers("isreal", x)) == 0
+    return pt.imag(*as_numbers("isreal", x)) == 0
 
 
 def _is_infinity(name: str, x: Operand, /, out: Tensor | None = None) -> Tensor:
     x = as_operand(x, out)
     if x.dtype.kind not in "biuf":
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
-    return equal(x, np.float16(np.inf if name == "isposinf" else -np.inf), out)
+    return pt.equal(x, np.float16(np.inf if name == "isposinf" else -np.inf), out)
 
 
 isposinf = variant(_is_infinity, "isposinf", "Return whether each element is plus infinity.")
@@ -115,7 +109,7 @@ def real_if_close(x: Operand, /, tol: float = 100) -> Tensor:
     if x.dtype.kind != "c":
         return x
     limit = tol * np.finfo(x.dtype).eps if tol > 1 else tol
-    return real(x) if (abs(imag(x)) < limit).all() else x
+    return pt.real(x) if (abs(pt.imag(x)) < limit).all() else x
 
 
 def asarray_chkfinite(
@@ -127,9 +121,9 @@ def asarray_chkfinite(
     device: DeviceSpec = None,
 ) -> Tensor:
     """Return `asarray`, or raise ValueError if there is a NaN or an infinity. The call waits."""
-    x = asarray(x, dtype, device=device, order=order)
+    x = pt.asarray(x, dtype, device=device, order=order)
     if x.dtype.kind in "fc":
-        host_steps.require(isfinite(x), "the tensor must not hold infinity or NaN")
+        host_steps.require(pt.isfinite(x), "the tensor must not hold infinity or NaN")
     return x
 
 
@@ -146,5 +140,5 @@ def require(
     if None in wanted or {"C", "F"} <= wanted:
         raise ValueError(f"requirements are C or F, and A, W, O and E, not {sorted(names)}")
     order = "F" if "F" in wanted else "C" if "C" in wanted else "K"
-    x = asarray(x, dtype, order=order)
-    return x if all(x.flags[letter] for letter in "AWO" if letter in wanted) else copy(x, order)
+    x = pt.asarray(x, dtype, order=order)
+    return x if all(x.flags[letter] for letter in "AWO" if letter in wanted) else pt.copy(x, order)

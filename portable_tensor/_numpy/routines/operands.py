@@ -4,8 +4,7 @@ from typing import Any
 
 from ..._core import dtypes
 from ..arrays.joins import stack
-from ..base.copies import as_operands
-from ..base.tensor import Tensor
+from ..base import Tensor, as_operands
 
 
 def _stacked(value: Any) -> Any:

@@ -6,14 +6,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import dtypes
-from ..._core.promotion import implied_dtype
+from ..._core import dtypes, implied_dtype
 from ..arrays.creation import arange, ones
 from ..arrays.joins import concat
 from ..arrays.views import moveaxis, reshape
+from ..base import Tensor, new_tensor
 from ..base.apply import Operand, apply
 from ..base.copies import as_operand, astype
-from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import flatnonzero
 from ..search.sorted_search import isin, searchsorted

@@ -8,17 +8,9 @@ import numpy as np
 from numpy.exceptions import AxisError
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core.layout import Shape, broadcast_shapes
-from ..._core.promotion import defaults_for, result_dtype
-from ..arrays.creation import asarray
-from ..arrays.joins import concat
-from ..arrays.splits import split
-from ..arrays.views import atleast_2d, broadcast_arrays, expand_dims, moveaxis, ndim, ravel
-from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.copies import as_operand, as_tensor, copy
-from ..base.tensor import Tensor
-from ..gemm.matrices import diag
+from ..._core import Shape, defaults_for, result_dtype
+from .. import families as pt
+from ..base import Operand, Tensor, as_operand, as_tensor, common_device
 from .indices import ogrid
 from .operands import as_tensors
 
@@ -26,7 +18,7 @@ __all__ = ["atleast_3d", "block", "broadcast", "c_", "diagflat", "dsplit", "r_",
 
 
 def _in_rank(x: Tensor, rank: int) -> Tensor:
-    return expand_dims(x, range(max(rank - x.ndim, 0)))
+    return pt.expand_dims(x, range(max(rank - x.ndim, 0)))
 
 
 def atleast_3d(*arrays: Any) -> Any:
@@ -34,15 +26,15 @@ def atleast_3d(*arrays: Any) -> Any:
 
     A vector gets the shape (1, n, 1), and a matrix (m, n, 1).
     """
-    views = tuple(x if x.ndim > 2 else atleast_2d(x)[..., None] for x in as_tensors(*arrays))
+    views = tuple(x if x.ndim > 2 else pt.atleast_2d(x)[..., None] for x in as_tensors(*arrays))
     return views[0] if len(views) == 1 else views
 
 
 def dsplit(x: Any, /, indices_or_sections: Any) -> list[Tensor]:
     """Return `split` along the third axis."""
-    if ndim(x) < 3:
-        raise ValueError(f"dsplit needs at least three dimensions, not {ndim(x)}")
-    return split(x, indices_or_sections, 2)
+    if pt.ndim(x) < 3:
+        raise ValueError(f"dsplit needs at least three dimensions, not {pt.ndim(x)}")
+    return pt.split(x, indices_or_sections, 2)
 
 
 def rollaxis(x: Any, /, axis: int, start: int = 0) -> Tensor:
@@ -52,12 +44,12 @@ def rollaxis(x: Any, /, axis: int, start: int = 0) -> Tensor:
     if not -x.ndim <= start <= x.ndim:
         raise AxisError(start, x.ndim, "start")
     start += x.ndim * (start < 0)
-    return moveaxis(x, axis, start - (axis < start))
+    return pt.moveaxis(x, axis, start - (axis < start))
 
 
 def diagflat(x: Operand, /, k: int = 0) -> Tensor:
     """Return a matrix with the flattened `x` on diagonal `k`."""
-    return diag(ravel(x), k)
+    return pt.diag(pt.ravel(x), k)
 
 
 def _leaves(nested: Any, depth: int = 0) -> Iterator[tuple[Any, int]]:
@@ -77,14 +69,14 @@ def block(arrays: Any, /) -> Tensor:
     leaves, depths = zip(*_leaves(arrays))
     if len(set(depths)) > 1:
         raise ValueError(f"the blocks must lie equally deep in lists, not at {sorted(set(depths))}")
-    device, rank = common_device(leaves), max(depths[0], *map(ndim, leaves))
+    device, rank = common_device(leaves), max(depths[0], *map(pt.ndim, leaves))
 
     def joined(nested: Any, depth: int) -> Tensor:
         if not depth:
             return _in_rank(as_tensor(nested, device), rank)
-        return concat([joined(item, depth - 1) for item in nested], -depth)
+        return pt.concat([joined(item, depth - 1) for item in nested], -depth)
 
-    return joined(arrays, depths[0]) if depths[0] else copy(arrays)
+    return joined(arrays, depths[0]) if depths[0] else pt.copy(arrays)
 
 
 class _Joiner:
@@ -112,15 +104,15 @@ class _Joiner:
             items = [ogrid[x] if isinstance(x, slice) else x for x in items]
             parts = [x if np.isscalar(x) else as_tensors(x)[0] for x in items]
         dtype = result_dtype(*parts)
-        tensors = [asarray(x, dtype, device=device) for x in parts]
-        return concat([self._lifted(x, rank, place) for x in tensors], axis)
+        tensors = [pt.asarray(x, dtype, device=device) for x in parts]
+        return pt.concat([self._lifted(x, rank, place) for x in tensors], axis)
 
     @staticmethod
     def _lifted(x: Tensor, rank: int, place: int) -> Tensor:
         if (added := rank - x.ndim) <= 0:
             return x
         first = normalize_axis_index(place, added + 1)
-        return expand_dims(x, [*range(first), *range(first + x.ndim, rank)])
+        return pt.expand_dims(x, [*range(first), *range(first + x.ndim, rank)])
 
     def __repr__(self) -> str:
         return f"portable_tensor.{self._name}"
@@ -134,10 +126,10 @@ class broadcast:
     """The shape that the operands broadcast to, and in `values` their views of that shape."""
 
     def __init__(self, *arrays: Any) -> None:
-        self.values = broadcast_arrays(*arrays)
-        self.shape: Shape = broadcast_shapes(*(x.shape for x in self.values))
+        self.values = pt.broadcast_arrays(*arrays)
+        self.shape: Shape = pt.broadcast_shapes(*(x.shape for x in self.values))
         self.nd = self.ndim = len(self.shape)
         self.size, self.numiter = math.prod(self.shape), len(arrays)
 
     def __iter__(self) -> Iterator[tuple[Tensor, ...]]:
-        return zip(*map(ravel, self.values))
+        return zip(*map(pt.ravel, self.values))

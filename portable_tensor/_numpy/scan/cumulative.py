@@ -3,19 +3,15 @@
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.expression import Builder
+from ..._core import Builder, current_options, dtypes, order_like, variant
 from ..._core.host_arrays import require_none_missing
-from ..._core.layout import order_like
-from ..._core.options import current_options
-from ..._core.variants import variant
 from ..._plans.scan.in_order import plan_in_order
 from ..._plans.scan.plan import plan_scan
 from ..arrays.views import with_axis
+from ..base import Tensor, new_tensor
 from ..base.apply import Operand, apply, loop_types
 from ..base.checks import check_output, common_device, is_same_view
 from ..base.copies import aligned, apart_from, as_operand, delivered, fill
-from ..base.tensor import Tensor, new_tensor
 from ..reduce.reductions import total_dtype, without_nan
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]

@@ -4,17 +4,15 @@ import weakref
 from collections.abc import Sequence
 from typing import NamedTuple, TypeAlias
 
-from ..._core import dtypes
-from ..._core.layout import Layout
-from ..._core.options import current_options
+from ..._core import Layout, current_options, dtypes
 from ..._engine.bounds import declare
 from ..._plans.scan.plan import plan_positions
 from ..._runtime import recording
 from ..._tensor.storage import Stamp, Storage
 from ..arrays.joins import stack
+from ..base import Tensor, new_tensor
 from ..base.apply import Operand, apply
 from ..base.copies import as_operand, assign, copy
-from ..base.tensor import Tensor, new_tensor
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from ..arrays.joins import stack
-from ..base.tensor import Tensor
+from ..base import Tensor
 from ..sort.sort import sort
 
 _RULES = ("auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges")

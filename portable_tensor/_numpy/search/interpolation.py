@@ -2,20 +2,15 @@
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, current_options, dtypes, implied_dtype, memoize
 from ..._core.expression import Builder, Expression
-from ..._core.layout import memoize
-from ..._core.options import current_options
-from ..._core.promotion import implied_dtype
 from ..._plans.common.operands import Table
 from ..._plans.map.plan import plan_map
 from ..arrays.creation import asarray
 from ..arrays.joins import concat
 from ..arrays.views import reshape
-from ..base.apply import Operand
+from ..base import Operand, Tensor, as_result, new_tensor
 from ..base.copies import aligned, as_operands, astype, dense
-from ..base.tensor import Tensor, as_result, new_tensor
 from ..sort.sort import argsort
 from ..take.gather import take_slices
 from .sorted_search import searchsorted

@@ -5,18 +5,16 @@ from typing import Any, Literal
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.options import current_options
+from ..._core import current_options, dtypes
 from ..._core.scalar_ops import promote
 from ..._engine.bounds import declare
 from ..._plans.search.plan import plan_search
 from ..._runtime.device import Device
 from ..arrays.creation import arange, full, zeros
 from ..arrays.views import broadcast_to, reshape, with_axis
+from ..base import Tensor, check_output, common_device, new_tensor
 from ..base.apply import Operand, apply
-from ..base.checks import check_output, common_device
 from ..base.copies import as_array, as_operand, as_tensor, delivered, dense
-from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import cumsum
 from ..sort.sort import sort
 from ..take.gather import as_indices, operands_of, take, take_slices

@@ -4,17 +4,12 @@ from typing import Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import dtypes
-from ..._core.layout import ShapeLike, as_extents
-from ..._core.options import current_options
-from ..._core.variants import variant
+from ..._core import ShapeLike, as_extents, current_options, dtypes, variant
 from ..._engine.bounds import declare
 from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
-from ..base.apply import Operand
+from ..base import Operand, Tensor, as_operand, as_tensor, assign, new_tensor
 from ..base.checks import check_output, common_device, is_dense, shares_memory
-from ..base.copies import as_operand, as_tensor, assign
-from ..base.tensor import Tensor, new_tensor
 
 __all__ = ["argpartition", "argsort", "partition", "sort"]
 

@@ -5,22 +5,16 @@ from typing import Any
 import numpy as np
 
 from ..._core import dtypes
-from ..._core.layout import broadcast_shapes
 from ..._engine.fuse import fuse
-from ..arrays.creation import full
-from ..arrays.views import broadcast_arrays
+from .. import families as pt
+from ..base import Tensor, as_tensor, common_device
 from ..base.apply import Operand, uploaded
-from ..base.checks import common_device
-from ..base.copies import as_tensor
-from ..base.tensor import Tensor
-from ..map.logic import equal, isfinite, isnan, logical_or
-from ..reduce import reductions
 
 __all__ = ["allclose", "array_equal", "array_equiv", "isclose"]
 
 
 def _equal(a: Any, b: Any, equal_nan: bool) -> Tensor:
-    return equal(a, b) | (isnan(a) & isnan(b)) if equal_nan else equal(a, b)
+    return pt.equal(a, b) | (pt.isnan(a) & pt.isnan(b)) if equal_nan else pt.equal(a, b)
 
 
 def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | None) -> Tensor:
@@ -28,13 +22,13 @@ def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | 
     a, b, rtol, atol = uploaded((a, b, rtol, atol), out)
     if not isinstance(b, Tensor):  # a Python scalar adapts to `a`
         kind = np.result_type(getattr(a, "dtype", a), b, 1.0)
-        b = full((), b, kind, device=device)
+        b = pt.full((), b, kind, device=device)
     if b.dtype.kind not in "fc":  # integers' differences would overflow
         b = b.astype(dtypes.float64)
     if not isinstance(a, Tensor):
-        a = full((), a, np.result_type(a, b.dtype), device=device)
-    near = (abs(a - b) <= atol + rtol * abs(b)) & isfinite(b)
-    return logical_or(near, _equal(a, b, equal_nan), out=out)
+        a = pt.full((), a, np.result_type(a, b.dtype), device=device)
+    near = (abs(a - b) <= atol + rtol * abs(b)) & pt.isfinite(b)
+    return pt.logical_or(near, _equal(a, b, equal_nan), out=out)
 
 
 @fuse
@@ -59,7 +53,7 @@ def allclose(
     a: Operand, b: Operand, rtol: Operand = 1e-5, atol: Operand = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Return whether `isclose` holds for every element. The call waits for the answer."""
-    return reductions.all(_close(a, b, rtol, atol, equal_nan, None)).item()
+    return pt.all(_close(a, b, rtol, atol, equal_nan, None)).item()
 
 
 def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:
@@ -71,15 +65,15 @@ def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:
 def array_equal(a1: Operand, a2: Operand, equal_nan: bool = False) -> bool:
     """Return whether two tensors have the same shape and values. The call waits for the answer."""
     a1, a2 = _pair(a1, a2)
-    return a1.shape == a2.shape and reductions.all(_equal(a1, a2, equal_nan)).item()
+    return a1.shape == a2.shape and pt.all(_equal(a1, a2, equal_nan)).item()
 
 
 def array_equiv(a1: Operand, a2: Operand) -> bool:
     """Return whether two tensors broadcast together, and then have the same values."""
     a1, a2 = _pair(a1, a2)
     try:
-        broadcast_shapes(a1.shape, a2.shape)
+        pt.broadcast_shapes(a1.shape, a2.shape)
     except ValueError:
         return False
-    a1, a2 = broadcast_arrays(a1, a2)
+    a1, a2 = pt.broadcast_arrays(a1, a2)
     return array_equal(a1, a2)

@@ -6,23 +6,12 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.promotion import implied_dtype, inexact_dtype, result_dtype
+from ..._core import DType, dtypes, implied_dtype, inexact_dtype, result_dtype
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
-from ..arrays.creation import asarray, full_like
-from ..arrays.joins import concat
-from ..arrays.views import atleast_2d, broadcast_to
-from ..base.apply import Operand
-from ..base.checks import check_output
-from ..base.copies import as_operand, delivered
-from ..base.tensor import Tensor
+from .. import families as pt
+from ..base import Operand, Tensor, as_operand, check_output, delivered
 from ..gemm.matmul import syrk
-from ..map.arithmetic import maximum
-from ..map.functions import clip, round
-from ..map.maths import sqrt
-from ..reduce import reductions
 from ..reduce.call import Axes, finished, prepare
 from .closeness import array_equal
 
@@ -60,20 +49,20 @@ def average(
     """
     x, axes = prepare("average", as_operand(x, weights, out), axis, out)
     if weights is None:
-        mean = reductions.mean(x, axes, keepdims=keepdims, out=out)
+        mean = pt.mean(x, axes, keepdims=keepdims, out=out)
         count = np.prod([x.shape[each] for each in axes])
-        return (mean, full_like(mean, count)) if returned else mean
+        return (mean, pt.full_like(mean, count)) if returned else mean
 
     weights = weights_along("average", as_operand(weights, x), x, axis)
     dtype = result_dtype(inexact_dtype(x.dtype), weights)
     state = accumulator_for(dtype)
-    scale = reductions.sum(weights, axes, state, keepdims=keepdims)
-    if not reductions.all(scale).item():
+    scale = pt.sum(weights, axes, state, keepdims=keepdims)
+    if not pt.all(scale).item():
         raise ZeroDivisionError("the weights sum to zero")
     products = x.astype(state, copy=False) * weights.astype(state, copy=False)
-    mean = (reductions.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)
+    mean = (pt.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)
     mean = finished("average", mean, out, "same_kind")
-    return (mean, broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
+    return (mean, pt.broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
 
 
 def _variables(name: str, x: Tensor, rowvar: bool) -> Tensor:
@@ -81,16 +70,16 @@ def _variables(name: str, x: Tensor, rowvar: bool) -> Tensor:
     dtypes.require_numeric(x.dtype, name)
     if x.ndim > 2:
         raise ValueError(f"{name} needs a vector or a matrix, not shape {x.shape}")
-    return x.T if x.ndim == 2 and not rowvar else atleast_2d(x)
+    return x.T if x.ndim == 2 and not rowvar else pt.atleast_2d(x)
 
 
 def _weights(name: str, given: Operand, x: Tensor, dtype: DType) -> Tensor:
-    weights = asarray(given, dtype, device=x.device)
+    weights = pt.asarray(given, dtype, device=x.device)
     if weights.shape != x.shape[1:]:
         raise RuntimeError(f"{name} has shape {weights.shape}, for {x.shape[1]} observations")
-    if name == "fweights" and not array_equal(weights, round(weights)):
+    if name == "fweights" and not array_equal(weights, pt.round(weights)):
         raise TypeError("fweights must be whole numbers")
-    if reductions.any(weights < 0).item():
+    if pt.any(weights < 0).item():
         raise ValueError(f"{name} cannot be negative")
     return weights
 
@@ -99,9 +88,9 @@ def _weights(name: str, given: Operand, x: Tensor, dtype: DType) -> Tensor:
 def _centred(x: Tensor, dtype: DType, weights: Tensor | None) -> Tensor:
     """Deviations from each row's mean, scaled so that their Gram matrix is the weighted one."""
     if weights is None:
-        return x.astype(dtype, copy=False) - reductions.mean(x, 1, dtype, keepdims=True)
+        return x.astype(dtype, copy=False) - pt.mean(x, 1, dtype, keepdims=True)
     x = x.astype(dtype, copy=False)
-    return (x - average(x, 1, weights, keepdims=True)) * sqrt(weights)
+    return (x - average(x, 1, weights, keepdims=True)) * pt.sqrt(weights)
 
 
 def cov(
@@ -130,7 +119,7 @@ def cov(
     if y is not None:
         y = as_operand(y, x, *others)
         # As in NumPy, a `y` of one row is one variable either way.
-        x = concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
+        x = pt.concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
     is_implied = dtype is None
     if dtype is None:
         dtype = implied_dtype(np.result_type(x.dtype, np.float64), x, *others)
@@ -150,7 +139,7 @@ def cov(
     total: Any = x.shape[1] if weights is None else weights.sum()
     lost = ddof if importance is None else ddof * (weights * importance).sum() / total
     gram = syrk(_centred(x, state, weights), conjugate=True)
-    gram /= max(total - lost, 0) if weights is None else maximum(total - lost, 0)
+    gram /= max(total - lost, 0) if weights is None else pt.maximum(total - lost, 0)
     result = gram.astype(dtype, copy=False).reshape(shape)
     return result if out is None else delivered(result, out)
 
@@ -168,9 +157,9 @@ def corrcoef(
     x = as_operand(x, y, out, dtypes.optional(dtype))
     covariances = cov(x, y, rowvar, dtype=dtype)
     check_output("corrcoef", out, covariances.shape, covariances.dtype)
-    matrix = atleast_2d(covariances)
-    spreads = sqrt(matrix.diagonal().real)
+    matrix = pt.atleast_2d(covariances)
+    spreads = pt.sqrt(matrix.diagonal().real)
     ratios = matrix / spreads[:, None] / spreads
     for part in (ratios.real, ratios.imag) if ratios.dtype.kind == "c" else (ratios,):
-        clip(part, -1, 1, out=part)
+        pt.clip(part, -1, 1, out=part)
     return delivered(ratios.reshape(covariances.shape), out)

@@ -3,14 +3,12 @@
 Where NumPy warns of a slice with no numbers, these give the same NaN and do not wait to warn.
 """
 
-from ..._core.variants import variant
+from ..._core import variant
 from ..._engine.fuse import fuse
-from ..base.apply import Operand
-from ..base.tensor import Tensor
-from ..map.logic import isnan
-from ..reduce import reductions
+from .. import families as pt
+from ..base import Operand, Tensor
 from ..reduce.call import prepare
-from ..reduce.reductions import argmax, extreme, mean_of, spread, total
+from ..reduce.reductions import extreme, mean_of, spread, total
 from ..scan.cumulative import running
 
 __all__ = [
@@ -39,10 +37,10 @@ def _position(
 ) -> Tensor:
     x, axes = prepare(name, x, axis, out)
     extremes = extreme(name.replace("arg", ""), x, axes, None, True)
-    if x.dtype.kind in "fc" and reductions.any(isnan(extremes)).item():
+    if x.dtype.kind in "fc" and pt.any(pt.isnan(extremes)).item():
         raise ValueError(f"{name} has no value over axes {axes}: a slice is all NaN")
     # An infinity in place of NaN would tie with a true one.
-    return argmax(x == extremes, axis, keepdims=keepdims, out=out)
+    return pt.argmax(x == extremes, axis, keepdims=keepdims, out=out)
 
 
 nansum = fuse(variant(total, "nansum", "Return the sum over `axis`, with NaN counted as 0."))

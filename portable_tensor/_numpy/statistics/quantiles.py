@@ -7,23 +7,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.host_arrays import host_array
-from ..._core.promotion import implied_dtype, inexact_dtype
-from ..._core.variants import variant
+from ..._core import DType, dtypes, host_array, implied_dtype, inexact_dtype, variant
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
-from ..arrays.creation import asarray, full
-from ..arrays.views import broadcast_to
-from ..base.apply import Operand
-from ..base.checks import check_output, common_device
-from ..base.copies import as_tensor, delivered
-from ..base.tensor import Tensor
-from ..map.logic import isfinite, isnan, where
+from .. import families as pt
+from ..base import Operand, Tensor, as_tensor, check_output, common_device, delivered
 from ..reduce.call import Axes, prepare
-from ..sort.sort import argsort, sort
-from ..take.gather import take_along_axis
 from . import ranks
 from .covariances import weights_along
 
@@ -69,18 +58,18 @@ def _neighbours(place: Place, counts: Any, fractions: Any) -> tuple[Any, Any, An
 @fuse
 def _blend(low: Tensor, high: Tensor, weight: Any, dtype: DType) -> Tensor:
     low, high = (x.astype(accumulator_for(dtype), copy=False) for x in (low, high))
-    weight = asarray(weight, dtypes.real_of(low.dtype), device=low.device)
+    weight = pt.asarray(weight, dtypes.real_of(low.dtype), device=low.device)
     span = high - low
-    from_nearer_end = where(weight < 0.5, low + span * weight, high - span * (1 - weight))
+    from_nearer_end = pt.where(weight < 0.5, low + span * weight, high - span * (1 - weight))
     # The weighted mean survives infinities and a span that overflows, and is a median's own form.
     mean = low * (1 - weight) + high * weight
-    blend = where(isfinite(span) & (weight != 0.5), from_nearer_end, mean)
-    return where(low == high, low, blend).astype(dtype, copy=False)
+    blend = pt.where(pt.isfinite(span) & (weight != 0.5), from_nearer_end, mean)
+    return pt.where(low == high, low, blend).astype(dtype, copy=False)
 
 
 @fuse
 def _spoiled_by(last: Tensor, values: Tensor) -> Tensor:
-    return where(isnan(last), np.nan, values)
+    return pt.where(pt.isnan(last), np.nan, values)
 
 
 def _of_long_line(
@@ -88,7 +77,7 @@ def _of_long_line(
 ) -> Tensor:
     count = ranks.count_numbers(line).item() if line.dtype.kind == "f" else line.size
     if count < (1 if skips_nan else line.size):
-        return full(fractions.shape, np.nan, dtype, device=line.device)
+        return pt.full(fractions.shape, np.nan, dtype, device=line.device)
     below, above, weight = _neighbours(METHODS[method], count, fractions)
     low, high = ranks.at_ranks(line, count, list(zip(below.tolist(), above.tolist()))).T
     return _blend(low, high, weight, dtype) if method in _BLENDING else low.copy()
@@ -101,17 +90,17 @@ def _of_lines(
     device, may_have_nan = lines.device, lines.dtype.kind in "fc"
     if ranks.beats_sorting(lines, fractions.size):
         return _of_long_line(lines[0], fractions, method, dtype, skips_nan)
-    lines = sort(lines)  # NaN comes last
+    lines = pt.sort(lines)  # NaN comes last
     counts: Any = np.array([[lines.shape[1]]])
     shares: Any = fractions[None, :]
     if may_have_nan and skips_nan:
-        counts, shares = ranks.count_numbers(lines), asarray(shares, device=device)
+        counts, shares = ranks.count_numbers(lines), pt.asarray(shares, device=device)
     below, above, weight = _neighbours(METHODS[method], counts, shares)
     # These are in range already, but with known bounds they need no check on the device.
     below, above = (each.clip(0, lines.shape[1] - 1) for each in (below, above))
-    values = take_along_axis(lines, below, 1)
+    values = pt.take_along_axis(lines, below, 1)
     if method in _BLENDING:
-        values = _blend(values, take_along_axis(lines, above, 1), weight, dtype)
+        values = _blend(values, pt.take_along_axis(lines, above, 1), weight, dtype)
     return _spoiled_by(lines[:, -1:], values) if may_have_nan and not skips_nan else values
 
 
@@ -119,15 +108,18 @@ def _of_weighted_lines(
     lines: Tensor, weights: Tensor, fractions: NDArray[Any], skips_nan: bool
 ) -> Tensor:
     """In each row, the least value up to which the weights reach each fraction of their sum."""
-    order, real = argsort(lines), dtypes.float64
-    lines, weights = take_along_axis(lines, order), take_along_axis(weights, order).astype(real)
-    if (~(weights >= 0) | ~isfinite(weights)).any() or not weights.any(1).all():
+    order, real = pt.argsort(lines), dtypes.float64
+    lines, weights = (
+        pt.take_along_axis(lines, order),
+        pt.take_along_axis(weights, order).astype(real),
+    )
+    if (~(weights >= 0) | ~pt.isfinite(weights)).any() or not weights.any(1).all():
         raise ValueError("weights must be finite and not negative, and not all zero in a slice")
-    reached = (where(isnan(lines), 0, weights) if skips_nan else weights).cumsum(1)
+    reached = (pt.where(pt.isnan(lines), 0, weights) if skips_nan else weights).cumsum(1)
     shares = (reached / reached[:, -1:])[:, None, :]
-    wanted = asarray(fractions, real, device=lines.device)[:, None]
+    wanted = pt.asarray(fractions, real, device=lines.device)[:, None]
     places = ((shares < wanted) | (shares == 0)).sum(2).clip(None, lines.shape[1] - 1)
-    values = take_along_axis(lines, places)
+    values = pt.take_along_axis(lines, places)
     if lines.dtype.kind != "f":
         return values
     return _spoiled_by(shares[:, :, -1] if skips_nan else lines[:, -1:], values)
@@ -174,7 +166,7 @@ def _quantiles(
     check_output(name, out, shape, dtype, "unsafe")
     if not x.size or not given.size:
         return delivered(
-            full(shape, 0 if length else np.nan, dtype, device=x.device), out, "unsafe"
+            pt.full(shape, 0 if length else np.nan, dtype, device=x.device), out, "unsafe"
         )
 
     lines = x.transpose(*kept, *axes).reshape(rows, length)
@@ -183,7 +175,7 @@ def _quantiles(
         values = _of_lines(lines, fractions, method, dtype, skips_nan=name.startswith("nan"))
     else:
         weights = weights_along(name, as_tensor(weights, common_device((x, weights))), x, axis)
-        spread = broadcast_to(weights, x.shape).transpose(*kept, *axes).reshape(rows, length)
+        spread = pt.broadcast_to(weights, x.shape).transpose(*kept, *axes).reshape(rows, length)
         values = _of_weighted_lines(lines, spread, fractions, skips_nan=name.startswith("nan"))
     return delivered(values.T.astype(dtype, "C", copy=False).reshape(shape), out, "unsafe")
 

@@ -12,12 +12,8 @@ from typing import Any
 
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import extremes
-from ..arrays.joins import stack
-from ..base.tensor import Tensor
-from ..map.logic import isnan
-from ..reduce.reductions import count_nonzero
-from ..sort.sort import sort
-from ..take.gather import take
+from .. import families as pt
+from ..base import Tensor
 
 _SAMPLE = 2**15
 _SHORTEST_LINE = 2**21
@@ -31,12 +27,12 @@ def beats_sorting(lines: Tensor, ranks: int) -> bool:
 
 @fuse
 def count_numbers(lines: Tensor) -> Tensor:
-    return count_nonzero(~isnan(lines), -1, keepdims=True)
+    return pt.count_nonzero(~pt.isnan(lines), -1, keepdims=True)
 
 
 @fuse
 def _count_below(line: Tensor, low: Any) -> Tensor:
-    return count_nonzero(line < low)
+    return pt.count_nonzero(line < low)
 
 
 @fuse
@@ -48,7 +44,7 @@ def at_ranks(line: Tensor, count: int, pairs: Sequence[tuple[int, int]]) -> Tens
     """A row with the values of each pair of neighbouring ranks, among `count` that are not NaN."""
     # The line may be a flattened table. A step that is coprime to its size visits every column.
     step = next(n for n in itertools.count(line.size // _SAMPLE) if math.gcd(n, line.size) == 1)
-    sample = sort(line[::step])
+    sample = pt.sort(line[::step])
     sampled = count_numbers(sample).item()
     margin = 2 * math.isqrt(sampled) + 1  # four standard deviations of a rank in the sample
     least, most = map(line.dtype.type, extremes(line.dtype))
@@ -60,6 +56,6 @@ def at_ranks(line: Tensor, count: int, pairs: Sequence[tuple[int, int]]) -> Tens
         skipped = _count_below(line, low).item()
         near = line[_is_between(line, low, high)]
         if not skipped <= below <= above < skipped + near.size:
-            return take(sort(line), pairs)
-        found.append(take(sort(near), [below - skipped, above - skipped]))
-    return stack(found)
+            return pt.take(pt.sort(line), pairs)
+        found.append(pt.take(pt.sort(near), [below - skipped, above - skipped]))
+    return pt.stack(found)

@@ -5,11 +5,8 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeAlias
 
-from ..._core import dtypes, loops
-from ..._core.dtypes import DType
-from ..._core.expression import Builder
+from ..._core import Builder, DType, Options, current_options, dtypes, loops
 from ..._core.layout import Layout, Shape, dense_layout, memoize
-from ..._core.options import Options, current_options
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota
 from ..._tensor.view import new_layout

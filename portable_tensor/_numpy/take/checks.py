@@ -5,8 +5,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from numpy.typing import NDArray
 
-from ..._core import dtypes
-from ..._core.options import current_options
+from ..._core import current_options, dtypes
 from ..._engine.bounds import Bounds, covers_storage, interval_of
 from ..._engine.intervals import Interval
 from ..._plans.take.plan import plan_check
@@ -14,9 +13,7 @@ from ..._runtime import recording
 from ..._runtime.device import Device
 from ..._tensor.storage import Stamp
 from ..arrays.creation import zeros
-from ..base.copies import aligned, as_tensor
-from ..base.host_steps import on_every_call
-from ..base.tensor import Tensor
+from ..base import Tensor, aligned, as_tensor, on_every_call
 
 Indices: TypeAlias = Tensor | NDArray[Any]
 

@@ -5,18 +5,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, dtypes, result_dtype
 from ..._core.layout import broadcast_shapes, reshaped
-from ..._core.promotion import result_dtype
 from ..arrays.creation import asarray, zeros_like
 from ..arrays.joins import stack
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_arrays, broadcast_to, ndim, reshape, with_axis
+from ..base import Tensor
 from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.checks import check_output, common_device, require_writeable
 from ..base.copies import as_operand, as_tensor, astype, copyto, delivered
-from ..base.tensor import Tensor
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import coordinates_of, flatnonzero
 from .checks import checked_indices

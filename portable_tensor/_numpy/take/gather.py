@@ -5,16 +5,13 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import dtypes
-from ..._core.host_arrays import host_array
-from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
+from ..._core import Layout, Shape, broadcast_shapes, dtypes, host_array, memoize
 from ..._core.loops import Axis
 from ..._runtime.device import Device
 from ..arrays.views import reshape, with_axis
+from ..base import Tensor, check_output
 from ..base.apply import Operand, apply
-from ..base.checks import check_output
 from ..base.copies import as_operand, as_tensor, assign, astype, copy
-from ..base.tensor import Tensor
 from .addressing import Addressing, gathered
 from .checks import Indices, checked_indices
 

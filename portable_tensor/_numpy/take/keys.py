@@ -8,15 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import dtypes, indexing, loops
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
+from ..._core import DType, Layout, Shape, broadcast_shapes, dtypes, indexing, loops, memoize
 from ..._engine.bounds import names_each_once
 from ..._runtime import recording
 from ..._runtime.device import Device
-from ..base.checks import common_device
-from ..base.copies import as_tensor
-from ..base.tensor import Tensor
+from ..base import Tensor, as_tensor, common_device
 from ..base.transfers import upload
 from ..scan.nonzero import coordinates_of, positions_of
 from .addressing import MOST_INDICES, Addressing, combined_slots, gathered

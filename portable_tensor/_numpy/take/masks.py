@@ -20,14 +20,12 @@ from weakref import WeakSet
 
 import numpy as np
 
+from ..._core import DType, Shape, host_array
 from ..._core.atomic import Token, atomically, new_token
-from ..._core.dtypes import DType
-from ..._core.host_arrays import host_array
-from ..._core.layout import Shape
 from ..._runtime import recording
+from ..base import Tensor
 from ..base.apply import apply
 from ..base.copies import astype, copy
-from ..base.tensor import Tensor
 from ..scan.nonzero import Version, known_positions, positions_of, version_of
 from .keys import Chosen, Key, KeyForm, picked
 

@@ -8,10 +8,7 @@ from ..._core.layout import ShapeLike, as_shape, axis_order, broadcast_shapes, d
 from ..._engine.bounds import interval_of
 from ..._runtime.device import Device
 from ..arrays.views import reshape
-from ..base.apply import Operand
-from ..base.checks import common_device
-from ..base.host_steps import on_every_call
-from ..base.tensor import Tensor, as_result
+from ..base import Operand, Tensor, as_result, common_device, on_every_call
 from ..scan.nonzero import coordinates_of
 from .addressing import combined_slots
 from .checks import Indices

@@ -3,18 +3,16 @@
 import functools
 from typing import NamedTuple
 
-from ..._core import dtypes
-from ..._core.options import current_options
+from ..._core import current_options, dtypes
 from ..._plans.take.plan import Repeats, plan_claims, plan_repeats, plan_scatter
 from ..._plans.take.sums import plan_sums
 from ..arrays.creation import ones, zeros
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, moveaxis, reshape
+from ..base import Tensor, new_tensor, on_every_call
 from ..base.apply import apply
 from ..base.checks import shares_memory
 from ..base.copies import aligned, astype, copy, dense
-from ..base.host_steps import on_every_call
-from ..base.tensor import Tensor, new_tensor
 from ..scan.cumulative import fold_in_order, scan
 from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort

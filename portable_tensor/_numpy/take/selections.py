@@ -6,20 +6,16 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core.dtypes import DType
-from ..._core.host_arrays import host_array
+from ..._core import DType, Options, Shape, current_options, host_array, memoize
 from ..._core.indexing import has_ellipsis
-from ..._core.layout import Shape, memoize
-from ..._core.options import Options, current_options
 from ..._core.scalar_ops import OperandType
 from ..._engine.bounds import names_each_once
 from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.views import reshape
+from ..base import Tensor, on_every_call
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, through_aligned
-from ..base.host_steps import on_every_call
-from ..base.tensor import Tensor
 from .checks import checked_indices, is_ready
 from .gather import operands_of, take_slices
 from .keys import Chosen, Selection, chosen_by, constant, parsed, picked, selection_of
