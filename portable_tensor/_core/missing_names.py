@@ -3,11 +3,10 @@
 import dis
 import functools
 import importlib
+import re
 import sys
 from types import ModuleType
 from typing import Any
-
-from .cupy_names import CUPY_ADVICE
 
 # Each public namespace, and the modules whose names it follows.
 FOLLOWED = {
@@ -32,6 +31,7 @@ FOLLOWED = {
     "portable_tensor.special": ("scipy.special",),
     "portable_tensor.testing": ("numpy.testing",),
 }
+_CUPYS = re.compile(r"cuda|(Elementwise|Reduction|Raw)Kernel|RawModule|memoize|get_default_.*pool")
 _WAY_OUT = (
     "has no device form. Use it on the host, with `x.numpy()` for each tensor, and upload results "
     "with `pt.asarray`"
@@ -50,8 +50,8 @@ def _advice(originals: tuple[str, ...], name: str) -> str:
 
 def _replacement(namespace: str, name: str) -> str:
     """Advice for a name whose job the package does under another name."""
-    if namespace == "portable_tensor" and name in CUPY_ADVICE:
-        return f": that is CuPy's; {CUPY_ADVICE[name]}"
+    if namespace == "portable_tensor" and _CUPYS.fullmatch(name):
+        return ": that is CuPy's, so take it from `portable_tensor.cupy`"
     inner = namespace.replace("portable_tensor", "portable_tensor.scipy", 1)
     if name.startswith("_") or inner not in FOLLOWED:
         return ""

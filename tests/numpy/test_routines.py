@@ -169,10 +169,9 @@ def test_a_refusal_names_its_cause(row):
 @pytest.mark.parametrize(
     ("statement", "advice"),
     [
-        ("pt.cuda.Device(0)", "pt.device"),
-        ("from portable_tensor import RawKernel", "pt.Kernel"),
-        ("pt.ElementwiseKernel", "pt.vectorize"),
-        ("pt.get_default_memory_pool()", "free_cached"),
+        ("pt.cuda.Device(0)", "portable_tensor.cupy"),
+        ("from portable_tensor import RawKernel", "portable_tensor.cupy"),
+        ("pt.get_default_memory_pool()", "portable_tensor.cupy"),
         ("pt.linalg.solve_banded", "scipy.linalg.solve_banded"),
     ],
 )

@@ -175,6 +175,8 @@ def deferred_read(key: Key) -> Tensor | None:
     mask, (view, _, form) = _lone_mask(key), key
     # The program called `__getitem__`, which called this function's caller.
     frame = sys._getframe(2).f_back
+    if frame and frame.f_globals.get("__name__") == "portable_tensor.cupy._rules":
+        frame = frame.f_back  # That file wraps `__getitem__`.
     if mask is None or frame is None or form.axes[0] != range(mask.ndim):
         return None
     code = frame.f_code

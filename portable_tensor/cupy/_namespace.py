@@ -1,0 +1,126 @@
+"""Lays out CuPy's modules. What needs CUDA itself is absent, as in a CuPy built without it."""
+
+import functools
+from types import SimpleNamespace
+from typing import Any
+
+import numpy as np
+
+import portable_tensor as pt
+
+from .. import scipy
+from . import _cupyx, _devices, _memory, _rules, _streams
+from ._modules import MODULES, Function, module
+
+_memos: list[Any] = []
+
+
+def memoize(for_each_device: bool = False) -> Function:
+    """Make a decorator that keeps a function's results, by its arguments and perhaps the device."""
+
+    def decorate(function: Function) -> Function:
+        _memos.append(memo := functools.cache(lambda _, /, *a, **k: function(*a, **k)))
+        return functools.wraps(function)(
+            lambda *given, **named: memo(for_each_device and pt.device(), *given, **named)
+        )
+
+    return decorate
+
+
+def clear_memo() -> None:
+    """Forget all that `memoize` has kept."""
+    for memo in _memos:
+        memo.cache_clear()
+
+
+def fuse(function: Function | None = None, *, kernel_name: str | None = None) -> Function:
+    """`pt.fuse`, as a decorator with or without parentheses."""
+    return pt.fuse if function is None else pt.fuse(function)
+
+
+def is_available() -> bool:
+    """Whether there is a usable device."""
+    try:
+        return _devices.getDeviceCount() > 0
+    except pt.DeviceError:
+        return False
+
+
+def _chooser(ours: str, theirs: str) -> Function:
+    def get_array_module(*args: Any) -> Any:
+        """CuPy's module if any argument is on a device, and else the host's."""
+        return __import__(theirs) if pt.get_array_module(*args) is np else MODULES[ours]
+
+    return get_array_module
+
+
+def _scatter(ufunc: Any) -> Function:
+    return lambda a, slices, value: ufunc.at(a, _rules.wrapped_indices(a, slices), value)
+
+
+def _elementwise_copy(source: pt.Tensor, target: pt.Tensor) -> pt.Tensor:
+    pt.copyto(target, source, "unsafe")
+    return target
+
+
+def _typename(dtype: Any) -> str:
+    names = "bool,signed char,unsigned char,short,unsigned short,int,unsigned int,long long"
+    names += ",unsigned long long,float16,float,double,complex<float>,complex<double>"
+    return dict(zip(map(np.dtype, "?bBhHiIqQefdFD"), names.split(",")))[np.dtype(dtype)]
+
+
+_shared = [name for name in vars(pt)["__all__"] if name in vars(np) or name == "asnumpy"]
+cupy = module(
+    "cupy",
+    SimpleNamespace(**{name: getattr(pt, name) for name in _shared}),
+    np.exceptions,
+    isscalar=np.isscalar,
+    fromDlpack=pt.from_dlpack,
+    memoize=memoize,
+    clear_memo=clear_memo,
+    fuse=fuse,
+    is_available=is_available,
+    get_array_module=_chooser("cupy", "numpy"),
+    get_default_memory_pool=functools.cache(_memory.MemoryPool),
+    get_default_pinned_memory_pool=functools.cache(_memory.PinnedMemoryPool),
+)
+module("cupy.exceptions", np.exceptions)
+for _name in ("fft", "linalg", "polynomial", "random", "testing"):
+    module(f"cupy.{_name}", getattr(pt, _name))
+module("cupy.polynomial.polynomial", pt.polynomial.polynomial)
+module("cupy.polynomial.polyutils", pt.polynomial.polyutils)
+module("cupy.lib.stride_tricks", pt.lib.stride_tricks)
+module("cupy.testing", assert_warns=np.testing.assert_warns)
+module("cupy.fft.config", get_plan_cache=_cupyx.Unused, clear_plan_cache=_cupyx.Unused)
+
+module("cupy.cuda.device", Device=_devices.Device, get_device_id=_devices.getDevice)
+module("cupy.cuda.runtime", _devices, is_hip=False)
+module("cupy.cuda.stream", _streams)
+module("cupy.cuda.memory", _memory)
+module("cupy.cuda.pinned_memory", _memory)
+module("cupy.cuda.nvtx", available=False, RangePush=_cupyx.Unused, RangePop=_cupyx.Unused)
+module("cupy.cuda.texture")  # Libraries import it whether or not they go on to use it.
+module("cupy.cuda", _streams, _memory, cupy.cuda.device, is_available=is_available)
+
+# These are private, but libraries that began as parts of CuPy use them.
+module("cupy._util", memoize=memoize)
+module("cupy._core", ndarray=pt.Tensor, elementwise_copy=_elementwise_copy)
+module("cupy._core._scalar", get_typename=_typename)
+module("cupy._core.internal")
+
+module("cupyx", _cupyx, scatter_add=_scatter(pt.add))
+module("cupyx", scatter_max=_scatter(pt.maximum), scatter_min=_scatter(pt.minimum))
+module("cupyx.profiler", benchmark=_cupyx.benchmark, time_range=_cupyx.Unused)
+module("cupyx.time", repeat=_cupyx.benchmark)
+module("cupyx.scipy", get_array_module=_chooser("cupyx.scipy", "scipy"))
+for _name in (*scipy.__all__, "signal.windows", "sparse.linalg", "spatial.distance"):
+    module(f"cupyx.scipy.{_name}", functools.reduce(getattr, _name.split("."), scipy))
+module("cupyx.scipy.fft", get_fft_plan=_cupyx.Unused)
+module(
+    "cupyx.scipy.fft", __ua_domain__=pt.fft.__ua_domain__, __ua_function__=pt.fft.__ua_function__
+)
+module("cupyx.scipy.fftpack", get_fft_plan=_cupyx.Unused)
+module("cupyx.scipy.sparse.linalg", spsolve=_cupyx.spsolve)
+module("cupyx.scipy.stats", entropy=_cupyx.entropy)
+
+_rules.take_effect()
