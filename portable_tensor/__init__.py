@@ -70,7 +70,7 @@ __array_api_version__ = "2025.12"
 
 def get_array_module(*arrays: _typing.Any) -> _types.ModuleType:
     """Return `portable_tensor` if any argument is a tensor or our sparse array, else `numpy`."""
-    ours = [x for x in arrays if isinstance(x, Tensor | sparse.sparray)]
+    ours = [x for x in arrays if isinstance(x, Tensor) or sparse.issparse(x)]
     return _sys.modules[__name__] if ours else _numpy_module
 
 
