@@ -1,17 +1,14 @@
 """CuPy's memory pools, which all stand for the current device's own, and pinned memory."""
 
-import contextlib
 from typing import Any, NoReturn
 
 import numpy as np
-from numpy.typing import NDArray
 
 from .._runtime import selection
 from .._runtime.memory.host_memory import allocate_pinned
 
 __all__ = ["MemoryPool", "OutOfMemoryError", "PinnedMemoryPool", "alloc", "alloc_pinned_memory"]
-__all__ += ["get_allocator", "malloc_managed", "set_allocator", "set_pinned_memory_allocator"]
-__all__ += ["using_allocator"]
+__all__ += ["malloc_managed", "set_allocator"]
 
 OutOfMemoryError = MemoryError
 
@@ -56,22 +53,13 @@ class MemoryPool:
         return 0 if stats["limit_bytes"] == stats["total_bytes"] else stats["limit_bytes"]
 
 
-def get_allocator() -> Any:
-    return alloc
-
-
 def set_allocator(allocator: Any = None) -> None:
     """Accept one of CuPy's own allocators. Arrays always come from the device's pool."""
     if allocator not in (None, alloc):
         raise NotImplementedError("another library's allocator cannot give OpenCL buffers")
 
 
-def using_allocator(allocator: Any = None) -> contextlib.nullcontext[None]:
-    set_allocator(allocator)
-    return contextlib.nullcontext()
-
-
-def alloc_pinned_memory(size: int) -> NDArray[np.uint8]:
+def alloc_pinned_memory(size: int) -> np.ndarray:
     """Bytes on the host that the current device transfers without a copy in between."""
     return allocate_pinned(selection.device().commands, size) if size else np.empty(0, np.uint8)
 
@@ -86,7 +74,3 @@ class PinnedMemoryPool:
 
     def free_all_blocks(self) -> None:
         pass
-
-
-def set_pinned_memory_allocator(allocator: Any = None) -> None:
-    set_allocator(None if allocator is alloc_pinned_memory else allocator)

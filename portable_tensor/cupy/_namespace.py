@@ -40,10 +40,7 @@ def fuse(function: Function | None = None, *, kernel_name: str | None = None) ->
 
 def is_available() -> bool:
     """Whether there is a usable device."""
-    try:
-        return _devices.getDeviceCount() > 0
-    except pt.DeviceError:
-        return False
+    return bool(pt.devices())
 
 
 def _chooser(ours: str, theirs: str) -> Function:
@@ -56,11 +53,6 @@ def _chooser(ours: str, theirs: str) -> Function:
 
 def _scatter(ufunc: Any) -> Function:
     return lambda a, slices, value: ufunc.at(a, _rules.wrapped_indices(a, slices), value)
-
-
-def _elementwise_copy(source: pt.Tensor, target: pt.Tensor) -> pt.Tensor:
-    pt.copyto(target, source, "unsafe")
-    return target
 
 
 def _typename(dtype: Any) -> str:
@@ -97,28 +89,25 @@ module("cupy.cuda.device", Device=_devices.Device, get_device_id=_devices.getDev
 module("cupy.cuda.runtime", _devices, is_hip=False)
 module("cupy.cuda.stream", _streams)
 module("cupy.cuda.memory", _memory)
-module("cupy.cuda.pinned_memory", _memory)
+module("cupy.cuda.pinned_memory", _memory, set_pinned_memory_allocator=_cupyx.Unused)
 module("cupy.cuda.nvtx", available=False, RangePush=_cupyx.Unused, RangePop=_cupyx.Unused)
 module("cupy.cuda.texture")  # Libraries import it whether or not they go on to use it.
-module("cupy.cuda", _streams, _memory, cupy.cuda.device, is_available=is_available)
+module("cupy.cuda", _streams, cupy.cuda.pinned_memory, cupy.cuda.device, is_available=is_available)
 
 # These are private, but libraries that began as parts of CuPy use them.
 module("cupy._util", memoize=memoize)
-module("cupy._core", ndarray=pt.Tensor, elementwise_copy=_elementwise_copy)
+module("cupy._core", elementwise_copy=lambda source, target: pt.copyto(target, source, "unsafe"))
 module("cupy._core._scalar", get_typename=_typename)
 module("cupy._core.internal")
 
 module("cupyx", _cupyx, scatter_add=_scatter(pt.add))
 module("cupyx", scatter_max=_scatter(pt.maximum), scatter_min=_scatter(pt.minimum))
 module("cupyx.profiler", benchmark=_cupyx.benchmark, time_range=_cupyx.Unused)
-module("cupyx.time", repeat=_cupyx.benchmark)
 module("cupyx.scipy", get_array_module=_chooser("cupyx.scipy", "scipy"))
 for _name in (*scipy.__all__, "signal.windows", "sparse.linalg", "spatial.distance"):
     module(f"cupyx.scipy.{_name}", functools.reduce(getattr, _name.split("."), scipy))
 module("cupyx.scipy.fft", get_fft_plan=_cupyx.Unused)
-module(
-    "cupyx.scipy.fft", __ua_domain__=pt.fft.__ua_domain__, __ua_function__=pt.fft.__ua_function__
-)
+module("cupyx.scipy.fft", **{x: vars(pt.fft)[x] for x in ("__ua_domain__", "__ua_function__")})
 module("cupyx.scipy.fftpack", get_fft_plan=_cupyx.Unused)
 module("cupyx.scipy.sparse.linalg", spsolve=_cupyx.spsolve)
 module("cupyx.scipy.stats", entropy=_cupyx.entropy)

@@ -11,9 +11,8 @@ from typing import Any
 
 import numpy as np
 
-from .._core import indexing
 from .._numpy import namespace as pt
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._numpy.map.ufunc import Binary, Unary
 from .._tensor.view import SCALAR_ACCESS
 from ._modules import MODULES, Function, with_cupy_keywords
@@ -92,7 +91,7 @@ def _indexing(plain: Function) -> Function:
         try:
             return plain(x, key)
         except IndexError:
-            if (indexing.is_basic(key) and not has_scalar) or not _caller_expects_cupy():
+            if not _caller_expects_cupy():
                 raise
         return plain(x, wrapped_indices(x, key))
 
