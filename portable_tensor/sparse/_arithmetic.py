@@ -10,33 +10,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.layout import Shape, broadcast_shapes
-from .._core.promotion import implied_dtype, inexact_dtype
+from .._core import Shape, dtypes, implied_dtype, inexact_dtype, result_dtype
 from .._numpy import namespace as pt
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_operand
-from .._numpy.base.tensor import Tensor, as_result
-from ._editing import Editing
+from .._numpy.base import Tensor, as_operand, as_result, common_device
+from . import _products
 from ._entries import Entries, as_size
-from ._extremes import Extremes
+from ._indexing import Indexing
 from ._inputs import is_scipys
-from ._products import (
-    combined,
-    common_dtype,
-    kronecker,
-    stretched,
-    times_dense,
-    times_sparse,
-    values_under,
-)
+from ._reductions import Reductions
 
 Function = Callable[[Any, Any], Any]
 _NUMBERS = (int, float, complex, np.number, np.bool_)
-
-
-def _is_scalar(operand: Any) -> bool:
-    return not getattr(operand, "ndim", 0)
 
 
 def _binary(method: Callable[[Any, Any], Any]) -> Callable[[Any, Any], Any]:
@@ -77,7 +61,7 @@ def _keeping_zero(name: str) -> Callable[[Any], Any]:
     return method
 
 
-class Sparse(Extremes, Editing):
+class Sparse(Reductions, Indexing):
     """What sparse arrays and sparse matrices share."""
 
     # NumPy's operators defer to ours. With `__array_ufunc__ = None`, those in place would raise.
@@ -85,7 +69,7 @@ class Sparse(Extremes, Editing):
 
     def _combine(self, function: Function, other: Any) -> Any:
         if isinstance(other, Tensor) and other.ndim:
-            broadcast_shapes(self._shape, other.shape)
+            pt.broadcast_shapes(self._shape, other.shape)
             return function(self.toarray(), other)
         is_sparse = isinstance(other, Sparse)
         if is_sparse and other.shape != self._shape:
@@ -100,7 +84,7 @@ class Sparse(Extremes, Editing):
         is_flipped = self.format == "csc"
         own = self._operand(is_flipped)
         if is_sparse:
-            entries = combined(function, own, other._operand(is_flipped))
+            entries = _products.combined(function, own, other._operand(is_flipped))
         else:
             own = own.merged()
             entries = own.holding(function(own.data, other)).pruned()
@@ -111,9 +95,8 @@ class Sparse(Extremes, Editing):
         if isinstance(other, _NUMBERS) and other == 0:  # as `sum` starts, so the dtype stays
             return self.copy()
         if isinstance(other, Tensor) and other.ndim:  # SciPy adds each entry to the dense operand
-            return (
-                self.astype(common_dtype(self._entries.data, other), copy=False).toarray() + other
-            )
+            dtype = result_dtype(self.dtype, other)
+            return self.astype(dtype, copy=False).toarray() + other
         return self._combine(operator.add, other)
 
     __radd__ = __add__
@@ -171,15 +154,15 @@ class Sparse(Extremes, Editing):
 
     def _scale(self, function: Function, other: Any, dtype: Any) -> Any:
         """Multiplies or divides by a scalar or by a dense tensor, in `dtype`."""
-        if _is_scalar(other):
+        if not getattr(other, "ndim", 0):
             own = self._entries.cast(dtype)
             return self._like(own.holding(function(own.data, other)))
-        shape = broadcast_shapes(self._shape, other.shape)
+        shape = pt.broadcast_shapes(self._shape, other.shape)
         if len(shape) > 2:
             raise ValueError(f"a sparse array has one or two axes, not shape {shape}")
-        pattern, data = stretched(self._operand().cast(dtype), as_size(shape))
-        data = function(data, values_under(pattern, other.reshape(as_size(other.shape))))
-        return self._built("coo", shape, Entries(pattern, data))
+        pattern, data = _products.stretched(self._operand().cast(dtype), as_size(shape))
+        factors = _products.values_under(pattern, other.reshape(as_size(other.shape)))
+        return self._built("coo", shape, Entries(pattern, function(data, factors)))
 
     @_binary
     def multiply(self, other: Any) -> Any:
@@ -188,14 +171,14 @@ class Sparse(Extremes, Editing):
             return self._scale(operator.mul, other, pt.result_type(self._entries.data, other))
         if other.shape == self._shape:
             return self._combine(operator.mul, other)
-        shape = broadcast_shapes(self._shape, other.shape)
-        dtype = common_dtype(self._entries.data, other._entries.data)
+        shape = pt.broadcast_shapes(self._shape, other.shape)
+        dtype = result_dtype(self.dtype, other.dtype)
         a, b = (x._operand().cast(dtype).merged() for x in (self, other))
         a, b = (b, a) if b.pattern.shape == as_size(shape) else (a, b)
         if a.pattern.shape == as_size(shape):
-            entries = a.holding(a.data * values_under(a.pattern, b))
+            entries = a.holding(a.data * _products.values_under(a.pattern, b))
         else:  # a column and a row
-            entries = kronecker(a, b)
+            entries = _products.kronecker(a, b)
         return self._built("csc" if self.format == "csc" else "csr", shape, entries.pruned())
 
     __mul__ = __rmul__ = multiply
@@ -207,12 +190,12 @@ class Sparse(Extremes, Editing):
                 "the quotient of two sparse arrays is full of NaN: divide by `.toarray()`"
             )
         dtype = inexact_dtype(pt.result_type(self._entries.data, other))
-        if _is_scalar(other) and self.dtype.kind != "c":  # as in SciPy
+        if not getattr(other, "ndim", 0) and self.dtype.kind != "c":  # as in SciPy
             dtype = implied_dtype(np.result_type(dtype, dtypes.float64), dtype)
         return self._scale(operator.truediv, other, dtype)
 
     def _scale_in_place(self, function: Function, other: Any) -> Self:
-        if not isinstance(other, (*_NUMBERS, Tensor, np.ndarray)) or not _is_scalar(other):
+        if not isinstance(other, (*_NUMBERS, Tensor, np.ndarray)) or np.ndim(other):
             return NotImplemented
         function(self._entries.data, other)
         return self
@@ -245,11 +228,11 @@ def _product(a: Any, b: Any) -> Any:
         )
     shape = (*a.shape[:-1], *b.shape[1:])
     if isinstance(b, Tensor):
-        product = times_dense(a._oriented(), b)
+        product = _products.times_dense(a._oriented(), b)
         return product if a.ndim == 2 else as_result(product.reshape(shape))
     if isinstance(a, Tensor):
-        return as_result(times_dense(b._oriented(b.ndim == 2), a.T).T.reshape(shape))
-    entries = times_sparse(a._operand(), b._operand(b.ndim == 1))
+        return as_result(_products.times_dense(b._oriented(b.ndim == 2), a.T).T.reshape(shape))
+    entries = _products.times_sparse(a._operand(), b._operand(b.ndim == 1))
     if len(shape) == 2:
         return a._built("csc" if a.format == "csc" else "csr", shape, entries)
     if not shape:

@@ -1,29 +1,21 @@
-"""What the formats share: attributes, conversions, reductions and indexing."""
+"""What the formats share: attributes and conversions."""
 
 from __future__ import annotations
 
 import math
-import operator
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any, ClassVar, NoReturn
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, dtypes
 from .._core.layout import Shape, resolve_reshape
-from .._core.promotion import inexact_dtype
 from .._numpy import namespace as pt
-from .._numpy.base.checks import require_output
+from .._numpy.base import Tensor, as_result, require_choice, require_output
 from .._numpy.base.copies import Casting
-from .._numpy.base.tensor import Tensor, as_result
-from .._numpy.reduce.call import Axes
-from .._numpy.reduce.reductions import total_dtype
 from .._runtime.device import Device
-from ._entries import Entries, as_size, scattered
-from ._indexing import new_axes, selected
+from ._entries import Entries, as_size
 from ._inputs import checked_shape, values_of
 
 # The class of each format, among the arrays and among the matrices.
@@ -48,7 +40,7 @@ def entries_of(x: Stored, is_flipped: bool = False) -> Entries:
     return x._oriented(is_flipped)
 
 
-def _delivered(name: str, result: Tensor, out: Tensor | None) -> Tensor:
+def into(name: str, result: Tensor, out: Tensor | None) -> Tensor:
     if out is None:
         return as_result(result)
     require_output(out, result.shape, name)
@@ -66,8 +58,7 @@ class Stored:
 
     @classmethod
     def _built(cls, format: str, shape: Shape, entries: Entries, is_flipped: bool = False) -> Any:
-        if format not in KINDS:
-            raise ValueError(f"format must be one of {tuple(KINDS)}, not {format!r}")
+        require_choice("format", format, KINDS)
         array = object.__new__(cls._kinds[format])
         array._hold(shape, entries, is_flipped)
         return array
@@ -90,8 +81,8 @@ class Stored:
         entries = self._oriented(is_flipped)
         return entries.merged() if self.format == "coo" else entries
 
-    def _like(self, entries: Entries, format: str | None = None) -> Any:
-        return self._built(format or self.format, self._shape, entries, self._is_flipped)
+    def _like(self, entries: Entries) -> Any:
+        return self._built(self.format, self._shape, entries, self._is_flipped)
 
     def _apart(self, entries: Entries) -> Entries:
         """With data that a write to this array cannot change."""
@@ -211,7 +202,7 @@ class Stored:
         matrix = self._entries.to_dense()
         matrix = (matrix.T if self._is_flipped else matrix).reshape(self._shape)
         order = order or "CF"[self.format == "csc"]
-        return _delivered("toarray", pt.asarray(matrix, order=order), out)
+        return into("toarray", pt.asarray(matrix, order=order), out)
 
     todense = toarray
 
@@ -233,8 +224,7 @@ class Stored:
     def reshape(self, *shape: Any, order: str = "C", copy: bool = False) -> Any:
         """Return the elements in another shape of one or two axes, as a COO array."""
         new = checked_shape(resolve_reshape(self._shape, shape[0] if len(shape) == 1 else shape))
-        if order not in ("C", "F"):
-            raise ValueError(f"order must be 'C' or 'F', not {order!r}")
+        require_choice("order", order, ("C", "F"))
         own = self.copy() if copy else self
         if new == self._shape:
             return own
@@ -246,87 +236,6 @@ class Stored:
         """Return, for each axis, the coordinates of the elements that are not zero."""
         pattern = self._oriented().merged().pruned().pattern
         return (pattern.rows.copy(), pattern.columns.copy())[-self.ndim :]
-
-    def _lines(self, axis: Axes) -> Entries | None:
-        """A row for each result of a reduction along `axis`, or None if there is just one."""
-        axes = range(self.ndim) if axis is None else normalize_axis_tuple(axis, self.ndim)
-        if not axes:
-            raise ValueError("a sparse array is reduced along at least one axis")
-        return None if len(axes) == self.ndim else self._oriented(axes[0] == 0)
-
-    def sum(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None
-    ) -> Tensor:
-        """Return the sum of all elements, or a dense vector of the sums along `axis`."""
-        lines, dtype = self._lines(axis), total_dtype(self._entries.data, dtype, out, "sum")
-        # SciPy's total is that of `toarray()`, in which narrow integers may have wrapped.
-        whole = self._entries if lines or self.dtype.kind in "fc" else self._entries.merged()
-        entries = (lines or whole).cast(dtype)
-        return _delivered(
-            "sum", entries.row_sums() if lines else entries.data.sum(dtype=dtype), out
-        )
-
-    def mean(
-        self, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None
-    ) -> Tensor:
-        """Return the mean of all elements, or a dense vector of the means along `axis`."""
-        lines = self._lines(axis)
-        count = lines.pattern.shape[1] if lines else math.prod(self._shape)
-        inexact = inexact_dtype(self.dtype)
-        widened = self._like(self._entries.cast(pt.result_type(inexact, "f")))
-        means = widened.sum(axis) / float(count)
-        return _delivered("mean", means.astype(inexact if dtype is None else dtype), out)
-
-    def count_nonzero(self, axis: Axes = None) -> Tensor:
-        """Return the number of elements that are not zero: in all, or along `axis`."""
-        return self._mapped(lambda data: data != 0).sum(axis)
-
-    def _on_diagonal(self, k: int) -> tuple[Entries, int]:
-        """Those entries, and the diagonal's length."""
-        if self.ndim != 2:
-            raise ValueError(f"a diagonal needs two axes, not shape {self._shape}")
-        pattern, k = self._entries.pattern, operator.index(k)
-        k = min(max(-k if self._is_flipped else k, -pattern.shape[0]), pattern.shape[1])
-        length = min(pattern.shape[0] + min(k, 0), pattern.shape[1] - max(k, 0))
-        return self._entries.kept(pattern.columns - pattern.rows == k).merged(), length
-
-    def diagonal(self, k: int = 0) -> Tensor:
-        """Return diagonal `k` as a dense vector. Those above the main one have positive `k`."""
-        (pattern, data), length = self._on_diagonal(k)
-        return scattered(data, pt.minimum(pattern.rows, pattern.columns), length)
-
-    def trace(self, offset: int = 0) -> Tensor:
-        """Return the sum of a diagonal."""
-        return self._on_diagonal(offset)[0].data.sum()
-
-    def _unmasked(self, key: Any) -> Any:
-        """A sparse mask becomes the coordinates that it selects."""
-        if isinstance(key, Stored) and (key.shape, key.dtype.kind) == (self._shape, "b"):
-            return key.nonzero()
-        if any(isinstance(x, Stored) for x in (key if isinstance(key, tuple) else [key])):
-            raise IndexError(f"a sparse index must be one mask of shape {self._shape}")
-        return key
-
-    def __getitem__(self, key: Any) -> Any:
-        key = self._unmasked(key)
-        added, is_matrix = new_axes(self._shape, key), self._kinds is MATRIX_KINDS
-        found = selected(self._entries, self._is_flipped, self._shape, key, is_matrix and not added)
-        if isinstance(found, Tensor):
-            found = pt.expand_dims(found, tuple(added)) if added else found
-            if found.ndim and (added or self.format == "coo"):  # as in SciPy
-                return self._kinds["coo"](found)
-            if found.ndim == 2:
-                return self._kinds[self.format](found)
-            return found[None] if is_matrix and found.ndim == 1 else found
-        shape, entries, is_flipped = found
-        format = self.format if len(shape) == self.ndim else "coo"
-        result = self._built(format, shape, self._apart(entries), is_flipped)
-        if len(shape) + len(added) > 2:
-            raise IndexError("this index would give a sparse array of more than two axes")
-        return result.reshape((1, *shape) if added == [0] else (*shape, 1)) if added else result
-
-    def __iter__(self) -> Iterator[Any]:
-        return (self[row] for row in range(self._shape[0]))
 
     def __bool__(self) -> bool:
         if math.prod(self._shape) != 1:

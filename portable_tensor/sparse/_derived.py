@@ -5,16 +5,15 @@ from typing import Any
 
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.layout import Shape, as_shape
+from .._core import Shape, as_shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._runtime.device import Device
 from ._arithmetic import Sparse
 from ._base import KINDS, MATRIX_KINDS, built
 from ._entries import Entries, Pattern, as_size, keys_of, scattered
-from ._formats import Format, read_only, sparray
-from ._inputs import from_compressed, from_coordinates, is_shape, values_of
+from ._formats import Format, is_shape, read_only, sparray
+from ._inputs import from_compressed, from_coordinates, values_of
 from ._matrices import spmatrix
 
 
@@ -92,9 +91,8 @@ class Blocks(Format):
         size = grid[0] * height, grid[1] * width
         return built("coo", size, from_coordinates(data.reshape(-1), coordinates, size)[0])
 
-    def _like(self, entries: Entries, format: str | None = None) -> Any:
-        result = super()._like(entries, format)
-        return result.tobsr(self.blocksize) if result.format == "bsr" else result
+    def _like(self, entries: Entries) -> Any:
+        return super()._like(entries).tobsr(self.blocksize)
 
     def transpose(self, axes: tuple[int, ...] | None = None, copy: bool = False) -> Any:
         """Return the transpose, whose blocks are transposed too."""

@@ -7,12 +7,9 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.layout import Shape
+from .._core import DType, Shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base.copies import dense
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.base import Tensor, dense, new_tensor
 from .._numpy.scan.cumulative import scan
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
@@ -103,7 +100,7 @@ class Pattern:
         )
         self.is_canonical = is_canonical or self.size < 2
         self.is_grouped = is_grouped or self.is_canonical or rows is None
-        self._is_canonical_by_columns = False
+        self.is_canonical_by_columns = False
         self._tile_starts: dict[int, Tensor] = {}
 
     @classmethod
@@ -111,6 +108,11 @@ class Pattern:
         keys = keys.astype(_key_dtype(shape), copy=False)
         rows = keys // max(shape[1], 1)
         return cls(shape, rows, keys - rows * shape[1], is_canonical=is_canonical)
+
+    def in_order(self, shape: Size, rows: Tensor, columns: Tensor) -> Pattern:
+        """The pattern of some of these places, which keep their order."""
+        flags = {"is_grouped": self.is_grouped, "is_canonical": self.is_canonical}
+        return Pattern(shape, rows, columns, None, **flags)
 
     def _counting(self, stop: int) -> Tensor:
         return pt.arange(stop, dtype=self.dtype, device=self.device)
@@ -151,7 +153,7 @@ class Pattern:
     @cached_property
     def transposed(self) -> Pattern:
         pattern = Pattern(self.shape[::-1], self.columns, self.rows)
-        pattern._is_canonical_by_columns = self.is_canonical
+        pattern.is_canonical_by_columns = self.is_canonical
         return pattern
 
     @cached_property
@@ -159,7 +161,7 @@ class Pattern:
         """The grouped pattern, and the stable order that gives it."""
         order = pt.argsort(self.rows).astype(self.dtype)
         rows, columns = take_slices(self.rows, order), take_slices(self.columns, order)
-        is_sorted = self._is_canonical_by_columns
+        is_sorted = self.is_canonical_by_columns
         return Pattern(self.shape, rows, columns, is_grouped=True, is_canonical=is_sorted), order
 
     @cached_property
@@ -205,7 +207,7 @@ class Entries(NamedTuple):
 
     def merged(self) -> Entries:
         """In canonical form. The first time, this waits for the number of places."""
-        if self.pattern.is_canonical or self.pattern._is_canonical_by_columns:
+        if self.pattern.is_canonical or self.pattern.is_canonical_by_columns:
             return self.grouped()
         pattern, order, edges, lasts = self.pattern.merging
         data = take_slices(self.data, order)
@@ -229,8 +231,7 @@ class Entries(NamedTuple):
         if places.size == old.size:
             return self
         rows, columns, data = (take_slices(x, places) for x in (old.rows, old.columns, self.data))
-        flags = {"is_grouped": old.is_grouped, "is_canonical": old.is_canonical}
-        return Entries(Pattern(old.shape, rows, columns, None, **flags), data)
+        return Entries(old.in_order(old.shape, rows, columns), data)
 
     def pruned(self) -> Entries:
         return self.kept(self.data)

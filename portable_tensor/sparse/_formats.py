@@ -5,13 +5,13 @@ from __future__ import annotations
 import importlib
 from typing import Any
 
+import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core.layout import Shape, ShapeLike
+from .._core import Shape, ShapeLike
 from .._core.stored import require_format, stable_name
 from .._numpy import namespace as pt
-from .._numpy.base.checks import common_device
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor, common_device
 from .._numpy.take.gather import take_slices
 from .._runtime import selection
 from .._runtime.device import Device
@@ -19,14 +19,7 @@ from .._runtime.selection import DeviceSpec
 from ._arithmetic import Sparse
 from ._base import KINDS, MATRIX_KINDS, built
 from ._entries import Entries, Pattern
-from ._inputs import (
-    checked_shape,
-    from_compressed,
-    from_coordinates,
-    is_scipys,
-    is_shape,
-    values_of,
-)
+from ._inputs import checked_shape, from_compressed, from_coordinates, is_scipys, values_of
 
 _OWN_ATTRIBUTES = ("_shape", "_entries", "_is_flipped")  # a subclass may have more
 
@@ -34,6 +27,10 @@ _OWN_ATTRIBUTES = ("_shape", "_entries", "_is_flipped")  # a subclass may have m
 def _stored_kinds() -> dict[str, Any]:
     """The classes, by their names in a pickle."""
     return KINDS | {kind.__name__: kind for kind in MATRIX_KINDS.values()}
+
+
+def is_shape(given: tuple[Any, ...]) -> bool:
+    return all(isinstance(each, int | float | np.number) for each in given)
 
 
 def read_only(indices: Tensor) -> Tensor:

@@ -1,19 +1,20 @@
-"""The entries and the places that `matrix[key]` selects."""
+"""Indexing, and the other changes to where an array has entries. Each change rebuilds it."""
 
+import math
 import operator
+from collections.abc import Iterator
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.layout import Shape, broadcast_shapes
+from .._core import Shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import as_tensor
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor, as_tensor, common_device
 from .._numpy.take.checks import checked_indices
 from .._numpy.take.gather import as_indices, take_slices
-from ._entries import Entries, Pattern, as_size, keys_of, require_size
+from ._base import KINDS, MATRIX_KINDS, Stored
+from ._entries import Entries, Pattern, as_size, edges_of, joined, keys_of, require_size
+from ._inputs import checked_shape, is_scipys, values_of
 
 # Along one axis, checked and not negative.
 Choice: TypeAlias = int | range | Tensor
@@ -46,13 +47,6 @@ def _without_ellipsis(shape: Shape, key: Any) -> list[Any]:
     if dots:
         given[dots[0] : dots[0] + 1] = [slice(None)] * (len(shape) - sum(map(_axes_taken, given)))
     return given
-
-
-def new_axes(shape: Shape, key: Any) -> list[int]:
-    """The axes of the result that each None of `key` adds."""
-    given = _without_ellipsis(shape, key)
-    kept = [x for x in given if x is None or isinstance(x, slice) or np.ndim(x)]
-    return [axis for axis, x in enumerate(kept) if x is None]
 
 
 def _choices(data: Tensor, shape: Shape, key: Any) -> list[Choice]:
@@ -115,12 +109,12 @@ def _is_grid(rows: Shape, columns: Shape) -> bool:
 
 def _broadcast(extents: list[Shape]) -> Shape:
     try:
-        return broadcast_shapes(*extents)
+        return pt.broadcast_shapes(*extents)
     except ValueError:
         raise IndexError(f"indices of shapes {extents} do not broadcast") from None
 
 
-def selected(
+def _selected(
     matrix: Entries, is_flipped: bool, shape: Shape, key: Any, keeps_axes: bool
 ) -> Tensor | tuple[Shape, Entries, bool]:
     """Dense values for pairs of indices; else a shape, its entries and whether they are flipped.
@@ -145,7 +139,7 @@ def selected(
     return (result, chosen.reshaped(as_size(result)), False) if result else chosen.to_dense()[0, 0]
 
 
-def places_of(data: Tensor, shape: Shape, key: Any) -> tuple[Tensor, Tensor, Shape]:
+def _places_of(data: Tensor, shape: Shape, key: Any) -> tuple[Tensor, Tensor, Shape]:
     """The rows and the columns that `key` selects, and the shape to which they broadcast."""
     choices = [0, *_choices(data, shape, key)][-2:]
     rows, columns = (
@@ -157,3 +151,89 @@ def places_of(data: Tensor, shape: Shape, key: Any) -> tuple[Tensor, Tensor, Sha
     if any(isinstance(x, range) for x in choices):
         rows = rows[(..., *[None] * columns.ndim)]
     return rows, columns, _broadcast([rows.shape, columns.shape])
+
+
+class Indexing(Stored):
+    def _unmasked(self, key: Any) -> Any:
+        """A sparse mask becomes the coordinates that it selects."""
+        if isinstance(key, Stored) and (key.shape, key.dtype.kind) == (self._shape, "b"):
+            return key.nonzero()
+        if any(isinstance(x, Stored) for x in (key if isinstance(key, tuple) else [key])):
+            raise IndexError(f"a sparse index must be one mask of shape {self._shape}")
+        return key
+
+    def __getitem__(self, key: Any) -> Any:
+        key = self._unmasked(key)
+        given, is_matrix = _without_ellipsis(self._shape, key), self._kinds is MATRIX_KINDS
+        kept = [x for x in given if x is None or isinstance(x, slice) or np.ndim(x)]
+        added = [axis for axis, x in enumerate(kept) if x is None]  # among the result's axes
+        keeps_axes = is_matrix and not added
+        found = _selected(self._entries, self._is_flipped, self._shape, key, keeps_axes)
+        if isinstance(found, Tensor):
+            found = pt.expand_dims(found, tuple(added)) if added else found
+            if found.ndim and (added or self.format == "coo"):  # as in SciPy
+                return self._kinds["coo"](found)
+            if found.ndim == 2:
+                return self._kinds[self.format](found)
+            return found[None] if is_matrix and found.ndim == 1 else found
+        shape, entries, is_flipped = found
+        format = self.format if len(shape) == self.ndim else "coo"
+        result = self._built(format, shape, self._apart(entries), is_flipped)
+        if len(shape) + len(added) > 2:
+            raise IndexError("this index would give a sparse array of more than two axes")
+        return result.reshape((1, *shape) if added == [0] else (*shape, 1)) if added else result
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[row] for row in range(self._shape[0]))
+
+    def _assign(self, rows: Tensor, columns: Tensor, values: Tensor) -> None:
+        """The three broadcast. The last value for a place wins, and a zero adds no entry."""
+        is_flipped = self.format == "csc"
+        old = self._oriented(is_flipped).merged()
+        size = old.pattern.shape
+        keys = keys_of(size, *(rows, columns)[:: -1 if is_flipped else 1])
+        keys, values = keys.reshape(-1), pt.broadcast_to(values, keys.shape).reshape(-1)
+        if not keys.size:
+            return
+        order = pt.argsort(keys)
+        lasts = order[edges_of(take_slices(keys, order))[1:]]
+        new = Entries(Pattern.of_keys(size, take_slices(keys, lasts)), take_slices(values, lasts))
+        own, keys = old.pattern.keys(), new.pattern.keys()
+        parts = [old.kept(~pt.isin(own, keys)), new.kept((new.data != 0) | pt.isin(keys, own))]
+        self._hold(self._shape, joined(size, parts).merged(), is_flipped)
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        key = self._unmasked(key)
+        rows, columns, shape = _places_of(self._entries.data, self._shape, key)
+        is_sparse = isinstance(value, Stored) or is_scipys(value)
+        dense = self._kinds["coo"](value).toarray() if is_sparse else value
+        values = values_of(dense, self.dtype, self.device)
+        # As in SciPy, a row and a column of one length can stand for each other.
+        if [n for n in values.shape if n != 1] == [n for n in shape if n != 1]:
+            values = values.reshape(shape)
+        values = values.reshape(()) if values.size == 1 else values
+        self._assign(rows, columns, pt.broadcast_to(values, shape))
+
+    def setdiag(self, values: Any, k: int = 0) -> None:
+        """Write a scalar along diagonal `k`, or as many of a vector's elements as fit."""
+        if self.ndim != 2 or (k and not -self._shape[0] < k < self._shape[1]):
+            raise ValueError(f"an array of shape {self._shape} has no diagonal {k}")
+        values = values_of(values, self.dtype, self.device)
+        length = min(self._shape[0] + min(k, 0), self._shape[1] - max(k, 0))
+        values = values[:length] if values.ndim else values
+        steps = pt.arange(len(values) if values.ndim else length, device=self.device)
+        self._assign(steps - min(k, 0), steps + max(k, 0), values)
+
+    def resize(self, *shape: Any) -> None:
+        """Change the shape in place. Entries keep their places, and those outside it are lost."""
+        new = checked_shape(shape[0] if len(shape) == 1 else shape)
+        if len(new) != self.ndim:  # as in SciPy, the elements then keep their order
+            if self._kinds is not KINDS or self.format == "csc":
+                raise ValueError(f"a {type(self).__name__} has two axes, not shape {new}")
+            flat = self.tocoo().reshape(-1)
+            flat.resize(math.prod(new))
+            self._hold(new, flat.reshape(new)._oriented(), False)
+            return
+        size, old = as_size(new[::-1] if self._is_flipped else new), self._entries.pattern
+        old, data = self._entries.kept((old.rows < size[0]) & (old.columns < size[1]))
+        self._hold(new, Entries(old.in_order(size, old.rows, old.columns), data), self._is_flipped)

@@ -6,13 +6,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.layout import Shape, ShapeLike, as_shape
+from .._core import Shape, ShapeLike, as_shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._numpy.take.checks import Indices
 from .._numpy.take.gather import as_indices
 from .._runtime.device import Device
+from ..random import Generator, default_rng
 from ._entries import Entries, Pattern, as_size, require_size
 
 
@@ -33,11 +33,11 @@ def _has_complex(given: list[Any]) -> bool:
     return any(_has_complex(x) if isinstance(x, list) else isinstance(x, complex) for x in given)
 
 
-def values_of(given: Any, dtype: DTypeLike | None, device: Device, copy: bool = False) -> Tensor:
+def values_of(given: Any, dtype: DTypeLike | None, device: Device) -> Tensor:
     # NumPy refuses to make real numbers of a list of complex ones, but SciPy casts its array.
     if dtype is not None and isinstance(given, list) and _has_complex(given):
         given = np.asarray(given)
-    values = pt.asarray(given, dtype, device=device, copy=copy or None)
+    values = pt.asarray(given, dtype, device=device)
     dtypes.require_numeric(values.dtype, "a sparse array")
     return values.view()  # so that `reset` on the caller's tensor cannot resize ours
 
@@ -118,5 +118,8 @@ def from_compressed(
     return _classified(Pattern((rows, columns), None, *placed), data), shape
 
 
-def is_shape(given: tuple[Any, ...]) -> bool:
-    return all(isinstance(each, int | float | np.number) for each in given)
+def generator_for(rng: Any, device: Device | None) -> Generator:
+    """`rng` is a seed or a generator. One of NumPy's gives the seed of one of ours."""
+    if isinstance(rng, np.random.Generator | np.random.RandomState):
+        rng = int.from_bytes(rng.bytes(16))
+    return default_rng(rng, device)

@@ -9,10 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core.layout import Shape
+from .._core import Shape
 from .._numpy import namespace as pt
-from .._numpy.base.checks import require_output
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor, require_output
 from .._numpy.reduce.call import Axes
 from ._arithmetic import Sparse
 from ._base import KINDS, MATRIX_KINDS

@@ -2,14 +2,9 @@
 
 from collections.abc import Callable
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.options import current_options
-from .._core.promotion import result_dtype
+from .._core import DType, current_options, dtypes, result_dtype
 from .._numpy import namespace as pt
-from .._numpy.base.checks import common_device
-from .._numpy.base.copies import dense
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.base import Tensor, common_device, dense, new_tensor
 from .._numpy.take.gather import take_slices
 from .._plans.sparse.plan import plan_product
 from ._entries import Entries, Pattern, Size, joined, keys_of, require_size

@@ -4,23 +4,19 @@ Places and values are tensors, and calling an interpolator gives a tensor. Makin
 its samples.
 """
 
-from ._bsplines import BSpline, make_interp_spline
-from ._cubic import Akima1DInterpolator, CubicHermiteSpline, CubicSpline, PchipInterpolator
-from ._grids import RegularGridInterpolator, interpn
-from ._interp1d import interp1d
-from ._piecewise import PPoly
-from ._radial import RBFInterpolator
+import typing as _typing
 
-__all__ = [
-    "Akima1DInterpolator",
-    "BSpline",
-    "CubicHermiteSpline",
-    "CubicSpline",
-    "PPoly",
-    "PchipInterpolator",
-    "RBFInterpolator",
-    "RegularGridInterpolator",
-    "interp1d",
-    "interpn",
-    "make_interp_spline",
-]
+from ._bsplines import BSpline as BSpline
+from ._bsplines import make_interp_spline as make_interp_spline
+from ._cubic import Akima1DInterpolator as Akima1DInterpolator
+from ._cubic import CubicHermiteSpline as CubicHermiteSpline
+from ._cubic import CubicSpline as CubicSpline
+from ._cubic import PchipInterpolator as PchipInterpolator
+from ._grids import RegularGridInterpolator as RegularGridInterpolator
+from ._grids import interpn as interpn
+from ._interp1d import interp1d as interp1d
+from ._piecewise import PPoly as PPoly
+from ._radial import RBFInterpolator as RBFInterpolator
+
+if not _typing.TYPE_CHECKING:  # they cannot read a computed list
+    __all__ = [name for name in dir() if not name.startswith("_")]

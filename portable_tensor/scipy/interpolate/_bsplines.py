@@ -8,14 +8,10 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ... import sparse
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor, as_operands, require
 from ..._numpy.take.gather import take_slices
-from ..linalg import solve_banded
-from ..linalg._operands import require
 from ._cubic import CubicSpline, require_periodic
-from ._evaluation import spline_at
-from ._operands import as_tensors, at_axis, beside, extrapolation, places, samples
+from ._operands import at_axis, beside, extrapolation, places, samples, solve_bands, spline_at
 from ._piecewise import PPoly
 
 
@@ -37,15 +33,14 @@ def _require_knots(t: Tensor, k: int) -> None:
             f"and shape {t.shape}"
         )
     is_valid = pt.all(t[1:] >= t[:-1]) & pt.all(pt.isfinite(t)) & (t[k] < t[-k - 1])
-    message = "Knots must be finite and in a non-decreasing order, with t[k] < t[-k - 1]."
-    require(is_valid, ValueError, message)
+    require(is_valid, "Knots must be finite and in a non-decreasing order, with t[k] < t[-k - 1].")
 
 
 def _rejoined(t: Tensor, c: Tensor, k: int, span: Tensor) -> tuple[Tensor, Tensor]:
     """The two ends of a periodic spline repeat each other, so a knot new at one changes both."""
     is_early, is_late = span < k, span >= len(c) - 2 * k
     message = "A periodic spline needs at least k internal knots on one side of the new one."
-    require(~(is_early & (span >= len(c) - 2 * k - 1)), ValueError, message)
+    require(~(is_early & (span >= len(c) - 2 * k - 1)), message)
     period = t[-k - 1] - t[k]
     before = pt.where(is_late, t[-2 * k - 1 : -k - 1] - period, t[:k])
     after = pt.where(is_early, t[k + 1 : 2 * k + 1] + period, t[-k:])
@@ -107,11 +102,11 @@ class BSpline:
         if (x := pt.atleast_1d(x)).ndim != 1:
             raise ValueError(f"x must be a vector, not of shape {x.shape}")
         _require_knots(t, k)
-        require(pt.all(pt.isfinite(x)), ValueError, "x must not contain infs or nans.")
+        require(pt.isfinite(x), "x must not contain infs or nans.")
         if extrapolate == "periodic":
             x = t[k] + (x - t[k]) % (t[-k - 1] - t[k])
         elif not extrapolate:
-            require(pt.all((x >= t[k]) & (x <= t[-k - 1])), ValueError, "x is out of bounds.")
+            require((x >= t[k]) & (x <= t[-k - 1]), "x is out of bounds.")
         columns, values = _basis_rows(t, k, x)
         indptr = pt.arange(0, values.size + 1, k + 1, device=t.device)
         parts = values.reshape(-1), columns.reshape(-1), indptr
@@ -136,7 +131,7 @@ class BSpline:
         if m <= 0:
             raise ValueError(f"`m` must be positive, not {m}")
         t, c, k, x = self.t, self._used(), self.k, places(x, self.t).reshape(1)
-        require((x >= t[k]) & (x <= t[-k - 1]), ValueError, "x is outside the base interval.")
+        require((x >= t[k]) & (x <= t[-k - 1]), "x is outside the base interval.")
         for _ in range(m):
             span = pt.searchsorted(t[k + 1 : len(c)], x, "right")
             rows, starts = pt.arange(len(c) + 1, device=t.device), t[: len(c) + 1]
@@ -181,7 +176,7 @@ class BSpline:
         for k in range(self.k, self.k - nu, -1):
             lengths = t[k + 1 : -1] - t[1 : -k - 1]
             message = f"The spline has internal repeated knots and is not differentiable {nu} times"
-            require(pt.all(lengths > 0), ValueError, message)
+            require(lengths > 0, message)
             t, c = t[1:-1], pt.diff(c, axis=0) * k / beside(lengths, c.ndim)
         return self._like(t, c, self.k - nu, self.extrapolate)
 
@@ -215,8 +210,7 @@ def _solve_rows(columns: Tensor, values: Tensor, sides: Tensor) -> Tensor:
     owners = places.clip(0, len(rows) - 1)
     is_entry = (take_slices(columns, owners) == rows) & (owners == places)[..., None]
     bands = pt.where(is_entry, take_slices(values, owners), 0).sum(axis=-1)
-    flat = sides.reshape(len(sides), sides.size // len(sides))
-    return solve_banded((lower, upper), bands, flat, check_finite=False).reshape(sides.shape)
+    return solve_bands((lower, upper), bands, sides)
 
 
 def _periodic_spline(x: Tensor, y: Tensor, k: int) -> tuple[Tensor, Tensor]:
@@ -267,7 +261,7 @@ def make_interp_spline(
     `bc_type` is "not-a-knot" or None, "periodic", "clamped" or "natural", or a pair with a list of
     `(order, value)` derivatives for each end. `t` gives the knots.
     """
-    (x, y), k = samples(*as_tensors(x, y, *[] if t is None else [t])[:2]), operator.index(k)
+    (x, y), k = samples(*as_operands((x, y), t)), operator.index(k)
     axis = normalize_axis_index(axis, y.ndim)
     y = pt.moveaxis(y, axis, 0)
     if x.ndim != 1 or len(x) != len(y) or not len(x) or k < 0:
@@ -275,7 +269,7 @@ def make_interp_spline(
     is_valid = pt.all(x[1:] > x[:-1]) & pt.all(pt.isfinite(x))
     is_valid = is_valid & pt.all(pt.isfinite(y)) if check_finite else is_valid
     message = "Expect x to be strictly increasing, without duplicates, and x and y to be finite."
-    require(is_valid, ValueError, message)
+    require(is_valid, message)
     is_periodic = isinstance(bc_type, str) and bc_type == "periodic"
     if is_periodic:
         require_periodic(y)
@@ -301,7 +295,7 @@ def make_interp_spline(
         t = pt.concat([*[x[:1]] * (k + 1), inner, *[x[-1:]] * (k + 1)])
     else:
         _require_knots(t := places(t, x), k)
-        require((x[0] >= t[k]) & (x[-1] <= t[-k - 1]), ValueError, "x is out of the knots' bounds.")
+        require((x[0] >= t[k]) & (x[-1] <= t[-k - 1]), "x is out of the knots' bounds.")
     if len(t) - k - 1 - len(x) != len(left) + len(right):
         raise ValueError(
             "The number of derivatives at boundaries does not match: expected "

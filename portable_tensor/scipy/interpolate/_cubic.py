@@ -5,11 +5,8 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
-from ..linalg import solve_banded
-from ..linalg._operands import require
-from ._operands import as_tensors, beside, samples
+from ..._numpy.base import Operand, Tensor, as_operands, require
+from ._operands import beside, samples, solve_bands
 from ._piecewise import PPoly
 
 _NAMED_ENDS = {"clamped": 1, "natural": 2}  # the order of the derivative that is 0
@@ -29,10 +26,8 @@ class _Samples:
         self.x, self.y = x.copy(), pt.moveaxis(y, axis, 0)
         self.steps = beside(pt.diff(x), y.ndim)
         is_valid = pt.all(pt.isfinite(x)) & pt.all(pt.isfinite(y)) & pt.all(self.steps > 0)
-        message = (
-            "`x` must be strictly increasing, and `x` and `y` must contain only finite values."
-        )
-        require(is_valid, ValueError, message)
+        message = "`x` must be strictly increasing, and with `y` must contain only finite values."
+        require(is_valid, message)
         self.chords = pt.diff(self.y, axis=0) / self.steps
 
     def require_real(self, name: str) -> None:
@@ -52,11 +47,11 @@ class CubicHermiteSpline(PPoly):
     def __init__(
         self, x: Operand, y: Operand, dydx: Operand, axis: int = 0, extrapolate: Any = None
     ) -> None:
-        x, y, dydx = as_tensors(x, y, dydx)
+        x, y, dydx = as_operands([x, y, dydx])
         known = _Samples(x, y, axis)
         if dydx.shape != y.shape:
             raise ValueError(f"`dydx` must have the shape {y.shape} of `y`, not {dydx.shape}")
-        require(pt.all(pt.isfinite(dydx)), ValueError, "`dydx` must contain only finite values.")
+        require(pt.isfinite(dydx), "`dydx` must contain only finite values.")
         self._join(known, pt.moveaxis(samples(known.x, dydx)[1], axis, 0), extrapolate)
 
     def _join(self, known: _Samples, slopes: Tensor, extrapolate: Any) -> None:
@@ -152,11 +147,6 @@ def _end_row(h: Tensor, m: Tensor, condition: Any, sign: int) -> tuple[Any, Any,
     return (1, 0, value) if order == 1 else (2, 1, 3 * m[0] - 0.5 * sign * h[0] * value)
 
 
-def _solve_tridiagonal(bands: Tensor, sides: Tensor) -> Tensor:
-    columns = sides.reshape(len(sides), sides.size // len(sides))
-    return solve_banded((1, 1), bands, columns, check_finite=False).reshape(sides.shape)
-
-
 def _smooth_slopes(h: Tensor, m: Tensor, first: tuple[Any, ...], last: tuple[Any, ...]) -> Tensor:
     """The slopes that make the second derivative continuous, given the equations of both ends."""
     steps = h.reshape(-1)
@@ -167,7 +157,7 @@ def _smooth_slopes(h: Tensor, m: Tensor, first: tuple[Any, ...], last: tuple[Any
     for place, factor in zip([(1, 0), (0, 1), (1, -1), (2, -2)], (*first[:2], *last[:2])):
         bands[place] = factor.reshape(()) if isinstance(factor, Tensor) else factor
     inner = 3 * (h[1:] * m[:-1] + h[:-1] * m[1:])
-    return _solve_tridiagonal(bands, pt.concat([first[2][None], inner, last[2][None]]))
+    return solve_bands((1, 1), bands, pt.concat([first[2][None], inner, last[2][None]]))
 
 
 def _periodic_slopes(h: Tensor, m: Tensor) -> Tensor:
@@ -181,7 +171,7 @@ def _periodic_slopes(h: Tensor, m: Tensor) -> Tensor:
 
 def require_periodic(y: Tensor) -> None:
     message = "The first and last `y` must be identical for a periodic spline."
-    require(pt.all(pt.isclose(y[0], y[-1], rtol=1e-15, atol=1e-15)), ValueError, message)
+    require(pt.isclose(y[0], y[-1], rtol=1e-15, atol=1e-15), message)
 
 
 class CubicSpline(CubicHermiteSpline):

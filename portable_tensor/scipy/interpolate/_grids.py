@@ -8,33 +8,18 @@ from typing import Any
 import numpy as np
 
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor, as_operand, as_operands, require
 from ..._numpy.take.gather import take_slices
-from ..linalg._operands import require
 from ._bsplines import make_interp_spline
 from ._cubic import hermite_pieces, monotone_slopes
-from ._evaluation import spline_at
-from ._operands import as_tensors, beside, places, require_fit, samples
+from ._operands import beside, places, require_fit, samples, spline_at
 from ._piecewise import horner
 
 _SPLINES = {"slinear": 1, "cubic": 3, "quintic": 5}
 _SPLINES |= {f"{name}_legacy": k for name, k in _SPLINES.items()}  # the same splines
 _DEGREES = {"nearest": 0, "linear": 0, "pchip": 3} | _SPLINES
 # The keywords of SciPy's default solver, `gcrotmk`.
-_SOLVER_ARGS = {
-    "x0",
-    "rtol",
-    "atol",
-    "maxiter",
-    "M",
-    "callback",
-    "m",
-    "k",
-    "CU",
-    "discard_C",
-    "truncate",
-}
+_SOLVER_ARGS = "x0 rtol atol maxiter M callback m k CU discard_C truncate"
 
 
 def _whole(values: Any) -> Any:
@@ -47,7 +32,7 @@ def _check_solver(solver: Any, keywords: dict[str, Any]) -> None:
     """Raise `TypeError` where SciPy could not call the solver."""
     if solver is not None:
         inspect.signature(solver).bind("matrix", "values", **keywords)
-    elif unknown := keywords.keys() - _SOLVER_ARGS:
+    elif unknown := keywords.keys() - set(_SOLVER_ARGS.split()):
         raise TypeError(f"the default solver does not take the keywords {sorted(unknown)}")
 
 
@@ -71,7 +56,7 @@ class RegularGridInterpolator:
         solver: Any = None,
         solver_args: Any = None,
     ) -> None:
-        values, *axes = as_tensors(_whole(values), *points)
+        values, *axes = as_operands([_whole(values), *points])
         grid = [samples(axis, values[..., :0] if values.ndim else values)[0] for axis in axes]
         shapes = [axis.shape for axis in grid]
         if not grid or shapes != [(n,) for n in values.shape[: len(grid)]] or (0,) in shapes:
@@ -93,7 +78,7 @@ class RegularGridInterpolator:
         self.grid = tuple(grid)
         self.values = values if values.dtype.kind in "fc" else samples(grid[0], values)[1]
         if fill_value is not None:
-            kind = as_tensors(fill_value, values)[0].dtype
+            kind = as_operand(fill_value, values).dtype
             if not np.can_cast(kind, self.values.dtype, "same_kind"):
                 raise ValueError(
                     f"fill_value must be None or of a type like the values, not {kind}"
@@ -121,7 +106,7 @@ class RegularGridInterpolator:
             knots = [pt.concat([x[:k], x, x[-1:]]) for x, k in zip(self.grid, degrees)]
             return knots, self.values, degrees
         # One NaN would spread to every coefficient.
-        require(pt.all(pt.isfinite(self.values)), ValueError, f"{method} needs finite values")
+        require(pt.isfinite(self.values), f"{method} needs finite values")
         knots, c, k = [], self.values, _DEGREES[method]
         for axis, x in enumerate(self.grid):
             spline = make_interp_spline(x, c, k, axis=axis, check_finite=False)
@@ -187,7 +172,7 @@ class RegularGridInterpolator:
             is_inside = is_inside & (x >= line[0]) & (x <= line[-1])
             is_number = is_number & (x == x)
         if self.bounds_error:
-            require(pt.all(is_inside), ValueError, "One of the requested xi is out of bounds")
+            require(is_inside, "One of the requested xi is out of bounds")
         if method in ("nearest", "pchip"):
             result = self._nearest(points) if method == "nearest" else self._monotone(points)
         else:
@@ -216,7 +201,7 @@ def interpn(
     The method "splinef2d" is "cubic", for one number at each point of a grid with two axes.
     """
     coordinates = xi if isinstance(xi, tuple) else [xi]
-    values, *points = as_tensors(_whole(values), *points, *coordinates)[: 1 + len(points)]
+    values, *points = as_operands([_whole(values), *points, *coordinates])[: 1 + len(points)]
     if method == "splinef2d":
         if values.ndim != 2 or len(points) != 2 or (fill_value is None and not bounds_error):
             raise ValueError("splinef2d takes only 2-dimensional data, and does not extrapolate")

@@ -6,12 +6,10 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor, as_operand, as_operands, require
 from ..._numpy.take.gather import take_slices
-from ..linalg._operands import require
 from ._bsplines import make_interp_spline
-from ._operands import as_tensors, at_axis, beside, require_fit, samples
+from ._operands import at_axis, beside, require_fit, samples
 
 _DEGREES = {"zero": 0, "slinear": 1, "quadratic": 2, "cubic": 3}
 _OTHER_KINDS = ("linear", "nearest", "nearest-up", "previous", "next")
@@ -37,7 +35,7 @@ class interp1d:
         fill_value: Any = math.nan,
         assume_sorted: bool = False,
     ) -> None:
-        x, y = as_tensors(x, y)
+        x, y = as_operands([x, y])
         if isinstance(kind, str) and kind not in (*_DEGREES, *_OTHER_KINDS):
             raise NotImplementedError(f"{kind} is unsupported")
         self.axis = normalize_axis_index(axis, y.ndim)
@@ -74,7 +72,7 @@ class interp1d:
         else:
             shape = pt.moveaxis(self.y, self.axis, 0).shape[1:]
             for each in value if isinstance(value, tuple) and len(value) == 2 else (value, value):
-                fill = as_tensors(math.nan if each is None else each, self.y)[0]
+                fill = as_operand(math.nan if each is None else each, self.y)
                 self._fills.append(pt.broadcast_to(fill[0] if fill.shape == (1,) else fill, shape))
             self.bounds_error = self.bounds_error is None or self.bounds_error
         self._fill_value = value
@@ -104,12 +102,12 @@ class interp1d:
 
     def __call__(self, x: Operand) -> Tensor:
         """Return the values at `x`, whose axes take the place of `axis`."""
-        x = as_tensors(x, self.x)[0]
+        x = as_operand(x, self.x)
         x = x if x.dtype.kind == "f" else samples(x, x)[0]
         sides = x < self.x[0], x > self.x[-1]
         if self.bounds_error:
             message = "A value in x_new is below or above the interpolation range."
-            require(~pt.any(sides[0] | sides[1]), ValueError, message)
+            require(~pt.any(sides[0] | sides[1]), message)
         value = self._evaluate(x)
         for is_outside, fill in zip(sides, () if self.bounds_error else self._fills):
             value = pt.where(beside(is_outside, value.ndim), fill.astype(value.dtype), value)

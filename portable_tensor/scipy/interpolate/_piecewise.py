@@ -8,13 +8,19 @@ from typing import Any, Self
 import numpy as np
 
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
+from ..._numpy.base import Operand, Tensor, require
 from ..._numpy.base.copies import as_array
-from ..._numpy.base.tensor import Tensor
 from ..._numpy.take.gather import take_slices
-from ..linalg._operands import require
-from ._evaluation import roots_of, spline_at
-from ._operands import at_axis, beside, extrapolation, places, require_fit, samples
+from ._operands import (
+    at_axis,
+    beside,
+    extrapolation,
+    places,
+    require_fit,
+    roots_of,
+    samples,
+    spline_at,
+)
 
 
 def horner(coefficients: list[Tensor], distance: Tensor) -> Tensor:
@@ -55,7 +61,7 @@ class PPoly:
                 f"each piece, but they have the shapes {x.shape} and {c.shape}"
             )
         is_monotonic = pt.all(x[1:] >= x[:-1]) | pt.all(x[1:] <= x[:-1])
-        require(is_monotonic, ValueError, "`x` must be strictly increasing or decreasing.")
+        require(is_monotonic, "`x` must be strictly increasing or decreasing.")
         self._hold(c, x, extrapolate, axis)
 
     def _hold(self, c: Tensor, x: Tensor, extrapolate: Any, axis: int) -> None:
@@ -176,7 +182,7 @@ class PPoly:
         c = pt.concat([part[0] for part in parts], axis=1)
         x = pt.concat([part[1] for part in parts])
         message = "`x` must continue `self.x` at one of its ends, in the same direction."
-        require(pt.all(pt.diff(x) * direction >= 0), ValueError, message)
+        require(pt.diff(x) * direction >= 0, message)
         self.c, self.x = c, x
 
     def solve(self, y: float = 0.0, discontinuity: bool = True, extrapolate: Any = None) -> Any:

@@ -10,8 +10,7 @@ from numpy.linalg import LinAlgError
 
 from ... import linalg, special
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor
 from ..._numpy.take.gather import take_slices
 from ..spatial import KDTree, distance
 from ._operands import places, samples

@@ -7,15 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.linalg import LinAlgError
 
-from ..._core import dtypes
-from ..._core.layout import broadcast_shapes
-from ..._core.options import current_options
+from ..._core import current_options, dtypes
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import dense
-from ..._numpy.base.tensor import Tensor, new_tensor
+from ..._numpy.base import Operand, Tensor, dense, new_tensor, require
 from ..._plans.banded.plan import plan_whole
-from ._operands import as_columns, inexact, require, require_matrices
+from ._operands import as_columns, matrices
 from ._staircase import solve_in_parts
 
 __all__ = ["solve_banded"]
@@ -37,8 +33,7 @@ def solve_banded(
     `b` is one vector, or (..., n, k) with a batch that broadcasts, as do `l` and `u`. A pivot that
     is exactly zero raises `LinAlgError`.
     """
-    bands, b = inexact("solve_banded", ab, b, check_finite=check_finite)
-    require_matrices("solve_banded", bands)
+    bands, b = matrices("solve_banded", ab, b, check_finite=check_finite)
     if any(map(np.ndim, l_and_u)):
         l_and_u, bands = _widened(l_and_u, bands)
     lower, upper = map(operator.index, l_and_u)
@@ -64,10 +59,10 @@ def _widened(l_and_u: tuple[Any, Any], bands: Tensor) -> tuple[tuple[int, int], 
     lower, upper = (pt.asarray(x, device=bands.device) for x in l_and_u)
     width = bands.shape[-2]
     message = f"solve_banded: l and u must not be negative, and l + u + 1 must be {width}"
-    require(pt.all((lower >= 0) & (upper >= 0) & (lower + upper + 1 == width)), ValueError, message)
+    require((lower >= 0) & (upper >= 0) & (lower + upper + 1 == width), message)
     below, above = int(lower.max()), int(upper.max())
     rows = pt.arange(-above, below + 1, device=bands.device)[:, None] + upper[..., None, None]
-    batch = broadcast_shapes(rows.shape[:-2], bands.shape[:-2])
+    batch = pt.broadcast_shapes(rows.shape[:-2], bands.shape[:-2])
     rows, bands = (pt.broadcast_to(x, (*batch, *x.shape[-2:])) for x in (rows, bands))
     shifted = pt.take_along_axis(bands, rows.clip(0, width - 1), -2)
     return (below, above), pt.where((rows >= 0) & (rows < width), shifted, 0)
@@ -87,5 +82,5 @@ def _solve(bands: Tensor, lower: int, sides: Tensor) -> Tensor:
             x = solve_in_parts(bands, lower, sides, status)
         except LinAlgError:  # its position is one in a reduced system
             raise LinAlgError(_SINGULAR) from None
-    require(status, LinAlgError, _SINGULAR)
+    require(status, _SINGULAR, LinAlgError)
     return x

@@ -5,11 +5,10 @@ from typing import Any
 
 from ... import linalg
 from ..._core import dtypes
-from ..._core.layout import broadcast_shapes
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
-from ._operands import adjoint, inexact, mirrored, require_matrices, require_square
+from ..._numpy.base import Operand, Tensor, require_choice
+from ...linalg._operands import adjoint
+from ._operands import inexact, matrices, mirrored, require_matrices
 
 __all__ = ["eigh", "eigvalsh", "qr", "svd", "svdvals"]
 
@@ -30,10 +29,8 @@ def qr(
     reflectors with their scales in its place. With `pivoting`, the last result is the order P of
     the columns for which `a[:, P] = Q @ R` and R's diagonal descends in size.
     """
-    if mode not in ("full", "qr", "r", "economic", "raw"):
-        raise ValueError(f"qr: mode must be 'full', 'r', 'economic' or 'raw', not {mode!r}")
-    (a,) = inexact("qr", a, check_finite=check_finite)
-    require_matrices("qr", a)
+    require_choice("mode", mode, ("full", "qr", "r", "economic", "raw"))
+    (a,) = matrices("qr", a, check_finite=check_finite)
     order = [_pivot_order(a)] if pivoting else []
     if pivoting:
         a = pt.take_along_axis(a, order[0][..., None, :], -1)
@@ -73,8 +70,7 @@ def svd(
     if lapack_driver not in ("gesdd", "gesvd"):
         error = ValueError if isinstance(lapack_driver, str) else TypeError
         raise error(f"svd: lapack_driver must be 'gesdd' or 'gesvd', not {lapack_driver!r}")
-    (a,) = inexact("svd", a, check_finite=check_finite)
-    require_matrices("svd", a)
+    (a,) = matrices("svd", a, check_finite=check_finite)
     return tuple(linalg.svd(a, full_matrices)) if compute_uv else linalg.svdvals(a)
 
 
@@ -87,8 +83,7 @@ def _check_choices(
     n: int, is_general: bool, driver: str | None, by_index: Any, by_value: Any
 ) -> None:
     drivers = _GENERAL_DRIVERS if is_general else _STANDARD_DRIVERS
-    if driver not in (None, *drivers):
-        raise ValueError(f"eigh: the driver of this problem is one of {drivers}, not {driver!r}")
+    require_choice("the driver of this problem", driver, (None, *drivers))
     if by_index is not None and by_value is not None:
         raise ValueError("eigh: either an index or a value subset can be requested")
     if (by_index is not None or by_value is not None) and driver in ("ev", "evd", "gv", "gvd"):
@@ -132,14 +127,14 @@ def eigh(
     """
     a, *others = inexact("eigh", *([a] if b is None else [a, b]), check_finite=check_finite)
     for matrix in (a, *others):
-        require_square("eigh", matrix)
+        require_matrices("eigh", matrix, square=True)
     _check_choices(a.shape[-1], bool(others), driver, subset_by_index, subset_by_value)
     if others:
         if others[0].shape[-1] != a.shape[-1]:
             raise ValueError(f"eigh: wrong b dimensions {others[0].shape}, should be {a.shape}")
         if type not in (1, 2, 3):
             raise ValueError(f"eigh: type must be 1, 2 or 3, not {type!r}")
-        broadcast_shapes(a.shape, others[0].shape)
+        pt.broadcast_shapes(a.shape, others[0].shape)
         a, root = mirrored(a, lower), linalg.cholesky(others[0] if lower else adjoint(others[0]))
         if type == 1:
             half = linalg.solve_triangular(root, a, lower=True)

@@ -12,8 +12,7 @@ from ... import linalg
 from ..._core import dtypes
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor
 from ._operands import identity_like, inexact
 
 __all__ = ["expm"]

@@ -4,25 +4,20 @@ import math
 from typing import Any
 
 from ... import linalg
-from ..._core import dtypes
-from ..._core.layout import Shape
-from ..._core.options import current_options
+from ..._core import Shape, current_options, dtypes
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
+from ..._numpy.base import Operand, Tensor, aligned, as_tensor, new_tensor, require, warn_unless
 from ..._numpy.base.checks import common_device, require_short_loops
-from ..._numpy.base.copies import aligned, as_tensor
-from ..._numpy.base.tensor import Tensor, new_tensor
 from ..._numpy.take.gather import gather
 from ..._plans.factorisations.lu import plan_factors, plan_swaps
-from ._operands import as_columns, inexact, require, require_matrices, require_square, warn_if
-from ._solvers import solve_triangular, transposition
+from ._operands import LinAlgWarning, as_columns, inexact, matrices, require_matrices, transposition
+from ._solvers import solve_triangular
 
 __all__ = ["lu", "lu_factor", "lu_solve"]
 
 
 def _factors(name: str, a: Operand, check_finite: bool) -> tuple[Tensor, Tensor]:
-    (a,) = inexact(name, a, check_finite=check_finite)
-    require_matrices(name, a)
+    (a,) = matrices(name, a, check_finite=check_finite)
     require_short_loops(name, a.device, a.shape[-2])
     factors = new_tensor(a.device, a.shape, a.dtype, dense=True)
     pivots = new_tensor(a.device, a.shape[:-1], dtypes.int32, dense=True)
@@ -41,8 +36,8 @@ def _row_order(pivots: Tensor, rows: int) -> Tensor:
     order[...] = pt.arange(rows, dtype=dtypes.int32, device=device)
     if pivots.size:
         padded[..., :swaps] = pivots
-        matrices = math.prod(shape[:-1])
-        plan_swaps(device, current_options(), matrices, rows, swaps).enqueue(order, padded)
+        count = math.prod(shape[:-1])
+        plan_swaps(device, current_options(), count, rows, swaps).enqueue(order, padded)
     return order
 
 
@@ -50,11 +45,6 @@ def _rows_of(x: Tensor, rows: Tensor, batch: Shape) -> Tensor:
     shape = (*batch, *x.shape[-2:])
     indices = pt.broadcast_to(rows[..., None], shape)
     return gather("lu", pt.broadcast_to(x, shape), indices, len(batch), shape, None)
-
-
-def _check_pivots(factors: Tensor) -> None:
-    is_singular = pt.any(linalg.diagonal(factors) == 0)
-    warn_if(is_singular, "lu_factor: a diagonal number is exactly zero. Singular matrix.")
 
 
 def lu_factor(
@@ -66,7 +56,8 @@ def lu_factor(
     diagonal gives a `LinAlgWarning`, so the call waits for the device.
     """
     factors, pivots = _factors("lu_factor", a, check_finite)
-    _check_pivots(factors)
+    message = "lu_factor: a diagonal number is exactly zero. Singular matrix."
+    warn_unless(linalg.diagonal(factors) != 0, message, LinAlgWarning, stacklevel=2)
     return factors, pivots
 
 
@@ -85,13 +76,13 @@ def lu_solve(
     way, device = transposition("lu_solve", trans), common_device((*lu_and_piv, b))
     factors, pivots = (as_tensor(x, device) for x in lu_and_piv)
     (b,) = inexact("lu_solve", as_tensor(b, device), check_finite=check_finite)
-    require_square("lu_solve", factors)
+    require_matrices("lu_solve", factors, square=True)
     n = factors.shape[-1]
     x, batch = as_columns("lu_solve", factors, b, n)
     if pivots.shape != factors.shape[:-1] or (pivots.size and pivots.dtype.kind not in "iu"):
         raise ValueError(f"lu_solve: the pivots must be integers of shape {factors.shape[:-1]}")
     is_valid = (pivots >= pt.arange(n, device=device)) & (pivots < n)
-    require(pt.all(is_valid), ValueError, f"lu_solve: pivot i must be from i to {n - 1}")
+    require(is_valid, f"lu_solve: pivot i must be from i to {n - 1}")
     order = _row_order(pivots, n)
     x = _rows_of(x, order, batch) if way == "N" else x
     for lower in (way == "N", way != "N"):

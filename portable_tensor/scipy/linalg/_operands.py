@@ -2,14 +2,15 @@
 
 import functools
 import operator
-import warnings
 from typing import Any
 
-from ..._core.layout import Shape, broadcast_shapes
+from ..._core import Shape
 from ..._numpy import namespace as pt
-from ..._numpy.base.host_steps import on_every_call
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor, require
 from ..._numpy.gemm.operands import inexact_operands
+from ...linalg._operands import adjoint
+
+_TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 
 
 class LinAlgWarning(RuntimeWarning):
@@ -24,38 +25,21 @@ def inexact(name: str, *values: Any, check_finite: bool = False) -> list[Tensor]
     flags = [pt.all(pt.isfinite(x)) for x in operands if check_finite and x.dtype.kind in "fc"]
     if flags:
         message = f"{name}: array must not contain infs or NaNs"
-        require(functools.reduce(operator.and_, flags), ValueError, message)
+        require(functools.reduce(operator.and_, flags), message)
     return [x.astype(dtype, copy=False) for x in operands]
 
 
-def require(holds: Tensor, error: type[Exception], message: str) -> None:
-    """Wait for the flag `holds`, and raise if it is false."""
-
-    def check(flag: Tensor) -> None:
-        if not flag:
-            raise error(message)
-
-    on_every_call(check, holds)
+def matrices(name: str, *values: Any, check_finite: bool, square: bool = False) -> list[Tensor]:
+    """As `inexact`, where the first of `values` must hold matrices."""
+    operands = inexact(name, *values, check_finite=check_finite)
+    require_matrices(name, operands[0], square)
+    return operands
 
 
-def warn_if(is_needed: Tensor, message: str) -> None:
-    """Wait for the flag, and warn the caller of the public function if it is true."""
-
-    def check(flag: Tensor) -> None:
-        if flag:
-            warnings.warn(message, LinAlgWarning, stacklevel=6)
-
-    on_every_call(check, is_needed)
-
-
-def require_matrices(name: str, a: Tensor) -> None:
-    if a.ndim < 2:
-        raise ValueError(f"{name} expected at least two-dimensional input, not shape {a.shape}")
-
-
-def require_square(name: str, a: Tensor) -> None:
-    if a.ndim < 2 or a.shape[-1] != a.shape[-2]:
-        raise ValueError(f"{name} expected square matrices, not shape {a.shape}")
+def require_matrices(name: str, a: Tensor, square: bool) -> None:
+    if a.ndim < 2 or (square and a.shape[-1] != a.shape[-2]):
+        wanted = "square matrices" if square else "at least two-dimensional input"
+        raise ValueError(f"{name} expected {wanted}, not shape {a.shape}")
 
 
 def as_columns(name: str, a: Tensor, b: Tensor, rows: int) -> tuple[Tensor, Shape]:
@@ -63,11 +47,7 @@ def as_columns(name: str, a: Tensor, b: Tensor, rows: int) -> tuple[Tensor, Shap
     columns = b[:, None] if b.ndim == 1 else b
     if columns.ndim < 2 or columns.shape[-2] != rows:
         raise ValueError(f"{name}: shapes of a {a.shape} and b {b.shape} are incompatible")
-    return columns, broadcast_shapes(a.shape[:-2], columns.shape[:-2])
-
-
-def adjoint(a: Tensor) -> Tensor:
-    return (pt.conj(a) if a.dtype.kind == "c" else a).mT
+    return columns, pt.broadcast_shapes(a.shape[:-2], columns.shape[:-2])
 
 
 def identity_like(a: Tensor) -> Tensor:
@@ -82,3 +62,9 @@ def mirrored(a: Tensor, lower: bool, conjugates: bool = True) -> Tensor:
     whole = pt.where(is_given, a, adjoint(a) if conjugates else a.mT)
     is_real = conjugates and a.dtype.kind == "c"
     return pt.where(steps[:, None] == steps, a.real, whole) if is_real else whole
+
+
+def transposition(name: str, trans: int | str) -> str:
+    if trans not in _TRANSPOSITIONS:
+        raise ValueError(f"{name}: trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
+    return _TRANSPOSITIONS[trans]

@@ -1,57 +1,35 @@
 """Dense systems, inverses and least squares."""
 
 import functools
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from ... import linalg
-from ..._core import dtypes
-from ..._core.promotion import implied_dtype
+from ..._core import defined_names, dtypes, implied_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_operand
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor, as_operand, require_choice, warn_unless
 from ..._plans.factorisations.triangular import plan_triangular_solve
+from ...linalg._operands import adjoint
 from ...linalg._solving import solve_system
 from ._banded import solve_banded
 from ._operands import (
-    adjoint,
+    LinAlgWarning,
     as_columns,
     identity_like,
     inexact,
+    matrices,
     mirrored,
     require_matrices,
-    require_square,
-    warn_if,
+    transposition,
 )
 
-__all__ = [
-    "cho_factor",
-    "cho_solve",
-    "cholesky",
-    "det",
-    "inv",
-    "lstsq",
-    "norm",
-    "pinv",
-    "solve",
-    "solve_triangular",
-]
-
-_TRANSPOSITIONS = {0: "N", 1: "T", 2: "C", "N": "N", "T": "T", "C": "C"}
 _TRANSPOSED_STRUCTURES: dict[str | None, str] = {
     "upper triangular": "lower triangular",
     "lower triangular": "upper triangular",
 }
 # What rounding can leave of a zero singular value in double precision, as a share of the largest.
 _LEAST_CUTOFF = 16 * float(np.finfo(np.float64).eps)
-
-
-def transposition(name: str, trans: int | str) -> str:
-    if trans not in _TRANSPOSITIONS:
-        raise ValueError(f"{name}: trans must be 0, 1, 2, 'N', 'T' or 'C', not {trans!r}")
-    return _TRANSPOSITIONS[trans]
 
 
 def _structured(name: str, a: Tensor, structure: str | None, lower: bool) -> Tensor:
@@ -89,10 +67,9 @@ def _check_condition(name: str, a: Tensor, images: Tensor) -> None:
     """`images` is the inverse of `a` times columns whose 1-norm is 1, which bounds its own norm."""
     if images.size:
         condition = linalg.matrix_norm(a, ord=1) * linalg.matrix_norm(images, ord=1)
-        is_ill = pt.any(condition > 1 / float(np.finfo(a.dtype).eps))
-        warn_if(
-            is_ill, f"{name}: an ill-conditioned matrix detected. The result may be inaccurate."
-        )
+        message = f"{name}: an ill-conditioned matrix detected. The result may be inaccurate."
+        is_ill = condition > 1 / float(np.finfo(a.dtype).eps)
+        warn_unless(~is_ill, message, LinAlgWarning, stacklevel=3)
 
 
 def solve(
@@ -114,7 +91,7 @@ def solve(
     """
     a, b = inexact("solve", a, b, check_finite=check_finite)
     a, b = pt.atleast_2d(a), pt.atleast_1d(b)
-    require_square("solve", a)
+    require_matrices("solve", a, square=True)
     if a.size == 1 and b.ndim == 1:  # SciPy then divides every element
         return solve(a, b[None], check_finite=False, assume_a=assume_a)[..., 0, :]
     sides, _ = as_columns("solve", a, b, n := a.shape[-1])
@@ -138,8 +115,7 @@ def inv(
     lower: bool = False,
 ) -> Tensor:
     """Return the inverse of each square matrix. The arguments and failures are those of `solve`."""
-    (a,) = inexact("inv", a, check_finite=check_finite)
-    require_square("inv", a)
+    (a,) = matrices("inv", a, check_finite=check_finite, square=True)
     a = _structured("inv", a, assume_a, lower)
     inverse = linalg.inv(a) if assume_a is None else _solved(a, identity_like(a), assume_a)
     _check_condition("inv", a, inverse)
@@ -148,8 +124,7 @@ def inv(
 
 def det(a: Operand, overwrite_a: bool = False, check_finite: bool = True) -> Tensor:
     """Return the determinant of each square matrix, in double precision as SciPy does."""
-    (a,) = inexact("det", a, check_finite=check_finite)
-    require_square("det", a)
+    (a,) = matrices("det", a, check_finite=check_finite, square=True)
     wide = implied_dtype(np.result_type(a.dtype, dtypes.float64), a)
     return linalg.det(a.astype(wide, copy=False))
 
@@ -169,17 +144,12 @@ def solve_triangular(
     `unit_diagonal`, the diagonal counts as ones. A zero there raises `LinAlgError`.
     """
     trans = transposition("solve_triangular", trans)
-    a, b = inexact("solve_triangular", a, b, check_finite=check_finite)
-    require_square("solve_triangular", a)
+    a, b = matrices("solve_triangular", a, b, check_finite=check_finite, square=True)
     as_columns("solve_triangular", a, b, a.shape[-1])
     if trans != "N":
         a, lower = a.mT if trans == "T" else adjoint(a), not lower
-    plan = functools.partial(
-        plan_triangular_solve,
-        lower=bool(lower),
-        then_adjoint=False,
-        has_unit_diagonal=bool(unit_diagonal),
-    )
+    flags: Any = {"lower": bool(lower), "has_unit_diagonal": bool(unit_diagonal)}
+    plan = functools.partial(plan_triangular_solve, then_adjoint=False, **flags)
     return solve_system("solve_triangular", a, b, None, plan)
 
 
@@ -191,7 +161,7 @@ def cholesky(
     Only that triangle of `a` is read. `LinAlgError` reports a matrix that is not positive definite.
     """
     a = pt.atleast_2d(*inexact("cholesky", a, check_finite=check_finite))
-    require_square("cholesky", a)
+    require_matrices("cholesky", a, square=True)
     return linalg.cholesky(a, upper=not lower)
 
 
@@ -210,8 +180,7 @@ def cho_solve(
 ) -> Tensor:
     """Return `x` with `a @ x = b`, given `cho_factor(a)`."""
     factor, lower = c_and_lower
-    factor, b = inexact("cho_solve", factor, b, check_finite=check_finite)
-    require_square("cho_solve", factor)
+    factor, b = matrices("cho_solve", factor, b, check_finite=check_finite, square=True)
     as_columns("cho_solve", factor, b, factor.shape[-1])
     # SciPy's `cho_factor` of a batch repeats `lower` for each matrix.
     return linalg.cho_solve(factor if np.all(lower) else adjoint(factor), b)
@@ -232,10 +201,8 @@ def lstsq(
     can leave of a zero. The residuals are empty unless `a` is tall and every rank is full. The
     driver "gelsy" gives neither residuals nor a spectrum.
     """
-    if lapack_driver not in (None, "gelsd", "gelss", "gelsy"):
-        raise ValueError(f"lstsq: LAPACK driver {lapack_driver!r} is not found")
-    a, b = inexact("lstsq", a, b, check_finite=check_finite)
-    require_matrices("lstsq", a)
+    require_choice("the LAPACK driver", lapack_driver, (None, "gelsd", "gelss", "gelsy"))
+    a, b = matrices("lstsq", a, b, check_finite=check_finite)
     as_columns("lstsq", a, b, a.shape[-2])
     cond = max(float(np.finfo(a.dtype).eps), _LEAST_CUTOFF) if cond is None else float(cond)
     x, residuals, rank, values = linalg.lstsq(a, b, cond)
@@ -257,8 +224,7 @@ def pinv(
     Singular values up to `atol + rtol * largest` count as zero. `rtol` defaults to max(m, n) times
     the dtype's epsilon.
     """
-    (a,) = inexact("pinv", a, check_finite=check_finite)
-    require_matrices("pinv", a)
+    (a,) = matrices("pinv", a, check_finite=check_finite)
     rtol = max(a.shape[-2:]) * float(np.finfo(a.dtype).eps) if rtol is None else rtol
     if rtol < 0 or (atol or 0) < 0:
         raise ValueError("pinv: atol and rtol values must be positive")
@@ -278,3 +244,7 @@ def norm(
     """Return the norm of vectors or of matrices, as `pt.linalg.norm` does."""
     inexact("norm", a := as_operand(a), check_finite=check_finite)
     return linalg.norm(a, ord, axis, keepdims)
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

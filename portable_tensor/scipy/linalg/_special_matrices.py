@@ -3,38 +3,14 @@
 import math
 import operator
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core.layout import broadcast_shapes
-from ..._core.promotion import default_float, result_dtype
+from ..._core import default_float, defined_names, result_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_operand, as_operands
-from ..._numpy.base.tensor import Tensor
-from ._operands import require
-
-__all__ = [
-    "block_diag",
-    "circulant",
-    "companion",
-    "convolution_matrix",
-    "dft",
-    "fiedler",
-    "fiedler_companion",
-    "hadamard",
-    "hankel",
-    "helmert",
-    "hilbert",
-    "invhilbert",
-    "invpascal",
-    "khatri_rao",
-    "leslie",
-    "pascal",
-    "toeplitz",
-]
+from ..._numpy.base import Operand, Tensor, as_operand, as_operands, require, require_choice
 
 # The largest orders whose elements SciPy gives as 64-bit integers, and not as Python's.
 _MOST_EXACT_PASCAL, _MOST_EXACT_HILBERT = 34, 14
@@ -44,7 +20,7 @@ def _batched(rank: int, *values: Operand) -> list[Tensor]:
     """With one device, dtype and batch, and at least `rank` axes."""
     given = as_operands(values)
     given = [x.reshape((1,) * (rank - x.ndim) + x.shape) for x in given]
-    batch, dtype = broadcast_shapes(*(x.shape[:-rank] for x in given)), result_dtype(*given)
+    batch, dtype = pt.broadcast_shapes(*(x.shape[:-rank] for x in given)), result_dtype(*given)
     return [pt.broadcast_to(x.astype(dtype, copy=False), batch + x.shape[-rank:]) for x in given]
 
 
@@ -89,8 +65,7 @@ def convolution_matrix(a: Operand, n: int, mode: str = "full") -> Tensor:
         raise ValueError(
             f"convolution_matrix needs n and len(a) of at least 1, not {n} and {taps.shape[-1]}"
         )
-    if mode not in ("full", "valid", "same"):
-        raise ValueError(f"mode must be one of ('full', 'valid', 'same'), not {mode!r}")
+    require_choice("mode", mode, ("full", "valid", "same"))
     rows, overlap = taps.shape[-1] + n - 1, min(n, taps.shape[-1]) - 1
     cut = {"full": 0, "same": overlap, "valid": 2 * overlap}[mode]
     padded = pt.pad(taps, [(0, 0)] * (taps.ndim - 1) + [(n - 1, n - 1)])
@@ -136,7 +111,7 @@ def leslie(f: Operand, s: Operand) -> Tensor:
 
 def _monic(name: str, a: Tensor) -> tuple[Tensor, Tensor]:
     """The negated lower coefficients of the monic polynomials, and zeros for their companions."""
-    require(pt.all(a[..., 0] != 0), ValueError, f"{name}: the first coefficient must not be zero")
+    require(a[..., 0] != 0, f"{name}: the first coefficient must not be zero")
     row = -(a[..., 1:] / a[..., :1])
     return row, pt.zeros((*row.shape, row.shape[-1]), row.dtype, device=row.device)
 
@@ -194,8 +169,7 @@ def helmert(n: int, full: bool = False) -> Tensor:
 
 def dft(n: int, scale: str | None = None) -> Tensor:
     """Return the matrix of the Fourier transform, divided by the `scale` "sqrtn" or "n"."""
-    if scale not in (None, "sqrtn", "n"):
-        raise ValueError(f"dft: scale must be None, 'sqrtn' or 'n', not {scale!r}")
+    require_choice("scale", scale, (None, "sqrtn", "n"))
     steps, power = pt.arange(n), {None: 0, "sqrtn": 0.5, "n": 1}[scale]
     return pt.exp(steps[:, None] * steps % max(n, 1) / n * (-2j * math.pi)) / n**power
 
@@ -213,8 +187,7 @@ def _tabulated(
 
 
 def _pascal_triangle(n: int, kind: str, exact: DTypeLike | None, sign: int) -> Tensor:
-    if kind not in ("symmetric", "lower", "upper"):
-        raise ValueError(f"kind must be 'symmetric', 'lower' or 'upper', not {kind!r}")
+    require_choice("kind", kind, ("symmetric", "lower", "upper"))
     return _tabulated(n, exact, _MOST_EXACT_PASCAL, lambda i, j: sign ** (i + j) * math.comb(i, j))
 
 
@@ -237,3 +210,7 @@ def invhilbert(n: int, exact: bool = False) -> Tensor:
     return _tabulated(
         n, dtype, _MOST_EXACT_HILBERT, lambda i, j: weights[i] * weights[j] // (i + j + 1)
     )
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

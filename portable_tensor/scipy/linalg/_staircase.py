@@ -12,14 +12,13 @@ run's first unknowns can grow exponentially.
 import numpy as np
 
 from ... import linalg
+from ..._core import current_options
 from ..._core.loops import round_up
-from ..._core.options import current_options
 from ..._numpy import namespace as pt
-from ..._numpy.base.copies import dense
-from ..._numpy.base.tensor import Tensor, new_tensor
+from ..._numpy.base import Tensor, dense, new_tensor
 from ..._plans.banded.plan import PartsPlan, plan_parts
 from ...lib.stride_tricks import as_strided
-from ._operands import adjoint
+from ...linalg._operands import adjoint
 
 
 def solve_in_parts(bands: Tensor, lower: int, sides: Tensor, status: Tensor) -> Tensor:

@@ -1,34 +1,104 @@
-"""SciPy's interface to a k-d tree."""
+"""A balanced k-d tree that is built and searched on the device, with SciPy's interface."""
 
 import itertools
 import math
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from ... import sparse
-from ..._core import dtypes
-from ..._core.promotion import implied_dtype
+from ..._core import ceil_div, current_options, dtypes, implied_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_operand, dense
-from ..._numpy.base.tensor import Tensor, new_tensor
-from ..._numpy.take.gather import take_slices
-from ..._plans.spatial.plan import TreeSearch
+from ..._numpy.base import Operand, Tensor, as_operand, dense, new_tensor, require, require_choice
+from ..._numpy.take.gather import gather, take_slices
+from ..._plans.spatial.plan import TreeSearch, TreeShape, plan_tree_search
 from ...linalg import vector_norm
-from ..linalg._operands import require
-from ._tree import Tree
+
+_LEAF_SIZE = 16
+_MOST_LEVELS_PER_SORT = 4
+_LEAST_ORDERED_QUERIES = 2**13
+
+
+def _boxes(points: Tensor, nodes: int) -> Tensor:
+    """The least and the negated greatest coordinates of each node's points, along a first axis."""
+    parts = points.reshape(len(points), nodes, -1)
+    return pt.concat([pt.fmin.reduce(parts, 2), -pt.fmax.reduce(parts, 2)])
+
+
+@dataclass(frozen=True)
+class Tree:
+    """The arrays that cl_kernels/spatial/search.cl.mako describes."""
+
+    shape: TreeShape
+    points: Tensor
+    labels: Tensor
+    boxes: Tensor
+    periods: Tensor | None
+
+    @classmethod
+    def of(cls, data: Tensor, periods: Tensor | None) -> "Tree":
+        """Cells are cut by rank, not by position, so clusters and outliers leave it balanced."""
+        (size, axes), device = data.shape, data.device
+        depth = max(ceil_div(size, _LEAF_SIZE) - 1, 0).bit_length()
+        leaves = 2**depth
+        leaf_size = max(ceil_div(size, leaves), 1)
+        # NaN fills the last leaves. Sorts leave it at the end, and `fmin` passes over it.
+        points = pt.full((axes, leaves * leaf_size), math.nan, data.dtype, device=device)
+        points[:, :size] = data.T
+        points, labels = dense(points, data.dtype), pt.arange(points.shape[1], device=device)
+        level = 0
+        while level < depth:
+            # One sort along each cell's widest axis gives several levels. Enough are left for the
+            # other axes, so that the leaves come out as near to cubes as the points allow.
+            cells = 2**level
+            bounds = _boxes(points, cells)
+            widest = pt.argmin(bounds[:axes] + bounds[axes:], axis=0)
+            rows = points.reshape(axes, cells, -1)
+            keys = gather("KDTree", rows, widest[None, :, None], 0, (1, *rows.shape[1:]), None)[0]
+            starts = pt.arange(0, len(labels), keys.shape[1], device=device)
+            order = (pt.argsort(keys, axis=1) + starts[:, None]).reshape(-1)
+            points, labels = take_slices(points, order, 1), take_slices(labels, order)
+            level += min(ceil_div(depth - level, axes), _MOST_LEVELS_PER_SORT)
+        levels = [pt.fmin(_boxes(points, leaves), math.inf).T]
+        while len(levels[-1]) > 1:
+            levels.append(pt.minimum(levels[-1][::2], levels[-1][1::2]))
+        boxes = dense(pt.concat([levels[-1], *reversed(levels)]), data.dtype)
+        shape = TreeShape(data.dtype, size, axes, leaves, leaf_size, periods is not None)
+        return cls(shape, dense(points, data.dtype), dense(labels, dtypes.int64), boxes, periods)
+
+    def order_for(self, queries: Tensor) -> Tensor | None:
+        """An order in which neighbouring items walk the same nodes, if it is worth a sort."""
+        if len(queries) < _LEAST_ORDERED_QUERIES or self.shape.leaves < 64:
+            return None
+        leaves = new_tensor(queries.device, queries.shape[:1], dtypes.int64, dense=True)
+        self.search(TreeSearch("locate", len(queries)), [leaves], queries, None, queries)
+        return pt.argsort(leaves.astype(dtypes.uint32))
+
+    def search(
+        self,
+        search: TreeSearch,
+        outputs: list[Tensor],
+        queries: Tensor,
+        order: Tensor | None,
+        radii: Tensor,
+        ends: Tensor | None = None,
+    ) -> None:
+        """Fill `outputs`. All tensors are contiguous."""
+        if not outputs[0].size:
+            return
+        search = search._replace(is_ordered=order is not None, has_radii=radii.ndim == 1)
+        launch = plan_tree_search(queries.device, current_options(), self.shape, search)
+        inputs = self.points, self.labels, self.boxes, self.periods, queries, order, radii, ends
+        # The kernel does not read an operand that is None.
+        given = [self.labels if x is None else x for x in inputs]
+        launch([*outputs, *given], [self.shape.dtype.type(search.p)])
 
 
 def _norm(p: float) -> float:
     if not p >= 1:
         raise ValueError(f"Only p-norms with 1<=p<=infinity permitted, not {p}")
     return float(p)
-
-
-def _require_choice(output_type: str, *choices: str) -> None:
-    if output_type not in choices:
-        raise ValueError(f"Invalid output type {output_type!r}: it must be one of {choices}")
 
 
 class KDTree:
@@ -60,13 +130,13 @@ class KDTree:
         self.data = data.astype(implied_dtype(dtypes.float64, data), copy=bool(copy_data))
         self.n, self.m = data.shape
         self.leafsize = leafsize
-        require(pt.all(pt.isfinite(data)), ValueError, "data must be finite, without nan or inf")
+        require(pt.isfinite(data), "data must be finite, without nan or inf")
         self.boxsize, periods = None, None
         if boxsize is not None:
             self.boxsize = pt.broadcast_to(self._real(boxsize), (self.m,)).copy()
             periods = dense(pt.where(self.boxsize > 0, self.boxsize, math.inf), self.data.dtype)
             is_inside = ((self.data >= 0) | ~(self.boxsize > 0)) & (self.data < periods)
-            require(pt.all(is_inside), ValueError, "data must lie inside the periodic box")
+            require(is_inside, "data must lie inside the periodic box")
         self._tree = Tree.of(self.data, periods)
 
     @property
@@ -100,7 +170,7 @@ class KDTree:
         x = self._real(x)
         if x.shape[-1:] != (self.m,):
             raise ValueError(f"x must consist of vectors of length {self.m}, not be {x.shape}")
-        require(pt.all(pt.isfinite(x)), ValueError, "x must be finite, without nan or inf")
+        require(pt.isfinite(x), "x must be finite, without nan or inf")
         if (periods := self._tree.periods) is not None:
             x = pt.where(pt.isinf(periods), x, x % periods)
         return dense(x.reshape(-1, self.m), x.dtype), x.shape[:-1]
@@ -174,7 +244,7 @@ class KDTree:
         point are `indices[indptr[i]:indptr[i + 1]]`. `return_sorted` makes them ascend, and is on
         by default if `x` has several points.
         """
-        _require_choice(output_type, "list", "csr")
+        require_choice("output_type", output_type, ("list", "csr"))
         (queries, batch), radii = self._queries(x), self._real(r)
         radii = pt.broadcast_to(radii, batch).reshape(-1) if radii.ndim else radii
         search = TreeSearch("count", len(queries), _norm(p))
@@ -214,7 +284,7 @@ class KDTree:
         As in SciPy they are a Python set, and so are downloaded. With `output_type="ndarray"` they
         are the rows of a tensor, in no particular order.
         """
-        _require_choice(output_type, "set", "ndarray")
+        require_choice("output_type", output_type, ("set", "ndarray"))
         tree, search = self._tree, TreeSearch("count", self.n, _norm(p), only_later=True)
         queries = dense(tree.points[:, : self.n].T, self.data.dtype)
         ends, second = self._listed(search, queries, None, self._real(float(r)))
@@ -230,7 +300,7 @@ class KDTree:
         "dok_matrix" gives a `csr_matrix`, which is indexed in the same way. "coo_matrix" gives
         that, "ndarray" a tensor with the fields i, j and v, and "dict" a downloaded dict.
         """
-        _require_choice(output_type, "dok_matrix", "coo_matrix", "ndarray", "dict")
+        require_choice("output_type", output_type, ("dok_matrix", "coo_matrix", "ndarray", "dict"))
         j, indptr = other.query_ball_point(self.data, max_distance, p, output_type="csr")
         i = _owners(indptr[1:], len(j))
         gaps = abs(take_slices(self.data, i) - take_slices(other.data, j))

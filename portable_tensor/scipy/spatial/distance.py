@@ -4,24 +4,27 @@ import functools
 import inspect
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from ... import linalg
-from ..._core import dtypes
-from ..._core.options import current_options
-from ..._core.promotion import implied_dtype
+from ..._core import current_options, dtypes, implied_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
+from ..._numpy.base import Operand, Tensor, new_tensor, require
 from ..._numpy.base.copies import as_operand, as_operands, delivered, dense
-from ..._numpy.base.tensor import Tensor, new_tensor
 from ..._numpy.take.gather import take_slices
 from ..._plans.spatial.plan import plan_pairs
-from ..linalg._operands import require
 
 __all__ = ["cdist", "pdist", "squareform"]
 
 Metric = str | Callable[..., Any]
+
+
+def _parameter(name: str, given: Operand, rank: int, points: Tensor) -> Tensor:
+    value, shape = pt.asarray(given, points.dtype, device=points.device), points.shape[1:] * rank
+    if value.shape != shape:
+        raise ValueError(f"{name} must have shape {shape} for these points, not {value.shape}")
+    return value
 
 
 @dataclass(frozen=True)
@@ -31,10 +34,9 @@ class _Pairs:
     a: Tensor
     b: Tensor
     is_condensed: bool
+    weights: Tensor | None = None
 
-    def _fold(
-        self, term: str, weights: Tensor | None = None, has_root: bool = False, power: float = 0
-    ) -> Tensor:
+    def _fold(self, term: str, has_root: bool = False, power: float = 0) -> Tensor:
         device, dtype = self.a.device, self.a.dtype
         (rows, depth), columns = self.a.shape, len(self.b)
         shape = (rows * (rows - 1) // 2,) if self.is_condensed else (rows, columns)
@@ -46,63 +48,52 @@ class _Pairs:
             dtype,
             (rows, columns, depth),
             term,
-            is_weighted=weights is not None,
+            is_weighted=self.weights is not None,
             has_root=has_root,
             is_condensed=self.is_condensed,
         )
         out = new_tensor(device, shape, dtype, dense=True)
         first, second = dense(self.a, dtype), dense(self.b.T, dtype)
-        weights = first if weights is None else dense(weights, dtype)
+        weights = first if self.weights is None else dense(self.weights, dtype)
         launch([out, first, second, weights], [dtype.type(power)])
         return out
 
     def _mapped(self, function: Callable[[Tensor], Tensor]) -> "_Pairs":
         a = function(self.a).astype(self.a.dtype, copy=False)
         b = a if self.is_condensed else function(self.b).astype(a.dtype, copy=False)
-        return _Pairs(a, b, self.is_condensed)
+        return replace(self, a=a, b=b)
 
-    def _parameter(self, name: str, given: Operand, rank: int) -> Tensor:
-        value = pt.asarray(given, self.a.dtype, device=self.a.device)
-        shape = self.a.shape[1:] * rank
-        if value.shape != shape:
-            raise ValueError(f"{name} must have shape {shape} for these points, not {value.shape}")
-        return value
+    def _weighted(self, x: Tensor) -> Tensor:
+        return x if self.weights is None else x * self.weights
 
-    def _weights(self, w: Operand | None) -> Tensor | None:
-        if w is None:
-            return None
-        weights = self._parameter("w", w, 1)
-        require(~pt.any(weights < 0), ValueError, "Input weights should be all non-negative")
-        return weights
-
-    def _total(self, weights: Tensor | None) -> Tensor | int:
-        return self.a.shape[1] if weights is None else weights.sum()
+    def _total(self) -> Tensor | int:
+        return self.a.shape[1] if self.weights is None else self.weights.sum()
 
     def _observations(self) -> Tensor:
         return self.a if self.is_condensed else pt.concat([self.a, self.b])
 
-    def euclidean(self, w: Operand | None = None) -> Tensor:
-        return self._fold("square", self._weights(w), has_root=True)
+    def euclidean(self) -> Tensor:
+        return self._fold("square", has_root=True)
 
-    def sqeuclidean(self, w: Operand | None = None) -> Tensor:
-        return self._fold("square", self._weights(w))
+    def sqeuclidean(self) -> Tensor:
+        return self._fold("square")
 
-    def cityblock(self, w: Operand | None = None) -> Tensor:
-        return self._fold("gap", self._weights(w))
+    def cityblock(self) -> Tensor:
+        return self._fold("gap")
 
-    def chebyshev(self, w: Operand | None = None) -> Tensor:
-        return self._fold("largest", self._weights(w))
+    def chebyshev(self) -> Tensor:
+        return self._fold("largest")
 
-    def minkowski(self, p: float = 2, w: Operand | None = None) -> Tensor:
+    def minkowski(self, p: float = 2) -> Tensor:
         if not p > 0:
             raise ValueError(f"p must be greater than 0, not {p}")
         if named := {1: self.cityblock, 2: self.euclidean, math.inf: self.chebyshev}.get(float(p)):
-            return named(w)
-        return self._fold("power", self._weights(w), power=p) ** (1 / float(p))
+            return named()
+        return self._fold("power", power=p) ** (1 / float(p))
 
     def seuclidean(self, V: Operand | None = None) -> Tensor:
         variances = self._observations().var(0, ddof=1) if V is None else V
-        return self._fold("square", 1 / self._parameter("V", variances, 1), has_root=True)
+        return replace(self, weights=1 / _parameter("V", variances, 1, self.a)).euclidean()
 
     def mahalanobis(self, VI: Operand | None = None) -> Tensor:
         if VI is None:
@@ -113,77 +104,65 @@ class _Pairs:
                     f"matrix is singular. At least {points.shape[1] + 1} are required."
                 )
             VI = linalg.inv(pt.atleast_2d(pt.cov(points.T))).T
-        return self._fold("quadratic", self._parameter("VI", VI, 2), has_root=True)
+        pairs = replace(self, weights=_parameter("VI", VI, 2, self.a))
+        return pairs._fold("quadratic", has_root=True)
 
-    def cosine(self, w: Operand | None = None) -> Tensor:
+    def cosine(self) -> Tensor:
         # Half the squared distance of unit vectors does not cancel, as 1 - cos does.
-        weights = self._weights(w)
+        units = self._mapped(lambda x: x / pt.sqrt(self._weighted(x * x).sum(1, keepdims=True)))
+        return pt.minimum(units._fold("square") / 2, 2)
 
-        def unit(x: Tensor) -> Tensor:
-            squares = x * x if weights is None else x * x * weights
-            return x / pt.sqrt(squares.sum(1, keepdims=True))
-
-        return pt.minimum(self._mapped(unit)._fold("square", weights) / 2, 2)
-
-    def correlation(self, w: Operand | None = None, centered: bool = True) -> Tensor:
-        weights = self._weights(w)
-
+    def correlation(self, centered: bool = True) -> Tensor:
         def centred(x: Tensor) -> Tensor:
-            sums = (x if weights is None else x * weights).sum(1, keepdims=True)
-            return x - sums / self._total(weights)
+            return x - self._weighted(x).sum(1, keepdims=True) / self._total()
 
-        return (self._mapped(centred) if centered else self).cosine(w)
+        return (self._mapped(centred) if centered else self).cosine()
 
-    def canberra(self, w: Operand | None = None) -> Tensor:
-        return self._fold("canberra", self._weights(w))
+    def canberra(self) -> Tensor:
+        return self._fold("canberra")
 
-    def braycurtis(self, w: Operand | None = None) -> Tensor:
-        weights = self._weights(w)
-        return self._fold("gap", weights) / self._fold("sum", weights)
+    def braycurtis(self) -> Tensor:
+        return self._fold("gap") / self._fold("sum")
 
     def jensenshannon(self) -> Tensor:
         shares = self._mapped(lambda x: x / x.sum(1, keepdims=True))
         return pt.sqrt(pt.maximum(shares._fold("entropy"), 0) / 2)
 
-    def hamming(self, w: Operand | None = None) -> Tensor:
-        weights = self._weights(w)
-        return self._fold("unequal", weights) / self._total(weights)
+    def hamming(self) -> Tensor:
+        return self._fold("unequal") / self._total()
 
-    def _matches(self, weights: Tensor | None) -> tuple[Tensor, Tensor]:
+    def _matches(self) -> tuple[Tensor, Tensor]:
         """How many features are true in both points, and how many in just one."""
         truths = self._mapped(lambda x: x != 0)
-        return truths._fold("product", weights), truths._fold("gap", weights)
+        return truths._fold("product"), truths._fold("gap")
 
-    def jaccard(self, w: Operand | None = None) -> Tensor:
-        both, one = self._matches(self._weights(w))
+    def jaccard(self) -> Tensor:
+        both, one = self._matches()
         return pt.where(one == 0, 0, one / (both + one))
 
-    def dice(self, w: Operand | None = None) -> Tensor:
+    def dice(self) -> Tensor:
         # SciPy does not make bools of the points for this metric alone.
-        weights = self._weights(w)
-        both = self._fold("product", weights)
-        one = _Pairs(self.a, 1 - self.b, self.is_condensed)._fold("product", weights)
-        one += _Pairs(1 - self.a, self.b, self.is_condensed)._fold("product", weights)
+        both = self._fold("product")
+        one = replace(self, b=1 - self.b)._fold("product")
+        one += replace(self, a=1 - self.a)._fold("product")
         return one / (2 * both + one)
 
-    def sokalsneath(self, w: Operand | None = None) -> Tensor:
-        both, one = self._matches(self._weights(w))
+    def sokalsneath(self) -> Tensor:
+        both, one = self._matches()
         return 2 * one / (both + 2 * one)
 
-    def rogerstanimoto(self, w: Operand | None = None) -> Tensor:
-        weights = self._weights(w)
-        one = self._mapped(lambda x: x != 0)._fold("gap", weights)
-        return 2 * one / (self._total(weights) + one)
+    def rogerstanimoto(self) -> Tensor:
+        one = self._mapped(lambda x: x != 0)._fold("gap")
+        return 2 * one / (self._total() + one)
 
-    def russellrao(self, w: Operand | None = None) -> Tensor:
-        weights = self._weights(w)
-        both, total = self._mapped(lambda x: x != 0)._fold("product", weights), self._total(weights)
+    def russellrao(self) -> Tensor:
+        both, total = self._mapped(lambda x: x != 0)._fold("product"), self._total()
         return (total - both) / total
 
-    def yule(self, w: Operand | None = None) -> Tensor:
-        weights, truths = self._weights(w), self._mapped(lambda x: x != 0)
+    def yule(self) -> Tensor:
+        truths = self._mapped(lambda x: x != 0)
         both, first, second, neither = (
-            _Pairs(a, b, self.is_condensed)._fold("product", weights)
+            replace(self, a=a, b=b)._fold("product")
             for a in (truths.a, 1 - truths.a)
             for b in (truths.b, 1 - truths.b)
         )
@@ -205,6 +184,7 @@ _ALIASES = {
     "seuclidean": "se s",
     "sqeuclidean": "sqe sqeuclid",
 }
+_UNWEIGHTED = ("jensenshannon", "mahalanobis", "seuclidean")
 _METRICS = {
     alias: method
     for name, method in inspect.getmembers(_Pairs, inspect.isfunction)
@@ -244,7 +224,11 @@ def _distances(
         raise ValueError(f"points must be real, not {a.dtype} and {b.dtype}")
     a = a.astype(dtype, copy=False)
     b = a if is_condensed else b.astype(dtype, copy=False)
-    return delivered(_METRICS[metric.lower()](_Pairs(a, b, is_condensed), **keywords), out)
+    method, weights = _METRICS[metric.lower()], None
+    if method.__name__ not in _UNWEIGHTED and (w := keywords.pop("w", None)) is not None:
+        weights = _parameter("w", w, 1, a)
+        require(~(weights < 0), "Input weights should be all non-negative")
+    return delivered(method(_Pairs(a, b, is_condensed, weights), **keywords), out)
 
 
 def cdist(
@@ -287,9 +271,7 @@ def squareform(X: Operand, force: str = "no", checks: bool = True) -> Tensor:
     if x.ndim == 2:
         if checks:
             is_valid = pt.all(x == x.T) & pt.all(x.diagonal() == 0)
-            require(
-                is_valid, ValueError, "a distance matrix must be symmetric with a zero diagonal"
-            )
+            require(is_valid, "a distance matrix must be symmetric with a zero diagonal")
         return x[places[:, None] < places]
     if math.comb(side, 2) != len(x):
         raise ValueError(f"a vector of {len(x)} distances is not that of all pairs of any points")

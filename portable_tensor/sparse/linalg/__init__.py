@@ -1,28 +1,21 @@
 """Iterative solvers, eigenvalues, linear operators and norms, as in `scipy.sparse.linalg`."""
 
-from ._eigen import eigsh, svds
-from ._exponential import expm_multiply
-from ._gmres import gmres
-from ._lanczos import ArpackError, ArpackNoConvergence
-from ._lobpcg import lobpcg
-from ._lsqr import lsqr
-from ._norms import norm
-from ._operators import LinearOperator, aslinearoperator
-from ._recurrences import bicgstab, cg, minres
+import typing as _typing
 
-__all__ = [
-    "ArpackError",
-    "ArpackNoConvergence",
-    "LinearOperator",
-    "aslinearoperator",
-    "bicgstab",
-    "cg",
-    "eigsh",
-    "expm_multiply",
-    "gmres",
-    "lobpcg",
-    "lsqr",
-    "minres",
-    "norm",
-    "svds",
-]
+from ._eigen import eigsh as eigsh
+from ._eigen import svds as svds
+from ._exponential import expm_multiply as expm_multiply
+from ._gmres import gmres as gmres
+from ._lanczos import ArpackError as ArpackError
+from ._lanczos import ArpackNoConvergence as ArpackNoConvergence
+from ._lobpcg import lobpcg as lobpcg
+from ._lsqr import lsqr as lsqr
+from ._norms import norm as norm
+from ._operators import LinearOperator as LinearOperator
+from ._operators import aslinearoperator as aslinearoperator
+from ._recurrences import bicgstab as bicgstab
+from ._recurrences import cg as cg
+from ._recurrences import minres as minres
+
+if not _typing.TYPE_CHECKING:  # they cannot read a computed list
+    __all__ = [name for name in dir() if not name.startswith("_")]

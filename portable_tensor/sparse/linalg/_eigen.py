@@ -8,20 +8,24 @@ import numpy as np
 
 from ... import linalg
 from ..._core import dtypes
-from ..._core.dtypes import DType
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.copies import as_tensor
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor, as_tensor, require_choice
 from ..._numpy.take.gather import take_slices
-from ..._runtime.device import Device
 from ...random import Generator
 from .._arithmetic import Sparse
 from .._construct import eye_array
-from .._seeds import generator_for
-from ._chebyshev import MOST_ENTRIES_PER_ROW
-from ._iteration import square_operator, steady_product, vector, working_dtype
-from ._lanczos import ArpackError, ArpackNoConvergence, Eigenpairs, Product, Request, lanczos
+from .._inputs import generator_for
+from ._iteration import or_one, square_operator, steady_product, vector, working_dtype
+from ._lanczos import (
+    MOST_ENTRIES_PER_ROW,
+    ArpackError,
+    ArpackNoConvergence,
+    Eigenpairs,
+    Product,
+    Request,
+    lanczos,
+)
 from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix
 from ._recurrences import minres
 
@@ -29,12 +33,12 @@ _SPARE_VECTORS = 26  # by default. Fewer would converge more slowly, and wait mo
 _MOST_DENSE_ORDER = 2048  # of a sparse matrix that is inverted as a dense one
 
 
-def _inverse(A: LinearOperator, is_explicit: bool, dtype: DType, device: Device) -> Product:
+def _inverse(A: LinearOperator, is_explicit: bool, like: Tensor) -> Product:
     """`is_explicit` if `A` is made of matrices, so that its elements are quick to find."""
     if is_explicit:
-        identity = pt.eye(A.shape[0], dtype=dtype, device=device)
-        return steady_product(aslinearoperator(linalg.inv(A @ identity)), dtype)
-    epsilon = float(np.finfo(dtype).eps)
+        identity = pt.eye(len(like), dtype=like.dtype, device=like.device)
+        return steady_product(aslinearoperator(linalg.inv(A @ identity)), like.dtype)
+    epsilon = float(np.finfo(like.dtype).eps)
 
     def solve(b: Tensor) -> Tensor:
         x = minres(A, b, rtol=16 * epsilon)[0]
@@ -64,29 +68,18 @@ def _transformed(
     multiply, inner = steady_product(factor, dtype), metric and steady_product(metric, dtype)
     if divisor is None:
         return multiply, None
-    divide = (
-        steady_product(inverse, dtype) if inverse else _inverse(divisor, is_explicit, dtype, device)
-    )
+    divide = steady_product(inverse, dtype) if inverse else _inverse(divisor, is_explicit, like)
     return lambda x: divide(multiply(x)), inner
 
 
-def _request(
-    start: Tensor,
-    rng: Generator,
-    k: int,
-    ncv: int | None,
-    which: str,
-    tol: float,
-    maxiter: int | None,
-) -> Request:
-    n = len(start)
+def _limits(n: int, k: int, ncv: int | None, maxiter: int | None) -> tuple[int, int]:
+    """The size of the basis, and the most cycles."""
     size = min(max(2 * k + 1, k + _SPARE_VECTORS) if ncv is None else int(ncv), n)
     if size <= k < n:
         raise ValueError(f"ncv must be k < ncv <= n, not {ncv}")
     if maxiter is not None and (maxiter != int(maxiter) or maxiter <= 0):
         raise ValueError(f"maxiter must be a positive integer, not {maxiter}")
-    cycles = 10 * n if maxiter is None else int(maxiter)
-    return Request(k, which, float(tol), size, cycles, start, rng)
+    return size, 10 * n if maxiter is None else int(maxiter)
 
 
 def _start(v0: Any, n: int, A: LinearOperator, rng: Generator) -> Tensor:
@@ -151,10 +144,9 @@ def eigsh(
         None if given is None else square_operator(name, given, device, n)
         for name, given in (("M", M), ("Minv", Minv), ("OPinv", OPinv))
     )
-    if k <= 0 or which not in ("LM", "SM", "LA", "SA", "BE"):
-        raise ValueError(
-            f"k must be positive and which LM, SM, LA, SA or BE, not {k} and {which!r}"
-        )
+    require_choice("which", which, ("LM", "SM", "LA", "SA", "BE"))
+    if k <= 0:
+        raise ValueError(f"k must be positive, not {k}")
     if k >= n:
         message = f"k >= N for a matrix of order N = {n}: use pt.scipy.linalg.eigh"
         warnings.warn(message, RuntimeWarning, stacklevel=3)
@@ -170,10 +162,10 @@ def eigsh(
     is_explicit &= is_dense or n <= _MOST_DENSE_ORDER
     shift = None if sigma is None else float(sigma)
     product, inner = _transformed(A, M, shift, mode, OPinv or Minv, is_explicit, start)
-    request = _request(start, rng, min(k, n), n if k >= n else ncv, which, tol, maxiter)
-    found = lanczos(
-        request, product, inner, _if_very_sparse(A, start) if M is sigma is None else None
-    )
+    size, cycles = _limits(n, min(k, n), n if k >= n else ncv, maxiter)
+    request = Request(min(k, n), which, float(tol), size, cycles, start, rng)
+    matrix = _if_very_sparse(A, start) if M is sigma is None else None
+    found = lanczos(request, product, inner, matrix)
     if shift is not None:
         gains = {"normal": 1, "buckling": shift, "cayley": 2 * shift}[mode]
         found = found._replace(values=shift + gains / (found.values - (mode != "normal")))
@@ -230,9 +222,9 @@ def svds(
     forward, backward = (steady_product(x, start.dtype) for x in (A, A.H)[:: -1 if is_wide else 1])
 
     # Without this scale, the squares of the singular values could overflow or underflow.
-    gain = linalg.vector_norm(forward(start / linalg.vector_norm(start)))
-    gain = pt.where(gain > 0, gain, 1)
-    request = _request(start, rng, int(k), ncv, which[0] + "A", tol**2, maxiter)
+    gain = or_one(linalg.vector_norm(forward(start / linalg.vector_norm(start))))
+    size, cycles = _limits(n, int(k), ncv, maxiter)
+    request = Request(int(k), which[0] + "A", float(tol**2), size, cycles, start, rng)
     found = lanczos(request, lambda x: backward(forward(x) / gain) / gain)
     _require_converged(found._replace(values=found.values * gain**2))
     if not return_singular_vectors:

@@ -13,13 +13,12 @@ import numpy as np
 from ..._core import dtypes
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.copies import as_tensor
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor, as_tensor
 from ...random import default_rng
 from .._construct import eye_array
 from .._formats import csr_array, issparse
 from .._inputs import is_scipys
-from ._iteration import dot, normalised, square_operator, steady_product, working_dtype
+from ._iteration import dot, normalised, or_one, square_operator, steady_product, working_dtype
 from ._lanczos import Product
 from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix
 
@@ -51,7 +50,7 @@ def _shifted(A: LinearOperator, trace: Any, like: Tensor) -> tuple[Product, Any,
     gains = []
     for _ in range(_NORM_POWERS + 1):
         gains.append(gain := pt.max(abs(probe)))
-        probe = grow(probe / pt.where(gain > 0, gain, 1))
+        probe = grow(probe / or_one(gain))
     return product, mean, float(pt.exp(pt.mean(pt.log(pt.stack(gains[1:])))))
 
 

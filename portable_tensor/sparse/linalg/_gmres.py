@@ -10,7 +10,7 @@ import numpy as np
 
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor, require_choice
 from ...linalg import solve_triangular, vector_norm
 from ._iteration import System, Watch, normalised, system_of
 
@@ -92,8 +92,7 @@ def gmres(
     "x", `callback` gets `x` after each cycle. With "pr_norm" it gets the preconditioned residual's
     relative norm after each step; "legacy" does the same, and has `maxiter` count steps.
     """
-    if callback_type not in (None, "x", "pr_norm", "legacy"):
-        raise ValueError(f"callback_type must be 'x', 'pr_norm' or 'legacy', not {callback_type!r}")
+    require_choice("callback_type", callback_type, (None, "x", "pr_norm", "legacy"))
     if callback is not None and callback_type is None:
         message = "gmres was called without specifying `callback_type`, so it is 'legacy'"
         warnings.warn(message, DeprecationWarning, stacklevel=3)

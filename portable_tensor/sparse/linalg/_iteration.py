@@ -7,12 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.promotion import inexact_dtype
+from ..._core import DType, dtypes, inexact_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base.copies import aligned, as_tensor
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor, aligned, as_tensor
 from ..._numpy.reduce.call import Reduction, reduce
 from ..._runtime.device import Device
 from ...linalg import vector_norm
@@ -67,10 +64,14 @@ def squared_length(x: Tensor) -> Tensor:
     return dot(x, x).real if x.dtype.kind == "c" else dot(x, x)
 
 
+def or_one(lengths: Tensor) -> Tensor:
+    return pt.where(lengths > 0, lengths, 1)
+
+
 def normalised(x: Tensor) -> tuple[Tensor, Tensor]:
     """The unit vector, or zeros; and the length."""
     size = vector_norm(x)
-    return x / pt.where(size > 0, size, 1), size
+    return x / or_one(size), size
 
 
 def residual_of(A: LinearOperator, x: Tensor, b: Tensor) -> Tensor:

@@ -12,13 +12,13 @@ from typing import Any
 import numpy as np
 
 from ... import linalg
-from ..._core.dtypes import DType
+from ..._core import DType
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.copies import as_tensor
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor, as_tensor
 from ..._runtime.device import Device
-from ._iteration import square_operator, steady_product, working_dtype
+from ...linalg._operands import adjoint
+from ._iteration import or_one, square_operator, steady_product, working_dtype
 from ._lanczos import Product
 from ._operators import LinearOperator, device_of
 
@@ -33,10 +33,6 @@ def _as_operator(name: str, given: Any, n: int, device: Device) -> LinearOperato
     return square_operator(name, given, device, n)
 
 
-def _inner(a: Tensor, b: Tensor) -> Tensor:
-    return (a.conj() if a.dtype.kind == "c" else a).T @ b
-
-
 def _orthonormal(block: Tensor, metric: Product, against: list[Tensor]) -> tuple[Tensor, Tensor]:
     """A basis of what `block` adds to the orthonormal blocks `against`; and which columns count.
 
@@ -45,18 +41,14 @@ def _orthonormal(block: Tensor, metric: Product, against: list[Tensor]) -> tuple
     least = 4 * block.shape[1] * float(np.finfo(block.dtype).eps)
     for is_first in (True, False):
         for basis in against:
-            block = block - basis @ _inner(basis, metric(block))
+            block = block - basis @ (adjoint(basis) @ metric(block))
         if is_first:
-            block = block / _or_one(linalg.vector_norm(block, axis=0))
-            block = block / _or_one(pt.sqrt(pt.vecdot(block, metric(block), axis=0).real))
-        values, vectors = linalg.eigh(_inner(block, metric(block)))
+            block = block / or_one(linalg.vector_norm(block, axis=0))
+            block = block / or_one(pt.sqrt(pt.vecdot(block, metric(block), axis=0).real))
+        values, vectors = linalg.eigh(adjoint(block) @ metric(block))
         counts = values > (least if is_first else 0.25)
         block = block @ (vectors * pt.where(counts, 1 / pt.sqrt(values), 0))
     return block, counts
-
-
-def _or_one(lengths: Tensor) -> Tensor:
-    return pt.where(lengths > 0, lengths, 1)
 
 
 def _ritz(
@@ -64,8 +56,8 @@ def _ritz(
 ) -> tuple[Tensor, Tensor]:
     """The `k` extreme Ritz values, and their vectors' coefficients in the columns that count."""
     sign = -1 if largest else 1
-    projected = sign * _inner(basis, images)
-    beyond = _or_one(2 * linalg.matrix_norm(projected))
+    projected = sign * (adjoint(basis) @ images)
+    beyond = or_one(2 * linalg.matrix_norm(projected))
     values, vectors = linalg.eigh(projected + pt.diag(pt.where(counts, 0, beyond)))
     return sign * values[:k], vectors[:, :k]
 
@@ -114,10 +106,8 @@ def lobpcg(
     times, metric, precondition = (
         (lambda block: block) if each is None else steady_product(each, dtype) for each in (A, B, M)
     )
-    if Y is None:
-        fixed = []
-    else:
-        fixed = [_checked_basis("constraints", as_tensor(Y, device).astype(dtype), metric, [])]
+    given = [] if Y is None else [as_tensor(Y, device).astype(dtype)]
+    fixed = [_checked_basis("constraints", each, metric, []) for each in given]
     if k > n - sum(each.shape[1] for each in fixed):
         raise ValueError(f"lobpcg cannot find {k} vectors of length {n} within the constraints")
     if n < _LEAST_ROWS_PER_VECTOR * k and not fixed:

@@ -9,7 +9,7 @@ import numpy as np
 from ..._core import dtypes
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.copies import as_tensor
+from ..._numpy.base import as_tensor
 from ...linalg import vector_norm
 from ._iteration import Watch, normalised, residual_of, vector, working_dtype
 from ._operators import aslinearoperator, device_of, steady
@@ -55,13 +55,12 @@ def lsqr(
     x = variances if x0 is None else vector("x0", x0, columns, device)
     dtype = working_dtype(A, b)
     dtype = dtype if x0 is None else pt.result_type(x, dtype)
-    A, adjoint = steady(A, dtype), steady(A.H, dtype)
-    forward, backward = A.matvec, adjoint.matvec
+    A, backward = steady(A, dtype), steady(A.H, dtype).matvec
     b, x = b.astype(dtype), x.astype(pt.result_type(x, dtype))
     first_guess = 0 if x0 is None else x.copy()
     damp, roundoff = float(damp), float(np.finfo(dtype).eps) / 2
 
-    u, beta = normalised(b if x0 is None else b - forward(x))
+    u, beta = normalised(b if x0 is None else b - A.matvec(x))
     v, alpha = normalised(backward(u))
     b_norm, w, zero = vector_norm(b), v, pt.zeros_like(beta)
     # The ends of the bidiagonal matrix and the right side, as the rotations have left them
@@ -75,7 +74,7 @@ def lsqr(
     for step in range(limit):
         if watch.has_stopped(step):
             break
-        u, beta = normalised(forward(v) - alpha * u)
+        u, beta = normalised(A.matvec(v) - alpha * u)
         a_norm = pt.where(beta > 0, pt.hypot(pt.hypot(a_norm, alpha), pt.hypot(beta, damp)), a_norm)
         v, next_alpha = normalised(backward(u) - beta * v)
         alpha = pt.where(beta > 0, next_alpha, alpha)

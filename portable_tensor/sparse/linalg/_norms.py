@@ -7,10 +7,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from ... import linalg
-from ..._core import dtypes
-from ..._core.promotion import inexact_dtype
+from ..._core import dtypes, inexact_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor
 from ..._numpy.reduce.call import Axes
 from .._arithmetic import Sparse
 from .._base import KINDS, entries_of

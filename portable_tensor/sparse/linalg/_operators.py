@@ -14,13 +14,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import ShapeLike, as_shape
+from ..._core import DType, ShapeLike, as_shape, dtypes
 from ..._numpy import namespace as pt
-from ..._numpy.base.apply import Operand
-from ..._numpy.base.copies import as_operand, as_tensor
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Operand, Tensor, as_operand, as_tensor
 from ..._runtime import selection
 from ..._runtime.device import Device
 from .._arithmetic import Sparse

@@ -9,7 +9,7 @@ import numpy as np
 
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base.tensor import Tensor
+from ..._numpy.base import Tensor
 from .._construct import eye_array
 from ._iteration import System, Watch, dot, normalised, squared_length, system_of
 from ._operators import aslinearoperator

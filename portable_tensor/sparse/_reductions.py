@@ -1,18 +1,73 @@
-"""The greatest and least elements of sparse arrays, and their places."""
+"""Sums, diagonals and extremes of sparse arrays."""
 
 import math
+import operator
 from typing import Any
 
-from .._core import dtypes
+from numpy.lib.array_utils import normalize_axis_tuple
+from numpy.typing import DTypeLike
+
+from .._core import dtypes, inexact_dtype
 from .._numpy import namespace as pt
-from .._numpy.base.tensor import Tensor, as_result
+from .._numpy.base import Tensor, as_result
 from .._numpy.reduce.call import Axes
+from .._numpy.reduce.reductions import total_dtype
 from .._numpy.take.gather import take_slices
-from ._base import Stored
-from ._entries import Entries
+from ._base import Stored, into
+from ._entries import Entries, scattered
 
 
-class Extremes(Stored):
+class Reductions(Stored):
+    def _lines(self, axis: Axes) -> Entries | None:
+        """A row for each result of a reduction along `axis`, or None if there is just one."""
+        axes = range(self.ndim) if axis is None else normalize_axis_tuple(axis, self.ndim)
+        if not axes:
+            raise ValueError("a sparse array is reduced along at least one axis")
+        return None if len(axes) == self.ndim else self._oriented(axes[0] == 0)
+
+    def sum(
+        self, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None
+    ) -> Tensor:
+        """Return the sum of all elements, or a dense vector of the sums along `axis`."""
+        lines, dtype = self._lines(axis), total_dtype(self._entries.data, dtype, out, "sum")
+        # SciPy's total is that of `toarray()`, in which narrow integers may have wrapped.
+        whole = self._entries if lines or self.dtype.kind in "fc" else self._entries.merged()
+        entries = (lines or whole).cast(dtype)
+        return into("sum", entries.row_sums() if lines else entries.data.sum(dtype=dtype), out)
+
+    def mean(
+        self, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None
+    ) -> Tensor:
+        """Return the mean of all elements, or a dense vector of the means along `axis`."""
+        lines = self._lines(axis)
+        count = lines.pattern.shape[1] if lines else math.prod(self._shape)
+        inexact = inexact_dtype(self.dtype)
+        widened = self._like(self._entries.cast(pt.result_type(inexact, "f")))
+        means = widened.sum(axis) / float(count)
+        return into("mean", means.astype(inexact if dtype is None else dtype), out)
+
+    def count_nonzero(self, axis: Axes = None) -> Tensor:
+        """Return the number of elements that are not zero: in all, or along `axis`."""
+        return self._mapped(lambda data: data != 0).sum(axis)
+
+    def _on_diagonal(self, k: int) -> tuple[Entries, int]:
+        """Those entries, and the diagonal's length."""
+        if self.ndim != 2:
+            raise ValueError(f"a diagonal needs two axes, not shape {self._shape}")
+        pattern, k = self._entries.pattern, operator.index(k)
+        k = min(max(-k if self._is_flipped else k, -pattern.shape[0]), pattern.shape[1])
+        length = min(pattern.shape[0] + min(k, 0), pattern.shape[1] - max(k, 0))
+        return self._entries.kept(pattern.columns - pattern.rows == k).merged(), length
+
+    def diagonal(self, k: int = 0) -> Tensor:
+        """Return diagonal `k` as a dense vector. Those above the main one have positive `k`."""
+        (pattern, data), length = self._on_diagonal(k)
+        return scattered(data, pt.minimum(pattern.rows, pattern.columns), length)
+
+    def trace(self, offset: int = 0) -> Tensor:
+        """Return the sum of a diagonal."""
+        return self._on_diagonal(offset)[0].data.sum()
+
     def _reduced_rows(self, operation: str, axis: Axes, out: None) -> tuple[Entries, bool]:
         """A row for each result, and whether there is one result for the whole array."""
         if out is not None:
