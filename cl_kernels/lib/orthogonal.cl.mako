@@ -1,5 +1,5 @@
 ## Bodies of the orthogonal polynomials of degree a, by their recurrences. The last operand is the
-## point, and any others are parameters. special/_polynomials.py has checked that the degree is
+## point, and any others are parameters. special/_composed.py has checked that the degree is
 ## whole and within its limit, which bounds the loops.
 <%namespace file="series.cl.mako" import="number"/>
 ## Returns the polynomial of degree a. `step` gives that of degree k + 1 from `now` and `before`.

@@ -2,14 +2,13 @@
 
 # ruff: noqa: F403
 
-from . import _cosines, _frequencies, _transforms
+import typing as _typing
+
 from ._cosines import *
 from ._frequencies import *
-from ._scipy_backend import __ua_domain__ as __ua_domain__
-from ._scipy_backend import __ua_function__ as __ua_function__
+from ._scipy_forms import __ua_domain__ as __ua_domain__
+from ._scipy_forms import __ua_function__ as __ua_function__
 from ._transforms import *
 
-__all__: list[str] = []
-__all__ += _cosines.__all__
-__all__ += _frequencies.__all__
-__all__ += _transforms.__all__
+if not _typing.TYPE_CHECKING:  # they cannot read a computed list
+    __all__ = [name for name in dir() if not name.startswith("_")]

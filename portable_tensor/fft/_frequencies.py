@@ -6,13 +6,9 @@ from collections.abc import Sequence
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.promotion import default_float
-from .._numpy.arrays.creation import arange
-from .._numpy.arrays.patterns import roll
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_operand, astype, copy
-from .._numpy.base.tensor import Tensor
+from .._core import default_float, dtypes
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, as_operand
 from .._runtime import selection
 from .._runtime.selection import DeviceSpec
 
@@ -49,8 +45,8 @@ def _frequencies(
     if dtype.kind != "f":
         raise ValueError(f"frequencies need a real floating dtype, not {dtype}")
     step = 1 / float(duration)
-    counts = arange(cycles.start, cycles.stop, dtype=dtypes.int64, device=device)
-    return astype(astype(counts, device.widened(dtype)) * step, dtype, copy=False)
+    counts = pt.arange(cycles.start, cycles.stop, dtype=dtypes.int64, device=device)
+    return pt.astype(pt.astype(counts, device.widened(dtype)) * step, dtype, copy=False)
 
 
 def fftshift(x: Operand, axes: int | Sequence[int] | None = None) -> Tensor:
@@ -64,8 +60,7 @@ def ifftshift(x: Operand, axes: int | Sequence[int] | None = None) -> Tensor:
 
 
 def _shifted(x: Tensor, axes: int | Sequence[int] | None, direction: int) -> Tensor:
-    axes = normalize_axis_tuple(
-        range(x.ndim) if axes is None else axes, x.ndim, allow_duplicate=True
-    )
+    given = range(x.ndim) if axes is None else axes
+    axes = normalize_axis_tuple(given, x.ndim, allow_duplicate=True)
     shifts = tuple(direction * (x.shape[axis] // 2) for axis in axes)
-    return roll(x, shifts, axes) if axes else copy(x)
+    return pt.roll(x, shifts, axes) if axes else pt.copy(x)

@@ -1,43 +1,26 @@
-"""The Fourier transforms with SciPy's arguments, for `pt.scipy.fft` and for SciPy's backend."""
+"""The Fourier transforms with SciPy's arguments, for `pt.scipy.fft` and as a backend of SciPy's."""
 
 import operator
+import os
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core.layout import ShapeLike, as_extents
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_operand
-from .._numpy.base.tensor import Tensor
-from . import _transforms
+from .._core import ShapeLike, as_extents, defined_names
+from .._numpy.base import Operand, Tensor, as_operand
+from . import _cosines, _transforms
 from ._along_axes import Norm
-from ._cosines import named
-
-__all__ = [
-    "fft",
-    "fft2",
-    "fftn",
-    "hfft",
-    "hfft2",
-    "hfftn",
-    "ifft",
-    "ifft2",
-    "ifftn",
-    "ihfft",
-    "ihfft2",
-    "ihfftn",
-    "irfft",
-    "irfft2",
-    "irfftn",
-    "rfft",
-    "rfft2",
-    "rfftn",
-]
 
 # The Hermitian transforms of several axes are real ones in the opposite direction.
 _HERMITIAN = {"hfft2": "irfft2", "hfftn": "irfftn", "ihfft2": "rfft2", "ihfftn": "rfftn"}
 _OPPOSITE_NORM: dict[Norm, Norm] = {None: "forward", "backward": "forward", "forward": "backward"}
+__ua_domain__ = "numpy.scipy.fft"
+
+
+def _named(function: Any, name: str, summary: str) -> Callable[..., Tensor]:
+    function.__name__, function.__qualname__, function.__doc__ = name, name, summary
+    return function
 
 
 def _check_hints(workers: int | None, plan: None) -> None:
@@ -64,16 +47,15 @@ def _of_one_axis(name: str) -> Callable[..., Tensor]:
         _check_hints(workers, plan)
         return original(x, n, axis, norm)
 
-    return named(transform, name, original.__doc__)
+    return _named(transform, name, original.__doc__)
 
 
 def _integers(name: str, given: Any) -> tuple[int, ...] | None:
     try:
         return None if given is None else as_extents(given)
     except TypeError:
-        raise ValueError(
-            f"{name} must be a scalar or iterable of integers, not {given!r}"
-        ) from None
+        message = f"{name} must be a scalar or iterable of integers, not {given!r}"
+        raise ValueError(message) from None
 
 
 def _of_many_axes(name: str, summary: str = "") -> Callable[..., Tensor]:
@@ -100,7 +82,7 @@ def _of_many_axes(name: str, summary: str = "") -> Callable[..., Tensor]:
             return original(x, s, axes, norm).conj()
         return original(x.conj(), s, axes, norm)
 
-    return named(transform, name, summary or original.__doc__)
+    return _named(transform, name, summary or original.__doc__)
 
 
 fft, ifft, rfft, irfft = map(_of_one_axis, ("fft", "ifft", "rfft", "irfft"))
@@ -113,3 +95,24 @@ hfftn = _of_many_axes(
 hfft2 = _of_many_axes("hfft2", "Return `hfftn`, by default of the last two axes.")
 ihfftn = _of_many_axes("ihfftn", "Return the inverse of `hfftn`.")
 ihfft2 = _of_many_axes("ihfft2", "Return the inverse of `hfft2`.")
+
+
+def __ua_function__(
+    method: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+) -> Any:
+    """Transforms tensors, and leaves all other arrays to SciPy."""
+    name, given = method.__name__, [*arguments[:1], *map(keywords.get, ("x", "a", "A"))]
+    if not any(isinstance(x, Tensor) for x in given):
+        return NotImplemented
+    if transform := globals().get(name) or getattr(_cosines, name, None):
+        return transform(*arguments, **keywords)
+    if os.environ.get("SCIPY_ARRAY_API"):  # SciPy then composes it of the transforms above
+        return NotImplemented
+    raise TypeError(
+        f"scipy.fft.{name} would copy the tensor to the host: set SCIPY_ARRAY_API=1 before "
+        "SciPy is imported, or pass `x.numpy()`"
+    )
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

@@ -11,7 +11,7 @@ from ._legacy import DefaultState as _DefaultState
 from ._legacy import RandomState as RandomState
 from ._legacy import get_random_state as get_random_state
 from ._legacy import set_random_state as set_random_state
-from ._philox import Philox as Philox
+from ._streams import Philox as Philox
 
 _default = _DefaultState()
 beta = _default.beta

@@ -1,24 +1,50 @@
-"""One call of a distribution: it checks the parameters, and launches the sampling kernel."""
+"""What all draws share: the checks of their parameters and outputs, and the sampling kernel."""
 
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.layout import Shape, ShapeLike, as_shape, broadcast_shapes
-from .._core.promotion import default_float
-from .._numpy.arrays.creation import asarray
-from .._numpy.base.checks import is_dense
-from .._numpy.base.copies import assign
-from .._numpy.base.tensor import Tensor, as_result, new_tensor
+from .._core import DType, Shape, ShapeLike, as_shape, dtypes, host_array
+from .._core.promotion import default_float, implied_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor, as_result, dense, new_tensor, require
+from .._numpy.base.checks import require_output, require_writeable
 from .._runtime.device import Device
-from ._outputs import real_numbers, refuse
 from ._streams import Streams
 
 Size: TypeAlias = ShapeLike | None
 Kind: TypeAlias = DTypeLike | None
+
+
+def require_on(device: Device, *values: Any) -> None:
+    for value in values:
+        if isinstance(value, Tensor) and value.device is not device:
+            raise ValueError(
+                f"the generator is on {device}, but a tensor is on {value.device}: "
+                "move it with `x.to_device(device)`, or pass `device=` to default_rng"
+            )
+
+
+def real_numbers(device: Device, value: Any) -> Any:
+    """A parameter as a tensor, if it is one, and else as a NumPy array."""
+    require_on(device, value)
+    if type(value) is int and abs(value) >= 2**63:  # NumPy might make an object of it
+        value = float(value)
+    x = value if isinstance(value, Tensor) else host_array(value)
+    if x.dtype.kind not in "biuf":
+        raise TypeError(f"a distribution's parameters are real numbers, not {x.dtype}")
+    return x
+
+
+def refuse(is_wrong: Any, complaint: str) -> None:
+    """Unlike a `require` of the opposite comparison, this lets NaN pass."""
+    is_array = isinstance(is_wrong, Tensor | np.ndarray)
+    require(~is_wrong.any() if is_array else not is_wrong, complaint)
+
+
+def as_drawn(values: Tensor, size: Size, out: Tensor | None) -> Tensor:
+    return as_result(values) if size is None and out is None else values
 
 
 class Sampler:
@@ -26,6 +52,33 @@ class Sampler:
 
     _device: Device
     _streams: Streams
+
+    def _draw(self, name: str, size: Size, dtype: Kind, is_discrete: bool = False) -> "Draw":
+        return Draw(self._device, self._streams, name, size, dtype, is_discrete)
+
+    def _dtype(self, dtype: Kind, out: Tensor | None, default: DType) -> DType:
+        """`dtype`, else that of `out`, else what becomes of `default`."""
+        if out is None:
+            return implied_dtype(default) if dtype is None else dtypes.normalise(dtype)
+        require_writeable(out)
+        require_on(self._device, out)
+        if dtype is not None and dtypes.normalise(dtype) != out.dtype:
+            raise TypeError(f"dtype is {dtypes.normalise(dtype)}, but `out` has dtype {out.dtype}")
+        return out.dtype
+
+    def _output(self, name: str, size: Size, dtype: DType, out: Any, *parameters: Any) -> Tensor:
+        """`out` or a new tensor, of a shape that the tensors among `parameters` broadcast to."""
+        tensors = [x for x in parameters if isinstance(x, Tensor)]
+        if size is not None:
+            shape = as_shape(size)
+        else:
+            shape = pt.broadcast_shapes(*(x.shape for x in tensors)) if out is None else out.shape
+        for x in tensors:
+            x.layout.broadcast(shape)
+        if out is None:
+            return new_tensor(self._device, shape, dtype)
+        require_output(out, shape, name)
+        return out
 
 
 class Draw:
@@ -35,11 +88,11 @@ class Draw:
     """
 
     def __init__(
-        self, sampler: Sampler, name: str, size: Size, dtype: Kind = None, is_discrete: bool = False
+        self, device: Device, source: Streams, name: str, size: Size, dtype: Kind, is_discrete: bool
     ) -> None:
-        self.device, self._streams, self._name = sampler._device, sampler._streams, name
+        self.device, self._streams, self._name = device, source, name
         self._size = None if size is None else as_shape(size)
-        self._shapes: list[Shape] = []
+        self.shapes: list[Shape] = []  # of the parameters that broadcast
         default = dtypes.int64 if is_discrete else default_float()
         self.dtype = default if dtype is None else dtypes.normalise(dtype)
         if self.dtype.kind not in "biuf":
@@ -51,16 +104,13 @@ class Draw:
     def refuse(self, is_wrong: Any, complaint: str) -> None:
         refuse(is_wrong, f"{self._name} {complaint}")
 
-    def broadcast_with(self, shape: Shape) -> None:
-        self._shapes.append(shape)
-
     @property
     def shape(self) -> Shape:
         """`size`, or without it the shape that the parameters broadcast to."""
-        common = broadcast_shapes(*self._shapes) if any(self._shapes) else ()
+        common = pt.broadcast_shapes(*self.shapes) if any(self.shapes) else ()
         if self._size is None:
             return common
-        if common and broadcast_shapes(common, self._size) != self._size:
+        if common and pt.broadcast_shapes(common, self._size) != self._size:
             raise ValueError(
                 f"{self._name} has parameters of shape {common}, which do not fit size={self._size}"
             )
@@ -69,11 +119,9 @@ class Draw:
     def real(self, value: Any, broadcasts: bool = True) -> Any:
         x = real_numbers(self.device, value)
         if broadcasts:
-            self.broadcast_with(x.shape)
+            self.shapes.append(x.shape)
         if isinstance(x, Tensor):
-            return x.astype(
-                dtypes.float64 if x.dtype == dtypes.float64 else self.working, copy=False
-            )
+            return x if x.dtype == dtypes.float64 else x.astype(self.working, copy=False)
         return x.astype(dtypes.float64, copy=False)[()]
 
     def positive(self, name: str, value: Any) -> Any:
@@ -93,7 +141,7 @@ class Draw:
         if x.dtype.kind == "f" and x.ndim and x.size:
             raise TypeError(f"{self._name} needs integers for {name}, not {x.dtype}")
         if broadcasts:
-            self.broadcast_with(x.shape)
+            self.shapes.append(x.shape)
         self.refuse(~((x >= 0) & (x < 2**63)), f"needs 0 <= {name} < 2**63")
         return x.astype(dtypes.int64, copy=False)[()]
 
@@ -108,7 +156,7 @@ class Draw:
     def on_device(self, x: Any) -> Tensor:
         """Floats from the host take the kernel's precision."""
         is_host_float = not isinstance(x, Tensor) and x.dtype.kind == "f"
-        return asarray(x, self.working if is_host_float else None, device=self.device)
+        return pt.asarray(x, self.working if is_host_float else None, device=self.device)
 
     def values(self, law: str, shape: Shape, *parameters: Any) -> Tensor:
         """Of a law of cl_kernels/random/, whose integer parameters are those of dtype int64."""
@@ -121,13 +169,9 @@ class Draw:
         dtype = dtypes.int64 if getattr(x, "dtype", None) == dtypes.int64 else self.working
         if not isinstance(x, Tensor) and np.ndim(x) == 0:
             return dtype.type(x)
-        x = asarray(x, dtype, device=self.device)
+        x = pt.asarray(x, dtype, device=self.device)
         last_axes = shape[len(shape) - x.ndim :]
-        if x.shape == last_axes and is_dense(x):
-            return x
-        dense = new_tensor(self.device, last_axes, dtype, dense=True)
-        assign(dense, x)
-        return dense
+        return dense(x if x.shape == last_axes else pt.broadcast_to(x, last_axes))
 
     def result(self, law: str, *parameters: Any) -> Tensor:
         values = self.values(law, self.shape, *parameters).astype(self.dtype, copy=False)

@@ -8,17 +8,13 @@ import numpy as np
 
 from .._core import dtypes
 from .._numpy.arrays.creation import asarray
-from .._numpy.base.apply import Operand
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor
 from .._runtime import recording, selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
-from ._draws import Kind, Size
+from ._draws import Kind, Size, real_numbers, refuse
 from ._generator import Distributions
-from ._outputs import real_numbers, refuse
-from ._philox import Philox, Seed
-from ._reals import float_dtype
-from ._streams import Streams
+from ._streams import Philox, Seed, Streams
 
 
 class RandomState(Distributions):
@@ -65,10 +61,7 @@ class RandomState(Distributions):
         """Return floats from the lesser bound up to the greater, which is left out."""
         bounds = [real_numbers(self._device, x) for x in (low, high)]
         if any(isinstance(x, Tensor) for x in bounds):
-            bounds = [
-                asarray(x, float_dtype(self._device, dtype, out), device=self._device)
-                for x in bounds
-            ]
+            bounds = [asarray(x, self._floats(dtype, out), device=self._device) for x in bounds]
         return super().uniform(np.minimum(*bounds), np.maximum(*bounds), size, dtype, out=out)
 
     def hypergeometric(

@@ -1,7 +1,6 @@
 """The distributions of vectors, which lie along a last axis that is added to `size`."""
 
 import operator
-import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -11,13 +10,10 @@ from .. import linalg
 from .._core import dtypes
 from .._core.loops import power_of_two_above
 from .._numpy import namespace as pt
-from .._numpy.base.apply import Operand
-from .._numpy.base.host_steps import on_every_call
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Operand, Tensor, require, require_choice, warn_unless
+from ._continuous import Continuous
 from ._discrete import MOST_OF_A_COLOUR
-from ._draws import Draw, Kind, Sampler, Size
-from ._outputs import real_numbers, refuse
-from ._reals import draw_unbounded
+from ._draws import Draw, Kind, Size, real_numbers
 
 _NOT_A_COVARIANCE = "multivariate_normal needs a symmetric positive semidefinite covariance"
 
@@ -41,11 +37,6 @@ def _shared_out(
     return counts[..., :width].astype(draw.dtype, order="C")
 
 
-def _warn_of(is_wrong: Tensor) -> None:
-    if is_wrong:
-        warnings.warn(_NOT_A_COVARIANCE, RuntimeWarning, stacklevel=5)
-
-
 def _root_of(cov: Tensor, method: str, check_valid: str, tolerance: float) -> Tensor:
     """A matrix that gives `cov` when multiplied by its transpose."""
     if method == "cholesky":
@@ -61,16 +52,16 @@ def _root_of(cov: Tensor, method: str, check_valid: str, tolerance: float) -> Te
     if check_valid != "ignore":
         is_close = abs(root @ root.T - cov) <= tolerance * (1 + abs(cov)) + 8 * len(cov) * rounding
         if check_valid == "raise":
-            refuse(~is_close, _NOT_A_COVARIANCE)
+            require(is_close, _NOT_A_COVARIANCE)
         else:
-            on_every_call(_warn_of, ~is_close.all())
+            warn_unless(is_close, _NOT_A_COVARIANCE, RuntimeWarning, stacklevel=3)
     return root
 
 
-class Vectors(Sampler):
+class Vectors(Continuous):
     def dirichlet(self, alpha: Operand, size: Size = None, dtype: Kind = None) -> Tensor:
         """Return vectors of shares that sum to 1, whose means are in proportion to `alpha`."""
-        draw = Draw(self, "dirichlet", size, dtype)
+        draw = self._draw("dirichlet", size, dtype)
         weights = draw.real(alpha, broadcasts=False)
         if weights.ndim != 1:
             raise ValueError(f"dirichlet needs a vector for alpha, not shape {weights.shape}")
@@ -93,12 +84,12 @@ class Vectors(Sampler):
 
         The last axis of `pvals` has their probabilities. The last one is what the others leave.
         """
-        draw = Draw(self, "multinomial", size, dtype, is_discrete=True)
+        draw = self._draw("multinomial", size, dtype, is_discrete=True)
         given = real_numbers(draw.device, pvals)
         trials, p = draw.count("n", n), draw.real(given, broadcasts=False)
         if p.ndim == 0 or p.shape[-1] == 0:
             raise ValueError(f"multinomial needs at least one outcome, not shape {p.shape}")
-        draw.broadcast_with(p.shape[:-1])
+        draw.shapes.append(p.shape[:-1])
         draw.refuse(~((p >= 0) & (p <= 1)), "needs 0 <= pvals <= 1")
         last = 1 - p[..., :-1].sum(-1, keepdims=True)
         epsilon = max(float(np.finfo(x.dtype).eps) for x in (p, given) if x.dtype.kind == "f")
@@ -121,9 +112,8 @@ class Vectors(Sampler):
 
         The two methods, "marginals" and "count", are the same here.
         """
-        if method not in ("marginals", "count"):
-            raise ValueError(f'method must be "marginals" or "count", not {method!r}')
-        draw = Draw(self, "multivariate_hypergeometric", size, is_discrete=True)
+        require_choice("method", method, ("marginals", "count"))
+        draw = self._draw("multivariate_hypergeometric", size, None, is_discrete=True)
         taken = draw.count("nsample", operator.index(nsample))
         items = draw.count("colors", colors, broadcasts=False)
         if items.ndim != 1:
@@ -153,11 +143,9 @@ class Vectors(Sampler):
         within `tol` and rounding. The methods "svd" and "eigh" are the same here; "cholesky" is
         faster, and needs a definite matrix.
         """
-        if method not in ("svd", "eigh", "cholesky"):
-            raise ValueError(f'method must be "svd", "eigh" or "cholesky", not {method!r}')
-        if check_valid not in ("warn", "raise", "ignore"):
-            raise ValueError(f'check_valid is "warn", "raise" or "ignore", not {check_valid!r}')
-        draw = Draw(self, "multivariate_normal", size, dtype)
+        require_choice("method", method, ("svd", "eigh", "cholesky"))
+        require_choice("check_valid", check_valid, ("warn", "raise", "ignore"))
+        draw = self._draw("multivariate_normal", size, dtype)
         centre, matrix = (real_numbers(draw.device, x) for x in (mean, cov))
         if centre.ndim != 1 or centre.size == 0 or matrix.shape != 2 * centre.shape:
             raise ValueError(
@@ -167,6 +155,6 @@ class Vectors(Sampler):
         device, working, shape = draw.device, draw.working, (*draw.shape, len(centre))
         matrix = pt.asarray(matrix, dtypes.float64, device=device)
         root = _root_of(matrix, method, check_valid, tol).astype(working, copy=False)
-        values = draw_unbounded(self._streams, device, "normal", 0, 1, shape, working, None)
+        values = self._unbounded("normal", 0, 1, shape, working)
         values = values @ root.T + pt.asarray(centre, working, device=device)
         return values.astype(draw.dtype, copy=False)

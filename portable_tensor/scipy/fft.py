@@ -6,7 +6,7 @@
 # ruff: noqa: F403
 
 import operator
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from ..fft import _cosines, _frequencies, _scipy_forms
 from ..fft._cosines import *
@@ -14,10 +14,9 @@ from ..fft._frequencies import fftshift as fftshift
 from ..fft._frequencies import ifftshift as ifftshift
 from ..fft._scipy_forms import *
 
-__all__ = ["next_fast_len", "prev_fast_len"]
-__all__ += _cosines.__all__
-__all__ += _frequencies.__all__
-__all__ += _scipy_forms.__all__
+if not TYPE_CHECKING:
+    __all__ = ["next_fast_len", "prev_fast_len", *_cosines.__all__, *_frequencies.__all__]
+    __all__ += _scipy_forms.__all__
 
 
 def fftfreq(n: int, d: float = 1.0, *, xp: Any = None, device: Any = None) -> Any:

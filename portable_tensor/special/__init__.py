@@ -7,14 +7,11 @@ take complex numbers.
 
 # ruff: noqa: F403
 
-from . import _composed, _exponentials, _polynomials, _ufuncs
+import typing as _typing
+
 from ._composed import *
 from ._exponentials import *
-from ._polynomials import *
 from ._ufuncs import *
 
-__all__: list[str] = []
-__all__ += _composed.__all__
-__all__ += _exponentials.__all__
-__all__ += _polynomials.__all__
-__all__ += _ufuncs.__all__
+if not _typing.TYPE_CHECKING:  # they cannot read a computed list
+    __all__ = [name for name in dir() if not name.startswith("_")]

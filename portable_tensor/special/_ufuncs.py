@@ -1,73 +1,13 @@
 """The element-wise special functions. `_core/special_ops.py` has their rows."""
 
+from typing import TYPE_CHECKING
+
 from numpy.typing import DTypeLike
 
-from .._numpy.base.apply import Operand
+from .._core import defined_names
+from .._numpy.base import Operand, Tensor
 from .._numpy.base.copies import Casting
-from .._numpy.base.tensor import Tensor
 from .._numpy.map.ufunc import Binary, Ufunc, Unary
-
-__all__ = [
-    "beta",
-    "betainc",
-    "betaincc",
-    "betaln",
-    "binom",
-    "chdtr",
-    "chdtrc",
-    "digamma",
-    "ellipe",
-    "ellipk",
-    "ellipkm1",
-    "entr",
-    "erf",
-    "erfc",
-    "erfcinv",
-    "erfcx",
-    "erfinv",
-    "exp1",
-    "expi",
-    "expit",
-    "fdtr",
-    "fdtrc",
-    "gamma",
-    "gammainc",
-    "gammaincc",
-    "gammaln",
-    "i0",
-    "i0e",
-    "i1",
-    "i1e",
-    "iv",
-    "ive",
-    "j0",
-    "j1",
-    "jn",
-    "jv",
-    "jve",
-    "k0",
-    "k0e",
-    "k1",
-    "k1e",
-    "kl_div",
-    "kv",
-    "kve",
-    "log_expit",
-    "log_ndtr",
-    "logit",
-    "ndtr",
-    "ndtri",
-    "psi",
-    "rel_entr",
-    "stdtr",
-    "wofz",
-    "xlog1py",
-    "xlogy",
-    "y0",
-    "y1",
-    "yv",
-    "yve",
-]
 
 
 class _Ternary(Ufunc):
@@ -209,3 +149,7 @@ wofz = Unary(
 psi = digamma
 jn = jve = jv
 yve = yv
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

@@ -40,8 +40,9 @@ def require(holds: Any, message: str, error: type[Exception] = ValueError) -> No
         if not flag:
             raise error(message)
 
-    flag = holds.all() if getattr(holds, "ndim", 0) else holds
-    on_every_call(check, flag) if isinstance(flag, Tensor) else check(flag)
+    # A mask that keeps its name would be stored, and not fused into the reduction.
+    holds = holds.all() if getattr(holds, "ndim", 0) else holds
+    on_every_call(check, holds) if isinstance(holds, Tensor) else check(holds)
 
 
 def warn_unless(holds: Tensor, message: str, category: type[Warning], stacklevel: int) -> None:
@@ -51,4 +52,5 @@ def warn_unless(holds: Tensor, message: str, category: type[Warning], stacklevel
         if not flag:
             warnings.warn(message, category, stacklevel=stacklevel + 3)
 
-    on_every_call(check, holds.all() if holds.ndim else holds)
+    holds = holds.all() if holds.ndim else holds
+    on_every_call(check, holds)
