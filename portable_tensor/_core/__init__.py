@@ -8,16 +8,8 @@ The names that nearly every namespace uses can be imported from here.
 from .dtypes import Casting, DType
 from .expression import Builder
 from .host_arrays import host_array
-from .layout import (
-    Layout,
-    Shape,
-    ShapeLike,
-    as_extents,
-    as_shape,
-    broadcast_shapes,
-    memoize,
-    order_like,
-)
+from .layout import Layout, Shape, ShapeLike, as_extents, as_shape, broadcast_shapes, order_like
+from .layout import memoize as memoize
 from .loops import ceil_div
 from .missing_names import defined_names
 from .options import Options, current_options

@@ -4,10 +4,7 @@ A pickle calls `portable_tensor._restore_KIND(format, *fields)`. Every later rel
 reading each format, so a change of the fields takes a new number.
 """
 
-from collections.abc import Callable
-from typing import Any, TypeVar
-
-Function = TypeVar("Function", bound=Callable[..., Any])
+from .layout import Function
 
 
 def stable_name(function: Function) -> Function:

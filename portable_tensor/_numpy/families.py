@@ -27,7 +27,6 @@ from .map.arithmetic import *
 from .map.functions import *
 from .map.logic import *
 from .map.maths import *
-from .map.pairs import *
 from .patches.windows import extract_patches as extract_patches
 from .patches.windows import sliding_window_view as sliding_window_view
 from .reduce.reductions import *

@@ -7,7 +7,7 @@ import numbers
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 import numpy as np
 from numpy.typing import DTypeLike
@@ -15,17 +15,27 @@ from numpy.typing import DTypeLike
 from .._core import DType, current_options, dtypes, result_dtype
 from .._core.expression import Expression, identity
 from .._core.stored import require_format, stable_name
-from .._numpy.arrays import creation
+from .._numpy import namespace as pt
 from .._numpy.base import Tensor, aligned, as_operand, new_tensor
 from .._numpy.base.expressions import split_arguments
-from .._numpy.gemm.matmul import matmul
-from .._numpy.map import arithmetic
 from .._plans.packed.plan import Area, plan_elements, plan_matvec
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 
 _MATRICES = (Tensor, np.ndarray, list, tuple)
 _OWN_ATTRIBUTES = ("_data", "_n", "_is_upper")  # a subclass may have more
+
+Matrix = TypeVar("Matrix", bound="PackedMatrix")
+
+
+def _operator(name: str, in_place: bool = False) -> Callable[[Matrix, Any], Matrix]:
+    def method(self: Any, other: Any) -> Any:
+        if (operand := self._operand(name, other)) is None:
+            return NotImplemented
+        result = getattr(pt, name)(self._data, operand, self._data if in_place else None)
+        return self if in_place else self._with_data(result)
+
+    return method
 
 
 class PackedMatrix(ABC):
@@ -38,7 +48,7 @@ class PackedMatrix(ABC):
         self, data: Any, dtype: DTypeLike | None = None, *, device: DeviceSpec = None
     ) -> None:
         """`data` is the lower triangle in `np.tril_indices` order. A tensor is not copied."""
-        self._data = aligned(creation.asarray(data, dtype, device=device))
+        self._data = aligned(pt.asarray(data, dtype, device=device))
         dtypes.require_numeric(self._data.dtype, type(self).__name__)
         self._n = math.isqrt(2 * self._data.size)
         if self._data.shape != (self._n * (self._n + 1) // 2,):
@@ -52,7 +62,7 @@ class PackedMatrix(ABC):
         """Return an `n` by `n` matrix of zeros."""
         if operator.index(n) < 0:
             raise ValueError(f"a matrix cannot have {n} rows")
-        return cls(creation.zeros(n * (n + 1) // 2, dtype, device=device))
+        return cls(pt.zeros(n * (n + 1) // 2, dtype, device=device))
 
     @property
     def data(self) -> Tensor:
@@ -102,11 +112,8 @@ class PackedMatrix(ABC):
 
     def _place(self, key: Any) -> int | None:
         """Where element `key` is in the data, or None for one that is always zero."""
-        if (
-            not isinstance(key, tuple)
-            or len(key) != 2
-            or not all(hasattr(i, "__index__") for i in key)
-        ):
+        is_pair = isinstance(key, tuple) and len(key) == 2
+        if not (is_pair and all(hasattr(i, "__index__") for i in key)):
             raise IndexError(f"a packed matrix takes two integers as its index, not {key!r}")
         row, column = map(operator.index, key)
         if not (-self._n <= row < self._n and -self._n <= column < self._n):
@@ -119,7 +126,7 @@ class PackedMatrix(ABC):
     def __getitem__(self, key: Any) -> Tensor:
         place = self._place(key)
         if place is None:
-            return creation.zeros((), self.dtype, device=self.device)
+            return pt.zeros((), self.dtype, device=self.device)
         return self._data[place]
 
     def __setitem__(self, key: Any, value: Any) -> None:
@@ -127,51 +134,27 @@ class PackedMatrix(ABC):
             raise IndexError(f"element {key} lies outside the triangle, and is always zero")
         self._data[place] = value
 
-    def _scaled(self, function: Callable[..., Tensor], factor: Any, in_place: bool = False) -> Any:
-        is_number = isinstance(factor, int | float | complex | np.number)
-        if not is_number and not (isinstance(factor, Tensor | np.ndarray) and factor.ndim == 0):
-            return NotImplemented
-        result = function(self._data, factor, self._data if in_place else None)
-        return self if in_place else self._with_data(result)
+    def __neg__(self) -> Self:
+        return self._with_data(-self._data)
 
-    def _summed(self, function: Callable[..., Tensor], other: Any, in_place: bool = False) -> Any:
+    def _operand(self, name: str, other: Any) -> Any:
+        """What the data meets: another's data in a sum, or a number. None if `other` is neither."""
+        if name in ("multiply", "divide"):
+            is_0d = isinstance(other, Tensor | np.ndarray) and other.ndim == 0
+            return other if is_0d or isinstance(other, int | float | complex | np.number) else None
         if not isinstance(other, PackedMatrix):
-            return NotImplemented
+            return None
         if (other.shape, other._triangles) != (self.shape, self._triangles):
             raise ValueError(
                 f"{self!r} and {other!r} do not have the same elements: use to_dense()"
             )
-        result = function(self._data, other._data, self._data if in_place else None)
-        return self if in_place else self._with_data(result)
+        return other._data
 
-    def __mul__(self, factor: Any) -> Self:
-        return self._scaled(arithmetic.multiply, factor)
-
-    __rmul__ = __mul__
-
-    def __imul__(self, factor: Any) -> Self:
-        return self._scaled(arithmetic.multiply, factor, in_place=True)
-
-    def __truediv__(self, divisor: Any) -> Self:
-        return self._scaled(arithmetic.divide, divisor)
-
-    def __itruediv__(self, divisor: Any) -> Self:
-        return self._scaled(arithmetic.divide, divisor, in_place=True)
-
-    def __neg__(self) -> Self:
-        return self._with_data(-self._data)
-
-    def __add__(self, other: Self) -> Self:
-        return self._summed(arithmetic.add, other)
-
-    def __iadd__(self, other: Self) -> Self:
-        return self._summed(arithmetic.add, other, in_place=True)
-
-    def __sub__(self, other: Self) -> Self:
-        return self._summed(arithmetic.subtract, other)
-
-    def __isub__(self, other: Self) -> Self:
-        return self._summed(arithmetic.subtract, other, in_place=True)
+    __mul__ = __rmul__ = _operator("multiply")
+    __imul__ = _operator("multiply", in_place=True)
+    __truediv__, __itruediv__ = _operator("divide"), _operator("divide", in_place=True)
+    __add__, __iadd__ = _operator("add"), _operator("add", in_place=True)
+    __sub__, __isub__ = _operator("subtract"), _operator("subtract", in_place=True)
 
     def __matmul__(self, other: Any) -> Tensor:
         """A vector meets the packed data. For a matrix, this unpacks for the tuned product."""
@@ -180,17 +163,13 @@ class PackedMatrix(ABC):
         if not isinstance(other, _MATRICES):
             return NotImplemented
         x = as_operand(other, self._data)
-        return (
-            self._times_vector(x, *self._triangles) if x.ndim == 1 else matmul(self.to_dense(), x)
-        )
+        return self._times_vector(x, *self._triangles) if x.ndim == 1 else self.to_dense() @ x
 
     def __rmatmul__(self, other: Any) -> Tensor:
         if not isinstance(other, _MATRICES):
             return NotImplemented
         x = as_operand(other, self._data)
-        if x.ndim == 1:
-            return self._times_vector(x, *self._triangles[::-1])
-        return matmul(x, self.to_dense())
+        return self._times_vector(x, *self._triangles[::-1]) if x.ndim == 1 else x @ self.to_dense()
 
     def _times_vector(self, vector: Tensor, has_lower: bool, has_upper: bool) -> Tensor:
         dtypes.require_numeric(vector.dtype, "matmul")

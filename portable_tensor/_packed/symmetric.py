@@ -9,7 +9,7 @@ from .._core import DType, ceil_div, dtypes, inexact_dtype, result_dtype
 from .._core.expression import Builder, identity
 from .._core.stored import stable_name
 from .._numpy.arrays.views import broadcast_to
-from .._numpy.base import Tensor, new_tensor
+from .._numpy.base import Tensor, new_tensor, require_choice
 from .._numpy.base.apply import operand_type
 from .._numpy.base.checks import require_writeable
 from .._numpy.base.copies import apart_from, as_operand
@@ -44,10 +44,7 @@ class PackedSymmetric(PackedMatrix):
         "mean_checked" raises ValueError if, over the lower triangle, the sum of `abs(m - m.T)`
         exceeds 1% of the sum of `abs(m + m.T)`.
         """
-        if take not in ("lower", "upper", "mean", "mean_checked"):
-            raise ValueError(
-                f"take must be 'lower', 'upper', 'mean' or 'mean_checked', not {take!r}"
-            )
+        require_choice("take", take, ("lower", "upper", "mean", "mean_checked"))
         m = square_matrix(m)
         if take in ("lower", "upper"):
             return cls(packed_from(identity([m.dtype]), m if take == "lower" else m.T))
@@ -115,13 +112,8 @@ class PackedSymmetric(PackedMatrix):
         height = max(ceil_div(self._n, _GRAM_BANDS), _LEAST_BAND_ROWS)
         for top in range(0, self._n, height):
             band = matmul(m[top : top + height], m[: top + height].T)
-            run_elements(
-                "add_gram",
-                scaling.finish(self.dtype),
-                Area(band.shape, top),
-                self._data,
-                [band, *rest],
-            )
+            region, finish = Area(band.shape, top), scaling.finish(self.dtype)
+            run_elements("add_gram", finish, region, self._data, [band, *rest])
         return self
 
     def _update_operand(self, name: str, operand: Any, rank: int) -> Tensor:

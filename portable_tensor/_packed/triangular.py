@@ -68,8 +68,5 @@ class PackedTriangular(PackedMatrix):
         return self._with_data(self.from_dense(inverse.T if self._is_upper else inverse)._data)
 
     def __repr__(self) -> str:
-        return (
-            super()
-            .__repr__()
-            .replace(" of shape", f" ({'upper' if self._is_upper else 'lower'}) of shape")
-        )
+        side = "upper" if self._is_upper else "lower"
+        return super().__repr__().replace(" of shape", f" ({side}) of shape")

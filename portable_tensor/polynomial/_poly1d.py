@@ -44,22 +44,33 @@ def vectors_of(operation: str, *values: Any) -> list[Tensor]:
     return [terms.as_vector(x) for x in tensors_of(operation, *values)]
 
 
+def _like(result: Tensor, *operands: Any) -> Any:
+    return poly1d(result) if any(isinstance(x, poly1d | np.poly1d) for x in operands) else result
+
+
+def polyadd(a1: Any, a2: Any) -> Any:
+    """Return the sum of two polynomials: a `poly1d` if either is one."""
+    return _like(terms.termwise(operator.add, *vectors_of("polyadd", a1, a2)), a1, a2)
+
+
+def polysub(a1: Any, a2: Any) -> Any:
+    """Return the difference of two polynomials: a `poly1d` if either is one."""
+    return _like(terms.termwise(operator.sub, *vectors_of("polysub", a1, a2)), a1, a2)
+
+
+def polymul(a1: Any, a2: Any) -> Any:
+    """Return the product of two polynomials, without leading zeros. The call waits for those."""
+    return _like(terms.product(*vectors_of("polymul", a1, a2)), a1, a2)
+
+
 def _is_number(x: Any) -> bool:
     return not isinstance(x, poly1d) and np.ndim(x) == 0
-
-
-def _sum(a: Any, b: Any) -> poly1d:
-    return poly1d(terms.termwise(operator.add, *vectors_of("poly1d", a, b)))
-
-
-def _difference(a: Any, b: Any) -> poly1d:
-    return poly1d(terms.termwise(operator.sub, *vectors_of("poly1d", a, b)))
 
 
 def _product(a: Any, b: Any) -> poly1d:
     if _is_number(a) or _is_number(b):
         return poly1d(getattr(a, "coeffs", a) * getattr(b, "coeffs", b))
-    return poly1d(terms.product(*vectors_of("poly1d", a, b)))
+    return polymul(a, b)
 
 
 def _quotient(a: Any, b: Any) -> Any:
@@ -144,8 +155,8 @@ class poly1d:
         self.coeffs = terms.padded(self.coeffs, max(power - self.order, 0))
         self.coeffs[-1 - power] = value
 
-    __add__, __radd__ = _both_ways(_sum, operator.add)
-    __sub__, __rsub__ = _both_ways(_difference, operator.sub)
+    __add__, __radd__ = _both_ways(polyadd, operator.add)
+    __sub__, __rsub__ = _both_ways(polysub, operator.sub)
     __mul__, __rmul__ = _both_ways(_product, operator.mul)
     __truediv__, __rtruediv__ = _both_ways(_quotient, operator.truediv)
 
@@ -171,25 +182,6 @@ class poly1d:
 
     def __str__(self) -> str:
         return str(self.get())
-
-
-def _like(result: Tensor, *operands: Any) -> Any:
-    return poly1d(result) if any(isinstance(x, poly1d | np.poly1d) for x in operands) else result
-
-
-def polyadd(a1: Any, a2: Any) -> Any:
-    """Return the sum of two polynomials: a `poly1d` if either is one."""
-    return _like(terms.termwise(operator.add, *vectors_of("polyadd", a1, a2)), a1, a2)
-
-
-def polysub(a1: Any, a2: Any) -> Any:
-    """Return the difference of two polynomials: a `poly1d` if either is one."""
-    return _like(terms.termwise(operator.sub, *vectors_of("polysub", a1, a2)), a1, a2)
-
-
-def polymul(a1: Any, a2: Any) -> Any:
-    """Return the product of two polynomials, without leading zeros. The call waits for those."""
-    return _like(terms.product(*vectors_of("polymul", a1, a2)), a1, a2)
 
 
 def polydiv(u: Any, v: Any) -> tuple[Any, Any]:

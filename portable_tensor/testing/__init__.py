@@ -1,23 +1,12 @@
 """The assertions of `numpy.testing`, for tensors on any device. They download what they compare."""
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from .._core import defined_names
 from .._numpy.base.tensor import Tensor
-
-__all__ = [
-    "assert_allclose",
-    "assert_almost_equal",
-    "assert_array_almost_equal",
-    "assert_array_almost_equal_nulp",
-    "assert_array_equal",
-    "assert_array_less",
-    "assert_array_list_equal",
-    "assert_array_max_ulp",
-    "assert_equal",
-]
 
 
 def _on_host(value: Any) -> Any:
@@ -55,3 +44,7 @@ def assert_array_list_equal(
     assert_equal(len(xlist), len(ylist), err_msg or "the sequences differ in length", verbose)
     for x, y in zip(xlist, ylist):
         assert_array_equal(x, y, err_msg, verbose)
+
+
+if not TYPE_CHECKING:  # they cannot read a computed list
+    __all__ = defined_names(globals())

@@ -8,18 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import Builder, DType, Options, current_options, dtypes, host_array, variant
-from ..._core.layout import (
-    Layout,
-    Shape,
-    ShapeLike,
-    as_order,
-    as_shape,
-    axis_order,
-    dense_layout,
-    memoize,
-    order_like,
-)
+from ..._core import Builder, DType, Layout, ShapeLike, dtypes, host_array, variant
+from ..._core.layout import Shape, as_order, as_shape, axis_order, dense_layout, memoize, order_like
+from ..._core.options import Options, current_options
 from ..._core.promotion import default_float, defaults_for, implied_array, implied_dtype
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota

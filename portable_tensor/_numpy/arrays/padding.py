@@ -8,7 +8,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
 from ..._core import host_array, order_like
-from ..base import Tensor, check_output, new_result
+from ..base import Tensor, check_output, new_result, require_choice
 from ..base.apply import Operand, apply
 from ..base.copies import as_operand, astype, copy, delivered
 from .joins import concat
@@ -124,8 +124,7 @@ def pad(
     check_output("pad", out, shape, x.dtype)
     if callable(mode):
         return delivered(_by_function(mode, x, widths, keywords), out)
-    if mode not in _KEYWORDS:
-        raise ValueError(f"mode must be one of {list(_KEYWORDS)}, not {mode!r}")
+    require_choice("mode", mode, _KEYWORDS)
     if unknown := keywords.keys() - _KEYWORDS[mode]:
         raise ValueError(f"mode {mode!r} does not take {sorted(unknown)}")
     name, setting = next(iter((_KEYWORDS[mode] | keywords).items()), ("", 0))

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import Shape, ShapeLike, as_extents, as_shape, ceil_div, memoize, order_like
+from ..._core.layout import Shape, ShapeLike, as_extents, as_shape, memoize, order_like
+from ..._core.loops import ceil_div
 from ..base import Operand, Tensor, copies, new_result, new_tensor
-from ..base.checks import check_output, common_device, require_writeable
+from ..base.checks import check_output, common_device, require_choice, require_writeable
 from ..base.copies import apart_from, as_operand, as_tensor, assign, delivered
 from .remapping import Move, Moves, remap
 from .views import broadcast_arrays, reshape
@@ -92,8 +93,7 @@ def meshgrid(
     Vector `i` runs along axis `i`, except that `indexing="xy"` swaps the first two. With `sparse`
     the other axes have length 1. With `copy=False` the results are views.
     """
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f'indexing must be "xy" or "ij", not {indexing!r}')
+    require_choice("indexing", indexing, ("xy", "ij"))
     if not arrays:
         return ()
     device, axes = common_device(arrays), list(range(len(arrays)))

@@ -8,23 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
-from ..._core import dtypes
-from ..._core.layout import (
-    Layout,
-    Shape,
-    ShapeLike,
-    as_extents,
-    as_order,
-    as_shape,
-    broadcast_shapes,
-    memoize,
-    order_like,
-    reshaped,
-    resolve_reshape,
-    shared_axis_order,
-)
-from ..base import Tensor, new_tensor
+from ..._core import Layout, ShapeLike, as_extents, as_shape, broadcast_shapes, dtypes, order_like
+from ..._core.layout import Shape, as_order, memoize, reshaped, resolve_reshape, shared_axis_order
 from ..base.copies import as_array, as_operand, as_operands, assign, filled
+from ..base.tensor import Tensor, new_tensor
 
 __all__ = [
     "atleast_1d",

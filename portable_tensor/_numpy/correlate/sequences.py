@@ -4,7 +4,7 @@ from typing import Literal, TypeAlias, get_args
 
 from ..._core import dtypes, result_dtype
 from ..._plans.gemm.plan import Scaling
-from ..base import Operand, Tensor
+from ..base import Operand, Tensor, require_choice
 from ..base.copies import as_operands, astype, dense
 from ..map.arithmetic import conj
 from .sliding import sliding_sums
@@ -18,30 +18,26 @@ def convolve(a: Operand, v: Operand, mode: Mode = "full") -> Tensor:
     Mode "full" gives every overlap, "same" the middle ones up to the longer input's length, and
     "valid" only the complete ones.
     """
-    a, v = _sequences("convolve", a, v, mode)
-    return _convolved("convolve", a, v, mode, rounds_up=False)
+    return _convolved("convolve", a, v, mode)
 
 
 def correlate(a: Operand, v: Operand, mode: Mode = "valid") -> Tensor:
     """Return the sums of `a[k + j] * conj(v[j])`. The modes are those of `convolve`."""
-    a, v = _sequences("correlate", a, v, mode)
-    v = conj(v) if v.dtype.kind == "c" else v
-    return _convolved("correlate", a, v[::-1], mode, rounds_up=len(v) > len(a))
+    return _convolved("correlate", a, v, mode)
 
 
-def _sequences(name: str, a: Operand, v: Operand, mode: Mode) -> list[Tensor]:
-    if mode not in get_args(Mode):
-        raise ValueError(f"mode must be one of {get_args(Mode)}, not {mode!r}")
-    both = as_operands((a, v))
+def _convolved(name: str, x1: Operand, x2: Operand, mode: Mode) -> Tensor:
+    require_choice("mode", mode, get_args(Mode))
+    both = as_operands((x1, x2))
     for x in both:
         dtypes.require_numeric(x.dtype, name)
         if x.ndim > 1 or not x.size:
             raise ValueError(f"{name} needs 1-d sequences that are not empty, not shape {x.shape}")
-    return [x.reshape(-1) for x in both]
-
-
-def _convolved(name: str, a: Tensor, v: Tensor, mode: Mode, rounds_up: bool) -> Tensor:
-    """`rounds_up` says which way "same" rounds, when the shorter length is even."""
+    a, v = (x.reshape(-1) for x in both)
+    if name == "correlate":
+        v = (conj(v) if v.dtype.kind == "c" else v)[::-1]
+    # This is which way "same" rounds, when the shorter length is even.
+    rounds_up = name == "correlate" and len(v) > len(a)
     short, long = sorted((v, a), key=len)
     dtype = result_dtype(a, v)
     working = Scaling(dtype).sum_dtype

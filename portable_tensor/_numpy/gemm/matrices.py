@@ -12,17 +12,10 @@ from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, ndim, reshape
-from ..base import Tensor, new_result, new_tensor
+from ..base import Tensor, as_operand, as_operands, assign, new_result, new_tensor
 from ..base.apply import Operand, loop_types
 from ..base.checks import check_output, common_device, require_writeable
-from ..base.copies import (
-    apart_from,
-    as_operand,
-    as_operands,
-    assign,
-    through_aligned,
-    with_elementwise_output,
-)
+from ..base.copies import apart_from, through_aligned, with_elementwise_output
 from ..base.expressions import run_map
 from ..map.arithmetic import multiply
 from ..reduce import reductions

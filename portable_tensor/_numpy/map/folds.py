@@ -25,6 +25,7 @@ from ..reduce.partial import KINDS, first_value
 from ..reduce.reductions import folded, total_dtype
 from ..scan.cumulative import cumsum, fold_in_order, scan
 from ..search.sorted_search import repeat
+from ..take.checks import require_within
 from ..take.gather import operands_of, take_slices
 from ..take.scatter import SCANNED
 from ..take.selections import update_at
@@ -152,9 +153,7 @@ def reduceat(
     name, axis, device = self.__name__, normalize_axis_index(axis, x.ndim), x.device
     if given.ndim != 1:
         raise ValueError(f"reduceat needs a vector of indices, not shape {given.shape}")
-    for index in (int(given.min()), int(given.max())) if given.size else ():
-        if not 0 <= index < x.shape[axis]:
-            raise IndexError(f"index {index} is out of bounds for an axis of {x.shape[axis]}")
+    require_within(given, range(x.shape[axis]), f"an axis of {x.shape[axis]}")
     x = astype(x, _dtype(name, x, dtype, out), copy=False)
     starts = asarray(given, dtypes.int64, device=device, copy=True)
     result = take_slices(x, starts, axis)

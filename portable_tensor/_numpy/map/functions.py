@@ -1,28 +1,28 @@
-"""Element-wise functions that are no ufuncs."""
+"""Element-wise functions that are no ufuncs. Those with two results take a ufunc's keywords."""
 
 import builtins
 import operator
-from typing import Any, cast, overload
+from collections.abc import Callable, Sequence
+from typing import Any, TypeAlias, cast, overload
 
 import numpy as np
+from numpy.typing import DTypeLike
 
-from ..._core import Builder, dtypes
+from ..._core import Builder, Casting, dtypes, order_like
 from ..arrays.creation import asarray
-from ..base import Tensor
-from ..base.apply import Operand, apply, is_traced
-from ..base.copies import (
-    apart_from,
-    as_operand,
-    delivered,
-    through_aligned,
-    with_elementwise_output,
-)
+from ..base import Tensor, as_result, copies, new_result
+from ..base.apply import Operand, apply, is_traced, loop_types, uploaded
+from ..base.checks import common_device, require_writeable
+from ..base.copies import aligned, apart_from, as_mask, as_operand, astype, copy, copyto, delivered
 from ..base.expressions import run_map
 from ..scan.nonzero import nonzero
 from .arithmetic import maximum, minimum, rint
 from .maths import atan2, rad2deg
+from .ufunc import cast_for
 
-__all__ = ["angle", "clip", "nan_to_num", "round", "where"]
+__all__ = ["angle", "clip", "divmod", "frexp", "modf", "nan_to_num", "round", "where"]
+
+Pair: TypeAlias = tuple[Tensor, Tensor]
 
 
 @overload
@@ -87,7 +87,7 @@ def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor
         return minimum(x, x, out)
     if decimals == 0:
         return rint(x, out)
-    x, out = with_elementwise_output("round", x, out)
+    x, out = copies.with_elementwise_output("round", x, out)
 
     working = x.dtype if x.dtype.kind in "fc" else dtypes.float64
     build = Builder([x.dtype, working])
@@ -97,7 +97,7 @@ def round(x: Operand, /, decimals: int = 0, out: Tensor | None = None) -> Tensor
         build.cast(build.cast(build.apply(back, whole, 1), x.dtype), out.dtype)
     )
     arguments = x, working.type(10.0 ** builtins.abs(decimals))
-    return through_aligned(out, lambda target: run_map("round", expression, [target], arguments))
+    return copies.through_aligned(out, lambda own: run_map("round", expression, [own], arguments))
 
 
 def _stand_in(name: str, given: Any, x: Tensor, out: Tensor) -> Any:
@@ -125,7 +125,7 @@ def nan_to_num(
     Real and imaginary parts count apart. With `copy=False`, `x` itself is changed.
     """
     x = as_operand(x, nan, posinf, neginf, out)
-    x, out = with_elementwise_output("nan_to_num", x, x if out is None and not copy else out)
+    x, out = copies.with_elementwise_output("nan_to_num", x, x if out is None and not copy else out)
     if x.dtype.kind == "c":
         for part, target in ((x.real, out.real), (x.imag, out.imag)):
             nan_to_num(part, True, nan, posinf, neginf, out=target)
@@ -144,10 +144,8 @@ def nan_to_num(
     stand_in = build.apply("where", build.test("isnan", value), for_nan, bound)
     result = build.apply("where", build.test("isfinite", value), value, stand_in)
     expression = build.finish(build.cast(result, out.dtype))
-    arguments = x, *(_stand_in(name, given, x, out) for name, given in stand_ins.items())
-    return through_aligned(
-        out, lambda target: run_map("nan_to_num", expression, [target], arguments)
-    )
+    given = x, *(_stand_in(name, each, x, out) for name, each in stand_ins.items())
+    return copies.through_aligned(out, lambda own: run_map("nan_to_num", expression, [own], given))
 
 
 def angle(x: Operand, /, deg: bool = False, *, out: Tensor | None = None) -> Tensor:
@@ -155,3 +153,90 @@ def angle(x: Operand, /, deg: bool = False, *, out: Tensor | None = None) -> Ten
     x = as_operand(x, out)
     height = x.imag if x.dtype.kind == "c" else 0
     return rad2deg(atan2(height, x.real), out) if deg else atan2(height, x.real, out)
+
+
+def _call(
+    twin: np.ufunc,
+    compute: Callable[..., Pair],
+    operands: Sequence[Any],
+    outs: Sequence[Any],
+    *,
+    out: Any = None,
+    where: Operand = True,
+    dtype: DTypeLike | None = None,
+    casting: Casting = "same_kind",
+    order: str = "K",
+    subok: bool = True,
+) -> Pair:
+    name = twin.__name__
+    if out is None and len(outs) == 1 and isinstance(outs[0], tuple):
+        out, outs = outs[0], ()
+    if len(outs) > 2 or (out is not None and (outs or type(out) is not tuple or len(out) != 2)):
+        raise TypeError(f"{name} takes two outputs: after its operands, or as a tuple in `out`")
+    targets = out or (*outs, None, None)[:2]
+    given = [target for target in targets if target is not None]
+    for target in given:
+        require_writeable(target)
+    with common_device((*operands, *given, where)):
+        operands = uploaded(operands, None)
+        if dtype is not None or casting != "same_kind":
+            operands = cast_for(
+                np.positive if twin.nin == 1 else np.add, operands, None, dtype, casting
+            )
+        # Both come first, and apart: an output may be an operand.
+        results = [x if order == "K" else copy(x, order) for x in compute(*operands)]
+    masks = [where is True or x is None or copy(as_mask(where, x)) for x in targets]
+    for result, target in zip(results, targets):
+        if target is not None:
+            result.layout.broadcast(target.shape)
+            dtypes.require_castable(result.dtype, target.dtype, name, casting)
+    for place, target in enumerate(targets):
+        if target is not None:
+            copyto(target, results[place], casting, masks[place])
+            results[place] = target
+    return results[0], results[1]
+
+
+def _real(name: str, x: Any) -> Tensor:
+    x = as_operand(x)
+    if x.dtype.kind not in "biuf":
+        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
+    return aligned(astype(x, loop_types("fabs", [x.dtype])[-1], copy=False))
+
+
+def _quotient_and_rest(*operands: Any) -> Pair:
+    return apply("floor_divide", operands, None), apply("remainder", operands, None)
+
+
+def _fraction_and_whole(x: Any) -> Pair:
+    x = _real("modf", x)
+    whole = apply("trunc", (x,), None)
+    fraction = apply("where", (x == whole, 0, x - whole), None)  # an infinity has none
+    return apply("copysign", (fraction, x), None), whole
+
+
+def _mantissa_and_exponent(x: Any) -> Pair:
+    x = _real("frexp", x)
+
+    def part(name: str, dtype: dtypes.DType) -> Tensor:
+        result = new_result(x.device, x.shape, dtype, order_like(x.layout, "K"))
+        build = Builder([x.dtype])
+        run_map("frexp", build.finish(build.apply(name, 0, dtype=dtype)), [result], [x])
+        return as_result(result)
+
+    return part("mantissa", x.dtype), part("exponent", dtypes.int32)
+
+
+def divmod(x1: Operand, x2: Operand, /, *outs: Any, out: Any = None, **keywords: Any) -> Pair:
+    """Return `(x1 // x2, x1 % x2)`."""
+    return _call(np.divmod, _quotient_and_rest, (x1, x2), outs, out=out, **keywords)
+
+
+def modf(x: Operand, /, *outs: Any, out: Any = None, **keywords: Any) -> Pair:
+    """Return each element's fractional part and its whole part, both with its sign."""
+    return _call(np.modf, _fraction_and_whole, (x,), outs, out=out, **keywords)
+
+
+def frexp(x: Operand, /, *outs: Any, out: Any = None, **keywords: Any) -> Pair:
+    """Return mantissas of magnitude from 0.5 to below 1, and their int32 exponents of 2."""
+    return _call(np.frexp, _mantissa_and_exponent, (x,), outs, out=out, **keywords)

@@ -10,7 +10,7 @@ from ..._core import ShapeLike, as_shape, dtypes
 from .. import families as pt
 from ..arrays.patterns import cycled
 from ..base import Operand, Tensor, as_operand, as_tensor, common_device, on_every_call
-from ..take.checks import Indices
+from ..take.checks import Indices, require_within
 from ..take.gather import as_indices, take_slices
 from .operands import along, as_numbers
 
@@ -58,9 +58,7 @@ def _gaps(obj: Any, x: Tensor, axis: int) -> Indices:
         raise IndexError(f"insert needs indices of an integer dtype, not {gaps.dtype}")
 
     def check(indices: Indices) -> None:
-        for index in (int(indices.min()), int(indices.max())) if indices.size else ():
-            if abs(index) > extent:
-                raise IndexError(f"index {index} is out of bounds for axis {axis} of size {extent}")
+        require_within(indices, range(-extent, extent + 1), f"axis {axis} of size {extent}")
 
     on_every_call(check, gaps) if isinstance(gaps, Tensor) else check(gaps)
     return gaps

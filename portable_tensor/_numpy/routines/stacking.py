@@ -17,10 +17,6 @@ from .operands import as_tensors
 __all__ = ["atleast_3d", "block", "broadcast", "c_", "diagflat", "dsplit", "r_", "rollaxis"]
 
 
-def _in_rank(x: Tensor, rank: int) -> Tensor:
-    return pt.expand_dims(x, range(max(rank - x.ndim, 0)))
-
-
 def atleast_3d(*arrays: Any) -> Any:
     """Return a view with at least three axes; for several arguments, a tuple of such views.
 
@@ -73,7 +69,8 @@ def block(arrays: Any, /) -> Tensor:
 
     def joined(nested: Any, depth: int) -> Tensor:
         if not depth:
-            return _in_rank(as_tensor(nested, device), rank)
+            x = as_tensor(nested, device)
+            return pt.expand_dims(x, range(rank - x.ndim))
         return pt.concat([joined(item, depth - 1) for item in nested], -depth)
 
     return joined(arrays, depths[0]) if depths[0] else pt.copy(arrays)

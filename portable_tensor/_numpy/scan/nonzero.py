@@ -10,9 +10,9 @@ from ..._plans.scan.plan import plan_positions
 from ..._runtime import recording
 from ..._tensor.storage import Stamp, Storage
 from ..arrays.joins import stack
-from ..base import Tensor, new_tensor
+from ..base import Tensor, dense, new_tensor
 from ..base.apply import Operand, apply
-from ..base.copies import as_operand, assign, copy
+from ..base.copies import as_operand, copy
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 
@@ -78,11 +78,7 @@ def positions_of(mask: Tensor) -> Tensor:
 def _found(x: Tensor) -> Tensor:
     if not x.size:
         return new_tensor(x.device, (0,), dtypes.int64)
-    flags = x
-    if x.dtype != dtypes.bool_ or not x.layout.is_contiguous():
-        flags = new_tensor(x.device, x.shape, dtypes.bool_, dense=True)
-        assign(flags, x)
-    positions = plan_positions(x.device, current_options(), x.size)(flags)
+    positions = plan_positions(x.device, current_options(), x.size)(dense(x, dtypes.bool_))
     declare(positions, 0, x.size - 1, is_distinct=True)
     return positions
 

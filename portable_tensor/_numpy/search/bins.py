@@ -5,7 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import Builder, current_options, dtypes, implied_dtype, memoize
+from ..._core import Builder, current_options, dtypes, implied_dtype
+from ..._core.layout import memoize
 from ..._engine.bounds import interval_of
 from ..._engine.operations import Operation, operation_of
 from ..._plans.search.plan import plan_tally

@@ -12,7 +12,7 @@ from ..._plans.search.plan import plan_search
 from ..._runtime.device import Device
 from ..arrays.creation import arange, full, zeros
 from ..arrays.views import broadcast_to, reshape, with_axis
-from ..base import Tensor, check_output, common_device, new_tensor
+from ..base import Tensor, check_output, common_device, new_tensor, require_choice
 from ..base.apply import Operand, apply
 from ..base.copies import as_array, as_operand, as_tensor, delivered, dense
 from ..scan.cumulative import cumsum
@@ -54,8 +54,7 @@ def searchsorted(
     `side` says whether that is before or after equal elements. The order is that of `sort`, with
     NaN last. With `sorter`, it is `a[sorter]` that is sorted.
     """
-    if side not in ("left", "right"):
-        raise ValueError(f"side must be 'left' or 'right', not {side!r}")
+    require_choice("side", side, ("left", "right"))
     table, values = _operands("searchsorted", a, v, sorter, out)
     if table.ndim != 1:
         raise ValueError(f"searchsorted looks in a vector, not in shape {table.shape}")

@@ -8,7 +8,7 @@ from ..._core import ShapeLike, as_extents, current_options, dtypes, variant
 from ..._engine.bounds import declare
 from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
-from ..base import Operand, Tensor, as_operand, as_tensor, assign, new_tensor
+from ..base import Operand, Tensor, as_operand, as_tensor, assign, dense, new_tensor
 from ..base.checks import check_output, common_device, is_dense, shares_memory
 
 __all__ = ["argpartition", "argsort", "partition", "sort"]
@@ -55,10 +55,7 @@ def _sorted(
 
     # The kernels read and write contiguous rows.
     lines, sorted_lines = moveaxis(x, axis, -1), moveaxis(out, axis, -1)
-    source, result = lines, sorted_lines
-    if not is_dense(lines):
-        source = new_tensor(device, lines.shape, x.dtype, dense=True)
-        assign(source, lines)
+    source, result = dense(lines), sorted_lines
     if not is_dense(result) or out.dtype != dtype or shares_memory(source, out):
         result = new_tensor(device, lines.shape, dtype, dense=True)
     rows, length = x.size // x.shape[axis], x.shape[axis]

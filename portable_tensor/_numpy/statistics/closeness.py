@@ -17,20 +17,6 @@ def _equal(a: Any, b: Any, equal_nan: bool) -> Tensor:
     return pt.equal(a, b) | (pt.isnan(a) & pt.isnan(b)) if equal_nan else pt.equal(a, b)
 
 
-def _close(a: Any, b: Any, rtol: Any, atol: Any, equal_nan: bool, out: Tensor | None) -> Tensor:
-    device = common_device((a, b, rtol, atol, out))
-    a, b, rtol, atol = uploaded((a, b, rtol, atol), out)
-    if not isinstance(b, Tensor):  # a Python scalar adapts to `a`
-        kind = np.result_type(getattr(a, "dtype", a), b, 1.0)
-        b = pt.full((), b, kind, device=device)
-    if b.dtype.kind not in "fc":  # integers' differences would overflow
-        b = b.astype(dtypes.float64)
-    if not isinstance(a, Tensor):
-        a = pt.full((), a, np.result_type(a, b.dtype), device=device)
-    near = (abs(a - b) <= atol + rtol * abs(b)) & pt.isfinite(b)
-    return pt.logical_or(near, _equal(a, b, equal_nan), out=out)
-
-
 @fuse
 def isclose(
     a: Operand,
@@ -45,7 +31,17 @@ def isclose(
 
     An infinity is close only to itself, and NaN to NaN only with `equal_nan`.
     """
-    return _close(a, b, rtol, atol, equal_nan, out)
+    device = common_device((a, b, rtol, atol, out))
+    a, b, rtol, atol = uploaded((a, b, rtol, atol), out)
+    if not isinstance(b, Tensor):  # a Python scalar adapts to `a`
+        kind = np.result_type(getattr(a, "dtype", a), b, 1.0)
+        b = pt.full((), b, kind, device=device)
+    if b.dtype.kind not in "fc":  # integers' differences would overflow
+        b = b.astype(dtypes.float64)
+    if not isinstance(a, Tensor):
+        a = pt.full((), a, np.result_type(a, b.dtype), device=device)
+    near = (abs(a - b) <= atol + rtol * abs(b)) & pt.isfinite(b)
+    return pt.logical_or(near, _equal(a, b, equal_nan), out=out)
 
 
 @fuse
@@ -53,7 +49,7 @@ def allclose(
     a: Operand, b: Operand, rtol: Operand = 1e-5, atol: Operand = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Return whether `isclose` holds for every element. The call waits for the answer."""
-    return pt.all(_close(a, b, rtol, atol, equal_nan, None)).item()
+    return pt.all(isclose(a, b, rtol, atol, equal_nan)).item()
 
 
 def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:

@@ -11,7 +11,8 @@ from ..._core import DType, dtypes, host_array, implied_dtype, inexact_dtype, va
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from .. import families as pt
-from ..base import Operand, Tensor, as_tensor, check_output, common_device, delivered
+from ..base import Operand, Tensor, as_tensor, delivered
+from ..base.checks import check_output, common_device, require_choice
 from ..reduce.call import Axes, prepare
 from . import ranks
 from .covariances import weights_along
@@ -139,8 +140,7 @@ def _quantiles(
     weights: Operand | None = None,
 ) -> Tensor:
     x, axes = prepare(name, x, axis, out)
-    if method not in METHODS:
-        raise ValueError(f"{name}'s method must be one of {list(METHODS)}, not {method!r}")
+    require_choice(f"{name}'s method", method, METHODS)
     if x.dtype.kind == "c" and not name.endswith("median"):
         raise TypeError(f"{name} needs real numbers, not {x.dtype}")
     given = q.numpy() if isinstance(q, Tensor) else host_array(q)

@@ -30,10 +30,15 @@ class _Scan(NamedTuple):
     is_whole: bool
 
 
-def _require_in_range(indices: Indices, axis: int, extent: int) -> None:
+def require_within(indices: Indices, allowed: range, of: str, error: type = IndexError) -> None:
+    """`of` says what the indices are for. For a tensor this waits."""
     for index in (int(indices.max()), int(indices.min())) if indices.size else ():
-        if not -extent <= index < extent:
-            raise IndexError(f"index {index} is out of bounds for axis {axis} with size {extent}")
+        if index not in allowed:
+            raise error(f"index {index} is out of bounds for {of}")
+
+
+def _require_in_range(indices: Indices, axis: int, extent: int) -> None:
+    require_within(indices, range(-extent, extent), f"axis {axis} with size {extent}")
 
 
 def _can_learn(x: Tensor) -> bool:

@@ -5,11 +5,12 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import Layout, Shape, broadcast_shapes, dtypes, host_array, memoize
+from ..._core import dtypes, host_array
+from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
 from ..._core.loops import Axis
 from ..._runtime.device import Device
 from ..arrays.views import reshape, with_axis
-from ..base import Tensor, check_output
+from ..base import Tensor, check_output, require_choice
 from ..base.apply import Operand, apply
 from ..base.copies import as_operand, as_tensor, assign, astype, copy
 from .addressing import Addressing, gathered
@@ -41,8 +42,7 @@ def operands_of(
 
 def wrapped_or_clipped(indices: Indices, extent: int, mode: Mode, device: Device) -> Tensor:
     """New int64 indices. Unless `mode` is "raise", they are brought below `extent`."""
-    if mode not in ("raise", "wrap", "clip"):
-        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    require_choice("mode", mode, ("raise", "wrap", "clip"))
     wide = astype(as_tensor(indices, device), dtypes.int64)
     if mode == "wrap":
         return apply("remainder", (wide, extent), wide)
@@ -118,6 +118,18 @@ def take(
     return take_slices(x, checked, axis, out)
 
 
+def lines_of(
+    name: str, x: Operand, indices: Operand, axis: int | None, out: Tensor | None = None
+) -> tuple[Tensor, Indices, int]:
+    """`x`, flattened if `axis` is None; the indices into its lines; and the axis of those."""
+    x, indices = operands_of(name, x, indices, out)
+    x = reshape(x, -1) if axis is None else x
+    axis = normalize_axis_index(0 if axis is None else axis, x.ndim)
+    if indices.ndim != x.ndim:
+        raise ValueError(f"{name} needs indices of the rank of {x.shape}, not {indices.shape}")
+    return x, indices, axis
+
+
 def take_along_axis(
     x: Operand, /, indices: Operand, axis: int | None = -1, *, out: Tensor | None = None
 ) -> Tensor:
@@ -126,15 +138,7 @@ def take_along_axis(
     `indices` has the rank of `x`, as `argsort` gives it; the other axes broadcast. Negative
     indices and indices out of range are treated as in `take`.
     """
-    x, indices = operands_of("take_along_axis", x, indices, out)
-    if axis is None:
-        x, axis = reshape(x, -1), 0
-    axis = normalize_axis_index(axis, x.ndim)
-    if indices.ndim != x.ndim:
-        raise ValueError(
-            f"take_along_axis needs indices with one axis for each of shape {x.shape}, "
-            f"not shape {indices.shape}"
-        )
+    x, indices, axis = lines_of("take_along_axis", x, indices, axis, out)
     try:
         shape = broadcast_shapes((*x.shape[:axis], 1, *x.shape[axis + 1 :]), indices.shape)
     except ValueError:

@@ -11,7 +11,7 @@ from ..arrays.views import reshape
 from ..base import Operand, Tensor, as_result, common_device, on_every_call
 from ..scan.nonzero import coordinates_of
 from .addressing import combined_slots
-from .checks import Indices
+from .checks import Indices, require_within
 from .gather import Mode, as_indices, wrapped_or_clipped
 
 
@@ -22,9 +22,7 @@ def within(given: Operand, extent: int, mode: Mode, device: Device) -> Tensor:
         raise TypeError(f"indices must be whole numbers, not {indices.dtype}")
 
     def check(indices: Indices) -> None:
-        for index in (int(indices.min()), int(indices.max())):
-            if not 0 <= index < extent:
-                raise ValueError(f"index {index} is out of bounds for size {extent}")
+        require_within(indices, range(extent), f"size {extent}", ValueError)
 
     if indices.size and (mode == "raise" or not extent):
         if not isinstance(indices, Tensor):

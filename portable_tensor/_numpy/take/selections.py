@@ -4,10 +4,10 @@ import operator
 from typing import Any
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import DType, Options, Shape, current_options, host_array, memoize
+from ..._core import DType, Options, current_options, host_array
 from ..._core.indexing import has_ellipsis
+from ..._core.layout import Shape, memoize
 from ..._core.scalar_ops import OperandType
 from ..._engine.bounds import names_each_once
 from ..._tensor.view import SCALAR_ACCESS
@@ -17,7 +17,7 @@ from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, through_aligned
 from .checks import checked_indices, is_ready
-from .gather import operands_of, take_slices
+from .gather import lines_of, take_slices
 from .keys import Chosen, Selection, chosen_by, constant, parsed, picked, selection_of
 from .masks import assign_by_where, deferred_read
 from .scatter import SCANNED, combine, is_sum, put, update_in_order
@@ -92,14 +92,7 @@ def put_along_axis(x: Tensor, /, indices: Operand, values: Operand, axis: int | 
     This is the reverse of `take_along_axis`. Of equal indices in a line, the last wins.
     """
     require_writeable(x)
-    x, indices = operands_of("put_along_axis", x, indices)
-    lines = reshape(x, -1) if axis is None else x
-    place = normalize_axis_index(0 if axis is None else axis, lines.ndim)
-    if indices.ndim != lines.ndim:
-        raise ValueError(
-            f"put_along_axis needs indices with one axis for each of shape {lines.shape}, "
-            f"not shape {indices.shape}"
-        )
+    lines, indices, place = lines_of("put_along_axis", x, indices, axis)
     key = [
         indices if each == place else np.arange(n).reshape(n, *[1] * (lines.ndim - each - 1))
         for each, n in enumerate(lines.shape)
