@@ -250,7 +250,7 @@ def _like(
     else:
         target, host = selection.device(device), np.asarray(x)
         layout = Layout(host.shape, host.strides, host.dtype)
-    dtype = _chosen(dtype, layout.dtype, x)
+    dtype = x.dtype if dtype is None and type(x) is Tensor else _chosen(dtype, layout.dtype, x)
     extents, axes = layout.shape if shape is None else as_shape(shape), order_like(layout, order)
     if len(extents) != len(axes):
         name = as_order(order, "KACF")
