@@ -1,53 +1,71 @@
-## The arrays and indexers of element-wise kernels, with the methods that CuPy's have.
+## CUDA's __half, whose operators round each result, CuPy's float16, which computes as a float, and
+## the arrays and indexers of element-wise kernels, with the methods that CuPy's have.
 #pragma once
-#include <_half>
+float __half_value(unsigned short *) OPENCL("vload_half(0, (private half *){0})");
+% for t in ("float", "double"):
+void __store_half(${t}, unsigned short *) OPENCL("vstore_half_rte({0}, 0, (private half *){1})");
+unsigned short __half_bits(${t} x) { unsigned short bits; __store_half(x, &bits); return bits; }
+% endfor
+% for t, explicit in (("__half", ""), ("float16", "explicit")):
+struct ${t} {
+    unsigned short bits;
+    ${t}() = default;
+    ${t}(float x) : bits(__half_bits(x)) {}
+    template <class T, class = __if_numbers<void, T>>
+    ${explicit} ${t}(T x) : bits(__half_bits(x * 1.f)) {}
+    operator float() const { unsigned short own = bits; return __half_value(&own); }
+    % for sign in "+-*/":
+    template <class T> ${t} &operator${sign}=(T x) { return *this = ${t}(*this ${sign} x); }
+    % endfor
+    ${t} operator-() const { return -(float)*this; }
+};
+% endfor
+typedef __half half;
+% for name, sign in dict(add="+", sub="-", mul="*", div="/").items():
+half operator${sign}(half x, half y) { return (float)x ${sign} (float)y; }
+half __h${name}(half x, half y) { return x ${sign} y; }
+% endfor
+half __float2half(float x) { return x; }
+float __half2float(half x) { return x; }
+
 template <int N> ptrdiff_t __product(const ptrdiff_t *x) {
     if constexpr (N == 0) return 1; else return x[N - 1] * __product<N - 1>(x);
 }
 template <int N, bool is_narrow = false> struct CIndexer {
     static const int ndim = N;
-    typedef typename __choose<is_narrow, unsigned, size_t>::type count_t;
+    typedef typename __choose<is_narrow, unsigned, size_t>::type I;
     ptrdiff_t shape_[N ? N : 1], index_[N ? N : 1];
     ptrdiff_t size() const { return __product<N>(shape_); }
     const ptrdiff_t *get() const { return index_; }
-    template <int K = N - 1> void set(count_t i) {
+    template <int K = N - 1> void set(I i) {
         if constexpr (K <= 0) index_[0] = i;
-        else index_[K] = i % (count_t)shape_[K], set<K - 1>(i / (count_t)shape_[K]);
+        else index_[K] = i % (I)shape_[K], set<K - 1>(i / (I)shape_[K]);
     }
 };
 template <class T, int N, bool is_contiguous = false, bool is_narrow = false> struct CArray {
     static const int ndim = N;
-    static const bool c_contiguous = is_contiguous;
-    typedef typename __choose<is_narrow, int, ptrdiff_t>::type index_t;
+    typedef typename __choose<is_narrow, int, ptrdiff_t>::type I;
     T *data_;
     ptrdiff_t shape_[N ? N : 1], strides_[N ? N : 1];
     ptrdiff_t size() const { return __product<N>(shape_); }
     const ptrdiff_t *shape() const { return shape_; }
     const ptrdiff_t *strides() const { return strides_; }
-    template <int K, class I> index_t offset(const I *index) const {
-        if constexpr (K == 0) return 0;
-        else return (index_t)index[K - 1] * (index_t)strides_[K - 1] + offset<K - 1>(index);
+    template <int K = N - 1, class J> I offset(const J *index) const {
+        if constexpr (K < 0) return 0;
+        else return (I)index[K] * (I)strides_[K] + offset<K - 1>(index);
     }
-    template <int K> index_t unravel(index_t i) const {
-        if constexpr (K == 0) return i * (index_t)strides_[0];
-        else return i % (index_t)shape_[K] * (index_t)strides_[K] + unravel<K - 1>(i / (index_t)shape_[K]);
+    template <int K = N - 1> I unravel(I i) const {
+        if constexpr (K <= 0) return i * (I)strides_[0];
+        else return i % (I)shape_[K] * (I)strides_[K] + unravel<K - 1>(i / (I)shape_[K]);
     }
 % for const in ("", "const"):
     ${const} T *data() ${const} { return data_; }
-    template <class I> ${const} T &operator[](const I *index) ${const} {
-        return *(T *)((char *)data_ + offset<N>(index));
+    template <class J> ${const} T &operator[](const J *index) ${const} {
+        return *(T *)((char *)data_ + offset(index));
     }
     ${const} T &operator[](ptrdiff_t i) ${const} {
-        if constexpr (N == 0) return *data_;
-        else if constexpr (is_contiguous) return data_[i];
-        else return *(T *)((char *)data_ + unravel<N - 1>(i));
+        if constexpr (is_contiguous && N) return data_[i];
+        else return *(T *)((char *)data_ + unravel(i));
     }
 % endfor
 };
-% for t in ("int", "long long"):
-inline ${t} _floor_divide(${t} x, ${t} y) { return y ? x / y - (x % y && (x < 0) != (y < 0)) : 0; }
-inline unsigned ${t} _floor_divide(unsigned ${t} x, unsigned ${t} y) { return y ? x / y : 0; }
-% endfor
-% for t in ("float", "double"):
-inline ${t} _floor_divide(${t} x, ${t} y) { return floor(x / y); }
-% endfor

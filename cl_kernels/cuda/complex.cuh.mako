@@ -1,5 +1,27 @@
 ## Thrust's complex, as CuPy offers it, and the C interface of cuComplex.h on the same type.
-<% names = "exp log log10 sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split() %>
+<%
+    names = "exp log sqrt sin cos tan sinh cosh tanh asin acos atan asinh acosh atanh".split()
+    product = "{a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}"
+    # Each has its value for two complex operands, for a real `b`, and for a real `a`.
+    binary = {
+        "operator+": ("{a.x + b.x, a.y + b.y}", "{a.x + b, a.y}", "b + a"),
+        "operator-": ("{a.x - b.x, a.y - b.y}", "{a.x - b, a.y}", "{a - b.x, -b.y}"),
+        "operator*": (product, "{a.x * b, a.y * b}", "b * a"),
+        "operator/": ("__divide(a, b)", "{a.x / b, a.y / b}", "Z(a) / b"),
+        "pow": ("__pow(a, b)", "pow(a, Z(b))", "pow(Z(a), b)"),
+        "operator==": ("a.x == b.x && a.y == b.y", "a == Z(b)", "b == a"),
+        "operator!=": ("!(a == b)",) * 3,
+    }
+    unary = {"operator+": "a", "operator-": "Z(-a.x, -a.y)", "conj": "Z(a.x, -a.y)", "real": "a.x"}
+    unary |= {"imag": "a.y", "abs": "hypot(a.x, a.y)", "arg": "atan2(a.y, a.x)"}
+    unary |= {"norm": "a.x * a.x + a.y * a.y", "isfinite": "::isfinite(a.x) && ::isfinite(a.y)"}
+    unary |= {x: f"::{x}(a.x) || ::{x}(a.y)" for x in ("isnan", "isinf")}
+    unary |= {x: f"__{x}(a)" for x in names}
+%>
+<%def name="define(result, name, parameters, value)" buffered="True">
+template <class T>
+${f"{result} {name}({parameters}) {{ return {value}; }}".replace("Z", "complex<T>")}
+</%def>
 #pragma once
 namespace thrust {
 template <class T> struct __align__(2 * sizeof(T)) complex {
@@ -15,70 +37,36 @@ template <class T> struct __align__(2 * sizeof(T)) complex {
     complex &operator${sign}=(complex z) { return *this = *this ${sign} z; }
 % endfor
 };
-<%def name="define(result, name, parameters, value)">
-template <class T> ${result} ${name}(${parameters.replace("Z", "complex<T>")}) { return ${value}; }
-</%def>
-<%
-    real = "typename complex<T>::value_type"
-    operators = {
-        "+": ("{a.x + b.x, a.y + b.y}", "{a.x + b, a.y}", "b + a"),
-        "-": ("{a.x - b.x, a.y - b.y}", "{a.x - b, a.y}", "{a - b.x, -b.y}"),
-        "*": ("{a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x}", "{a.x * b, a.y * b}", "b * a"),
-        "/": ("__divide(a, b)", "{a.x / b, a.y / b}", "complex<T>(a) / b"),
-        "==": ("a.x == b.x && a.y == b.y", "a.x == b && a.y == 0", "b == a"),
-        "!=": ("!(a == b)",) * 3,
-    }
-    for sign in ("<", ">", "<=", ">="):
-        operators[sign] = (f"a.x == b.x ? a.y {sign} b.y : a.x {sign} b.x",)
-%>
-## These are the functions of NumPy's names in cl_kernels/lib/.
+## These are the operations of cl_kernels/lib/, which the printer calls once for each part.
 % for t, code, tag in (("float", "F", "c64"), ("double", "D", "c128")):
-    % for name in [*names, "__divide", "pow"]:
+    % for name, own in [(x, "a") for x in names] + [("divide", "ab"), ("pow", "ab")]:
 <%
-    n = 1 if name in names else 2
-    operands = ", ".join([f"make_{tag}({{0}}, {{1}})", f"make_{tag}({{2}}, {{3}})"][:n])
-    call = f"OPERATION({name.strip('_')}, {code * n})({operands})"
-    parts = ", ".join(["a.x, a.y", "b.x, b.y"][:n])
+    listed = ", ".join(f"make_{tag}({{{2 * k}}}, {{{2 * k + 1}}})" for k in range(len(own)))
+    call, parts = f"OPERATION({name}, {code * len(own)})({listed})", [t] * 2 * len(own)
+    given = ", ".join(f"{z}.x, {z}.y" for z in own)
 %>
-${t} ${", ".join(f'__{name}_{x}({", ".join([t] * 2 * n)}) OPENCL("{call}.{x}")' for x in ("re", "im"))};
-inline complex<${t}> __of_${name}(${", ".join(f"complex<{t}> {x}" for x in "ab"[:n])}) {
-    return {__${name}_re(${parts}), __${name}_im(${parts})};
+${t} ${", ".join(f'__{name}_{x}({", ".join(parts)}) OPENCL("{call}.{x}")' for x in ("re", "im"))};
+complex<${t}> __${name}(${", ".join(f"complex<{t}> {z}" for z in own)}) {
+    return {__${name}_re(${given}), __${name}_im(${given})};
 }
     % endfor
 % endfor
-% for name in names:
-${define("complex<T>", name, "Z a", f"__of_{name}(a)")}
-% endfor
-% for sign, values in operators.items():
-    % for parameters, value in zip(("Z a, Z b", f"Z a, {real} b", f"{real} a, Z b"), values):
-${define("complex<T>" if sign in "+-*/" else "bool", f"operator{sign}", parameters, value.replace("__", "__of___"))}
+${"".join(define("auto", name, "Z a", value) for name, value in unary.items())}
+% for name, values in binary.items():
+    % for pair, value in zip(("Z a, Z b", "Z a, R b", "R a, Z b"), values):
+${define("bool" if "=" in name else "Z", name, pair.replace("R", "typename Z::value_type"), value)}
     % endfor
-% endfor
-${define("complex<T>", "pow", "Z a, Z b", "__of_pow(a, b)")}
-${define("complex<T>", "pow", f"Z a, {real} b", "pow(a, complex<T>(b))")}
-${define("complex<T>", "pow", f"{real} a, Z b", "pow(complex<T>(a), b)")}
-${define("complex<T>", "polar", "T r, T angle = 0", "{r * ::cos(angle), r * ::sin(angle)}")}
-% for name, value in {"operator+": "a", "operator-": "{-a.x, -a.y}", "conj": "{a.x, -a.y}"}.items():
-${define("complex<T>", name, "Z a", value)}
-% endfor
-% for name, value in dict(real="a.x", imag="a.y", abs="hypot(a.x, a.y)", arg="atan2(a.y, a.x)", norm="a.x * a.x + a.y * a.y").items():
-${define("T", name, "Z a", value)}
-% endfor
-% for name, sign in dict(isnan="||", isinf="||", isfinite="&&").items():
-${define("bool", name, "Z a", f"::{name}(a.x) {sign} ::{name}(a.y)")}
 % endfor
 }
 using thrust::complex;
-% for t, f in (("float", "f"), ("double", "")):
-<% z = f"cu{t.title()}Complex" %>
+% for t, f, z in (("float", "f", "cuFloatComplex"), ("double", "", "cuDoubleComplex")):
 typedef complex<${t}> ${z};
-inline ${z} make_${z}(${t} re, ${t} im) { return {re, im}; }
+${z} make_${z}(${t} re, ${t} im) { return {re, im}; }
     % for name, sign in dict(add="+", sub="-", mul="*", div="/").items():
-inline ${z} cuC${name}${f}(${z} a, ${z} b) { return a ${sign} b; }
+${z} cuC${name}${f}(${z} a, ${z} b) { return a ${sign} b; }
     % endfor
-    % for name in ("Creal", "Cimag", "Cabs", "Conj"):
-inline auto cu${name}${f}(${z} a) { return ${"conj" if name == "Conj" else name[1:]}(a); }
+    % for name, own in dict(Creal="real", Cimag="imag", Cabs="abs", Conj="conj").items():
+auto cu${name}${f}(${z} a) { return ${own}(a); }
     % endfor
 % endfor
 typedef cuFloatComplex cuComplex;
-#define make_cuComplex make_cuFloatComplex

@@ -1,63 +1,55 @@
-## The CUDA C++ around the texts of an ElementwiseKernel or a ReductionKernel, which it includes.
-## Those texts may use the names that CuPy's frames have, such as `i`, `_ind`, `_raw_x` and `_J`.
+## The CUDA C++ around the texts of `kernel`, an ElementwiseKernel or a ReductionKernel. Those texts
+## may use the names that CuPy's frames have, such as `i`, `_ind`, `_raw_x` and `_J`.
 ##
-##   params, typedefs: the parameters, and the type of each placeholder
-##   ranks:            that of each indexer and each raw array
-##   is_contiguous:    whether each array is, in its indexer's order
-##   constants:        the names of the extents, and of the strides in bytes
-##   is_narrow:        whether all counts and offsets fit 32 bits
-##   lanes:            how many outputs a block of a reduction finds; 0 for an element-wise kernel
-##   block, inputs:    a reduction's threads in a block, and the inputs that it indexes
+##   signature:       each argument's layout, or its dtype if it is a scalar
+##   views, indexers: the layout of each array and indexer, and the indexer of each that is not raw
+##   is_narrow:       whether all counts and offsets fit 32 bits
+##   block, lanes:    the threads of a block, and the elements of the outputs that they find
 <%
-    walked = [p for p in params if p.name in is_contiguous and not p.raw]
-    def indexer(p):
-        return p.name if p.raw else "_ind" if not lanes else "_in_ind" if p.name in inputs else "_out_ind"
-    def listed(name, part, rank):
-        return "{" + ", ".join(f"_{name}_{part}{k}" for k in range(rank)) + "}"
+    words = "bool,signed char,short,int,long long,unsigned char,unsigned short,unsigned,"
+    words += "unsigned long long,float16,float,double,complex<float>,complex<double>"
+    words = dict(zip(map(numpy.dtype, "?bhiqBHIQefdFD"), words.split(",")))
+    own = {p: words[getattr(x, "dtype", x)] for p, x in zip(kernel.params, signature)}
+    types = {p.name: "const " * (not p.is_output) + t for p, t in own.items()}
+    index, narrow = "int" if is_narrow else "long long", int(is_narrow)
+    shapes = {x: [f"_{x}_shape{k}" for k in range(len(views[x].shape))] for x in views}
+    strides = {x: [f"_{x}_stride{k}" for k in range(len(views[x].strides))] for x in views}
+    listed = [f"{t} {'*_data_' * (x in views)}{x}" for x, t in types.items()]
+    listed += [f"{index} {number}" for x in views for number in shapes[x] + strides[x]]
 %>
-<%def name="elements(name, number)">
-${name}.set(${number});
-% for p in walked:
-    % if indexer(p) == name:
-${"const" * p.is_const} ${p.ctype} &${p.name} = _raw_${p.name}[${number if is_contiguous[p.name] else f"{name}.get()"}];
-    % endif
+<%def name="elements(indexer, number)">
+${indexer}.set(${number});
+% for x in (x for x in views if indexers.get(x) == indexer):
+${types[x]} &${x} = _raw_${x}[${number if views[x].is_contiguous() else f"{indexer}.get()"}];
 % endfor
 </%def>
-<%def name="join(other)">
-{
+<%def name="join(other)">{
     _type_reduce a = _s, b = ${other};
     _s = (
 #include "reduce_expr"
     );
-}
-</%def>
+}</%def>
 #include <cupy/carray.cuh>
 #include <cupy/complex.cuh>
-% for placeholder, spelling in typedefs.items():
-typedef ${spelling} ${placeholder};
-% endfor
+${"".join(f"typedef {t} {p.type}; " for p, t in own.items() if len(p.type) == 1)}
 #include "preamble"
-__global__ void _kernel(${", ".join(
-    [f"{'const' * p.is_const} {p.ctype} {'*_data_' * (p.name in is_contiguous)}{p.name}" for p in params]
-    + [f"{'int' if is_narrow else 'long'} {name}" for name in constants])})
-{
-% for name, rank in ranks.items():
-    % if name not in is_contiguous:
-    CIndexer<${rank}, ${int(is_narrow)}> ${name} = {${listed(name, "shape", rank)}};
+__global__ void _kernel(${", ".join(listed)}) {
+% for x, view in views.items():
+<% t, rank = types.get(x, "").removeprefix("const "), len(view.shape) %>
+    % if t:
+    ${types[x].removesuffix(t)} CArray<${t}, ${rank}, ${int(view.is_contiguous())}, ${narrow}>
+    ${"_raw_" * (x in indexers)}${x} =
+        {(${t} *)_data_${x}, {${", ".join(shapes[x])}}, {${", ".join(strides[x])}}};
+    % else:
+    CIndexer<${rank}, ${narrow}> ${x} = {{${", ".join(shapes[x])}}};
     % endif
 % endfor
-% for p in params:
-    % if p.name in is_contiguous:
-<% rank = ranks[indexer(p)] %>
-    ${"const" * p.is_const} CArray<${p.ctype}, ${rank}, ${int(is_contiguous[p.name])}, ${int(is_narrow)}> ${"" if p.raw else "_raw_"}${p.name} = {
-        (${p.ctype} *)_data_${p.name}, ${listed(indexer(p), "shape", rank)}, ${listed(p.name, "stride", rank)}};
-    % endif
-% endfor
-% if not lanes:
+    const ptrdiff_t _i = (${index})blockIdx.x * ${lanes} + (int)(threadIdx.x % ${lanes});
+% if "_ind" in views:
 #include "loop_prep"
     ;
-    ptrdiff_t i = (${"int" if is_narrow else "long"})blockIdx.x * (int)blockDim.x + (int)threadIdx.x;
-    if (i < _ind.size()) do {
+    if (_i < _ind.size()) do {
+        ptrdiff_t i = _i;
         ${elements("_ind", "i")}
 #include "operation"
         ;
@@ -65,17 +57,15 @@ __global__ void _kernel(${", ".join(
 #include "after_loop"
     ;
 % else:
-    typedef ${"int" if is_narrow else "long long"} IndexT;
-    typedef
+    typedef ${index} IndexT;
+    typedef ${"" if kernel.reduce_type else own[kernel.params[kernel.nin]]}
 #include "reduce_type"
     _type_reduce;
     __shared__ _type_reduce _totals[${block}];
-    const int _thread = threadIdx.x;
-    const ptrdiff_t _i = (ptrdiff_t)blockIdx.x * ${lanes} + _thread % ${lanes};
     _type_reduce _s = _type_reduce(
 #include "identity"
     );
-    IndexT _J = _thread / ${lanes};
+    IndexT _J = threadIdx.x / ${lanes};
     for (ptrdiff_t _j = _J * _out_ind.size() + _i; _i < _out_ind.size() && _j < _in_ind.size();
          _j += ${block // lanes} * _out_ind.size(), _J += ${block // lanes}) {
         ${elements("_in_ind", "_j")}
@@ -84,14 +74,12 @@ __global__ void _kernel(${", ".join(
         );
         ${join("_mapped")}
     }
-    % if lanes < block:
-    for (int _half = ${block // 2}; _half >= ${lanes}; _half /= 2) {
-        if (_thread >= _half && _thread < 2 * _half) _totals[_thread] = _s;
+    for (unsigned _half = ${block // 2}; _half >= ${lanes}; _half /= 2) {
+        if (threadIdx.x >= _half && threadIdx.x < 2 * _half) _totals[threadIdx.x] = _s;
         __syncthreads();
-        if (_thread < _half) ${join("_totals[_thread + _half]")}
+        if (threadIdx.x < _half) ${join("_totals[threadIdx.x + _half]")}
     }
-    % endif
-    if (_thread < ${lanes} && _i < _out_ind.size()) {
+    if (threadIdx.x < ${lanes} && _i < _out_ind.size()) {
         ${elements("_out_ind", "_i")}
         _type_reduce &a = _s;
 #include "post_map_expr"
@@ -99,3 +87,4 @@ __global__ void _kernel(${", ".join(
     }
 % endif
 }
+auto _entry = &_kernel;

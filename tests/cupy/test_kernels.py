@@ -131,10 +131,10 @@ def test_maths_functions():
 
 
 CLASSES = """
-struct Pair { int a; float b[2]; int c = 7; };
+struct Pair { int a; float b[2]; int c; };
 struct Counter {
-    int n, step = 2;
-    Counter(int start = 5) : n(start) {}
+    int n, step;
+    Counter(int start = 5) : step(n - 3), n(start) {}
     Counter &operator++() { n += step; return *this; }
     explicit operator bool() const { return n > 8; }
     static int one() { return 1; }
@@ -147,7 +147,7 @@ int second(const int a[], int plus = 10) { return a[1] + plus; }
 int bump(int &n) { return n += 10; }
 enum class Colour : char { red = -2, green };
 union Bits { float f; unsigned u; };
-namespace inner { const int table[2][2] = {1, 2, 3}; }
+namespace inner { const int table[2][2] = {{1, 2}, {3}}; }
 """
 EXPRESSIONS = [
     ("r = 1 << n;", 0),
@@ -168,7 +168,7 @@ EXPRESSIONS = [
     ("int k = 1; k += bump(k); r = k;", 22),
     ("int a[3] = {}, k = 0; a[k++] += 5; a[k++] = k; r = a[0] * 100 + a[1] * 10 + k;", 512),
     ("int a = 1, b = 2; (n ? a : b) = 9; swap(a, b); r = a * 10 + b;", 29),
-    ("Pair p = {1, 2}; Pair q = p; q.b[1]++; r = p.b[1] + q.b[1] + q.b[0] + q.c;", 10),
+    ("Pair p = {1, {2}, 7}; Pair q = p; q.b[1]++; r = p.b[1] + q.b[1] + q.b[0] + q.c;", 10),
     ("Counter c; while (!c) ++c; r = (++c).n + Counter::one();", 12),
     ("Counter c[2]; r = c[1].n;", 5),
     ("int a[] = {3, 4}; Span<int> s{a}; s[1] *= 2; r = second(a) + factorial<4>();", 42),
@@ -179,7 +179,7 @@ EXPRESSIONS = [
     ("int k = 0; for (; k < 3;) k++; for (;; k += 2) if (k > 6) break; r = k;", 7),
     ("switch (n) { case 40: r = 1; case 2: r += 2; break; default: r = 9; }", 3),
     ("int *p = nullptr; if (!p) p = &n; const float &f = *p; n++; r = f;", 40),
-    ("auto square = [](int a) { return a * a; }; r = square(n);", 1600),
+    ("float2 a[2][2] = {0}; r = a[1][1].y + 1;", 1),
 ]
 
 
@@ -277,13 +277,17 @@ def test_a_module_has_templates_globals_and_structs_as_arguments():
         ("s[t] += s[t + 2]; s[t] += s[t + 1];", "lock step"),
         ("for (int k = 16; k; k /= 2) s[t] += s[t + k];", "lock step"),
         ("float *p = t ? s : out; *p = 1;", "global and to shared"),
-        ("*(float *)(long)t = 1;", "a pointer that is made from long"),
-        ('asm("exit;");', "ASM|asm|PTX"),
+        ("*(float *)(long)t = 1;", "a conversion from long to float"),
+        ('asm("exit;");', "asm"),
         ("if (t) wait();", "a barrier"),
         ("out[0] = again(t);", "again, which calls itself"),
         ("struct A { int a : 3; } a; a.a = 1;", "bit-fields"),
         ("struct A { float *p; ~A() { *p = 1; } } a{out};", "destructor"),
-        ("auto f = [=] { return t; }; out[0] = f();", "captures"),
+        ("auto f = [=] { return t; }; out[0] = f();", "lambda"),
+        ("struct A { int a = 1; } a; out[0] = a.a;", "a default"),
+        ("struct A { int a[2] = {1}; } a; out[0] = a.a[0];", "a default"),
+        ("struct A { int a; A() : a(1) {} }; struct B { A a; } b;", "constructor"),
+        ("struct A { int a, *p; A() : p(&a) {} } a; out[0] = *a.p;", "its own object"),
         ("if (t++; t) out[0] = 1;", "initialization statements"),
         ("out[0] = missing;", "undeclared identifier 'missing'"),
     ],
@@ -302,7 +306,7 @@ def test_a_refusal_names_the_construct_and_the_line(line, construct):
 def test_a_cooperative_block_above_the_limit_is_refused(reopened):
     device = reopened("format = 1\n[[device]]\nlimits.group_size = 256")
     kernel = RawKernel("__global__ void k(int *x) { __syncthreads(); }", "k")
-    with pytest.raises(pt.DeviceError, match=r"512 threads.*allows 256"):
+    with pytest.raises(pt.DeviceError, match=r"allows 256 threads in a block, not 512"):
         kernel((1,), (512,), (pt.zeros(1, "int32", device=device),))
 
 

@@ -18,6 +18,7 @@ from portable_tensor._runtime.commands import Commands
 from portable_tensor._runtime.devices import config as configuration
 from portable_tensor._runtime.memory.pool import Memory
 from portable_tensor._runtime.programs.launches import CompiledKernel, Launch
+from portable_tensor.cupy._cuda_c import ElementwiseKernel
 from portable_tensor.scipy.interpolate import BSpline
 from portable_tensor.scipy.linalg import solve_banded
 from portable_tensor.scipy.spatial import distance
@@ -144,6 +145,7 @@ CALLS = {
     "sparse": ("sparse", 64 * G, sparse_product),
     "packed": ("packed", 16 * G, lambda: pt.PackedSymmetric(x(2**15 * (2**16 + 1))) @ x(2**16)),
     "custom": ("custom", 64 * G, custom_kernel),
+    "cuda": ("cuda", 64 * G, lambda: ElementwiseKernel("T a", "T b", "b = 2 * a")(x(G))),
 }
 
 

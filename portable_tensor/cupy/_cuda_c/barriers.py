@@ -8,142 +8,110 @@ that CUDA would have sent elsewhere are `idle`. That variable says where they re
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-from .cursors import Refusal
+from .cursors import Cursor, Refusal
 
-BARRIER = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _ASSIGNED = re.compile(r"\b(v\d+\w*)[.\w]* = ")
 # Pointers are not followed, so a variable counts as varying once its address is taken.
 _VARYING = re.compile(r"(?<=\(&)v\d+\w*|\bTHREAD_\w+|\batom\w+")
+_FORMS = {
+    "plain": "{text};",
+    "if": "if ({text}) {{\n{0}\n}} else {{\n{1}\n}}",
+    "while": "for (; {text}; {step}) {{\n{0}\n}}",
+    "do": "do {{\n{0}\n}} while ({text});",
+    "switch": "switch ({text}) {{\n{0}\n}}",
+    "break": "break;",
+    "continue": "continue;",
+    "return": "goto end;",
+}
 
 
 @dataclass(eq=False)
 class Statement:
-    # It is plain, block, if, while, do, switch, break, continue, return or goto.
-    kind: str
+    kind: str  # It is "block", or a key of _FORMS.
     text: str = ""  # This is a plain statement, or the condition of another.
-    parts: list["Statement"] = field(default_factory=list)  # A loop has its body and its step.
+    parts: Sequence["Statement"] = ()  # A loop has its body and its step.
     name: str = ""  # A loop or a switch has its own, and a jump has that of what it leaves.
-    place: str = ""
+    cursor: Cursor = None
     control: frozenset[str] = frozenset()  # These names decide whether it runs.
 
-    def walk(self) -> Iterator["Statement"]:
-        yield self
-        for part in self.parts:
-            yield from part.walk()
+    def walk(self) -> list["Statement"]:
+        return [self, *(x for part in self.parts for x in part.walk())]
 
 
 class Flow:
-    """It hears of all functions, each before its callers, and then writes their bodies."""
+    """It follows all functions, each before its callers, and then writes their bodies."""
 
     def __init__(self) -> None:
-        self._waiting = {"barrier", "count_threads"}
-        self._sources: defaultdict[str, set[str]] = defaultdict(set)
+        self.waiting = {"barrier"}  # These functions hold a barrier.
+        self._users: defaultdict[str, set[str]] = defaultdict(set)
         self._varying: set[str] = set()
-        self._numbers: dict[Any, int] = {}
+        self._numbers: defaultdict[object, int] = defaultdict(lambda: len(self._numbers) + 1)
 
     def waits(self, x: str | Statement) -> bool:
         text = x if isinstance(x, str) else " ".join(each.text for each in x.walk())
-        return not self._waiting.isdisjoint(_NAME.findall(text))
+        return not self.waiting.isdisjoint(_NAME.findall(text))
 
     def depends(self, name: str, text: str) -> None:
-        self._sources[name].update(_NAME.findall(text))
+        for used in _NAME.findall(text):
+            self._users[used].add(name)
 
-    def add_function(self, name: str, body: Statement, result: str) -> None:
-        self.depends(name, result)
-        self._follow(body, frozenset())
-        if self.waits(body):
-            self._waiting.add(name)
-        if any(each.kind == "goto" for each in body.walk()):
-            self._varying.add(name)
-            if self.waits(body):
-                raise Refusal("goto in a function with a barrier")
-
-    def _follow(self, x: Statement, control: frozenset[str]) -> None:
-        names = control.union(_NAME.findall(x.text))
-        x.control = control
+    def follow(self, x: Statement, control: frozenset[str] = frozenset()) -> None:
         self._varying.update(_VARYING.findall(x.text))
-        for assigned in _ASSIGNED.findall(x.text):
-            self._sources[assigned] |= names
-        if x.name:  # A loop varies if its condition does, or that of a jump out of it.
-            self._sources[x.name] |= names
-            x.control = names = names | {x.name} if x.parts else control
+        # A loop varies if its condition does, or that of a jump out of it.
+        for name in (*_ASSIGNED.findall(x.text), x.name):
+            self.depends(name, " ".join([x.text, *control]))
+        x.control = control | {x.name} if x.name and x.parts else control
         for part in x.parts:
-            self._follow(part, names)
+            self.follow(part, x.control.union(_NAME.findall(x.text)))
 
-    def finish(self) -> None:
-        while found := [name for name, used in self._sources.items() if used & self._varying]:
-            self._varying.update(found)
-            for name in found:
-                del self._sources[name]
-
-    def text(self, body: Statement) -> str:
-        """A function's body, which runs on to its end if it has a result to return."""
+    def text(self, body: Statement, path: list[Cursor]) -> str:
+        """A function's body, up to where it returns. A refusal adds its cursor to `path`."""
+        while found := self._varying & self._users.keys():
+            self._varying.update(*map(self._users.pop, found))
         lines, has_left = [], False
         for number, part in enumerate(body.parts):
-            varying = [each for each in part.walk() if each.control & self._varying]
+            varying = [x for x in part.walk() if x.control & self._varying]
             if any(map(self.waits, body.parts[number:])):
-                has_left |= any(each.kind == "return" for each in varying)
-            is_masked = has_left or any(self.waits(each.text) for each in varying)
-            lines.append(self._masked(part, {"function"}) if is_masked else self._plain(part))
-            if is_masked and not has_left:
-                lines.append("if (idle) goto end;")  # All threads have returned together.
+                has_left |= any(x.kind == "return" for x in varying)
+            if has_left or any(self.waits(x.text) for x in varying):
+                lines += (
+                    self._masked(part, {"function"}, path),
+                    "if (idle) goto end;" * (not has_left),
+                )
+            else:
+                lines.append(self._plain(part, set(), ""))
         return "\n".join(["int idle = 0;", *lines, "end: ;"])
 
-    def _number(self, *key: object) -> int:
-        return self._numbers.setdefault(key, len(self._numbers) + 1)
-
-    def _plain(self, x: Statement, masked: Any = (), label: str = "") -> str:
+    def _plain(self, x: Statement, masked: set[str], label: str) -> str:
         """A jump out of one of the `masked` makes the thread idle, and goes to `label`."""
-        if x.kind in ("break", "continue", "return"):
-            if x.name in masked:
-                return f"{{ idle = {self._number(x.kind, x.name)}; goto {label}; }}"
-            return "goto end;" if x.kind == "return" else f"{x.kind};"
+        if x.name and x.name in masked:
+            return f"{{ idle = {self._numbers[x.kind, x.name]}; goto {label}; }}"
         parts = [self._plain(part, masked, label) for part in x.parts]
-        match x.kind:
-            case "block":
-                return "\n".join(parts)
-            case "if":
-                return f"if ({x.text}) {{\n{parts[0]}\n}} else {{\n{parts[1]}\n}}"
-            case "while":
-                return f"for (; {x.text}; {x.parts[1].text}) {{\n{parts[0]}\n}}"
-            case "do":
-                return f"do {{\n{parts[0]}\n}} while ({x.text});"
-            case "switch":
-                return f"switch ({x.text}) {{\n{parts[0]}\n}}"
-        return f"{x.text};"
-
-    def _masked(self, x: Statement, masked: set[str]) -> str:
-        own = self._number(x)
-        if not self.waits(x):
-            return f"if (!idle) {{\n{self._plain(x, masked, f'skip{own}')}\n}}\nskip{own}: ;"
-        if x.text == BARRIER:
-            return f"{BARRIER};"
-        if self.waits(x.text) or x.kind == "switch":
-            refusal = Refusal("a barrier in a call or a switch that some threads may not reach")
-            refusal.place = x.place
-            raise refusal
-        parts = [self._masked(part, masked | {x.name}) for part in x.parts]
         if x.kind == "block":
             return "\n".join(parts)
+        return _FORMS[x.kind].format(*parts, text=x.text, step=x.parts and x.parts[-1].text)
+
+    def _masked(self, x: Statement, masked: set[str], path: list[Cursor]) -> str:
+        own = self._numbers["break", x.name or x]
+        if not self.waits(x):
+            label = f"skip{self._numbers[x]}"
+            return f"if (!idle) {{\n{self._plain(x, masked, label)}\n}}\n{label}: ;"
+        if x.text.startswith("barrier("):
+            return f"{x.text};"
+        if self.waits(x.text) or x.kind == "switch":
+            path += [x.cursor] if x.cursor else []
+            raise Refusal("a barrier in a call or a switch that some threads may not reach")
+        parts = [self._masked(part, masked | {x.name}, path) for part in x.parts]
+        test, resume = f"if (!idle && !{x.text}) idle = {own};", f"if (idle == {own}) idle = 0;"
         if x.kind == "if":
             swap = f"idle = idle == {own} ? 0 : idle ? idle : {own};"
-            lines = [_idle_unless(x.text, own), parts[0], swap, parts[1], _resume(own)]
-            return "\n".join(lines)
-        broken, continued = self._number("break", x.name), self._number("continue", x.name)
-        test = [_idle_unless(x.text, broken), "if (!count_threads(context, !idle)) break;"]
-        turn = [parts[0], _resume(continued), parts[1]]
-        lines = turn + test if x.kind == "do" else test + turn
-        return "\n".join(["for (;;) {", *lines, "}", _resume(broken)])
-
-
-def _idle_unless(condition: str, number: int) -> str:
-    return f"if (!idle && !{condition}) idle = {number};"
-
-
-def _resume(number: int) -> str:
-    return f"if (idle == {number}) idle = 0;"
+            parts = [test, parts[0], swap, parts[1], resume]
+        elif x.kind != "block":
+            vote = [test, "if (!any_thread(context, !idle)) break;"]
+            parts.insert(1, f"if (idle == {self._numbers['continue', x.name]}) idle = 0;")
+            parts = ["for (;;) {", *(parts + vote if x.kind == "do" else vote + parts), "}", resume]
+        return "\n".join(parts)

@@ -1,118 +1,76 @@
-"""Translates a `Source`, keeps the result in the kernel cache, and plans its launches."""
+"""Translates a `Source`, keeps the result in the kernel cache, and launches it."""
 
 import ast
 import functools
-import hashlib
 import math
-from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ..._core import loops
 from ..._core.errors import DeviceError
-from ..._core.layout import Shape
-from ..._core.loops import power_of_two_above
-from ..._numpy.base.copies import as_tensor
-from ..._numpy.base.tensor import Tensor
-from ..._runtime import folders, recording
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from .records import Parameter, Source, Translation, Variable
-
-_MOST_THREADS, _MOST_BLOCKS = 1024, 2**31 - 1  # CUDA has these limits too.
-
-
-@functools.cache
-def _fingerprint() -> str:
-    files = [*Path(__file__).parent.glob("*.py"), *folders.SHIPPED.glob("cl_kernels/cuda/*")]
-    return hashlib.sha256(b"".join(path.read_bytes() for path in sorted(files))).hexdigest()
+from ..._numpy.base import Tensor, as_tensor, common_device
+from ..._plans.common import Device, Launch, Shape, Work, cached_plan
+from ..._runtime import folders
+from .records import Source, Translation
 
 
 @functools.lru_cache(maxsize=1024)
 def translate(source: Source) -> Translation:
-    key = f"{_fingerprint()}\n{source!r}"
+    files = [*Path(__file__).parent.glob("*.py"), *folders.SHIPPED.glob("cl_kernels/cuda/*")]
+    key = repr([source, *(path.read_bytes() for path in sorted(files))])
     if cached := folders.read_cached("translations", key):
-        types, functions, entry, listed, variables, *rest = ast.literal_eval(cached.decode())
-        records = tuple(map(Parameter._make, listed)), tuple(map(Variable._make, variables))
-        return Translation(types, functions, entry, *records, *rest)
+        return Translation(*ast.literal_eval(cached.decode()))
     try:
         from . import cursors, statements
     except ModuleNotFoundError as error:
-        raise ImportError(
-            f"{source.name} is CUDA C++, which needs libclang: pip install 'portable-tensor[cupy]'"
-        ) from error
+        raise ImportError("CUDA C++ needs libclang: pip install 'portable-tensor[cupy]'") from error
     kernel, reads_disk = cursors.parse(source)
-    x = statements.translated(kernel, source)
+    translation = statements.Printer(source).translated(kernel)
     if not reads_disk:  # The key does not cover such a file.
-        plain = (*x[:3], [*map(tuple, x.parameters)], [*map(tuple, x.variables)], *x[5:])
-        folders.write_cached("translations", key, repr(plain).encode())
-    return x
+        folders.write_cached("translations", key, repr(tuple(translation)).encode())
+    return translation
 
 
-class Globals:
-    """The tensors that hold the global variables of a module, on each device."""
-
-    def __init__(self) -> None:
-        self._tensors: dict[tuple[Device, str, bytes], Tensor] = {}
-
-    def __reduce__(self) -> tuple[type, tuple[()]]:
-        return Globals, ()
-
-    def of(self, translation: Translation, device: Device) -> list[Tensor]:
-        keys = [(device, x.identity, x.initial) for x in translation.variables]
-        for key in keys:
-            if key not in self._tensors:
-                recording.invalidate("a CUDA kernel's global variables are made during it")
-                self._tensors[key] = as_tensor(np.frombuffer(key[2], np.uint8), device)
-        return [self._tensors[key] for key in keys]
+def variables(source: Source, device: Device, kept: dict[Any, Tensor]) -> list[Tensor]:
+    """The tensors of a kernel's global variables, which its module has `kept`."""
+    keys = [(device, identity, first) for _, identity, first in translate(source).variables]
+    kept |= {x: as_tensor(np.frombuffer(x[2], np.uint8), device) for x in keys if x not in kept}
+    return [kept[key] for key in keys]
 
 
-def planned(
-    source: Source,
-    device: Device,
-    geometry: tuple[Shape, Shape],
-    nbytes: int,
-    constants: Mapping[str, int],
-    dynamic_bytes: int = 0,
-    nulls: tuple[int, ...] = (),
-) -> Launch:
-    """`geometry` is the grid and the block. The launch takes the pointers' tensors and then the
-    global variables. `constants` fills the last parameters, and `nulls` numbers null pointers."""
+def launch(source: Source, sizes: Shape, values: list[Any], kept: dict[Any, Tensor]) -> None:
+    """`sizes` has a grid's and a block's extents, and the bytes of dynamic shared memory."""
+    tensors, device = [x for x in values if isinstance(x, Tensor)], common_device(values)
+    nulls = tuple(number for number, x in enumerate(values) if x is None)
+    planned = _plan(source, device, sizes, nulls, sum(x.nbytes for x in tensors))
+    scalars = [x for x in values if isinstance(x, np.generic)]
+    planned(tensors + variables(source, device, kept), scalars)
+
+
+@cached_plan
+def _plan(source: Source, device: Device, sizes: Shape, nulls: Shape, nbytes: int) -> Launch:
     x, limits, name = translate(source), device.settings.limits, source.name
-    grid, block = ((*extents, 1, 1)[:3] for extents in geometry)
-    threads, blocks = math.prod(block), math.prod(grid)
-    if min(*grid, *block) < 1 or threads > _MOST_THREADS or blocks > _MOST_BLOCKS:
-        raise ValueError(f"{name} cannot run on a grid of {grid} blocks of {block} threads")
-    if x.is_cooperative and threads > limits.group_size:
-        raise DeviceError(
-            f"{name} has barriers or shared memory in blocks of {threads} threads, but "
-            f"{device.name} allows {limits.group_size}"
-        )
-    if x.has_loops and device.settings.quirks.most_loop_steps < 2**40:
-        raise DeviceError(f"{device.name} cuts long loops short, and {name} has loops")
-    static_bytes = sum(size + -size % 16 for *_, size in x.shared)
-    room = limits.local_memory - static_bytes - 16 * ("count_threads" in x.functions)
-    if dynamic_bytes > room:
-        raise DeviceError(
-            f"{name} needs {static_bytes + dynamic_bytes} bytes of shared memory, but "
-            f"{device.name} has {limits.local_memory}"
-        )
+    blocks, threads, dynamic = math.prod(sizes[:3]), math.prod(sizes[3:6]), sizes[6]
+    if min(sizes[:6]) < 1 or threads > 1024 or blocks >= 2**31:
+        raise ValueError(f"{name} cannot run {sizes[:3]} blocks of {sizes[3:6]} threads")
+    refusal = f"{name} cannot run on {device.name}, which"
     # Threads that do not cooperate can run in several groups for each block.
     group_size = next(n for n in range(min(threads, limits.group_size), 0, -1) if threads % n == 0)
+    if group_size < threads and ("barrier(" in x.code or " local *" in x.code):
+        raise DeviceError(f"{refusal} allows {limits.group_size} threads in a block, not {threads}")
+    if x.has_loops and device.settings.quirks.most_loop_steps < 2**40:
+        raise DeviceError(f"{refusal} cuts long loops short")
+    room = limits.local_memory - sum(loops.round_up(size, 16) for _, size in x.shared)
+    if dynamic > (room := room - 16 * ("any_thread" in x.code)):
+        raise DeviceError(f"{refusal} lacks {dynamic - room} bytes of shared memory for it")
+    dynamic = min(loops.power_of_two_above(max(dynamic, 16)), room)  # Thus few sizes are compiled.
+    shape = {"block": sizes[3:6], "group_size": group_size, "is_flat": blocks == sizes[0]}
     kernel = device.compiler.kernel(
-        "cuda/frame",
-        name=name,
-        translation=x,
-        block=block,
-        group_size=group_size,
-        is_flat=blocks == grid[0],
-        dynamic_bytes=min(power_of_two_above(max(dynamic_bytes, 16)), room),  # Few sizes compile.
-        nulls=nulls,
-        contracts=not any("fmad=false" in option for option in source.options),
+        "cuda/frame", source=source, x=x, dynamic=dynamic, nulls=nulls, **shape
     )
-    numbers = {parameter.name: number for number, parameter in enumerate(x.parameters)}
-    filled = {f"a{numbers[key]}": value for key, value in constants.items()}
-    filled |= dict(zip(("grid_x", "grid_y", "grid_z"), grid))
-    groups = blocks * threads // group_size
-    return Launch(kernel, groups, group_size, filled, Work(name, "cuda", nbytes))
+    grid = dict(zip(("grid_x", "grid_y", "grid_z"), sizes))
+    return Launch(
+        kernel, blocks * threads // group_size, group_size, grid, Work(name, "cuda", nbytes)
+    )

@@ -10,40 +10,16 @@ class CompileException(KernelBuildError):
 
 
 class Source(NamedTuple):
-    """A kernel in CUDA C++. `main` includes the user's `parts` by name, so errors can name them."""
-
     name: str
-    main: str
+    main: str  # It includes the user's `parts` by name, and points `_entry` to the kernel.
     parts: tuple[tuple[str, str], ...]
-    entry: str  # This is the kernel's name in C++, with any template arguments.
     options: tuple[str, ...]
 
 
-class Parameter(NamedTuple):
-    name: str
-    spelling: str  # This is its type in OpenCL C.
-    is_pointer: bool
-    dtype: str  # This is NumPy's name for the value, or for what a pointer points to.
-    is_const: bool
-
-
-class Variable(NamedTuple):
-    """A variable that outlives a launch. It is kept in a tensor."""
-
-    name: str
-    identity: str  # This is the same in all kernels of a module.
-    initial: bytes
-    is_const: bool
-
-
 class Translation(NamedTuple):
-    """A kernel in OpenCL C, which cl_kernels/cuda/frame.cl.mako completes for a launch."""
-
-    types: str
-    functions: str
+    code: str  # This has the types and the functions. The last of those is the `entry`.
     entry: str
-    parameters: tuple[Parameter, ...]
-    variables: tuple[Variable, ...]
-    shared: tuple[tuple[str, str, int], ...]  # Each static variable has a name, a type and a size.
-    is_cooperative: bool  # The threads of a block share memory, or wait for each other.
+    parameters: tuple[tuple[str, str, str], ...]  # Each has a name, a type in OpenCL C and a dtype.
+    variables: tuple[tuple[str, str, bytes], ...]  # Each has a name, an identity and first bytes.
+    shared: tuple[tuple[str, int], ...]  # Each static variable has a name and a size.
     has_loops: bool

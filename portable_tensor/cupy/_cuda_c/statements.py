@@ -1,266 +1,236 @@
-"""Prints a kernel and the functions that it calls.
+"""Prints a kernel, and each function that it calls for each combination of address spaces.
 
-Each instance of a template is printed once for each combination of its pointers' address spaces.
 Every function takes a `context`, which points to the shared and the global variables.
 """
 
 import itertools
 import re
-from collections import deque
 from typing import NamedTuple
 
 from . import cursors
 from .barriers import Statement
-from .c_types import UNFINISHED, dtype_name, innermost, is_array, is_pointer, is_reference
-from .cursors import Cursor, Refusal, Type, identity, is_expression, kind, type_of
+from .c_types import UNFINISHED, dtype_name, innermost, is_pointer, is_reference
+from .cursors import Cursor, Refusal, Type, identity, kind, type_of
 from .expressions import Value, literal
-from .objects import Objects, Part, refusal_of
-from .records import CompileException, Parameter, Source, Translation
-
-_COMMENT = re.compile(r"//.*|/\*(?s:.*?)\*/")
+from .objects import Objects, refusal_of
+from .records import CompileException, Source, Translation
 
 
 class Function(NamedTuple):
     name: str
     parameters: list[str]
     result: Value
-    has_stores: bool
+    stores: list[str]  # These are the ones that its caller can see.
     head: str
     body: Statement
 
 
-def translated(kernel: Cursor, source: Source) -> Translation:
-    try:
-        with cursors.located(kernel, source):
-            return Printer(source).kernel(kernel)
-    except Refusal as refusal:
-        message = f"{source.name} cannot be translated to OpenCL, because of {refusal}"
-        raise CompileException(message + refusal.place) from None
+def _block(*parts: Statement | str) -> Statement:
+    return Statement(
+        "block", "", [Statement("plain", x) if isinstance(x, str) else x for x in parts]
+    )
 
 
 class Printer(Objects):
     def __init__(self, source: Source) -> None:
-        super().__init__(source)
+        super().__init__()
+        self._source, self._has_loops = source, False
         self._functions: dict[object, Function] = {}
-        self._open: set[int] = set()
-        self._results: list[Value] = []  # Each function that is being printed has one.
         self._exits: list[Statement] = []  # These are the loops and switches around a statement.
-        self._has_loops = False
 
-    def kernel(self, kernel: Cursor) -> Translation:
+    def translated(self, kernel: Cursor) -> Translation:
+        try:
+            return self._kernel(kernel, list(type_of(kernel).argument_types()))
+        except Refusal as refusal:
+            place = cursors.place_of([kernel, *self.path], self._source)
+            message = f"{self._source.name} cannot be translated to OpenCL, because of {refusal}"
+            raise CompileException(message + place) from None
+
+    def _kernel(self, kernel: Cursor, types: list[Type]) -> Translation:
         if cursors.annotation(kernel) != "global":
             raise Refusal(f"{kernel.spelling}, which is not a __global__ function")
-        types = list(type_of(kernel).argument_types())
-        for t in types:
-            if is_reference(t) or self._holds_pointer(t.get_pointee() if is_pointer(t) else t):
-                raise Refusal(f"the parameter of type {t.spelling}, which holds a raw address")
-        arguments = [Value("", t, ("global",) * is_pointer(t)) for t in types]
-        entry = self._function(kernel, None, arguments)
+        entry = self._function(
+            kernel, None, [Value("", t, ("global",) * is_pointer(t)) for t in types]
+        )
         parameters = []
-        for declaration, x in zip(kernel.get_arguments(), arguments):
-            own = x.type.get_pointee() if x.spaces else x.type
-            is_const = own.is_const_qualified() and not self.drops_const
-            described = self.types.spell(x.type, x.spaces), bool(x.spaces), dtype_name(own)
-            parameters.append(Parameter(declaration.spelling, *described, is_const))
-        self.flow.finish()
-        functions = "\n".join(
-            f"{x.head}\n{self.flow.text(x.body)}\nreturn {x.result.text};\n}}"
+        for declaration, t in zip(kernel.get_arguments(), types):
+            own = t.get_pointee() if is_pointer(t) else t
+            if is_reference(t) or self.types.new_spaces(own) or self.types.held_spaces(own):
+                raise Refusal(f"the parameter {declaration.spelling}, which holds raw addresses")
+            const = "const " * (own.is_const_qualified() and not self.drops_const)
+            spelling = const + self.types.spell(t, ("global",))
+            parameters.append((declaration.spelling, spelling, dtype_name(own)))
+        functions = [
+            f"{x.head}\n{self.flow.text(x.body, self.path)}\nreturn {x.result.text};\n}}"
             for x in self._functions.values()
-        )
-        return Translation(
-            self.types.resolved("\n".join(self.types.definitions)),
-            self.types.resolved(functions),
-            entry.name,
-            tuple(parameters),
-            tuple(self.variables.values()),
-            tuple(self.shared.values()),
-            bool(self.shared) or "->dynamic" in functions or self.flow.waits(entry.name),
-            self._has_loops,
-        )
-
-    def _holds_pointer(self, t: Type) -> bool:
-        fields = self.types.fields(t) if kind(t := innermost(t)) == "RECORD" else []
-        return is_pointer(t) or any(self._holds_pointer(field.type) for field in fields)
+        ]
+        code = self.types.resolved("\n".join(self.types.definitions + functions))
+        listed = tuple(parameters), tuple(self.variables.values()), tuple(self.shared.values())
+        return Translation(code, entry.name, *listed, self._has_loops)
 
     def call(self, function: Cursor, this: Value | None, arguments: list[Value]) -> Value:
         own = self._function(function, this, arguments)
         texts = ([this.address] if this else []) + [x.text for x in arguments]
         for parameter, text in zip(own.parameters, texts):
             self.flow.depends(parameter, text)
-        self.effects += own.has_stores
-        self.stores += own.has_stores
+        self.stores += own.stores[:1]
         self.has_folded &= not self.flow.waits(own.name)
         x = Value(f"{own.name}({', '.join(['context', *texts])})", *own.result[1:3])
         return self.target(x) if is_reference(x.type) else x
 
     def _function(self, declared: Cursor, this: Value | None, arguments: list[Value]) -> Function:
         spaces = itertools.chain([this.home] if this else [], *(x.spaces for x in arguments))
-        key = (identity(declared), *map(self.types.space, spaces))
-        if key in self._functions:
-            return self._functions[key]
-        if (function := declared.get_definition()) is None or key[0] in self._open:
-            reason = "has no definition" if function is None else "calls itself"
-            raise Refusal(f"{declared.spelling}, which {reason}")
-        outer = self.declarations, self.locals, self.this, self.effects, self.stores
-        self.declarations, self.locals, self.this = [], {}, None
-        self._open.add(identity(function))
-        self._functions[key] = own = self._printed(function, this, arguments)
-        self._open.remove(identity(function))
-        self.declarations, self.locals, self.this, self.effects, self.stores = outer
-        return own
+        key, function = (
+            (identity(declared), *map(self.types.space, spaces)),
+            declared.get_definition(),
+        )
+        if function is None or any(function == x for x in self.path):
+            raise Refusal(
+                f"{declared.spelling}, which {'calls itself' if function else 'has no body'}"
+            )
+        if key not in self._functions:
+            outer = self.declarations, self.locals, self.stores
+            self.declarations, self.locals, self.stores = [], {}, []
+            self.path.append(function)
+            self._functions[key] = self._printed(function, this, arguments)
+            self.path.pop()
+            self.declarations, self.locals, self.stores = outer
+        return self._functions[key]
 
     def _printed(self, function: Cursor, this: Value | None, arguments: list[Value]) -> Function:
-        name, stores, parameters = self.types.name("f", function.spelling), self.stores, []
         if this:
-            parameters.append(self.types.name("v", "this"))
-            pointer = self.types.pointer_to(this.type, (this.home,))
-            self.declarations.append(f"{pointer} {parameters[0]};")
-            self.this = self.at(parameters[0], this.type, (this.home,))
+            self.locals["this"] = self.at(name := self.types.name("v"), this.type, (this.home,))
+            self.declarations.append(f"{self.types.pointer_to(this.type, (this.home,))} {name}")
         types = type_of(function).argument_types()
         for declaration, t, x in zip(function.get_arguments(), types, arguments):
-            parameters.append(self._bind(declaration, self.variable(t, x.spaces)).text)
-        listed = ", ".join(["struct context *context", *(x[:-1] for x in self.declarations)])
-        self.declarations.clear()
-        *others, body = function.get_children()
-        is_constructor = kind(function) == "CONSTRUCTOR"
-        t = type_of(function.semantic_parent) if is_constructor else type_of(function).get_result()
-        result = Value("", t) if kind(t) == "VOID" else self.variable(t, hint="result")
-        self._results.append(result)
-        steps = self._constructed(result, others) if is_constructor else []
-        block = Statement("block", parts=[Statement("plain", step) for step in steps])
-        block.parts += self._statement(body).parts
-        self._results.pop()
-        self.flow.add_function(name, block, result.text)
-        head = [f"INLINE {self.types.spell(t, result.spaces)} {name}({listed})", "{"]
-        head += self.declarations
-        return Function(name, parameters, result, self.stores > stores, "\n".join(head), block)
+            self._bound(declaration, t, x.spaces)
+        listed, self.declarations = self.declarations, []
+        *others, last = function.get_children()
+        constructs = kind(function) == "CONSTRUCTOR"
+        t = type_of(function.semantic_parent) if constructs else type_of(function).get_result()
+        result = self.locals["result"] = Value("", t) if kind(t) == "VOID" else self.variable(t)
+        steps = self._constructed(result, others) if constructs else []
+        body, name = (
+            _block(*steps, *self._statement(last).parts),
+            self.types.name("f", function.spelling),
+        )
+        if any(self.types.space(x) == UNFINISHED for x in self.types.held_spaces(t)):
+            raise Refusal("a constructor that keeps a pointer to its own object")
+        self.flow.follow(body)
+        self.flow.depends(name, result.text)
+        self.flow.waiting |= {name} if self.flow.waits(body) else set()
+        head = f"{name}({', '.join(['struct context *context', *listed])})\n{{\n"
+        head = f"INLINE {self.types.spell(t, result.spaces)} {head}" + ";\n".join(
+            [*self.declarations, ""]
+        )
+        stores = [x for x in self.stores if not re.fullmatch(r"[\w.]+", x)]
+        return Function(name, [x.split()[-1] for x in listed], result, stores, head, body)
 
     def _constructed(self, x: Value, children: list[Cursor]) -> list[str]:
         """The steps of a constructor's list of initialisers, in the order of the members."""
-        self.this, written, member = x._replace(home=UNFINISHED), {}, None
-        for child in children:
-            if kind(child) == "MEMBER_REF":
-                member = child.referenced
-            elif is_expression(child) and member is None:  # It calls another constructor.
-                return self.initialised(x, child)
-            elif is_expression(child):
-                written[identity(member)], member = deque([child]), None
+        self.locals["this"], fields = x._replace(home=UNFINISHED), self.types.fields(x.type)
+        pairs = itertools.pairwise(children)
+        written = {identity(a.referenced): b for a, b in pairs if kind(a) == "MEMBER_REF"}
+        if sum(y.kind.is_expression() for y in children) != len(written.keys() & fields.keys()):
+            raise Refusal("a constructor that calls another, or sets an anonymous member")
         steps = [f"{x.text} = {self.zero(x.type).text}"]
-        for field, part in zip(self.types.fields(x.type), self.parts(Part(*x[:3]))):
-            items = written.pop(identity(field.declaration), deque())
-            steps += self.stores_of(self.leaves(part, items))
-        if written:
-            raise Refusal("a member of an anonymous struct or union")
+        for key, (name, t, spaces, _) in fields.items():
+            steps += self.stores_of((f"{x.text}.{name}", t, spaces, 0), written.get(key))
         return steps
 
-    def _bind(self, declaration: Cursor, x: Value) -> Value:
-        self.locals[identity(declaration)] = self.target(x) if is_reference(x.type) else x
+    def _bound(self, declaration: Cursor, t: Type, spaces: tuple[str, ...] = ()) -> Value:
+        x = self.variable(t, spaces, declaration.spelling)
+        self.locals[identity(declaration)] = self.target(x) if is_reference(t) else x
         return x
 
     def _declared(self, declaration: Cursor) -> list[str]:
         if kind(declaration) == "UNEXPOSED_DECL":
             raise Refusal("a structured binding")
-        if kind(declaration) != "VAR_DECL":  # Types and assertions leave no code.
-            return []
-        if cursors.is_static(declaration) or cursors.annotation(declaration) == "shared":
+        is_shared = cursors.annotation(declaration) == "shared"
+        if kind(declaration) != "VAR_DECL" or is_shared or cursors.is_static(declaration):
             return []
         t, start = type_of(declaration), cursors.initialiser(declaration)
-        x = self._bind(declaration, self.variable(t, hint=declaration.spelling))
-        if start is None or not is_array(t):
-            return [] if start is None else self.initialised(x, start)
-        is_list, element = kind(start) == "INIT_LIST_EXPR", innermost(t)
+        x, element = self._bound(declaration, t), innermost(t)
+        is_list = start and kind(start) == "INIT_LIST_EXPR"
+        steps = self.stores_of((*x[:3], 0), start) if start and (is_list or t == element) else []
+        count = t.get_size() // element.get_size()
+        if not start or (len(steps) == count and not (is_list and kind(element) == "RECORD")):
+            return steps
         fill = self.zero(element) if is_list else self.converted(self.value(start), element)
         self.types.unify(x.spaces, fill.spaces)
-        pointer = self.types.pointer_to(element, ("private", *x.spaces))
-        loop = f"for (int k = 0; k < {t.get_size() // element.get_size()}; k++)"
-        steps = self.initialised(x, start) if is_list else []
-        is_full = len(steps) * element.get_size() == t.get_size() and kind(element) != "RECORD"
-        return [f"{loop} (({pointer}){x.address})[k] = {fill.text}"] * (not is_full) + steps
+        first = f"({self.types.pointer_to(element, ('private', *x.spaces))}){x.address}"
+        return [f"for (int k = 0; k < {count}; k++) ({first})[k] = {fill.text}", *steps]
 
     def _statement(self, cursor: Cursor | None) -> Statement:
         if cursor is None:
-            return Statement("block")
-        with cursors.located(cursor, self.source):
-            x = self._unplaced(cursor, kind(cursor), list(cursor.get_children()))
-        for each in x.walk() if self.flow.waits(x) else ():
-            each.place = each.place or cursors.place_of(cursor.location, self.source)
+            return _block()
+        self.path.append(cursor)
+        x = self._unplaced(cursor, kind(cursor), list(cursor.get_children()))
+        for each in (x, *x.parts):
+            each.cursor = each.cursor or cursor
+        self.path.pop()
         return x
 
     def _unplaced(self, cursor: Cursor, what: str, children: list[Cursor]) -> Statement:
-        def block(*parts: Statement | str) -> Statement:
-            own = [Statement("plain", x) if isinstance(x, str) else x for x in parts]
-            return Statement("block", parts=own)
-
-        if is_expression(cursor):
-            return Statement("plain", self.value(cursor).text)
-        if what in ("IF_STMT", "WHILE_STMT", "SWITCH_STMT") and not is_expression(children[0]):
+        if what in ("IF_STMT", "WHILE_STMT", "SWITCH_STMT") and kind(children[0]) == "VAR_DECL":
             raise Refusal("a declaration in a condition")
-        match what:
-            case "COMPOUND_STMT" | "NULL_STMT":
-                return block(*map(self._statement, children))
-            case "UNEXPOSED_STMT" if len(children) == 1:  # It has a hint such as `#pragma unroll`.
+        match what.removesuffix("_STMT").lower():
+            case "compound" | "null":
+                return _block(*map(self._statement, children))
+            case "unexposed" if len(children) == 1:  # It has a hint such as `#pragma unroll`.
                 return self._statement(children[0])
-            case "DECL_STMT":
-                return block(*itertools.chain(*map(self._declared, children)))
-            case "IF_STMT":
-                condition = self.value(children[0]).text
-                return Statement("if", condition, [*map(self._statement, [*children, None][1:3])])
-            case "WHILE_STMT" | "SWITCH_STMT":
-                return self._loop(what[:-5].lower(), *children)
-            case "DO_STMT":
-                return self._loop("do", *children[::-1])
-            case "FOR_STMT":
-                start, test, step = self._clauses(cursor, children[:-1])
-                return block(self._statement(start), self._loop("while", test, children[-1], step))
-            case "CASE_STMT" if len(children) == 2:
+            case "decl":
+                return _block(*itertools.chain(*map(self._declared, children)))
+            case "if":
+                test = self.value(children[0]).text
+                return Statement("if", test, [*map(self._statement, [*children, None][1:3])])
+            case "while" | "switch" | "do" as word:
+                return self._loop(word, *children[:: -1 if word == "do" else 1])
+            case "for":
+                start, end, step = self._clauses(cursor, children[:-1])
+                return _block(self._statement(start), self._loop("while", end, children[-1], step))
+            case "case" if len(children) == 2:
                 number = literal(cursors.evaluate(children[0]) or 0, type_of(children[0]))
-                return block(f"case {number.text}: ", self._statement(children[1]))
-            case "DEFAULT_STMT" | "LABEL_STMT":
-                label = f"label_{cursor.spelling}: " if cursor.spelling else "default: "
-                return block(label, self._statement(children[0]))
-            case "GOTO_STMT":
-                self._has_loops = True
-                return Statement("goto", f"goto label_{children[0].spelling}")
-            case "BREAK_STMT" | "CONTINUE_STMT":
-                exits = [x for x in self._exits if x.kind != "switch" or what == "BREAK_STMT"]
-                return Statement(what[:-5].lower(), name=exits[-1].name)
-            case "RETURN_STMT":
-                return block(*map(self._returned, children), Statement("return", name="function"))
-        raise refusal_of(cursor)
+                return _block(f"case {number.text}: ", self._statement(children[1]))
+            case "default":
+                return _block("default: ", self._statement(children[0]))
+            case "break" | "continue" as word:
+                exits = [x for x in self._exits if x.kind != "switch" or word == "break"]
+                return Statement(word, name=exits[-1].name)
+            case "return":
+                return _block(*map(self._returned, children), Statement("return", name="function"))
+        if what.endswith("_STMT"):
+            raise refusal_of(cursor)
+        return Statement("plain", self.value(cursor).text)
 
     def _returned(self, cursor: Cursor) -> str:
-        result = self._results[-1]
-        if not is_reference(result.type):
-            x = self.passed(cursor, result.type)
-        elif (x := self.value(cursor)).address:
-            x = Value(x.address, result.type, (x.home, *x.spaces))
-        else:
+        result = self.locals["result"]
+        x = self.value(cursor) if is_reference(result.type) else self.passed(cursor, result.type)
+        if is_reference(result.type) and not (x := x.pointer(result.type)).text:
             raise Refusal("a result that refers to a temporary, or to one of two address spaces")
         self.types.unify(result.spaces, x.spaces)
         return f"{result.text} = {x.text}" if result.text else x.text
 
     def _clauses(self, loop: Cursor, given: list[Cursor]) -> list[Cursor | None]:
         """The three clauses of a `for`. Only the source shows which ones are left out."""
-        if len(given) in (0, 3):
-            return given or [None] * 3
         start, clauses = loop.extent.start, dict.fromkeys(range(3))
-        text = dict(self.source.parts).get(start.file.name.rpartition("/")[2], "").encode()
-        for clause in given:
-            before = _COMMENT.sub("", text[start.offset : clause.extent.start.offset].decode())
-            if not re.match(r"for\b", before) or clauses.get(before.count(";"), clause) is not None:
+        text = dict(self._source.parts).get(start.file.name.rpartition("/")[2], "").encode()
+        for x in given if len(given) < 3 else ():
+            before = re.sub(
+                rb"//.*|/\*(?s:.*?)\*/", b"", text[start.offset : x.extent.start.offset]
+            )
+            if not re.match(rb"for\b", before) or clauses.get(before.count(b";"), x):
                 raise Refusal("a `for` that lacks a clause, in a macro or an included file")
-            clauses[before.count(";")] = clause
-        return list(clauses.values())
+            clauses[before.count(b";")] = x
+        return given if len(given) == 3 else list(clauses.values())
 
     def _loop(self, what: str, test: Cursor, body: Cursor, step: Cursor = None) -> Statement:
-        condition = "1" if test is None else self.value(test).text
-        x = Statement(what, condition, name=self.types.name("loop"))
+        x = Statement(what, self.value(test).text if test else "1", name=self.types.name("loop"))
         had_folded = self.has_folded
         self._exits.append(x)
         x.parts = [self._statement(body), self._statement(step)]
         self._exits.pop()
-        if what != "switch" and condition not in ("(0 != 0)", "((uchar)0L)"):
+        if what != "switch" and x.text not in ("(0 != 0)", "((uchar)0L)"):
             self._has_loops |= not cursors.is_ours(body)
-            if self.has_folded and not had_folded and not self.flow.waits(x):
-                raise Refusal("a reduction without barriers, which relies on a warp's lock step")
+            self.fold(self.has_folded and not had_folded and not self.flow.waits(x))
         return x
