@@ -72,7 +72,7 @@ class Flow:
         """A function's body, up to where it returns. A refusal adds its cursor to `path`."""
         while found := self._varying & self._users.keys():
             self._varying.update(*map(self._users.pop, found))
-        lines, has_left = [], False
+        lines, has_left = list[str](), False
         for number, part in enumerate(body.parts):
             varying = [x for x in part.walk() if x.control & self._varying]
             if any(map(self.waits, body.parts[number:])):

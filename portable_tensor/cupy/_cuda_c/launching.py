@@ -66,7 +66,7 @@ def _plan(source: Source, device: Device, sizes: Shape, nulls: Shape, nbytes: in
     if dynamic > (room := room - 16 * ("any_thread" in x.code)):
         raise DeviceError(f"{refusal} lacks {dynamic - room} bytes of shared memory for it")
     dynamic = min(loops.power_of_two_above(max(dynamic, 16)), room)  # Thus few sizes are compiled.
-    shape = {"block": sizes[3:6], "group_size": group_size, "is_flat": blocks == sizes[0]}
+    shape: Any = {"block": sizes[3:6], "group_size": group_size, "is_flat": blocks == sizes[0]}
     kernel = device.compiler.kernel(
         "cuda/frame", source=source, x=x, dynamic=dynamic, nulls=nulls, **shape
     )
