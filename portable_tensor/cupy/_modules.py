@@ -21,13 +21,14 @@ _STARTUP = str(Path(__file__).with_name("_startup"))
 # CuPy's names for the operands that we take only by position. Of two, the earlier comes first.
 _LEADING = "condition a b A M ar ar1 ar2 arr arr1 arr2 array ary element f filt m obj p prototype"
 _LEADING += " tup v val x y z image"
-_RENAMED = {"newshape": "shape", "dims": "shape", "interpolation": "method", "indices": "obj"}
+_RENAMED = {"newshape": "shape", "dims": "shape", "interpolation": "method", "memptr": "buffer"}
 # These choose how CuPy works, not what it gives.
 _HINTS = ("blocking", "block_params", "float64_coords", "plan", "stream", "texture_memory")
 # In these functions, CuPy's parameters after the first have another order than ours.
 _ORDERS = {
     "array": "dtype copy order subok ndmin",
     "set": "arr stream",
+    "__init__": "shape dtype memptr strides order",
     **dict.fromkeys(("asnumpy", "get"), "stream order out blocking"),
     "histogram2d": "y bins range weights density",
     "histogramdd": "bins range weights density",

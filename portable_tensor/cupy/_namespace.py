@@ -9,7 +9,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import scipy
-from . import _cupyx, _devices, _memory, _rules, _streams
+from . import _cuda_c, _cupyx, _devices, _memory, _rules, _streams
 from ._modules import MODULES, Function, module
 
 _memos: list[Any] = []
@@ -66,6 +66,7 @@ cupy = module(
     "cupy",
     SimpleNamespace(**{name: getattr(pt, name) for name in _shared}),
     np.exceptions,
+    _cuda_c,
     isscalar=np.isscalar,
     fromDlpack=pt.from_dlpack,
     memoize=memoize,
@@ -87,6 +88,7 @@ module("cupy.fft.config", get_plan_cache=_cupyx.Unused, clear_plan_cache=_cupyx.
 
 module("cupy.cuda.device", Device=_devices.Device, get_device_id=_devices.getDevice)
 module("cupy.cuda.runtime", _devices, is_hip=False)
+module("cupy.cuda.compiler", CompileException=_cuda_c.CompileException)
 module("cupy.cuda.stream", _streams)
 module("cupy.cuda.memory", _memory)
 module("cupy.cuda.pinned_memory", _memory, set_pinned_memory_allocator=_cupyx.Unused)
@@ -96,7 +98,7 @@ module("cupy.cuda", _streams, cupy.cuda.pinned_memory, cupy.cuda.device, is_avai
 
 # These are private, but libraries that began as parts of CuPy use them.
 module("cupy._util", memoize=memoize)
-module("cupy._core", elementwise_copy=lambda source, target: pt.copyto(target, source, "unsafe"))
+module("cupy._core", _cuda_c, elementwise_copy=lambda x, out: pt.copyto(out, x, "unsafe"))
 module("cupy._core._scalar", get_typename=_typename)
 module("cupy._core.internal")
 

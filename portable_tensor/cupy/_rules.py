@@ -175,7 +175,7 @@ def take_effect() -> None:
         (Tensor, "__r{}__", _BINARY, _in_c_order),
         (Tensor, "__{}__", f"{_BINARY} eq ne lt le gt ge neg pos abs invert", _in_c_order),
         (Tensor, "{}", "astype", _casting),
-        (Tensor, "{}", "put set take get", _with_keywords),
+        (Tensor, "{}", "__init__ get put set take", _with_keywords),
         (Tensor, "{}", f"{_IN_C_ORDER} __array_ufunc__", _in_c_order),
         (MODULES["cupy"], "{}", _IN_C_ORDER, _in_c_order),
         (Unary, "{}", "__call__", _in_c_order),
