@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import DType, current_options
+from .._core import current_options
 from .._numpy.arrays.creation import asarray
 from .._numpy.base import Operand, Tensor, check_output, delivered
 from ._operands import as_square_matrices, working_dtype
@@ -23,7 +23,7 @@ def eig(x: Operand, /) -> EigResult:
     the results are uploaded. For Hermitian matrices `eigh` stays on the device.
     """
     x = as_square_matrices(x, "eig")
-    dtype = _result_dtype(x, "eig")
+    dtype = np.result_type(working_dtype(x, "eig"), np.complex64)
     results = np.linalg.eig(_downloaded(x, "eig"))
     return EigResult(*(asarray(each, dtype, device=x.device) for each in results))
 
@@ -31,14 +31,10 @@ def eig(x: Operand, /) -> EigResult:
 def eigvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the complex eigenvalues of square `x`. Like `eig`, this computes on the host."""
     x = as_square_matrices(x, "eigvals", out)
-    dtype = _result_dtype(x, "eigvals")
+    dtype = np.result_type(working_dtype(x, "eigvals"), np.complex64)
     check_output("eigvals", out, x.shape[:-1], dtype)
     values = np.linalg.eigvals(_downloaded(x, "eigvals"))
     return delivered(asarray(values, dtype, device=x.device), out)
-
-
-def _result_dtype(x: Tensor, operation: str) -> DType:
-    return np.result_type(working_dtype(x, operation), np.complex64)
 
 
 def _downloaded(x: Tensor, operation: str) -> NDArray[Any]:

@@ -8,7 +8,7 @@ from numpy.typing import DTypeLike
 from .._core import DType, Shape, ShapeLike, as_shape, dtypes, host_array
 from .._core.promotion import default_float, implied_dtype
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, as_result, dense, new_tensor, require
+from .._numpy.base import Tensor, as_result, dense, new_tensor, on_every_call
 from .._numpy.base.checks import require_output, require_writeable
 from .._runtime.device import Device
 from ._streams import Streams
@@ -39,8 +39,15 @@ def real_numbers(device: Device, value: Any) -> Any:
 
 def refuse(is_wrong: Any, complaint: str) -> None:
     """Unlike a `require` of the opposite comparison, this lets NaN pass."""
-    is_array = isinstance(is_wrong, Tensor | np.ndarray)
-    require(~is_wrong.any() if is_array else not is_wrong, complaint)
+
+    def check(flag: Any) -> None:
+        if flag:
+            raise ValueError(complaint)
+
+    if isinstance(is_wrong, Tensor):
+        on_every_call(check, is_wrong.any())
+    else:
+        check(is_wrong.any() if getattr(is_wrong, "ndim", 0) else is_wrong)
 
 
 def as_drawn(values: Tensor, size: Size, out: Tensor | None) -> Tensor:

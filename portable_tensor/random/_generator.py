@@ -15,7 +15,7 @@ from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 from ._draws import Kind, Size, require_on
 from ._sampling import Sampling
-from ._streams import Philox, Seed, Streams, as_philox
+from ._streams import Philox, Seed, Streams, as_philox, restored
 from ._vectors import Vectors
 
 
@@ -98,9 +98,7 @@ class Generator(Distributions):
 def _restore_generator(version: int, *fields: Any) -> Generator:
     """Format 1 is the device, and then what `Philox._stored` gives."""
     require_format("generator", version, 1)
-    generator = object.__new__(Generator)
-    generator._device, generator._streams = fields[0], Streams.restored(*fields[1:])
-    return generator
+    return Generator(restored(*fields[1:]), fields[0])
 
 
 def default_rng(seed: Seed | Philox | Generator = None, device: DeviceSpec = None) -> Generator:

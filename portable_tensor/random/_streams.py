@@ -126,6 +126,11 @@ class Philox:
         return keys, self._used.update(lambda used: used.after(stream, count))
 
 
+def restored(*fields: Any) -> Philox:
+    (philox := Philox(0))._restore(*fields)
+    return philox
+
+
 def as_philox(seed: Seed | Philox) -> Philox:
     if isinstance(seed, np.random.BitGenerator | np.random.Generator | np.random.RandomState):
         raise TypeError(
@@ -140,16 +145,10 @@ class Streams:
     def __init__(self, philox: Philox) -> None:
         self.philox = philox
 
-    @classmethod
-    def restored(cls, *fields: Any) -> Streams:
-        philox = Philox(0)
-        philox._restore(*fields)
-        return cls(philox)
-
     def __setstate__(self, state: dict[str, Any]) -> None:
         """Pickles of release 0.1.0 name this class and Generator by their files, and call this."""
         fields = (state[name] for name in ("_seed", "_positions", "_words", "_spare_half"))
-        self.philox = self.restored(*fields).philox
+        self.philox = restored(*fields)
 
     def reseed(self, seed: Seed) -> None:
         def restart() -> None:

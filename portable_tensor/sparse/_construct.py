@@ -7,12 +7,13 @@ import itertools
 import math
 import operator
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import ShapeLike, default_float, dtypes, inexact_dtype, result_dtype
+from .._core import ShapeLike, defined_names, dtypes, variant
+from .._core.promotion import default_float, inexact_dtype, result_dtype
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, common_device
 from .._runtime import selection
@@ -286,25 +287,27 @@ def kronsum(A: Any, B: Any, format: str | None = None) -> Any:
     return (kind(kron(left, a)) + kron(b, right)).asformat(format)
 
 
-def _triangle(A: Any, k: int, sign: int, format: str | None) -> Any:
+def _triangle(name: str, A: Any, k: int = 0, format: str | None = None) -> Any:
     (entries,) = _parts_of([A])
     offsets = entries.pattern.columns - entries.pattern.rows
-    entries = entries.kept(offsets >= k if sign > 0 else offsets <= k)
+    entries = entries.kept(offsets >= k if name == "triu" else offsets <= k)
     array = built("coo", entries.pattern.shape, entries)
     return coo_kind_for([A])(array, copy=True).asformat(format)
 
 
-def tril(A: Any, k: int = 0, format: str | None = None) -> Any:
-    """Return the entries on and below diagonal `k`. It is COO by default."""
-    return _triangle(A, k, -1, format)
-
-
-def triu(A: Any, k: int = 0, format: str | None = None) -> Any:
-    """Return the entries on and above diagonal `k`. It is COO by default."""
-    return _triangle(A, k, 1, format)
+tril = variant(
+    _triangle, "tril", "Return the entries on and below diagonal `k`. It is COO by default."
+)
+triu = variant(
+    _triangle, "triu", "Return the entries on and above diagonal `k`. It is COO by default."
+)
 
 
 def find(A: Any) -> tuple[Tensor, Tensor, Tensor]:
     """Return the rows, the columns and the values of the elements that are not zero."""
     pattern, data = _parts_of([A])[0].merged().pruned()
     return pattern.rows.copy(), pattern.columns.copy(), data.copy()
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

@@ -102,11 +102,6 @@ def _along(matrix: Entries, axis: int, choice: Choice) -> Entries:
     return _rows(matrix, pt.arange(span.start, span.stop, span.step, device=pattern.device))
 
 
-def _is_grid(rows: Shape, columns: Shape) -> bool:
-    """As from `np.ix_`."""
-    return rows[1:] == (1,) and columns[:-1] in ((), (1,))
-
-
 def _broadcast(extents: list[Shape]) -> Shape:
     try:
         return pt.broadcast_shapes(*extents)
@@ -127,7 +122,7 @@ def _selected(
     first, second = choices[::-1] if is_flipped else choices
     extents = [(len(x),) if isinstance(x, range) else getattr(x, "shape", ()) for x in choices]
     if isinstance(first, Tensor) and isinstance(second, Tensor):
-        if not _is_grid(*extents):
+        if extents[0][1:] != (1,) or extents[1][:-1] not in ((), (1,)):  # unlike `np.ix_`'s
             _broadcast(extents)
             return matrix.at(keys_of(matrix.pattern.shape, first, second))
         extents = [extents[0][:1], extents[1][-1:]]

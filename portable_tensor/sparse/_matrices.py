@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import Shape
+from .._core import Shape, variant
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, require_output
 from .._numpy.reduce.call import Axes
@@ -150,16 +150,10 @@ def isspmatrix(x: object) -> bool:
     return isinstance(x, spmatrix)
 
 
-def isspmatrix_csr(x: object) -> bool:
-    """Return whether `x` is a `csr_matrix`."""
-    return isinstance(x, csr_matrix)
+def _is_matrix_of(name: str, x: object) -> bool:
+    return isinstance(x, MATRIX_KINDS[name.removeprefix("isspmatrix_")])
 
 
-def isspmatrix_csc(x: object) -> bool:
-    """Return whether `x` is a `csc_matrix`."""
-    return isinstance(x, csc_matrix)
-
-
-def isspmatrix_coo(x: object) -> bool:
-    """Return whether `x` is a `coo_matrix`."""
-    return isinstance(x, coo_matrix)
+isspmatrix_csr = variant(_is_matrix_of, "isspmatrix_csr", "Return whether `x` is a `csr_matrix`.")
+isspmatrix_csc = variant(_is_matrix_of, "isspmatrix_csc", "Return whether `x` is a `csc_matrix`.")
+isspmatrix_coo = variant(_is_matrix_of, "isspmatrix_coo", "Return whether `x` is a `coo_matrix`.")

@@ -116,42 +116,28 @@ class Job:
         self,
         matrix: Tensor,
         exponents: Tensor | None = None,
-        *,
         chunks: int = 1,
         shape: tuple[int, int] | None = None,
-        conjugates: bool = False,
-        is_hermitian: bool = False,
+        **flags: bool,
     ) -> Tensor:
         """New lines. A larger `shape`, (lines, pitch), extends the matrix as the identity."""
         matrices, rows, columns = matrix.shape
         shape = shape or (columns, self.pitch(ceil_div(rows, chunks)))
         lines = self.empty(matrices * chunks, *shape)
-        self._transfer("load", lines, matrix, exponents, True, conjugates, is_hermitian)
+        self._transfer("load", lines, matrix, exponents, rescales=True, **flags)
         return lines
 
     def store(
-        self,
-        lines: Tensor,
-        matrix: Tensor,
-        exponents: Tensor | None = None,
-        *,
-        rescales: bool = False,
-        conjugates: bool = False,
+        self, lines: Tensor, matrix: Tensor, exponents: Tensor | None = None, **flags: bool
     ) -> Tensor:
         """Fill `matrix`, with NaN where the input that gave `exponents` was not finite."""
-        self._transfer("store", lines, matrix, exponents, rescales, conjugates)
+        self._transfer("store", lines, matrix, exponents, **flags)
         return matrix
 
     def _transfer(
-        self,
-        direction: str,
-        lines: Tensor,
-        matrix: Tensor,
-        exponents: Tensor | None,
-        rescales: bool = False,
-        conjugates: bool = False,
-        is_hermitian: bool = False,
+        self, direction: str, lines: Tensor, matrix: Tensor, exponents: Tensor | None, **flags: bool
     ) -> None:
+        """The `flags` are `rescales`, `conjugates` and `is_hermitian`."""
         all_chunks, count, pitch = lines.shape
         matrices, rows, columns = matrix.shape
         matrix_stride, row_stride, column_stride = element_strides(matrix.layout)
@@ -176,9 +162,7 @@ class Job:
             runs=runs,
             has_exponents=exponents is not None,
             line_step=exponents is not None and exponents.ndim == 2,
-            rescales=rescales,
-            conjugates=conjugates,
-            is_hermitian=is_hermitian,
+            **{"rescales": False, "conjugates": False, "is_hermitian": False} | flags,
         )
 
     def lengths(self, lines: Tensor) -> Tensor:

@@ -1,4 +1,4 @@
-"""What the interpolators share: dtypes, axes, banded systems, and the launches of their kernels."""
+"""What the interpolators share: dtypes, axes, banded systems, and the values of B-splines."""
 
 import math
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ from ..._core import Shape, current_options, dtypes, implied_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base import Operand, Tensor, new_tensor
 from ..._numpy.base.copies import as_array, as_operand, as_operands, dense
-from ..._plans.interpolate.plan import plan_roots, plan_spline
+from ..._plans.interpolate.plan import plan_spline
 from ..linalg import solve_banded
 
 Extrapolation: TypeAlias = bool | Literal["periodic"]
@@ -80,19 +80,6 @@ def spline_at(
     launch = plan_spline(device, options, real, shape, tuple(degrees), tuple(nu), count)
     launch([out, dense(x, real), table, c])
     return out
-
-
-def roots_of(c: Tensor, x: Tensor, extrapolates: bool, jumps: bool) -> list[Tensor]:
-    """The roots for each column of `c`, which is (order, pieces, columns). This waits for each."""
-    order, pieces, width = c.shape
-    require_fit((pieces,), (len(x) - 1,))
-    out = new_tensor(x.device, (width, pieces * (order + 1)), x.dtype, dense=True)
-    if width:
-        launch = plan_roots(x.device, current_options(), x.dtype, c.shape, extrapolates, jumps)
-        launch([out, dense(c, x.dtype), dense(x)])
-    # Two pieces both find a root at the breakpoint between them.
-    found = (row[row != math.inf] for row in out)
-    return [pt.concat([row[:1], row[1:][row[1:] != row[:-1]]]) for row in found]
 
 
 def solve_bands(widths: tuple[int, int], bands: Tensor, sides: Tensor) -> Tensor:

@@ -7,20 +7,13 @@ from typing import Any, Self
 
 import numpy as np
 
+from ..._core import current_options
 from ..._numpy import namespace as pt
-from ..._numpy.base import Operand, Tensor, require
-from ..._numpy.base.copies import as_array
+from ..._numpy.base import Operand, Tensor, new_tensor, require
+from ..._numpy.base.copies import as_array, dense
 from ..._numpy.take.gather import take_slices
-from ._operands import (
-    at_axis,
-    beside,
-    extrapolation,
-    places,
-    require_fit,
-    roots_of,
-    samples,
-    spline_at,
-)
+from ..._plans.interpolate.plan import plan_roots
+from ._operands import at_axis, beside, extrapolation, places, require_fit, samples, spline_at
 
 
 def horner(coefficients: list[Tensor], distance: Tensor) -> Tensor:
@@ -41,6 +34,19 @@ def _derived(c: Tensor, nu: int) -> Tensor:
     if nu >= 0:
         return c[: len(powers)] * scale
     return pt.concat([c / scale, pt.zeros((-nu, *c.shape[1:]), c.dtype, device=c.device)])
+
+
+def _roots_of(c: Tensor, x: Tensor, extrapolates: bool, jumps: bool) -> list[Tensor]:
+    """The roots for each column of `c`, which is (order, pieces, columns). This waits for each."""
+    order, pieces, width = c.shape
+    require_fit((pieces,), (len(x) - 1,))
+    out = new_tensor(x.device, (width, pieces * (order + 1)), x.dtype, dense=True)
+    if width:
+        launch = plan_roots(x.device, current_options(), x.dtype, c.shape, extrapolates, jumps)
+        launch([out, dense(c, x.dtype), dense(x)])
+    # Two pieces both find a root at the breakpoint between them.
+    found = (row[row != math.inf] for row in out)
+    return [pt.concat([row[:1], row[1:][row[1:] != row[:-1]]]) for row in found]
 
 
 class PPoly:
@@ -196,7 +202,7 @@ class PPoly:
         c = pt.concat([self.c[:-1], self.c[-1:] - places(y, self.x)])
         c, shape = c.reshape(*c.shape[:2], math.prod(c.shape[2:])), c.shape[2:]
         extrapolates = bool(extrapolation(extrapolate, self.extrapolate))
-        roots = roots_of(c, self.x, extrapolates, bool(discontinuity))
+        roots = _roots_of(c, self.x, extrapolates, bool(discontinuity))
         return np.fromiter(roots, object, len(roots)).reshape(shape) if shape else roots[0]
 
     def roots(self, discontinuity: bool = True, extrapolate: Any = None) -> Any:

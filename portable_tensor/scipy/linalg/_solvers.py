@@ -12,17 +12,9 @@ from ..._numpy.base import Operand, Tensor, as_operand, require_choice, warn_unl
 from ..._plans.factorisations.triangular import plan_triangular_solve
 from ...linalg._operands import adjoint
 from ...linalg._solving import solve_system
+from . import _operands
 from ._banded import solve_banded
-from ._operands import (
-    LinAlgWarning,
-    as_columns,
-    identity_like,
-    inexact,
-    matrices,
-    mirrored,
-    require_matrices,
-    transposition,
-)
+from ._operands import as_columns, identity_like, inexact, matrices, mirrored, require_matrices
 
 _TRANSPOSED_STRUCTURES: dict[str | None, str] = {
     "upper triangular": "lower triangular",
@@ -69,7 +61,7 @@ def _check_condition(name: str, a: Tensor, images: Tensor) -> None:
         condition = linalg.matrix_norm(a, ord=1) * linalg.matrix_norm(images, ord=1)
         message = f"{name}: an ill-conditioned matrix detected. The result may be inaccurate."
         is_ill = condition > 1 / float(np.finfo(a.dtype).eps)
-        warn_unless(~is_ill, message, LinAlgWarning, stacklevel=3)
+        warn_unless(~is_ill, message, _operands.LinAlgWarning, stacklevel=3)
 
 
 def solve(
@@ -143,7 +135,7 @@ def solve_triangular(
     `trans` of 1 or "T" solves with the transpose, and 2 or "C" with its conjugate. With
     `unit_diagonal`, the diagonal counts as ones. A zero there raises `LinAlgError`.
     """
-    trans = transposition("solve_triangular", trans)
+    trans = _operands.transposition("solve_triangular", trans)
     a, b = matrices("solve_triangular", a, b, check_finite=check_finite, square=True)
     as_columns("solve_triangular", a, b, a.shape[-1])
     if trans != "N":

@@ -36,16 +36,10 @@ def solve_in_parts(bands: Tensor, lower: int, sides: Tensor, status: Tensor) -> 
         rows[:, order:] = pt.arange(width, device=device) == lower
         sides = pt.pad(sides, ((0, 0), (0, padded - order), (0, 0)))
     # Rotating equations of very different sizes would lose the smaller. Powers of two are exact.
-    largest = pt.max(abs(rows), -1, keepdims=True)
-    scales = pt.ldexp(
-        pt.ones_like(largest), pt.minimum(-pt.frexp(largest)[1], _most_exponent(rows))
-    )
+    largest, most = pt.max(abs(rows), -1, keepdims=True), int(np.finfo(rows.dtype).maxexp) - 1
+    scales = pt.ldexp(pt.ones_like(largest), pt.minimum(-pt.frexp(largest)[1], most))
     unknowns = _solve(rows * scales, sides * scales, 1, status)
     return pt.roll(unknowns, -lower, 1)[:, :order]
-
-
-def _most_exponent(x: Tensor) -> int:
-    return int(np.finfo(x.dtype).maxexp) - 1
 
 
 def _solve(rows: Tensor, sides: Tensor, step: int, status: Tensor) -> Tensor:

@@ -17,15 +17,7 @@ from .._arithmetic import Sparse
 from .._construct import eye_array
 from .._inputs import generator_for
 from ._iteration import or_one, square_operator, steady_product, vector, working_dtype
-from ._lanczos import (
-    MOST_ENTRIES_PER_ROW,
-    ArpackError,
-    ArpackNoConvergence,
-    Eigenpairs,
-    Product,
-    Request,
-    lanczos,
-)
+from ._lanczos import MOST_ENTRIES_PER_ROW, ArpackError, Product, Request, lanczos
 from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix
 from ._recurrences import minres
 
@@ -101,13 +93,6 @@ def _if_very_sparse(A: LinearOperator, like: Tensor) -> Any:
     return matrix.astype(like.dtype, copy=False).tocsr()
 
 
-def _require_converged(found: Eigenpairs) -> None:
-    if (mask := found.is_converged) is not None:
-        values, rows = found.values[mask], found.vectors[mask]
-        message = f"No convergence: {len(values)} of {len(mask)} eigenvectors converged"
-        raise ArpackNoConvergence(message, values, rows.T)
-
-
 @fuse
 def eigsh(
     A: Any,
@@ -169,7 +154,7 @@ def eigsh(
     if shift is not None:
         gains = {"normal": 1, "buckling": shift, "cayley": 2 * shift}[mode]
         found = found._replace(values=shift + gains / (found.values - (mode != "normal")))
-    _require_converged(found)
+    found.require_converged()
     if not return_eigenvectors and sigma is None and which != "BE" and k < n:
         return found.values[::-1].copy()  # as in SciPy, the most wanted comes last
     order = pt.argsort(found.values)
@@ -226,7 +211,7 @@ def svds(
     size, cycles = _limits(n, int(k), ncv, maxiter)
     request = Request(int(k), which[0] + "A", float(tol**2), size, cycles, start, rng)
     found = lanczos(request, lambda x: backward(forward(x) / gain) / gain)
-    _require_converged(found._replace(values=found.values * gain**2))
+    found._replace(values=found.values * gain**2).require_converged()
     if not return_singular_vectors:
         return linalg.svdvals(forward(found.vectors.T))[::-1].copy()
     u, values, vh = linalg.svd(forward(found.vectors.T), full_matrices=False)

@@ -104,6 +104,12 @@ class Eigenpairs(NamedTuple):
     vectors: Tensor  # as rows
     is_converged: Tensor | None
 
+    def require_converged(self) -> None:
+        if (mask := self.is_converged) is not None:
+            values, rows = self.values[mask], self.vectors[mask]
+            message = f"No convergence: {len(values)} of {len(mask)} eigenvectors converged"
+            raise ArpackNoConvergence(message, values, rows.T)
+
 
 class _Basis:
     """Orthonormal rows V with `A V[:-1] = T V[:-1] + betas[-1] e V[-1]`, for the projection T.
