@@ -33,7 +33,6 @@ ${reals.rounding(real, target)}
 ${places.fixed_points() if is_fixed else places.doubles()}
 #define DOUBT (1l << 12)
 enum { EXTENDS, ENDS, REPEATS };
-enum { CONSTANT, NEAREST, WRAP, REFLECT, MIRROR };
 
 ## An index that the boundary treats like `centre`, near enough for index_t. `below` is the floor of
 ## the point, and `centre` is that too or, for an even order, the nearest whole number.

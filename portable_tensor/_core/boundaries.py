@@ -1,11 +1,26 @@
 """Folds an index that lies beyond the ends of an axis back inside, in the modes of `numpy.pad`.
 
-`pad` and `for_each` both build their kernels from this. Image filters instead choose their mode
-at run time, with `cl_kernels/lib/boundaries.cl.mako`, so that all modes share one kernel.
+`pad` and `for_each` build their expressions from this. Image filters choose their mode at run time,
+so that all modes share one kernel: `cl_kernels/lib/boundaries.cl.mako` renders each one as C.
 """
 
+import enum
 from collections.abc import Callable
 from typing import Any, NamedTuple
+
+
+class Boundary(enum.IntEnum):
+    """What lies past the ends of an axis, under SciPy's names. A kernel takes the number."""
+
+    CONSTANT = 0  # k k | a b c | k k
+    NEAREST = 1  # a a | a b c | c c
+    WRAP = 2  # b c | a b c | a b
+    REFLECT = 3  # b a | a b c | c b
+    MIRROR = 4  # c b | a b c | b a
+
+    @property
+    def pad_mode(self) -> str:
+        return ("constant", "edge", "wrap", "symmetric", "reflect")[self]
 
 
 class Fold(NamedTuple):
@@ -19,13 +34,13 @@ class Fold(NamedTuple):
     last: Any
 
     @classmethod
-    def of(cls, mode: str, extent: int) -> "Fold":
+    def of(cls, mode: str, extent: Any) -> "Fold":
         if mode == "reflect":
-            period = max(2 * extent - 2, 1)
+            period = 2 * extent - 2 or 1
             return cls(0, period, 0, period)
         if mode == "symmetric":
             return cls(0, 2 * extent, -1, 2 * extent - 1)
-        return cls(0, extent, 0, extent - 1)
+        return cls(0, extent if mode == "wrap" else 1, 0, extent - 1)
 
 
 def folded(apply: Callable[..., Any], index: Any, mode: str, fold: Fold, is_far: bool) -> Any:

@@ -42,11 +42,7 @@ def folded(index: Any, extent: int, mode: Mode | None) -> Any:
         return index
     padding = "edge" if mode == "clamp" else str(mode)
     fold = boundaries.Fold.of(padding, extent)
-    return boundaries.folded(_apply, index, padding, fold, is_far=True)
-
-
-def _apply(name: str, *operands: Any) -> Any:
-    return getattr(np, name)(*operands)
+    return boundaries.folded(lambda name, *xs: getattr(np, name)(*xs), index, padding, fold, True)
 
 
 def as_indices(key: Any, rank: int) -> tuple[Any, ...]:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from .._core import dtypes
+from .._core.boundaries import Boundary
 from .._core.dtypes import DType
 from .._core.host_arrays import host_array
 from .._core.layout import Shape
@@ -16,7 +17,6 @@ from .._core.promotion import implied_dtype
 from .._numpy.base.checks import common_device, is_dense, require_writeable, shares_memory
 from .._numpy.base.copies import as_operand, astype, copy, copyto
 from .._numpy.base.tensor import Tensor, new_tensor
-from .._plans.ndimage.boundaries import Boundary
 from .._runtime.device import Device
 
 OutputLike: TypeAlias = Tensor | DTypeLike | None

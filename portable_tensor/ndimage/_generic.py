@@ -9,27 +9,17 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core.promotion import default_float
-from .._numpy.arrays.padding import pad
 from .._numpy.arrays.views import moveaxis
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import as_tensor, astype, copyto, dense
 from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.patches.windows import sliding_window_view
-from .._plans.ndimage.boundaries import Boundary
-from .._plans.ndimage.windows import Window
 from ._arguments import Axes, OutputLike, as_image, chosen_axes, output_for
 from ._batches import WindowBatch, for_batches, unbatched
 from ._folds import truncated
-from ._windows import Sizes, as_window, footprint_of, line_of, window_of
+from ._windows import Sizes, as_window, footprint_of, line_of, padded, window_of
 
 __all__ = ["generic_filter", "generic_filter1d", "vectorized_filter"]
-
-_PAD_MODES: dict[Boundary, Any] = {
-    Boundary.NEAREST: "edge",
-    Boundary.WRAP: "wrap",
-    Boundary.REFLECT: "symmetric",
-    Boundary.MIRROR: "reflect",
-}
 
 
 def generic_filter(
@@ -68,7 +58,7 @@ def generic_filter(
             places
         )
 
-    windows = sliding_window_view(_padded(_widest(image), window, cval), window.shape)
+    windows = sliding_window_view(padded(_widest(image), window, cval), window.shape)
     budget = image.device.memory_stats()["limit_bytes"] // 16
     result = _in_batches(
         lambda part: traced(functools.partial(of_windows, part)),
@@ -100,7 +90,7 @@ def generic_filter1d(
     traced = for_batches(function, extra_arguments, extra_keywords)
     if not image.size:
         return target.deliver_copy(image)
-    lines = moveaxis(_padded(_widest(image), as_window(line, image.ndim), cval), line.axis, -1)
+    lines = moveaxis(padded(_widest(image), as_window(line, image.ndim), cval), line.axis, -1)
     flat = lines.reshape(-1, lines.shape[-1])
 
     def of_lines(call: Callable[..., Any]) -> Tensor:
@@ -163,7 +153,7 @@ def vectorized_filter(
         return as_tensor(function(windows[..., marks], axis=-1), image.device)
 
     moved = moveaxis(image, chosen, last)
-    moved = moved if mode == "valid" else _padded(moved, window, 0 if cval is None else cval)
+    moved = moved if mode == "valid" else padded(moved, window, 0 if cval is None else cval)
     windows = sliding_window_view(moved, marks.shape, last)
     result = moveaxis(_in_batches(of_windows, windows, image.ndim, batch_memory), last, chosen)
     target = output_for(output, image, shape=result.shape, default=result.dtype)
@@ -172,13 +162,6 @@ def vectorized_filter(
 
 def _widest(image: Tensor) -> Tensor:
     return astype(image, np.result_type(default_float(), image.dtype), copy=False)
-
-
-def _padded(image: Tensor, window: Window, cval: float) -> Tensor:
-    widths = [(before, side - 1 - before) for side, before in zip(window.shape, window.before)]
-    if window.boundary == Boundary.CONSTANT:
-        return pad(image, widths or 0, constant_values=cval)
-    return pad(image, widths or 0, _PAD_MODES[window.boundary])
 
 
 def _in_batches(

@@ -8,21 +8,15 @@ side in each part, so counting tells which part has the wanted one.
 from typing import Any
 
 from .._core import dtypes
+from .._core.boundaries import Boundary
 from .._numpy import namespace as pt
 from .._numpy.base.tensor import Tensor
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
 from .._numpy.take.scatter import put
-from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.running import Line
 from ._folds import as_elements
-
-_PAD_MODES: dict[Boundary, Any] = {
-    Boundary.NEAREST: "edge",
-    Boundary.WRAP: "wrap",
-    Boundary.REFLECT: "symmetric",
-    Boundary.MIRROR: "reflect",
-}
+from ._windows import as_window, padded
 
 
 def _moved(values: Tensor, places: Tensor) -> Tensor:
@@ -35,15 +29,13 @@ def _moved(values: Tensor, places: Tensor) -> Tensor:
 def ranks_along(line: Line, cval: Any, rank: int, image: Tensor) -> Tensor:
     """The element of `rank` in each window of an image that is not empty."""
     lines = pt.moveaxis(image, line.axis, -1)
-    widths = [(0, 0)] * (image.ndim - 1) + [(line.before, line.size - 1 - line.before)]
-    if line.boundary == Boundary.CONSTANT:
-        padded = pt.pad(lines, widths, constant_values=as_elements(cval, image.dtype))
-    else:
-        padded = pt.pad(lines, widths, _PAD_MODES[line.boundary])
-    values, index = padded.reshape(-1), dtypes.position_dtype(2 * padded.size)
+    window = as_window(line._replace(axis=image.ndim - 1), image.ndim)
+    fill = as_elements(cval, image.dtype) if line.boundary == Boundary.CONSTANT else 0
+    extended = padded(lines, window, fill)
+    values, index = extended.reshape(-1), dtypes.position_dtype(2 * extended.size)
     order, places = pt.argsort(values), pt.arange(values.size, dtype=index, device=image.device)
     keys = _moved(places, order)
-    starts = places.reshape(padded.shape)[..., : lines.shape[-1]].reshape(-1)
+    starts = places.reshape(extended.shape)[..., : lines.shape[-1]].reshape(-1)
     stops, wanted = starts + line.size, pt.full_like(starts, rank)
     for bit in reversed(range(values.size.bit_length())):
         is_low = (keys >> bit) & 1 == 0

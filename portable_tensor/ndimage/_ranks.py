@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from .._core import dtypes
+from .._core.boundaries import Boundary
 from .._numpy.base.apply import Operand
 from .._numpy.base.copies import astype, dense
 from .._numpy.base.tensor import Tensor
-from .._plans.ndimage.boundaries import Boundary
 from .._plans.ndimage.running import Line
 from ._arguments import Axes, Output, OutputLike, as_image, chosen_axes, output_for
 from ._folds import GREATEST, LEAST, as_elements, picks, truncated

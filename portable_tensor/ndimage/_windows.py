@@ -9,7 +9,9 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
+from .._core.boundaries import Boundary
 from .._core.layout import Shape
+from .._numpy.arrays.padding import pad
 from .._numpy.base.tensor import Tensor
 from .._plans.ndimage.running import Line
 from .._plans.ndimage.windows import Window
@@ -87,6 +89,13 @@ def reflected(window: Window) -> Window:
     """`window`, which has no weights yet, turned about the output's place."""
     before = tuple(side - 1 - each for side, each in zip(window.shape, window.before))
     return window._replace(before=before, marks=window.marks[::-1])
+
+
+def padded(image: Tensor, window: Window, cval: Any) -> Tensor:
+    """`image` with the elements that `window` reaches beyond its edges."""
+    widths = [(before, side - 1 - before) for side, before in zip(window.shape, window.before)]
+    fill = {"constant_values": cval} if window.boundary == Boundary.CONSTANT else {}
+    return pad(image, widths or 0, window.boundary.pad_mode, **fill)
 
 
 def in_passes(passes: Sequence[Pass], image: Tensor, output: Output) -> Tensor:

@@ -235,3 +235,25 @@ def test_many_iterations_take_no_launch_for_each(name, structure):
         expected = getattr(scipy.ndimage, name)(host, structure, 99, border_value=border)
         np.testing.assert_array_equal(result, expected, strict=True)
         assert profile.launches < 50
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64])
+def test_kernels_fold_any_index_of_any_length(dtype):
+    """Twice the longest length does not fit the index's own type."""
+    longest = np.iinfo(dtype).max - 2**24
+    rows = [(at, n, mode) for n in (1, 2, 3, 7) for at in range(-30, 30) for mode in range(5)]
+    far = (-longest, -2, -1, longest, longest + 1, longest + 2**23)
+    rows += [(at, longest, mode) for at in far for mode in range(5)]
+
+    def expected(at, n, mode):
+        if 0 <= at < n:
+            return at
+        reflected, mirrored = at % (2 * n), at % max(2 * n - 2, 1)
+        ends = min(reflected, 2 * n - 1 - reflected), min(mirrored, 2 * n - 2 - mirrored)
+        return (-1, 0 if at < 0 else n - 1, at % n, *ends)[mode]
+
+    body = "out[i] = ${lib.helper('boundaries', 'extended', out.type)}(at[i], n[i], mode[i]);"
+    fold = pt.Kernel("fold", ["out", "at", "n", "mode"], body, outputs=["out"])
+    with pt.options(index_dtype=dtype):
+        fold(out := pt.empty(len(rows), dtype), *np.array(rows, dtype).T.copy())
+    assert out.tolist() == [expected(*row) for row in rows]

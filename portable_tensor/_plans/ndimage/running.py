@@ -4,10 +4,10 @@ import math
 from typing import NamedTuple
 
 from ..._core import loops
+from ..._core.boundaries import Boundary, Fold
 from ..common import Device, Options, Work, cached_plan, launch_of
 from ..common.nests import nest_constants, require_steps
 from ..common.scratch import Scratch
-from .boundaries import Boundary
 from .window_tiles import room_for
 from .windows import Filter, FoldDtypes
 
@@ -19,12 +19,6 @@ class Line(NamedTuple):
     size: int
     before: int
     boundary: Boundary
-
-
-def _period(boundary: Boundary, length: int) -> int:
-    """Of the elements past an end."""
-    periods = {Boundary.WRAP: length, Boundary.REFLECT: 2 * length, Boundary.MIRROR: 2 * length - 2}
-    return periods.get(boundary) or 1
 
 
 @cached_plan
@@ -40,7 +34,7 @@ def plan_running(
     (outer, length, inner), (source, held, target) = shape, arithmetic
     room = room_for(device, held)
     lanes = room.lanes if inner >= room.lanes else 1
-    period = _period(line.boundary, length)
+    period = Fold.of(line.boundary.pad_mode, length).period
     periods_before, periods_after = (
         max(side - max(length, period), 0) // period
         for side in (line.before, line.size - 1 - line.before)

@@ -9,9 +9,9 @@ from typing import NamedTuple
 import numpy as np
 
 from ..._core import dtypes, loops
+from ..._core.boundaries import Boundary
 from ..._core.loops import ceil_div
 from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
-from .boundaries import Boundary
 
 _PRECISION = {dtypes.float32: 2.0**-25, dtypes.float64: 2.0**-54}
 _RUN = 16
