@@ -16,13 +16,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, dtypes
 from .._core.layout import Layout, overlap
 from .._plans.common.operands import element_strides
-from .boundaries import BoundedArray, as_indices, folded
+from .boundaries import BoundedArray, folded
+from .stand_ins import StandInArray
 from .traced import AffineIndex, Traced, Tracer
-from .updates import Update, commute
+from .updates import Update, commute, update_of
 
 FLAG = -1  # The slot of two flags, which report an index out of range and a negative power
 # A view takes some 40 bytes of kernel arguments, and a gather 4, so large stencils need gathers.
@@ -141,9 +141,14 @@ class Accesses:
             offset = offset + index.astype(narrow) * step
         return places, offset.node, functools.reduce(operator.and_, conditions, np.True_)
 
-    def read(self, slot: int, key: Any, given: BoundedArray) -> Traced:
-        tracer, dtype = self.tracer, self.layouts[slot].dtype
-        indices: Sequence[Any] = as_indices(key, len(self.layouts[slot].shape))
+    def stand_in(self, given: BoundedArray) -> StandInArray:
+        """`given` has a slot in place of its array."""
+        read, write = (functools.partial(each, given) for each in (self._read, self._write))
+        return StandInArray(self.layouts[given.array], read, write)
+
+    def _read(self, given: BoundedArray, key: Sequence[Any]) -> Traced:
+        tracer, slot, indices = self.tracer, given.array, key
+        dtype = self.layouts[slot].dtype
         view, inside = self._view(slot, indices, must_be=given.mode is None), np.True_
         if view is not None and (view in self._arguments or len(self._arguments) < _MOST_VIEWS):
             node = self._argument(view, dtype)
@@ -166,20 +171,15 @@ class Accesses:
             self.out_of_range.append(~inside)
         value = np.where(inside, value, given.value) if given.mode == "constant" else value
         result = Traced(tracer, value.node)
-        result.updates = [Update(slot, as_indices(key, len(indices)))]
+        result.updates = [Update(slot, key)]
         return result
 
-    def write(self, slot: int, key: Any, value: Any) -> None:
-        layout = self.layouts[slot]
-        indices = as_indices(key, len(layout.shape))
+    def _write(self, given: BoundedArray, indices: Sequence[Any], value: Any) -> None:
+        slot, layout = given.array, self.layouts[given.array]
         view = self._view(slot, indices, must_be=True)
         stored = Traced(self.tracer, self.tracer.node(value, layout.dtype))
-        own = (
-            each
-            for each in getattr(value, "updates", ())
-            if each.slot == slot and all(map(self._is_same_index, each.indices, indices))
-        )
-        self._writes.setdefault(slot, []).append(_Write(indices, stored, view, next(own, None)))
+        update = update_of(value, slot, indices, self._is_same_index)
+        self._writes.setdefault(slot, []).append(_Write(indices, stored, view, update))
 
     def _is_same_index(self, *pair: Any) -> bool:
         first, second = map(self.tracer.affine, pair)
@@ -281,21 +281,3 @@ def _is_one_to_one(layout: Layout) -> bool:
             return False
         covered += stride * (extent - 1)
     return True
-
-
-class TracedArray:
-    """What the function sees in place of a tensor."""
-
-    def __init__(self, accesses: Accesses, slot: int, given: BoundedArray) -> None:
-        self._accesses, self._slot, self._given = accesses, slot, given
-        self.shape, self.dtype = accesses.layouts[slot].shape, accesses.layouts[slot].dtype
-        self.ndim = len(self.shape)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __getitem__(self, key: Any) -> Traced:
-        return self._accesses.read(self._slot, key, self._given)
-
-    def __setitem__(self, key: Any, value: Any) -> None:
-        self._accesses.write(self._slot, key, value)

@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core import boundaries
 from .._core.dtypes import as_scalar
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 
 Mode = Literal["clamp", "wrap", "reflect", "constant"]
 
@@ -43,11 +43,3 @@ def folded(index: Any, extent: int, mode: Mode | None) -> Any:
     padding = "edge" if mode == "clamp" else str(mode)
     fold = boundaries.Fold.of(padding, extent)
     return boundaries.folded(lambda name, *xs: getattr(np, name)(*xs), index, padding, fold, True)
-
-
-def as_indices(key: Any, rank: int) -> tuple[Any, ...]:
-    indices = key if isinstance(key, tuple) else (key,)
-    kinds = [getattr(index, "dtype", np.dtype(type(index))).kind for index in indices]
-    if len(indices) != rank or not set(kinds) <= {"i", "u"}:
-        raise IndexError(f"for_each takes one integer index for each of an array's {rank} axes")
-    return indices

@@ -8,12 +8,9 @@ import math
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from .._core import dtypes
-from .._core.layout import Shape
-from .._numpy.arrays.creation import arange, empty, zeros
-from .._numpy.arrays.views import broadcast_to
-from .._numpy.base.tensor import Tensor
-from .._numpy.map import arithmetic
+from .._core import Shape, dtypes
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor
 from .accesses import WriteSite
 from .updates import wraps
 
@@ -26,7 +23,7 @@ def _keys(
     With that axis more, an array without any needs no case of its own.
     """
     indices = [next(values) for _ in target.indices]
-    indices.append(broadcast_to(zeros((), dtypes.int8, device=x.device), shape))
+    indices.append(pt.broadcast_to(pt.zeros((), dtypes.int8, device=x.device), shape))
     inside = None if target.inside is None else next(values)
     kept = inside if masks and inside is not None else ...
     return tuple(index[kept] for index in indices), kept
@@ -47,7 +44,7 @@ def accumulate(
         for operation, _ in target.steps:
             terms = next(values)[kept]
             terms = terms.astype(x.dtype, copy=False) if wraps(operation, x.dtype) else terms
-            getattr(arithmetic, operation).at(x[..., None], key, terms)
+            getattr(pt, operation).at(x[..., None], key, terms)
 
 
 def collide(
@@ -55,9 +52,9 @@ def collide(
 ) -> bool:
     """Whether two coordinates write one element: each stores its number, and reads it back."""
     count, device, values = math.prod(shape), tensors[0].device, iter(results)
-    numbers = arange(count, dtype=dtypes.position_dtype(count), device=device).reshape(shape)
+    numbers = pt.arange(count, dtype=dtypes.position_dtype(count), device=device).reshape(shape)
     writers = {
-        slot: empty((*tensors[slot].shape, 1), numbers.dtype, device=device)
+        slot: pt.empty((*tensors[slot].shape, 1), numbers.dtype, device=device)
         for slot in {target.slot for target in targets}
     }
     writes = []

@@ -10,21 +10,18 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes
+from .._core import Layout, Shape, ShapeLike, as_shape, current_options, dtypes
 from .._core.expression import Expression
 from .._core.host_arrays import require_plain
-from .._core.layout import Layout, Shape, ShapeLike, as_shape
-from .._core.options import current_options
 from .._numpy.arrays.creation import zeros
+from .._numpy.base import Tensor, new_tensor, on_every_call
 from .._numpy.base.apply import NEGATIVE_POWER
 from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
 from .._numpy.base.copies import aligned, as_tensor, assign, copy
-from .._numpy.base.host_steps import on_every_call
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.common.operands import Iota, Table
 from .._plans.map.plan import plan_map
 from .._runtime.device import Device
-from .accesses import FLAG, Accesses, IndexedAccess, StridedAccess, TracedArray, WriteSite
+from .accesses import FLAG, Accesses, IndexedAccess, StridedAccess, WriteSite
 from .boundaries import BoundedArray
 from .collisions import accumulate, collide
 from .on_host import run_on_host
@@ -147,9 +144,7 @@ def _traced(
 ) -> _LoopBody:
     tracer = Tracer(shape)
     accesses = Accesses(tracer, layouts)
-    stand_ins = [
-        TracedArray(accesses, x.array, x) if isinstance(x, BoundedArray) else x for x in described
-    ]
+    stand_ins = [accesses.stand_in(x) if isinstance(x, BoundedArray) else x for x in described]
     function(tracer.coordinates(), *stand_ins)
     accumulated, checked = accesses.colliding_writes()
     stores, scatters = accesses.results()

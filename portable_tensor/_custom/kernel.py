@@ -14,16 +14,13 @@ from mako import parsetree
 from mako.lexer import Lexer
 from mako.template import Template
 
-from .._core import dtypes, loops
+from .._core import DType, Layout, dtypes, implied_dtype, loops
 from .._core.cl_types import ClType
-from .._core.dtypes import DType
 from .._core.errors import KernelBuildError
-from .._core.layout import Layout
 from .._core.options import Options, current_options
-from .._core.promotion import implied_dtype
+from .._numpy.base import Tensor
 from .._numpy.base.checks import common_device, is_same_view, require_writeable, shares_memory
 from .._numpy.base.copies import aligned, as_tensor, copy
-from .._numpy.base.tensor import Tensor
 from .._plans.common.nests import capped_groups
 from .._plans.common.operands import cached_plan, element_strides
 from .._runtime.device import Device

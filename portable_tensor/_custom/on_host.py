@@ -8,55 +8,51 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Self
 
 import numpy as np
-from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from .._core.layout import Shape
+from .._core import Shape
 from . import updates
-from .boundaries import BoundedArray, as_indices, folded
-from .stand_ins import StandIn, trace
+from .boundaries import BoundedArray, folded
+from .stand_ins import Batch, StandInArray, trace
 from .updates import Update
 
 
-class _HostValue(StandIn, NDArrayOperatorsMixin):
+class _HostValue(Batch):
     """One number at each coordinate, which knows the slots of the arrays that it was read from."""
 
     ndim = 0
 
-    def __init__(
-        self, values: Any, sources: frozenset[int] = frozenset(), own: Sequence[Update] = ()
-    ) -> None:
-        self.values, self.sources, self.updates = np.asarray(values), sources, own
-        self.dtype = self.values.dtype
+    def __init__(self, values: Any, sources: frozenset[int] = frozenset()) -> None:
+        super().__init__(np.asarray(values))
+        self.sources = sources
 
     real = property(np.real)
     imag = property(np.imag)
 
-    def astype(self, dtype: Any) -> Any:
-        return _HostValue(self.values.astype(dtype), self.sources)
+    def following(self, values: Any, operands: Sequence[Any]) -> Self:
+        return type(self)(values, _sources(operands))
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         return np.array(self.values, dtype, copy=copy)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
         result = function(*map(_bare, arguments), **{k: _bare(x) for k, x in keywords.items()})
-        return _HostValue(result, _sources([*arguments, *keywords.values()]))
+        return self.following(result, [*arguments, *keywords.values()])
 
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **keywords: Any) -> Any:
         keywords.pop("out", None)  # `i += 1` must make a new value
         result = getattr(ufunc, method)(*map(_bare, inputs), **keywords)
         if ufunc.nout > 1:
-            return tuple(_HostValue(part, _sources(inputs)) for part in result)
-        own = updates.continued(
-            ufunc.__name__,
-            [getattr(x, "updates", ()) for x in inputs],
-            lambda side: _HostValue(
-                np.asarray(_bare(inputs[side]), result.dtype), _sources([inputs[side]])
-            ),
-        )
-        return _HostValue(result, _sources(inputs), own)
+            return tuple(self.following(part, inputs) for part in result)
+
+        def term(side: int) -> _HostValue:
+            return self.following(np.asarray(_bare(inputs[side]), result.dtype), [inputs[side]])
+
+        value = self.following(result, inputs)
+        value.updates = updates.continued(ufunc.__name__, inputs, term)
+        return value
 
 
 def _bare(x: Any) -> Any:
@@ -78,53 +74,43 @@ class _HostWrite(NamedTuple):
     other_sources: frozenset[int]  # without the element that an update starts from
 
 
-class _HostArray:
-    def __init__(self, given: BoundedArray, slot: int, writes: list[_HostWrite]) -> None:
-        self._given, self._slot, self._writes = given, slot, writes
-        self.shape, self.dtype, self.ndim = given.array.shape, given.array.dtype, given.array.ndim
+def _inside(shape: Shape, indices: Sequence[Any], must_be: bool) -> Any:
+    inside = np.True_
+    for axis, (index, extent) in enumerate(zip(indices, shape)):
+        inside = inside & (index >= 0) & (index < extent)
+        if must_be and not inside.all():
+            raise IndexError(
+                f"for_each: an index is out of bounds for axis {axis} with size {extent}"
+            )
+    return inside
 
-    def __len__(self) -> int:
-        return self.shape[0]
 
-    def _inside(self, indices: Sequence[Any], must_be: bool) -> Any:
-        inside = np.True_
-        for axis, (index, extent) in enumerate(zip(indices, self.shape)):
-            inside = inside & (index >= 0) & (index < extent)
-            if must_be and not inside.all():
-                raise IndexError(
-                    f"for_each: an index is out of bounds for axis {axis} with size {extent}"
-                )
-        return inside
+def _stand_in(given: BoundedArray, slot: int, writes: list[_HostWrite]) -> StandInArray:
+    array, mode, fill = given
 
-    def __getitem__(self, key: Any) -> Any:
-        array, mode, fill = self._given
-        given = as_indices(key, self.ndim)
-        indices = [folded(np.asarray(i, np.int64), n, mode) for i, n in zip(given, self.shape)]
-        inside = self._inside(indices, must_be=mode is None)
-        values, sources = fill, _sources(given) | {self._slot}
+    def read(key: Sequence[Any]) -> _HostValue:
+        indices = [folded(np.asarray(i, np.int64), n, mode) for i, n in zip(key, array.shape)]
+        inside, values = _inside(array.shape, indices, must_be=mode is None), fill
         if array.size:
             values = np.asarray(array)[tuple(np.where(inside, index, 0) for index in indices)]
-        for write in self._writes:
-            if write.slot == self._slot:
+        for write in writes:
+            if write.slot == slot:
                 values = np.where(_coincide(write.indices, indices), write.values, values)
-        values = np.where(inside, values, self.dtype.type(fill))
-        return _HostValue(values, sources, [Update(self._slot, indices)])
+        value = _HostValue(np.where(inside, values, array.dtype.type(fill)), _sources(key) | {slot})
+        value.updates = [Update(slot, indices)]
+        return value
 
-    def __setitem__(self, key: Any, value: Any) -> None:
-        given = as_indices(key, self.ndim)
-        indices = tuple(np.array(index, np.int64) for index in given)
-        self._inside(indices, must_be=True)
-        if not self._given.array.flags.writeable:
+    def write(key: Sequence[Any], value: Any) -> None:
+        indices = tuple(np.array(index, np.int64) for index in key)
+        _inside(array.shape, indices, must_be=True)
+        if not array.flags.writeable:
             raise ValueError("for_each cannot write to a read-only array")
-        own = (
-            each
-            for each in getattr(value, "updates", ())
-            if each.slot == self._slot and _coincide(each.indices, indices).all()
-        )
-        update, sources = next(own, None), _sources([*given, value])
-        others = _sources([*given, *(term for _, term in update.steps)]) if update else sources
-        values = np.array(value, self.dtype)
-        self._writes.append(_HostWrite(self._slot, indices, values, update, sources, others))
+        update = updates.update_of(value, slot, indices, lambda a, b: np.all(a == b))
+        sources, values = _sources([*key, value]), np.array(value, array.dtype)
+        others = _sources([*key, *(term for _, term in update.steps)]) if update else sources
+        writes.append(_HostWrite(slot, indices, values, update, sources, others))
+
+    return StandInArray(array, read, write)
 
 
 def _coincide(first: Sequence[Any], second: Sequence[Any]) -> Any:
@@ -151,7 +137,7 @@ def run_on_host(
     for coordinate in index:
         coordinate.is_python = True
     stand_ins = [
-        _HostArray(x, places.index(x.array.__array_interface__), writes)
+        _stand_in(x, places.index(x.array.__array_interface__), writes)
         if isinstance(x, BoundedArray)
         else x
         for x in arguments

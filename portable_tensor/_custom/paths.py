@@ -13,9 +13,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.promotion import default_float, result_dtype
+from .._core import DType, default_float, dtypes, result_dtype
 from .._numpy.base.apply import NEGATIVE_POWER
 from .stand_ins import refuse
 from .traced import Traced, Tracer

@@ -1,4 +1,4 @@
-"""What all traces share: the base of their stand-in values, and the way to run one.
+"""What all traces share: the bases of their stand-ins, and the way to run one.
 
 A trace calls a user's function once, with a stand-in for the values of many elements. It is right
 only if the function cannot tell the stand-in from a number, and would do the same at each call.
@@ -7,17 +7,17 @@ Where either may fail, `trace` raises TypeError, whatever the function does with
 
 import functools
 import sys
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from contextvars import ContextVar
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn, Self, TypeVar
 
 import numpy as np
+from numpy.lib.mixins import NDArrayOperatorsMixin
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.options import current_options
+from .._core import DType, current_options, dtypes
 from . import known
 from .snapshot import Snapshot
+from .updates import Update
 
 Result = TypeVar("Result")
 
@@ -37,6 +37,7 @@ class StandIn:
     dtype: DType
     ndim: int
     astype: Callable[..., Any]
+    updates: Sequence[Update] = ()  # In `for_each`, these are the updates that it could be.
 
     @property  # type: ignore[misc]
     def __class__(self) -> type:
@@ -63,6 +64,44 @@ class StandIn:
     __array__: Callable[..., Any] = _convert
     __int__ = __float__ = __complex__ = __index__ = _convert
     __str__ = __repr__ = __format__ = _convert
+
+
+class Batch(StandIn, NDArrayOperatorsMixin):
+    """A stand-in that holds the values of all elements, and computes on them all at once."""
+
+    def __init__(self, values: Any) -> None:
+        self.values, self.dtype = values, values.dtype
+
+    def astype(self, dtype: Any) -> Self:
+        return self.following(self.values.astype(dtype), [self])
+
+    def following(self, values: Any, operands: Sequence[Any]) -> Self:
+        """The batch of `values`, which were computed from `operands`."""
+        return type(self)(values)
+
+
+class StandInArray:
+    """What the function of `for_each` sees in place of an array with the layout of `like`."""
+
+    def __init__(self, like: Any, read: Callable[..., Any], write: Callable[..., Any]) -> None:
+        self.shape, self.dtype, self.ndim = like.shape, like.dtype, len(like.shape)
+        self._read, self._write = read, write
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._read(self._indices(key))
+
+    def __setitem__(self, key: Any, value: Any) -> None:
+        self._write(self._indices(key), value)
+
+    def _indices(self, key: Any) -> tuple[Any, ...]:
+        indices, rank = key if isinstance(key, tuple) else (key,), self.ndim
+        kinds = [getattr(index, "dtype", np.dtype(type(index))).kind for index in indices]
+        if len(indices) != rank or not set(kinds) <= {"i", "u"}:
+            raise IndexError(f"for_each takes one integer index for each of an array's {rank} axes")
+        return indices
 
 
 def refuse(attempt: str) -> NoReturn:

@@ -13,19 +13,17 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, Shape, dtypes
 from .._core.expression import Builder, Expression
 from .._core.host_arrays import host_array
-from .._core.layout import Shape
 from .._interop import numpy_ufuncs
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor
 from .._numpy.base.apply import loop_types, operand_type
-from .._numpy.base.tensor import Tensor
-from .._numpy.map import functions
 from .._numpy.methods.operators import Operators
 from .._plans.common.operands import Iota
 from .stand_ins import StandIn, refuse
-from .updates import Update, continued
+from .updates import continued
 
 # Compilers may take minutes for this many, and Intel's crashes on a chain three times as long.
 _MOST_OPERATIONS = 1000
@@ -165,15 +163,9 @@ class Traced(StandIn, Operators):
     def __init__(self, tracer: Tracer, node: int, affine: AffineIndex | None = None) -> None:
         self.tracer, self.node, self.affine = tracer, node, affine
         self.dtype = tracer.build.dtypes[node]
-        self.updates: Sequence[Update] = ()
 
-    @property
-    def real(self) -> Traced:
-        return self._part("real")
-
-    @property
-    def imag(self) -> Traced:
-        return self._part("imag")
+    real = property(lambda self: self._part("real"))
+    imag = property(lambda self: self._part("imag"))
 
     def _part(self, name: str) -> Traced:
         node = self.tracer.build.apply(name, self.node, dtype=dtypes.real_of(self.dtype))
@@ -209,19 +201,14 @@ class Traced(StandIn, Operators):
         result = Traced(
             tracer, tracer.build.apply(power or name, *nodes[: 1 if power else None], dtype=dtype)
         )
-        known = [getattr(x, "updates", ()) for x in operands]
-        result.updates = continued(name, known, lambda side: Traced(tracer, nodes[side]))
+        result.updates = continued(name, operands, lambda side: Traced(tracer, nodes[side]))
         return result
 
     def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: Any, **keywords: Any) -> Any:
         return numpy_ufuncs.call(ufunc, method, inputs, keywords)
 
     def __array_function__(self, function: Any, types: Any, arguments: Any, keywords: Any) -> Any:
-        known: dict[Any, Any] = {
-            np.where: functions.where,
-            np.clip: functions.clip,
-            np.astype: Traced.astype,
-        }
+        known: dict[Any, Any] = {np.where: pt.where, np.clip: pt.clip, np.astype: Traced.astype}
         return known[function](*arguments, **keywords) if function in known else NotImplemented
 
     def __bool__(self) -> bool:

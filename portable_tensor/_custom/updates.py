@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core.dtypes import DType
+from .._core import DType
 
 # Updates of one family give the same result in any order.
 _FAMILIES = {"add": 0, "subtract": 0, "multiply": 1, "maximum": 2, "minimum": 3}
@@ -25,17 +25,23 @@ class Update(NamedTuple):
     steps: tuple[tuple[str, Any], ...] = ()
 
 
-def continued(
-    operation: str, updates: Sequence[Sequence[Update]], term: Callable[[int], Any]
-) -> list[Update]:
+def continued(operation: str, operands: Sequence[Any], term: Callable[[int], Any]) -> list[Update]:
     """The updates that a result is, from those that its operands are. `term` gives an operand."""
     if operation not in _FAMILIES:
         return []
     return [
         update._replace(steps=(*update.steps, (operation, term(1 - side))))
         for side in ((0,) if operation == "subtract" else (0, 1))
-        for update in updates[side]
+        for update in getattr(operands[side], "updates", ())
     ][:_MOST_CANDIDATES]
+
+
+def update_of(
+    value: Any, slot: int, indices: Sequence[Any], is_same: Callable[[Any, Any], Any]
+) -> Update | None:
+    """The update that a write of `value` is, if that started from the element which it replaces."""
+    candidates = (each for each in getattr(value, "updates", ()) if each.slot == slot)
+    return next((each for each in candidates if all(map(is_same, each.indices, indices))), None)
 
 
 def commute(updates: Sequence[Update | None], dtype: DType) -> bool:

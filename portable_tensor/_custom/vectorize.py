@@ -10,15 +10,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.layout import broadcast_shapes
-from .._core.promotion import implied_dtype
+from .._core import DType, broadcast_shapes, dtypes, implied_dtype
 from .._engine.operations import Operation, operation_of
-from .._numpy.base.copies import aligned
+from .._numpy.base import Tensor, aligned, new_result, on_every_call
 from .._numpy.base.expressions import defer
-from .._numpy.base.host_steps import on_every_call
-from .._numpy.base.tensor import Tensor, new_result
 from .._numpy.routines.applying import apply_by_signature
 from .._numpy.routines.operands import as_numbers
 from .paths import FAULTS, PathTracer
@@ -34,9 +29,7 @@ class _TracedResult(NamedTuple):
 class _TracedFunction(NamedTuple):
     results: list[_TracedResult]
     is_tuple: bool
-    faults: (
-        _TracedResult | None
-    )  # for each element, 0 or the number of the error that NumPy would raise
+    faults: _TracedResult | None  # For each element, this has 0 or the number of NumPy's error.
 
     def content(self) -> list[Any]:
         """Equal for traces that compute the same."""

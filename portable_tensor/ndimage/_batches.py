@@ -11,45 +11,31 @@ from typing import Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
-from numpy.lib.mixins import NDArrayOperatorsMixin
-from numpy.typing import DTypeLike
 
-from .._core.layout import Shape
-from .._custom.stand_ins import StandIn, refuse, trace
+from .._core import Shape
+from .._custom.stand_ins import Batch, refuse, trace
 from .._numpy.arrays.views import broadcast_to
+from .._numpy.base import Tensor, as_tensor
 from .._numpy.base.apply import apply
-from .._numpy.base.copies import as_tensor, astype
-from .._numpy.base.tensor import Tensor
 from .._runtime.device import Device
 
-_METHODS = [
-    "all",
-    "any",
-    "argmax",
-    "argmin",
-    "cumsum",
-    "max",
-    "mean",
-    "min",
-    "prod",
-    "std",
-    "sum",
-    "var",
-]
+_STATISTICS = ("argmax", "argmin", "cumsum", "max", "mean", "min", "prod", "std", "sum", "var")
+_METHODS = (*_STATISTICS, "all", "any")
 _WITH_AN_AXIS = {
     *_METHODS,
-    *(f"nan{name}" for name in (*_METHODS, "median", "percentile", "quantile")),
+    *(f"nan{name}" for name in (*_STATISTICS, "median", "percentile", "quantile")),
     *("amax", "amin", "argsort", "average", "count_nonzero", "cumprod", "diff", "median"),
     *("norm", "percentile", "ptp", "quantile", "sort"),
 }
 _ELEMENTWISE = {"clip", "isclose", "nan_to_num", "round", "where"}
 
 
-class WindowBatch(StandIn, NDArrayOperatorsMixin):
+class WindowBatch(Batch):
     """An array for each of many places. It hides the first axis of `values`, which counts them."""
 
     def __init__(self, values: Tensor) -> None:
-        self.values, self.dtype, self.ndim = values, values.dtype, values.ndim - 1
+        super().__init__(values)
+        self.ndim = values.ndim - 1
 
     @property
     def shape(self) -> Shape:
@@ -79,9 +65,6 @@ class WindowBatch(StandIn, NDArrayOperatorsMixin):
         if arrays and len(parts) > 2:  # NumPy could put their axes before the hidden one
             raise TypeError("a traced window takes arrays as indices on at most two axes")
         return (slice(None), *parts)
-
-    def astype(self, dtype: DTypeLike) -> "WindowBatch":
-        return WindowBatch(astype(self.values, dtype))
 
     def copy(self) -> "WindowBatch":
         return self.astype(self.dtype)
