@@ -1,6 +1,5 @@
 """The arguments that the functions of this package share. The errors have SciPy's types."""
 
-import operator
 import warnings
 from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeAlias
@@ -8,19 +7,15 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._core import dtypes
+from .._core import DType, Shape, dtypes, implied_dtype
 from .._core.boundaries import Boundary
-from .._core.dtypes import DType
 from .._core.host_arrays import host_array
-from .._core.layout import Shape
-from .._core.promotion import implied_dtype
+from .._numpy.base import Tensor, new_tensor
 from .._numpy.base.checks import common_device, is_dense, require_writeable, shares_memory
 from .._numpy.base.copies import as_operand, astype, copy, copyto
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._runtime.device import Device
 
 OutputLike: TypeAlias = Tensor | DTypeLike | None
-Axes: TypeAlias = int | Iterable[int] | None
 
 _BOUNDARIES = {boundary.name.lower(): boundary for boundary in Boundary} | {
     "grid-constant": Boundary.CONSTANT,
@@ -58,22 +53,6 @@ def per_axis(value: Any, count: int, name: str) -> list[Any]:
             f"{len(values)} values for {count} axes"
         )
     return values
-
-
-def chosen_axes(axes: Axes, ndim: int) -> Shape:
-    """`axes` counted from 0, in the order given. None means all."""
-    if axes is None:
-        return tuple(range(ndim))
-    if not isinstance(axes, Iterable) and not np.isscalar(axes):
-        raise ValueError(f"axes must be an integer, iterable of integers, or None, not {axes!r}")
-    listed: Any = axes if isinstance(axes, Iterable) else [axes]
-    chosen = tuple(map(operator.index, listed))
-    if not all(-ndim <= axis < ndim for axis in chosen):
-        raise np.exceptions.AxisError(f"axes {chosen} are out of range for {ndim} dimensions")
-    chosen = tuple(axis % ndim for axis in chosen)
-    if len(set(chosen)) != len(chosen):
-        raise ValueError(f"axes must be unique, not {axes}")
-    return chosen
 
 
 def boundary_of(mode: Any) -> Boundary:

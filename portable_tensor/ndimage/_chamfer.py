@@ -7,9 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import dtypes
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import minimum
-from .._numpy.map.logic import where
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor
 from .._numpy.take.gather import take_slices
 from ._regions import positions_in
 
@@ -27,7 +26,7 @@ def _relax(costs: Tensor, steps: NDArray[Any], price: int) -> None:
         longest = min(extent for extent, gap in zip(costs.shape, step) if gap) - 1
         for count in 2 ** np.arange(longest.bit_length()):
             here, there = _overlap(count * step), _overlap(-count * step)
-            costs[here] = minimum(costs[here], costs[there] + int(count) * price)
+            costs[here] = pt.minimum(costs[here], costs[there] + int(count) * price)
 
 
 def _sweep(costs: Tensor, nearest: Tensor | None, steps: NDArray[Any]) -> Tensor | None:
@@ -46,7 +45,7 @@ def _sweep(costs: Tensor, nearest: Tensor | None, steps: NDArray[Any]) -> Tensor
     for step in steps[::-1]:
         here, there = _overlap(step), _overlap(-step)
         is_best = (costs[there] + 1 == costs[here]) & (costs[here] < before[here])
-        leads_to[here] = where(is_best, positions[there], leads_to[here])
+        leads_to[here] = pt.where(is_best, positions[there], leads_to[here])
     for _ in range(costs.size.bit_length()):
         leads_to = take_slices(leads_to.reshape(-1), leads_to)
     return take_slices(nearest.reshape(-1), leads_to)
@@ -60,14 +59,14 @@ def two_pass_chamfer(
     costs = (image != 0).astype(dtypes.int32) * _FAR
     nearest = _sweep(costs, positions_in(image) if finds_nearest else None, steps)
     nearest = _sweep(costs, nearest, -steps)
-    return where(costs < _FAR, costs, -1), nearest
+    return pt.where(costs < _FAR, costs, -1), nearest
 
 
 def last_nearest(image: Tensor, structure: NDArray[Any]) -> tuple[Tensor, Tensor]:
     """The counts, or -1, and the flat position of the last of the nearest zeros, or 0."""
     size, steps = image.size, np.argwhere(structure) - 1
-    costs = where(
+    costs = pt.where(
         image != 0, _FAR * size + size - 1, size - 1 - positions_in(image).astype(np.int64)
     )
     _relax(costs, steps[steps.any(axis=1)], size)
-    return where(costs < _FAR * size, costs // size, -1), size - 1 - costs % size
+    return pt.where(costs < _FAR * size, costs // size, -1), size - 1 - costs % size

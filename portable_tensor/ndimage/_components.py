@@ -4,11 +4,9 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .._core import dtypes
-from .._core.options import current_options
+from .._core import current_options, dtypes
 from .._numpy.arrays.creation import zeros
-from .._numpy.base.copies import dense
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.base import Tensor, dense, new_tensor
 from .._numpy.scan.cumulative import scan
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection

@@ -6,14 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.options import current_options
-from .._core.promotion import implied_dtype
+from .._core import DType, current_options, dtypes, implied_dtype
 from .._numpy.arrays.joins import stack
-from .._numpy.base.apply import Operand
+from .._numpy.base import Operand, Tensor, new_tensor
 from .._numpy.base.checks import require_writeable
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.map.logic import where
 from .._numpy.scan.cumulative import scan
 from .._numpy.scan.nonzero import coordinates_of

@@ -2,68 +2,47 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from functools import reduce
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor, astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import add
-from .._numpy.map.maths import sqrt
-from ._arguments import Axes, Output, OutputLike, boundary_of, chosen_axes, per_axis
+from .._core import defined_names
+from .._core.variants import variant
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, as_tensor
+from ._arguments import Output, OutputLike, boundary_of, per_axis
 from ._linear import correlate1d, gaussian_filter, image_and_output, line_pass
-from ._windows import Modes, in_passes
-
-__all__ = [
-    "gaussian_gradient_magnitude",
-    "gaussian_laplace",
-    "generic_gradient_magnitude",
-    "generic_laplace",
-    "laplace",
-    "prewitt",
-    "sobel",
-]
-
-
-def prewitt(
-    input: Operand,
-    axis: int = -1,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-) -> Tensor:
-    """Return the central difference along `axis`, summed over 3 neighbours on each other axis."""
-    return _smoothed_difference("prewitt", (1, 1, 1), input, axis, output, mode, cval)
-
-
-def sobel(
-    input: Operand,
-    axis: int = -1,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-) -> Tensor:
-    """Return the central difference along `axis`, weighted by 1, 2, 1 on each other axis."""
-    return _smoothed_difference("sobel", (1, 2, 1), input, axis, output, mode, cval)
+from ._windows import Axes, Modes, chosen_axes, in_passes
 
 
 def _smoothed_difference(
     name: str,
-    across: Sequence[int],
     input: Operand,
-    axis: int,
-    output: OutputLike,
-    mode: Modes,
-    cval: complex,
+    axis: int = -1,
+    output: OutputLike = None,
+    mode: Modes = "reflect",
+    cval: complex = 0.0,
 ) -> Tensor:
     image, target = image_and_output(input, output)
+    across = (1, 2, 1) if name == "sobel" else (1, 1, 1)
     axis, modes = normalize_axis_index(axis, image.ndim), per_axis(mode, image.ndim, "mode")
     passes = [
         line_pass(name, image, (-1, 0, 1) if each == axis else across, each, modes[each], cval)
         for each in sorted(range(image.ndim), key=axis.__ne__)
     ]
     return in_passes(passes, image, target)
+
+
+prewitt = variant(
+    _smoothed_difference,
+    "prewitt",
+    "Return the central difference along `axis`, summed over 3 neighbours on each other axis.",
+)
+sobel = variant(
+    _smoothed_difference,
+    "sobel",
+    "Return the central difference along `axis`, weighted by 1, 2, 1 on each other axis.",
+)
 
 
 def generic_laplace(
@@ -83,7 +62,7 @@ def generic_laplace(
         return target.deliver_copy(image)
     extras = tuple(extra_arguments), extra_keywords or {}
     terms = _derivatives(derivative2, image, target, chosen, mode, cval, *extras)
-    return target.deliver(reduce(add, terms))
+    return target.deliver(reduce(pt.add, terms))
 
 
 def generic_gradient_magnitude(
@@ -103,7 +82,7 @@ def generic_gradient_magnitude(
         return target.deliver_copy(image)
     extras = tuple(extra_arguments), extra_keywords or {}
     terms = _derivatives(derivative, image, target, chosen, mode, cval, *extras)
-    return target.deliver(sqrt(reduce(add, (term * term for term in terms))))
+    return target.deliver(pt.sqrt(reduce(pt.add, (term * term for term in terms))))
 
 
 def _derivatives(
@@ -123,7 +102,7 @@ def _derivatives(
         place = target._replace(given=None).place()
         returned = derivative(image, axis, place, each, cval, *arguments, **keywords)
         term = place if returned is None else as_tensor(returned, image.device)
-        yield astype(term, target.dtype, copy=term is image)
+        yield pt.astype(term, target.dtype, copy=term is image)
 
 
 def laplace(
@@ -142,7 +121,8 @@ def laplace(
     return generic_laplace(input, second_difference, output, mode, cval, axes=axes)
 
 
-def gaussian_laplace(
+def _by_gaussian(
+    name: str,
     input: Operand,
     sigma: float | Sequence[float],
     output: OutputLike = None,
@@ -152,37 +132,36 @@ def gaussian_laplace(
     axes: Axes = None,
     **kwargs: Any,
 ) -> Tensor:
-    """Return the Laplacian by derivatives of a Gaussian. `kwargs` go to `gaussian_filter`."""
-    image, _ = image_and_output(input, None)
-    chosen = chosen_axes(axes, image.ndim)
-    sigmas = per_axis(sigma, len(chosen), "sigma")
-    if len(chosen) < image.ndim:
-        sigmas = [dict(zip(chosen, sigmas)).get(axis, 0) for axis in range(image.ndim)]
-    derivative = _gaussian_derivative(sigmas, 2)
-    return generic_laplace(image, derivative, output, mode, cval, (), kwargs, axes=chosen)
+    sigmas, order = sigma, 2 if name == "gaussian_laplace" else 1
+    combine: Callable[..., Tensor] = generic_gradient_magnitude
+    if order == 2:
+        input, _ = image_and_output(input, None)
+        combine, axes = generic_laplace, chosen_axes(axes, input.ndim)
+        sigmas = per_axis(sigma, len(axes), "sigma")
+        if len(axes) < input.ndim:
+            sigmas = [dict(zip(axes, sigmas)).get(axis, 0) for axis in range(input.ndim)]
+
+    def derivative(image: Tensor, axis: int, *others: Any) -> Tensor:
+        orders = [order * (each == axis) for each in range(image.ndim)]
+        return gaussian_filter(image, sigmas, orders, *others, **kwargs)
+
+    return combine(input, derivative, output, mode, cval, axes=axes)
 
 
-def gaussian_gradient_magnitude(
-    input: Operand,
-    sigma: float | Sequence[float],
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: complex = 0.0,
-    *,
-    axes: Axes = None,
-    **kwargs: Any,
-) -> Tensor:
+gaussian_laplace = variant(
+    _by_gaussian,
+    "gaussian_laplace",
+    "Return the Laplacian by derivatives of a Gaussian. `kwargs` go to `gaussian_filter`.",
+)
+gaussian_gradient_magnitude = variant(
+    _by_gaussian,
+    "gaussian_gradient_magnitude",
     """Return the gradient's length by derivatives of a Gaussian.
 
     `sigma` and `kwargs` go to `gaussian_filter`, which smooths every axis, as in SciPy.
-    """
-    derivative = _gaussian_derivative(sigma, 1)
-    return generic_gradient_magnitude(input, derivative, output, mode, cval, (), kwargs, axes=axes)
+    """,
+)
 
 
-def _gaussian_derivative(sigma: float | Sequence[float], order: int) -> Callable[..., Tensor]:
-    def derivative(image: Tensor, axis: int, *others: Any, **keywords: Any) -> Tensor:
-        orders = [order * (each == axis) for each in range(image.ndim)]
-        return gaussian_filter(image, sigma, orders, *others, **keywords)
-
-    return derivative
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

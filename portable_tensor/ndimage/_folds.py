@@ -8,13 +8,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import dtypes
+from .._core import DType, current_options, dtypes
 from .._core.boundaries import Boundary
-from .._core.dtypes import DType
-from .._core.options import current_options
 from .._numpy.arrays.creation import zeros
+from .._numpy.base import Tensor, new_tensor
 from .._numpy.base.copies import astype, copyto, dense
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._plans.ndimage.running import Line, plan_running
 from .._plans.ndimage.windows import FoldDtypes, Window, as_held, plan_window
 from ._arguments import Output

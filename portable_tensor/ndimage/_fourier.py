@@ -8,17 +8,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.promotion import implied_dtype
-from .._numpy.arrays.creation import arange
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import add, multiply
-from .._numpy.map.logic import where
-from .._numpy.map.maths import cos, exp, sin, sqrt
-from .._numpy.routines.curves import sinc
+from .._core import DType, dtypes, implied_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor
 from ..special import j1
 from ._arguments import Output, OutputLike, as_image, output_for, per_axis
 
@@ -33,12 +25,12 @@ class _Frequencies(NamedTuple):
     dtype: DType
 
     def cycles(self) -> Tensor:
-        return astype(self.steps, self.dtype) * self.rate
+        return pt.astype(self.steps, self.dtype) * self.rate
 
     def phases(self) -> Tensor:
         """Whole cycles wrap away in 64-bit integers, so a long shift loses no precision."""
         fraction = round(math.remainder(self.rate, 1) * 2**64)
-        return astype(self.steps * min(fraction, 2**63 - 1), self.dtype) * (math.tau / 2**64)
+        return pt.astype(self.steps * min(fraction, 2**63 - 1), self.dtype) * (math.tau / 2**64)
 
 
 def fourier_gaussian(
@@ -53,7 +45,7 @@ def fourier_gaussian(
     If `n` is not negative, `input` is a real transform of that length along `axis`.
     """
     image, target, axes = _checked(input, sigma, n, axis, output, dtypes.float64)
-    return _times(image, (exp(-2 * math.pi**2 * each.cycles() ** 2) for each in axes), target)
+    return _times(image, (pt.exp(-2 * math.pi**2 * each.cycles() ** 2) for each in axes), target)
 
 
 def fourier_uniform(
@@ -65,7 +57,7 @@ def fourier_uniform(
 ) -> Tensor:
     """Return the transform `input` times that of a box. See `fourier_gaussian`."""
     image, target, axes = _checked(input, size, n, axis, output, dtypes.float64)
-    return _times(image, (sinc(each.cycles()) for each in axes), target)
+    return _times(image, (pt.sinc(each.cycles()) for each in axes), target)
 
 
 def fourier_shift(
@@ -77,7 +69,7 @@ def fourier_shift(
 ) -> Tensor:
     """Return the transform `input` times that of a shift. See `fourier_gaussian`."""
     image, target, axes = _checked(input, shift, n, axis, output, dtypes.complex128)
-    return _times(image, (exp(-1j * each.phases()) for each in axes), target)
+    return _times(image, (pt.exp(-1j * each.phases()) for each in axes), target)
 
 
 def fourier_ellipsoid(
@@ -92,17 +84,17 @@ def fourier_ellipsoid(
     if image.ndim > 3:
         raise NotImplementedError(f"an ellipsoid has 1 to 3 axes, not {image.ndim}")
     if image.ndim == 1:
-        return _times(image, [sinc(axes[0].cycles())], target)
-    square = functools.reduce(add, ((math.pi * each.cycles()) ** 2 for each in axes))
-    radius = sqrt(square)
+        return _times(image, [pt.sinc(axes[0].cycles())], target)
+    square = functools.reduce(pt.add, ((math.pi * each.cycles()) ** 2 for each in axes))
+    radius = pt.sqrt(square)
     if image.ndim == 2:
-        return target.deliver(image * where(radius > 0, 2 * j1(radius) / radius, 1))
+        return target.deliver(image * pt.where(radius > 0, 2 * j1(radius) / radius, 1))
     # Near zero the difference would cancel, so its series takes over.
     series: Any = 0
     for k in reversed(range(10)):
         series = 6 * (k + 1) / math.factorial(2 * k + 3) - square * series
-    ball = 3 * (sin(radius) - radius * cos(radius)) / (square * radius)
-    return target.deliver(image * where(radius < 1, series, ball))
+    ball = 3 * (pt.sin(radius) - radius * pt.cos(radius)) / (square * radius)
+    return target.deliver(image * pt.where(radius < 1, series, ball))
 
 
 def _checked(
@@ -120,13 +112,13 @@ def _checked(
     real = np.promote_types(dtypes.float32, dtypes.real_of(target.dtype))
     for each, length in enumerate(per_axis(lengths, image.ndim, "the filter's parameter")):
         extent = image.shape[each]
-        steps, period = arange(extent, dtype=dtypes.int64, device=image.device), n
+        steps, period = pt.arange(extent, dtype=dtypes.int64, device=image.device), n
         if each != axis or n < 0:
-            steps, period = where(2 * steps < extent, steps, steps - extent), extent
+            steps, period = pt.where(2 * steps < extent, steps, steps - extent), extent
         steps = steps.reshape(extent, *[1] * (image.ndim - 1 - each))
         axes.append(_Frequencies(steps, float(length) / max(period, 1), real))
     return image, target, axes
 
 
 def _times(image: Tensor, factors: Iterable[Tensor], target: Output) -> Tensor:
-    return target.deliver(functools.reduce(multiply, factors, image))
+    return target.deliver(functools.reduce(pt.multiply, factors, image))

@@ -1,23 +1,20 @@
 """Filters that apply the caller's function to each window."""
 
-import functools
 import math
 from collections.abc import Callable, Iterable, Mapping
+from functools import partial
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core.promotion import default_float
-from .._numpy.arrays.views import moveaxis
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor, astype, copyto, dense
-from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.patches.windows import sliding_window_view
-from ._arguments import Axes, OutputLike, as_image, chosen_axes, output_for
+from .._core import default_float
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, as_tensor, dense, new_tensor
+from ._arguments import OutputLike, as_image, output_for
 from ._batches import WindowBatch, for_batches, unbatched
 from ._folds import truncated
-from ._windows import Sizes, as_window, footprint_of, line_of, padded, window_of
+from ._windows import Axes, Sizes, as_window, chosen_axes, footprint_of, line_of, padded, window_of
 
 __all__ = ["generic_filter", "generic_filter1d", "vectorized_filter"]
 
@@ -54,18 +51,12 @@ def generic_filter(
         values = dense(windows.transpose(*range(image.ndim, windows.ndim), *range(image.ndim)))
         values = values.reshape(marks.size, -1)
         values = values if marks.all() else values[np.flatnonzero(marks)]
-        return unbatched(call(WindowBatch(values.T)), math.prod(places), image.device).reshape(
-            places
-        )
+        result = call(WindowBatch(values.T))
+        return unbatched(result, math.prod(places), image.device).reshape(places)
 
-    windows = sliding_window_view(padded(_widest(image), window, cval), window.shape)
-    budget = image.device.memory_stats()["limit_bytes"] // 16
-    result = _in_batches(
-        lambda part: traced(functools.partial(of_windows, part)),
-        windows,
-        image.ndim,
-        min(budget, 2**28),
-    )
+    windows = pt.sliding_window_view(padded(_widest(image), window, cval), window.shape)
+    budget = min(image.device.memory_stats()["limit_bytes"] // 16, 2**28)
+    result = _in_batches(lambda x: traced(partial(of_windows, x)), windows, image.ndim, budget)
     return truncated(result, target)
 
 
@@ -90,19 +81,18 @@ def generic_filter1d(
     traced = for_batches(function, extra_arguments, extra_keywords)
     if not image.size:
         return target.deliver_copy(image)
-    lines = moveaxis(padded(_widest(image), as_window(line, image.ndim), cval), line.axis, -1)
+    lines = pt.moveaxis(padded(_widest(image), as_window(line, image.ndim), cval), line.axis, -1)
     flat = lines.reshape(-1, lines.shape[-1])
 
     def of_lines(call: Callable[..., Any]) -> Tensor:
         results = new_tensor(image.device, (len(flat), image.shape[line.axis]), flat.dtype)
-        copyto(results, 0)
-        call(
-            WindowBatch(flat.copy()), WindowBatch(results)
-        )  # it may write to its input, and be called twice
+        pt.copyto(results, 0)
+        # It may write to its input, and be called twice.
+        call(WindowBatch(flat.copy()), WindowBatch(results))
         return results
 
     results = traced(of_lines)
-    return truncated(moveaxis(results.reshape(*lines.shape[:-1], -1), -1, line.axis), target)
+    return truncated(pt.moveaxis(results.reshape(*lines.shape[:-1], -1), -1, line.axis), target)
 
 
 def vectorized_filter(
@@ -152,16 +142,16 @@ def vectorized_filter(
             return as_tensor(function(windows, axis=last), image.device)
         return as_tensor(function(windows[..., marks], axis=-1), image.device)
 
-    moved = moveaxis(image, chosen, last)
+    moved = pt.moveaxis(image, chosen, last)
     moved = moved if mode == "valid" else padded(moved, window, 0 if cval is None else cval)
-    windows = sliding_window_view(moved, marks.shape, last)
-    result = moveaxis(_in_batches(of_windows, windows, image.ndim, batch_memory), last, chosen)
+    windows = pt.sliding_window_view(moved, marks.shape, last)
+    result = pt.moveaxis(_in_batches(of_windows, windows, image.ndim, batch_memory), last, chosen)
     target = output_for(output, image, shape=result.shape, default=result.dtype)
     return target.deliver(result)
 
 
 def _widest(image: Tensor) -> Tensor:
-    return astype(image, np.result_type(default_float(), image.dtype), copy=False)
+    return pt.astype(image, np.result_type(default_float(), image.dtype), copy=False)
 
 
 def _in_batches(

@@ -1,73 +1,25 @@
 """Grey morphology."""
 
-import inspect
 import math
 import warnings
-from collections.abc import Callable
-from functools import partial, wraps
-from typing import Any, Concatenate, NamedTuple, ParamSpec
+from functools import partial
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import dtypes
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import maximum, minimum
+from .._core import defined_names, dtypes
+from .._core.variants import variant
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor
 from .._plans.ndimage.windows import Window
-from ._arguments import (
-    Axes,
-    Output,
-    OutputLike,
-    as_image,
-    chosen_axes,
-    on_host,
-    output_for,
-    without_dtype,
-)
+from ._arguments import Output, OutputLike, as_image, on_host, output_for, without_dtype
 from ._folds import GREATEST, LEAST, as_elements, picks
 from ._ranks import extreme_passes
-from ._windows import Modes, Pass, Sizes, in_passes, reflected, window_of
-
-__all__ = [
-    "black_tophat",
-    "grey_closing",
-    "grey_dilation",
-    "grey_erosion",
-    "grey_opening",
-    "morphological_gradient",
-    "morphological_laplace",
-    "white_tophat",
-]
-
-Parameters = ParamSpec("Parameters")
+from ._windows import Axes, Modes, Pass, Sizes, chosen_axes, in_passes, reflected, window_of
 
 
-class _GreyCall(NamedTuple):
-    """A call's checked arguments."""
-
-    image: Tensor
-    output: Output
-    erosion: Pass
-    dilation: Pass
-
-    @property
-    def like_image(self) -> Output:
-        return output_for(None, self.image)
-
-    @property
-    def like_output(self) -> Output:
-        return self.output._replace(given=None)
-
-    def opened(self, output: Output) -> Tensor:
-        return self.dilation(self.erosion(self.image, self.like_image), output)
-
-    def closed(self, output: Output) -> Tensor:
-        return self.erosion(self.dilation(self.image, self.like_image), output)
-
-
-def _checked(
+def _grey(
     name: str,
     input: Operand,
     size: Sizes | None = None,
@@ -79,7 +31,7 @@ def _checked(
     origin: Sizes = 0,
     *,
     axes: Axes = None,
-) -> _GreyCall:
+) -> Tensor:
     if size is None and footprint is None and structure is None:
         raise ValueError("size, footprint, or structure must be specified")
     if size is not None and footprint is not None:
@@ -94,7 +46,7 @@ def _checked(
         arguments = image, size, marks, mode, cval, origin, axes
         erosion = partial(in_passes, extreme_passes(name, LEAST, *arguments))
         dilation = partial(in_passes, extreme_passes(name, GREATEST, *arguments, is_reflected=True))
-        return _GreyCall(image, target, erosion, dilation)
+        return _composed(name, erosion, dilation, image, target)
     heights = on_host(structure, np.float64)
     marks = np.ones(heights.shape, bool) if footprint is None else on_host(footprint, bool)
     window = window_of(marks, origin, mode, chosen_axes(axes, image.ndim), image.ndim, "footprint")
@@ -104,7 +56,30 @@ def _checked(
         raise ValueError("All-zero footprint is not supported")
     erosion = partial(_with_heights, name, window, -heights[marks], cval, LEAST)
     dilation = partial(_with_heights, name, reflected(window), heights[marks][::-1], cval, GREATEST)
-    return _GreyCall(image, target, erosion, dilation)
+    return _composed(name, erosion, dilation, image, target)
+
+
+def _composed(name: str, erosion: Pass, dilation: Pass, image: Tensor, output: Output) -> Tensor:
+    """The operator of this name. Its steps round to the dtypes that SciPy's do."""
+    like_image, like_output = output_for(None, image), output._replace(given=None)
+    match name:
+        case "grey_erosion":
+            return erosion(image, output)
+        case "grey_dilation":
+            return dilation(image, output)
+        case "grey_opening":
+            return dilation(erosion(image, like_image), output)
+        case "grey_closing":
+            return erosion(dilation(image, like_image), output)
+        case "morphological_gradient":
+            result = dilation(image, like_image) - erosion(image, like_output)
+        case "morphological_laplace":
+            result = dilation(image, like_image) + erosion(image, like_output) - image - image
+        case "white_tophat":
+            result = _difference(image, dilation(erosion(image, like_image), like_output))
+        case _:
+            result = _difference(erosion(dilation(image, like_image), like_output), image)
+    return output.deliver(result)
 
 
 def _with_heights(
@@ -134,84 +109,47 @@ def _with_heights(
     first = picks(name, window._replace(marks=is_first.tobytes()), cval, rank, image, own)
     height = float(heights[0])
     if output.dtype.kind == "f" or image.dtype == dtypes.uint64 or not abs(height) < 2**62:
-        result = astype(first, dtypes.float64) + height
+        result = pt.astype(first, dtypes.float64) + height
     else:  # the truncated sum, which needs no float64
-        result = astype(first, dtypes.int64) + math.floor(height)
+        result = pt.astype(first, dtypes.int64) + math.floor(height)
         result = result if height.is_integer() else result + (result < 0)
     if len(heights) > 1:
         marks = window.footprint.ravel() & ~is_first
         others = window._replace(marks=marks.tobytes(), weights=weights[1:].tobytes())
-        extreme = minimum if rank == LEAST else maximum
+        extreme = pt.minimum if rank == LEAST else pt.maximum
         result = extreme(result, picks(name, others, cval, rank, image, own))
     return output.deliver(result)
 
 
-def _taking(
-    checks: Callable[Concatenate[str, Parameters], _GreyCall],
-) -> Callable[[Callable[[_GreyCall], Tensor]], Callable[Parameters, Tensor]]:
-    """A decorator that gives an operator the parameters of `checks`, after its name."""
-    shown = list(inspect.signature(checks).parameters.values())[1:]
-
-    def decorate(operator: Callable[[_GreyCall], Tensor]) -> Callable[Parameters, Tensor]:
-        @wraps(operator)
-        def public(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Tensor:
-            return operator(checks(operator.__name__, *arguments, **keywords))
-
-        vars(public)["__signature__"] = inspect.Signature(shown, return_annotation=Tensor)
-        return public
-
-    return decorate
-
-
-@_taking(_checked)
-def grey_erosion(call: _GreyCall) -> Tensor:
-    """Return the least of each window minus the heights `structure`."""
-    return call.erosion(call.image, call.output)
-
-
-@_taking(_checked)
-def grey_dilation(call: _GreyCall) -> Tensor:
-    """Return the greatest of each reflected window plus the heights `structure`."""
-    return call.dilation(call.image, call.output)
-
-
-@_taking(_checked)
-def grey_opening(call: _GreyCall) -> Tensor:
-    """Return the dilation of the erosion, which removes bright details."""
-    return call.opened(call.output)
-
-
-@_taking(_checked)
-def grey_closing(call: _GreyCall) -> Tensor:
-    """Return the erosion of the dilation, which removes dark details."""
-    return call.closed(call.output)
-
-
-@_taking(_checked)
-def morphological_gradient(call: _GreyCall) -> Tensor:
-    """Return the dilation minus the erosion."""
-    dilated = call.dilation(call.image, call.like_image)
-    return call.output.deliver(dilated - call.erosion(call.image, call.like_output))
-
-
-@_taking(_checked)
-def morphological_laplace(call: _GreyCall) -> Tensor:
-    """Return the dilation plus the erosion, minus twice `input`."""
-    both = call.dilation(call.image, call.like_image) + call.erosion(call.image, call.like_output)
-    return call.output.deliver(both - call.image - call.image)
-
-
-@_taking(_checked)
-def white_tophat(call: _GreyCall) -> Tensor:
-    """Return `input` minus its opening: the bright details."""
-    return call.output.deliver(_difference(call.image, call.opened(call.like_output)))
-
-
-@_taking(_checked)
-def black_tophat(call: _GreyCall) -> Tensor:
-    """Return the closing minus `input`: the dark details."""
-    return call.output.deliver(_difference(call.closed(call.like_output), call.image))
-
-
 def _difference(a: Tensor, b: Tensor) -> Tensor:
     return a ^ b if a.dtype == b.dtype == dtypes.bool_ else a - b
+
+
+grey_erosion = variant(
+    _grey, "grey_erosion", "Return the least of each window minus the heights `structure`."
+)
+grey_dilation = variant(
+    _grey,
+    "grey_dilation",
+    "Return the greatest of each reflected window plus the heights `structure`.",
+)
+grey_opening = variant(
+    _grey, "grey_opening", "Return the dilation of the erosion, which removes bright details."
+)
+grey_closing = variant(
+    _grey, "grey_closing", "Return the erosion of the dilation, which removes dark details."
+)
+morphological_gradient = variant(
+    _grey, "morphological_gradient", "Return the dilation minus the erosion."
+)
+morphological_laplace = variant(
+    _grey, "morphological_laplace", "Return the dilation plus the erosion, minus twice `input`."
+)
+white_tophat = variant(
+    _grey, "white_tophat", "Return `input` minus its opening: the bright details."
+)
+black_tophat = variant(_grey, "black_tophat", "Return the closing minus `input`: the dark details.")
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

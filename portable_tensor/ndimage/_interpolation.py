@@ -3,31 +3,18 @@
 import math
 import warnings
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import dtypes
-from .._core.layout import Shape, as_shape
+from .._core import Shape, as_shape, defined_names, dtypes
 from .._core.options import changed_options
-from .._numpy.base.apply import Operand
+from .._numpy.base import Operand, Tensor, new_tensor
 from .._numpy.base.copies import as_tensor, astype, dense
-from .._numpy.base.tensor import Tensor, new_tensor
 from .._numpy.routines.indices import indices
 from ._arguments import Output, OutputLike, as_image, on_host, output_for, per_axis, working_dtype
 from ._splines import Affine, Spline, checked_order, mode_of, prefiltered
-
-__all__ = [
-    "affine_transform",
-    "geometric_transform",
-    "map_coordinates",
-    "rotate",
-    "shift",
-    "spline_filter",
-    "spline_filter1d",
-    "zoom",
-]
 
 
 def _output(output: OutputLike, image: Tensor, shape: Shape) -> Output:
@@ -287,3 +274,7 @@ def rotate(
     matrix[np.ix_(plane, plane)] = turn
     offset[plane] = (sides - 1) / 2 - turn @ ((shape[plane] - 1) / 2)
     return spline.sample(image, Affine(matrix, offset, axes=tuple(plane)), target)
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

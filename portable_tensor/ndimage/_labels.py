@@ -1,23 +1,20 @@
 """Connected components, and where the pixels of each label are."""
 
 import operator
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._numpy.arrays.creation import zeros
-from .._numpy.base.apply import Operand
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._core import DType, dtypes
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor
 from .._numpy.scan.nonzero import coordinates_of
-from .._numpy.sort.sort import argsort
-from ._arguments import Axes, OutputLike, as_image, on_host, output_for
+from ._arguments import OutputLike, as_image, on_host, output_for, without_dtype
 from ._components import label_into
 from ._morphology import binary_dilation
 from ._regions import Groups
 from ._structures import generate_binary_structure
+from ._windows import Axes, Sizes
 
 __all__ = ["binary_fill_holes", "binary_propagation", "find_objects", "label", "value_indices"]
 
@@ -44,11 +41,8 @@ def label(input: Operand, structure: Operand | None = None, output: OutputLike =
     if isinstance(output, Tensor) and output.shape != image.shape:
         raise ValueError(f"output shape not correct: it is {output.shape}, not {image.shape}")
     target = output_for(output, image, default=dtypes.int32)
-    is_direct = target.dtype == dtypes.int32  # the image has been read before a label is written
-    if is_direct:
-        labels = target.place()
-    else:
-        labels = new_tensor(image.device, image.shape, dtypes.int32, dense=True)
+    # The image has been read before a label is written, so the output may overlap it.
+    labels = (target if target.dtype == dtypes.int32 else output_for(dtypes.int32, image)).place()
     count = int(label_into(labels, image, np.argwhere(cells) - 1)) if image.size else 0
     if count > _largest_whole(target.dtype):
         raise RuntimeError(
@@ -100,7 +94,7 @@ def value_indices(
     """Return, for each integer in `arr` but `ignore_value`, what `pt.nonzero(arr == it)` would."""
     image = _whole_numbers(arr, "arr", ValueError)
     groups, indices, start = Groups(image), {}, 0
-    rows = coordinates_of(argsort(image.reshape(-1)), image.shape)
+    rows = coordinates_of(pt.argsort(image.reshape(-1)), image.shape)
     for value, count in zip(groups.labels.numpy(), groups.counts().tolist()):
         if ignore_value is None or value != ignore_value:
             indices[value] = tuple(row[start : start + count] for row in rows)
@@ -114,7 +108,7 @@ def binary_propagation(
     mask: Operand | None = None,
     output: OutputLike = None,
     border_value: int = 0,
-    origin: int | Sequence[int] = 0,
+    origin: Sizes = 0,
     *,
     axes: Axes = None,
 ) -> Tensor:
@@ -129,7 +123,7 @@ def binary_fill_holes(
     input: Operand,
     structure: Operand | None = None,
     output: OutputLike = None,
-    origin: int | Sequence[int] = 0,
+    origin: Sizes = 0,
     *,
     axes: Axes = None,
 ) -> Tensor:
@@ -138,10 +132,8 @@ def binary_fill_holes(
     `structure` marks the steps of such a path. See `binary_propagation`.
     """
     image = as_image(input, output, takes_complex=True)
-    target = output_for(
-        output if isinstance(output, Tensor | np.ndarray) else None, image, default=dtypes.bool_
-    )
-    nothing = zeros(image.shape, dtypes.bool_, device=image.device)
+    target = output_for(without_dtype(output), image, default=dtypes.bool_)
+    nothing = pt.zeros(image.shape, dtypes.bool_, device=image.device)
     return target.deliver(
         ~binary_propagation(nothing, structure, image == 0, None, 1, origin, axes=axes)
     )

@@ -10,31 +10,13 @@ import numpy as np
 from numpy.polynomial.hermite_e import hermeval
 from numpy.typing import ArrayLike, NDArray
 
-from .._numpy.base.apply import Operand
-from .._numpy.base.tensor import Tensor
+from .._core.variants import variant
+from .._numpy.base import Operand, Tensor
 from .._plans.ndimage.windows import Window
-from ._arguments import (
-    Axes,
-    Output,
-    OutputLike,
-    as_image,
-    chosen_axes,
-    on_host,
-    output_for,
-    per_axis,
-)
+from . import _windows as windows
+from ._arguments import Output, OutputLike, as_image, on_host, output_for, per_axis
 from ._folds import means, weighted_sums
-from ._windows import (
-    Modes,
-    Pass,
-    Sizes,
-    as_window,
-    in_passes,
-    line_of,
-    lines_of,
-    reflected,
-    window_of,
-)
+from ._windows import Axes, Modes, Pass, Sizes, chosen_axes, in_passes
 
 __all__ = [
     "convolve",
@@ -48,7 +30,8 @@ __all__ = [
 ]
 
 
-def correlate(
+def _on_boxes(
+    name: str,
     input: Operand,
     weights: ArrayLike | Tensor,
     output: OutputLike = None,
@@ -58,29 +41,14 @@ def correlate(
     *,
     axes: Axes = None,
 ) -> Tensor:
-    """Return the sum of each window times the conjugate of `weights`. Zero weights are skipped."""
     image, taps = _operands(input, weights, cval)
-    window = _box(image, taps, origin, mode, axes)
-    return _correlated("correlate", image, window, taps.conj(), output, cval)
+    marks, chosen = np.ones(taps.shape, bool), chosen_axes(axes, image.ndim)
+    window = windows.window_of(marks, origin, mode, chosen, image.ndim, "weights")
+    return _correlated(name, image, window, taps, output, cval)
 
 
-def convolve(
-    input: Operand,
-    weights: ArrayLike | Tensor,
-    output: OutputLike = None,
-    mode: str = "reflect",
-    cval: complex = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return the convolution of `input` with `weights`. Zero weights are skipped."""
-    image, taps = _operands(input, weights, cval)
-    window = reflected(_box(image, taps, origin, mode, axes))
-    return _correlated("convolve", image, window, np.flip(taps), output, cval)
-
-
-def correlate1d(
+def _on_lines(
+    name: str,
     input: Operand,
     weights: ArrayLike | Tensor,
     axis: int = -1,
@@ -89,25 +57,28 @@ def correlate1d(
     cval: complex = 0.0,
     origin: int = 0,
 ) -> Tensor:
-    """Return the sum of each window along `axis` times the conjugate of `weights`."""
     image, taps = _operands(input, weights, cval)
-    window = _line(image, taps, axis, origin, mode)
-    return _correlated("correlate1d", image, window, taps.conj(), output, cval)
+    return _correlated(name, image, _line(image, taps, axis, origin, mode), taps, output, cval)
 
 
-def convolve1d(
-    input: Operand,
-    weights: ArrayLike | Tensor,
-    axis: int = -1,
-    output: OutputLike = None,
-    mode: str = "reflect",
-    cval: complex = 0.0,
-    origin: int = 0,
-) -> Tensor:
-    """Return the convolution of each line along `axis` with `weights`."""
-    image, taps = _operands(input, weights, cval)
-    window = reflected(_line(image, taps, axis, origin, mode))
-    return _correlated("convolve1d", image, window, taps[::-1], output, cval)
+correlate = variant(
+    _on_boxes,
+    "correlate",
+    "Return the sum of each window times the conjugate of `weights`. Zero weights are skipped.",
+)
+convolve = variant(
+    _on_boxes,
+    "convolve",
+    "Return the convolution of `input` with `weights`. Zero weights are skipped.",
+)
+correlate1d = variant(
+    _on_lines,
+    "correlate1d",
+    "Return the sum of each window along `axis` times the conjugate of `weights`.",
+)
+convolve1d = variant(
+    _on_lines, "convolve1d", "Return the convolution of each line along `axis` with `weights`."
+)
 
 
 def _operands(input: Operand, weights: Any, cval: complex) -> tuple[Tensor, NDArray[Any]]:
@@ -119,15 +90,10 @@ def _operands(input: Operand, weights: Any, cval: complex) -> tuple[Tensor, NDAr
     return image, taps.astype(np.complex128)
 
 
-def _box(image: Tensor, taps: NDArray[Any], origin: Sizes, mode: str, axes: Axes) -> Window:
-    marks, chosen = np.ones(taps.shape, bool), chosen_axes(axes, image.ndim)
-    return window_of(marks, origin, mode, chosen, image.ndim, "weights")
-
-
 def _line(image: Tensor, taps: NDArray[Any], axis: int, origin: int, mode: str) -> Window:
     if taps.ndim != 1 or not taps.size:
         raise RuntimeError(f"no filter weights given: they must be 1-d, not of shape {taps.shape}")
-    return as_window(line_of(len(taps), axis, origin, mode, image.ndim), image.ndim)
+    return windows.as_window(windows.line_of(len(taps), axis, origin, mode, image.ndim), image.ndim)
 
 
 def _weighted(window: Window, taps: NDArray[Any]) -> Window:
@@ -142,6 +108,10 @@ def _weighted(window: Window, taps: NDArray[Any]) -> Window:
 def _correlated(
     name: str, image: Tensor, window: Window, taps: NDArray[Any], output: OutputLike, cval: complex
 ) -> Tensor:
+    is_flipped = name.startswith("convolve")
+    window, taps = (
+        (windows.reflected(window), np.flip(taps)) if is_flipped else (window, taps.conj())
+    )
     has_complex_taps = taps.dtype.kind == "c"
     target = output_for(output, image, is_complex=has_complex_taps or image.dtype.kind == "c")
     if not has_complex_taps:
@@ -185,13 +155,11 @@ def gaussian_filter(
     The Gaussian ends at `radius`, or else at `truncate` times `sigma`.
     """
     image, target = image_and_output(input, output)
-    chosen = chosen_axes(axes, image.ndim)
+    name, chosen = "gaussian_filter", chosen_axes(axes, image.ndim)
     given = {"sigma": sigma, "order": order, "radius": radius, "mode": mode}
-    columns = (per_axis(value, len(chosen), name) for name, value in given.items())
+    columns = (per_axis(value, len(chosen), key) for key, value in given.items())
     passes = [
-        line_pass(
-            "gaussian_filter", image, _gaussian(width, times, truncate, end), axis, each, cval
-        )
+        line_pass(name, image, _gaussian(width, times, truncate, end), axis, each, cval)
         for axis, width, times, end, each in zip(chosen, *columns)
         if width > 1e-15
     ]
@@ -246,7 +214,7 @@ def uniform_filter(
 ) -> Tensor:
     """Return the mean of each box of `size`. The work does not grow with `size`."""
     image, target = image_and_output(input, output)
-    lines = lines_of(size, origin, mode, chosen_axes(axes, image.ndim), image.ndim)
+    lines = windows.lines_of(size, origin, mode, chosen_axes(axes, image.ndim), image.ndim)
     return in_passes([partial(means, "uniform_filter", x, cval) for x in lines], image, target)
 
 
@@ -261,5 +229,5 @@ def uniform_filter1d(
 ) -> Tensor:
     """Return the mean of each `size` neighbours along `axis`."""
     image, target = image_and_output(input, output)
-    line = line_of(size, axis, origin, mode, image.ndim)
+    line = windows.line_of(size, axis, origin, mode, image.ndim)
     return means("uniform_filter1d", line, cval, image, target)

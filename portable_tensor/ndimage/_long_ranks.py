@@ -10,7 +10,7 @@ from typing import Any
 from .._core import dtypes
 from .._core.boundaries import Boundary
 from .._numpy import namespace as pt
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
 from .._numpy.take.scatter import put

@@ -3,44 +3,24 @@
 import itertools
 import operator
 from functools import cache, partial
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import dtypes
-from .._numpy.arrays.creation import full
-from .._numpy.arrays.padding import pad
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.logic import where
+from .._core import defined_names, dtypes
+from .._core.variants import variant
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor
 from .._plans.ndimage.running import Line
 from .._plans.ndimage.windows import Window
 from .._runtime import recording
-from ._arguments import (
-    Axes,
-    Output,
-    OutputLike,
-    as_image,
-    chosen_axes,
-    on_host,
-    output_for,
-    without_dtype,
-)
+from ._arguments import Output, OutputLike, as_image, on_host, output_for, without_dtype
 from ._components import flooded
 from ._distances import distance_transform_cdt
 from ._folds import GREATEST, LEAST, picks
 from ._structures import generate_binary_structure
-from ._windows import Sizes, in_passes, reflected, window_of
-
-__all__ = [
-    "binary_closing",
-    "binary_dilation",
-    "binary_erosion",
-    "binary_hit_or_miss",
-    "binary_opening",
-]
+from ._windows import Axes, Sizes, chosen_axes, in_passes, reflected, window_of
 
 # Asking whether anything still changes waits for the device.
 _STEPS_BETWEEN_CHECKS = 32
@@ -86,18 +66,18 @@ class _Steps(NamedTuple):
     def _step(self, window: Window, rank: int, image: Tensor) -> Tensor:
         parts: list[Any] = [window]
         if 1 not in window.marks:
-            result = full(image.shape, rank == LEAST, device=image.device)
+            result = pt.full(image.shape, rank == LEAST, device=image.device)
         else:
             if 0 not in window.marks and len(window.marks) > _LARGEST_WHOLE_BOX:
                 sides = enumerate(zip(window.shape, window.before))
                 parts = [Line(axis, *side, window.boundary) for axis, side in sides if side[0] > 1]
             passes = [partial(picks, self.name, part, self.border, rank) for part in parts]
             result = in_passes(passes, image, output_for(None, image))
-        return result if self.mask is None else where(self.mask, result, image)
+        return result if self.mask is None else pt.where(self.mask, result, image)
 
     def _within_reach(self, metric: str, rank: int, image: Tensor) -> Tensor:
         """The result of all the steps, from each pixel's distance to the nearest that spreads."""
-        framed = pad(image, 1, constant_values=self.border)
+        framed = pt.pad(image, 1, constant_values=self.border)
         distances = distance_transform_cdt(framed if rank == LEAST else ~framed, metric)
         inner = distances[(slice(1, -1),) * image.ndim]
         reached = (inner >= 0) & (inner <= self.iterations)
@@ -106,7 +86,7 @@ class _Steps(NamedTuple):
     def _flooded(self, offsets: NDArray[Any], rank: int, image: Tensor) -> Tensor:
         """Where a symmetric structure ends, without a launch for each step of the way."""
         seeds = image if rank == GREATEST else ~image
-        mask = full(image.shape, True, device=image.device) if self.mask is None else self.mask
+        mask = pt.full(image.shape, True, device=image.device) if self.mask is None else self.mask
         reached = seeds | flooded(seeds, mask, offsets)
         return reached if rank == GREATEST else ~reached
 
@@ -151,12 +131,13 @@ def _checked(
         mask = as_image(mask, image)
         if mask.shape != image.shape:
             raise RuntimeError(f"mask has shape {mask.shape}, but input has {image.shape}")
-        mask = astype(mask, dtypes.bool_, copy=False)
+        mask = pt.astype(mask, dtypes.bool_, copy=False)
     steps = _Steps(name, window, iterations, mask, bool(border_value))
-    return astype(image, dtypes.bool_, copy=False), steps, target
+    return pt.astype(image, dtypes.bool_, copy=False), steps, target
 
 
-def binary_erosion(
+def _one_way(
+    name: str,
     input: Operand,
     structure: ArrayLike | Tensor | None = None,
     iterations: int = 1,
@@ -168,68 +149,51 @@ def binary_erosion(
     *,
     axes: Axes = None,
 ) -> Tensor:
+    arguments = input, structure, iterations, mask, output, border_value, origin, axes
+    image, steps, target = _checked(name, *arguments)
+    return target.deliver((steps.eroded if name == "binary_erosion" else steps.dilated)(image))
+
+
+def _both_ways(
+    name: str,
+    input: Operand,
+    structure: ArrayLike | Tensor | None = None,
+    iterations: int = 1,
+    output: OutputLike = None,
+    origin: Sizes = 0,
+    mask: Operand | None = None,
+    border_value: int = 0,
+    brute_force: bool = False,
+    *,
+    axes: Axes = None,
+) -> Tensor:
+    arguments = input, structure, iterations, mask, output, border_value, origin, axes
+    image, steps, target = _checked(name, *arguments)
+    if name == "binary_opening":
+        return target.deliver(steps.dilated(steps.eroded(image)))
+    return target.deliver(steps.eroded(steps.dilated(image)))
+
+
+binary_erosion = variant(
+    _one_way,
+    "binary_erosion",
     """Return where `structure` covers only true elements. By default it is a cross.
 
     Only elements under `mask` change. With `iterations` below 1, it repeats until none does.
     `brute_force` has no effect.
-    """
-    arguments = input, structure, iterations, mask, output, border_value, origin, axes
-    image, steps, target = _checked("binary_erosion", *arguments)
-    return target.deliver(steps.eroded(image))
-
-
-def binary_dilation(
-    input: Operand,
-    structure: ArrayLike | Tensor | None = None,
-    iterations: int = 1,
-    mask: Operand | None = None,
-    output: OutputLike = None,
-    border_value: int = 0,
-    origin: Sizes = 0,
-    brute_force: bool = False,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return what `structure` covers from each true element. See `binary_erosion`."""
-    arguments = input, structure, iterations, mask, output, border_value, origin, axes
-    image, steps, target = _checked("binary_dilation", *arguments)
-    return target.deliver(steps.dilated(image))
-
-
-def binary_opening(
-    input: Operand,
-    structure: ArrayLike | Tensor | None = None,
-    iterations: int = 1,
-    output: OutputLike = None,
-    origin: Sizes = 0,
-    mask: Operand | None = None,
-    border_value: int = 0,
-    brute_force: bool = False,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return the dilation of the erosion, which removes small objects."""
-    arguments = input, structure, iterations, mask, output, border_value, origin, axes
-    image, steps, target = _checked("binary_opening", *arguments)
-    return target.deliver(steps.dilated(steps.eroded(image)))
-
-
-def binary_closing(
-    input: Operand,
-    structure: ArrayLike | Tensor | None = None,
-    iterations: int = 1,
-    output: OutputLike = None,
-    origin: Sizes = 0,
-    mask: Operand | None = None,
-    border_value: int = 0,
-    brute_force: bool = False,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return the erosion of the dilation, which fills small holes."""
-    arguments = input, structure, iterations, mask, output, border_value, origin, axes
-    image, steps, target = _checked("binary_closing", *arguments)
-    return target.deliver(steps.eroded(steps.dilated(image)))
+    """,
+)
+binary_dilation = variant(
+    _one_way,
+    "binary_dilation",
+    "Return what `structure` covers from each true element. See `binary_erosion`.",
+)
+binary_opening = variant(
+    _both_ways, "binary_opening", "Return the dilation of the erosion, which removes small objects."
+)
+binary_closing = variant(
+    _both_ways, "binary_closing", "Return the erosion of the dilation, which fills small holes."
+)
 
 
 def binary_hit_or_miss(
@@ -254,3 +218,7 @@ def binary_hit_or_miss(
     window = _window(image, structure2, origin1 if origin2 is None else origin2, axes)
     misses = _Steps(hits.name, reflected(window))  # which a dilation reflects back
     return target.deliver(hits.eroded(image) & ~misses.dilated(image))
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

@@ -10,24 +10,15 @@ from numpy.typing import ArrayLike
 
 from .._core import dtypes
 from .._core.boundaries import Boundary
-from .._numpy.base.apply import Operand
+from .._core.variants import variant
+from .._numpy.base import Operand, Tensor
 from .._numpy.base.copies import astype, dense
-from .._numpy.base.tensor import Tensor
 from .._plans.ndimage.running import Line
-from ._arguments import Axes, Output, OutputLike, as_image, chosen_axes, output_for
+from . import _windows as windows
+from ._arguments import Output, OutputLike, as_image, output_for
 from ._folds import GREATEST, LEAST, as_elements, picks, truncated
 from ._long_ranks import ranks_along
-from ._windows import (
-    Modes,
-    Pass,
-    Sizes,
-    footprint_of,
-    in_passes,
-    line_of,
-    lines_of,
-    reflected,
-    window_of,
-)
+from ._windows import Axes, Modes, Pass, Sizes, chosen_axes, in_passes
 
 __all__ = [
     "maximum_filter",
@@ -43,7 +34,8 @@ __all__ = [
 _LONGEST_VISITED_LINE = 256
 
 
-def minimum_filter(
+def _extremes(
+    name: str,
     input: Operand,
     size: Sizes | None = None,
     footprint: ArrayLike | Tensor | None = None,
@@ -54,40 +46,15 @@ def minimum_filter(
     *,
     axes: Axes = None,
 ) -> Tensor:
-    """Return the least element of each window, or NaN if it holds one.
-
-    For a box, the work does not grow with its size.
-    """
-    image = as_image(input, output)
-    passes = extreme_passes(
-        "minimum_filter", LEAST, image, size, footprint, mode, cval, origin, axes
-    )
+    image, rank = as_image(input, output), LEAST if name == "minimum_filter" else GREATEST
+    if footprint is not None:  # Here, a warning about `size` points at the caller's line.
+        size, footprint = None, windows.footprint_of(size, footprint, 0)
+    passes = extreme_passes(name, rank, image, size, footprint, mode, cval, origin, axes)
     return in_passes(passes, image, output_for(output, image))
 
 
-def maximum_filter(
-    input: Operand,
-    size: Sizes | None = None,
-    footprint: ArrayLike | Tensor | None = None,
-    output: OutputLike = None,
-    mode: Modes = "reflect",
-    cval: float = 0.0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return the greatest element of each window, or NaN if it holds one.
-
-    For a box, the work does not grow with its size.
-    """
-    image = as_image(input, output)
-    passes = extreme_passes(
-        "maximum_filter", GREATEST, image, size, footprint, mode, cval, origin, axes
-    )
-    return in_passes(passes, image, output_for(output, image))
-
-
-def minimum_filter1d(
+def _line_extremes(
+    name: str,
     input: Operand,
     size: int,
     axis: int = -1,
@@ -96,25 +63,20 @@ def minimum_filter1d(
     cval: float = 0.0,
     origin: int = 0,
 ) -> Tensor:
-    """Return the least of each `size` neighbours along `axis`."""
-    image = as_image(input, output)
-    line = line_of(size, axis, origin, mode, image.ndim)
-    return _along("minimum_filter1d", line, cval, LEAST, image, output_for(output, image))
+    image, rank = as_image(input, output), LEAST if name == "minimum_filter1d" else GREATEST
+    line = windows.line_of(size, axis, origin, mode, image.ndim)
+    return _along(name, line, cval, rank, image, output_for(output, image))
 
 
-def maximum_filter1d(
-    input: Operand,
-    size: int,
-    axis: int = -1,
-    output: OutputLike = None,
-    mode: str = "reflect",
-    cval: float = 0.0,
-    origin: int = 0,
-) -> Tensor:
-    """Return the greatest of each `size` neighbours along `axis`."""
-    image = as_image(input, output)
-    line = line_of(size, axis, origin, mode, image.ndim)
-    return _along("maximum_filter1d", line, cval, GREATEST, image, output_for(output, image))
+_OF_WINDOWS = """Return the {} element of each window, or NaN if it holds one.
+
+    For a box, the work does not grow with its size.
+    """
+_OF_LINES = "Return the {} of each `size` neighbours along `axis`."
+minimum_filter = variant(_extremes, "minimum_filter", _OF_WINDOWS.format("least"))
+maximum_filter = variant(_extremes, "maximum_filter", _OF_WINDOWS.format("greatest"))
+minimum_filter1d = variant(_line_extremes, "minimum_filter1d", _OF_LINES.format("least"))
+maximum_filter1d = variant(_line_extremes, "maximum_filter1d", _OF_LINES.format("greatest"))
 
 
 def extreme_passes(
@@ -132,14 +94,18 @@ def extreme_passes(
     """The checked passes of a minimum or maximum filter. A box takes one for each axis."""
     chosen = chosen_axes(axes, image.ndim)
     if footprint is not None or size is None:
-        marks = footprint_of(size, footprint, len(chosen))
+        marks = windows.footprint_of(size, footprint, len(chosen))
         if not marks.any():
             raise ValueError("All-zero footprint is not supported")
         if not marks.all():
-            window = window_of(marks, origin, mode, chosen, image.ndim, "footprint")
-            return [partial(picks, name, reflected(window) if is_reflected else window, cval, rank)]
+            window = windows.window_of(marks, origin, mode, chosen, image.ndim, "footprint")
+            return [
+                partial(
+                    picks, name, windows.reflected(window) if is_reflected else window, cval, rank
+                )
+            ]
         size = marks.shape
-    lines = lines_of(size, origin, mode, chosen, image.ndim)
+    lines = windows.lines_of(size, origin, mode, chosen, image.ndim)
     if is_reflected:
         lines = [line._replace(before=line.size - 1 - line.before) for line in lines]
     return [partial(_along, name, line, cval, rank) for line in lines]
@@ -147,12 +113,8 @@ def extreme_passes(
 
 def _along(name: str, line: Line, cval: float, rank: int, image: Tensor, output: Output) -> Tensor:
     """Along a line, SciPy compares `cval` as it is, even if the image's dtype cannot hold it."""
-    dtype = image.dtype
-    if (
-        line.boundary == Boundary.CONSTANT
-        and dtype.kind != "f"
-        and as_elements(cval, dtype) != cval
-    ):
+    dtype, is_filled = image.dtype, line.boundary == Boundary.CONSTANT
+    if is_filled and dtype.kind != "f" and as_elements(cval, dtype) != cval:
         if output.dtype.kind == "f":
             image = astype(image, dtypes.float64)
         elif dtype == dtypes.uint64:
@@ -230,12 +192,12 @@ def _ranked(
 ) -> Tensor:
     image = as_image(input, output)
     target, chosen = output_for(output, image), chosen_axes(axes, image.ndim)
-    marks = footprint_of(size, footprint, len(chosen))
+    marks = windows.footprint_of(size, footprint, len(chosen))
     taps = int(np.count_nonzero(marks))
     if not 0 <= (rank := rank_among(taps)) < taps:
         raise RuntimeError(f"rank not within filter footprint size: it has {taps} elements")
     if 0 < rank < taps - 1:
-        window = window_of(marks, origin, mode, chosen, image.ndim, "footprint")
+        window = windows.window_of(marks, origin, mode, chosen, image.ndim, "footprint")
         axis = int(np.argmax(window.shape))
         is_line = taps == marks.size == window.shape[axis]
         if is_line and image.size and _LONGEST_VISITED_LINE < taps <= image.shape[axis]:

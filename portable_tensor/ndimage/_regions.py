@@ -5,16 +5,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import dtypes
-from .._numpy.arrays.creation import arange, ones, zeros
-from .._numpy.arrays.views import broadcast_arrays
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor, as_tensor, new_tensor
 from .._numpy.base.apply import Operand, apply
-from .._numpy.base.copies import as_tensor, astype
-from .._numpy.base.tensor import Tensor, new_tensor
-from .._numpy.map.logic import where
-from .._numpy.scan.cumulative import cumsum, scan
-from .._numpy.scan.nonzero import flatnonzero
-from .._numpy.search.sorted_search import searchsorted
-from .._numpy.sort.sort import argsort
+from .._numpy.scan.cumulative import scan
 from .._numpy.take.gather import take_slices
 from ._arguments import as_image
 
@@ -22,7 +16,7 @@ from ._arguments import as_image
 def positions_in(image: Tensor) -> Tensor:
     """Each pixel's place in the flattened image."""
     dtype = dtypes.position_dtype(image.size)
-    return arange(image.size, dtype=dtype, device=image.device).reshape(image.shape)
+    return pt.arange(image.size, dtype=dtype, device=image.device).reshape(image.shape)
 
 
 class Stretches(NamedTuple):
@@ -34,17 +28,17 @@ class Stretches(NamedTuple):
     @classmethod
     def of(cls, values: Tensor, row: int) -> "Stretches":
         """One also ends at each multiple of `row`."""
-        edges = ones(values.size + 1, dtypes.bool_, device=values.device)
+        edges = pt.ones(values.size + 1, dtypes.bool_, device=values.device)
         apply("not_equal", (values[1:], values[:-1]), edges[1:-1])
         edges[:: max(row, 1)] = True
-        return cls(edges[:-1], flatnonzero(edges[1:]))
+        return cls(edges[:-1], pt.flatnonzero(edges[1:]))
 
     def reduced(self, operation: str, values: Tensor, dtype: dtypes.DType) -> Tensor:
         running = new_tensor(values.device, values.shape, dtype)
         return take_slices(scan("ndimage", operation, running, values, 0, self.heads), self.lasts)
 
     def firsts(self) -> Tensor:
-        firsts = zeros(self.lasts.size, dtypes.int64, device=self.lasts.device)
+        firsts = pt.zeros(self.lasts.size, dtypes.int64, device=self.lasts.device)
         firsts[1:] = self.lasts[:-1] + 1
         return firsts
 
@@ -60,7 +54,7 @@ class Groups:
         flat = labels.reshape(-1)
         self.runs = Stretches.of(flat, labels.shape[-1] if labels.ndim else 1)
         self._run_labels = take_slices(flat, self.runs.lasts)
-        self._order = argsort(self._run_labels)
+        self._order = pt.argsort(self._run_labels)
         ranked = take_slices(self._run_labels, self._order)
         self._equals = Stretches.of(ranked, ranked.size)
         self.labels = take_slices(ranked, self._equals.lasts)
@@ -78,9 +72,9 @@ class Groups:
 
     def spread(self, of_groups: Tensor) -> Tensor:
         """Each pixel's group's value, as a vector."""
-        of_runs = take_slices(of_groups, searchsorted(self.labels, self._run_labels))
+        of_runs = take_slices(of_groups, pt.searchsorted(self.labels, self._run_labels))
         dtype = dtypes.position_dtype(self.runs.heads.size + 1)
-        return take_slices(of_runs, cumsum(self.runs.heads, dtype=dtype) - 1)
+        return take_slices(of_runs, pt.cumsum(self.runs.heads, dtype=dtype) - 1)
 
 
 class Regions:
@@ -97,23 +91,23 @@ class Regions:
         self.is_many = False
         if labels is None:
             return
-        self.image, labels = broadcast_arrays(self.image, as_image(labels, self.image))
+        self.image, labels = pt.broadcast_arrays(self.image, as_image(labels, self.image))
         if index is None or not (index.ndim if isinstance(index, Tensor) else np.ndim(index)):
             self.mask = labels > 0 if index is None else labels == index
             return
         self.is_many, self.labels, self.groups = True, labels, Groups(labels)
         self.index = as_image(as_tensor(index, labels.device), labels)
         known = self.groups.labels
-        self._slots = searchsorted(known, self.index).clip(0, max(known.size - 1, 0))
-        self.is_found = zeros(self.index.shape, dtypes.bool_, device=labels.device)
+        self._slots = pt.searchsorted(known, self.index).clip(0, max(known.size - 1, 0))
+        self.is_found = pt.zeros(self.index.shape, dtypes.bool_, device=labels.device)
         if known.size:
             self.is_found = take_slices(known, self._slots) == self.index
 
     def chosen(self, of_groups: Tensor, missing: float = 0) -> Tensor:
         """The value for each label of `index`."""
         if not of_groups.size:
-            return astype(where(self.is_found, missing, missing), of_groups.dtype)
-        return where(
+            return pt.astype(pt.where(self.is_found, missing, missing), of_groups.dtype)
+        return pt.where(
             self.is_found, take_slices(of_groups, self._slots), of_groups.dtype.type(missing)
         )
 

@@ -7,13 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import dtypes
+from .._core import DType, Shape, current_options, dtypes
 from .._core.boundaries import Boundary
-from .._core.dtypes import DType
-from .._core.layout import Shape
-from .._core.options import current_options
-from .._numpy.base.copies import dense
-from .._numpy.base.tensor import Tensor, new_tensor
+from .._numpy.base import Tensor, dense, new_tensor
 from .._plans.ndimage.splines import Mode, OutsideRule, Resampling, plan_prefilter, plan_resample
 from ._arguments import Output, boundary_of, working_dtype
 

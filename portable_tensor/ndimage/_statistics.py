@@ -2,45 +2,16 @@
 
 import math
 from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.promotion import implied_dtype, inexact_dtype
-from .._numpy.arrays.creation import arange, full, zeros
-from .._numpy.base.apply import Operand
-from .._numpy.base.copies import as_tensor, astype
-from .._numpy.base.tensor import Tensor
-from .._numpy.map.arithmetic import conj
-from .._numpy.map.logic import isnan, where
-from .._numpy.map.maths import sqrt
-from .._numpy.routines.sets import lexsort
-from .._numpy.search import bins as binning
-from .._numpy.search.sorted_search import searchsorted
-from .._numpy.sort.sort import argsort
-from .._numpy.statistics import quantiles
+from .._core import DType, defined_names, dtypes, implied_dtype, inexact_dtype
+from .._numpy import namespace as pt
+from .._numpy.base import Operand, Tensor, as_tensor
 from .._numpy.take.gather import take_slices
 from ._regions import Regions, positions_in
-
-__all__ = [
-    "center_of_mass",
-    "extrema",
-    "histogram",
-    "labeled_comprehension",
-    "maximum",
-    "maximum_position",
-    "mean",
-    "median",
-    "minimum",
-    "minimum_position",
-    "standard_deviation",
-    "sum",
-    "sum_labels",
-    "variance",
-]
 
 
 def _widest(x: Tensor) -> DType:
@@ -51,7 +22,7 @@ def _group_sums(regions: Regions, values: Tensor) -> Tensor:
     """Integers are summed exactly where that cannot overflow."""
     is_exact = values.dtype.kind in "biu" and values.itemsize < 8
     sums = regions.groups.reduced("add", values, dtypes.int64 if is_exact else _widest(values))
-    return astype(sums, _widest(values), copy=False)
+    return pt.astype(sums, _widest(values), copy=False)
 
 
 def _sums(regions: Regions, values: Tensor, dtype: DType | None = None) -> Tensor:
@@ -59,7 +30,7 @@ def _sums(regions: Regions, values: Tensor, dtype: DType | None = None) -> Tenso
     if regions.is_many:
         return regions.chosen(_group_sums(regions, values))
     if regions.mask is not None:
-        values = where(regions.mask, values, values.dtype.type(0))
+        values = pt.where(regions.mask, values, values.dtype.type(0))
     return values.sum(dtype=dtype)
 
 
@@ -100,18 +71,18 @@ def variance(input: Operand, labels: Operand | None = None, index: Any = None) -
     regions = Regions(input, labels, index, takes_complex=True)
     image, dtype = regions.image, _widest(regions.image)
     if not np.can_cast(image.dtype, dtype):  # wide integers, under `default_float`
-        image = astype(image, dtypes.float64)
+        image = pt.astype(image, dtypes.float64)
     if regions.is_many:
         gaps = image.reshape(-1) - regions.groups.spread(_group_means(regions, image))
     else:
         gaps = image - _averages(regions, image)
-    squares = gaps * (conj(gaps) if gaps.dtype.kind == "c" else gaps)
-    return astype(_averages(regions, squares), dtype, copy=False)
+    squares = gaps * (pt.conj(gaps) if gaps.dtype.kind == "c" else gaps)
+    return pt.astype(_averages(regions, squares), dtype, copy=False)
 
 
 def standard_deviation(input: Operand, labels: Operand | None = None, index: Any = None) -> Tensor:
     """Return the square root of `variance`."""
-    return sqrt(variance(input, labels, index))
+    return pt.sqrt(variance(input, labels, index))
 
 
 def center_of_mass(input: Operand, labels: Operand | None = None, index: Any = None) -> Any:
@@ -123,7 +94,7 @@ def center_of_mass(input: Operand, labels: Operand | None = None, index: Any = N
     image, real, centres = regions.image, _widest(regions.image), []
     mass = _sums(regions, image, real)
     for axis, extent in enumerate(image.shape):
-        along = arange(extent, dtype=real, device=image.device)
+        along = pt.arange(extent, dtype=real, device=image.device)
         moments = image * along.reshape(extent, *[1] * (image.ndim - 1 - axis))
         centres.append((_sums(regions, moments, real) / mass).reshape(-1).tolist())
     return _as_tuples(regions, centres)
@@ -139,8 +110,8 @@ def _group_extremes(regions: Regions, operation: str) -> Tensor:
     image, groups = regions.image, regions.groups
     if operation == "maximum" or image.dtype.kind != "f":
         return groups.reduced(operation, image)
-    least = groups.reduced(operation, where(isnan(image), math.inf, image))
-    return where(groups.reduced("minimum", isnan(image)), math.nan, least)
+    least = groups.reduced(operation, pt.where(pt.isnan(image), math.inf, image))
+    return pt.where(groups.reduced("minimum", pt.isnan(image)), math.nan, least)
 
 
 def _extremes(regions: Regions, operation: str) -> Tensor:
@@ -154,8 +125,8 @@ def _extreme_positions(regions: Regions, operation: str) -> Any:
     image, positions = regions.image, positions_in(regions.image)
     if regions.is_many:
         flat, best = image.reshape(-1), regions.groups.spread(_group_extremes(regions, operation))
-        is_best = (flat == best) | (isnan(flat) & isnan(best))
-        candidates = where(is_best, positions.reshape(-1), image.size)
+        is_best = (flat == best) | (pt.isnan(flat) & pt.isnan(best))
+        candidates = pt.where(is_best, positions.reshape(-1), image.size)
         found = regions.chosen(regions.groups.reduced("minimum", candidates))
     else:
         values = regions.values(image)
@@ -207,17 +178,17 @@ def median(input: Operand, labels: Operand | None = None, index: Any = None) -> 
     """Return each region's median, or NaN if it is empty. See `sum_labels`."""
     regions = Regions(input, labels, index)
     if not regions.is_many:
-        return quantiles.median(regions.values(regions.image))
+        return pt.median(regions.values(regions.image))
     flat, real = regions.image.reshape(-1), inexact_dtype(regions.image.dtype)
     if not flat.size:
-        return full(regions.index.shape, math.nan, real, device=flat.device)
-    order = lexsort((flat, regions.labels.reshape(-1)))
+        return pt.full(regions.index.shape, math.nan, real, device=flat.device)
+    order = pt.lexsort((flat, regions.labels.reshape(-1)))
     starts, counts = _stretches(regions)
     low, high = (
-        astype(take_slices(flat, take_slices(order, place)), real)
+        pt.astype(take_slices(flat, take_slices(order, place)), real)
         for place in (starts + (counts - 1).clip(0, None) // 2, starts + counts // 2)
     )
-    return where(regions.is_found, where(low == high, low, low / 2 + high / 2), math.nan)
+    return pt.where(regions.is_found, pt.where(low == high, low, low / 2 + high / 2), math.nan)
 
 
 def _require_labels(labels: Any, index: Any) -> None:
@@ -246,17 +217,17 @@ def histogram(
     places = _bins_of(flat, edges)
     if not regions.is_many:
         is_absent = index is not None and not flat.size
-        return None if is_absent else binning.bincount(places, minlength=bins + 2)[1:-1]
+        return None if is_absent else pt.bincount(places, minlength=bins + 2)[1:-1]
     wanted = regions.is_found.reshape(-1).tolist()
     if not any(wanted):
         return [None] * len(wanted)
     # Only the groups that are asked for get a row of the table. Row 0 takes the others.
-    numbers = arange(1, regions.groups.labels.size + 1, device=flat.device)
-    is_asked = zeros(numbers.size + 1, dtypes.bool_, device=flat.device)
+    numbers = pt.arange(1, regions.groups.labels.size + 1, device=flat.device)
+    is_asked = pt.zeros(numbers.size + 1, dtypes.bool_, device=flat.device)
     is_asked[regions.chosen(numbers)] = True
     rows = is_asked[1:].cumsum() * is_asked[1:]
     cells = regions.groups.spread(rows) * (bins + 2) + places
-    table = binning.bincount(cells, minlength=(len(wanted) + 1) * (bins + 2)).reshape(-1, bins + 2)
+    table = pt.bincount(cells, minlength=(len(wanted) + 1) * (bins + 2)).reshape(-1, bins + 2)
     counts = take_slices(table[:, 1:-1], regions.chosen(rows).reshape(-1))
     return [row if is_found else None for row, is_found in zip(counts, wanted)]
 
@@ -266,7 +237,9 @@ def _bins_of(values: Tensor, edges: Any) -> Tensor:
     edges = np.append(edges[:-1], np.nextafter(edges[-1], math.inf))  # the last edge is inside
     narrow = edges.astype(np.result_type(values.dtype, dtypes.float32))  # rounded up, below
     narrow = np.where(narrow < edges, np.nextafter(narrow, math.inf), narrow)
-    return searchsorted(as_tensor(narrow, values.device), astype(values, narrow.dtype), "right")
+    return pt.searchsorted(
+        as_tensor(narrow, values.device), pt.astype(values, narrow.dtype), "right"
+    )
 
 
 def labeled_comprehension(
@@ -287,13 +260,13 @@ def labeled_comprehension(
     regions = Regions(input, labels, index, takes_complex=True)
     image, device = regions.image, regions.image.device
     if regions.is_many:
-        order = argsort(regions.labels.reshape(-1))
+        order = pt.argsort(regions.labels.reshape(-1))
         ranked = [take_slices(image.reshape(-1), order), *[order] * pass_positions]
         spans = zip(*(x.reshape(-1).tolist() for x in _stretches(regions)))
     else:
         ranked = [regions.values(image)]
         if pass_positions:
-            ranked.append(astype(regions.values(positions_in(image)), dtypes.int64))
+            ranked.append(pt.astype(regions.values(positions_in(image)), dtypes.int64))
         if index is None:
             return func(*ranked)
         spans = zip([0], [ranked[0].size])
@@ -304,7 +277,11 @@ def labeled_comprehension(
     if np.dtype(out_dtype).hasobject:
         return found if regions.is_many else found[0]
     dtype = implied_dtype(dtypes.float64, image) if out_dtype is float else out_dtype
-    results = zeros(len(found), dtype, device=device)
+    results = pt.zeros(len(found), dtype, device=device)
     for number, value in enumerate(found):
         results[number] = value
     return results.reshape(regions.index.shape) if regions.is_many else results[0]
+
+
+if not TYPE_CHECKING:
+    __all__ = defined_names(globals())

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from ._arguments import on_host, per_axis
 
 __all__ = ["generate_binary_structure", "iterate_structure"]

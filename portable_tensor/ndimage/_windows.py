@@ -1,25 +1,42 @@
-"""Turns a filter's size, footprint and origin into a window."""
+"""Turns a filter's axes, size, footprint and origin into a window."""
 
 import operator
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
+from .._core import Shape
 from .._core.boundaries import Boundary
-from .._core.layout import Shape
 from .._numpy.arrays.padding import pad
-from .._numpy.base.tensor import Tensor
+from .._numpy.base import Tensor
 from .._plans.ndimage.running import Line
 from .._plans.ndimage.windows import Window
 from ._arguments import Output, boundary_of, on_host, per_axis
 
+Axes: TypeAlias = int | Iterable[int] | None
 Sizes: TypeAlias = int | Sequence[int]
 Modes: TypeAlias = str | Sequence[str]
 Pass: TypeAlias = Callable[[Tensor, Output], Tensor]
+
+
+def chosen_axes(axes: Axes, ndim: int) -> Shape:
+    """`axes` counted from 0, in the order given. None means all."""
+    if axes is None:
+        return tuple(range(ndim))
+    if not isinstance(axes, Iterable) and not np.isscalar(axes):
+        raise ValueError(f"axes must be an integer, iterable of integers, or None, not {axes!r}")
+    listed: Any = axes if isinstance(axes, Iterable) else [axes]
+    chosen = tuple(map(operator.index, listed))
+    if not all(-ndim <= axis < ndim for axis in chosen):
+        raise np.exceptions.AxisError(f"axes {chosen} are out of range for {ndim} dimensions")
+    chosen = tuple(axis % ndim for axis in chosen)
+    if len(set(chosen)) != len(chosen):
+        raise ValueError(f"axes must be unique, not {axes}")
+    return chosen
 
 
 def footprint_of(size: Sizes | None, footprint: Any, count: int) -> NDArray[np.bool_]:
