@@ -27,7 +27,7 @@ import numpy.typing
 
 from .. import fft, linalg
 from .._core.options import options
-from .._numpy import namespace
+from .._numpy import methods, namespace  # noqa: F401 (`dir(Tensor)` must list its methods)
 from .._runtime import selection
 from .._runtime.device import Device
 
