@@ -20,7 +20,7 @@ from portable_tensor._tensor.view import INTERNAL_NAMES
 def _namespaces(package: ModuleType) -> Iterator[ModuleType]:
     yield package
     for child in pkgutil.iter_modules(getattr(package, "__path__", [])):
-        if not child.name.startswith("_"):
+        if not child.name.startswith("_") and child.name != "cupy":  # It repeats the others.
             yield from _namespaces(importlib.import_module(f"{package.__name__}.{child.name}"))
 
 
