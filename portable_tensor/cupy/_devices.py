@@ -11,11 +11,8 @@ from .._core.errors import DeviceError
 from .._runtime import device as _device
 from .._runtime import selection
 
-__all__ = ["CUDARuntimeError", "deviceCanAccessPeer", "deviceSynchronize", "driverGetVersion"]
-__all__ += ["getDevice", "getDeviceCount", "getDeviceProperties", "memGetInfo"]
-__all__ += ["runtimeGetVersion", "setDevice"]
-
-CUDARuntimeError = DeviceError
+__all__ = ["deviceCanAccessPeer", "deviceSynchronize", "getDevice", "getDeviceCount"]
+__all__ += ["getDeviceProperties", "memGetInfo", "runtimeGetVersion", "setDevice"]
 
 
 @functools.cache
@@ -71,13 +68,8 @@ def deviceCanAccessPeer(device: int, peerDevice: int) -> int:
     return 0
 
 
-def driverGetVersion() -> int:
-    """CUDA gives 0 where it has no driver."""
-    return 0
-
-
-def runtimeGetVersion(*_: Any) -> NoReturn:
-    raise DeviceError("an OpenCL device has no CUDA version and no compute capability")
+def runtimeGetVersion() -> NoReturn:
+    raise DeviceError("an OpenCL device has no CUDA version")
 
 
 def memGetInfo(device: _device.Device | None = None) -> tuple[int, int]:

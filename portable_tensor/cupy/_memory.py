@@ -7,17 +7,11 @@ import numpy as np
 from .._runtime import selection
 from .._runtime.memory.host_memory import allocate_pinned
 
-__all__ = ["MemoryPool", "OutOfMemoryError", "PinnedMemoryPool", "alloc", "alloc_pinned_memory"]
-__all__ += ["malloc_managed", "set_allocator"]
-
-OutOfMemoryError = MemoryError
+__all__ = ["MemoryPool", "PinnedMemoryPool", "alloc", "alloc_pinned_memory", "set_allocator"]
 
 
 def alloc(size: int) -> NoReturn:
     raise NotImplementedError("OpenCL has no raw pointers to a device's memory: use `cupy.empty`")
-
-
-malloc_managed = alloc
 
 
 class MemoryPool:

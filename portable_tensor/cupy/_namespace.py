@@ -1,6 +1,7 @@
 """Lays out CuPy's modules. What needs CUDA itself is absent, as in a CuPy built without it."""
 
 import functools
+from operator import attrgetter
 from types import SimpleNamespace
 from typing import Any
 
@@ -78,23 +79,23 @@ cupy = module(
     get_default_pinned_memory_pool=functools.cache(_memory.PinnedMemoryPool),
 )
 module("cupy.exceptions", np.exceptions)
-for _name in ("fft", "linalg", "polynomial", "random", "testing"):
-    module(f"cupy.{_name}", getattr(pt, _name))
-module("cupy.polynomial.polynomial", pt.polynomial.polynomial)
-module("cupy.polynomial.polyutils", pt.polynomial.polyutils)
-module("cupy.lib.stride_tricks", pt.lib.stride_tricks)
+_inner = ("lib.stride_tricks", "polynomial.polynomial", "polynomial.polyutils")
+for _name in ("fft", "linalg", "polynomial", "random", "testing", *_inner):
+    module(f"cupy.{_name}", attrgetter(_name)(pt))
 module("cupy.testing", assert_warns=np.testing.assert_warns)
 module("cupy.fft.config", get_plan_cache=_cupyx.Unused, clear_plan_cache=_cupyx.Unused)
 
 module("cupy.cuda.device", Device=_devices.Device, get_device_id=_devices.getDevice)
-module("cupy.cuda.runtime", _devices, is_hip=False)
+module("cupy.cuda.runtime", _devices, CUDARuntimeError=pt.DeviceError, is_hip=False)
+module("cupy.cuda.runtime", driverGetVersion=_devices.runtimeGetVersion)
 module("cupy.cuda.compiler", CompileException=_cuda_c.CompileException)
 module("cupy.cuda.stream", _streams)
-module("cupy.cuda.memory", _memory)
-module("cupy.cuda.pinned_memory", _memory, set_pinned_memory_allocator=_cupyx.Unused)
+module("cupy.cuda.memory", _memory, OutOfMemoryError=MemoryError, malloc_managed=_memory.alloc)
+module("cupy.cuda.pinned_memory", _memory)
+module("cupy.cuda", set_pinned_memory_allocator=_cupyx.Unused)
 module("cupy.cuda.nvtx", available=False, RangePush=_cupyx.Unused, RangePop=_cupyx.Unused)
 module("cupy.cuda.texture")  # Libraries import it whether or not they go on to use it.
-module("cupy.cuda", _streams, cupy.cuda.pinned_memory, cupy.cuda.device, is_available=is_available)
+module("cupy.cuda", _streams, cupy.cuda.device, cupy.cuda.memory, is_available=is_available)
 
 # These are private, but libraries that began as parts of CuPy use them.
 module("cupy._util", memoize=memoize)
@@ -107,7 +108,7 @@ module("cupyx", scatter_max=_scatter(pt.maximum), scatter_min=_scatter(pt.minimu
 module("cupyx.profiler", benchmark=_cupyx.benchmark, time_range=_cupyx.Unused)
 module("cupyx.scipy", get_array_module=_chooser("cupyx.scipy", "scipy"))
 for _name in (*scipy.__all__, "signal.windows", "sparse.linalg", "spatial.distance"):
-    module(f"cupyx.scipy.{_name}", functools.reduce(getattr, _name.split("."), scipy))
+    module(f"cupyx.scipy.{_name}", attrgetter(_name)(scipy))
 module("cupyx.scipy.fft", get_fft_plan=_cupyx.Unused)
 module("cupyx.scipy.fft", **{x: vars(pt.fft)[x] for x in ("__ua_domain__", "__ua_function__")})
 module("cupyx.scipy.fftpack", get_fft_plan=_cupyx.Unused)

@@ -7,6 +7,7 @@ libraries differ. A program that never calls it pays nothing.
 
 import functools
 import sys
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
@@ -164,9 +165,22 @@ def _with_keywords(plain: Function) -> Function:
     return lambda *given, **named: (theirs if _caller_expects_cupy() else plain)(*given, **named)
 
 
+def _attribute(name: str, value: Function) -> None:
+    def getter(x: Tensor) -> Any:
+        if _caller_expects_cupy():
+            return value(x)
+        raise AttributeError(f"'Tensor' object has no attribute {name!r}")
+
+    setattr(Tensor, name, property(getter))
+
+
 def take_effect() -> None:
     """Call this once, when all of CuPy's modules have been made."""
     _CUPY.update(map(id, MODULES.values()))
+    _attribute("reduced_view", lambda x: x.view)
+    # Libraries look for these two to tell a CuPy array. They lack the pointer that CUDA needs.
+    _attribute("data", lambda x: SimpleNamespace(device=x.device))
+    _attribute("__cuda_array_interface__", lambda x: {"shape": x.shape, "typestr": x.dtype.str})
     for owner, form, names, wrapper in (
         (Tensor, "__{}__", "getitem", _indexing),
         (Tensor, "__{}__", "setitem", _assigning),

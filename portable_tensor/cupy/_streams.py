@@ -6,6 +6,7 @@ from typing import ClassVar, Self
 from .._core.errors import DeviceError
 from .._core.thread_variable import ThreadVariable
 from .._runtime import selection
+from .._runtime.device import Device
 
 __all__ = ["Event", "Stream", "get_current_stream", "get_elapsed_time"]
 
@@ -13,30 +14,36 @@ __all__ = ["Event", "Stream", "get_current_stream", "get_elapsed_time"]
 _entered: ThreadVariable[tuple["Stream", ...]] = ThreadVariable("streams", ())
 
 
-class Event:
+class _OnDevice:
+    device: Device | None = None  # None stands for whichever is current.
+
+    def synchronize(self) -> None:
+        selection.device(self.device).synchronize()
+
+    @property
+    def done(self) -> bool:
+        """It waits, because work that is only recorded would never finish by itself."""
+        self.synchronize()
+        return True
+
+
+class Event(_OnDevice):
     """A moment in a device's work. To record it waits for the work so far, unless it is untimed."""
 
     def __init__(
         self, block: bool = False, disable_timing: bool = False, interprocess: bool = False
     ) -> None:
-        self._is_timed, self._stream = not disable_timing, Stream.null
+        self._is_timed = not disable_timing
         self.seconds: float | None = None
 
     def record(self, stream: "Stream | None" = None) -> None:
-        self._stream = Stream() if stream is None or stream is Stream.null else stream
+        self.device = selection.device(stream.device if stream else None)
         if self._is_timed:
             self.synchronize()
             self.seconds = time.perf_counter()
 
-    def synchronize(self) -> None:
-        self._stream.synchronize()
 
-    @property
-    def done(self) -> bool:
-        return self._stream.done
-
-
-class Stream:
+class Stream(_OnDevice):
     """Another name for the queue of the device that is current when it is made."""
 
     null: ClassVar["Stream"]
@@ -46,7 +53,7 @@ class Stream:
         self, null: bool = False, non_blocking: bool = False, ptds: bool = False, priority: int = 0
     ) -> None:
         self.is_non_blocking = non_blocking
-        self._device = None if null or ptds else selection.device()
+        self.device = None if null or ptds else selection.device()
 
     def __enter__(self) -> Self:
         _entered.set((*_entered.get(), self))
@@ -58,15 +65,6 @@ class Stream:
     def use(self) -> Self:
         self.__exit__()
         return self.__enter__()
-
-    def synchronize(self) -> None:
-        selection.device(self._device).synchronize()
-
-    @property
-    def done(self) -> bool:
-        """It waits, because work that is only recorded would never finish by itself."""
-        self.synchronize()
-        return True
 
     def record(self, event: Event | None = None) -> Event:
         event = event or Event()

@@ -39,7 +39,7 @@ def test_use_lasts_for_its_thread_or_its_block(reopened):
 def test_no_figure_of_cuda_is_invented():
     assert "major" not in cp.cuda.runtime.getDeviceProperties(0)
     assert not hasattr(cp.cuda.Device(), "compute_capability")
-    assert not hasattr(cp.ones(1), "__cuda_array_interface__")
+    assert "data" not in cp.ones(1).__cuda_array_interface__ and not hasattr(cp.ones(1).data, "ptr")
     with pytest.raises(cp.cuda.runtime.CUDARuntimeError):
         cp.cuda.runtime.runtimeGetVersion()
     with pytest.raises(NotImplementedError, match="raw pointers"):

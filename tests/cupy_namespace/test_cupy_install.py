@@ -19,7 +19,7 @@ if __name__ == "__main__":
         raise AssertionError(absent)
     with multiprocessing.get_context("spawn").Pool(1) as pool:
         print(sys.argv[1:], pool.map(work, [4]))
-    subprocess.run([sys.executable, "-c", "import cupy.cuda.runtime"], check=True)
+    subprocess.run([sys.executable, "-c", "import cupyx.scipy.fft, cupy.cuda.runtime"], check=True)
     sys.exit(3)
 """
 

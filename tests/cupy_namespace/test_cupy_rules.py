@@ -35,6 +35,8 @@ def outcome(program, xp):
         ("r = xp.take(x, xp.asarray([4]))", [1]),
         ("r = m.take(xp.asarray([4]), 1)", [[1], [4]]),
         ("x.put(xp.asarray([4]), 9); r = x", [0, 9, 2]),
+        ("r = hasattr(x, '__cuda_array_interface__')", True),
+        ("r = hasattr(x, 'reduced_view') and m.T.reduced_view().tolist()[0]", [0, 3]),
         ("r = xp.isscalar(x.sum())", False),
         *[
             (f"r = ({result}).flags.c_contiguous", True)
@@ -87,6 +89,8 @@ def test_cupys_keywords():
     assert cp.asarray([1], blocking=True).get(cp.cuda.Stream()) == [1]
     assert cp.asnumpy(x.reshape(2, 3), None, "F").flags.fnc
     assert cp.histogramdd(x[:, None], 1, None, x)[0] == 15
+    assert cp.ndarray((2,), x.dtype, x, (16,)).tolist() == [0, 2]
+    assert cp.ndarray((2,), x.dtype, memptr=x).tolist() == [0, 1]
     assert cp.linalg.norm(x=x[3:5]) == 5 and cp.fft.fft(a=x)[0] == 15
     with pytest.raises(TypeError, match="'b'"):
         cp.sum(x, b=0)

@@ -1,5 +1,3 @@
-"""A process that inherits the path of `install` finds this file, which then replaces itself."""
+"""A process that inherits the path of `install` finds this, and the `cupy` beside it."""
 
-from portable_tensor.cupy import install
-
-install()
+import cupy  # noqa: F401
