@@ -10,7 +10,7 @@ from .._core import DType, current_options, dtypes, implied_dtype
 from .._numpy.arrays.joins import stack
 from .._numpy.base import Operand, Tensor, new_tensor
 from .._numpy.base.checks import require_writeable
-from .._numpy.map.logic import where
+from .._numpy.map.functions import where
 from .._numpy.scan.cumulative import scan
 from .._numpy.scan.nonzero import coordinates_of
 from .._plans.ndimage.components import plan_bits, words_shape

@@ -1,6 +1,5 @@
 """Element-wise comparisons, tests and bit operations."""
 
-from .functions import where as where
 from .ufunc import Binary as _Binary
 from .ufunc import Unary as _Unary
 
