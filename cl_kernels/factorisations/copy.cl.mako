@@ -40,7 +40,7 @@ KERNEL(${group_size}) factor_copy(
     int above, index_t above_row_stride, index_t above_column_stride,
     int on_diagonal, int use_of_status, int tiles_down, int tiles_across)
 {
-    global int *status = (global int *)(status_buffer + status_offset);
+    ${memory.pointers(status="int")}
     if (use_of_status == ${int(status_use.CLEAR)} && get_global_id(0) == 0) *status = INT_MAX;
     if (use_of_status == ${int(status_use.OBEY)} && *status != INT_MAX) return;
     const int group = get_group_id(0);

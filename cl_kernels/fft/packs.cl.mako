@@ -97,7 +97,7 @@ KERNEL(1) fft_packs(
     ${" ".join(f"int stages{radix}," for radix in radices)} int length, int packs_per_item)
 {
     ${passes.pointers()}
-    global const int *order = (global const int *)(order_buffer + order_offset);
+    ${memory.pointers(order="int")}
     ${t.word} work[${2 * lanes * (longest + 1)}] __attribute__((aligned(64)));
     const int inputs = length + ${int(ends.twist == "before")},
         outputs = length + ${int(ends.twist == "after")};

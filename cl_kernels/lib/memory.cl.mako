@@ -6,10 +6,11 @@
 global ${const} uchar *${restrict} ${name}_buffer, long ${name}_offset
 </%def>
 
-## The pointer to a tensor's first element, of the type or dtype `t`. It is const if its buffer is.
+## The pointer to a tensor's first element, which is const if its buffer is. `t` is a type, a dtype
+## or the name of a type of C.
 <%def name="pointer(name, t)" filter="trim">
 <% t = lib.type(t) if isinstance(t, numpy.dtype) else t %>
-<% address = f"global {lib.constness[name]} {t.stored} *" %>
+<% address = f"global {lib.constness[name]} {getattr(t, 'stored', t)} *" %>
 ${address}${name} = (${address})(${name}_buffer + ${name}_offset);
 </%def>
 

@@ -17,8 +17,7 @@ INLINE uint bits_of(ulong bytes)
 KERNEL(${group_size}) pack_bits(
     ${packed.parameters(f"bits {described}", "image")}, int joins_row)
 {
-    ${packed.pointers(f"bits {described}", "uint", "")}
-    ${packed.pointers("image", "uchar")}
+    ${memory.pointers(**dict.fromkeys(["bits", *described.split()], "uint"), image="uchar")}
 <%packed:each span="${span}">
         global const uchar *bytes = image + (row * width + column);
         const int valid = min(width - column, (index_t)32);

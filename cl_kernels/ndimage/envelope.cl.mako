@@ -19,7 +19,7 @@
 <%
     is_euclidean, later = metric == "euclidean", range(1, done + 1)
     cost = lib.type(sampled) if sampled else "index_t"
-    word = lib.type(index_dtype)
+    word, read = lib.type(index_dtype), ["bits", "lasts", "firsts"] if done == 1 else ["known"]
 %>
 typedef ${cost} cost_t;
 typedef struct { index_t key, at; cost_t height; } Zero;
@@ -94,7 +94,7 @@ KERNEL(${group_size}) envelope(
 % for name in ["stacks"] + ["keys"] * gives_keys + ["distances"] * bool(distance):
     ${memory.parameter(name, "", "restrict")},
 % endfor
-% for name in ["bits", "lasts", "firsts"] if done == 1 else ["known"]:
+% for name in read:
     ${memory.parameter(name, "const", "restrict")},
 % endfor
 % for axis in range(done + 1):
@@ -106,11 +106,7 @@ KERNEL(${group_size}) envelope(
     index_t inner, index_t row_items, index_t items, index_t band, index_t bands, index_t flip,
     int ghost_axis)
 {
-% if done == 1:
-    ${packed.pointers("bits lasts firsts", "int")}
-% else:
-    ${memory.pointers(known=word)}
-% endif
+    ${memory.pointers(**dict.fromkeys(read, "int" if done == 1 else word))}
     ${memory.pointer("keys", word) if gives_keys else ""}
     ${memory.pointer("distances", distance) if distance else ""}
     global ${word}2 *stack = (global ${word}2 *)(stacks_buffer + stacks_offset)

@@ -73,8 +73,7 @@ KERNEL(${group_size}) ${stage}_runs(
     ${packed.parameters(written, read)}, int link_count
     ${"".join(f", index_t extent{axis}" for axis in leading)})
 {
-    ${packed.pointers(written, "int", "")}
-    ${packed.pointers(read, "int")}
+    ${memory.pointers(**dict.fromkeys(f"{written} {read}".split(), "int"))}
 <%packed:each span="${span}">
 % if stage == "unite":
         const uint own = bits[word];

@@ -6,9 +6,7 @@
 KERNEL(${group_size}) paint(
     ${packed.parameters("image", "ends bits starts labels")}, uindex_t row_magic, int row_shift)
 {
-    ${packed.pointers("image", "int", "")}
-    ${packed.pointers("ends labels", "int")}
-    ${packed.pointers("bits starts", "uint")}
+    ${memory.pointers(image="int", ends="int", labels="int", bits="uint", starts="uint")}
 % if is_cpu:
 <%packed:each span="${span}">
         global int *pixels = image + (row * width + column);

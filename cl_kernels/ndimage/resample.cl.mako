@@ -177,9 +177,7 @@ KERNEL(${group_size}) resample(
     const index_t first = ((index_t)get_group_id(0) - block_row * blocks) * across * turns;
     const index_t end = min(first + across * turns, columns);
 % if points is not None:
-    <% word = "long" if points.itemsize == 8 else lib.type(points).stored %>
-    global const ${word} *coordinates =
-        (global const ${word} *)(coordinates_buffer + coordinates_offset);
+    ${memory.pointers(coordinates="long" if points.itemsize == 8 else points)}
 % else:
     index_t index0 = row;
     % for axis in reversed(range(1, last)):

@@ -34,8 +34,7 @@
     one, last = lib.type(held), rank - 1
     cval = lib.helper("memory", "spread", lib.type(source) if one.kind == "u" else one) + "(cval)"
 %>
-    ${memory.pointers(out=target, image=source)}
-    global const int *table = (global const int *)(table_buffer + table_offset);
+    ${memory.pointers(out=target, image=source, table="int")}
     global const int *offsets = table + pieces * ${rank + 1};
     local ${one.stored} tile[${capacity}] __attribute__((aligned(64)));
     ## Where each staged row starts in the image and in the output, or -1

@@ -11,12 +11,6 @@
     index_t words, index_t row_words, index_t width
 </%def>
 
-<%def name="pointers(names, word, const='const')">
-% for name in names.split():
-    global ${const} ${word} *${name} = (global ${const} ${word} *)(${name}_buffer + ${name}_offset);
-% endfor
-</%def>
-
 ## Goes over an item's `span` words. Each is in a `row`, and starts at a `column`.
 <%def name="each(span)">
     const index_t first = get_global_id(0) * ${span}, end = min(first + ${span}, words);

@@ -27,7 +27,7 @@ KERNEL(${group_size}) in_order(
 % if given:
     ${memory.pointers(values=given[0])}
 % endif
-    global const long *bounds = (global const long *)(bounds_buffer + bounds_offset);
+    ${memory.pointers(bounds="long")}
     const long start = bounds[run] + first, stop = min(start + steps, bounds[run + 1]);
     ${t} state = ${load}(states + item, 0, 1);
     for (long row = start; row < stop; row++) {

@@ -13,7 +13,7 @@ KERNEL(${group_size}) true_positions(
     ${memory.parameter("source")},
     index_t length, int run)
 {
-    global const index_t *totals = (global const index_t *)(totals_buffer + totals_offset);
+    ${memory.pointers(totals="index_t")}
     const index_t number = get_group_id(0), start = number * run;
     const index_t earlier = number > 0 ? totals[number - 1] : 0;
     const int found = totals[number] - earlier;

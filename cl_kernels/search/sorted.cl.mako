@@ -31,9 +31,7 @@ KERNEL(${group_size}) search_sorted(
     ${memory.parameter("values")},
     index_t length, index_t count, index_t blocks, int turns, int is_right)
 {
-    global long *out = (global long *)(out_buffer + out_offset);
-    global const value_t *table = (global const value_t *)(table_buffer + table_offset);
-    global const value_t *values = (global const value_t *)(values_buffer + values_offset);
+    ${memory.pointers(out="long", table="value_t", values="value_t")}
     for (uindex_t block = get_group_id(0); block < blocks; block += get_num_groups(0))
     for (int turn = 0; turn < turns; turn++) {
         const index_t first = (block * turns + turn) * ${together * group_size} + get_local_id(0);

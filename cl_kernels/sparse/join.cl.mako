@@ -17,8 +17,7 @@ KERNEL(${group_size}) join_rows(
     ${memory.parameter("starts")}, ${memory.parameter("indptr")},
     index_t width, index_t tiles, index_t tile_size)
 {
-    ${memory.pointers(out=t, carries=t, indptr=position)}
-    global const long *starts = (global const long *)(starts_buffer + starts_offset);
+    ${memory.pointers(out=t, carries=t, indptr=position, starts="long")}
     const index_t group = get_group_id(0), column = group % width;
     const index_t base = group / width * ${group_size}, entering = starts[base];
     const int item = get_local_id(0);

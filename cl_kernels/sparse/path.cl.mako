@@ -21,7 +21,7 @@
 ## Declares the pointers, and the rows and entries of `tile`. `last_row` does not end in it.
 <%def name="enter(t, position)" filter="trim">
     ${memory.pointers(out=t, carries=t, indptr=position, indices=position, data=t, x=t)}
-    global const long *starts = (global const long *)(starts_buffer + starts_offset);
+    ${memory.pointers(starts="long")}
     const index_t first_row = starts[tile], last_row = starts[tile + 1];
     const index_t first = tile * tile_size - first_row;
     const index_t end = min((tile + 1) * tile_size - last_row, entries);

@@ -17,8 +17,7 @@ KERNEL(GROUP) arrange(
     ${memory.parameter("source")}, ${memory.parameter("exponents")},
     int n, int source_pitch, int pitch, int sign, int has_lines, int measures, long units)
 {
-    ${memory.pointers(values=t.real, target=t, keys=t.real, source=source_t)}
-    global const int *exponents = (global const int *)(exponents_buffer + exponents_offset);
+    ${memory.pointers(values=t.real, target=t, keys=t.real, source=source_t, exponents="int")}
     EACH_UNIT(unit, units) {
         global const ${source_t.stored} *restrict line = source + unit * source_pitch;
         if (measures) {

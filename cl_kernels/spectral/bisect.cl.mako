@@ -17,8 +17,7 @@ KERNEL(GROUP) bisect(
     ${memory.parameter("exponents")},
     int n, int runs, long units)
 {
-    ${memory.pointers(values=t, bands=t)}
-    global const int *exponents = (global const int *)(exponents_buffer + exponents_offset);
+    ${memory.pointers(values=t, bands=t, exponents="int")}
     EACH_UNIT(unit, units) {
         const long matrix = unit / runs;
         const int first = (unit - matrix * runs) * LANES;

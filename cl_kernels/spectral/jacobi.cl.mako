@@ -50,9 +50,7 @@ KERNEL(GROUP) jacobi(
     ${memory.parameter("exponents", "")}, ${memory.parameter("unsettled", "")},
     int meeting, int n, int pitch, int block, int blocks, int sweeps, int has_vectors)
 {
-    ${memory.pointers(lines=t, vectors=t)}
-    global int *exponents = (global int *)(exponents_buffer + exponents_offset);
-    global int *unsettled = (global int *)(unsettled_buffer + unsettled_offset);
+    ${memory.pointers(lines=t, vectors=t, exponents="int", unsettled="int")}
     local real4 partial[GROUP];
     local int latest_busy_sweep;
     const long matrix = get_group_id(0) / (blocks / 2);

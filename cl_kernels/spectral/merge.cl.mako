@@ -209,8 +209,7 @@ KERNEL(GROUP) merge(
     ${memory.parameter("reals", "")}, ${memory.parameter("ints", "")},
     int stage, int n, int width, int tiles_across, long per_matrix, long units)
 {
-    ${memory.pointers(merged=t, vectors=t, values=t, bands=t, reals=t)}
-    global int *ints = (global int *)(ints_buffer + ints_offset);
+    ${memory.pointers(merged=t, vectors=t, values=t, bands=t, reals=t, ints="int")}
     EACH_UNIT(unit, units) {
         const long matrix = unit / per_matrix, number = unit - matrix * per_matrix;
         const int row = stage == ${stages.index("deflate")} ? number * width

@@ -18,8 +18,7 @@ KERNEL(GROUP) transfer(
     int count, int pitch, int run, int runs, int has_exponents, int line_step, int rescales,
     int conjugates, int is_hermitian, long units)
 {
-    ${memory.pointers(lines=t, matrix=t)}
-    global int *exponents = (global int *)(exponents_buffer + exponents_offset);
+    ${memory.pointers(lines=t, matrix=t, exponents="int")}
     EACH_UNIT(unit, units) {
         const long piece = unit / count, chunk = piece / runs, number = chunk / chunks;
         const int column = unit - piece * count, first = (piece - chunk * runs) * run;

@@ -23,8 +23,7 @@ KERNEL(${group_size}) check_indices(
     ${memory.parameter("extremes", "")}, ${memory.parameter("indices")},
     ${walk.parameters(["indices"])})
 {
-    ${memory.pointers(indices=t)}
-    global int *extremes = (global int *)(extremes_buffer + extremes_offset);
+    ${memory.pointers(indices=t, extremes="int")}
     ${t} least = 0, most = 0;
     <%walk:each_element operands="${['indices']}" ahead="${capture(by_vectors) if run > 1 else ''}">
         least = min(least, indices[indices_at]), most = max(most, indices[indices_at]);

@@ -11,8 +11,7 @@ KERNEL(${group_size}) claim(
     ${memory.parameter("claims", "")}, ${memory.parameter("indices")},
     ${walk.parameters(operands)}, index_t extent, int is_first)
 {
-    global int *claims = (global int *)(claims_buffer + claims_offset);
-    ${memory.pointers(indices=dtype)}
+    ${memory.pointers(claims="int", indices=dtype)}
     <%walk:each_element operands="${operands}">
         ${walk.slot()}
         global int *claim = claims + slot;

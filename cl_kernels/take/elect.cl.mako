@@ -12,9 +12,7 @@ KERNEL(${group_size}) elect(
     ${memory.parameter("indices")},
     ${walk.parameters(["indices"])}, index_t extent, int table_bits)
 {
-    global int *elected = (global int *)(elected_buffer + elected_offset);
-    global int *table = (global int *)(table_buffer + table_offset);
-    ${memory.pointers(indices=dtype)}
+    ${memory.pointers(elected="int", table="int", indices=dtype)}
     <%walk:each_element operands="${['indices']}">
         ${walk.slot()}
         ## Fibonacci hashing, with a second round so that no regular stride makes long chains.

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import DType, dtypes
-from .._core.layout import Layout, overlap
+from .._core.layout import Layout, overlap, repeats_elements
 from .._plans.common.operands import element_strides
 from .boundaries import BoundedArray, folded
 from .stand_ins import StandInArray
@@ -190,7 +190,7 @@ class Accesses:
     def _may_collide(self, slot: int) -> bool:
         """False only if no two coordinates write one element."""
         views = {write.view for write in self._writes[slot]}
-        known = [view for view in views if view and _is_one_to_one(view.layout)]
+        known = [view for view in views if view and not repeats_elements(view.layout)]
         room = -self.layouts[slot].byte_range()[0]
         return math.prod(self.tracer.shape) > 1 and (
             len(known) < len(views)
@@ -257,7 +257,7 @@ class Accesses:
         for slot, every in self._writes.items():
             last = {write.view: write for write in every}
             writes = [write for write in every if write.view is None or last[write.view] is write]
-            views = [w.view for w in writes if w.view is not None and _is_one_to_one(w.view.layout)]
+            views = [w.view for w in writes if w.view and not repeats_elements(w.view.layout)]
             if len(views) == len(writes):
                 stores += [(view, write.value.node) for view, write in zip(views, writes)]
                 continue
@@ -271,13 +271,3 @@ class Accesses:
                 is_faulty = functools.reduce(operator.or_, faults)
                 scatters.append(self._scatter(FLAG, dtypes.int32, offset, is_faulty, 1))
         return stores, scatters
-
-
-def _is_one_to_one(layout: Layout) -> bool:
-    """True only if no two coordinates have the same element."""
-    covered = layout.dtype.itemsize
-    for stride, extent in sorted(zip(map(abs, layout.strides), layout.shape)):
-        if extent > 1 and stride < covered:
-            return False
-        covered += stride * (extent - 1)
-    return True

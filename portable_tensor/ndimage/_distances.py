@@ -17,7 +17,7 @@ from .._plans.ndimage.components import plan_bits, words_shape
 from .._plans.ndimage.distances import DistanceTransform, plan_distances
 from ._arguments import Output, as_image, on_host, per_axis
 from ._chamfer import last_nearest, two_pass_chamfer
-from ._components import as_bytes
+from ._labels import as_bytes
 from ._structures import generate_binary_structure
 
 __all__ = ["distance_transform_bf", "distance_transform_cdt", "distance_transform_edt"]

@@ -1,22 +1,26 @@
-"""Connected components, and where the pixels of each label are."""
+"""Connected components, in a fixed number of launches, and where the pixels of each label are."""
 
 import operator
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from .._core import DType, dtypes
+from .._core import DType, current_options, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor
+from .._numpy.arrays.creation import zeros
+from .._numpy.base import Operand, Tensor, dense, new_tensor
+from .._numpy.scan.cumulative import scan
 from .._numpy.scan.nonzero import coordinates_of
-from ._arguments import OutputLike, as_image, on_host, output_for, without_dtype
-from ._components import label_into
-from ._morphology import binary_dilation
+from .._numpy.take.gather import take_slices
+from .._numpy.take.keys import Selection
+from .._numpy.take.scatter import put
+from .._plans.ndimage.components import plan_labelling, words_shape
+from ._arguments import OutputLike, as_image, on_host, output_for
 from ._regions import Groups
 from ._structures import generate_binary_structure
-from ._windows import Axes, Sizes
 
-__all__ = ["binary_fill_holes", "binary_propagation", "find_objects", "label", "value_indices"]
+__all__ = ["find_objects", "label", "value_indices"]
 
 
 def label(input: Operand, structure: Operand | None = None, output: OutputLike = None) -> Any:
@@ -102,38 +106,42 @@ def value_indices(
     return indices
 
 
-def binary_propagation(
-    input: Operand,
-    structure: Operand | None = None,
-    mask: Operand | None = None,
-    output: OutputLike = None,
-    border_value: int = 0,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return `input` dilated within `mask` until nothing changes. See `binary_dilation`.
+def as_bytes(image: Tensor) -> Tensor:
+    """A packed byte for each pixel, which is 0 where the pixel is."""
+    return dense(image, None if image.itemsize == 1 else dtypes.bool_)
 
-    If `structure` is symmetric about a true centre, the launches do not depend on the image.
+
+def label_into(labels: Tensor, image: Tensor, offsets: NDArray[Any]) -> Tensor:
+    """Fill the packed int32 `labels`, and return their count. The image is not empty.
+
+    Pixels that are not 0 touch if they are a row of the symmetric `offsets` apart.
     """
-    return binary_dilation(input, structure, -1, mask, output, border_value, origin, axes=axes)
-
-
-def binary_fill_holes(
-    input: Operand,
-    structure: Operand | None = None,
-    output: OutputLike = None,
-    origin: Sizes = 0,
-    *,
-    axes: Axes = None,
-) -> Tensor:
-    """Return `input` as bools, true also where no path of zeros leads to the edge.
-
-    `structure` marks the steps of such a path. See `binary_propagation`.
-    """
-    image = as_image(input, output, takes_complex=True)
-    target = output_for(without_dtype(output), image, default=dtypes.bool_)
-    nothing = pt.zeros(image.shape, dtypes.bool_, device=image.device)
-    return target.deliver(
-        ~binary_propagation(nothing, structure, image == 0, None, 1, origin, axes=axes)
+    device, shape = image.device, image.shape or (1,)
+    steps = frozenset(map(tuple, offsets.tolist())) if image.ndim else frozenset()
+    plan = plan_labelling(device, current_options(), shape, steps)
+    rows, row_words = words_shape(shape)
+    bits, starts, ends, roots, parents, run_labels = (
+        new_tensor(device, (size,), dtypes.int32, dense=True)
+        for size in [rows * row_words] * 4 + [plan.most_runs + 1] * 2
     )
+    plan.pack((bits, starts, ends, as_bytes(image)))
+    scan("label", "add", ends, ends, 0)
+    plan.plant((parents, ends))
+    plan.unite((parents, ends, bits, starts, plan.links))
+    plan.count_roots((roots, ends, parents))
+    scan("label", "add", roots, roots, 0)
+    plan.number((run_labels, ends, parents, roots))
+    plan.spread((run_labels, parents, ends))
+    plan.paint((labels, ends, bits, starts, run_labels))
+    return roots[-1, ...]
+
+
+def flooded(seeds: Tensor, mask: Tensor, offsets: NDArray[Any]) -> Tensor:
+    """Whether each pixel is in a component of `mask` that holds a seed. Both are bool."""
+    if not mask.size:
+        return mask & seeds
+    labels = new_tensor(mask.device, mask.shape, dtypes.int32, dense=True)
+    label_into(labels, mask, offsets)
+    is_reached = zeros(mask.size + 1, dtypes.bool_, device=mask.device)
+    put(Selection(is_reached, labels * seeds, 0), ~is_reached[0], is_distinct=False)
+    return take_slices(is_reached, labels) & mask

@@ -16,9 +16,9 @@ from .._plans.ndimage.running import Line
 from .._plans.ndimage.windows import Window
 from .._runtime import recording
 from ._arguments import Output, OutputLike, as_image, on_host, output_for, without_dtype
-from ._components import flooded
 from ._distances import distance_transform_cdt
 from ._folds import GREATEST, LEAST, picks
+from ._labels import flooded
 from ._structures import generate_binary_structure
 from ._windows import Axes, Sizes, chosen_axes, in_passes, reflected, window_of
 
@@ -218,6 +218,43 @@ def binary_hit_or_miss(
     window = _window(image, structure2, origin1 if origin2 is None else origin2, axes)
     misses = _Steps(hits.name, reflected(window))  # which a dilation reflects back
     return target.deliver(hits.eroded(image) & ~misses.dilated(image))
+
+
+def binary_propagation(
+    input: Operand,
+    structure: Operand | None = None,
+    mask: Operand | None = None,
+    output: OutputLike = None,
+    border_value: int = 0,
+    origin: Sizes = 0,
+    *,
+    axes: Axes = None,
+) -> Tensor:
+    """Return `input` dilated within `mask` until nothing changes. See `binary_dilation`.
+
+    If `structure` is symmetric about a true centre, the launches do not depend on the image.
+    """
+    return binary_dilation(input, structure, -1, mask, output, border_value, origin, axes=axes)
+
+
+def binary_fill_holes(
+    input: Operand,
+    structure: Operand | None = None,
+    output: OutputLike = None,
+    origin: Sizes = 0,
+    *,
+    axes: Axes = None,
+) -> Tensor:
+    """Return `input` as bools, true also where no path of zeros leads to the edge.
+
+    `structure` marks the steps of such a path. See `binary_propagation`.
+    """
+    image = as_image(input, output, takes_complex=True)
+    target = output_for(without_dtype(output), image, default=dtypes.bool_)
+    nothing = pt.zeros(image.shape, dtypes.bool_, device=image.device)
+    return target.deliver(
+        ~binary_propagation(nothing, structure, image == 0, None, 1, origin, axes=axes)
+    )
 
 
 if not TYPE_CHECKING:

@@ -7,7 +7,7 @@ import pytest
 
 import portable_tensor as pt
 from portable_tensor._runtime.programs import compiler
-from portable_tensor._runtime.programs.emulation import advice, translation
+from portable_tensor._runtime.programs.emulation import translation
 from portable_tensor._tools.sweep.catalogue import cases_for, run_case
 from portable_tensor._tools.sweep.families.rounding import hard_floats
 
@@ -49,7 +49,7 @@ def test_no_double_reaches_the_driver_and_floats_pull_in_nothing(reopened, sourc
 
 
 def test_heavy_emulation_warns_once_and_shows_in_the_profile(reopened, monkeypatch, recwarn):
-    monkeypatch.setattr(advice, "_warned", set())
+    monkeypatch.setattr(translation, "_warned", set())
     with reopened(WITHOUT_FLOAT64), pt.profile() as profile:
         for count, dtype, warnings in (
             (9, "d", 0),

@@ -19,8 +19,6 @@ from ..common import Device, DType, Launch, Layout, Options, Shape, Work
 WORKSPACE = 0  # the caller's tensors take the slots after it
 _NO_FAILURE = 2**31 - 1
 _LINE_BYTES = 64
-
-
 STATUS = input_place(WORKSPACE)
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from ..._core import dtypes, loops
 from ..._core.errors import DeviceError
 from ..._core.loops import ceil_div
-from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan
+from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
 from ..common.scratch import Scratch
 
 _CPU_LANES = 16
@@ -64,17 +64,10 @@ def plan_distances(
             wanted = ceil_div(_ITEMS_PER_UNIT * device.compute_units, lines)
             band = min(max(ceil_div(length, wanted), _LEAST_BAND), length)
         bands = ceil_div(length, band)
-        kernel = device.compiler.kernel(
-            "ndimage/envelope",
-            done=len(shape) - 1 - axis,
-            metric=job.metric,
-            sampled=job.real if job.is_sampled else None,
-            distance=distance if job.gives_distances and not axis else None,
-            gives_keys=job.gives_keys or axis > 0,
-            group_size=group_size,
-            lanes=lanes,
-            index_dtype=key_dtype,
-        )
+        variant = {"done": len(shape) - 1 - axis, "metric": job.metric, "lanes": lanes}
+        variant["sampled"] = job.real if job.is_sampled else None
+        variant["distance"] = distance if job.gives_distances and not axis else None
+        variant["gives_keys"] = job.gives_keys or axis > 0
         constants = {
             "inner": math.prod(shape[axis + 1 :]),
             "row_items": row_items,
@@ -91,5 +84,6 @@ def plan_distances(
         # Where zeros are rare, each band searches its whole line.
         effort = math.prod(shape) * bands * _LOOP_STEPS_PER_PIXEL
         work = Work(operation, "ndimage/envelope", 8 * math.prod(shape), 0, False, effort)
-        launches.append((Launch(kernel, groups, group_size, constants, work), stacks))
+        launch = launch_of(device, work, key_dtype, groups, group_size, constants, **variant)
+        launches.append((launch, stacks))
     return Passes(launches, key_dtype, fields)

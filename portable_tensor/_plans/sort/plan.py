@@ -1,16 +1,89 @@
 """Plans sorts: by radix for long rows of real numbers, and by merging for all others."""
 
-from ..._core.loops import ceil_div, index_dtype_for, power_of_two_above, power_of_two_below
-from ..common import Device, DType, Options, cached_plan
-from ..common.scratch import Scratch
-from .passes import Pass, Sorting, SortPlan
+from typing import Any, NamedTuple, TypeAlias
 
+from ..._core.loops import ceil_div, index_dtype_for, power_of_two_above, power_of_two_below
+from ..._runtime.memory.region import Region
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
+from ..common.scratch import Scratch
+
+Grid: TypeAlias = tuple[int, int, dict[str, int]]  # the groups, their size, and the constants
 _CPU_MERGE_TILE = 2048
 _CPU_RADIX_TILE = 2**16
 _LEAST_CPU_RADIX_LENGTH = 2**14
 # Odd, so that items with neighbouring stretches of local memory use different banks.
 _PER_GPU_ITEM, _PER_GPU_ITEM_OF_NARROW_RADIX = 7, 15
 _DIGITS = 256
+
+
+class Pass(NamedTuple):
+    """Moves every element once. A radix pass first fills a table, by a count and its scans."""
+
+    move: Launch
+    counting: Launch | None = None
+    scans: tuple[Launch, ...] = ()
+
+
+class Sorting(NamedTuple):
+    """Contiguous rows to sort. With `positions`, the result is that of `argsort`."""
+
+    device: Device
+    dtype: DType
+    rows: int
+    length: int
+    descending: bool
+    positions: bool
+    index_dtype: DType
+
+    @property
+    def element_bytes(self) -> int:
+        return self.dtype.itemsize + self.positions * self.index_dtype.itemsize
+
+    def launch(
+        self, name: str, grid: Grid, nbytes: int, is_call: bool = False, **variant: Any
+    ) -> Launch:
+        groups, size, constants = grid
+        shared = {"rows": self.rows, "length": self.length, "descending": self.descending}
+        work = Work("argsort" if self.positions else "sort", f"sort/{name}", nbytes, 0, is_call)
+        index = self.index_dtype
+        return launch_of(self.device, work, index, groups, size, shared | constants, **variant)
+
+    def move(self, name: str, grid: Grid, number: int, passes: int, **variant: Any) -> Launch:
+        """The launch that moves the elements in pass `number`, in the device's form."""
+        form, (groups, size, constants) = self.device.settings.sort.form, grid
+        grid = groups, size, constants | {"is_last": number == passes - 1}
+        variant |= {"dtype": self.dtype, "positions": self.positions}
+        nbytes = 2 * self.rows * self.length * self.element_bytes
+        return self.launch(f"{form}_{name}", grid, nbytes, number == 0, **variant)
+
+
+class SortPlan(NamedTuple):
+    sorting: Sorting
+    passes: tuple[Pass, ...]
+    table: Scratch | None = None
+
+    def __call__(self, result: Region, source: Region) -> None:
+        """The passes write to two sides in turn, so that the last writes to `result`."""
+        sorting, passes = self.sorting, len(self.passes)
+
+        def spare(dtype: DType, least_passes: int) -> Region:
+            nbytes = sorting.rows * sorting.length * dtype.itemsize
+            return Scratch(sorting.device, nbytes).allocate() if passes >= least_passes else result
+
+        before, sides = [source], [[result], [spare(sorting.dtype, 2)]]
+        if sorting.positions:  # the first pass reads no positions, and the last writes no values
+            before.append(source)
+            sides[0].insert(0, spare(sorting.dtype, 3))
+            sides[1].append(spare(sorting.index_dtype, 2))
+        table = [] if self.table is None else [self.table.allocate()]
+        for number, (move, counting, scans) in enumerate(self.passes):
+            if counting is not None:
+                counting([*table, before[0]])
+            for scan in scans:
+                scan(table)
+            after = sides[(passes - 1 - number) % 2]
+            move([*table, *(tensor for pair in zip(after, before) for tensor in pair)])
+            before = after
 
 
 def _group_size(device: Device, local_bytes_per_item: int) -> int:
@@ -31,7 +104,7 @@ def _by_merging(sorting: Sorting) -> SortPlan:
     else:
         group_size = _group_size(sorting.device, _PER_GPU_ITEM * sorting.element_bytes)
         tile = group_size * _PER_GPU_ITEM
-        parameters = {"per_item": _PER_GPU_ITEM, "group_size": group_size}
+        parameters = {"per_item": _PER_GPU_ITEM}
         items_per_row = min(power_of_two_above(ceil_div(length, _PER_GPU_ITEM)), group_size)
         tiling = {"row_shift": items_per_row.bit_length() - 1}
         groups = ceil_div(rows, group_size // items_per_row) * ceil_div(length, tile)
@@ -41,7 +114,7 @@ def _by_merging(sorting: Sorting) -> SortPlan:
     steps = [("tiles", groups, tiling), *(("merge", rows * tiles, {"width": w}) for w in widths)]
     shared = {"tiles_per_row": tiles}
     moves = (
-        sorting.move(name, parameters, groups, group_size, shared | own, number, len(steps))
+        sorting.move(name, (groups, group_size, shared | own), number, len(steps), **parameters)
         for number, (name, groups, own) in enumerate(steps)
     )
     return SortPlan(sorting, tuple(map(Pass, moves)))
@@ -62,29 +135,23 @@ def _by_radix(sorting: Sorting) -> SortPlan:
         group_size = min(_group_size(device, per_item * (8 if is_wide else 4) + 44), 1024)
         tile = group_size * per_item
         word = "ulong" if is_wide else "uint"
-        parameters = {"per_item": per_item, "group_size": group_size, "word": word}
+        parameters = {"per_item": per_item, "word": word}
 
     tiles = ceil_div(sorting.length, tile)
     totals = rows * _DIGITS * tiles
     row_totals = totals + rows * _DIGITS
-    scans = tuple(
-        sorting.launch(
-            "scan",
-            {"group_size": group_size},
-            lines,
-            group_size,
-            {"first": first, "entries": entries, "sums": first + lines * entries},
-            2 * lines * entries * index_bytes,
-        )
-        for first, lines, entries in ((0, rows * _DIGITS, tiles), (totals, rows, _DIGITS))
-    )
-    counting = {"dtype": dtype, "group_size": group_size, "tile": tile}
+    scans = []
+    for first, lines, entries in ((0, rows * _DIGITS, tiles), (totals, rows, _DIGITS)):
+        constants = {"first": first, "entries": entries, "sums": first + lines * entries}
+        nbytes = 2 * lines * entries * index_bytes
+        scans.append(sorting.launch("scan", (lines, group_size, constants), nbytes))
     nbytes, passes = rows * sorting.length * dtype.itemsize, []
     for byte in range(dtype.itemsize):
         constants = {"tiles_per_row": tiles, "totals": totals, "digit_shift": 8 * byte}
         grid = rows * tiles, group_size, constants
-        move = sorting.move("scatter", parameters, *grid, byte, dtype.itemsize)
-        passes.append(Pass(move, sorting.launch("count", counting, *grid, nbytes), scans))
+        move = sorting.move("scatter", grid, byte, dtype.itemsize, **parameters)
+        counting = sorting.launch("count", grid, nbytes, dtype=dtype, tile=tile)
+        passes.append(Pass(move, counting, tuple(scans)))
     return SortPlan(sorting, tuple(passes), Scratch(device, (row_totals + rows) * index_bytes))
 
 

@@ -22,8 +22,7 @@ from ..instructions import Instruction, Place
 from ..memory.region import Constant, Region
 from ..profiler import Work
 from .budget import Budget
-from .emulation.advice import warn_if_heavy
-from .emulation.translation import emulates_float64
+from .emulation.translation import emulates_float64, warn_if_heavy
 
 _SIGNATURE = re.compile(r"^KERNEL\(.*?\) (\w+)\(([^)]*)\)", re.MULTILINE)
 _IS_OPTIONAL = re.compile(r"_(stride|shift)\d*$")  # A quick plan may leave these constants at 0.

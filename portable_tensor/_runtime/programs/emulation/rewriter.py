@@ -15,18 +15,7 @@ from pycparser import c_ast
 
 from . import built_ins
 from .arithmetic import Arithmetic, Value
-from .c_types import (
-    DOUBLE,
-    FLOAT,
-    INT,
-    NAMED_TYPES,
-    Function,
-    Number,
-    Pointer,
-    Struct,
-    Type,
-    common,
-)
+from .c_types import INT, NAMED_TYPES, Function, Number, Pointer, Struct, Type, common
 from .preprocessor import Untranslatable
 from .syntax import text_of
 
@@ -219,7 +208,9 @@ class Rewriter:
             if kind == "double" and self.arithmetic.rewrites.float64 == "absent":
                 kind, text = "float", text + "f"
             constant = float.fromhex(digits) if is_hex else float(digits)
-            return self.arithmetic.number(text, FLOAT if kind == "float" else DOUBLE, constant)
+            return self.arithmetic.number(
+                text, Number("float" if kind == "float" else "double"), constant
+            )
         digits = text.rstrip("uUlL")
         is_octal = digits.isdecimal() and digits[0] == "0"
         whole = int(digits, 8 if is_octal else 0)

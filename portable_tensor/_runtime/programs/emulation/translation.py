@@ -2,16 +2,18 @@
 
 `translate` takes a source and a device's settings, and gives the source to build. One that needs
 nothing comes back unchanged. The cache's key covers the translator's own code, so an entry is never
-stale.
+stale. `warn_if_heavy` tells the user, once for each device, that heavy work is emulated.
 """
 
 import functools
 import hashlib
 import re
+import warnings
 from pathlib import Path
 
 from ... import folders
 from ...devices.settings import Settings
+from ...profiler import Work
 from . import routines
 from .arithmetic import Arithmetic, Rewrites
 from .built_ins import DOUBLE_CONSTANTS
@@ -23,6 +25,9 @@ _EXTENSION = re.compile(r"#pragma OPENCL EXTENSION cl_khr_fp64.*\n")
 _FLOAT = re.compile(r"float|half|\d\.|\.\d|\d[eE][-+]?\d|FLT_|_F\b")
 # A kernel with more operators than this calls their routines, where others inline them.
 _MOST_INLINED = 40
+# A launch of about a million elements, or a product of 400 by 400.
+_HEAVY_BYTES, _HEAVY_OPERATIONS = 2**23, 2**27
+_warned: set[str] = set()  # These are the names of devices.
 
 
 def emulates_float64(source: str, settings: Settings) -> bool:
@@ -89,3 +94,16 @@ def _rewritten(source: str, rewrites: Rewrites) -> str:
         text = _DOUBLE.sub(r"\1ulong\2", _EXTENSION.sub("", text))
     inlines = max(rewriter.operations.values(), default=0) <= _MOST_INLINED
     return routines.source(arithmetic.used, inlines) + text
+
+
+def warn_if_heavy(work: Work, device: str) -> None:
+    is_heavy = work.nbytes >= _HEAVY_BYTES or work.flops + work.effort >= _HEAVY_OPERATIONS
+    if is_heavy and device not in _warned:
+        _warned.add(device)
+        warnings.warn(
+            f"{device} has no float64, so {work.operation} computes it in software. The results "
+            "are right, but float32 is faster. To make that the default, use "
+            "pt.options(default_float=pt.float32) or set PORTABLE_TENSOR_DEFAULT_FLOAT=float32.",
+            RuntimeWarning,
+            stacklevel=2,
+        )
