@@ -35,6 +35,7 @@ from ._core.errors import KernelBuildError as KernelBuildError
 from ._core.options import options as options
 from ._core.release import __version__ as __version__
 from ._custom import *
+from ._grad import *
 from ._interop import protocols as _protocols
 from ._interop.files import *
 from ._interop.pickles import _restore_tensor as _restore_tensor  # pickles name these three

@@ -11,6 +11,7 @@ from typing import Any, ParamSpec, TypeVar
 
 from .._core.options import current_options
 from .._runtime import selection
+from .._tensor.taping import tapes
 from .recorded_call import Fallback, RecordedCall, is_recording, record, warning_settings
 from .snapshot import WRAPPERS, Snapshot
 
@@ -38,7 +39,7 @@ class _Jitted:
 
     def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
         function, options = self._function, current_options()
-        if is_recording() or not options.fuse:
+        if is_recording() or tapes or not options.fuse:
             return function(*arguments, **keywords)
         if is_paused := self._pause > 0:
             self._pause -= 1

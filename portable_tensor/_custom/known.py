@@ -40,7 +40,7 @@ _ANNOTATIONS = "Any ArrayLike Callable Dict List Literal NDArray Optional Sequen
 # Our own functions work on tensors, and tell the recording of anything else that they do.
 _OUR_MODULES = """
     _core.errors _custom _engine.fuse _numpy _packed fft lib linalg ndimage nn polynomial random
-    scipy signal sparse special cupy._cuda_c cupy._modules cupy._rules
+    scipy signal sparse special _grad _tensor.taping cupy._cuda_c cupy._modules cupy._rules
 """
 # SciPy's designs of filters, which `pt.signal` takes. They go by name, as SciPy may be absent.
 _FILTER_DESIGNS = [

@@ -30,6 +30,7 @@ from .._runtime.device import Device
 from .._runtime.forking import after_fork
 from .._runtime.programs.launches import LaunchRefused, TooManyArguments
 from .._tensor.storage import Lost, Stamp, Storage
+from .._tensor.taping import hooks, tapes
 from .._tensor.view import Access, Kind, View
 from .bounds import after_call
 from .executables import Executables
@@ -100,6 +101,8 @@ class Recorder(Deferred):
         An operand may overlap `out` only if it is the same view, in an element-wise operation.
         `is_new` says that no other code can have seen `out` yet.
         """
+        if tapes and hooks.on_call(self.write, options, call, operands, out):
+            return
         if len(self._pending) >= self._check_at:
             self._launch_finished_graphs()
         storages, offsets, scalars = [], [], []

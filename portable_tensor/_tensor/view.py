@@ -18,6 +18,7 @@ from .._runtime.commands import Buffer, PooledBuffer
 from .._runtime.device import Device
 from .._runtime.memory.region import Region
 from .storage import Lost, Storage
+from .taping import hooks, tapes
 
 # The last two stand for NumPy's scalars, so `+=` makes a new value. A "scalar" is a result without
 # axes, and becomes an array once it is written to. An "element" is the read-only `x[i, j]`.
@@ -73,6 +74,8 @@ class View(Region):
     @property
     def buffer(self) -> Buffer:
         """The buffer, for a launch that may write it. Deferred work on it is launched first."""
+        if tapes:
+            hooks.on_buffer(self, True)
         storage = self.storage
         if storage.may_be_pending:
             self._device.deferred.prepare_to_write(storage)
@@ -82,6 +85,8 @@ class View(Region):
     @property
     def buffer_to_read(self) -> Buffer:
         """The buffer, for a launch that only reads it. Deferred writes to it are launched first."""
+        if tapes:
+            hooks.on_buffer(self)
         storage = self.storage
         if storage.may_be_pending:
             self._device.deferred.prepare_to_read(storage)
@@ -133,7 +138,10 @@ class View(Region):
         if memory.unchecked_bytes >= memory.spare_bytes:
             memory.unchecked_bytes = 0
             device.deferred.release_memory(False)
-        return cls.of_storage(device, Storage(memory.allocate(nbytes), layout, nbytes), 0, layout)
+        storage = Storage(memory.allocate(nbytes), layout, nbytes)
+        if tapes:
+            hooks.on_allocation(storage)
+        return cls.of_storage(device, storage, 0, layout)
 
     @classmethod
     def empty(
@@ -167,7 +175,8 @@ class View(Region):
             out = np.empty(self.layout.shape, self.layout.dtype)
         if out.size:
             target, device = bytes_of(out), self._device
-            if self.access != "element" or not device.deferred.download_element(self, target):
+            is_direct = self.access == "element" and not tapes  # A tape must see the buffer's use.
+            if not (is_direct and device.deferred.download_element(self, target)):
                 device.memory.staging.read(self.buffer_to_read, self.offset, target)
         return out
 

@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import DType, Options, current_options, dtypes, inexact_dtype
 from .._core.layout import Layout, Shape, order_like
-from .._numpy.base import Operand
+from .._numpy.base import Operand, differentiable
 from .._numpy.base.checks import check_output, common_device, require_choice, shares_memory
 from .._numpy.base.copies import aligned, as_operand, astype, delivered
 from .._numpy.base.tensor import Tensor, allocate
@@ -51,10 +51,14 @@ def transformed(
         if not x.size:
             result.fill(0)
         else:
-            plan = plan_transform(device, options, step.transform, result.layout, x.layout)
-            plan(result, x, step.scale)
+            _launch(step.transform, x, step.scale, result)
         x = result
     return delivered(x, out)
+
+
+@differentiable("fft", "x")
+def _launch(transform: Transform, x: Tensor, scale: float, out: Tensor) -> None:
+    plan_transform(x.device, current_options(), transform, out.layout, x.layout)(out, x, scale)
 
 
 def checked_length(name: str, length: int) -> int:

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple
 
-from .._numpy.base import Operand, Tensor, check_output, delivered
+from .._numpy.base import Operand, Tensor, check_output, delivered, differentiable, is_tracked
 from ._operands import as_square_matrices
 from ._spectral.householder import Reflectors
 from ._spectral.job import Job
@@ -14,6 +14,7 @@ class EighResult(NamedTuple):
     eigenvectors: Tensor
 
 
+@differentiable("eigh", "x")
 def eigh(x: Operand, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
     """Return the ascending eigenvalues of Hermitian `x`, and orthonormal eigenvectors as columns.
 
@@ -33,6 +34,8 @@ def eigh(x: Operand, /, UPLO: Literal["L", "U"] = "L") -> EighResult:
 
 def eigvalsh(x: Operand, /, UPLO: Literal["L", "U"] = "L", *, out: Tensor | None = None) -> Tensor:
     """Return the ascending eigenvalues of Hermitian `x`. It is read as by `eigh`."""
+    if is_tracked(x):  # The gradient needs the vectors.
+        return delivered(eigh(x, UPLO).eigenvalues, out)
     x = _as_square(x, UPLO, "eigvalsh", out)
     job = Job(x, "eigvalsh")
     check_output("eigvalsh", out, x.shape[:-1], job.real_dtype)

@@ -4,7 +4,7 @@ import functools
 from typing import NamedTuple
 
 from .._core import DType, current_options, dtypes
-from .._numpy.base import Operand, Tensor, check_output, delivered, new_tensor
+from .._numpy.base import Operand, Tensor, check_output, delivered, differentiable, new_tensor
 from .._numpy.gemm.operands import inexact_operands, readable
 from .._plans.factorisations.lu import plan_determinant, plan_solve
 from ._solving import SINGULAR, require_square, solve_system, transform
@@ -27,11 +27,13 @@ def solve(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     return solve_system("solve", x1, x2, out, plan_solve)
 
 
+@differentiable("inv", "x")
 def inv(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the inverse of each square matrix. It fails as `solve` does."""
     return transform("inv", x, out, functools.partial(plan_solve, b=None), SINGULAR)
 
 
+@differentiable("det", "x")
 def det(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the determinant of each square matrix. Where it would overflow, use `slogdet`."""
     (a,), dtype = inexact_operands("det", (x,), out)
@@ -42,6 +44,7 @@ def det(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     return delivered(values, out)
 
 
+@differentiable("det", "x")
 def slogdet(x: Operand, /, *, out: tuple[Tensor, Tensor] | None = None) -> SlogdetResult:
     """Return the sign of each determinant, and the natural logarithm of its magnitude.
 

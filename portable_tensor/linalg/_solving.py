@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from .._core import Layout, broadcast_shapes, current_options
-from .._numpy.base import Operand, Tensor, as_operand, delivered, on_every_call
+from .._numpy.base import Operand, Tensor, as_operand, delivered, differentiable, on_every_call
 from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.gemm.operands import inexact_operands, readable, target_for
 from .._plans.factorisations.cholesky import plan_cholesky, plan_inv_spd
@@ -60,6 +60,7 @@ def _as_columns(layout: Layout) -> Layout:
     return layout._replace(shape=(*layout.shape, 1), strides=(*layout.strides, 0))
 
 
+@differentiable("solve", "matrices sides")
 def solve_system(
     name: str, matrices: Any, sides: Any, out: Tensor | None, plan: Callable[..., Factorisation]
 ) -> Tensor:
@@ -89,6 +90,7 @@ def solve_system(
     return delivered(result, out)
 
 
+@differentiable("cholesky", "x")
 def cholesky(x: Operand, /, *, upper: bool = False, out: Tensor | None = None) -> Tensor:
     """Return the lower triangular `l` with `x = l @ l.conj().mT`.
 

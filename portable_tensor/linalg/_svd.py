@@ -13,7 +13,8 @@ from typing import Literal, NamedTuple, overload
 import numpy as np
 
 from .._numpy.arrays.views import real
-from .._numpy.base import Operand, Tensor, check_output, delivered, require_short_loops
+from .._numpy.base import Operand, Tensor, delivered, differentiable, is_tracked
+from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.gemm.matmul import gemm
 from .._numpy.map.arithmetic import conj, copysign, multiply
 from .._numpy.sort.sort import argsort, sort
@@ -70,6 +71,7 @@ def svd(
     return decompose(as_matrices(x, "svd"), full_matrices)
 
 
+@differentiable("svd", "x")
 def decompose(x: Tensor, full_matrices: bool) -> SVDResult:
     job = Job(x, "svd")
     *batch, rows, columns = x.shape
@@ -100,6 +102,8 @@ def decompose(x: Tensor, full_matrices: bool) -> SVDResult:
 
 def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     """Return the singular values of `x` in descending order."""
+    if is_tracked(x):  # The gradient needs the vectors.
+        return delivered(svd(x, False).S, out)
     x = as_matrices(x, "svdvals", out)
     job = Job(x, "svdvals")
     shape = (*x.shape[:-2], min(x.shape[-2:]))

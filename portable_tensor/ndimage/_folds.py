@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from .._core import DType, current_options, dtypes
 from .._core.boundaries import Boundary
 from .._numpy.arrays.creation import zeros
-from .._numpy.base import Tensor, new_tensor
+from .._numpy.base import Tensor, differentiable, new_tensor
 from .._numpy.base.copies import astype, copyto, dense
 from .._plans.ndimage.running import Line, plan_running
 from .._plans.ndimage.windows import FoldDtypes, Window, as_held, plan_window
@@ -48,6 +48,7 @@ def means(name: str, line: Line, cval: Any, image: Tensor, output: Output) -> Te
     return _sums(name, window, cval, weight * line.size, image, output)
 
 
+@differentiable("window_sums", "image")
 def _sums(
     name: str, over: Window | Line, cval: Any, divisor: float, image: Tensor, output: Output
 ) -> Tensor:

@@ -4,8 +4,9 @@ import math
 
 from .._core import current_options, dtypes, inexact_dtype
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor, common_device, new_tensor
+from .._numpy.base import Operand, Tensor, common_device, is_tracked, new_tensor
 from .._numpy.base.copies import aligned, as_operands, as_tensor
+from .._numpy.gemm.matmul import gemm
 from .._plans.gemm.plan import Scaling, plan_gemm
 from .._plans.reduce.recipes import accumulator_for
 from ._layers import softmax
@@ -95,6 +96,8 @@ def _attend(by_query: list[Tensor], by_key: list[Tensor], scale: float, first: i
 def _scaled_products(a: Tensor, b: Tensor, scale: float) -> Tensor:
     """In the dtype of the sums. `matmul` would round them to float16, where they may overflow."""
     dtype, options = accumulator_for(a.dtype), current_options()
+    if is_tracked(a, b):
+        return gemm(a.astype(dtype, copy=False), b, alpha=scale)
     out = new_tensor(a.device, (*a.shape[:-1], b.shape[-1]), dtype, dense=True)
     layouts, scaling = (out.layout, a.layout, b.layout), Scaling(dtype, has_alpha=True)
     plan_gemm(a.device, options, "attention", scaling, *layouts)((out, a, b), [dtype.type(scale)])
@@ -114,6 +117,8 @@ def _attend_block(
         queries, keys = (pt.arange(n, dtype=dtypes.int32, device=device) for n in late.shape[-2:])
         late[...] = pt.where(keys <= queries[:, None], late, -math.inf)
     sees_none = scores.max(-1, keepdims=True) == -math.inf if masks else None
+    if sees_none is not None and is_tracked(scores, v):  # Their NaN would reach the gradients.
+        scores = pt.where(sees_none, 0, scores)
     weights = scores if scores.dtype == out.dtype else new_tensor(device, shape, out.dtype)
     pt.matmul(softmax(scores, out=weights), v, out=out)
     if sees_none is not None:

@@ -9,7 +9,7 @@ from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout
 from .._core.options import Options, current_options
 from .._engine.operations import Operation, operation_of
 from .._numpy.arrays.views import broadcast_to, reshape
-from .._numpy.base import Operand, Tensor, check_output, new_result, new_tensor
+from .._numpy.base import Operand, Tensor, check_output, differentiable, new_result, new_tensor
 from .._numpy.base.copies import aligned, apart_from, as_operand, through_aligned
 from .._numpy.base.expressions import defer
 from .._numpy.reduce.call import Reduction, reduce
@@ -23,6 +23,7 @@ from ._windows import WindowView, as_images, plan_windows
 _MOST_DIRECT_FILTERS = 8
 
 
+@differentiable("conv", "x weight bias")
 def conv(
     x: Operand,
     weight: Operand,

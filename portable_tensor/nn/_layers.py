@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .._core import DType, ShapeLike, as_shape, current_options, inexact_dtype, order_like
 from .._engine.fuse import fuse
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, new_tensor
+from .._numpy.base import Tensor, differentiable, is_tracked, new_tensor
 from .._numpy.base.apply import Operand, apply
 from .._numpy.base.checks import check_output, is_same_view, require_choice
 from .._numpy.base.copies import aligned, apart_from, as_operand, assign
@@ -33,6 +33,7 @@ def real_tensor(name: str, x: Operand, *others: Operand | None) -> Tensor:
     return x
 
 
+@differentiable("softmax", "x")
 def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
     x = real_tensor(name, x, out)
     axis = normalize_axis_index(axis, x.ndim)
@@ -116,9 +117,9 @@ def layer_norm(
         for name, each in affine.items()
     }
     options, axis = current_options(), rows.ndim - 1
-    if launch := plan_rows(
-        x.device, options, "layer_norm", working, axis, results.layout, rows.layout, *affine
-    ):
+    layouts = results.layout, rows.layout
+    launch = plan_rows(x.device, options, "layer_norm", working, axis, *layouts, *affine)
+    if launch and not is_tracked(rows, affine):
         launch((results, rows, *affine.values()), [working.type(eps)])
     else:
         _of_any_rows(rows, working, affine, float(eps), results)

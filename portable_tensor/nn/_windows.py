@@ -11,7 +11,7 @@ from .._core.dtypes import as_scalar
 from .._core.layout import Layout, Shape, ShapeLike, as_shape, dense_layout, order_like
 from .._numpy import namespace as pt
 from .._numpy.arrays.remapping import Move, remap
-from .._numpy.base import Operand, check_output, require_output
+from .._numpy.base import Operand, check_output, differentiable, require_output
 from .._numpy.base.copies import apart_from, as_operand, assign
 from .._numpy.base.tensor import Tensor, new_tensor, promise
 from .._plans.patches.plan import plan_patches
@@ -174,6 +174,7 @@ def image_patches(
     return out
 
 
+@differentiable("im2col", "x")
 def im2col(
     x: Operand,
     kernel: ShapeLike,
@@ -198,6 +199,7 @@ def im2col(
     return _run("im2col", window, x, shape, out)
 
 
+@differentiable("im2col", "cols")
 def col2im(
     cols: Operand,
     spatial_shape: ShapeLike,

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from .._core import current_options
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor, dense, require_choice
+from .._numpy.base import Operand, Tensor, dense, differentiable, require_choice
 from .._numpy.correlate.sliding import sliding_sums
 from .._plans.common.operands import element_strides
 from .._plans.signal.cascade import Cascade
@@ -60,6 +60,7 @@ def filtered(operation: str, x: Tensor, taps: Any, rates: Rates) -> Tensor:
     return out
 
 
+@differentiable("lfilter", "x zi")
 def lfilter(
     b: ArrayLike, a: ArrayLike, x: Operand, axis: int = -1, zi: Operand | None = None
 ) -> Any:
@@ -89,6 +90,7 @@ def lfilter(
     return (y, pt.moveaxis(state, -1, axis)) if given else y
 
 
+@differentiable("sosfilt")
 def sosfilt(sos: ArrayLike, x: Operand, axis: int = -1, zi: Operand | None = None) -> Any:
     """Return `x` through a cascade of second-order sections, along `axis`.
 

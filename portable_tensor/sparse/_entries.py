@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import DType, Shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, dense, new_tensor
+from .._numpy.base import Tensor, dense, differentiable, new_tensor
 from .._numpy.scan.cumulative import scan
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
@@ -182,6 +182,7 @@ class Entries(NamedTuple):
     data: Tensor
 
     @classmethod
+    @differentiable("dropping zeros")
     def of_dense(cls, matrix: Tensor) -> Entries:
         flat = matrix.reshape(-1)
         keys = pt.flatnonzero(flat)
@@ -233,6 +234,7 @@ class Entries(NamedTuple):
         rows, columns, data = (take_slices(x, places) for x in (old.rows, old.columns, self.data))
         return Entries(old.in_order(old.shape, rows, columns), data)
 
+    @differentiable("dropping zeros")
     def pruned(self) -> Entries:
         return self.kept(self.data)
 

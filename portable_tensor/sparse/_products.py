@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from .._core import DType, current_options, dtypes, result_dtype
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, common_device, dense, new_tensor
+from .._numpy.base import Tensor, common_device, dense, differentiable, new_tensor
 from .._numpy.take.gather import take_slices
 from .._plans.sparse.plan import plan_product
 from ._entries import Entries, Pattern, Size, joined, keys_of, require_size
@@ -18,6 +18,7 @@ def common_dtype(a: Tensor, b: Tensor) -> DType:
     return result_dtype(a, b)
 
 
+@differentiable("sparse_product", "matrix x")
 def times_dense(matrix: Entries, x: Tensor) -> Tensor:
     """`x` is a vector or a matrix that fits."""
     device, dtype = x.device, common_dtype(matrix.data, x)

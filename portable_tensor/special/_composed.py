@@ -7,7 +7,7 @@ import numpy as np
 
 from .._core import defined_names, dtypes, implied_dtype, result_dtype
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, common_device, delivered, on_every_call
+from .._numpy.base import Tensor, common_device, delivered, differentiable, on_every_call
 from .._numpy.base.apply import Operand, apply, uploaded
 from .._plans.common.nests import require_steps
 from ._ufuncs import binom, digamma, gamma, iv, jv, kv, yv
@@ -75,6 +75,7 @@ def kn(n: Operand, x: Operand, out: Tensor | None = None) -> Tensor:
     return kv(pt.trunc(order), at, out)
 
 
+@differentiable("spherical")  # It has no rule, and its value at 0 would hide the slope there.
 def _spherical(kind: str, n: Operand, z: Operand, derivative: bool) -> Tensor:
     order, at = _with_counts((n,), z)
     if at.dtype.kind == "c":

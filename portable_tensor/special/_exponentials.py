@@ -12,7 +12,7 @@ from .._core.dtypes import DType, bool_
 from .._core.expression import Builder, identity
 from .._engine.operations import Operation, operation_of
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor, aligned, as_operand, new_result
+from .._numpy.base import Operand, Tensor, aligned, as_operand, differentiable, new_result
 from .._numpy.base.expressions import defer
 from .._numpy.reduce.call import Axes, prepare, reduce_by
 from .._plans.reduce.recipes import Recipe, accumulator_for
@@ -40,6 +40,7 @@ def log_softmax(x: Operand, axis: Axes = None) -> Tensor:
     return _over_axes(nn.log_softmax, x, axis)
 
 
+@differentiable("logsumexp", "a b")
 def logsumexp(
     a: Operand,
     axis: Axes = None,

@@ -14,6 +14,7 @@ from ..._core.layout import MAX_RANK, Layout, Shape, memoize, shared_axis_order
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota, element_strides
 from ..._runtime.device import Device
+from ..._tensor.taping import is_tracked
 from ..base.checks import require_output, shares_memory
 from ..base.copies import as_operands, assign, astype, copy
 from ..base.expressions import recorded
@@ -44,6 +45,7 @@ def _can_share(layout: Layout) -> bool:
 def _batches(device: Device, parts: Sequence[Part], out: Layout) -> Iterator[list[Part]]:
     """The parts that are not empty, in the runs that are copied together."""
     most_elements = _MOST_ELEMENTS[device.settings.map.form] if _can_share(out) else 0
+    most_elements *= not is_tracked(parts)  # The gradient of a plain copy is only a view.
     most_parts = min(_ARITIES[-1], device.max_argument_bytes // _ARGUMENT_BYTES_PER_PART)
     most_parts = max(arity for arity in (1, *_ARITIES) if arity <= most_parts)
     batch: list[Part] = []

@@ -10,6 +10,7 @@ from ..._core.boundaries import Fold, folded
 from ..._core.layout import Layout, Shape, memoize
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota, element_strides
+from ..._tensor.taping import differentiable
 from ..base.copies import apart_from, assign, through_aligned
 from ..base.expressions import recorded, split_arguments
 from ..base.tensor import Tensor, new_result
@@ -31,6 +32,7 @@ class Move(NamedTuple):
 Moves = tuple[Move, ...]
 
 
+@differentiable("remap", "x")
 def remap(
     name: str, mode: str, x: Tensor, moves: Moves, out: Tensor, fills: Sequence[Any] = ()
 ) -> None:

@@ -5,6 +5,7 @@ The names that nearly every namespace uses can be imported from here.
 
 # ruff: noqa: F401
 
+from ..._tensor.taping import differentiable, is_tracked
 from .apply import Operand
 from .checks import check_output, common_device, require_choice, require_output, require_short_loops
 from .copies import aligned, as_operand, as_operands, as_tensor, assign, delivered, dense

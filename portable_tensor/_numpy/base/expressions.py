@@ -11,6 +11,7 @@ from ..._engine.recorder import recorder_of
 from ..._plans.common.operands import Iota, Source
 from ..._plans.map.plan import plan_map
 from ..._runtime.device import Device
+from ..._tensor.taping import is_tracked
 from ..._tensor.view import Access
 from .tensor import Tensor, promise
 
@@ -60,8 +61,9 @@ def run_map(
     operation: str, expression: Expression, outputs: Sequence[Tensor], arguments: Sequence[Any]
 ) -> None:
     """Each argument is an aligned tensor that broadcasts, an Iota, or a NumPy scalar."""
-    if len(outputs) == 1:
-        defer(operation_of(operation, expression), arguments, outputs[0])
+    if len(outputs) == 1 or is_tracked(arguments):
+        for out, result in zip(outputs, expression.results):
+            defer(operation_of(operation, expression._replace(results=(result,))), arguments, out)
         return
     sources, tensors, scalars = split_arguments(arguments)
     layouts, shape = tuple([out.layout for out in outputs]), outputs[0].shape

@@ -9,12 +9,13 @@ import numpy as np
 from ..._core import current_options
 from ..._plans.common.operands import element_strides
 from ..._plans.correlate.plan import most_taps, plan_correlate
-from ..base import Tensor, dense, new_tensor
+from ..base import Tensor, dense, differentiable, new_tensor
 from ..map.arithmetic import add
 from ..patches.windows import sliding_window_view
 from ..reduce.call import Reduction, reduce
 
 
+@differentiable("sliding_sums", "x taps")
 def sliding_sums(operation: str, x: Tensor, taps: Tensor, starts: range | None = None) -> Tensor:
     """The sum of `taps` times each window of `x`. Both have one rank, and a dtype for sums.
 

@@ -15,6 +15,7 @@ from ..._plans.factorisations.gram import plan_gram
 from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
 from ..._runtime.device import Device
 from ..._runtime.instructions import Plan
+from ..._tensor.taping import differentiable, is_tracked
 from ..._tensor.view import new_layout
 from ..arrays.views import moveaxis
 from ..base.apply import Operand, operand_type
@@ -112,7 +113,8 @@ def syrk(
         dtype = np.result_type(dtype, 1j)
     shape = (*x.shape[:-1], x.shape[-2])
     check_output("syrk", out, shape, dtype)
-
+    if is_tracked(x):
+        return _multiply("syrk", x, x.mT.conj() if conjugate else x.mT, alpha, beta, out)
     writes_out = out is not None and beta == 0 and not shares_memory(x, out)
     gram = target_for(out if writes_out else None, x, shape, dtype)
     if gram.size:
@@ -133,6 +135,7 @@ def as_factor(name: str, value: Any) -> Any:
     return value
 
 
+@differentiable("product", "left right out")
 def _multiply(
     name: str, left: Any, right: Any, alpha: Any, beta: Any, out: Tensor | None
 ) -> Tensor:

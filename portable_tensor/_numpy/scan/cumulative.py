@@ -8,7 +8,7 @@ from ..._core.host_arrays import require_none_missing
 from ..._plans.scan.in_order import plan_in_order
 from ..._plans.scan.plan import plan_scan
 from ..arrays.views import with_axis
-from ..base import Tensor, new_tensor
+from ..base import Tensor, differentiable, new_tensor
 from ..base.apply import Operand, apply, loop_types
 from ..base.checks import check_output, common_device, is_same_view
 from ..base.copies import aligned, apart_from, as_operand, delivered, fill
@@ -17,6 +17,7 @@ from ..reduce.reductions import total_dtype, without_nan
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
 
 
+@differentiable("{operation}_accumulate", "x")
 def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: Tensor) -> Tensor:
     """Fill the aligned `out` with the running results of a scalar operation, in its dtype.
 

@@ -12,7 +12,7 @@ from ..._plans.search.plan import plan_search
 from ..._runtime.device import Device
 from ..arrays.creation import arange, full, zeros
 from ..arrays.views import broadcast_to, reshape, with_axis
-from ..base import Tensor, check_output, common_device, new_tensor, require_choice
+from ..base import Tensor, check_output, common_device, differentiable, new_tensor, require_choice
 from ..base.apply import Operand, apply
 from ..base.copies import as_array, as_operand, as_tensor, delivered, dense
 from ..scan.cumulative import cumsum
@@ -41,6 +41,7 @@ def _operands(name: str, x1: Operand, x2: Operand, *others: Any) -> tuple[Tensor
     return first, second
 
 
+@differentiable("searchsorted")
 def searchsorted(
     a: Operand,
     v: Operand,

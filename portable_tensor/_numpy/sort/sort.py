@@ -8,7 +8,7 @@ from ..._core import ShapeLike, as_extents, current_options, dtypes, variant
 from ..._engine.bounds import declare
 from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
-from ..base import Operand, Tensor, as_operand, as_tensor, assign, dense, new_tensor
+from ..base import Operand, Tensor, as_operand, as_tensor, assign, dense, differentiable, new_tensor
 from ..base.checks import check_output, common_device, is_dense, shares_memory
 
 __all__ = ["argpartition", "argsort", "partition", "sort"]
@@ -25,6 +25,7 @@ def _check_method(kind: str | None, order: Any, kinds: tuple[str, ...]) -> None:
         raise ValueError(f"only numbers can be sorted, so there is no field for order={order!r}")
 
 
+@differentiable("{name}")
 def _sorted(
     name: str,
     x: Operand,

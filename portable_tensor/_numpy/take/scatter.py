@@ -9,7 +9,7 @@ from ..._plans.take.sums import plan_sums
 from ..arrays.creation import ones, zeros
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, moveaxis, reshape
-from ..base import Tensor, new_tensor, on_every_call
+from ..base import Tensor, differentiable, new_tensor, on_every_call
 from ..base.apply import apply
 from ..base.checks import shares_memory
 from ..base.copies import aligned, astype, copy, dense
@@ -123,6 +123,7 @@ def _apart(chosen: Selection, values: Tensor) -> tuple[Selection, Tensor]:
     return chosen, values
 
 
+@differentiable("put", "values")
 def put(chosen: Selection, values: Tensor, is_distinct: bool) -> None:
     """`values` have the table's dtype, and broadcast. The last of equal slots wins."""
     chosen, values = _apart(chosen, values)
@@ -150,6 +151,7 @@ def is_sum(operation: str, dtype: dtypes.DType) -> bool:
     return operation in ("add", "subtract") and dtype.kind != "b"
 
 
+@differentiable("{operation}_at", "values")
 def combine(operation: str, chosen: Selection, values: Tensor) -> None:
     """Apply `operation` to each chosen element and its value, once for each time it is chosen.
 

@@ -22,7 +22,7 @@ from .trial import Trial
 _MODULES = """
 copies map rounding reduce gemm patches sort random packed factorisations banded spectral engine
 custom nn scan take search fft budget correlate special special_orders filters regions signal sparse
-spatial interpolate standard statistics exchange transfers sizes faults defaults edge_cases
+spatial interpolate grad standard statistics exchange transfers sizes faults defaults edge_cases
 scenarios kaldi
 """
 _QUICK_STEP = 5

@@ -6,7 +6,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._numpy import namespace as pt
-from ..._numpy.base import Operand, Tensor, as_operand, as_operands, require
+from ..._numpy.base import Operand, Tensor, as_operand, as_operands, is_tracked, require
 from ..._numpy.take.gather import take_slices
 from ._bsplines import make_interp_spline
 from ._operands import at_axis, beside, require_fit, samples
@@ -87,6 +87,8 @@ class interp1d:
             cells = pt.searchsorted(x[1:-1], at, "right")
             x0, x1, y0, y1 = (take_slices(each, cells) for each in (x, x[1:], y, y[1:]))
             value = (y1 - y0) / beside(x1 - x0, y0.ndim) * beside(at - x0, y0.ndim) + y0
+            if is_tracked(at, x):  # The lines below would lose the slope at a sample.
+                return value
             # A sample keeps its own value, also beside an infinity or a NaN.
             value = pt.where(beside(at == x0, y0.ndim), y0, value)
             return pt.where(beside(at == x1, y0.ndim), y1, value)
