@@ -26,7 +26,14 @@ half operator${sign}(half x, half y) { return (float)x ${sign} (float)y; }
 half __h${name}(half x, half y) { return x ${sign} y; }
 % endfor
 half __float2half(float x) { return x; }
+half __float2half_rn(float x) { return x; }
 float __half2float(half x) { return x; }
+half __habs(half x) { return fabs(x); }
+bool __hisnan(half x) { return isnan(x); }
+% for name in ("min", "max"):
+half __h${name}(half x, half y) { return f${name}((float)x, (float)y); }
+float16 ${name}(float16 x, float16 y) { return f${name}((float)x, (float)y); }
+% endfor
 
 template <int N> ptrdiff_t __product(const ptrdiff_t *x) {
     if constexpr (N == 0) return 1; else return x[N - 1] * __product<N - 1>(x);

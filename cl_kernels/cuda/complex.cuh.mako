@@ -57,6 +57,7 @@ ${"".join(define("auto", name, "Z a", value) for name, value in unary.items())}
 ${define("bool" if "=" in name else "Z", name, pair.replace("R", "typename Z::value_type"), value)}
     % endfor
 % endfor
+${define("Z", "polar", "T r, T angle = 0", "{r * ::cos(angle), r * ::sin(angle)}")}
 }
 using thrust::complex;
 % for t, f, z in (("float", "f", "cuFloatComplex"), ("double", "", "cuDoubleComplex")):
@@ -70,3 +71,4 @@ auto cu${name}${f}(${z} a) { return ${own}(a); }
     % endfor
 % endfor
 typedef cuFloatComplex cuComplex;
+#define make_cuComplex make_cuFloatComplex

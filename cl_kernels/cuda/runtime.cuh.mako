@@ -60,7 +60,13 @@ void __threadfence() REFUSED("since OpenCL does not order memory between blocks"
 int __${name}(...) REFUSED("which relies on a warp's lock step");
 int __${name}_sync(...) REFUSED("which relies on a warp's lock step");
 % endfor
-int printf(...) REFUSED("as kernels cannot print"), assert(...) REFUSED("as kernels cannot stop");
+int printf(...) REFUSED("since kernels cannot print here");
+#ifdef NDEBUG
+#define assert(condition) ((void)0)
+#else
+void assert(bool) REFUSED("which cannot stop a kernel here: pass the option -DNDEBUG");
+#endif
+#define __builtin_assume(condition) ((void)0)
 template <class T> T __ldg(const T *p) { return *p; }
 
 % for t, f in (("float", "f"), ("float", ""), ("double", "")):
@@ -91,6 +97,10 @@ ${t} __${t[0]}${name}_rn(${t} x, ${t} y) { return x ${sign} y; }
 int __${t}2int_${mode}(${t} x) { return ${rounding}(x); }
     % endfor
 % endfor
+% for t in (*int32, *int64, "long", "unsigned long"):
+${built_in(t, "min", [t, t])} ${built_in(t, "max", [t, t])}
+${"" if "unsigned" in t else built_in(t, "abs", [t])}
+% endfor
 ## Integers and mixed types are computed as doubles.
 % for name in [*unary, *tests]:
 template <class T> __if_numbers<decltype(${name}(0.)), T> ${name}(T x) { return ${name}(x * 1.); }
@@ -107,15 +117,18 @@ template <class A, class B> __if_numbers<${t}, A, B> ${name}(A x, B y) {
 float __saturatef(float x) { return fmin(fmax(x, 0.f), 1.f); }
 #define __fdividef __fdiv_rn
 #define __fsqrt_rn sqrtf
-% for t in (*int32, *int64, "long", "unsigned long"):
-${built_in(t, "min", [t, t])} ${built_in(t, "max", [t, t])}
-${"" if "unsigned" in t else built_in(t, "abs", [t])}
-% endfor
+#define __fmaf_rn fmaf
+float __nanf() OPENCL("NAN");
+#define nanf(tag) __nanf()
+#define nan(tag) ((double)__nanf())
 % for end, t, bits in (("", int32[1], 32), ("ll", int64[1], 64)):
 ${built_in("int", f"__popc{end}", [t], "popcount")} ${built_in("int", f"__clz{end}", [t], "clz")}
 int __ffs${end}(${t} x) { return ${bits} - __clz${end}(x & -x); }
 % endfor
-${built_in("unsigned", "__umulhi", ["unsigned"] * 2, "mul_hi")}
+% for u, t in (("", "int"), ("u", "unsigned")):
+${built_in(t, f"__{u}mulhi", [t, t], "mul_hi")}
+${t} __${u}mul24(${t} x, ${t} y) { return (x << 8 >> 8) * (y << 8 >> 8); }
+% endfor
 
 % for t, prefix in [(t, "atomic_") for t in int32] + [(t, "atom_") for t in int64]:
 ${built_in(t, "atomicCAS", [f"{t} *", t, t], prefix + "cmpxchg")}
@@ -137,5 +150,5 @@ ${t} atomic${name}(${t} *p, ${t} x) {
 ${atomic("Add", "float", "old + x")} ${atomic("Add", "double", "old + x")}
 ${atomic("Exch", "float", "x")} ${atomic("Inc", "unsigned", "old >= x ? 0 : old + 1")}
 % for t in int64:
-${atomic("Min", t, "min(old, x)")} ${atomic("Max", t, "max(old, x)")}
+${atomic("Min", t, "min(old, x)")} ${atomic("Max", t, "max(old, x)")} ${atomic("Or", t, "old | x")}
 % endfor

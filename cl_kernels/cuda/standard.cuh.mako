@@ -15,6 +15,7 @@ typedef signed ${t} int${bits}_t;
 typedef unsigned ${t} uint${bits}_t;
 namespace std { using ::int${bits}_t, ::uint${bits}_t; }
 % endfor
+typedef unsigned uint;
 namespace std {
 using ::size_t, ::abs, ::min, ::max, ::sqrt, ::exp, ::log, ::pow, ::sin, ::cos, ::floor, ::isnan;
 template <class T, T v> struct integral_constant { static constexpr T value = v; };
@@ -40,6 +41,7 @@ template <> struct numeric_limits<${t}> {
     % endfor
     static constexpr ${t} lowest() { return -max(); }
     static constexpr ${t} infinity() { return INFINITY; }
+    static constexpr ${t} quiet_NaN() { return NAN; }
 };
 % endfor
 }

@@ -179,6 +179,9 @@ EXPRESSIONS = [
     ("int k = 0; for (; k < 3;) k++; for (;; k += 2) if (k > 6) break; r = k;", 7),
     ("switch (n) { case 40: r = 1; case 2: r += 2; break; default: r = 9; }", 3),
     ("int *p = nullptr; if (!p) p = &n; const float &f = *p; n++; r = f;", 40),
+    ("enum E : char {}; n = 300; r = (E)n++ + (long)(E)(n++);", 89),
+    ("Counter a(3); Counter b{a}; r = b.n;", 3),
+    ("r = max((char)n, (char)3) + min(n, 5L) + min(n, -1u) + max(true, false);", 86),
     ("float2 a[2][2] = {0}; r = a[1][1].y + 1;", 1),
 ]
 
@@ -247,6 +250,19 @@ def test_threads_that_leave_before_a_barrier(guard):
     assert_array_equal(out, [*np.roll(np.arange(20), -3), *[-1] * 12])
 
 
+def test_a_loop_of_one_thread_at_the_end_of_a_branch_with_barriers():
+    body = """__shared__ float s[8];
+    for (int turn = 0; turn < n; turn++) {
+        if (turn == 0) continue;
+        s[threadIdx.x] = 5;
+        __syncthreads();
+        if (threadIdx.x == 1) atomicAdd(out, s[0]);
+    }"""
+    for found in {pt.device(), *pt.devices()}:
+        with found:
+            assert run(body, np.zeros(1, "float32"), 2, parameters=", int n", block=(8,)) == 5
+
+
 def test_a_module_has_templates_globals_and_structs_as_arguments():
     module = RawModule(
         code="""__constant__ float weights[2] = {2, 3};
@@ -310,6 +326,7 @@ def test_a_cooperative_block_above_the_limit_is_refused(reopened):
         kernel((1,), (512,), (pt.zeros(1, "int32", device=device),))
 
 
+@pytest.mark.filterwarnings("error:pt.jit")
 def test_kernels_are_pickled_profiled_and_replayed():
     kernel = pickle.loads(pickle.dumps(ElementwiseKernel("T x", "T y", "y = x + 1", "plus_one")))
     step = pt.jit(lambda x: kernel(kernel(x)))
@@ -317,6 +334,20 @@ def test_kernels_are_pickled_profiled_and_replayed():
         results = [step(pt.full(3, k, "int32")).tolist() for k in range(4)]
     assert results == [[k + 2] * 3 for k in range(4)]
     assert "plus_one" in str(profile)
+
+
+@pytest.mark.filterwarnings("error:pt.jit")
+def test_a_replay_keeps_the_state_of_global_variables():
+    kernel = RawKernel("__device__ int n = 5; __global__ void k(int *x) { *x += n++; }", "k")
+
+    @pt.jit
+    def step(x):
+        kernel((1,), (1,), (x,))
+
+    x = pt.zeros(1, "int32")
+    for _ in range(5):
+        step(x)
+    assert x.tolist() == [35]
 
 
 def test_libclang_is_needed_only_to_translate(python, tmp_path):

@@ -19,7 +19,9 @@ _WORDS |= {"BOOL": "uchar", "CHAR_S": "char", "SCHAR": "char"}  # OpenCL's bool 
 _WORDS |= {"LONG": "long", "LONGLONG": "long", "ULONG": "ulong", "ULONGLONG": "ulong"}
 _CLASSES = {"thrust::complex<float>": "c8", "thrust::complex<double>": "c16"}
 _CLASSES |= {"float16": "f2", "__half": "f2", "bool": "?"}
-_COPYING = ("copy_constructor", "move_constructor", "copy_assignment_operator_method")
+_COPYING = [
+    x + y for x in ("copy", "move") for y in ("_constructor", "_assignment_operator_method")
+]
 
 
 def word(t: Type) -> str:

@@ -20,7 +20,7 @@ _HEADERS = {
     "cuda/std/type_traits cuda/std/limits cstdint stdint.h cfloat float.h limits.h cmath math.h",
 }
 _FLAGS = f"""-xc++ -std=c++17 --target=x86_64-linux-gnu -nostdinc -fno-builtin -Wpre-c++17-compat
-    -Wno-c++11-narrowing -I{_OURS} -I{_USERS} -include_runtime""".split()
+    -Wno-c++11-narrowing -Wno-register -I{_OURS} -I{_USERS} -include_runtime""".split()
 _UNARY = "? x++ x-- ++ -- & * + - ~ ! __real __imag __extension__"
 _BINARY = "? .* ->* * / % + - << >> <=> < > <= >= == != & ^ | && || = *= /= %= += -= <<= >>= &= ^="
 

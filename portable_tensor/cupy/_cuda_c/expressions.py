@@ -146,7 +146,7 @@ class Expressions:
             return self._cast(operands(operand)[0], t)
         x, has_const = self.value(operand), "const" in type_of(operand).spelling
         # A cast to a reference shows only in that nothing has read its operand.
-        is_named = kind(operand) == "DECL_REF_EXPR" and has_const
+        is_named = kind(operand) == "DECL_REF_EXPR" and type_of(operand).is_const_qualified()
         is_read = kind(operand) == "UNEXPOSED_EXPR" or kind(t) == "VOID"
         is_view = not is_read and (x.address or is_named)
         if (is_view or is_pointer(t)) and has_const and not cursors.is_ours(operand):
@@ -166,7 +166,7 @@ class Expressions:
             raise Refusal(f"the operator {sign}")
         steps: list[str] = []
         x = self._settled(x, steps)
-        old = self.kept(x, steps) if sign[0] == "x" else x
+        old = self.kept(x, steps)._replace(address="") if sign[0] == "x" else x
         return old.after([*steps, f"{x.place()} = {old.text} {sign[-1]} 1"])
 
     def _settled(self, x: Value, steps: list[str]) -> Value:
@@ -185,7 +185,7 @@ class Expressions:
         y, x = self.value(right), self.value(left)
         element = re.fullmatch(r".*?(\w+\W*)\[(.*\b[vf]\d.*)\]", x.text)
         if element and self.types.space(x.home) == "local":
-            self.fold(f"{element[1]}[({element[2]} + " in y.text)
+            self.fold(any(f"{element[1]}[({element[2]} {step} " in y.text for step in "+^"))
         y = self.kept(y, steps) if len(self.stores) > stores and y.text != "0" else y
         x = self._settled(x, steps)
         if sign:  # Clang has converted the right side to the type that the operator works in.

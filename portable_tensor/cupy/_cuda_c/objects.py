@@ -136,19 +136,20 @@ class Objects(Expressions):
 
     def _leaves(self, whole: Field, start: Cursor | None) -> Iterator[tuple[Field, Cursor]]:
         """Each element or member of `whole`, at any depth, that has a value in `start`."""
-        path, t, spaces, at = whole
+        (path, t, spaces, at), own = whole, whole[1].get_declaration()
         is_list = start is not None and kind(start) == "INIT_LIST_EXPR"
         is_zero = start and kind(start) == "INTEGER_LITERAL" and cursors.evaluate(start) == 0
         if start and not is_list and not (is_zero and (is_array(t) or kind(t) == "RECORD")):
             yield whole, start
             return
         items, parts = operands(start) if is_list else [], [whole] * is_list
-        if is_array(t):
+        if kind(t) == "RECORD" and [type_of(x).get_declaration() for x in items] == [own]:
+            parts = [whole]  # These braces hold an object of the class itself.
+        elif is_array(t):
             size, count = t.element_type.get_size(), min(len(items) + 1, t.get_array_size())
             parts = [(f"{path}[{k}]", t.element_type, spaces, at + k * size) for k in range(count)]
         elif kind(t) == "RECORD":
-            name = t.get_declaration().spelling
-            made = [x for x in members(t) if x.spelling.partition("<")[0] == name]
+            made = [x for x in members(t) if x.spelling.partition("<")[0] == own.spelling]
             if any(is_list or not cursors.is_ours(x) for x in made):
                 raise Refusal(f"an object of {t.spelling} whose constructor is not named")
             parts = [(f"{path}.{x[0]}", *x[1:3], at + x[3]) for x in self.types.fields(t).values()]

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from . import cursors
 from .barriers import Statement
-from .c_types import UNFINISHED, dtype_name, innermost, is_pointer, is_reference
+from .c_types import UNFINISHED, dtype_name, innermost, is_array, is_pointer, is_reference
 from .cursors import Cursor, Refusal, Type, identity, kind, type_of
 from .expressions import Value, literal
 from .objects import Objects, refusal_of
@@ -158,8 +158,11 @@ class Printer(Objects):
             return steps
         fill = self.zero(element) if is_list else self.converted(self.value(start), element)
         self.types.unify(x.spaces, fill.spaces)
-        first = f"({self.types.pointer_to(element, ('private', *x.spaces))}){x.address}"
-        return [f"for (int k = 0; k < {count}; k++) ({first})[k] = {fill.text}", *steps]
+        target = x.text
+        while is_array(t):
+            t, extent = t.element_type, t.get_array_size()
+            target += f"[k / {t.get_size() // element.get_size()} % {extent}]"
+        return [f"for (int k = 0; k < {count}; k++) {target} = {fill.text}", *steps]
 
     def _statement(self, cursor: Cursor | None) -> Statement:
         if cursor is None:
@@ -215,7 +218,7 @@ class Printer(Objects):
         """The three clauses of a `for`. Only the source shows which ones are left out."""
         start, clauses = loop.extent.start, dict.fromkeys(range(3))
         text = dict(self._source.parts).get(start.file.name.rpartition("/")[2], "").encode()
-        for x in given if len(given) < 3 else ():
+        for x in given if len(given) != 3 else ():
             before = re.sub(
                 rb"//.*|/\*(?s:.*?)\*/", b"", text[start.offset : x.extent.start.offset]
             )

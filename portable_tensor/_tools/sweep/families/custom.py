@@ -1,5 +1,6 @@
 """Functions over coordinates, and users' templates."""
 
+import importlib.util
 import itertools
 from functools import partial
 from typing import Any
@@ -113,12 +114,25 @@ def tensor_for_each(trial: Trial, dtype: DType, order: str) -> None:
         compare(mirror.host, np.maximum(drawn, dtype.type(0.1)))
 
 
+def _check_cuda(trial: Trial, dtype: DType, layout: str) -> None:
+    from portable_tensor.cupy._cuda_c import ElementwiseKernel, ReductionKernel
+
+    values = trial.values(_SHAPE, dtype)
+    x, negate = trial.operand(values, layout), ElementwiseKernel("T x", "T y", "y = -x")
+    trial.expect_written(partial(negate, x), layout, -values)
+    largest = ReductionKernel("T x", "T y", "x", "max(a, b)", "y = a", 0)
+    trial.expect(largest(x, axis=0), values.max(0, initial=0))
+
+
 def cases(menu: Menu) -> None:
     numbers = (*dtypes.FLOATS, dtypes.int8, dtypes.int64)
     every = (*numbers, dtypes.complex64)
     menu.cross("stencil", _check_stencil, every, LAYOUTS[:-1], list(_MODES), sample=4)
     menu.cross("gather-scatter", _check_gather_scatter, every, ["offset", "strided"])
     menu.cross("kernel", _check_kernel, numbers[1:], LAYOUTS[:-1])
+    missing = None if importlib.util.find_spec("clang") else "needs the extra `cupy`"
+    for dtype, layout in zip(numbers, itertools.cycle(("offset", "strided"))):
+        menu.add("cuda", _check_cuda, dtype, layout, skip=missing)
     menu.family = "scenarios"
     for dtype, order, index in itertools.product(REALS, "CF", INDEX_DTYPES):
         menu.add("for-each", tensor_for_each, dtype, order, index=index, is_large=True)
