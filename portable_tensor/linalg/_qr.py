@@ -5,9 +5,9 @@ from typing import Literal, NamedTuple, overload
 from .._numpy.base import Operand, Tensor, delivered
 from .._numpy.base.checks import check_output, require_choice, require_short_loops
 from .._numpy.gemm.matrices import triu
+from ._householder import expand, factor
+from ._job import Job
 from ._operands import as_matrices
-from ._spectral.householder import expand, factor
-from ._spectral.job import Job
 
 
 class QRResult(NamedTuple):

@@ -12,21 +12,23 @@ from typing import Literal, NamedTuple, overload
 
 import numpy as np
 
+from .._core import ceil_div, dtypes
 from .._numpy.arrays.views import real
-from .._numpy.base import Operand, Tensor, delivered, differentiable, is_tracked
+from .._numpy.base import Operand, Tensor, delivered, differentiable, is_tracked, on_every_call
 from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.gemm.matmul import gemm
 from .._numpy.map.arithmetic import conj, copysign, multiply
 from .._numpy.sort.sort import argsort, sort
 from .._numpy.take.gather import take_along_axis
 from ._eigh import eigenvectors, eigh, eigvalsh
+from ._householder import Level, expand, factor, factor_lines
+from ._job import Job
 from ._operands import adjoint, as_matrices
-from ._spectral.householder import Level, expand, factor, factor_lines
-from ._spectral.jacobi import orthogonalise
-from ._spectral.job import Job
 
 _LEAST_ORDER_FOR_HEAD_START = 96
 _MOST_LOST_VALUES = 32
+_MOST_SWEEPS, _USUAL_SWEEPS = 60, 10
+_LARGEST_BLOCK = 32
 
 
 class SVDResult(NamedTuple):
@@ -84,7 +86,7 @@ def decompose(x: Tensor, full_matrices: bool) -> SVDResult:
         return SVDResult(u, values, vh)
 
     levels, lines, rotations, exponents = _start(job, x, left == right)
-    orthogonalise(job, lines, rotations, exponents)
+    _orthogonalise(job, lines, rotations, exponents)
     lengths = job.lengths(lines)
     lines = job.arrange(values, lengths, lines, exponents, -1)
     rotations = job.arrange(values, lengths, rotations, exponents, -1)
@@ -112,7 +114,7 @@ def svdvals(x: Operand, /, *, out: Tensor | None = None) -> Tensor:
     if x.size:
         lines, exponents = _reduce(job, x, splits=True)[1:]
         lines = job.load(lines, conjugates=True)
-        orthogonalise(job, lines, None, exponents)
+        _orthogonalise(job, lines, None, exponents)
         job.arrange_values(values, job.lengths(lines), exponents)
     return delivered(values, out)
 
@@ -171,3 +173,42 @@ def _orthonormalised(job: Job, lines: Tensor, rotations: Tensor) -> Tensor:
     multiply(rotations, copysign(1.0, diagonal), out=rotations)
     del triangle, diagonal
     return expand(job, [Level(reflectors, n, 1)], None, n)
+
+
+def _orthogonalise(job: Job, lines: Tensor, vectors: Tensor | None, exponents: Tensor) -> None:
+    """Rotate the lines of square matrices until they are orthogonal, and `vectors` with them."""
+    matrices, n, pitch = lines.shape
+    team = job.line_team(pitch)
+    if n <= 2 * _LARGEST_BLOCK:
+        block = ceil_div(n, 2)
+    else:
+        block = _LARGEST_BLOCK // 2 if job.is_cpu else min(team.crews, _LARGEST_BLOCK)
+    pairs = ceil_div(n, 2 * block)
+    launch = job.plan(
+        "jacobi",
+        team,
+        matrices * pairs,
+        # A sweep rotates 2 * block² pairs of lines, and of vectors.
+        effort=2 * block**2 * 32 * pitch * (_USUAL_SWEEPS if pairs == 1 else 1),
+        n=n,
+        pitch=pitch,
+        block=block,
+        blocks=2 * pairs,
+        sweeps=_MOST_SWEEPS if pairs == 1 else 1,
+        has_vectors=vectors is not None,
+    )
+    tensors = (lines, lines if vectors is None else vectors, exponents)
+    if pairs == 1:
+        launch((*tensors, exponents), (np.int32(0),))
+        return
+
+    def sweep(*tensors: Tensor) -> None:
+        for _ in range(_MOST_SWEEPS):
+            unsettled = job.zeros(1, dtype=dtypes.int32)
+            for meeting in np.arange(2 * pairs - 1, dtype=np.int32):
+                launch((*tensors, unsettled), (meeting,))
+            if not unsettled.item():
+                return
+        raise np.linalg.LinAlgError(f"{job.operation} did not converge in {_MOST_SWEEPS} sweeps")
+
+    on_every_call(sweep, *tensors)

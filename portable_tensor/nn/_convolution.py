@@ -3,10 +3,8 @@
 import math
 import operator
 
-from .._core import DType, dtypes, result_dtype
-from .._core.expression import Builder
+from .._core import Builder, DType, Options, current_options, dtypes, result_dtype
 from .._core.layout import Layout, Shape, ShapeLike, as_extents, dense_layout
-from .._core.options import Options, current_options
 from .._engine.operations import Operation, operation_of
 from .._numpy.arrays.views import broadcast_to, reshape
 from .._numpy.base import Operand, Tensor, check_output, differentiable, new_result, new_tensor

@@ -12,8 +12,9 @@ from .._core.layout import Layout, Shape, ShapeLike, as_shape, dense_layout, ord
 from .._numpy import namespace as pt
 from .._numpy.arrays.remapping import Move, remap
 from .._numpy.base import Operand, check_output, differentiable, require_output
-from .._numpy.base.copies import apart_from, as_operand, assign
+from .._numpy.base.copies import apart_from, as_operand, delivered
 from .._numpy.base.tensor import Tensor, new_tensor, promise
+from .._numpy.gemm.operands import target_for
 from .._plans.patches.plan import plan_patches
 from .._plans.patches.window import PatchWindow
 from .._plans.reduce.recipes import extremes
@@ -232,18 +233,12 @@ def _run(
     operation: str, window: PatchWindow, source: Tensor, shape: Shape, out: Tensor | None
 ) -> Tensor:
     dtypes.require_numeric(source.dtype, operation)
-    if out is None:
-        out = new_tensor(source.device, shape, source.dtype)
-    else:
-        check_output(operation, out, shape, source.dtype)
-        if out.dtype != source.dtype or not out.layout.is_aligned:
-            assign(out, _run(operation, window, source, shape, None))
-            return out
-    if out.size:
-        source = apart_from(out, source)
-        image, columns = (source, out) if operation == "im2col" else (out, source)
-        launch = plan_patches(
-            source.device, current_options(), operation, window, image.layout, columns.layout
-        )
-        launch((out, source))
-    return out
+    check_output(operation, out, shape, source.dtype)
+    result = target_for(out, source, shape, source.dtype)
+    if result.size:
+        source = apart_from(result, source)
+        image, columns = (source, result) if operation == "im2col" else (result, source)
+        layouts = image.layout, columns.layout
+        launch = plan_patches(source.device, current_options(), operation, window, *layouts)
+        launch((result, source))
+    return delivered(result, out)

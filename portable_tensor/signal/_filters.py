@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import current_options
+from .._core import current_options, implied_dtype
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, dense, differentiable, require_choice
 from .._numpy.correlate.sliding import sliding_sums
@@ -18,17 +18,7 @@ from .._plans.signal.polyphase import Rates, plan_polyphase, taps_order
 from .._plans.signal.recursion import MOST_ORDER, MOST_SECTIONS, Lines, plan_cascade, plan_feedback
 from ..linalg import pinv
 from ._design import steady_state
-from ._lines import (
-    as_lines,
-    as_result_of,
-    beside,
-    inexact,
-    numbers,
-    on_host,
-    padded,
-    time_last,
-    working_dtype,
-)
+from ._lines import as_lines, beside, inexact, numbers, on_host, padded, time_last, working_dtype
 
 __all__ = ["filtfilt", "lfilter", "sosfilt", "sosfiltfilt"]
 
@@ -86,7 +76,7 @@ def lfilter(
         state = pt.zeros(shape, dtype, device=x.device)
     b, a = (each.astype(dtype) / dtype.type(a[0]) for each in (b, a))
     y, state = _rational(b, a, pt.astype(x, dtype, copy=False), state)
-    y = pt.moveaxis(as_result_of(x, y), -1, axis)
+    y = pt.moveaxis(_as_result_of(x, y), -1, axis)
     return (y, pt.moveaxis(state, -1, axis)) if given else y
 
 
@@ -115,7 +105,7 @@ def sosfilt(sos: ArrayLike, x: Operand, axis: int = -1, zi: Operand | None = Non
         cascade = Cascade.of(sos[some, :3], sos[some, 3:])
         y, end = _cascaded("sosfilt", cascade, y, state[..., some, :])
         ends.append(end)
-    y = pt.moveaxis(as_result_of(x, y), -1, axis)
+    y = pt.moveaxis(_as_result_of(x, y), -1, axis)
     return (y, pt.moveaxis(pt.concat(ends, -2), (-2, -1), (0, axis + 1))) if given else y
 
 
@@ -140,6 +130,14 @@ def _sections(sos: ArrayLike) -> NDArray[Any]:
     if (sos[:, 3] != 1).any():
         raise ValueError(f"sos[:, 3] must be all ones, not {sos[:, 3]}")
     return sos
+
+
+def _as_result_of(x: Tensor, y: Tensor) -> Tensor:
+    """A recursive filter's output `y`, in the dtype that `default_float` implies for its input.
+
+    The filter itself runs in its coefficients' precision, because rounding them moves its poles.
+    """
+    return pt.astype(y, implied_dtype(y.dtype, x), copy=False)
 
 
 def _cascaded(name: str, cascade: Cascade, x: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
@@ -193,14 +191,14 @@ def filtfilt(
     given = time_last("filtfilt", x, axis)
     x = inexact(given, b.dtype, a.dtype)
     if method == "gust":
-        return pt.moveaxis(as_result_of(given, _with_matched_states(b, a, x, irlen)), -1, axis)
+        return pt.moveaxis(_as_result_of(given, _with_matched_states(b, a, x, irlen)), -1, axis)
     steady = beside(x, steady_state(b, a), x.dtype)
 
     def run(x: Tensor) -> Tensor:
         return lfilter(b, a, x, zi=x[..., :1] * steady)[0]
 
     y = _both_ways(run, x, padtype, padlen, 3 * max(len(a), len(b)))
-    return pt.moveaxis(as_result_of(given, y), -1, axis)
+    return pt.moveaxis(_as_result_of(given, y), -1, axis)
 
 
 def sosfiltfilt(
@@ -221,7 +219,7 @@ def sosfiltfilt(
 
     order = 2 * len(sos) - min(sos[:, last].tolist().count(0) for last in (2, 5))
     y = _both_ways(run, x, padtype, padlen, 3 * (order + 1))
-    return pt.moveaxis(as_result_of(given, y), -1, axis)
+    return pt.moveaxis(_as_result_of(given, y), -1, axis)
 
 
 def _both_ways(

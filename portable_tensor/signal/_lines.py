@@ -7,9 +7,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 from numpy.typing import NDArray
 
-from .._core import DType, dtypes
-from .._core.host_arrays import host_array
-from .._core.promotion import defaults_for, implied_dtype, inexact_dtype, result_dtype
+from .._core import DType, defaults_for, dtypes, host_array, inexact_dtype, result_dtype
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, as_tensor, common_device, dense
 
@@ -67,14 +65,6 @@ def working_dtype(x: Tensor, *others: DType) -> DType:
 
 def inexact(x: Tensor, *others: DType) -> Tensor:
     return pt.astype(x, working_dtype(x, *others), copy=False)
-
-
-def as_result_of(x: Tensor, y: Tensor) -> Tensor:
-    """A recursive filter's output `y`, in the dtype that `default_float` implies for its input.
-
-    The filter itself runs in its coefficients' precision, because rounding them moves its poles.
-    """
-    return pt.astype(y, implied_dtype(y.dtype, x), copy=False)
 
 
 def as_lines(x: Tensor) -> Tensor:

@@ -9,11 +9,10 @@ from typing import Any, ClassVar, NoReturn
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import DType, dtypes
+from .._core import Casting, DType, dtypes
 from .._core.layout import Shape, resolve_reshape
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, as_result, require_choice, require_output
-from .._numpy.base.copies import Casting
 from .._runtime.device import Device
 from ._entries import Entries, as_size
 from ._inputs import checked_shape, values_of

@@ -4,9 +4,8 @@ from typing import TYPE_CHECKING
 
 from numpy.typing import DTypeLike
 
-from .._core import defined_names
+from .._core import Casting, defined_names
 from .._numpy.base import Operand, Tensor
-from .._numpy.base.copies import Casting
 from .._numpy.map.ufunc import Binary, Ufunc, Unary
 
 

@@ -10,7 +10,7 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ....linalg._spectral import householder
+from ....linalg import _householder as householder
 from ...reference import factorisations as residuals
 from ...reference.factorisations import LIMIT, adjoint, doubled, orthogonality, product_residual
 from ..comparing import compare, epsilon, require, require_small

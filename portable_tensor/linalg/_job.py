@@ -7,14 +7,14 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core import DType, ceil_div, dtypes
-from ..._numpy import namespace as pt
-from ..._numpy.base import Tensor, aligned, new_tensor, require_short_loops
-from ..._plans.common.operands import element_strides
-from ..._plans.spectral.plan import Team, line_team, plan_step, unit_team
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
-from .._operands import working_dtype
+from .._core import DType, ceil_div, dtypes
+from .._numpy import namespace as pt
+from .._numpy.base import Tensor, aligned, new_tensor, require_short_loops
+from .._plans.common.operands import element_strides
+from .._plans.spectral.plan import Team, line_team, plan_step, unit_team
+from .._runtime.profiler import Work
+from .._runtime.programs.launches import Launch
+from ._operands import working_dtype
 
 _EXPONENT_BIAS = 2048  # BIAS in lines.cl.mako
 _MEASURED_RUN = 128  # long, as each run ends in an atomic operation

@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core import ceil_div
-from ..._numpy.base import Tensor, assign
-from ..._numpy.gemm.matmul import gemm
-from .._operands import adjoint
-from .job import Job
+from .._core import ceil_div
+from .._numpy.base import Tensor, assign
+from .._numpy.gemm.matmul import gemm
+from ._job import Job
+from ._operands import adjoint
 
 _CPU_PANEL, _GPU_PANEL = 32, 16  # one group factors a panel, while the rest of a GPU idles
 _BLOCK = 64  # reflectors that are applied together
