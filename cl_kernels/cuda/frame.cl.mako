@@ -17,10 +17,6 @@
 % if "atom_" in x.code:
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 % endif
-## JOIN stands where all threads of a block leave code with barriers together. Its variable keeps
-## the compiler from merging the barriers of two paths into one behind them.
-<% join = "{ barrier(CLK_LOCAL_MEM_FENCE); volatile int apart = 0; }" %>
-#define JOIN ${join * (lib.quirks.branches_with_barriers_fail and "barrier(" in x.code)}
 #define THREAD ((uint)get_group_id(0) % ${parts} * ${group_size} + (uint)get_local_id(0))
 #define BLOCK ((uint)get_group_id(0) / ${parts})
 % for k, axis in enumerate("xyz"):

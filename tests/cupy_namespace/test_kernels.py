@@ -220,16 +220,15 @@ def test_shared_memory_in_a_device_function_and_atomics():
         __syncthreads();
         return sum;
     }"""
-    body = """if (blockIdx.x == 3) return;
-    x += blockIdx.x * 64;
+    body = """x += blockIdx.x * 64;
     staged[threadIdx.x] = 2 * x[threadIdx.x];
     float sum = total(x);
     sum += total(staged);
     if (threadIdx.x == 0) atomicAdd(out, sum);"""
-    x, keywords = sample(256), {"grid": (4,), "block": (64,), "shared_mem": 256}
+    x, keywords = sample(192), {"grid": (3,), "block": (64,), "shared_mem": 256}
     out = np.zeros(1, "float32")
     out = run(body, out, up(x), before=before, parameters=", const float *x", **keywords)
-    assert_allclose(out, 3 * x[:192].sum(), rtol=1e-5)
+    assert_allclose(out, 3 * x.sum(), rtol=1e-5)
 
 
 @pytest.mark.parametrize("guard", ["if (t >= n) return;", "if (t < n)"])

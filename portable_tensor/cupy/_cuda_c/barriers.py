@@ -45,11 +45,10 @@ class Statement:
 class Flow:
     """It follows all functions, each before its callers, and then writes their bodies."""
 
-    def __init__(self) -> None:
+    def __init__(self, masks_branches: bool) -> None:
         self.waiting = {"barrier"}  # These functions hold a barrier.
         self._users: defaultdict[str, set[str]] = defaultdict(set)
-        self._varying: set[str] = set()
-        self._joining: set[str] = set()  # A jump out of these may join a path that has a barrier.
+        self._varying = {"if", "switch"} if masks_branches else set()
         self._numbers: defaultdict[object, int] = defaultdict(lambda: len(self._numbers) + 1)
 
     def waits(self, x: str | Statement) -> bool:
@@ -67,23 +66,23 @@ class Flow:
         for name in (*_ASSIGNED.findall(x.text), x.name):
             self.depends(name, " ".join([x.text, *x.control]))
         for part in x.parts:
-            self.follow(part, x.control.union(_NAME.findall(x.text)))
+            self.follow(part, x.control.union(_NAME.findall(x.text), [x.kind]))
 
     def text(self, body: Statement, path: list[Cursor]) -> str:
         """A function's body, up to where it returns. A refusal adds its cursor to `path`."""
         while found := self._varying & self._users.keys():
             self._varying.update(*map(self._users.pop, found))
-        waits, lines, has_left = self.waits(body), list[str](), False
-        self._joining = {x.name or "function" for x in body.walk() if x.parts and self.waits(x)}
-        for part in body.parts:
+        lines, has_left = list[str](), False
+        for number, part in enumerate(body.parts):
             varying = [x for x in part.walk() if x.control & self._varying]
-            has_left |= waits and any(x.kind == "return" for x in varying)
+            if any(map(self.waits, body.parts[number:])):
+                has_left |= any(x.kind == "return" for x in varying)
             if has_left or any(self.waits(x.text) for x in varying):
                 lines.append(self._masked(part, {"function"}, path))
-                lines += [] if has_left else ["if (idle) { JOIN goto end; }"]
+                lines += [] if has_left else ["if (idle) goto end;"]
             else:
                 lines.append(self._plain(part, set(), ""))
-        return "\n".join(["int idle = 0;", *lines, "JOIN" * waits, "end: ;"])
+        return "\n".join(["int idle = 0;", *lines, "end: ;"])
 
     def _plain(self, x: Statement, masked: set[str], label: str) -> str:
         """A jump out of one of the `masked` makes the thread idle, and goes to `label`."""
@@ -92,9 +91,7 @@ class Flow:
         parts = [self._plain(part, masked, label) for part in x.parts]
         if x.kind == "block":
             return "\n".join(parts)
-        parts = [f"{part} JOIN" for part in parts] if self.waits(x) else parts
-        text = _FORMS[x.kind].format(*parts, text=x.text, step=x.parts and x.parts[-1].text)
-        return f"JOIN {text}" if x.name in self._joining and not parts else text
+        return _FORMS[x.kind].format(*parts, text=x.text, step=x.parts and x.parts[-1].text)
 
     def _masked(self, x: Statement, masked: set[str], path: list[Cursor]) -> str:
         own = self._numbers["break", x.name or x]

@@ -52,8 +52,8 @@ def literal(number: float, t: Type) -> Value:
 class Expressions:
     compound: Callable[[Cursor], Value]  # A subclass prints names, members, calls and lists.
 
-    def __init__(self) -> None:
-        self.types, self.flow = Types(), Flow()
+    def __init__(self, flow: Flow) -> None:
+        self.types, self.flow = Types(), flow
         self.path: list[Cursor] = []  # These are being printed. A refusal quotes the innermost.
         self.declarations: list[str] = []  # All of a function's variables are declared at its top.
         self.stores: list[str] = []  # These are the targets of the stores that have been printed.

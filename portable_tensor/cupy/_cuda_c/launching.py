@@ -17,9 +17,10 @@ from .records import Source, Translation
 
 
 @functools.lru_cache(maxsize=1024)
-def translate(source: Source) -> Translation:
+def translate(source: Source, masks_branches: bool = False) -> Translation:
+    """With `masks_branches`, no branch holds a barrier, even one that all threads take."""
     files = [*Path(__file__).parent.glob("*.py"), *folders.SHIPPED.glob("cl_kernels/cuda/*")]
-    key = repr([source, *(path.read_bytes() for path in sorted(files))])
+    key = repr([source, masks_branches, *(path.read_bytes() for path in sorted(files))])
     if cached := folders.read_cached("translations", key):
         return Translation(*ast.literal_eval(cached.decode()))
     try:
@@ -27,7 +28,7 @@ def translate(source: Source) -> Translation:
     except ModuleNotFoundError as error:
         raise ImportError("CUDA C++ needs libclang: pip install 'portable-tensor[cupy]'") from error
     kernel, reads_disk = cursors.parse(source)
-    translation = statements.Printer(source).translated(kernel)
+    translation = statements.Printer(source, masks_branches).translated(kernel)
     if not reads_disk:  # The key does not cover such a file.
         folders.write_cached("translations", key, repr(tuple(translation)).encode())
     return translation
@@ -52,6 +53,8 @@ def launch(source: Source, sizes: Shape, values: list[Any], kept: dict[Any, Tens
 @cached_plan
 def _plan(source: Source, device: Device, sizes: Shape, nulls: Shape, nbytes: int) -> Launch:
     x, limits, name = translate(source), device.settings.limits, source.name
+    if device.settings.quirks.branches_with_barriers_fail and "barrier(" in x.code:
+        x = translate(source, masks_branches=True)
     blocks, threads, dynamic = math.prod(sizes[:3]), math.prod(sizes[3:6]), sizes[6]
     if min(sizes[:6]) < 1 or threads > 1024 or blocks >= 2**31:
         raise ValueError(f"{name} cannot run {sizes[:3]} blocks of {sizes[3:6]} threads")

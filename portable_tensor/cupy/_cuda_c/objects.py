@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from . import cursors
+from .barriers import Flow
 from .c_types import Field, dtype_name, innermost, is_array, is_reference, members, word
 from .cursors import Cursor, Refusal, Type, annotation, identity, kind, operands, type_of
 from .expressions import Expressions, Value, literal
@@ -22,8 +23,8 @@ def refusal_of(cursor: Cursor) -> Refusal:
 class Objects(Expressions):
     call: Callable[[Cursor, Value | None, list[Value]], Value]  # A subclass prints functions.
 
-    def __init__(self) -> None:
-        super().__init__()
+    def __init__(self, flow: Flow) -> None:
+        super().__init__(flow)
         self.locals: dict[int | str, Value] = {}  # A method's object is under "this".
         self.variables: dict[int, tuple[str, str, bytes]] = {}
         self.shared: dict[int, tuple[str, int]] = {}

@@ -8,7 +8,7 @@ import re
 from typing import NamedTuple
 
 from . import cursors
-from .barriers import Statement
+from .barriers import Flow, Statement
 from .c_types import UNFINISHED, dtype_name, innermost, is_array, is_pointer, is_reference
 from .cursors import Cursor, Refusal, Type, identity, kind, type_of
 from .expressions import Value, literal
@@ -32,8 +32,8 @@ def _block(*parts: Statement | str) -> Statement:
 
 
 class Printer(Objects):
-    def __init__(self, source: Source) -> None:
-        super().__init__()
+    def __init__(self, source: Source, masks_branches: bool) -> None:
+        super().__init__(Flow(masks_branches))
         self._source, self._has_loops = source, False
         self._functions: dict[object, Function] = {}
         self._exits: list[Statement] = []  # These are the loops and switches around a statement.
