@@ -47,7 +47,8 @@ class Timings(NamedTuple):
         cells = [f"{x}: {t.mean() * 1e6:9.3f} us +/- {t.std() * 1e6:6.3f}" for x, t in rows]
         return f"{self.name:<20}: " + "    ".join(cells)
 
-    __str__ = to_str
+    def __str__(self) -> str:
+        return self.to_str()
 
 
 def benchmark(
