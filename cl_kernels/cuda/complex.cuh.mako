@@ -60,8 +60,12 @@ ${define("bool" if "=" in name else "Z", name, pair.replace("R", "typename Z::va
 ${define("Z", "polar", "T r, T angle = 0", "{r * ::cos(angle), r * ::sin(angle)}")}
 }
 using thrust::complex;
+typedef complex<float> cuFloatComplex, cuComplex;
+typedef complex<double> cuDoubleComplex;
+cuDoubleComplex cuComplexFloatToDouble(cuComplex a) { return a; }
+cuComplex cuComplexDoubleToFloat(cuDoubleComplex a) { return a; }
 % for t, f, z in (("float", "f", "cuFloatComplex"), ("double", "", "cuDoubleComplex")):
-typedef complex<${t}> ${z};
+${z} cuCfma${f}(${z} a, ${z} b, ${z} c) { return a * b + c; }
 ${z} make_${z}(${t} re, ${t} im) { return {re, im}; }
     % for name, sign in dict(add="+", sub="-", mul="*", div="/").items():
 ${z} cuC${name}${f}(${z} a, ${z} b) { return a ${sign} b; }
@@ -70,5 +74,4 @@ ${z} cuC${name}${f}(${z} a, ${z} b) { return a ${sign} b; }
 auto cu${name}${f}(${z} a) { return ${own}(a); }
     % endfor
 % endfor
-typedef cuFloatComplex cuComplex;
 #define make_cuComplex make_cuFloatComplex

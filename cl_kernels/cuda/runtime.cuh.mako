@@ -51,6 +51,11 @@ unsigned ${", ".join(f'__{name}{x}() OPENCL("{text}_{x}")' for x in "xyz")};
 uint3 __${name}() { return {__${name}x(), __${name}y(), __${name}z()}; }
 const uint3 ${name} = __${name}();
 % endfor
+struct dim3 {
+    unsigned x, y, z;
+    dim3(unsigned x = 1, unsigned y = 1, unsigned z = 1) : x(x), y(y), z(z) {}
+    dim3(uint3 v) : x(v.x), y(v.y), z(v.z) {}
+};
 const int warpSize = 32;
 
 void __syncthreads() OPENCL("barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)");
@@ -101,6 +106,7 @@ int __${t}2int_${mode}(${t} x) { return ${rounding}(x); }
 ${built_in(t, "min", [t, t])} ${built_in(t, "max", [t, t])}
 ${"" if "unsigned" in t else built_in(t, "abs", [t])}
 % endfor
+${built_in("long", "labs", ["long"], "abs")} ${built_in("long long", "llabs", ["long long"], "abs")}
 ## Integers and mixed types are computed as doubles.
 % for name in [*unary, *tests]:
 template <class T> __if_numbers<decltype(${name}(0.)), T> ${name}(T x) { return ${name}(x * 1.); }

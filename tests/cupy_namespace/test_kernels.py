@@ -294,6 +294,8 @@ def test_a_module_has_templates_globals_and_structs_as_arguments():
         ("float *p = t ? s : out; *p = 1;", "global and to shared"),
         ("*(float *)(long)t = 1;", "a conversion from long to float"),
         ('asm("exit;");', "asm"),
+        ("atomicAdd(&t, 1);", "own variable"),
+        ("add(s, t); add(s, t);", "lock step"),
         ("if (t) wait();", "a barrier"),
         ("out[0] = again(t);", "again, which calls itself"),
         ("struct A { int a : 3; } a; a.a = 1;", "bit-fields"),
@@ -308,7 +310,7 @@ def test_a_module_has_templates_globals_and_structs_as_arguments():
     ],
 )
 def test_a_refusal_names_the_construct_and_the_line(line, construct):
-    before = "void wait() { __syncthreads(); }"
+    before = "void wait() { __syncthreads(); } void add(float *s, int t) { s[t] += s[t + 1]; }"
     if "again" in line:
         before, line = (recursive := "int again(int n) { return n ? again(n - 1) : 0; }"), line
     with pytest.raises(CompileException, match=construct) as caught:

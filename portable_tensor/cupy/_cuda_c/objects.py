@@ -16,8 +16,9 @@ from .expressions import Expressions, Value, literal
 
 
 def refusal_of(cursor: Cursor) -> Refusal:
-    words = kind(cursor).lower().removeprefix("cxx_").replace("stmt", "statement")
-    return Refusal(f"this {words.replace('expr', 'expression').replace('_', ' ')}")
+    words = kind(cursor).lower().removeprefix("cxx_").removeprefix("unexposed_")
+    words = words.replace("expr", "_expression").replace("stmt", "statement").replace("__", "_")
+    return Refusal(f"this {words.replace('_', ' ').strip()}")
 
 
 class Objects(Expressions):
@@ -120,6 +121,8 @@ class Objects(Expressions):
         arguments = list(map(self.passed, given, types))
         if not note:
             return self.call(function, this, arguments)
+        if "atom" in note and self.types.space(arguments[0].spaces[0]) == "private":
+            raise Refusal("an atomic function on a thread's own variable")
         self.has_folded &= not self.flow.waits(note)
         self.stores += ["*"] * any(x.spaces for x in arguments)
         text = note.format(*(f"({word(x.type)}){x.text}".removeprefix("()") for x in arguments))

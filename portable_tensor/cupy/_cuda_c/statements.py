@@ -21,14 +21,14 @@ class Function(NamedTuple):
     parameters: list[str]
     result: Value
     stores: list[str]  # These are the ones that its caller can see.
+    has_folded: bool
     head: str
     body: Statement
 
 
 def _block(*parts: Statement | str) -> Statement:
-    return Statement(
-        "block", "", [Statement("plain", x) if isinstance(x, str) else x for x in parts]
-    )
+    statements = [Statement("plain", x) if isinstance(x, str) else x for x in parts]
+    return Statement("block", parts=statements)
 
 
 class Printer(Objects):
@@ -49,9 +49,8 @@ class Printer(Objects):
     def _kernel(self, kernel: Cursor, types: list[Type]) -> Translation:
         if cursors.annotation(kernel) != "global":
             raise Refusal(f"{kernel.spelling}, which is not a __global__ function")
-        entry = self._function(
-            kernel, None, [Value("", t, ("global",) * is_pointer(t)) for t in types]
-        )
+        arguments = [Value("", t, ("global",) * is_pointer(t)) for t in types]
+        entry = self._function(kernel, None, arguments)
         parameters = []
         for declaration, t in zip(kernel.get_arguments(), types):
             own = t.get_pointee() if is_pointer(t) else t
@@ -75,26 +74,24 @@ class Printer(Objects):
             self.flow.depends(parameter, text)
         self.stores += own.stores[:1]
         self.has_folded &= not self.flow.waits(own.name)
+        self.fold(own.has_folded)
         x = Value(f"{own.name}({', '.join(['context', *texts])})", *own.result[1:3])
         return self.target(x) if is_reference(x.type) else x
 
     def _function(self, declared: Cursor, this: Value | None, arguments: list[Value]) -> Function:
         spaces = itertools.chain([this.home] if this else [], *(x.spaces for x in arguments))
-        key, function = (
-            (identity(declared), *map(self.types.space, spaces)),
-            declared.get_definition(),
-        )
-        if function is None or any(function == x for x in self.path):
-            raise Refusal(
-                f"{declared.spelling}, which {'calls itself' if function else 'has no body'}"
-            )
+        key = identity(declared), *map(self.types.space, spaces)
+        if (function := declared.get_definition()) is None:
+            raise Refusal(f"{declared.spelling}, which has no body")
+        if any(function == x for x in self.path):
+            raise Refusal(f"{declared.spelling}, which calls itself")
         if key not in self._functions:
-            outer = self.declarations, self.locals, self.stores
-            self.declarations, self.locals, self.stores = [], {}, []
+            outer = self.declarations, self.locals, self.stores, self.has_folded
+            self.declarations, self.locals, self.stores, self.has_folded = [], {}, [], False
             self.path.append(function)
             self._functions[key] = self._printed(function, this, arguments)
             self.path.pop()
-            self.declarations, self.locals, self.stores = outer
+            self.declarations, self.locals, self.stores, self.has_folded = outer
         return self._functions[key]
 
     def _printed(self, function: Cursor, this: Value | None, arguments: list[Value]) -> Function:
@@ -110,21 +107,18 @@ class Printer(Objects):
         t = type_of(function.semantic_parent) if constructs else type_of(function).get_result()
         result = self.locals["result"] = Value("", t) if kind(t) == "VOID" else self.variable(t)
         steps = self._constructed(result, others) if constructs else []
-        body, name = (
-            _block(*steps, *self._statement(last).parts),
-            self.types.name("f", function.spelling),
-        )
+        body = _block(*steps, *self._statement(last).parts)
+        name = self.types.name("f", function.spelling)
         if any(self.types.space(x) == UNFINISHED for x in self.types.held_spaces(t)):
             raise Refusal("a constructor that keeps a pointer to its own object")
         self.flow.follow(body)
         self.flow.depends(name, result.text)
         self.flow.waiting |= {name} if self.flow.waits(body) else set()
-        head = f"{name}({', '.join(['struct context *context', *listed])})\n{{\n"
-        head = f"INLINE {self.types.spell(t, result.spaces)} {head}" + ";\n".join(
-            [*self.declarations, ""]
-        )
+        head = f"INLINE {self.types.spell(t, result.spaces)} {name}(struct context *context"
+        head += "".join(f", {x}" for x in listed) + ")\n{\n" + ";\n".join([*self.declarations, ""])
+        names = [x.split()[-1] for x in listed]
         stores = [x for x in self.stores if not re.fullmatch(r"[\w.]+", x)]
-        return Function(name, [x.split()[-1] for x in listed], result, stores, head, body)
+        return Function(name, names, result, stores, self.has_folded, head, body)
 
     def _constructed(self, x: Value, children: list[Cursor]) -> list[str]:
         """The steps of a constructor's list of initialisers, in the order of the members."""
