@@ -79,7 +79,8 @@ def module(name: str, *sources: Any, **names: Any) -> Any:
     for source in sources:
         public = getattr(source, "__all__", None) or [x for x in vars(source) if x[0] != "_"]
         for each in public:
-            if isinstance(value := getattr(source, each), FunctionType):
+            value = getattr(source, each)
+            if isinstance(value, FunctionType) and not value.__module__.startswith(ROOT):
                 value = with_cupy_keywords(value)
                 value.__module__, value.__qualname__ = own, each  # Pickles look for it there.
             if not isinstance(value, ModuleType):

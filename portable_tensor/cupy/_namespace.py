@@ -92,6 +92,7 @@ module("cupy.cuda.compiler", CompileException=_cuda_c.CompileException)
 module("cupy.cuda.stream", _streams)
 module("cupy.cuda.memory", _memory, OutOfMemoryError=MemoryError, malloc_managed=_memory.alloc)
 module("cupy.cuda.pinned_memory", _memory)
+module("cupy.cuda", nccl=SimpleNamespace(available=False))
 module("cupy.cuda", set_pinned_memory_allocator=_cupyx.Unused)
 module("cupy.cuda.nvtx", available=False, RangePush=_cupyx.Unused, RangePop=_cupyx.Unused)
 module("cupy.cuda.texture")  # Libraries import it whether or not they go on to use it.

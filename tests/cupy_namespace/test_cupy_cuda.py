@@ -86,6 +86,13 @@ def test_the_pool_is_the_devices(reopened):
         assert pool.get_limit() == 0
 
 
+def test_cupys_own_allocators_are_accepted():
+    pool = cp.cuda.MemoryPool(cp.cuda.malloc_managed)
+    for allocator in (None, pool.malloc, cp.cuda.alloc):
+        cp.cuda.set_allocator(allocator)
+        assert cp.ones(2).sum() == 2
+
+
 def test_pinned_arrays():
     host = cupyx.zeros_like_pinned(np.ones((2, 3), np.float32, order="F"))
     assert host.flags.fnc and host.dtype == np.float32 and not host.any()

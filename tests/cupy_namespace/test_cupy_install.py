@@ -11,7 +11,8 @@ def work(n):
 if __name__ == "__main__":
     assert cupy.get_array_module(cupy.ones(1)) is cupy and cupy.__name__ == "cupy"
     assert importlib.util.find_spec("cupy") and not importlib.util.find_spec("cupy.cuda.nccl")
-    for absent in ("from cupy import cudnn", "from cupy.cuda import nccl", "import cupyx.cutensor"):
+    assert not cupy.cuda.nccl.available
+    for absent in ("from cupy import cudnn", "import cupy.cuda.nccl", "import cupyx.cutensor"):
         try:
             exec(absent)
         except ImportError:
