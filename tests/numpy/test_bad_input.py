@@ -12,52 +12,26 @@ import pytest
 from numpy.exceptions import AxisError
 
 import portable_tensor as pt
-from portable_tensor._core.scalar_ops import SCALAR_OPS
-from portable_tensor._core.special_ops import SPECIAL_OPS
-from portable_tensor._tools.sweep.calls import CALLS, each, within
+from portable_tensor._tools.sweep.calls import CALLS, FURTHER_CALLS, each
 
-# With the sweep's calls, these make up all that takes a tensor or a shape.
+# With the tools' calls, these make up all that takes a tensor or a shape. A new function that
+# computes belongs in `FURTHER_CALLS`, where `bench --all` finds it too.
 FURTHER = [
-    *(
-        call
-        for name, row in SCALAR_OPS.items()
-        if hasattr(pt, name) and name not in ("where", "ldexp")
-        for call in each(name, ("i" if re.match("bitwise|gcd|lcm", name) else "m") * row.arity)
-    ),
-    *(
-        call
-        for name, row in SPECIAL_OPS.items()
-        for call in each(f"special.{name}", "m" * row.arity)
-    ),
-    *each(within("special", "zeta fresnel lambertw"), "m"),
-    *each(within("special", "polygamma yn kn"), "im"),
-    *each(within("special", "spherical_jn spherical_yn spherical_in spherical_kn"), "im"),
-    *each(within("special", "eval_legendre eval_sh_legendre eval_laguerre eval_hermite"), "im"),
-    *each(within("special", "eval_hermitenorm eval_chebyt eval_chebyu eval_chebyc"), "im"),
-    *each(within("special", "eval_chebys eval_sh_chebyt eval_sh_chebyu"), "im"),
-    *each(within("special", "eval_gegenbauer eval_genlaguerre"), "imm"),
-    *each(within("special", "eval_jacobi eval_sh_jacobi"), "immm"),
-    *each("special.sph_harm_y", "iimm"),
     *each("flip expand_dims unstack size", "m", axis=0),
-    *each("squeeze matrix_transpose diagonal ravel real imag asarray array", "m"),
-    *each("ascontiguousarray asfortranarray atleast_1d atleast_2d", "m"),
-    *each("empty_like zeros_like ones_like", "m"),
-    *each("unique_all unique_counts unique_inverse unique_values", "m"),
+    *each("squeeze matrix_transpose diagonal ravel real imag asarray", "m"),
+    *each("ascontiguousarray asfortranarray atleast_1d atleast_2d empty_like", "m"),
     *each("swapaxes moveaxis", "m", 0, 1),
     *each("permute_dims transpose", "m", (1, 0)),
     *each("reshape broadcast_to", "m", (6, 6)),
-    *each("split array_split partition argpartition", "m", 2, axis=0),
-    *each("full_like hsplit vsplit fill_diagonal", "m", 2),
+    *each("split array_split", "m", 2, axis=0),
+    *each("hsplit vsplit", "m", 2),
     *each("fliplr flipud rot90", "m"),
-    *each("astype", "m", "float32"),
     *each("sliding_window_view", "m", 2, axis=0),
     *each("ravel_multi_index", "i", (6,) * 6),
-    *each("broadcast_arrays array_equiv copyto linalg.vecdot", "mm"),
+    *each("broadcast_arrays", "mm"),
     *each("put_along_axis", "mim", axis=0),
-    *each("linalg.outer", "vv"),
     *each("linalg.lstsq", "Dm"),
-    *each(within("linalg", "trace diagonal eig eigvals eigh svd qr"), "D"),
-    *each(within("fft", "fftn rfftn ifft2 irfft2"), "m"),
+    *each("linalg.diagonal", "D"),
     *each("empty zeros ones", "", (2, 3)),
     *each("full", "", (2, 3), 1),
     *each("eye identity arange fft.fftfreq fft.rfftfreq", "", 3),
@@ -66,24 +40,15 @@ FURTHER = [
     *each("kaiser", "", 3, 1),
     *each("indices", "", (2, 3)),
     *each("diag_indices_from tril_indices_from triu_indices_from", "m"),
-    *each("atleast_3d asarray_chkfinite require", "m"),
+    *each("atleast_3d require", "m"),
     *each("rollaxis", "m", axis=1),
     *each("dsplit", "x", 2),
     *each("ix_", "jj"),
     *each("polydiv", "vv"),
     *each("roots", "v"),
-    *each("ldexp", "mi"),
-    *each("frexp modf", "m"),
-    *each("extract", "bm"),
-    *each("compress", "jm", axis=0),
-    *each("place putmask", "mbv"),
-    *each("polyfit", "Rm", 1),
     *each("gradient", "mR", axis=1),
-    *each("lexsort", "m"),
-    *each("linalg.tensorinv", "D", 1),
-    *each("linalg.tensorsolve", "Dv"),
 ]
-EVERY = list({str(call): call for call in CALLS + FURTHER}.values())
+EVERY = list({str(call): call for call in CALLS + FURTHER_CALLS + FURTHER}.values())
 # These compute nothing from tensors, or have tests of their own.
 OTHERS = """
     apply_along_axis apply_over_axes array2string array_repr array_str asnumpy base_repr binary_repr

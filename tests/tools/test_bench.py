@@ -15,7 +15,7 @@ from portable_tensor._tools.bench.rows import everyday, programs
 from portable_tensor._tools.cli.main import main
 
 WORKLOADS = """
-import os, sys, time
+import functools, os, sys
 import portable_tensor as pt
 from portable_tensor._tools.bench import measuring, timing
 from portable_tensor._tools.bench.timing import Contest, Runner
@@ -25,7 +25,8 @@ def adding(expected, **peers):
     ours = Runner(lambda: x + x, x.device.synchronize)
     return Contest(ours, lambda y: 2 * (y.tolist() != expected), 1, "calls/s", peers)
 
-timing._SECONDS_PER_TURN = timing._PAUSE_SECONDS = 0
+timing._PAUSE_SECONDS = 0
+measuring.best_seconds = functools.partial(timing.best_seconds, turn=0)
 measuring.workloads_for = lambda device: {
     "raises": lambda device: 1 / 0,
     "crashes": lambda device: os.abort(),
@@ -52,11 +53,10 @@ def test_a_failing_benchmark_or_peer_loses_no_other(monkeypatch, capsys):
     assert "IndexError" in right["failed_peers"]["bad"]
 
 
-def test_a_timed_result_is_held_until_the_queue_is_drained(monkeypatch):
-    monkeypatch.setattr(timing, "_SECONDS_PER_TURN", 0)
+def test_a_timed_result_is_held_until_the_queue_is_drained():
     alive, counts = weakref.WeakValueDictionary(), set()
     runner = timing.Runner(lambda: alive.setdefault(0, set()), lambda: counts.add(len(alive)))
-    timing.best_seconds([runner], share_cores=False)
+    timing.best_seconds([runner], share_cores=False, turn=0)
     assert counts == {1}
 
 

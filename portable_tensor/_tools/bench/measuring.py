@@ -12,14 +12,16 @@ from .results import Peer, Result
 from .timing import Contest, Runner, best_seconds
 
 
-def measure(device: Device, names: Iterable[str], time_limit: float) -> Iterator[Result]:
-    """`time_limit` is in seconds per benchmark."""
+def measure(
+    device: Device, names: Iterable[str], time_limit: float, module: str = __name__
+) -> Iterator[Result]:
+    """`time_limit` is in seconds per benchmark. The child runs `main` of `module`."""
     child = None
     with ExitStack() as children:
         for name in names:
             try:
                 if child is None:
-                    child = children.enter_context(Child(__name__, device.found.key))
+                    child = children.enter_context(Child(module, device.found.key))
                     child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
                 child.request(name=name)
                 result = Result.from_json(child.receive(time_limit))

@@ -18,10 +18,20 @@ def installed(name: str) -> Any:
 def cupy_on(device: Device) -> Any:
     """CuPy, if it is installed and its current card is of the same model as `device`."""
     cupy = installed("cupy") if device.platform == "NVIDIA CUDA" else None
-    if cupy is None:
+    if cupy is None or cupy.__name__ != "cupy":  # our own stand-in can take that name
         return None
     card = cupy.cuda.runtime.getDeviceProperties(cupy.cuda.Device().id)["name"].decode()
     return cupy if card == device.name else None
+
+
+def libraries(device: Device) -> list[tuple[str, Any, Any]]:
+    """The names and the modules of the peers like NumPy and SciPy. The best comes first."""
+    on_host = ("NumPy or SciPy", installed("numpy"), installed("scipy"))
+    if (cupy := cupy_on(device)) is None:
+        return [on_host]
+    for name in "fft interpolate linalg ndimage signal sparse.linalg spatial special".split():
+        installed(f"cupyx.scipy.{name}")
+    return [("CuPy", cupy, installed("cupyx.scipy")), on_host]
 
 
 @functools.cache

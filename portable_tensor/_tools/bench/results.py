@@ -77,6 +77,20 @@ def read(path: Path) -> list[Machine]:
         raise ValueError(f"{path} is not the output of `bench --json`: {problem}") from None
 
 
+def worst_first(results: Sequence[Result]) -> list[Result]:
+    """The results of `bench --all`, and then a geometric mean for each size and peer."""
+    groups: dict[tuple[str, str], list[float]] = {}
+    for result in results:
+        for name, peer in result.peers.items():
+            groups.setdefault((result.name.partition(":")[0], name), []).append(peer.ratio)
+    rows = sorted(results, key=lambda row: [peer.ratio for peer in row.peers.values()])
+    for (size, name), ratios in sorted(groups.items()):
+        slow = ", ".join(f"{sum(x < bar for x in ratios)} under {bar}×" for bar in (0.9, 0.5))
+        mean = {name: Peer(statistics.geometric_mean(ratios))}
+        rows.append(Result(f"{size}: mean of {len(ratios)}, {slow}", correct=True, peers=mean))
+    return rows
+
+
 def with_mean(results: Sequence[Result]) -> list[Result]:
     """After the products of various shapes, a row with the geometric mean of their ratios."""
     shapes = [result for result in results if result.name.startswith(_SHAPE)]

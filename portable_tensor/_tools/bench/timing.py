@@ -1,12 +1,11 @@
 """Times our call and its peers' in turn, on the wall clock with the queue drained."""
 
+import itertools
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-_ROUNDS = 5
-_SECONDS_PER_TURN = 0.1
 _SECONDS_PER_RUNNER = 5  # one that has had this long takes no further turn
 # A BLAS's threads spin for a moment after a call, and would slow whoever is timed next.
 _PAUSE_SECONDS = 0.2
@@ -41,22 +40,18 @@ def _once(runner: Runner) -> float:
     return time.perf_counter() - start
 
 
-def _turn(runner: Runner) -> float:
-    times = [_once(runner)]
-    while sum(times) < _SECONDS_PER_TURN:
-        times.append(_once(runner))
-    return min(times)
-
-
-def best_seconds(runners: list[Runner], share_cores: bool) -> list[float]:
-    """Each runner's best time for one call, after a warm-up."""
+def best_seconds(
+    runners: list[Runner], share_cores: bool, rounds: int = 5, turn: float = 0.1
+) -> list[float]:
+    """Each runner's best time for one call, after a warm-up. A turn lasts `turn` seconds."""
     for runner in runners:
         _once(runner)
     best = [float("inf")] * len(runners)
-    for turns in range(_ROUNDS):
-        for place, runner in enumerate(runners):
-            if turns and turns * best[place] > _SECONDS_PER_RUNNER:
-                continue
+    for turns, (place, runner) in itertools.product(range(rounds), enumerate(runners)):
+        if not (turns and turns * best[place] > _SECONDS_PER_RUNNER):
             time.sleep(_PAUSE_SECONDS if share_cores else 0)
-            best[place] = min(best[place], _turn(runner))
+            times = [_once(runner)]
+            while sum(times) < turn:
+                times.append(_once(runner))
+            best[place] = min(best[place], *times)
     return best

@@ -1,15 +1,21 @@
 """Time the main operations beside the peers that are installed."""
 
 import argparse
+import functools
 import json
+import math
+import random
 import sys
+import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from ..._core.files import replacing
 from ..._runtime import selection
-from ..bench import catalogue, chart, measuring, results, tables
+from ..._runtime.device import Device
+from ..bench import catalogue, chart, measuring, peers, results, statements, tables
 from ..bench.results import Machine
+from ..bench.runners import has_room
 from . import common
 
 
@@ -22,6 +28,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TEXT",
         help="only the benchmarks whose name has this text (may be repeated)",
     )
+    add("--all", action="store_true", help="time every function instead, and list the worst first")
+    number = functools.partial(add, type=int, metavar="N")
+    number("--seed", default=0, help="with --all: draws the shapes and the dtypes (default: 0)")
+    number("--size", action="append", help="with --all: elements per operand (may be repeated)")
+    number("--budget", default=math.inf, help="with --all: start no call after N seconds")
     add("--markdown", action="store_true", help="print the result as a Markdown table")
     add("--chart", type=Path, metavar="FILE", help="also draw the ratios in an SVG file")
     add(
@@ -45,20 +56,36 @@ def _chosen(names: Iterable[str], texts: Sequence[str]) -> list[str]:
     return [name for name in known if not texts or any(text in name for text in texts)]
 
 
+def _every_call(arguments: argparse.Namespace, device: Device) -> list[str]:
+    """In a random order, so that a run that is cut short is a fair sample."""
+    sizes = arguments.size or [20_000, 12_000_000 if has_room(device) else 1_500_000]
+    if arguments.seed < 0 or min(sizes) < 1024 or not peers.installed("scipy"):
+        raise common.UsageError("--all needs SciPy, a --seed from 0, and a --size from 1024")
+    texts = _chosen(statements.STATEMENTS, arguments.only)
+    names = [f"{size}: {arguments.seed}: {text}" for text in texts for size in sizes]
+    return random.Random(arguments.seed).sample(names, len(names))
+
+
 def _measured(arguments: argparse.Namespace) -> Machine:
     device = selection.device(arguments.device)
-    names = _chosen(catalogue.workloads_for(device), arguments.only)
+    if arguments.all:
+        names, module = _every_call(arguments, device), f"{measuring.__package__}.every_call"
+    else:
+        names, module = _chosen(catalogue.workloads_for(device), arguments.only), measuring.__name__
     if arguments.chart:
         arguments.chart.touch()  # fail now, not after the run
-    found = []
-    for result in measuring.measure(device, names, arguments.timeout):
+    found, deadline = [], time.monotonic() + arguments.budget
+    due = (name for name in names if time.monotonic() < deadline)
+    for result in measuring.measure(device, due, arguments.timeout, module):
         found.append(result)
         name, *figures = filter(None, tables.cells(result))
         print(f"{len(found)}/{len(names)} {name}: {'; '.join(figures)}", file=sys.stderr)
         for fault in filter(None, [result.error, *result.failed_peers.values()]):
             print(f"  {fault}", file=sys.stderr)
     description = common.describe(device) | {"compute_units": device.compute_units}
-    return Machine(description, results.with_mean(found))
+    return Machine(
+        description, (results.worst_first if arguments.all else results.with_mean)(found)
+    )
 
 
 def _stored(arguments: argparse.Namespace) -> list[Machine]:

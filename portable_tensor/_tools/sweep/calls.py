@@ -11,6 +11,9 @@ from numpy.typing import NDArray
 
 import portable_tensor as pt
 
+from ..._core.scalar_ops import SCALAR_OPS
+from ..._core.special_ops import SPECIAL_OPS
+
 SIDE = 6
 
 
@@ -67,17 +70,11 @@ class PublicCall:
         return parameter in inspect.signature(self.function(pt)).parameters
 
     def has_one_output(self) -> bool:
-        return self.takes("out") and self.name not in (
-            "divmod",
-            "frexp",
-            "special.fresnel",
-            "modf",
-            "linalg.slogdet",
-            "linalg.qr",
-        )
+        several = "divmod frexp special.fresnel modf linalg.slogdet linalg.qr"
+        return self.takes("out") and self.name not in several.split()
 
     def __call__(self, xp: Any, operands: Sequence[Any], **keywords: Any) -> Any:
-        leading = [list(operands)] if self.name in _JOINS else operands
+        leading = [list(operands)] if self.name in _JOINS.split() else operands
         if self.name == "einsum":
             return xp.einsum(*self.rest, *operands, **keywords)
         return self.function(xp)(*leading, *self.rest, **self.keywords | keywords)
@@ -104,16 +101,7 @@ _STATEMENTS: dict[str, Callable[..., Any]] = {
     "kth": lambda xp, x: xp.partition(x, 2)[..., 2],
     "fused": lambda xp, a, b: getattr(xp, "fuse", lambda f: f)(lambda: (a * b + 0.1).sum(0))(),
 }
-_JOINS = (
-    "concatenate",
-    "stack",
-    "hstack",
-    "vstack",
-    "dstack",
-    "column_stack",
-    "block",
-    "linalg.multi_dot",
-)
+_JOINS = "concatenate stack hstack vstack dstack column_stack block linalg.multi_dot"
 
 
 def each(names: str, letters: str, *rest: Any, **keywords: Any) -> list[PublicCall]:
@@ -242,4 +230,37 @@ CALLS = [
     *each("nn.top_k", "m", 2),
     *each("nn.scaled_dot_product_attention", "mmm"),
     *each("nn.conv", "xw", padding=1),
+]
+_INTEGRAL = ("bitwise", "gcd", "lcm")
+_ONE_DEGREE = """polygamma yn kn spherical_jn spherical_yn spherical_in spherical_kn eval_legendre
+    eval_sh_legendre eval_laguerre eval_hermite eval_hermitenorm eval_chebyt eval_chebyu eval_chebyc
+    eval_chebys eval_sh_chebyt eval_sh_chebyu"""
+# The other operations that compute. The sweep leaves these to their families.
+FURTHER_CALLS = [
+    *(
+        PublicCall(name, {"ldexp": "mi"}.get(name, "mi"[name.startswith(_INTEGRAL)] * row.arity))
+        for name, row in SCALAR_OPS.items()
+        if name != "where"
+    ),
+    *(PublicCall(f"special.{name}", "m" * row.arity) for name, row in SPECIAL_OPS.items()),
+    *each(within("special", "zeta fresnel lambertw") + " frexp modf lexsort", "m"),
+    *each(within("special", _ONE_DEGREE), "im"),
+    *each(within("special", "eval_gegenbauer eval_genlaguerre"), "imm"),
+    *each(within("special", "eval_jacobi eval_sh_jacobi"), "immm"),
+    *each("special.sph_harm_y", "iimm"),
+    *each("array asarray_chkfinite zeros_like ones_like", "m"),
+    *each("unique_all unique_counts unique_inverse unique_values", "m"),
+    *each("partition argpartition", "m", 2, axis=0),
+    *each("full_like fill_diagonal", "m", 2),
+    *each("astype", "m", "float32"),
+    *each("array_equiv copyto linalg.vecdot", "mm"),
+    *each("linalg.outer", "vv"),
+    *each(within("linalg", "trace eig eigvals eigh svd qr"), "D"),
+    *each(within("fft", "fftn rfftn ifft2 irfft2"), "m"),
+    *each("extract", "bm"),
+    *each("compress", "jm", axis=0),
+    *each("place putmask", "mbv"),
+    *each("polyfit", "Rm", 1),
+    *each("linalg.tensorinv", "D", 1),
+    *each("linalg.tensorsolve", "Dv"),
 ]
