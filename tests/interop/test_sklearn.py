@@ -198,6 +198,6 @@ def test_the_benchmarks_check_their_results(monkeypatch):
     monkeypatch.setattr(estimators, "_ROWS", 1400)
     monkeypatch.setattr(estimators, "_FEATURES", 20)
     for prepare in estimators.workloads_for(pt.device()).values():
-        contest = prepare(pt.device())
+        contest = prepare()
         result = contest.ours.call()
         assert contest.error(result) <= 1 < contest.error(result * 1.01)

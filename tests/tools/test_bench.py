@@ -28,10 +28,10 @@ def adding(expected, **peers):
 timing._PAUSE_SECONDS = 0
 measuring.best_seconds = functools.partial(timing.best_seconds, turn=0)
 measuring.workloads_for = lambda device: {
-    "raises": lambda device: 1 / 0,
-    "crashes": lambda device: os.abort(),
-    "wrong": lambda device: adding([2, 5]),
-    "right": lambda device: adding([2, 4], good=Runner(list), bad=Runner(lambda: [][0])),
+    "raises": lambda: 1 / 0,
+    "crashes": os.abort,
+    "wrong": lambda: adding([2, 5]),
+    "right": lambda: adding([2, 4], good=Runner(list), bad=Runner(lambda: [][0])),
 }
 measuring.main(*sys.argv[1:])
 """
@@ -64,7 +64,7 @@ def test_a_timed_result_is_held_until_the_queue_is_drained():
 @pytest.mark.parametrize("replays", [False, True])
 @pytest.mark.parametrize("name", programs.PROGRAMS)
 def test_a_whole_program_is_right_on_each_call(name, replays):
-    contest = programs.contest(programs.PROGRAMS[name], 50, replays, pt.device())
+    contest = programs.contest(programs.PROGRAMS[name], 50, replays)
     for runner in (contest.ours, contest.ours, *contest.peers.values()):
         result = runner.finished()
         parts = result if isinstance(result, tuple) else [result]
@@ -134,5 +134,5 @@ def test_each_text_must_match_a_benchmark(stored, capsys):
 
 @pytest.mark.parametrize("name", everyday.PROGRAMS)
 def test_an_everyday_program_agrees_with_numpy(name):
-    contest = programs.contest(everyday.PROGRAMS[name], 64, False, pt.device())
+    contest = programs.contest(everyday.PROGRAMS[name], 64, False)
     assert contest.error(contest.ours.finished()) <= 1

@@ -1,51 +1,13 @@
 """Lists the benchmarks for a device."""
 
-from collections.abc import Callable
+import importlib
 
 from ..._runtime.device import Device
-from .rows import (
-    estimators,
-    everyday,
-    factorisations,
-    fft,
-    filters,
-    gemm,
-    geometry,
-    map,
-    nn,
-    overheads,
-    programs,
-    random,
-    regions,
-    scan,
-    scipy_linalg,
-    signal,
-    sparse,
-    spectral,
-)
-from .timing import Contest
+from .runners import Workloads
 
-_SUITES = (
-    everyday,
-    programs,
-    gemm,
-    map,
-    overheads,
-    factorisations,
-    spectral,
-    scan,
-    fft,
-    random,
-    nn,
-    estimators,
-    filters,
-    regions,
-    signal,
-    sparse,
-    scipy_linalg,
-    geometry,
-)
+_ROWS = "everyday programs gemm arrays linalg signal random nn estimators images sparse geometry"
 
 
-def workloads_for(device: Device) -> dict[str, Callable[[Device], Contest]]:
-    return {name: each for suite in _SUITES for name, each in suite.workloads_for(device).items()}
+def workloads_for(device: Device) -> Workloads:
+    modules = (importlib.import_module(f".rows.{name}", __package__) for name in _ROWS.split())
+    return {name: each for module in modules for name, each in module.workloads_for(device).items()}

@@ -1,7 +1,6 @@
-"""The child's side of `bench --all`: draws a statement's operands, checks it, and times it."""
+"""For `bench --all`: draws a statement's operands, checks it, and times it."""
 
 import contextlib
-import dataclasses
 import math
 import re
 import time
@@ -17,17 +16,18 @@ import portable_tensor as pt
 
 from ..reference import nn, patches
 from ..reference.factorisations import adjoint, doubled
-from ..sweep.child import described, reply, requests
 from . import peers
 from .results import Peer, Result
-from .statements import STATEMENTS, Statement, twin_of
+from .statements import STATEMENTS, TWINS, Statement
 from .timing import Runner, best_seconds
 
 _PROBED = 1024  # the size at which the peer shows whether it takes a draw, and what it returns
-_DRAWS = 12  # before plain square float32 operands are taken
+_DRAWS = 12  # before square float32 operands are taken
 # These take time as the square of the size or worse, or call Python for each element.
 _SLOW = r"^(convolve|correlate|polymul|linalg.eig|linalg.eigvals)$|_bf|generic_filter$|geometric_t"
-_WAYS = ["", "", "NumPy's", "Array API"], ["", "legacy"]  # to arrays' functions, and to random's
+# On other dtypes these round at ties, where either neighbour is right.
+_INEXACT_ONLY = r"nn\.|ndimage.(zoom|rotate|shift|map_c|.*transform$)"
+_NO_XP = r"sp\.|special|nn\.|[mcS]\W"  # these have only one way in
 _INDEXES = "take|item|_at|put|delete|insert|bincount"  # other integer operands are below 6
 # What all right answers have in common, where there are several. They take the first operand too.
 _INVARIANTS: dict[str, Any] = {
@@ -38,25 +38,22 @@ _INVARIANTS: dict[str, Any] = {
     "eigvals$|roots$|unique_values": lambda x, w: [np.sort(abs(w))],
     "^partition": lambda x, y: [np.sort(y[:2], 0), y[2], np.sort(y, 0)],
     "argpartition": lambda x, i: [np.sort(np.take_along_axis(x, i[:3], 0), 0), np.sort(i, 0)],
-    "top_k": lambda x, values, *_: [values],
+    "top_k|extrema": lambda x, values, *_: [values],
+    "_position": lambda x, *places: [x[*np.reshape(places, (-1, x.ndim)).T]],
 }
 
 
-def _operands(statement: Statement, n: int, seed: list[int]) -> list[Any]:
+def _operands(name: str, letters: str, seed: list[int], n: int) -> list[Any]:
     """About `n` elements. The seed gives one form and dtype at every size."""
-    rng, side, letters = np.random.default_rng(seed), math.isqrt(n), statement.letters
-    few, odd, turns = (
-        int(rng.integers(3, 9)),
-        side | 1,
-        rng.integers([6, 7, 2]) * (seed[-1] < _DRAWS),
-    )
-    forms: Any = (side, side), (side, side), (odd, odd), (n // few**2, few, few), (n // few, few)
-    shape = (*forms, (few, n // few))[min(turns[0], 3) if "D" in letters else turns[0]]
-    dtype = np.dtype("fffdi?F"[turns[1]])
-    length = (
-        shape[turns[2] - 2] if set(letters) & set("mpcibD") else n // (1 + 2 * ("t" in letters))
-    )
-    most = min(length, *shape[-2:]) if re.search(_INDEXES, statement.function) else 6
+    rng, side = np.random.default_rng(seed), math.isqrt(n)
+    few, square = int(rng.integers(3, 9)), (side, side)
+    form, kind, axis = rng.integers([6, 7, 2]) * (seed[-1] < _DRAWS)
+    # Square, transposed, odd, stacked, tall and wide
+    forms: Any = square, square, (side | 1,) * 2, (n // few**2, few, few), (n // few, few)
+    shape = (*forms, (few, n // few))[min(form, 3) if "D" in letters else form]
+    dtype = np.dtype(("fffdfdf" if re.search(_INEXACT_ONLY, name) else "fffdi?F")[kind])
+    length = shape[axis - 2] if {*letters} & {*"mpcibD"} else n // 3 if "t" in letters else n
+    most = min(length, *shape[-2:]) if re.search(_INDEXES, name) else 6
 
     def values(*extents: int, dtype: Any = dtype) -> Any:
         x = rng.uniform(0.125, 0.875, extents)
@@ -85,19 +82,18 @@ def _operands(statement: Statement, n: int, seed: list[int]) -> list[Any]:
         "S": sparse,
     }
     drawn = [values(*shapes[x]) if x in shapes else others[x]() for x in letters]
-    return [np.asfortranarray(x) if turns[0] == 1 and "S" not in letters else x for x in drawn]
+    return [np.asfortranarray(x) if form == 1 and "S" not in letters else x for x in drawn]
 
 
-def _runner(statement: Statement, hosts: list[Any], n: int, xp: Any, sp: Any, way: str) -> Runner:
+def _runner(statement: Statement, way: str, hosts: list[Any], n: int, xp: Any, sp: Any) -> Runner:
     """`way` is the way in: through NumPy's functions, the Array API, or the library's own."""
     xs = [sp.sparse.csr_matrix(x) if hasattr(x, "nnz") else xp.array(x, order="K") for x in hosts]
     names = {"xp": xp, "sp": sp, "n": n, "s": math.isqrt(n), "nn": nn, "patches": patches}
-    names |= {"g": xp.random.default_rng(0), "window": xp.lib.stride_tricks.sliding_window_view}
-    if way == "legacy":
-        names["g"] = xp.random
-    elif way and xp is pt:
+    names |= {"window": xp.lib.stride_tricks.sliding_window_view}
+    names |= {"g": xp.random if way == "legacy" else xp.random.default_rng(0)}
+    if xp is pt and way in ("NumPy's", "Array API"):
         names["xp"] = np if way == "NumPy's" else xs[0].__array_namespace__()
-    statement = statement if xp is pt else twin_of(statement)
+    statement = statement if xp is pt else TWINS.get(statement.function, statement)
     drain = list if xp is np else (pt.device() if xp is pt else xp.cuda.Device()).synchronize
     # A statement that returns nothing has changed its first operand.
     return Runner(lambda: xs[0] if (y := statement.run(names, xs)) is None else y, drain)
@@ -123,66 +119,50 @@ def _agree(function: str, hosts: list[Any], *results: Any) -> bool:
     if re.search(r"^g\.|rand", function):
         a, b = (x[0].real.ravel()[:50_000].astype(float) for x in (ours, theirs))
         return bool(scipy.stats.ks_2samp(a, b, method="asymp").pvalue > 1e-6)
-    slack = [
-        1e-4 * np.mean(abs(y), where=np.isfinite(y)) if y.dtype.kind in "fc" else 0 for y in theirs
-    ]
-    return all(
-        np.allclose(x, y, 1e-3 * (y.dtype.kind in "fc"), np.nan_to_num(least) + 1e-36, True)
-        for x, y, least in zip(ours, theirs, slack)
-    )
+    for x, y in zip(ours, theirs):
+        typical = np.nan_to_num(np.mean(abs(y), where=np.isfinite(y)))
+        rtol, atol = (1e-3, 1e-4 * typical + 1e-36) if y.dtype.kind in "fc" else (0, 0)
+        if not np.allclose(x, y, rtol, atol, equal_nan=True):
+            return False
+    return True
 
 
-def _contest(text: str, statement: Statement, n: int, seed: list[int]) -> Result | None:
-    """None if a side does not take this draw. The last draw is plain, and both must take it."""
-    is_plain, draw = seed[-1] == _DRAWS, partial(_operands, statement, seed=seed)
-    way = "" if is_plain else np.random.default_rng(seed[::-1]).choice(_WAYS[text.startswith("g.")])
-    way = way if statement.letters or way == "legacy" else ""
-    probed = None
-    with contextlib.suppress(() if is_plain else Exception):
-        probed = _arrays(_runner(statement, draw(_PROBED), _PROBED, np, scipy, way).call())
-    if probed is None:
-        return None
-    if (returned := sum(x.size for x in probed)) > 16 * _PROBED and "x" not in statement.letters:
-        n = min(n, int(_PROBED * math.sqrt(4 * n / returned)))  # the result grows as the square
-    n = min(n, 16 * math.isqrt(n)) if re.search(_SLOW, statement.function) else n
-    runner = partial(_runner, statement, hosts := draw(n), n, way=way)
+def _contest(text: str, size: int, seed: list[int]) -> Result:
+    function, letters, _ = statement = STATEMENTS[text]
+    ways = ["", "", "NumPy's", "Array API"] if letters and not re.match(_NO_XP, text) else [""]
+    ways = ["", "legacy"] if text.startswith("g.") else ways
+    way = ways[zlib.crc32(repr(seed).encode()) % len(ways) * (seed[-1] < _DRAWS)]
+    draw, runner = partial(_operands, function, letters, seed), partial(_runner, statement, way)
     try:
-        result = (ours := runner(pt, pt.scipy)).finished()
-    except (TypeError, NotImplementedError):
-        if is_plain:
-            raise
-        return None
-    for peer, xp, sp in peers.libraries(pt.device()):  # noqa: B007
-        with contextlib.suppress(() if xp is np else Exception):  # CuPy lacks many functions
+        returned = sum(x.size for x in _arrays(runner(draw(_PROBED), _PROBED, np, scipy).call()))
+    except Exception as error:
+        raise TypeError(f"the peer refuses: {error}") from error
+    n = min(size, 16 * math.isqrt(size)) if re.search(_SLOW, function) else size
+    if returned > 16 * _PROBED and "x" not in letters:  # the result grows as the square
+        n = min(n, int(_PROBED * math.sqrt(4 * n / returned)))
+    with pt.options(implicit_download=way != "NumPy's"):  # or NumPy would do the work
+        result = (ours := runner(hosts := draw(n), n, pt, pt.scipy)).finished()
+    for peer, xp, sp in peers.libraries():  # noqa: B007
+        with contextlib.suppress(*[Exception] * (xp is not np)):  # CuPy lacks many functions
             wall, cpu = time.perf_counter(), time.process_time()
-            expected = (theirs := runner(xp, sp)).finished()
+            expected = (theirs := runner(hosts, n, xp, sp)).finished()
             has_threads = time.process_time() - cpu > 1.2 * (time.perf_counter() - wall)
             break
-    first = [f"{x.dtype} {x.shape}{'.T' * (hasattr(x, 'flags') and x.flags.fnc)}" for x in hosts]
-    name = ", ".join([f"{text} of {first[0] if hosts else n}", *[way] * bool(way)])
-    agrees = partial(_agree, statement.function, hosts, result)
-    if not agrees(expected):  # the peer may be the one that rounds more
+    about = [f"{x.dtype} {x.shape}{'.T' * ('S' not in letters and np.isfortran(x))}" for x in hosts]
+    name = ", ".join(filter(None, [f"{size}: {text} of {max(about, key=len, default=n)}", way]))
+    if not _agree(function, hosts, result, expected):  # the peer may be the one that rounds more
         wide = [doubled(x) if x.dtype.kind in "fc" else x for x in hosts]
-        if not agrees(_runner(statement, wide, n, np, scipy, way).call()):
+        if not _agree(function, hosts, result, runner(wide, n, np, scipy).call()):
             return Result(name)
     own, other = best_seconds([ours, theirs], has_threads, rounds=2, turn=0.005)
     return Result(name, own, n / own / 1e6, "million/s", True, {peer: Peer(other / own, other)})
 
 
 def timed(text: str, n: int, seed: int) -> Result:
-    seeds = ([seed, zlib.crc32(text.encode()), attempt] for attempt in range(_DRAWS + 1))
-    try:
-        with warnings.catch_warnings(action="ignore"), pt.options(implicit_download=False):
-            return next(filter(None, (_contest(text, STATEMENTS[text], n, x) for x in seeds)))
-    except Exception as error:
-        return Result(text, error=described(error))
-
-
-def main(device_key: str) -> None:
-    pt.set_default_device(device_key)
-    reply(ready=True)
-    for request in requests():
-        size, seed, text = request["name"].split(": ", 2)
-        result = timed(text, int(size), int(seed))
-        reply(**dataclasses.asdict(result) | {"name": f"{size}: {result.name}"})
-        pt.device().free_cached()
+    """With the first draw of operands that neither side refuses. The last draw is plain."""
+    contest = partial(_contest, text, n)
+    with warnings.catch_warnings(action="ignore"):
+        for attempt in range(_DRAWS):
+            with contextlib.suppress(TypeError, NotImplementedError):
+                return contest([seed, zlib.crc32(text.encode()), attempt])
+        return contest([seed, _DRAWS])

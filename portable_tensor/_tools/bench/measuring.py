@@ -3,8 +3,10 @@
 import dataclasses
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
+from typing import Any
 
-from ..._runtime import selection
+import portable_tensor as pt
+
 from ..._runtime.device import Device
 from ..sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, described, reply, requests
 from .catalogue import workloads_for
@@ -12,21 +14,19 @@ from .results import Peer, Result
 from .timing import Contest, Runner, best_seconds
 
 
-def measure(
-    device: Device, names: Iterable[str], time_limit: float, module: str = __name__
-) -> Iterator[Result]:
-    """`time_limit` is in seconds per benchmark. The child runs `main` of `module`."""
+def measure(device: Device, jobs: Iterable[Any], time_limit: float) -> Iterator[Result]:
+    """Each job has a benchmark's name and, for `--all`, a size and a seed. Times are in seconds."""
     child = None
     with ExitStack() as children:
-        for name in names:
+        for job in jobs:
             try:
                 if child is None:
-                    child = children.enter_context(Child(module, device.found.key))
+                    child = children.enter_context(Child(__name__, device.found.key))
                     child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
-                child.request(name=name)
+                child.request(**job)
                 result = Result.from_json(child.receive(time_limit))
             except ChildDied as fate:
-                result = Result(name, error=str(fate))
+                result = Result(job["name"], error=str(fate))
             if result.error and child:  # the driver may be in a bad state
                 child.close()
                 child = None
@@ -58,13 +58,19 @@ def _result(name: str, contest: Contest, device: Device) -> Result:
 
 def main(device_key: str) -> None:
     """The child's side."""
-    device = selection.device(device_key)
+    pt.set_default_device(device_key)
+    device = pt.device()
     workloads = workloads_for(device)
     reply(ready=True)
     for request in requests():
         name = request["name"]
         try:
-            result = _result(name, workloads[name](device), device)
+            if "seed" in request:
+                from .every_call import timed  # it needs SciPy
+
+                result = timed(name, request["size"], request["seed"])
+            else:
+                result = _result(name, workloads[name](), device)
         except Exception as error:
             result = Result(name, error=described(error))
         reply(**dataclasses.asdict(result))

@@ -1,10 +1,9 @@
 """Finds the other libraries that can do a benchmark's work. None is a dependency."""
 
-import functools
 import importlib
 from typing import Any
 
-from ..._runtime.device import Device
+import portable_tensor as pt
 
 
 def installed(name: str) -> Any:
@@ -14,9 +13,9 @@ def installed(name: str) -> Any:
         return None
 
 
-@functools.cache
-def cupy_on(device: Device) -> Any:
-    """CuPy, if it is installed and its current card is of the same model as `device`."""
+def cupy() -> Any:
+    """CuPy, if it is installed and its current card is of the same model as ours."""
+    device = pt.device()
     cupy = installed("cupy") if device.platform == "NVIDIA CUDA" else None
     if cupy is None or cupy.__name__ != "cupy":  # our own stand-in can take that name
         return None
@@ -24,19 +23,19 @@ def cupy_on(device: Device) -> Any:
     return cupy if card == device.name else None
 
 
-def libraries(device: Device) -> list[tuple[str, Any, Any]]:
+def libraries() -> list[tuple[str, Any, Any]]:
     """The names and the modules of the peers like NumPy and SciPy. The best comes first."""
     on_host = ("NumPy or SciPy", installed("numpy"), installed("scipy"))
-    if (cupy := cupy_on(device)) is None:
+    if cupy() is None:
         return [on_host]
-    for name in "fft interpolate linalg ndimage signal sparse.linalg spatial special".split():
-        installed(f"cupyx.scipy.{name}")
-    return [("CuPy", cupy, installed("cupyx.scipy")), on_host]
+    for name in pt.scipy.__all__:
+        installed(f"cupyx.scipy.{name}".replace("sparse", "sparse.linalg"))
+    return [("CuPy", cupy(), installed("cupyx.scipy")), on_host]
 
 
-@functools.cache
-def torch_on(device: Device) -> tuple[Any, str] | None:
-    """PyTorch and its name for `device`, if it is installed and can use the same hardware."""
+def torch() -> tuple[Any, str] | None:
+    """PyTorch and its name for our device, if it is installed and can use the same hardware."""
+    device = pt.device()
     if (torch := installed("torch")) is None:
         return None
     if device.kind == "cpu":

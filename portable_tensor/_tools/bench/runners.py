@@ -1,8 +1,9 @@
-"""Builds the runners of a contest from one function of arrays."""
+"""Builds a contest on the current device from one function of arrays."""
 
 import math
 from collections.abc import Callable
-from typing import Any
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,42 +11,16 @@ from numpy.typing import NDArray
 import portable_tensor as pt
 
 from . import peers
-from .timing import Runner
+from .timing import Contest, Runner
+
+Array: TypeAlias = NDArray[Any]
+Job: TypeAlias = Callable[..., Any]
+Rivals: TypeAlias = dict[str, Runner]
+Workloads: TypeAlias = dict[str, Callable[[], Contest]]  # by name
 
 
-def normal(shape: tuple[int, ...], seed: int = 0, dtype: Any = np.float32) -> NDArray[Any]:
+def normal(shape: tuple[int, ...], seed: int = 0, dtype: Any = np.float32) -> Array:
     return np.random.default_rng(seed).standard_normal(shape, dtype)
-
-
-def our_runner(device: pt.Device, function: Callable[..., Any], *arrays: NDArray[Any]) -> Runner:
-    tensors = [pt.asarray(array, device=device) for array in arrays]
-    return Runner(lambda: function(*tensors), device.synchronize)
-
-
-def array_peer(
-    device: pt.Device,
-    function: Callable[..., Any],
-    *arrays: NDArray[Any],
-    names: tuple[str, str] = ("NumPy", "CuPy"),
-) -> dict[str, Runner]:
-    """CuPy where it has the device, else NumPy on the host."""
-    if (cupy := peers.cupy_on(device)) is None:
-        return {names[0]: Runner(lambda: function(*arrays))}
-    cupy.get_default_memory_pool().free_all_blocks()
-    on_card = [cupy.asarray(array) for array in arrays]
-    return {names[1]: Runner(lambda: function(*on_card), cupy.cuda.Device().synchronize)}
-
-
-def torch_peer(
-    device: pt.Device, function: Callable[..., Any], *arrays: NDArray[Any]
-) -> dict[str, Runner]:
-    """PyTorch on the same hardware, if it is installed. `function` takes the module first."""
-    if not (found := peers.torch_on(device)):
-        return {}
-    torch, place = found
-    there = [torch.from_numpy(array).to(place) for array in arrays]
-    drain = torch.cuda.synchronize if place == "cuda" else lambda: None
-    return {"PyTorch": Runner(lambda: function(torch, *there), drain)}
 
 
 def has_room(device: pt.Device) -> bool:
@@ -53,5 +28,45 @@ def has_room(device: pt.Device) -> bool:
     return device.kind == "gpu" and device.memory_stats()["total_bytes"] >= 12 * 2**30
 
 
-def unless_equal(expected: NDArray[Any]) -> Callable[[pt.Tensor], float]:
-    return lambda result: 0 if np.array_equal(result.numpy(), expected) else math.inf
+def native_float() -> type:
+    return np.float64 if pt.device().settings.limits.float64 else np.float32
+
+
+def our_runner(function: Job, *arrays: Array) -> Runner:
+    return Runner(partial(function, *map(pt.asarray, arrays)), pt.device().synchronize)
+
+
+def array_peer(function: Job, *arrays: Array, names: tuple[str, str] = ("NumPy", "CuPy")) -> Rivals:
+    """CuPy where it has the device, else NumPy on the host."""
+    if (cupy := peers.cupy()) is None:
+        return {names[0]: Runner(partial(function, *arrays))}
+    cupy.get_default_memory_pool().free_all_blocks()
+    call = partial(function, *map(cupy.asarray, arrays))
+    return {names[1]: Runner(call, cupy.cuda.Device().synchronize)}
+
+
+def scipy_peer(namespace: str, job: Job, *arrays: Array) -> Rivals:
+    """As `array_peer`, if SciPy or its like is installed. `job` takes that `namespace` first."""
+    module = peers.installed(f"{'cupyx.' * bool(peers.cupy())}scipy.{namespace}")
+    return array_peer(partial(job, module), *arrays, names=("SciPy", "CuPy")) if module else {}
+
+
+def torch_peer(function: Job, *arrays: Array) -> Rivals:
+    """PyTorch on the same hardware, if it is installed. `function` takes the module first."""
+    if not (found := peers.torch()):
+        return {}
+    torch, place = found
+    there = [torch.from_numpy(array).to(place) for array in arrays]
+    drain = torch.cuda.synchronize if place == "cuda" else lambda: None
+    return {"PyTorch": Runner(partial(function, torch, *there), drain)}
+
+
+def unless_equal(expected: Array) -> Callable[[Any], float]:
+    return lambda result: 0 if np.array_equal(pt.asnumpy(result), expected) else math.inf
+
+
+def contest(function: Job, arrays: Any, error: Job, amount: float, unit: str) -> Contest:
+    """Between us and `array_peer`, which both run `function`."""
+    return Contest(
+        our_runner(function, *arrays), error, amount, unit, array_peer(function, *arrays)
+    )

@@ -22,16 +22,16 @@ xp.unravel_index(i, (2, 3)); xp.ravel_multi_index((i, i), (6, 6)); xp.select([b]
 xp.piecewise(m, [b], [1, 2]); xp.unpackbits(i.astype("u1")); xp.apply_over_axes(xp.sum, m, 0)
 xp.apply_along_axis(xp.sum, 0, m[:, :9]); xp.{}(D[0, :9]) for poly roots; xp.polyval(v[:8], m)
 xp.polydiv(v[:s], xp.asarray([1, 0.5])); xp.polynomial.polynomial.polyvander(v, 5)
-xp.polynomial.polynomial.{}(m, v[:8]) for polyval polyvalfromroots
+xp.polynomial.polynomial.{}(m, v[:8]) for polyval polyvalfromroots; xp.nn.col2im(x, (35, 35), 4)
 xp.polynomial.polynomial.polycompanion(v); xp.nn.layer_norm(m, m.shape[-1])
-xp.nn.col2im(x, (35, 35), 4)
 g.{}(size=n) for random normal uniform exponential standard_normal standard_exponential
 g.{}(9, size=n) for integers chisquare standard_gamma; g.choice(v, n); g.permutation(n)
 g.{}(m) for shuffle permuted; g.dirichlet([1, 2, 3], n // 3); g.multinomial(9, [0.3, 0.7], n // 2)
 g.multivariate_normal([0, 1], [[2, 1], [1, 2]], n // 2); xp.random.randint(9, size=n)
 g.multivariate_hypergeometric([5, 9], 6, n // 2); xp.random.{}(n) for rand randn random_sample
-sp.fft.{}(c) for hfft2 hfftn; sp.fft.{}(m) for ihfft2 ihfftn
-sp.ndimage.{}(m) for laplace prewitt sobel spline_filter spline_filter1d
+xp.nn.image_patches(x, 2, padding="valid"); sp.fft.{}(c) for hfft2 hfftn
+sp.fft.{}(m) for ihfft2 ihfftn; sp.ndimage.{}(m) for laplace prewitt sobel spline_filter
+  spline_filter1d
 sp.ndimage.{}(m, 3) for gaussian_filter gaussian_filter1d gaussian_gradient_magnitude grey_closing
   gaussian_laplace grey_dilation grey_erosion grey_opening black_tophat white_tophat maximum_filter
   maximum_filter1d median_filter minimum_filter minimum_filter1d morphological_gradient
@@ -43,8 +43,8 @@ sp.ndimage.{}(b) for binary_closing binary_dilation binary_erosion binary_fill_h
 sp.ndimage.{}(m, i, xp.arange(6)) for center_of_mass extrema maximum maximum_position mean median
   minimum minimum_position standard_deviation sum_labels variance
 sp.ndimage.{}(m, k) for convolve correlate; sp.ndimage.{}(m, h) for convolve1d correlate1d
-sp.ndimage.{}(m, 2, 3) for rank_filter percentile_filter; sp.ndimage.{}(m, 1.3) for rotate shift zoom
-sp.ndimage.{}(i) for find_objects value_indices; sp.ndimage.histogram(m, 0, 1, 9)
+sp.ndimage.{}(m, 2, 3) for rank_filter percentile_filter; sp.ndimage.histogram(m, 0, 1, 9)
+sp.ndimage.{}(i) for find_objects value_indices; sp.ndimage.{}(m, 1.3) for rotate shift zoom
 sp.ndimage.affine_transform(m, k[:2, :2]); sp.ndimage.map_coordinates(m, t.T[:2] * 2)
 sp.ndimage.generic_filter(m, xp.max, 3); sp.ndimage.vectorized_filter(m, xp.max, size=3)
 sp.ndimage.{}(m, sp.ndimage.sobel) for generic_laplace generic_gradient_magnitude
@@ -72,7 +72,7 @@ sp.interpolate.CubicHermiteSpline(R, v, q)(R[1:] - 0.01); sp.interpolate.BSpline
 sp.interpolate.PPoly(t[1:].T, R)(R + 0.01); sp.interpolate.interpn([R, R], D, t[:, :2] + R[0])
 sp.interpolate.RegularGridInterpolator([R, R], D)(t[:, :2] + R[0])
 sp.interpolate.RBFInterpolator(t[:300], v[:300], smoothing=1)(t)
-S {} S for + * @; S @ u; S.T @ u; S[::2]; S[:, ::2]; S.sum(0); S.{}() for tocsc tocoo diagonal
+S {} S for + @; S @ u; S.T @ u; S[::2]; S[:, ::2]; S.sum(0); S.multiply(S); S.{}() for tocsc tocoo
 sp.sparse.{}(m * b) for csr_array csc_array coo_array; sp.sparse.{}(S) for find tril triu
 sp.sparse.{}([S, S]) for hstack vstack block_diag; sp.sparse.{}([[S, S]]) for bmat block_array
 sp.sparse.{}(S, S[:2, :2]) for kron kronsum; sp.sparse.{}(n) for eye eye_array identity
@@ -83,26 +83,20 @@ sp.sparse.linalg.expm_multiply(S, u); sp.sparse.linalg.eigsh(S, 1)[0]
 sp.sparse.linalg.svds(S, 1)[1]; sp.sparse.linalg.lobpcg(S, u[:, None].copy(), maxiter=99)[0]
 """
 # What a user of the peer would write, where it has no function that takes the same arguments.
-_TWINS = {
-    "nn.softmax": "sp.special.softmax(m, 0)",
-    "nn.log_softmax": "sp.special.log_softmax(m, 0)",
-    "nn.gelu": "m * sp.special.ndtr(m)",
-    "nn.layer_norm": "nn.layer_norm(m, -1, 1e-5)",
-    "nn.conv": "nn.conv(x, w, 1, (1, 1), (1, 1), (1, 1))",
-    "nn.max_pool": "nn.windows(x, 0, (2, 2), (2, 2), [(0, 0)] * 2, (1, 1)).max(2)",
-    "nn.avg_pool": "nn.windows(x, 0, (2, 2), (2, 2), [(0, 0)] * 2, (1, 1)).mean(2)",
-    "nn.im2col": "patches.im2col(x, (2, 2), (1, 1), (0, 0), (1, 1))",
-    "nn.col2im": "patches.col2im(x, (35, 35), (4, 4), (1, 1), (0, 0), (1, 1))",
-    "nn.image_patches": "xp.moveaxis(window(x, (2, 2), (1, 2)), 3, 5).reshape(len(x), -1, 2, 2, 32)",
-    "nn.top_k": "-xp.sort(xp.partition(-m, 1)[..., :2])",
-    "nn.scaled_dot_product_attention": "sp.special.softmax(m @ p.mT / m.shape[-1] ** 0.5, -1) @ o",
-    "extract_patches": "window(m, (2, 3)).reshape(-1, 2, 3)",
-    "linalg.gemm": "m @ p",
-    "linalg.syrk": "m @ m.mT",
-    "linalg.inv_spd": "xp.linalg.inv(D)",
-    "linalg.solve_triangular": "sp.linalg.solve_triangular(D, m)",
-    "linalg.cho_solve": "sp.linalg.cho_solve((D, True), m)",
-}
+_TWINS = """
+nn.softmax: sp.special.softmax(m, 0); nn.log_softmax: sp.special.log_softmax(m, 0)
+nn.gelu: m * sp.special.ndtr(m); nn.layer_norm: nn.layer_norm(m, -1, 1e-5)
+nn.max_pool: nn.windows(x, 0, (2, 2), (2, 2), [(0, 0)] * 2, (1, 1)).max(2)
+nn.avg_pool: nn.windows(x, 0, (2, 2), (2, 2), [(0, 0)] * 2, (1, 1)).mean(2)
+nn.im2col: patches.im2col(x, (2, 2), (1, 1), (0, 0), (1, 1)); linalg.gemm: m @ p
+nn.col2im: patches.col2im(x, (35, 35), (4, 4), (1, 1), (0, 0), (1, 1)); linalg.syrk: m @ m.mT
+nn.image_patches: xp.moveaxis(window(x, (2, 2), (1, 2)), 3, 5).reshape(len(x), -1, 2, 2, 32)
+nn.scaled_dot_product_attention: sp.special.softmax(m @ p.mT / m.shape[-1] ** 0.5, -1) @ o
+nn.top_k: -xp.sort(xp.partition(-m, 1)[..., :2])
+extract_patches: window(m, (2, 3)).reshape(-1, 2, 3)
+linalg.solve_triangular: sp.linalg.solve_triangular(D, m); linalg.inv_spd: xp.linalg.inv(D)
+linalg.cho_solve: sp.linalg.cho_solve((D, True), m); nn.conv: nn.conv(x, w, 1, *[(1, 1)] * 3)
+"""
 
 
 class Statement(NamedTuple):
@@ -113,13 +107,8 @@ class Statement(NamedTuple):
 
 def _parsed(text: str) -> Statement:
     letters = "".join(dict.fromkeys(re.findall(r"(?<![.\w\"])(?![gns])[a-zA-Z]\b", text)))
-    code, name = compile(text, text, "eval"), re.match(r"(xp\.)?([\w.]*)", text)
-    assert name is not None
-    return Statement(name[2], letters, lambda names, xs: eval(code, names | dict(zip(letters, xs))))
-
-
-def twin_of(statement: Statement) -> Statement:
-    return _parsed(_TWINS[statement.function]) if statement.function in _TWINS else statement
+    code, name = compile(text, text, "eval"), re.split(r"[^\w.]", text.removeprefix("xp."))[0]
+    return Statement(name, letters, lambda names, xs: eval(code, names | dict(zip(letters, xs))))
 
 
 def _from_sweep(call: PublicCall) -> Statement:
@@ -131,6 +120,7 @@ _texts = [f"g.{law}({''.join(f'{x}, ' for x in rows[0])}size=n)" for law, rows i
 for _entry in re.split(r";|\n(?! )", _TABLE.strip()):
     _template, _, _names = _entry.strip().partition(" for ")
     _texts += map(_template.format, _names.split() or [""])
+TWINS = {name: _parsed(text) for name, text in re.findall(r"(\S+): ([^;\n]+)", _TWINS)}
 # By their text. One of the table here replaces the sweep's calls of the same function.
 STATEMENTS = {text: _parsed(text) for text in _texts}
 _own = {statement.function for statement in STATEMENTS.values()}

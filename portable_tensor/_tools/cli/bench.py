@@ -9,6 +9,7 @@ import sys
 import time
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from typing import Any
 
 from ..._core.files import replacing
 from ..._runtime import selection
@@ -21,13 +22,8 @@ from . import common
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--only",
-        action="append",
-        default=[],
-        metavar="TEXT",
-        help="only the benchmarks whose name has this text (may be repeated)",
-    )
+    texts = functools.partial(add, action="append", default=[], metavar="TEXT")
+    texts("--only", help="only the benchmarks whose name has this text (may be repeated)")
     add("--all", action="store_true", help="time every function instead, and list the worst first")
     number = functools.partial(add, type=int, metavar="N")
     number("--seed", default=0, help="with --all: draws the shapes and the dtypes (default: 0)")
@@ -35,15 +31,8 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     number("--budget", default=math.inf, help="with --all: start no call after N seconds")
     add("--markdown", action="store_true", help="print the result as a Markdown table")
     add("--chart", type=Path, metavar="FILE", help="also draw the ratios in an SVG file")
-    add(
-        "--from",
-        dest="stored",
-        action="extend",
-        nargs="+",
-        type=Path,
-        metavar="FILE",
-        help="time nothing, and show these outputs of `bench --json`",
-    )
+    files = functools.partial(add, action="extend", nargs="+", type=Path, metavar="FILE")
+    files("--from", dest="stored", help="time nothing, and show these outputs of `bench --json`")
     common.add_timeout(parser, 600, "benchmark")
 
 
@@ -56,30 +45,27 @@ def _chosen(names: Iterable[str], texts: Sequence[str]) -> list[str]:
     return [name for name in known if not texts or any(text in name for text in texts)]
 
 
-def _every_call(arguments: argparse.Namespace, device: Device) -> list[str]:
-    """In a random order, so that a run that is cut short is a fair sample."""
+def _jobs(arguments: argparse.Namespace, device: Device) -> list[dict[str, Any]]:
+    if not arguments.all:
+        return [{"name": name} for name in _chosen(catalogue.workloads_for(device), arguments.only)]
     sizes = arguments.size or [20_000, 12_000_000 if has_room(device) else 1_500_000]
-    if arguments.seed < 0 or min(sizes) < 1024 or not peers.installed("scipy"):
+    if (seed := arguments.seed) < 0 or min(sizes) < 1024 or not peers.installed("scipy"):
         raise common.UsageError("--all needs SciPy, a --seed from 0, and a --size from 1024")
     texts = _chosen(statements.STATEMENTS, arguments.only)
-    names = [f"{size}: {arguments.seed}: {text}" for text in texts for size in sizes]
-    return random.Random(arguments.seed).sample(names, len(names))
+    jobs = [{"name": text, "size": size, "seed": seed} for text in texts for size in sizes]
+    return random.Random(seed).sample(jobs, len(jobs))  # so that a run cut short is a fair sample
 
 
 def _measured(arguments: argparse.Namespace) -> Machine:
-    device = selection.device(arguments.device)
-    if arguments.all:
-        names, module = _every_call(arguments, device), f"{measuring.__package__}.every_call"
-    else:
-        names, module = _chosen(catalogue.workloads_for(device), arguments.only), measuring.__name__
+    jobs = _jobs(arguments, device := selection.device(arguments.device))
     if arguments.chart:
         arguments.chart.touch()  # fail now, not after the run
     found, deadline = [], time.monotonic() + arguments.budget
-    due = (name for name in names if time.monotonic() < deadline)
-    for result in measuring.measure(device, due, arguments.timeout, module):
+    due = (job for job in jobs if time.monotonic() < deadline)
+    for result in measuring.measure(device, due, arguments.timeout):
         found.append(result)
         name, *figures = filter(None, tables.cells(result))
-        print(f"{len(found)}/{len(names)} {name}: {'; '.join(figures)}", file=sys.stderr)
+        print(f"{len(found)}/{len(jobs)} {name}: {'; '.join(figures)}", file=sys.stderr)
         for fault in filter(None, [result.error, *result.failed_peers.values()]):
             print(f"  {fault}", file=sys.stderr)
     description = common.describe(device) | {"compute_units": device.compute_units}

@@ -1,32 +1,31 @@
 """scikit-learn's estimators on tensors, against the same estimator on NumPy's or CuPy's arrays."""
 
-import functools
 import importlib.util
 import os
 import warnings
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
-from ..runners import array_peer, normal, our_runner
+from .. import peers
+from ..runners import Array, Workloads, contest, normal
 from ..timing import Contest
 
 _ROWS, _FEATURES, _CLUSTERS = 200_000, 128, 4
 _TOLERANCE = 1e-3  # of the largest value, against a fit in float64
 
 
-def _samples() -> NDArray[Any]:
+def _samples() -> Array:
     """Overlapping clusters whose features have different spreads."""
     spreads = np.geomspace(2, 0.5, _FEATURES, dtype=np.float32)
     centres = normal((_CLUSTERS, _FEATURES), seed=1) / 2
     return normal((_ROWS, _FEATURES)) * spreads + centres[np.arange(_ROWS) % _CLUSTERS]
 
 
-def _contest(device: pt.Device, estimator: Any, attribute: str) -> Contest:
+def _contest(estimator: Any, attribute: str) -> Contest:
     import sklearn
     from sklearn.exceptions import ConvergenceWarning
 
@@ -43,20 +42,16 @@ def _contest(device: pt.Device, estimator: Any, attribute: str) -> Contest:
         return np.abs(result.numpy() - expected).max() / (_TOLERANCE * np.abs(expected).max())
 
     samples = _samples()
-    ours = our_runner(device, fit, samples)
-    return Contest(ours, error, 1, "fits/s", array_peer(device, fit, samples))
+    return contest(fit, [samples], error, 1, "fits/s")
 
 
-def _pca(solver: str, device: pt.Device) -> Contest:
-    from sklearn.decomposition import PCA
+def _pca(solver: str) -> Contest:
+    pca = peers.installed("sklearn.decomposition").PCA(16, svd_solver=solver)
+    return _contest(pca, "explained_variance_")
 
-    return _contest(device, PCA(16, svd_solver=solver), "explained_variance_")
 
-
-def _mixture(covariance: str, device: pt.Device) -> Contest:
-    from sklearn.mixture import GaussianMixture
-
-    mixture = GaussianMixture(
+def _mixture(covariance: str) -> Contest:
+    mixture = peers.installed("sklearn.mixture").GaussianMixture(
         _CLUSTERS,
         covariance_type=covariance,
         init_params="random_from_data",
@@ -65,17 +60,17 @@ def _mixture(covariance: str, device: pt.Device) -> Contest:
         max_iter=3,
         tol=0,  # so that every library takes the same number of steps
     )
-    return _contest(device, mixture, "means_")
+    return _contest(mixture, "means_")
 
 
-def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
-    """By name. There are none without scikit-learn."""
+def workloads_for(device: pt.Device) -> Workloads:
+    """There are none without scikit-learn."""
     if importlib.util.find_spec("sklearn") is None:
         return {}
-    size, work = f"{_ROWS}x{_FEATURES}", functools.partial
+    size = f"{_ROWS}x{_FEATURES}"
     return {
-        f"scikit-learn PCA {size}": work(_pca, "auto"),
-        f"scikit-learn PCA by SVD {size}": work(_pca, "full"),
-        f"scikit-learn GaussianMixture {size}": work(_mixture, "full"),
-        f"scikit-learn diagonal GaussianMixture {size}": work(_mixture, "diag"),
+        f"scikit-learn PCA {size}": partial(_pca, "auto"),
+        f"scikit-learn PCA by SVD {size}": partial(_pca, "full"),
+        f"scikit-learn GaussianMixture {size}": partial(_mixture, "full"),
+        f"scikit-learn diagonal GaussianMixture {size}": partial(_mixture, "diag"),
     }

@@ -1,15 +1,13 @@
 """Programs as their fields write them in plain NumPy: they index, mask, scatter, join and wait."""
 
-import functools
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ..runners import has_room, normal
-from ..timing import Contest
+from ..runners import Workloads, has_room, normal
 from .programs import Arrays, Benchmark, contest
 
 
@@ -137,9 +135,9 @@ PROGRAMS = {
 }
 
 
-def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
+def workloads_for(device: pt.Device) -> Workloads:
     return {
-        f"everyday {name.format(size)}": functools.partial(contest, program, size, False)
+        f"everyday {name.format(size)}": partial(contest, program, size, False)
         for name, program in PROGRAMS.items()
         for size in (program.size, program.size_for_large_gpus)[: 1 + has_room(device)]
     }

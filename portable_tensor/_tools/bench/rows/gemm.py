@@ -1,39 +1,31 @@
 """Matrix products: square ones in each precision, and every other shape in float32."""
 
-import functools
 import math
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 import portable_tensor as pt
 
-from ...._core.layout import Shape
 from .. import clblast
-from ..runners import array_peer, has_room, normal
-from ..timing import Contest, Runner
+from ..runners import Job, Workloads, array_peer, has_room, normal, our_runner
+from ..timing import Contest
 
 _TF32_EPSILON = 2.0**-10
 _CHECKED_ROWS = 64
 
 
 def _product(
-    left: Shape,
-    right: Shape,
-    device: pt.Device,
-    dtype: Any = np.float32,
-    orders: Any = "CC",
-    precision: str = "highest",
+    left: Any, right: Any, dtype: Any = np.float32, orders: Any = "CC", precision: str = "highest"
 ) -> Contest:
-    a, b = (
-        normal(shape, seed, np.result_type(dtype, np.float32)).astype(dtype, order)
-        for seed, (shape, order) in enumerate(zip((left, right), orders))
-    )
-    x, y = pt.asarray(a, device=device), pt.asarray(b, device=device)
-    rivals = array_peer(device, lambda x, y: x @ y, a, b, names=("OpenBLAS", "cuBLAS"))
+    drawn = np.result_type(dtype, np.float32)
+    a = normal(left, 0, drawn).astype(dtype, orders[0])
+    b = normal(right, 1, drawn).astype(dtype, orders[1])
+    x, y = pt.asarray(a), pt.asarray(b)
+    rivals = array_peer(lambda x, y: x @ y, a, b, names=("OpenBLAS", "cuBLAS"))
     if dtype != np.float16 and precision == "highest" and (multiply := clblast.product(x, y)):
-        rivals["CLBlast"] = Runner(multiply, device.synchronize)
+        rivals["CLBlast"] = our_runner(multiply)
 
     def ours() -> pt.Tensor:
         with pt.options(matmul_precision=precision):
@@ -49,21 +41,20 @@ def _product(
 
         if precision == "tf32x3":
             return float(miss(result).max() / (2 * miss(x @ y).max()))
-        relative = math.sqrt(left[-1]) * np.finfo(np.result_type(dtype, np.float32)).eps
+        relative = math.sqrt(left[-1]) * np.finfo(drawn).eps
         relative += _TF32_EPSILON * (precision == "tf32")
         allowed = relative * (np.abs(wide_a) @ np.abs(wide_b))
         return float(np.max(miss(result) / (allowed + np.finfo(dtype).eps * np.abs(expected))))
 
     flops = 2 * a.size * (right[-1] if b.ndim > 1 else 1)
     call = ours if precision != "highest" else lambda: x @ y
-    return Contest(Runner(call, device.synchronize), error, flops / 1e9, "GFLOP/s", rivals)
+    return Contest(our_runner(call), error, flops / 1e9, "GFLOP/s", rivals)
 
 
-def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
-    work = functools.partial
+def workloads_for(device: pt.Device) -> Workloads:
 
-    def square(n: int, **details: Any) -> Callable[[pt.Device], Contest]:
-        return work(_product, (n, n), (n, n), **details)
+    def square(n: int, **details: Any) -> Job:
+        return partial(_product, (n, n), (n, n), **details)
 
     is_large = has_room(device)
     found = {
@@ -76,13 +67,13 @@ def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]
         found[f"product float16 n={n}"] = square(n, dtype=np.float16)
         for precision in ("tf32x3", "tf32"):
             found[f"product {precision} n={n}"] = square(n, precision=precision)
-    shapes: dict[str, Callable[[pt.Device], Contest]] = {
+    shapes: Workloads = {
         f"small n={n // 8}": square(n // 8),
         f"odd n={n - 1}": square(n - 1),
-        "skinny 64x100000x64": work(_product, (64, 100_000), (100_000, 64)),
+        "skinny 64x100000x64": partial(_product, (64, 100_000), (100_000, 64)),
         f"a.T @ b n={n}": square(n, orders="FC"),
         f"a @ b.T n={n}": square(n, orders="CF"),
-        f"batched {stack}x128x128": work(_product, (stack, 128, 128), (stack, 128, 128)),
-        f"matrix-vector n={side}": work(_product, (side, side), (side,)),
+        f"batched {stack}x128x128": partial(_product, (stack, 128, 128), (stack, 128, 128)),
+        f"matrix-vector n={side}": partial(_product, (side, side), (side,)),
     }
     return found | {f"product shape {name}": each for name, each in shapes.items()}

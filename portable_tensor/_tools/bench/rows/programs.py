@@ -3,26 +3,26 @@
 None changes its arguments, so every call does the same work.
 """
 
-import functools
 import math
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import array_peer, has_room, normal, our_runner
+from ..runners import Array, Workloads, array_peer, has_room, normal, our_runner
 from ..timing import Contest
 
 _STEPS = 10
 _CLUSTERS, _FEATURES = 16, 32
 # Of the largest value, against the same text on NumPy in float64.
 _TOLERANCE = 1e-4
+_OPTIONS = (50, 150), (50, 150), (0.25, 5)  # the ranges of spots, strikes and years
 
-Arrays = list[NDArray[Any]]
+Arrays = list[Array]
 
 
 def _heat(xp: Any, start: Any) -> Any:
@@ -118,9 +118,9 @@ def _plate(side: int) -> Arrays:
     return [normal((side, side))]
 
 
-def _uniform(count: int, *ranges: tuple[float, float]) -> Arrays:
-    generator = np.random.default_rng(0)
-    return [generator.uniform(*each, count).astype(np.float32) for each in ranges]
+def _uniform(*ranges: tuple[float, float]) -> Callable[[int], Arrays]:
+    lows, highs = np.transpose(ranges)[..., None]
+    return lambda n: list(np.random.default_rng(0).uniform(lows, highs, (len(lows), n)).astype("f"))
 
 
 def _clustered(count: int) -> Arrays:
@@ -130,7 +130,7 @@ def _clustered(count: int) -> Arrays:
 
 
 def _bodies(count: int) -> Arrays:
-    return [normal((3, count)), normal((3, count), seed=1), *_uniform(count, (0, 2 / count))]
+    return [normal((3, count)), normal((3, count), seed=1), *_uniform((0, 2 / count))(count)]
 
 
 class Benchmark(NamedTuple):
@@ -142,44 +142,34 @@ class Benchmark(NamedTuple):
 
 PROGRAMS = {
     "heat equation {0}x{0}": Benchmark(_heat, _plate, 2048, 4096),
-    "Black-Scholes {} options": Benchmark(
-        _black_scholes, lambda n: _uniform(n, (50, 150), (50, 150), (0.25, 5)), 2**22, 2**25
-    ),
-    "binomial tree {} options": Benchmark(
-        _binomial_tree, lambda n: _uniform(n, (50, 150)), 2**12, 2**16
-    ),
+    "Black-Scholes {} options": Benchmark(_black_scholes, _uniform(*_OPTIONS), 2**22, 2**25),
+    "binomial tree {} options": Benchmark(_binomial_tree, _uniform(_OPTIONS[1]), 2**12, 2**16),
     "k-means {} points": Benchmark(_k_means, _clustered, 2**17, 2**21),
-    "Adam {} weights": Benchmark(_adam, lambda n: _uniform(n, (-1, 1), (-1, 1)), 2**22, 2**24),
+    "Adam {} weights": Benchmark(_adam, _uniform((-1, 1), (-1, 1)), 2**22, 2**24),
     "n-body {} bodies": Benchmark(_n_body, _bodies, 2048, 8192),
     "conjugate gradients {0}x{0}": Benchmark(_conjugate_gradients, _plate, 2048, 4096),
 }
 
 
-def contest(program: Benchmark, size: int, replays: bool, device: pt.Device) -> Contest:
+def contest(program: Benchmark, size: int, replays: bool) -> Contest:
     arrays = program.inputs(size)
-
     function = pt.jit(program.function) if replays else program.function
 
-    def ours(*tensors: pt.Tensor) -> Any:
-        with device:
-            return function(pt, *tensors)
-
     def error(result: Any) -> float:
-        doubles = [each.astype(float) if each.dtype.kind == "f" else each for each in arrays]
+        doubles = [x.astype(float) if x.dtype.kind == "f" else x for x in arrays]
         expected = np.asarray(program.function(np, *doubles))
         miss = np.abs(np.asarray(result) - expected).max()
         return float(miss / (_TOLERANCE * np.abs(expected).max()))
 
-    theirs = functools.partial(program.function, peers.cupy_on(device) or np)
-    rivals = array_peer(device, theirs, *arrays)
-    return Contest(our_runner(device, ours, *arrays), error, 1, "runs/s", rivals)
+    rivals = array_peer(partial(program.function, peers.cupy() or np), *arrays)
+    return Contest(our_runner(partial(function, pt), *arrays), error, 1, "runs/s", rivals)
 
 
-def workloads_for(device: pt.Device) -> dict[str, Callable[[pt.Device], Contest]]:
-    found: dict[str, Callable[[pt.Device], Contest]] = {}
+def workloads_for(device: pt.Device) -> Workloads:
+    found: Workloads = {}
     for name, program in PROGRAMS.items():
         size = program.size_for_large_gpus if has_room(device) else program.size
         title = f"program {name.format(size)}"
-        found[title] = functools.partial(contest, program, size, False)
-        found[f"{title}, jit"] = functools.partial(contest, program, size, True)
+        found[title] = partial(contest, program, size, False)
+        found[f"{title}, jit"] = partial(contest, program, size, True)
     return found
