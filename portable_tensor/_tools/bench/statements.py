@@ -12,6 +12,7 @@ from ..sweep.families.random import _LAWS
 _TABLE = """
 m {} p for + - * / // % ** @ < ==; m.{}(0) for sum prod mean var std min max argmin argmax any all
 m.{}() for copy flatten nonzero round byteswap trace; m.{}(0) for cumsum cumprod; c.conj(); m.dot(p)
+m.compress(b[0], -1); m.put(j, 0.5); (i % 2).choose([m, p]); xp.asfortranarray(m)
 m.argsort(stable=True); m.clip(0.3, 0.6); m.repeat(2, 0); m.take(j, 0); m.astype("f8"); m.fill(1)
 xp.add.{}(m) for reduce accumulate; xp.add.outer(v, q); xp.add.reduceat(v, xp.arange(0, n, 9))
 xp.{}(n) for zeros ones arange bartlett blackman hamming hanning fft.fftfreq fft.rfftfreq
@@ -29,9 +30,9 @@ g.{}(9, size=n) for integers chisquare standard_gamma; g.choice(v, n); g.permuta
 g.{}(m) for shuffle permuted; g.dirichlet([1, 2, 3], n // 3); g.multinomial(9, [0.3, 0.7], n // 2)
 g.multivariate_normal([0, 1], [[2, 1], [1, 2]], n // 2); xp.random.randint(9, size=n)
 g.multivariate_hypergeometric([5, 9], 6, n // 2); xp.random.{}(n) for rand randn random_sample
-xp.nn.image_patches(x, 2, padding="valid"); sp.fft.{}(c) for hfft2 hfftn
-sp.fft.{}(m) for ihfft2 ihfftn; sp.ndimage.{}(m) for laplace prewitt sobel spline_filter
-  spline_filter1d
+sp.fft.{}(c) for fft fft2 fftn hfft hfft2 hfftn ifft ifft2 ifftn irfft irfft2 irfftn
+sp.fft.{}(m) for ihfft ihfft2 ihfftn rfft rfft2 rfftn; xp.nn.image_patches(x, 2, padding="valid")
+sp.ndimage.{}(m) for laplace prewitt sobel spline_filter spline_filter1d
 sp.ndimage.{}(m, 3) for gaussian_filter gaussian_filter1d gaussian_gradient_magnitude grey_closing
   gaussian_laplace grey_dilation grey_erosion grey_opening black_tophat white_tophat maximum_filter
   maximum_filter1d median_filter minimum_filter minimum_filter1d morphological_gradient
@@ -41,7 +42,7 @@ sp.ndimage.{}(b) for binary_closing binary_dilation binary_erosion binary_fill_h
   binary_hit_or_miss binary_opening binary_propagation distance_transform_bf distance_transform_cdt
   distance_transform_edt
 sp.ndimage.{}(m, i, xp.arange(6)) for center_of_mass extrema maximum maximum_position mean median
-  minimum minimum_position standard_deviation sum_labels variance
+  minimum minimum_position standard_deviation sum sum_labels variance
 sp.ndimage.{}(m, k) for convolve correlate; sp.ndimage.{}(m, h) for convolve1d correlate1d
 sp.ndimage.{}(m, 2, 3) for rank_filter percentile_filter; sp.ndimage.histogram(m, 0, 1, 9)
 sp.ndimage.{}(i) for find_objects value_indices; sp.ndimage.{}(m, 1.3) for rotate shift zoom
