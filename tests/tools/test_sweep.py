@@ -15,8 +15,7 @@ from portable_tensor._runtime import processes
 from portable_tensor._runtime.programs.compiler import templates
 from portable_tensor._tools.cli.main import main
 from portable_tensor._tools.sweep import supervisor
-from portable_tensor._tools.sweep.audit import audited
-from portable_tensor._tools.sweep.catalogue import cases_for, run_case, thinned
+from portable_tensor._tools.sweep.catalogue import audited, cases_for, run_case, thinned
 from portable_tensor._tools.sweep.comparing import Mismatch
 from portable_tensor._tools.sweep.families import reduce as reductions
 

@@ -14,7 +14,7 @@ import scipy
 
 import portable_tensor as pt
 
-from ..reference import nn, patches
+from ..reference import nn
 from ..reference.factorisations import adjoint, doubled
 from . import peers
 from .results import Peer, Result
@@ -24,10 +24,10 @@ from .timing import Runner, best_seconds
 _PROBED = 1024  # the size at which the peer shows whether it takes a draw, and what it returns
 _DRAWS = 12  # before square float32 operands are taken
 # These take time as the square of the size or worse, or call Python for each element.
-_SLOW = r"^(convolve|correlate|polymul|linalg.eig|linalg.eigvals)$|_bf|generic_filter$|geometric_t"
+_SLOW = r"^(convolve|polymul|linalg.eig|linalg.eigvals)$|_bf|generic_filter$|geometric_t"
 # On other dtypes these round at ties, where either neighbour is right.
 _INEXACT_ONLY = r"nn\.|ndimage.(zoom|rotate|shift|map_c|.*transform$)"
-_NO_XP = r"sp\.|special|nn\.|[mcS]\W"  # these have only one way in
+_NO_XP = r"sp\.|special|(xp\.)?nn\.|[mcS]\W"  # these have only one way in
 _INDEXES = "take|item|_at|put|delete|insert|bincount"  # other integer operands are below 6
 # What all right answers have in common, where there are several. They take the first operand too.
 _INVARIANTS: dict[str, Any] = {
@@ -69,7 +69,7 @@ def _operands(name: str, letters: str, seed: list[int], n: int) -> list[Any]:
         half = scipy.sparse.csr_array((rng.random(n // 2) / 16, places), (n // 8, n // 8))
         return half + half.T + scipy.sparse.diags_array(1 + 9 / np.arange(1, n // 8 + 1)).tocsr()
 
-    shapes = dict.fromkeys("mpo", shape) | dict.fromkeys("vq", (length,)) | {"t": (length, 3)}
+    shapes = dict.fromkeys("mp", shape) | dict.fromkeys("vq", (length,)) | {"t": (length, 3)}
     shapes |= {"x": (n // 2**14 + 1, 16, 32, 32), "w": (16, 16, 3, 3), "k": (3, 3), "h": (15,)}
     others: dict[str, Any] = {
         "c": lambda: values(*shape, dtype=np.result_type(dtype, "F")),
@@ -88,7 +88,7 @@ def _operands(name: str, letters: str, seed: list[int], n: int) -> list[Any]:
 def _runner(statement: Statement, way: str, hosts: list[Any], n: int, xp: Any, sp: Any) -> Runner:
     """`way` is the way in: through NumPy's functions, the Array API, or the library's own."""
     xs = [sp.sparse.csr_matrix(x) if hasattr(x, "nnz") else xp.array(x, order="K") for x in hosts]
-    names = {"xp": xp, "sp": sp, "n": n, "s": math.isqrt(n), "nn": nn, "patches": patches}
+    names = {"xp": xp, "sp": sp, "n": n, "s": math.isqrt(n), "nn": nn}
     names |= {"window": xp.lib.stride_tricks.sliding_window_view}
     names |= {"g": xp.random if way == "legacy" else xp.random.default_rng(0)}
     if xp is pt and way in ("NumPy's", "Array API"):

@@ -11,7 +11,7 @@ from ..._runtime.device import Device
 from ..sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, described, reply, requests
 from .catalogue import workloads_for
 from .results import Peer, Result
-from .timing import Contest, Runner, best_seconds
+from .timing import Contest, best_seconds
 
 
 def measure(device: Device, jobs: Iterable[Any], time_limit: float) -> Iterator[Result]:
@@ -33,27 +33,18 @@ def measure(device: Device, jobs: Iterable[Any], time_limit: float) -> Iterator[
             yield result
 
 
-def _fault_of(runner: Runner) -> str:
-    try:
-        runner.finished()
-    except Exception as error:
-        return described(error)
-    return ""
-
-
 def _result(name: str, contest: Contest, device: Device) -> Result:
-    faults = {peer: fault for peer, each in contest.peers.items() if (fault := _fault_of(each))}
+    faults = {}
+    for peer, runner in contest.peers.items():
+        try:
+            runner.finished()
+        except Exception as error:
+            faults[peer] = described(error)
     peers = {peer: each for peer, each in contest.peers.items() if peer not in faults}
     ours, *others = best_seconds([contest.ours, *peers.values()], share_cores=device.kind == "cpu")
-    return Result(
-        name,
-        seconds=ours,
-        rate=contest.amount / ours,
-        unit=contest.unit,
-        correct=bool(contest.error(contest.ours.call()) <= 1),
-        peers={peer: Peer(seconds / ours, seconds) for peer, seconds in zip(peers, others)},
-        failed_peers=faults,
-    )
+    is_right = bool(contest.error(contest.ours.call()) <= 1)
+    ratios = {peer: Peer(seconds / ours, seconds) for peer, seconds in zip(peers, others)}
+    return Result(name, ours, contest.amount / ours, contest.unit, is_right, ratios, faults)
 
 
 def main(device_key: str) -> None:

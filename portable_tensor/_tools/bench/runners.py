@@ -6,14 +6,13 @@ from functools import partial
 from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
+from ..reference import Array
 from . import peers
 from .timing import Contest, Runner
 
-Array: TypeAlias = NDArray[Any]
 Job: TypeAlias = Callable[..., Any]
 Rivals: TypeAlias = dict[str, Runner]
 Workloads: TypeAlias = dict[str, Callable[[], Contest]]  # by name
@@ -67,6 +66,5 @@ def unless_equal(expected: Array) -> Callable[[Any], float]:
 
 def contest(function: Job, arrays: Any, error: Job, amount: float, unit: str) -> Contest:
     """Between us and `array_peer`, which both run `function`."""
-    return Contest(
-        our_runner(function, *arrays), error, amount, unit, array_peer(function, *arrays)
-    )
+    rivals = array_peer(function, *arrays)
+    return Contest(our_runner(function, *arrays), error, amount, unit, rivals)

@@ -46,7 +46,7 @@ sp.ndimage.{}(m, i, xp.arange(6)) for center_of_mass extrema maximum maximum_pos
 sp.ndimage.{}(m, k) for convolve correlate; sp.ndimage.{}(m, h) for convolve1d correlate1d
 sp.ndimage.{}(m, 2, 3) for rank_filter percentile_filter; sp.ndimage.histogram(m, 0, 1, 9)
 sp.ndimage.{}(i) for find_objects value_indices; sp.ndimage.{}(m, 1.3) for rotate shift zoom
-sp.ndimage.affine_transform(m, k[:2, :2]); sp.ndimage.map_coordinates(m, t.T[:2] * 2)
+sp.ndimage.affine_transform(m, k[:2, :2]); sp.ndimage.map_coordinates(m, xp.stack([m, p]) * 2)
 sp.ndimage.generic_filter(m, xp.max, 3); sp.ndimage.vectorized_filter(m, xp.max, size=3)
 sp.ndimage.{}(m, sp.ndimage.sobel) for generic_laplace generic_gradient_magnitude
 sp.ndimage.generic_filter1d(m, lambda line, out: out.__setitem__(..., line[2:] - line[:-2]), 3)
@@ -66,21 +66,23 @@ sp.linalg.{}(v) for circulant companion fiedler fiedler_companion hankel toeplit
 sp.linalg.{}(s) for dft helmert hilbert; sp.linalg.hadamard(2 ** (s.bit_length() - 1))
 sp.linalg.convolution_matrix(v, 9); sp.linalg.leslie(v, q[1:]); sp.spatial.KDTree(t).query(t / 2)[0]
 sp.spatial.distance.cdist(t, t); sp.spatial.distance.pdist(t)
-sp.spatial.distance.squareform(v[: s * (s - 1) // 2])
+sp.spatial.distance.squareform(v[: s * (s - 1) // 2]); sp.interpolate.PPoly(t[1:].T, R)(R + 0.01)
 sp.interpolate.{}(R, v)(R[1:] - 0.01) for Akima1DInterpolator CubicSpline PchipInterpolator interp1d
   make_interp_spline
 sp.interpolate.CubicHermiteSpline(R, v, q)(R[1:] - 0.01); sp.interpolate.BSpline(R, v, 3)(R[5:-5])
-sp.interpolate.PPoly(t[1:].T, R)(R + 0.01); sp.interpolate.interpn([R, R], D, t[:, :2] + R[0])
-sp.interpolate.RegularGridInterpolator([R, R], D)(t[:, :2] + R[0])
-sp.interpolate.RBFInterpolator(t[:300], v[:300], smoothing=1)(t)
+sp.interpolate.RBFInterpolator(t[:99], v[:99], None, 1)(t)
+sp.interpolate.interpn([R, R], m, xp.stack([m, p], -1) * 9 + 1)
+sp.interpolate.RegularGridInterpolator([R, R], m)(xp.stack([m, p], -1) * 9 + 1)
 S {} S for + @; S @ u; S.T @ u; S[::2]; S[:, ::2]; S.sum(0); S.multiply(S); S.{}() for tocsc tocoo
-sp.sparse.{}(m * b) for csr_array csc_array coo_array; sp.sparse.{}(S) for find tril triu
+sp.sparse.{}(t // 0.5) for csr_array csc_array coo_array; sp.sparse.{}(S) for find tril triu
 sp.sparse.{}([S, S]) for hstack vstack block_diag; sp.sparse.{}([[S, S]]) for bmat block_array
 sp.sparse.{}(S, S[:2, :2]) for kron kronsum; sp.sparse.{}(n) for eye eye_array identity
 sp.sparse.{}(v) for diags diags_array; sp.sparse.spdiags(t.T, [0, 1, 2], n // 3, n // 3)
 sp.sparse.{}(s, s, 0.1).data for rand random; sp.sparse.random_array((s, s), density=0.1).data
-sp.sparse.linalg.{}(S, u)[0] for bicgstab cg gmres lsqr minres; sp.sparse.linalg.norm(S)
-sp.sparse.linalg.expm_multiply(S, u); sp.sparse.linalg.eigsh(S, 1)[0]
+sp.sparse.linalg.{}(S, u)[0] for bicgstab cg gmres lsqr; sp.sparse.linalg.expm_multiply(S, u)
+sp.sparse.linalg.eigsh(S, 1)[0]; sp.sparse.linalg.minres(S, u, rtol=1e-9)[0]
+sp.sparse.linalg.norm(S); xp.nn.scaled_dot_product_attention(x, x, x); xp.lexsort(t.T)
+xp.unique((t * 9).astype(int), axis=0); xp.unique(m, True, True, True)
 sp.sparse.linalg.svds(S, 1)[1]; sp.sparse.linalg.lobpcg(S, u[:, None].copy(), maxiter=99)[0]
 """
 # What a user of the peer would write, where it has no function that takes the same arguments.
@@ -89,10 +91,10 @@ nn.softmax: sp.special.softmax(m, 0); nn.log_softmax: sp.special.log_softmax(m, 
 nn.gelu: m * sp.special.ndtr(m); nn.layer_norm: nn.layer_norm(m, -1, 1e-5)
 nn.max_pool: nn.windows(x, 0, (2, 2), (2, 2), [(0, 0)] * 2, (1, 1)).max(2)
 nn.avg_pool: nn.windows(x, 0, (2, 2), (2, 2), [(0, 0)] * 2, (1, 1)).mean(2)
-nn.im2col: patches.im2col(x, (2, 2), (1, 1), (0, 0), (1, 1)); linalg.gemm: m @ p
-nn.col2im: patches.col2im(x, (35, 35), (4, 4), (1, 1), (0, 0), (1, 1)); linalg.syrk: m @ m.mT
+nn.im2col: nn.im2col(x, (2, 2), (1, 1), (0, 0), (1, 1)); linalg.gemm: m @ p
+nn.col2im: nn.col2im(x, (35, 35), (4, 4), (1, 1), (0, 0), (1, 1)); linalg.syrk: m @ m.mT
 nn.image_patches: xp.moveaxis(window(x, (2, 2), (1, 2)), 3, 5).reshape(len(x), -1, 2, 2, 32)
-nn.scaled_dot_product_attention: sp.special.softmax(m @ p.mT / m.shape[-1] ** 0.5, -1) @ o
+nn.scaled_dot_product_attention: sp.special.softmax(x @ x.mT / 32**0.5, -1) @ x
 nn.top_k: -xp.sort(xp.partition(-m, 1)[..., :2])
 extract_patches: window(m, (2, 3)).reshape(-1, 2, 3)
 linalg.solve_triangular: sp.linalg.solve_triangular(D, m); linalg.inv_spd: xp.linalg.inv(D)

@@ -2,14 +2,14 @@
 
 import argparse
 import contextlib
+import functools
 import os
 import re
 import shlex
-import sys
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
-from xml.etree import ElementTree
+from xml.etree.ElementTree import Element, ElementTree, SubElement
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
@@ -34,33 +34,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     extent = parser.add_mutually_exclusive_group().add_argument
     extent("--sample", action="store_true", help="run every operation and kernel variant")
     extent("--full", action="store_true", help="run every operation, dtype, layout and index type")
-    add(
-        "--case",
-        action="append",
-        default=[],
-        metavar="ID",
-        help="run only the cases with this id, start of an id, or wildcard pattern",
-    )
-    add(
-        "--without",
-        action="append",
-        default=[],
-        metavar="ID",
-        help="leave out the cases that --case would pick with this text",
-    )
-    add(
-        "--share",
-        type=_share,
-        default=(0, 1),
-        metavar="K/N",
-        help="run the Kth of N shares of the cases",
-    )
-    add(
-        "--jobs",
-        type=common.positive,
-        metavar="N",
-        help="processes per device (default: its share of the cores, up to 4)",
-    )
+    ids = functools.partial(add, action="append", default=[], metavar="ID")
+    ids("--case", help="run only the cases with this id, start of an id, or wildcard pattern")
+    ids("--without", help="leave out the cases that --case would pick with this text")
+    add("--share", type=_share, default=(0, 1), metavar="K/N", help="run the Kth of N shares")
+    jobs = "processes per device (default: its share of the cores, up to 4)"
+    add("--jobs", type=common.positive, metavar="N", help=jobs)
     common.add_timeout(parser, 300, "case")
     add("--junit", type=Path, metavar="FILE", help="also write a JUnit report")
     add("--verbose", action="store_true", help="list every case, with what it printed")
@@ -89,11 +68,7 @@ def run(arguments: argparse.Namespace) -> int:
     if any(report.failures for report in reports):
         return 1
     if not any(report.counts()["passed"] for report in reports):
-        print(
-            "portable-tensor: nothing was checked: no device, or no case that it can run",
-            file=sys.stderr,
-        )
-        return 1
+        return common.failure("nothing was checked: no device, or no case that it can run")
     return 0
 
 
@@ -101,12 +76,8 @@ def run(arguments: argparse.Namespace) -> int:
 def _progress(devices: Sequence[Device]) -> Iterator[Callable[[DeviceReport], None]]:
     """Bars on a terminal; in a log, a line at every fiftieth case."""
     console = common.console(stderr=True)
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        MofNCompleteColumn(),
-        TimeElapsedColumn(),
-    )
+    title = TextColumn("{task.description}", markup=False)
+    columns = title, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
     with Progress(*columns, console=console, disable=not console.is_terminal) as bars:
         tasks = {device: bars.add_task(common.title(device), total=None) for device in devices}
         logged = set()
@@ -136,12 +107,8 @@ def _as_json(report: DeviceReport) -> dict[str, Any]:
         "variants": sorted({name for outcome in report.outcomes for name in outcome.variants}),
         "templates": sorted({name for outcome in report.outcomes for name in outcome.templates}),
         "failures": [
-            {
-                "id": failure.id,
-                "message": failure.message,
-                "command": _repeat_command(report.device, failure),
-            }
-            for failure in report.failures
+            {"id": x.id, "message": x.message, "command": _repeat_command(report.device, x)}
+            for x in report.failures
         ],
     }
 
@@ -159,12 +126,9 @@ def _print_report(reports: Sequence[DeviceReport], verbose: bool) -> None:
                 print(f"  {line}")
             if outcome.status == "failed":
                 print(f"  repeat: {_repeat_command(report.device, outcome)}")
-    table = common.table(
-        "family", *(f"{common.title(each.device)}\n{each.device.platform}" for each in reports)
-    )
-    for family in dict.fromkeys(
-        outcome.family for report in reports for outcome in report.outcomes
-    ):
+    titles = (f"{common.title(each.device)}\n{each.device.platform}" for each in reports)
+    table = common.table("family", *titles)
+    for family in dict.fromkeys(each.family for report in reports for each in report.outcomes):
         table.add_row(family, *(_summary(report.counts(family)) for report in reports))
     table.add_section()
     table.add_row("total", *(_summary(report.counts()) for report in reports))
@@ -173,27 +137,20 @@ def _print_report(reports: Sequence[DeviceReport], verbose: bool) -> None:
         print(f"This system has no long double: float64 tolerances are {REFERENCE_SLACK}× as wide.")
 
 
-def _junit(reports: Sequence[DeviceReport]) -> ElementTree.ElementTree:
-    root = ElementTree.Element("testsuites")
+def _junit(reports: Sequence[DeviceReport]) -> ElementTree:
+    root = Element("testsuites")
     for report in reports:
         name, counts = f"{common.title(report.device)} ({report.device.platform})", report.counts()
-        suite = ElementTree.SubElement(
-            root,
-            "testsuite",
-            name=name,
-            tests=str(len(report.outcomes)),
-            failures=str(counts["failed"]),
-            skipped=str(counts["skipped"]),
-        )
+        totals = {"failures": str(counts["failed"]), "skipped": str(counts["skipped"])}
+        suite = SubElement(root, "testsuite", totals, name=name, tests=str(len(report.outcomes)))
         for outcome in report.outcomes:
-            case = ElementTree.SubElement(
-                suite, "testcase", classname=name, name=outcome.id, time=str(outcome.seconds)
-            )
+            seconds = str(outcome.seconds)
+            case = SubElement(suite, "testcase", classname=name, name=outcome.id, time=seconds)
             # XML has no way to write control characters, which a crashing driver may print.
             message = re.sub(r"[\x00-\x08\x0b-\x1f]", "?", outcome.message)
             if outcome.status == "skipped":
-                ElementTree.SubElement(case, "skipped", message=message)
+                SubElement(case, "skipped", message=message)
             elif outcome.status == "failed":
-                failure = ElementTree.SubElement(case, "failure", message=message)
+                failure = SubElement(case, "failure", message=message)
                 failure.text = _repeat_command(report.device, outcome)
-    return ElementTree.ElementTree(root)
+    return ElementTree(root)

@@ -3,6 +3,7 @@
 import argparse
 import dataclasses
 import json
+import sys
 from collections.abc import Sequence
 from typing import Any
 
@@ -37,13 +38,13 @@ def positive(text: str) -> int:
 
 
 def add_timeout(parser: argparse.ArgumentParser, default: int, step: str) -> None:
-    parser.add_argument(
-        "--timeout",
-        type=positive,
-        default=default,
-        metavar="SECONDS",
-        help=f"time limit for one {step} (default: {default})",
-    )
+    text = f"time limit for one {step} (default: {default})"
+    parser.add_argument("--timeout", type=positive, default=default, metavar="SECONDS", help=text)
+
+
+def failure(reason: object, status: int = 1) -> int:
+    print(f"portable-tensor: {reason}", file=sys.stderr)
+    return status
 
 
 def chosen_devices(spec: str | None) -> Sequence[Device]:

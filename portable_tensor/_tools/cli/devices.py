@@ -30,10 +30,8 @@ def run(arguments: argparse.Namespace) -> int:
     elif rows:
         table = common.table("", "device", "kind", "platform", "driver", "units", "GiB", "emulated")
         for row in rows:
-            names = (
-                str(row[key])
-                for key in ("index", "name", "kind", "platform", "driver", "compute_units")
-            )
+            keys = "index", "name", "kind", "platform", "driver", "compute_units"
+            names = (str(row[key]) for key in keys)
             emulated = ", ".join(name for key, name in _EMULATED.items() if not row[key])
             table.add_row(*names, f"{row['memory_bytes'] / 2**30:.1f}", emulated or "nothing")
         common.console().print(table)

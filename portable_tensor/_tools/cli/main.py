@@ -29,11 +29,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
     for name, module in _COMMANDS.items():
         command = commands.add_parser(name, help=module.__doc__, description=module.__doc__)
-        command.add_argument(
-            "--device",
-            metavar="SPEC",
-            help="an index, a kind, or part of a device's name or platform",
-        )
+        spec = "an index, a kind, or part of a device's name or platform"
+        command.add_argument("--device", metavar="SPEC", help=spec)
         command.add_argument("--json", action="store_true", help="print the result as JSON")
         module.add_arguments(command)
         command.set_defaults(run=module.run)
@@ -41,7 +38,6 @@ def main(arguments: Sequence[str] | None = None) -> int:
     try:
         return parsed.run(parsed)
     except (ConfigError, DeviceError, OSError, common.UsageError) as error:
-        print(f"portable-tensor: {error}", file=sys.stderr)
-        return 2
+        return common.failure(error, 2)
     except KeyboardInterrupt:
         return 130

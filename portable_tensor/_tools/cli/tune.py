@@ -3,7 +3,6 @@
 import argparse
 import contextlib
 import json
-import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -21,20 +20,10 @@ from . import common
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add(
-        "--budget",
-        type=common.positive,
-        default=300,
-        metavar="SECONDS",
-        help="how long to search (default: 300)",
-    )
-    add(
-        "--family",
-        action="append",
-        choices=FAMILIES,
-        metavar="NAME",
-        help=f"tune only this family (may be repeated): {', '.join(FAMILIES)}",
-    )
+    budget = "how long to search (default: 300)"
+    add("--budget", type=common.positive, default=300, metavar="SECONDS", help=budget)
+    families = f"tune only this family (may be repeated): {', '.join(FAMILIES)}"
+    add("--family", action="append", choices=FAMILIES, metavar="NAME", help=families)
     add("--dry-run", action="store_true", help="report what is faster, and write nothing")
     common.add_timeout(parser, 60, "candidate")
 
@@ -46,9 +35,7 @@ def run(arguments: argparse.Namespace) -> int:
     device = selection.device(arguments.device)
     if device.kind == "simulator":
         raise common.UsageError("a simulator's times say nothing: choose another --device")
-    studies = [
-        each for each in studies_for(device) if each.family in (arguments.family or FAMILIES)
-    ]
+    studies = [x for x in studies_for(device) if x.family in (arguments.family or FAMILIES)]
     if not studies:
         raise common.UsageError(f"{device.name} does not use {', '.join(arguments.family)}")
 
@@ -75,12 +62,9 @@ def run(arguments: argparse.Namespace) -> int:
         else:
             print("Dry run: nothing was saved." if arguments.dry_run else f"Saved in {path}")
     if failed := [each.study.name for each in search.findings if each.status == "failed"]:
-        print(
-            f"portable-tensor: the present settings fail for {', '.join(failed)}: run "
-            "`portable-tensor check --sample`",
-            file=sys.stderr,
-        )
-    return 1 if failed else 0
+        advice = "run `portable-tensor check --sample`"
+        return common.failure(f"the present settings fail for {', '.join(failed)}: {advice}")
+    return 0
 
 
 class _BudgetColumn(ProgressColumn):
@@ -139,12 +123,7 @@ def _print_report(title: str, findings: Sequence[Finding]) -> None:
         for fault in row["faults"]:
             which, reason = _spelt(fault["changes"]), " ".join(fault["message"].split())
             print(f"{row['name']} with {which or 'the present settings'}: {reason[:300]}")
-        table.add_row(
-            row["name"],
-            row["status"],
-            str(row["tried"]),
-            str(len(row["faults"])),
-            f"{row['gain']:.2f}×" if row["changes"] else "",
-            _spelt(row["changes"]),
-        )
+        counts, gain = (str(row["tried"]), str(len(row["faults"]))), f"{row['gain']:.2f}×"
+        changes = _spelt(row["changes"])
+        table.add_row(row["name"], row["status"], *counts, gain if changes else "", changes)
     common.console().print(table)

@@ -33,8 +33,7 @@ def run(arguments: argparse.Namespace) -> int:
     )
     if status:
         fate = f"the script ended with {processes.describe_exit(status)}"
-        print(f"portable-tensor: {fate}, so the cache may be incomplete", file=sys.stderr)
-        return 1
+        return common.failure(f"{fate}, so the cache may be incomplete")
     sizes = [entry.stat().st_size for entry in cache.glob("programs/[!.]*")]
     if arguments.json:
         print(json.dumps({"cache": str(cache), "kernels": len(sizes), "bytes": sum(sizes)}))

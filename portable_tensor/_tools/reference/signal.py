@@ -1,11 +1,8 @@
 """Filters and cosine transforms, straight from their definitions."""
 
-from typing import Any
-
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[Any]
+from . import Array
 
 
 def lfilter(b: Array, a: Array, x: Array, state: Array) -> tuple[Array, Array]:

@@ -6,12 +6,10 @@ import math
 import statistics
 from collections.abc import Callable
 from decimal import Decimal
-from typing import Any, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 
-Values: TypeAlias = NDArray[Any]
+from . import Array
 
 _PI, _ROOT_TWO = 4 * np.arctan(np.longdouble(1)), np.sqrt(np.longdouble(2))
 _EULER = Decimal("0.5772156649015328606065120900824024310421593359399236")
@@ -19,50 +17,50 @@ _EULER = Decimal("0.5772156649015328606065120900824024310421593359399236")
 _STIRLING = ((1, 12), (-1, 360), (1, 1260), (-1, 1680), (1, 1188), (-691, 360360), (1, 156))
 
 
-def _each(function: Callable[[float], float], x: Values) -> Values:
+def _each(function: Callable[[float], float], x: Array) -> Array:
     return np.vectorize(function, [np.longdouble])(x.astype(float))
 
 
-def erf(x: Values) -> Values:
+def erf(x: Array) -> Array:
     return _each(math.erf, x)
 
 
-def erfcx(x: Values) -> Values:
+def erfcx(x: Array) -> Array:
     fraction = x
     for depth in range(200, 0, -1):  # Laplace's continued fraction
         fraction = x + depth / 2 / fraction
     return np.where(x > 1.5, 1 / (np.sqrt(_PI) * fraction), np.exp(x * x) * _each(math.erfc, x))
 
 
-def erfc(x: Values) -> Values:
+def erfc(x: Array) -> Array:
     return np.where(x > 1.5, np.exp(-x * x) * erfcx(x), _each(math.erfc, x))
 
 
-def ndtr(x: Values) -> Values:
+def ndtr(x: Array) -> Array:
     return erfc(-x / _ROOT_TWO) / 2
 
 
-def log_ndtr(x: Values) -> Values:
+def log_ndtr(x: Array) -> Array:
     return np.where(x < 0, np.log(erfcx(-x / _ROOT_TWO) / 2) - x * x / 2, np.log1p(-ndtr(-x)))
 
 
-def ndtri(x: Values) -> Values:
+def ndtri(x: Array) -> Array:
     quantile, ends = statistics.NormalDist().inv_cdf, {0.0: -math.inf, 1.0: math.inf}
     return _each(lambda p: quantile(p) if 0 < p < 1 else ends.get(p, math.nan), x)
 
 
-def erfcinv(x: Values) -> Values:
+def erfcinv(x: Array) -> Array:
     return -ndtri(x / 2) / _ROOT_TWO
 
 
-def erfinv(x: Values) -> Values:
+def erfinv(x: Array) -> Array:
     central = np.zeros_like(x)
     for _ in range(8):  # Newton's method
         central -= (erf(central) - x) * np.sqrt(_PI) / 2 * np.exp(central**2)
     return np.where(np.abs(x) < 0.5, central, np.copysign(erfcinv(1 - np.abs(x)), x))
 
 
-def gammaln(x: Values) -> Values:
+def gammaln(x: Array) -> Array:
     size, shift = np.abs(x), 16
     z = size + shift
     series = sum(a / (b * z ** (2 * k + 1)) for k, (a, b) in enumerate(_STIRLING))
@@ -75,31 +73,31 @@ def gammaln(x: Values) -> Values:
     return np.where(np.isinf(x), x, np.where(x < 0, reflected, of_size))
 
 
-def expit(x: Values) -> Values:
+def expit(x: Array) -> Array:
     return 1 / (1 + np.exp(-x))
 
 
-def log_expit(x: Values) -> Values:
+def log_expit(x: Array) -> Array:
     return -np.logaddexp(0, -x)
 
 
-def logit(x: Values) -> Values:
+def logit(x: Array) -> Array:
     return np.where(x < 0.1, np.log(x) - np.log1p(-x), 2 * np.arctanh(2 * x - 1))
 
 
-def xlogy(x: Values, y: Values) -> Values:
+def xlogy(x: Array, y: Array) -> Array:
     return np.where((x == 0) & ~np.isnan(y), 0, x * np.log(y))
 
 
-def xlog1py(x: Values, y: Values) -> Values:
+def xlog1py(x: Array, y: Array) -> Array:
     return np.where((x == 0) & ~np.isnan(y), 0, x * np.log1p(y))
 
 
-def entr(x: Values) -> Values:
+def entr(x: Array) -> Array:
     return np.where(x < 0, -np.inf, -xlogy(x, x))
 
 
-def rel_entr(x: Values, y: Values) -> Values:
+def rel_entr(x: Array, y: Array) -> Array:
     is_close = np.abs(x - y) < y / 10
     apart = np.where(np.abs(np.log(x / y)) < 700, np.log(x / y), np.log(x) - np.log(y))
     logarithm = np.where(is_close, 2 * np.arctanh((x - y) / (x + y)), apart)
@@ -107,23 +105,23 @@ def rel_entr(x: Values, y: Values) -> Values:
     return np.select(conditions, [np.nan, x * logarithm, 0], np.inf)
 
 
-def kl_div(x: Values, y: Values) -> Values:
+def kl_div(x: Array, y: Array) -> Array:
     gap = (x - y) / y
     close = y * sum((-gap) ** k / (k * (k - 1)) for k in range(2, 22))
     value = np.where(np.abs(gap) < 0.1, close, rel_entr(x, y) - x + y)
     return np.where(((x < 0) | (y <= 0)) & (x != 0), rel_entr(x, y), np.where(y < 0, np.inf, value))
 
 
-def _gamma_sign(x: Values) -> Values:
+def _gamma_sign(x: Array) -> Array:
     return np.where(x < 0, 1 - 2 * (np.floor(x) % 2), 1)
 
 
-def gamma(x: Values) -> Values:
+def gamma(x: Array) -> Array:
     value = np.where(x == 0, 1 / x, _gamma_sign(x) * np.exp(gammaln(x)))
     return np.where((x < 0) & (x == np.floor(x)), np.nan, value)
 
 
-def digamma(x: Values) -> Values:
+def digamma(x: Array) -> Array:
     size, shift = np.where(x < 0, 1 - x, x), 16
     z = size + shift
     series = sum((2 * k + 1) * a / (b * z ** (2 * k + 2)) for k, (a, b) in enumerate(_STIRLING))
@@ -132,15 +130,15 @@ def digamma(x: Values) -> Values:
     return np.where(x < 0, value - _PI / np.tan(_PI * turn), value)
 
 
-def betaln(a: Values, b: Values) -> Values:
+def betaln(a: Array, b: Array) -> Array:
     return gammaln(a) + gammaln(b) - gammaln(a + b)
 
 
-def beta(a: Values, b: Values) -> Values:
+def beta(a: Array, b: Array) -> Array:
     return _gamma_sign(a) * _gamma_sign(b) * _gamma_sign(a + b) * np.exp(betaln(a, b))
 
 
-def _tails(log_density: Callable[[Values], Values], at: Values, mode: Values) -> list[Values]:
+def _tails(log_density: Callable[[Array], Array], at: Array, mode: Array) -> list[Array]:
     """The integrals below and above `at`, by the exp-sinh rule on the side away from the mode."""
     steps = np.arange(-280, 180, dtype=np.longdouble).reshape(-1, *[1] * at.ndim) / 64
     distances = np.exp(_PI / 2 * np.sinh(steps))
@@ -149,12 +147,12 @@ def _tails(log_density: Callable[[Values], Values], at: Values, mode: Values) ->
     return [np.where(at < mode, tail, 1 - tail), np.where(at < mode, 1 - tail, tail)]
 
 
-def _gamma_tail(side: int, scale: float, a: Values, x: Values) -> Values:
+def _gamma_tail(side: int, scale: float, a: Array, x: Array) -> Array:
     a, whole = a * scale, gammaln(a * scale)
     return _tails(lambda s: a * s - np.exp(s) - whole, np.log(x * scale), np.log(a))[side]
 
 
-def _beta_tails(a: Values, b: Values, log_odds: Values) -> list[Values]:
+def _beta_tails(a: Array, b: Array, log_odds: Array) -> list[Array]:
     whole = betaln(a, b)
     return _tails(lambda s: a * log_expit(s) + b * log_expit(-s) - whole, log_odds, np.log(a / b))
 
@@ -163,23 +161,23 @@ gammainc, gammaincc = (functools.partial(_gamma_tail, side, 1) for side in (0, 1
 chdtr, chdtrc = (functools.partial(_gamma_tail, side, 0.5) for side in (0, 1))
 
 
-def betainc(a: Values, b: Values, x: Values) -> Values:
+def betainc(a: Array, b: Array, x: Array) -> Array:
     return _beta_tails(a, b, logit(x))[0]
 
 
-def betaincc(a: Values, b: Values, x: Values) -> Values:
+def betaincc(a: Array, b: Array, x: Array) -> Array:
     return _beta_tails(a, b, logit(x))[1]
 
 
-def fdtr(dfn: Values, dfd: Values, x: Values) -> Values:
+def fdtr(dfn: Array, dfd: Array, x: Array) -> Array:
     return _beta_tails(dfn / 2, dfd / 2, np.log(dfn * x / dfd))[0]
 
 
-def fdtrc(dfn: Values, dfd: Values, x: Values) -> Values:
+def fdtrc(dfn: Array, dfd: Array, x: Array) -> Array:
     return _beta_tails(dfn / 2, dfd / 2, np.log(dfn * x / dfd))[1]
 
 
-def stdtr(df: Values, t: Values) -> Values:
+def stdtr(df: Array, t: Array) -> Array:
     tail = fdtrc(np.ones_like(df), df, t * t) / 2
     return np.where(t < 0, tail, 1 - tail)
 
@@ -200,7 +198,7 @@ def _bessel_series(kind: str, order: int, x: float) -> np.longdouble:
     return np.longdouble(str(value)) * (2 / _PI if kind == "y" else 1)
 
 
-def _bessel(name: str, x: Values) -> Values:
+def _bessel(name: str, x: Array) -> Array:
     """Power series, and beyond 25 Hankel's expansions."""
     kind, order, size = name[0], int(name[1]), np.abs(x)
     unit = {"i": -1, "k": 1}.get(kind, 1j)

@@ -13,7 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from .special import Values, digamma, gamma
+from . import Array
+from .special import digamma, gamma
 
 _PI = 4 * np.arctan(np.longdouble(1))
 
@@ -24,7 +25,7 @@ def _long(x: Fraction | Decimal) -> np.longdouble:
     )
 
 
-def _each(function: Callable[..., Any]) -> Callable[..., Values]:
+def _each(function: Callable[..., Any]) -> Callable[..., Array]:
     """`function` takes the operands as fractions."""
 
     def exactly(*operands: Any) -> np.longdouble:
@@ -46,46 +47,46 @@ def _ascending(v: Fraction, quarter: Fraction) -> Decimal:
     return total
 
 
-def _first_kind(sign: int, v: Values, x: Values) -> Values:
+def _first_kind(sign: int, v: Array, x: Array) -> Array:
     return _ascending(v, sign * x * x / 4) * (x / 2) ** v / gamma(v + 1)
 
 
 jv, iv = functools.partial(_first_kind, -1), functools.partial(_first_kind, 1)
 
 
-def yv(v: Values, x: Values) -> Values:
+def yv(v: Array, x: Array) -> Array:
     """For orders that are not near a whole number."""
     return (jv(v, x) * np.cos(_PI * (v % 2)) - jv(-v, x)) / np.sin(_PI * (v % 2))
 
 
-def _nodes(x: Values, first: int, stop: int, per_unit: int) -> Values:
+def _nodes(x: Array, first: int, stop: int, per_unit: int) -> Array:
     return np.arange(first, stop, dtype=np.longdouble).reshape(-1, *[1] * x.ndim) / per_unit
 
 
-def kve(v: Values, x: Values) -> Values:
+def kve(v: Array, x: Array) -> Array:
     t = _nodes(x, -1024, 1024, 64)
     return np.exp(v * t - 2 * x * np.sinh(t / 2) ** 2).sum(axis=0) / 128
 
 
-def kv(v: Values, x: Values) -> Values:
+def kv(v: Array, x: Array) -> Array:
     return kve(v, x) * np.exp(-x)
 
 
-def ive(v: Values, x: Values) -> Values:
+def ive(v: Array, x: Array) -> Array:
     return iv(v, x) * np.exp(-x)
 
 
-def binom(n: Values, k: Values) -> Values:
+def binom(n: Array, k: Array) -> Array:
     return gamma(n + 1) / gamma(k + 1) / gamma(n - k + 1)
 
 
-def _to_infinity(integrand: Callable[[Values], Values], like: Values) -> Values:
+def _to_infinity(integrand: Callable[[Array], Array], like: Array) -> Array:
     """The integral from 0, by the trapezoidal rule in the logarithm."""
     t = np.exp(_nodes(like, -60 * 32, 8 * 32, 32))
     return (integrand(t) * t).sum(axis=0) / 32
 
 
-def zeta(x: Values, q: Values | None = None) -> Values:
+def zeta(x: Array, q: Array | None = None) -> Array:
     """By Hermite's integral. Riemann's function is reflected below zero."""
     if q is None:
         size = np.where(x < 0, 1 - x, x)
@@ -98,36 +99,36 @@ def zeta(x: Values, q: Values | None = None) -> Values:
     return sum((q + k) ** -x for k in range(16)) + a**-x * (0.5 + a / (x - 1)) + 2 * integral
 
 
-def polygamma(n: Values, x: Values) -> Values:
+def polygamma(n: Array, x: Array) -> Array:
     return np.where(n == 0, digamma(x), -((-1) ** n) * gamma(n + 1) * zeta(n + 1, x))
 
 
-def exp1(z: Values) -> Values:
+def exp1(z: Array) -> Array:
     """Along a ray that leaves the pole aside."""
     ray = np.exp(1j * np.where(z.imag < 0, -1, 1) * np.longdouble(1))
     value = np.exp(-z) * ray * _to_infinity(lambda t: np.exp(-ray * t) / (z + ray * t), z)
     return value if z.dtype.kind == "c" else value.real
 
 
-def expi(z: Values) -> Values:
+def expi(z: Array) -> Array:
     return -exp1(-z) + (1j * _PI * np.sign(z.imag) if z.dtype.kind == "c" else 0)
 
 
-def ellipkm1(p: Values) -> Values:
+def ellipkm1(p: Array) -> Array:
     t = np.exp(_nodes(p, -80 * 8, 80 * 8, 8))
     return (t / np.sqrt((1 + t * t) * (p + t * t))).sum(axis=0) / 8
 
 
-def ellipk(m: Values) -> Values:
+def ellipk(m: Array) -> Array:
     return ellipkm1(1 - m)
 
 
-def ellipe(m: Values) -> Values:
+def ellipe(m: Array) -> Array:
     t = np.exp(_nodes(m, -80 * 8, 80 * 8, 8))
     return (t * np.sqrt((1 - m + t * t) / (1 + t * t) ** 3)).sum(axis=0) / 8
 
 
-def wofz(z: Values) -> Values:
+def wofz(z: Array) -> Array:
     """The integral of exp(izt - t^2 / 4) / sqrt(pi), along a ray on which it decays."""
     upper = np.where(z.imag < 0, -z, z)
     ray = np.exp(1j * np.where(upper.real < 0, -1, 1) * np.longdouble(0.5))
@@ -135,14 +136,14 @@ def wofz(z: Values) -> Values:
     return np.where(z.imag < 0, 2 * np.exp(-z * z) - w / np.sqrt(_PI), w / np.sqrt(_PI))
 
 
-def fresnel(x: Values) -> Values:
+def fresnel(x: Array) -> Array:
     """Both integrals along a first axis, as sums of spherical Bessel functions (DLMF 7.6.10)."""
     orders = _nodes(x, 0, 70, 1) + 0.5
     terms = jv(orders, _PI * x * x / 2) * np.sign(x)
     return np.stack([terms[1::2].sum(axis=0), terms[::2].sum(axis=0)])
 
 
-def lambertw(z: Values, k: Values) -> Values:
+def lambertw(z: Array, k: Array) -> Array:
     """For z off the real axis, by Newton's method on w + log(w) = log(z) + 2 pi i k.
 
     It follows the solution in from the far right, where the root is plain to see.
@@ -171,11 +172,11 @@ def eval_jacobi(n: Fraction, a: Fraction, b: Fraction, x: Fraction) -> Any:
     )
 
 
-def eval_gegenbauer(n: Values, a: Values, x: Values) -> Values:
+def eval_gegenbauer(n: Array, a: Array, x: Array) -> Array:
     return eval_jacobi(n, a - 0.5, a - 0.5, x) * binom(n + 2 * a - 1, n) / binom(n + a - 0.5, n)
 
 
-def eval_chebyt(n: Values, x: Values) -> Values:
+def eval_chebyt(n: Array, x: Array) -> Array:
     return np.cos(n * np.arccos(x))
 
 
@@ -187,14 +188,14 @@ def eval_genlaguerre(n: Fraction, a: Fraction, x: Fraction) -> Any:
     )
 
 
-def eval_hermite(n: Values, x: Values) -> Values:
+def eval_hermite(n: Array, x: Array) -> Array:
     half, odd = np.divmod(n, 2)
     return (
         (-4) ** half * gamma(half + 1) * (2 * x) ** odd * eval_genlaguerre(half, odd - 0.5, x * x)
     )
 
 
-def sph_harm_y(n: Values, m: Values, phi: Values, theta: Values) -> Values:
+def sph_harm_y(n: Array, m: Array, phi: Array, theta: Array) -> Array:
     """For |m| <= n. The polar angle comes last."""
     size = np.abs(m)
     norm = np.sqrt((2 * n + 1) / (4 * _PI) * gamma(n - m + 1) * gamma(n + m + 1)) / gamma(n + 1)

@@ -1,29 +1,30 @@
-"""Lists the cases for a device, and runs one."""
+"""Lists the cases for a device, runs one, and looks over the kernels that it built."""
 
+import contextlib
 import fnmatch
 import importlib.util
 import itertools
 import traceback
 import warnings
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
+import pyopencl as cl
 
 import portable_tensor as pt
 
 from ..._runtime.profiler import VariantLog, listening
-from .audit import audited
 from .case import Case, Menu
-from .comparing import Mismatch
+from .comparing import Mismatch, require
 from .trial import Trial
 
 # The modules of `families/` and `behaviour/`. Their order decides what the sample takes.
 _MODULES = """
 copies map rounding reduce gemm patches sort random packed factorisations banded spectral engine
-custom nn scan take search fft budget correlate special special_orders filters regions signal sparse
+custom nn scan take search fft budget correlate special filters regions signal sparse
 spatial interpolate grad standard statistics exchange transfers sizes faults defaults edge_cases
-scenarios kaldi
+scenarios
 """
 _QUICK_STEP = 5
 
@@ -46,11 +47,8 @@ def cases_for(device: pt.Device, full: bool = False, patterns: Sequence[str] = (
     """The sample, or all cases. `patterns` picks from all: by id, start of an id, or wildcard."""
     menus = [Menu(device, full=False)] + [Menu(device, full=True)] * bool(full or patterns)
     for menu, name in itertools.product(menus, _MODULES.split()):
-        folder = (
-            "families"
-            if importlib.util.find_spec(f".families.{name}", __package__)
-            else "behaviour"
-        )
+        is_family = importlib.util.find_spec(f".families.{name}", __package__)
+        folder = "families" if is_family else "behaviour"
         menu.family = name.replace("_", "-")
         importlib.import_module(f".{folder}.{name}", __package__).cases(menu)
     by_id = {case.id: case for menu in menus for case in menu.cases}
@@ -59,11 +57,7 @@ def cases_for(device: pt.Device, full: bool = False, patterns: Sequence[str] = (
 
 def matching(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
     by_id = {case.id: case for case in cases}
-    wanted = [
-        pattern if pattern in by_id else pattern.rstrip("/") + tail
-        for pattern in patterns
-        for tail in ("", "/*")
-    ]
+    wanted = [x if x in by_id else x.rstrip("/") + tail for x in patterns for tail in ("", "/*")]
     return [x for name, x in by_id.items() if any(fnmatch.fnmatchcase(name, y) for y in wanted)]
 
 
@@ -73,6 +67,37 @@ def thinned(cases: Sequence[Case]) -> list[Case]:
     for case in cases:
         families.setdefault(case.family, []).append(case)
     return [case for own in families.values() for case in own[::_QUICK_STEP]]
+
+
+# NVIDIA reports the alignment of this kernel's array too, but does not hold it against its limit:
+# tiles of exactly 48 KiB run.
+_UNCOUNTED_BYTES = {"gemm/cores": 128}
+
+
+@contextlib.contextmanager
+def audited(device: pt.Device) -> Iterator[set[str]]:
+    """Gives a set that gets the templates of the kernels first built inside the block.
+
+    A driver enforces only its own limits, so this enforces the lower ones of devices.toml.
+    """
+    built, limits = device.compiler.kernels, device.settings.limits
+    # Where the limit is the driver's own, its count can be off: Mesa 22 reports double.
+    is_memory_lowered = limits.local_memory < device.found.handle.local_mem_size
+    earlier = set(built)
+    templates: set[str] = set()
+    yield templates
+    device.deferred.flush()
+    for kernel in set(built) - earlier:
+        template, about = kernel.origin[0], kernel.handle.get_work_group_info
+        templates.add(template)
+        nbytes = about(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device.found.handle)
+        nbytes -= _UNCOUNTED_BYTES.get(template, 0)
+        items, *_ = about(cl.kernel_work_group_info.COMPILE_WORK_GROUP_SIZE, device.found.handle)
+        require(
+            (nbytes <= limits.local_memory or not is_memory_lowered) and items <= limits.group_size,
+            f"{template} takes {nbytes} bytes of local memory and groups of {items}, but the "
+            f"limits are {limits.local_memory} and {limits.group_size}",
+        )
 
 
 def run_case(case: Case, device: pt.Device) -> Outcome:

@@ -9,7 +9,7 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from typing import Any, Self
 
 from ..._runtime import debug, processes
@@ -27,15 +27,13 @@ class ChildDied(Exception):
 class Child:
     """Runs `main(*arguments)` of `module`, which uses `requests` and `reply`."""
 
-    def __init__(
-        self, module: str, *arguments: str, defaults: Mapping[str, str] | None = None
-    ) -> None:
-        """`defaults` are environment variables."""
+    def __init__(self, module: str, *arguments: str, blas_threads: int | None = None) -> None:
+        defaults = {"OPENBLAS_NUM_THREADS": str(blas_threads)} if blas_threads else {}
         self.said: list[str] = []  # what it printed before its latest reply, besides replies
         self._lines: queue.Queue[str | None] = queue.Queue()
         self._process: Any = subprocess.Popen(
             processes.python_command(module, *arguments),
-            env={**(defaults or {}), **os.environ},
+            env={**defaults, **os.environ},
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

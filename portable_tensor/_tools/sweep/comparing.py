@@ -4,8 +4,8 @@ import math
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
+from ..reference import Array
 from ..reference.factorisations import LIMIT
 
 # On Windows and Apple silicon a long double is only a double. A float64 reference then has 11 bits
@@ -25,12 +25,10 @@ def require(holds: object, complaint: str) -> None:
 def require_small(shape: tuple[int, ...], **ratios: float) -> None:
     """Each of LAPACK's scaled residuals is below its limit."""
     for name, ratio in ratios.items():
-        require(
-            ratio < LIMIT, f"shape {shape}: the scaled {name} is {ratio:.3g}, not below {LIMIT}"
-        )
+        require(ratio < LIMIT, f"shape {shape}: the scaled {name} is {ratio:.3g}, over {LIMIT}")
 
 
-def widened(values: Any) -> NDArray[Any]:
+def widened(values: Any) -> Array:
     """Floats in a precision beyond their own, for a reference. Others as they are."""
     values = np.asarray(values)
     if values.dtype.kind not in "fc":
@@ -47,12 +45,12 @@ def sum_tolerance(dtype: np.dtype[Any], terms: int, magnitude: Any) -> Any:
     return (3 + math.sqrt(terms)) * epsilon(dtype) * magnitude
 
 
-def bytes_of(array: NDArray[Any]) -> NDArray[np.uint8]:
+def bytes_of(array: Array) -> Array:
     """Each element's bytes, along a new last axis."""
     return array[..., np.newaxis].view(np.uint8)
 
 
-def compare_bits(actual: NDArray[Any], expected: NDArray[Any], what: str = "elements") -> None:
+def compare_bits(actual: Array, expected: Array, what: str = "elements") -> None:
     require(actual.shape == expected.shape, f"shape {actual.shape}, expected {expected.shape}")
     require(actual.dtype == expected.dtype, f"dtype {actual.dtype}, expected {expected.dtype}")
     wrong = (bytes_of(actual) != bytes_of(expected)).any(axis=-1)
@@ -60,7 +58,7 @@ def compare_bits(actual: NDArray[Any], expected: NDArray[Any], what: str = "elem
 
 
 def compare(
-    actual: NDArray[Any], expected: Any, tolerance: Any = 0.0, *, signed_zeros: bool = False
+    actual: Array, expected: Any, tolerance: Any = 0.0, *, signed_zeros: bool = False
 ) -> None:
     """`expected` may be more precise than `actual`. `tolerance` is absolute, per element."""
     expected = np.asarray(expected)
@@ -82,13 +80,11 @@ def compare(
     _complain(wrong, badness, actual, expected, "elements", allowed)
 
 
-def _complain(
-    wrong: Any, badness: Any, actual: Any, expected: Any, what: str, allowed: Any
-) -> None:
+def _complain(wrong: Any, badness: Any, actual: Any, expected: Any, what: str, limit: Any) -> None:
     if wrong.any():
         worst = tuple(map(int, np.unravel_index(np.argmax(badness), wrong.shape)))
         raise Mismatch(
             f"{np.count_nonzero(wrong)} of {wrong.size} {what} are wrong; the worst is at {worst}: "
             f"got {actual[worst]!s}, expected {expected[worst]!s}, tolerance "
-            f"{float(np.broadcast_to(allowed, wrong.shape)[worst]):.3g}"
+            f"{float(np.broadcast_to(limit, wrong.shape)[worst]):.3g}"
         )

@@ -4,11 +4,12 @@ import dataclasses
 import json
 import os
 import re
-import threading
 from collections import Counter
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
+from functools import partial
+from threading import Event
 
 from ..._runtime.device import Device
 from . import worker
@@ -35,28 +36,20 @@ class DeviceReport:
         return [outcome for outcome in self.outcomes if outcome.status == "failed"]
 
 
+Progress = Callable[[DeviceReport], None]
+
+
 def sweep(
-    devices: Sequence[Device],
-    order: Order,
-    time_limit: float,
-    jobs: int = 1,
-    on_progress: Callable[[DeviceReport], None] = lambda report: None,
+    devices: Sequence[Device], order: Order, time_limit: float, jobs: int, on_progress: Progress
 ) -> list[DeviceReport]:
     """`time_limit` is in seconds per case. Each device's cases go to `jobs` processes."""
     reports = [DeviceReport(device) for device in devices]
-    parts = [
-        dataclasses.replace(
-            order, share=order.share + job * order.shares, shares=order.shares * jobs
-        )
-        for job in range(jobs)
-    ]
-    stopping = threading.Event()
+    shares = range(order.share, order.shares * jobs, order.shares)
+    parts = [dataclasses.replace(order, share=at, shares=order.shares * jobs) for at in shares]
+    stopping = Event()
     with ThreadPoolExecutor(max(os.cpu_count() or 1, jobs)) as pool:
-        runs = [
-            pool.submit(_supervise, report, part, time_limit, on_progress, stopping)
-            for report in reports
-            for part in parts
-        ]
+        supervise = partial(_supervise, time_limit, on_progress, stopping)
+        runs = [pool.submit(supervise, report, part) for report in reports for part in parts]
         try:
             for run in runs:
                 run.result()
@@ -66,18 +59,14 @@ def sweep(
 
 
 def _supervise(
-    report: DeviceReport,
-    order: Order,
-    time_limit: float,
-    on_progress: Callable[[DeviceReport], None],
-    stopping: threading.Event,
+    time_limit: float, on_progress: Progress, stopping: Event, report: DeviceReport, order: Order
 ) -> None:
     if stopping.is_set():
         return
     arguments = report.device.found.key, json.dumps(dataclasses.asdict(order))
     running = STARTUP
     # Workers run side by side, and the references' BLAS threads would fight over the cores.
-    with Child(worker.__name__, *arguments, defaults={"OPENBLAS_NUM_THREADS": "1"}) as child:
+    with Child(worker.__name__, *arguments, blas_threads=1) as child:
         try:
             message = child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
             while not ("done" in message or stopping.is_set() or report.has_died):
@@ -91,9 +80,8 @@ def _supervise(
         except ChildDied as fate:
             if not report.has_died:
                 report.has_died = True
-                report.outcomes.append(
-                    Outcome(running, "failed", f"{fate}\nThe further cases did not run.")
-                )
+                fault = f"{fate}\nThe further cases did not run."
+                report.outcomes.append(Outcome(running, "failed", fault))
                 on_progress(report)
 
 

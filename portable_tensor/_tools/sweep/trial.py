@@ -3,21 +3,20 @@
 import math
 import zlib
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 import portable_tensor as pt
 
 from ..._core.dtypes import DType
 from ..._core.layout import Shape
+from ..reference import Array
 from .comparing import Mismatch, bytes_of, compare, compare_bits, require, sum_tolerance, widened
 
 # "mixed" alternates C and F between an operation's operands.
 LAYOUTS = ("C", "F", "offset", "pitched", "strided", "mixed")
 
-Array: TypeAlias = NDArray[Any]
 View = Callable[[Any], Any]
 
 

@@ -31,9 +31,7 @@ def main(device_key: str, order_json: str) -> None:
     chosen = [case for case in chosen if case.id not in unwanted]
     if order.is_quick:
         chosen = thinned(chosen)
-    cases = [
-        case for number, case in enumerate(chosen) if number // run % order.shares == order.share
-    ]
+    cases = [case for at, case in enumerate(chosen) if at // run % order.shares == order.share]
     reply(total=len(cases))
     for case in cases:
         reply(starting=case.id)

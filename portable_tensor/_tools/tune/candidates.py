@@ -49,10 +49,7 @@ def cpu_products(section: Any, device: Device) -> Iterator[Change]:
 
 def _is_allowed(tile: Any, limits: Limits) -> bool:
     return (
-        all(
-            field.metadata["rule"].accepts(getattr(tile, field.name))
-            for field in dataclasses.fields(tile)
-        )
+        all(x.metadata["rule"].accepts(getattr(tile, x.name)) for x in dataclasses.fields(tile))
         and min(32, limits.group_size) <= tile.group_size
         and tile.rows * tile.columns <= _MOST_SUMS_PER_ITEM * tile.group_size
     )

@@ -145,12 +145,8 @@ class Search:
             }
             for role, section in sections.items()
         }
-        self._child = self._child or Child(
-            worker.__name__,
-            self._device.found.key,
-            # A BLAS's threads spin after a reference, and would slow a CPU device.
-            defaults={"OPENBLAS_NUM_THREADS": "1"},
-        )
+        # A BLAS's threads spin after a reference, and would slow a CPU device.
+        self._child = self._child or Child(worker.__name__, self._device.found.key, blas_threads=1)
         self._child.request(study=study.name, action=action, **settings)
         try:
             message = self._child.receive(min(self._time_limit, left))

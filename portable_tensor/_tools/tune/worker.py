@@ -58,12 +58,8 @@ class Arena:
         if variant.settings not in self._checked:
             calls: list[Callable[[], Any]] = []
             for number, workload in enumerate(self._workloads, 1):
-                tensors = [
-                    pt.from_buffer(
-                        self._uploads[id(x)].export_buffer(), x.shape, x.dtype, device=variant
-                    )
-                    for x in workload.arrays
-                ]
+                buffers = ((self._uploads[id(x)].export_buffer(), x) for x in workload.arrays)
+                tensors = [pt.from_buffer(y, x.shape, x.dtype, device=variant) for y, x in buffers]
                 calls.append(functools.partial(workload.call, *tensors))
                 results = self._poisoned(variant, calls[-1])
                 require(workload.is_right(*results), f"workload {number} has a wrong result")
@@ -96,9 +92,7 @@ class Arena:
 
     def compare(self, present: Tables, candidate: Tables) -> verdict.Gains:
         (old, old_calls), (new, new_calls) = self._calls(present), self._calls(candidate)
-        counts = [
-            math.ceil(_SECONDS_PER_SAMPLE / self._seconds(old, call, 1)) for call in old_calls
-        ]
+        counts = [math.ceil(_SECONDS_PER_SAMPLE / self._seconds(old, f, 1)) for f in old_calls]
         gains: list[list[float]] = []
         while len(gains) < verdict.ROUNDS and not verdict.is_lost(gains):
             step = -1 if len(gains) % 2 else 1  # neither side always goes first
@@ -113,11 +107,7 @@ class Arena:
         variant, _ = self._calls(candidate)
         every = cases_for(variant, full=True)
         for pattern in self.study.cases:
-            cases = [
-                case
-                for case in matching(every, [pattern])
-                if not case.is_large and not case.reason_to_skip(variant)
-            ]
+            cases = [x for x in matching(every, [pattern]) if not (x.is_large or x.skip)]
             require(cases, f"the sweep has no case {pattern}")
             places = range(1, 2 * _CASES_PER_PATTERN, 2)
             for place in {len(cases) * place // (2 * _CASES_PER_PATTERN) for place in places}:

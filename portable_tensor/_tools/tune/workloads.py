@@ -5,14 +5,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import DTypeLike, NDArray
+from numpy.typing import DTypeLike
 
 import portable_tensor as pt
 
-from ..bench.runners import has_room, normal
+from ..bench.runners import Array, has_room, normal
 from ..reference import factorisations as residuals
 from ..reference import nn as networks
-from ..reference import patches
 
 
 class Sizes(NamedTuple):
@@ -22,7 +21,7 @@ class Sizes(NamedTuple):
 
 class Workload(NamedTuple):
     call: Callable[..., Any]  # takes `arrays` as tensors, and gives one or several
-    arrays: tuple[NDArray[Any], ...]
+    arrays: tuple[Array, ...]
     is_right: Callable[..., Any]  # takes those as arrays
 
 
@@ -32,16 +31,16 @@ def sizes_for(device: pt.Device) -> Sizes:
     return Sizes(3072, 1024)
 
 
-def _signs(*shape: int, dtype: DTypeLike = np.float32) -> NDArray[Any]:
+def _signs(*shape: int, dtype: DTypeLike = np.float32) -> Array:
     """-1, 0 and 1, whose sums are exact in any order and precision."""
     return np.random.default_rng(shape).integers(-1, 2, shape, np.int8).astype(dtype)
 
 
-def _exact(call: Callable[..., Any], *arrays: NDArray[Any], twin: Any = None) -> Workload:
+def _exact(call: Callable[..., Any], *arrays: Array, twin: Any = None) -> Workload:
     return Workload(call, arrays, functools.partial(np.array_equal, (twin or call)(*arrays)))
 
 
-def _close(call: Callable[..., Any], x: NDArray[Any], expected: NDArray[Any]) -> Workload:
+def _close(call: Callable[..., Any], x: Array, expected: Array) -> Workload:
     allowed = 1e-5 * np.abs(expected).max()
     return Workload(call, (x,), lambda result: np.abs(result - expected).max() <= allowed)
 
@@ -75,14 +74,11 @@ def reductions(sizes: Sizes) -> list[Workload]:
 
 def windows(sizes: Sizes) -> list[Workload]:
     x, pairs = _signs(max(sizes.side**2 // 2**21, 1), 64, 56, 56), [(3, 3), *[(1, 1)] * 3]
-    columns = patches.im2col(x, *pairs)
-    covering = patches.im2col(np.ones((1, 1, 56, 56), x.dtype), *pairs).sum(axis=1)
-    return [
-        _exact(lambda x: pt.nn.im2col(x, 3, padding=1), x, twin=lambda _: columns),
-        _exact(
-            lambda y: pt.nn.col2im(y, (56, 56), 3, padding=1), columns, twin=lambda _: x * covering
-        ),
-    ]
+    columns = networks.im2col(x, *pairs)
+    covering = networks.im2col(np.ones((1, 1, 56, 56), x.dtype), *pairs).sum(axis=1)
+    sums = functools.partial(pt.nn.col2im, spatial_shape=(56, 56), kernel=3, padding=1)
+    unfolded = _exact(lambda x: pt.nn.im2col(x, 3, padding=1), x, twin=lambda _: columns)
+    return [unfolded, _exact(sums, columns, twin=lambda _: x * covering)]
 
 
 def _product(rows: int, columns: int, depth: int, dtype: DTypeLike, precision: str) -> Workload:
@@ -108,15 +104,10 @@ def factorisations(sizes: Sizes) -> list[Workload]:
     n = sizes.order // 4
     a, b = normal((n, n)), normal((n, 4), seed=1)
     definite = a @ a.T / np.float32(n) + np.eye(n, dtype=a.dtype)
+    cholesky, limit = functools.partial(residuals.of_cholesky, definite), residuals.LIMIT
     return [
-        Workload(
-            pt.linalg.cholesky,
-            (definite,),
-            lambda factor: residuals.of_cholesky(definite, factor) < residuals.LIMIT,
-        ),
-        Workload(
-            pt.linalg.solve, (a, b), lambda x: residuals.of_solution(a, x, b) < residuals.LIMIT
-        ),
+        Workload(pt.linalg.cholesky, (definite,), lambda factor: cholesky(factor) < limit),
+        Workload(pt.linalg.solve, (a, b), lambda x: residuals.of_solution(a, x, b) < limit),
     ]
 
 
@@ -125,7 +116,7 @@ def decompositions(sizes: Sizes) -> list[Workload]:
     tall = normal((32 * n, 32))
     symmetric = normal((n, n)) + normal((n, n)).T
 
-    def factors(a: NDArray[Any], q: NDArray[Any], rest: NDArray[Any]) -> bool:
+    def factors(a: Array, q: Array, rest: Array) -> bool:
         errors = residuals.product_residual(a, q, rest, a.shape[1]), residuals.orthogonality(q)
         return all(error < residuals.LIMIT for error in errors)
 
@@ -152,7 +143,7 @@ def draws(sizes: Sizes) -> list[Workload]:
     def draw(method: str) -> Callable[[], pt.Tensor]:
         return lambda: getattr(pt.random.default_rng(0), method)(count, np.float32)
 
-    def is_normal(values: NDArray[Any]) -> bool:
+    def is_normal(values: Array) -> bool:
         mean, square = values.mean(dtype=float), np.square(values).mean(dtype=float)
         return abs(mean) < 6 / sizes.side and abs(square - 1) < 9 / sizes.side
 

@@ -101,21 +101,19 @@ def _small_adds(fuses: bool) -> Contest:
     return Contest(ours, unless_equal(_adds(a)), 1, "thousand/s", rivals)
 
 
-def _transfer(nbytes: int, is_upload: bool) -> Contest:
-    a, cupy, names = np.arange(nbytes // 4, dtype=np.int32), peers.cupy(), ("NumPy's copy", "CuPy")
+def _transfer(count: int, is_upload: bool) -> Contest:
+    a, cupy, names = np.arange(count, dtype=np.int32), peers.cupy(), ("NumPy's copy", "CuPy")
     if is_upload:
         ours = our_runner(lambda: pt.asarray(a))
         rivals = array_peer(partial(cupy.asarray, a) if cupy else a.copy, names=names)
     else:
         ours = our_runner(pt.Tensor.numpy, a)
         rivals = array_peer((lambda x: x.get()) if cupy else np.copy, a, names=names)
-    return Contest(ours, unless_equal(a), nbytes / 1e9, "GB/s", rivals)
+    return Contest(ours, unless_equal(a), a.nbytes / 1e9, "GB/s", rivals)
 
 
 def workloads_for(device: pt.Device) -> Workloads:
-    power, nbytes, size = (
-        (28, 2**30, "1 GiB") if runners.has_room(device) else (24, 2**26, "64 MiB")
-    )
+    power, size = (28, "1 GiB") if runners.has_room(device) else (24, "64 MiB")
     side, many = 2 ** (power // 2), (2**24,)
     square = f"{side}x{side}"
     return {
@@ -129,8 +127,8 @@ def workloads_for(device: pt.Device) -> Workloads:
         f"transposed copy {square}": partial(_streamed, lambda x: x.T.copy("C"), 1, side),
         "1000 small adds": partial(_small_adds, False),
         "1000 small adds, fused": partial(_small_adds, True),
-        f"upload {size}": partial(_transfer, nbytes, True),
-        f"download {size}": partial(_transfer, nbytes, False),
+        f"upload {size}": partial(_transfer, 2**power, True),
+        f"download {size}": partial(_transfer, 2**power, False),
         f"cumulative sum 2^{power}": partial(_cumulative_sum, (2**power,), None),
         f"cumulative sum {square}, axis 0": partial(_cumulative_sum, (side, side), 0),
         "boolean mask 2^24": lambda: _exact(lambda x, b: x[b], normal(many), normal(many, 1) > 0),

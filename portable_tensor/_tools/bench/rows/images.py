@@ -9,7 +9,7 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ...reference import filters as reference
+from ...reference import ndimage as reference
 from .. import peers
 from ..runners import Array, Job, Rivals, Workloads, has_room, normal, our_runner, scipy_peer
 from ..timing import Contest, Runner

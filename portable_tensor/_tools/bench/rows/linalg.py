@@ -55,10 +55,8 @@ def _solver(name: str, n: int) -> Contest:
     if not rivals and (lapack := peers.installed("scipy.linalg.lapack")):
         # The bare routines on LAPACK's own order: no checks for NaN, and no transposing copy.
         rivals["SciPy"] = Runner(partial(with_lapack, lapack, *map(np.asfortranarray, (a, *sides))))
-    ours, amount = our_runner(getattr(pt.linalg, name), a, *sides), operations * n**3 / 1e9
-    return Contest(
-        ours, lambda x: residual(a, x.numpy(), *sides) / LIMIT, amount, "GFLOP/s", rivals
-    )
+    ours, flops = our_runner(getattr(pt.linalg, name), a, *sides), operations * n**3 / 1e9
+    return Contest(ours, lambda x: residual(a, x.numpy(), *sides) / LIMIT, flops, "GFLOP/s", rivals)
 
 
 def _orthogonal(name: str, *shape: int) -> Contest:

@@ -10,7 +10,6 @@ from numpy.lib.stride_tricks import sliding_window_view
 import portable_tensor as pt
 
 from ...reference import nn as reference
-from ...reference import patches
 from .. import peers, runners
 from ..runners import Array, Job, Workloads, array_peer, has_room, normal, our_runner, unless_equal
 from ..timing import Contest, Runner
@@ -18,16 +17,14 @@ from ..timing import Contest, Runner
 
 def _im2col(images: int) -> Contest:
     x = normal((images, 64, 56, 56))
-    expected = patches.im2col(x, (3, 3), (1, 1), (1, 1), (1, 1))
+    expected = reference.im2col(x, (3, 3), (1, 1), (1, 1), (1, 1))
 
     def with_numpy() -> Array:
         windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
         return windows.transpose(0, 1, 4, 5, 2, 3).reshape(expected.shape)
 
     rivals = {} if peers.cupy() else {"NumPy": Runner(with_numpy)}
-    rivals |= runners.torch_peer(
-        lambda torch, image: torch.nn.functional.unfold(image, 3, padding=1), x
-    )
+    rivals |= runners.torch_peer(lambda torch, x: torch.nn.functional.unfold(x, 3, padding=1), x)
     ours = our_runner(lambda image: pt.nn.im2col(image, 3, padding=1), x)
     return Contest(ours, unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals)
 

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -37,14 +38,10 @@ _VIEWS: tuple[Callable[[Any, Any], Any], ...] = (
 def _check_constants(trial: Trial, dtype: DType, order: Any) -> None:
     for shape in (_SHAPE, (), (4, 0)):
         like = pt.empty(shape, dtype, order=order)
-        for made, value in (
-            (pt.zeros(shape, dtype, order=order), 0),
-            (pt.ones(shape, dtype, order=order), 1),
-            (pt.full(shape, 7, dtype, order=order), 7),
-            (pt.zeros_like(like), 0),
-            (pt.ones_like(like), 1),
-            (pt.full_like(like, 7), 7),
-        ):
+        filled: Any = partial(pt.full, fill_value=7), pt.zeros, pt.ones
+        tensors = [make(shape, dtype=dtype, order=order) for make in filled]
+        tensors += [pt.full_like(like, 7), pt.zeros_like(like), pt.ones_like(like)]
+        for made, value in zip(tensors, (7, 0, 1) * 2):
             trial.expect(made, np.full(shape, value, dtype))
             require(made.flags[f"{order}_CONTIGUOUS"], f"strides {made.strides} are not {order}")
 

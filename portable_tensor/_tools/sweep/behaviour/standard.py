@@ -17,10 +17,7 @@ _INF, _NAN = float("inf"), float("nan")
 
 # The operands' shapes, and the call for either library. On small whole numbers each is exact.
 _CALLS: dict[str, tuple[tuple[Shape, ...], Callable[..., Any]]] = {
-    "roll": (
-        ((5, 6, 7, 3),),
-        lambda xp, x, **k: xp.roll(x, (2, -8, 3, 1, 1), (0, 1, 2, 3, 0), **k),
-    ),
+    "roll": (((5, 6, 7, 3),), lambda xp, x, **k: xp.roll(x, (2, -8, 3, 1, 1), (*range(4), 0), **k)),
     "roll-flat": (((9, 37),), lambda xp, x, **k: xp.roll(x, 40, **k)),
     "tile": (((5, 19),), lambda xp, x, **k: xp.tile(x, (2, 1, 3), **k)),
     "vstack": (((3, 19), (19,)), lambda xp, *parts, **k: xp.vstack(parts, **k)),
@@ -44,14 +41,8 @@ _CALLS: dict[str, tuple[tuple[Shape, ...], Callable[..., Any]]] = {
 # Where the standard differs from NumPy: the operands, then the result.
 _SPECIAL_CASES: dict[str, list[tuple[complex, ...]]] = {
     "floor_divide": [
-        (_INF, 2, _INF),
-        (_INF, -2, -_INF),
-        (-_INF, 2, -_INF),
-        (-_INF, -2, _INF),
-        (3, -_INF, -0.0),
-        (-3, _INF, -0.0),
-        (3, _INF, 0.0),
-        (_INF, _INF, _NAN),
+        *((a * _INF, 2 * b, a * b * _INF) for a in (1, -1) for b in (1, -1)),
+        *((3, -_INF, -0.0), (-3, _INF, -0.0), (3, _INF, 0.0), (_INF, _INF, _NAN)),
     ],
     "expm1": [
         (complex(-0.0, 0), 0j),

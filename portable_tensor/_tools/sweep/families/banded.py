@@ -10,9 +10,7 @@ from ..comparing import require, require_small
 from ..kit import INEXACT, Array, DType, Menu, Trial, dtypes
 
 
-def _system(
-    trial: Trial, dtype: DType, reach: tuple[int, int], n: int
-) -> tuple[Array, Array, Array]:
+def _system(trial: Trial, dtype: DType, reach: tuple[int, int], n: int) -> tuple[Array, ...]:
     """Three matrices in LAPACK's storage, with NaN in its corners; the dense ones; and b."""
     lower, upper = reach
     bands, (i, j) = np.full((3, lower + upper + 1, n), np.nan, dtype), np.indices((n, n))

@@ -8,7 +8,7 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ...reference import filters as reference
+from ...reference import ndimage as reference
 from ..comparing import compare, epsilon, require, widened
 from ..kit import Array, DType, Menu, Shape, Trial, dtypes
 

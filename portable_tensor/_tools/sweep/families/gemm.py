@@ -12,8 +12,8 @@ import portable_tensor as pt
 from ...._core.options import changed_options
 from ...._plans.gemm.tile_choice import tile_itemsize
 from ...._runtime.devices.settings import TENSOR_CORE_DTYPES
-from ...reference import patches
 from ...reference.factorisations import doubled
+from ...reference.nn import im2col
 from ..comparing import compare, epsilon, sum_tolerance, widened
 from ..kit import LAYOUTS, Array, DType, Menu, Shape, Trial, dtypes
 
@@ -152,7 +152,7 @@ def _check_cores_infinite(trial: Trial, dtype: DType, mode: str) -> None:
 
 def _check_cores_windows(trial: Trial, dtype: DType, mode: str) -> None:
     image, filters = _operands(trial, ((2, 8, 7, 6), (20, 8, 3, 3)), dtype)
-    columns = patches.im2col(image, (3, 3), (1, 1), (1, 1), (1, 1)).reshape(2, 72, -1)
+    columns = im2col(image, (3, 3), (1, 1), (1, 1), (1, 1)).reshape(2, 72, -1)
     with _on_cores(trial, mode, -1):
         actual = pt.nn.conv(pt.asarray(image), pt.asarray(filters), padding=1)
     expected = _core_reference(filters.reshape(20, -1), columns, mode)

@@ -8,7 +8,7 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ...reference import patches as reference
+from ...reference import nn as reference
 from ..comparing import epsilon, widened
 from ..kit import LAYOUTS, DType, Menu, Trial, dtypes
 
@@ -19,10 +19,7 @@ _WINDOWS: dict[str, Any] = {
     "2d-sparse": ((2, 2, 11, 29), (2, 3), (3, 2), (0, 4), (2, 3)),
     "3d": ((1, 2, 4, 5, 6), (2, 3, 2), (1, 2, 1), (1, 0, 2), (1, 1, 2)),
 }
-
-
-def _keywords(window: Any) -> dict[str, Any]:
-    return dict(zip(("stride", "padding", "dilation"), window[1:]))
+_GEOMETRY = "stride", "padding", "dilation"
 
 
 def _check_extract(trial: Trial, dtype: DType, layout: str, order: str) -> None:
@@ -35,24 +32,21 @@ def _check_extract(trial: Trial, dtype: DType, layout: str, order: str) -> None:
 def _check_im2col(trial: Trial, dtype: DType, layout: str, name: str) -> None:
     shape, *window = _WINDOWS[name]
     values, x = trial.pair(shape, dtype, layout)
-    expected, keywords = reference.im2col(values, *window), _keywords(window)
-    trial.expect_bits_written(
-        lambda out: pt.nn.im2col(x, window[0], **keywords, out=out), layout, expected
-    )
-    trial.expect(pt.nn.im2col(x[:0], window[0], **keywords), expected[:0])
+    im2col: Any = partial(pt.nn.im2col, kernel=window[0], **dict(zip(_GEOMETRY, window[1:])))
+    expected = reference.im2col(values, *window)
+    trial.expect_bits_written(lambda out: im2col(x, out=out), layout, expected)
+    trial.expect(im2col(x[:0]), expected[:0])
 
 
 def _check_col2im(trial: Trial, dtype: DType, layout: str, name: str) -> None:
     shape, *window = _WINDOWS[name]
     values, x = trial.pair(reference.im2col(np.zeros(shape), *window).shape, dtype, layout)
-
-    def col2im(x: pt.Tensor, out: Any = None) -> pt.Tensor:
-        return pt.nn.col2im(x, shape[2:], window[0], **_keywords(window), out=out)
-
+    keywords = dict(zip(_GEOMETRY, window[1:]), spatial_shape=shape[2:], kernel=window[0])
+    col2im: Any = partial(pt.nn.col2im, **keywords)
     expected = reference.col2im(widened(values), shape[2:], *window)
     size = reference.col2im(np.abs(values).astype(float), shape[2:], *window)
     tolerance = math.sqrt(math.prod(window[0])) * epsilon(dtype) * size
-    trial.expect_written(partial(col2im, x), layout, expected, tolerance, dtype)
+    trial.expect_written(lambda out: col2im(x, out=out), layout, expected, tolerance, dtype)
     trial.expect(col2im(x[:0]), expected[:0], dtype=dtype)
 
 

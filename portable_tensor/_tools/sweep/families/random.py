@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 import portable_tensor as pt
+from portable_tensor.random import default_rng
 
 from ...._core.options import current_options
 from ...._plans.random.plan import Distribution, plan_fill
@@ -19,10 +20,6 @@ _STANDARD_ERRORS = 5
 
 def _seed(trial: Trial) -> int:
     return int(trial.rng.integers(2**63))
-
-
-def _generator(trial: Trial) -> pt.random.Generator:
-    return pt.random.default_rng(_seed(trial))
 
 
 def _expect_frequencies(outcomes: Array, probabilities: Any, what: str) -> None:
@@ -40,7 +37,7 @@ def _expect_frequencies(outcomes: Array, probabilities: Any, what: str) -> None:
 
 def _check_numpy_stream(trial: Trial) -> None:
     seed = _seed(trial)
-    ours, theirs = pt.random.default_rng(seed), np.random.Generator(np.random.Philox(seed))
+    ours, theirs = default_rng(seed), np.random.Generator(np.random.Philox(seed))
     sizes: list[Any] = [None, 0, 1, 1, 2, 3, 5, 8, (3, 7), 67]
     for size in [*(sizes[k] for k in trial.rng.integers(len(sizes), size=60)), 9001, 9001]:
         dtype = REALS[trial.rng.integers(len(REALS))]
@@ -86,7 +83,7 @@ def _check_values(trial: Trial, distribution: str, dtype: DType) -> None:
     words = _philox4x32(keys, 1100).ravel()
     words = words[::2] | words[1::2] << 32 if is_wide else words
     expected, size = _converted(distribution, words, dtype)
-    actual = getattr(pt.random.default_rng(seed), distribution)(size=words.size, dtype=dtype)
+    actual = getattr(default_rng(seed), distribution)(size=words.size, dtype=dtype)
     # OpenCL allows 2.5 ulp for the division and 3 for the root; the series add two.
     compare(actual.numpy(), expected, 8 * epsilon(dtype) * size)
 
@@ -111,7 +108,11 @@ def _check_extreme_bits(trial: Trial, distribution: Distribution, dtype: DType) 
 def _check_distribution(trial: Trial, distribution: str, dtype: DType) -> None:
     """Moments, the Kolmogorov-Smirnov distance, and correlation with the values that follow."""
     count = 2**20
-    values = getattr(_generator(trial), distribution)(size=count, dtype=dtype).numpy().astype(float)
+    values = (
+        getattr(default_rng(_seed(trial)), distribution)(size=count, dtype=dtype)
+        .numpy()
+        .astype(float)
+    )
     ranked = np.sort(values)
     if distribution == "normal":
         moments = [0 if k % 2 else math.prod(range(1, k, 2)) for k in range(9)]
@@ -140,8 +141,8 @@ def _check_placement(trial: Trial, name: str, layout: str) -> None:
     """Values depend on neither the layout, the grid, nor how the calls divide them."""
     seed, draw, shape = _seed(trial), _DRAWS[name], (3, 11, 131)
     count = math.prod(shape)
-    expected = draw(pt.random.default_rng(seed), size=2 * count + 3).numpy()
-    rng = pt.random.default_rng(seed)
+    expected = draw(default_rng(seed), size=2 * count + 3).numpy()
+    rng = default_rng(seed)
     compare_bits(draw(rng, size=3).numpy(), expected[:3])
     compare_bits(draw(rng, size=(2, 0)).numpy(), expected[:0].reshape(2, 0))
     middle = expected[3 : 3 + count].reshape(shape)
@@ -153,7 +154,7 @@ def _check_placement(trial: Trial, name: str, layout: str) -> None:
 def _check_parameters(trial: Trial, dtype: DType) -> None:
     """Numbers and tensors as parameters, also where `out` is one of them."""
     seed, shape = _seed(trial), (5, 33)
-    rng, plain = pt.random.default_rng(seed), pt.random.default_rng(seed)
+    rng, plain = default_rng(seed), default_rng(seed)
     low, scale = trial.values(shape, dtype), np.abs(trial.values((33,), dtype))
     for a, b in ((dtype.type(-1.5), dtype.type(0.3)), (low, scale)):
         expected = a + b * plain.standard_normal(shape, dtype).numpy()
@@ -170,7 +171,7 @@ def _check_parameters(trial: Trial, dtype: DType) -> None:
 
 
 def _check_integers(trial: Trial, dtype: DType) -> None:
-    rng, count = _generator(trial), 3000
+    rng, count = default_rng(_seed(trial)), 3000
     if dtype.kind == "b":
         _expect_frequencies(rng.integers(2, size=count, dtype=dtype).numpy(), [0.5, 0.5], "bools")
         return
@@ -193,30 +194,30 @@ def _check_integer_bounds(trial: Trial, dtype: DType) -> None:
     limits = np.iinfo(dtype)
     lows, spans = [limits.min, limits.min, 5], [2**limits.bits, 3 << limits.bits - 2, 6]
     highs = np.array([low + span - 1 for low, span in zip(lows, spans)], dtype)
-    drawn = _generator(trial).integers(np.array(lows, dtype), highs, (1001, 3), dtype, True)
+    drawn = default_rng(_seed(trial)).integers(np.array(lows, dtype), highs, (1001, 3), dtype, True)
     for column, low, span, bins in zip(drawn.numpy().astype(object).T, lows, spans, (4, 3, 6)):
         for outcomes in ((column - low) * bins // span, (column - low) % bins):
             _expect_frequencies(outcomes, [1 / bins] * bins, f"{span} integers from {low}")
 
 
 def _check_permutation(trial: Trial) -> None:
-    rng = _generator(trial)
+    rng = default_rng(_seed(trial))
     order = rng.permutation(1200).numpy()
     compare_bits(np.sort(order), np.arange(1200, dtype=np.int64))
     patterns = np.argsort(order.reshape(-1, 3))
     outcomes = 2 * patterns[:, 0] + (patterns[:, 1] > patterns[:, 2])
     _expect_frequencies(outcomes, [1 / 6] * 6, "orders of three")
     values, seed = trial.values((4, 30), dtypes.float32), _seed(trial)
-    expected = values[:, pt.random.default_rng(seed).permutation(30).numpy()]
+    expected = values[:, default_rng(seed).permutation(30).numpy()]
     x = trial.operand(values, "strided")
-    trial.expect(pt.random.default_rng(seed).permutation(x, 1), expected)
-    pt.random.default_rng(seed).shuffle(x, -1)
+    trial.expect(default_rng(seed).permutation(x, 1), expected)
+    default_rng(seed).shuffle(x, -1)
     trial.expect(x, expected)
     trial.expect(rng.permutation(x[:0]), values[:0])
 
 
 def _check_choice(trial: Trial) -> None:
-    rng, p = _generator(trial), np.array([0, 0.5, 0.1, 0, 0.15, 0.25, 0])
+    rng, p = default_rng(_seed(trial)), np.array([0, 0.5, 0.1, 0, 0.15, 0.25, 0])
     _expect_frequencies(rng.choice(7, (30, 50), p=p).numpy(), p, "weighted")
     values = np.arange(14, dtype=np.float32).reshape(2, 7)
     drawn = rng.choice(trial.operand(values, "F"), (20, 30), axis=1).numpy()
@@ -226,7 +227,7 @@ def _check_choice(trial: Trial) -> None:
 
 
 def _check_distinct_choice(trial: Trial) -> None:
-    rng, p = _generator(trial), np.array([0, 0.6, 0.1, 0.3])
+    rng, p = default_rng(_seed(trial)), np.array([0, 0.6, 0.1, 0.3])
     for population, count in ((500, 400), (2**17, 2000), (2**50, 400)):
         drawn = rng.choice(population, count, replace=False).numpy()
         require(np.unique(drawn).size == count, f"a sample of {population} has repeats")
@@ -245,13 +246,9 @@ _LAWS: dict[str, list[tuple[float, ...]]] = {
     "noncentral_f": [(3, 7, 2)],
     "standard_t": [(0.8,), (6,)],
     "standard_cauchy": [()],
-    "gumbel": [(1, 2)],
-    "laplace": [(1, 2)],
-    "logistic": [(1, 2)],
+    **{name: [(1, 2)] for name in ("gumbel", "laplace", "logistic")},
     "lognormal": [(1, 0.5)],
-    "pareto": [(2.5,)],
-    "power": [(2.5,)],
-    "rayleigh": [(2.5,)],
+    **{name: [(2.5,)] for name in ("pareto", "power", "rayleigh")},
     "weibull": [(0.7,)],
     "triangular": [(-1, 0, 4)],
     "vonmises": [(3, 0.5), (0, 40)],
@@ -274,13 +271,13 @@ def _check_law(trial: Trial, name: str, dtype: DType) -> None:
     keywords = {"dtype": dtype} if theirs.dtype.kind == "f" else {}
     given = [trial.operand(x, "strided") for x in columns]
     seed, shape = _seed(trial), (count, len(rows))
-    ours = getattr(pt.random.default_rng(seed), name)(*given, size=shape, **keywords).numpy()
+    ours = getattr(default_rng(seed), name)(*given, size=shape, **keywords).numpy()
     for row, mine, other in zip(rows, np.sort(ours.T), np.sort(theirs.T)):
         shares = [np.searchsorted(x, other, "right") / x.size for x in (mine, other)]
         distance = np.abs(shares[0] - shares[1]).max()
         require(distance * math.sqrt(count / 1.1) < 2.7, f"{row}: the distance is {distance}")
     # A value depends on its place in the stream, and not on how the calls or the grid divide it.
-    draw = getattr(pt.random.default_rng(seed), name)
+    draw = getattr(default_rng(seed), name)
     draw(*rows[-1], size=len(rows) - 1, **keywords)
     compare_bits(draw(*(x[-1] for x in given), **keywords).numpy(), ours[0, -1, ...])
     with pt.options(max_groups=1):

@@ -8,7 +8,7 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ...reference import regions, splines
+from ...reference import ndimage as reference
 from ..comparing import compare, epsilon, require
 from ..kit import REALS, Array, DType, Menu, Trial, dtypes
 
@@ -23,7 +23,7 @@ def _check_label(trial: Trial, rank: int, layout: str) -> None:
     for structure, share in ((cross, 0.6), (cross | True, 0.3), (sparse | np.flip(sparse), 0.8)):
         image = trial.raw(_SHAPES[rank], dtypes.uint8) * (trial.rng.random(_SHAPES[rank]) < share)
         labels, count = pt.ndimage.label(trial.operand(image, layout), structure)
-        expected = regions.components(image, structure)
+        expected = reference.components(image, structure)
         trial.expect(labels, expected)
         require(count == expected.max(), f"{count} labels, expected {expected.max()}")
 
@@ -34,7 +34,7 @@ def _check_propagation(trial: Trial, side: int) -> None:
     structure[side // 2, side // 2] = True
     mask = trial.rng.random((20, 70)) < 0.5
     seeds = mask & (trial.rng.random(mask.shape) < 0.02)
-    labels = regions.components(mask, structure)
+    labels = reference.components(mask, structure)
     result = pt.ndimage.binary_propagation(seeds, structure, mask)
     trial.expect(result, np.isin(labels, labels[seeds]))
 
@@ -52,7 +52,7 @@ def _check_euclidean(trial: Trial, rank: int, is_sampled: bool, layout: str) -> 
     rounding = 2 * epsilon(dtypes.float64)
     transforms: Any = pt.ndimage.distance_transform_edt, pt.ndimage.distance_transform_bf
     for last_wins, image in enumerate(_with_zeros(trial, rank)):
-        expected, nearest = regions.nearest_zeros(image, "euclidean", sampling, bool(last_wins))
+        expected, nearest = reference.nearest_zeros(image, "euclidean", sampling, bool(last_wins))
         x = trial.operand(image, layout)
         distances, indices = transforms[last_wins](x, sampling=sampling, return_indices=True)
         trial.expect(distances, expected, rounding * expected)
@@ -61,13 +61,13 @@ def _check_euclidean(trial: Trial, rank: int, is_sampled: bool, layout: str) -> 
 
 def _check_chamfer(trial: Trial, rank: int, metric: str) -> None:
     for image in _with_zeros(trial, rank):
-        expected, _ = regions.nearest_zeros(image, metric)
+        expected, _ = reference.nearest_zeros(image, metric)
         trial.expect(pt.ndimage.distance_transform_cdt(image, metric), expected, 0, dtypes.int32)
 
 
 def _check_chamfer_indices(trial: Trial, rank: int, metric: str) -> None:
     for image in _with_zeros(trial, rank):
-        expected, last = regions.nearest_zeros(image, metric, last_wins=True)
+        expected, last = reference.nearest_zeros(image, metric, last_wins=True)
         steps, indices = pt.ndimage.distance_transform_bf(image, metric, return_indices=True)
         trial.expect(steps, expected, 0, dtypes.uint32)
         trial.expect(indices, last)
@@ -76,7 +76,7 @@ def _check_chamfer_indices(trial: Trial, rank: int, metric: str) -> None:
         found = indices.numpy()
         require(not image[tuple(found)].any(), "an index is not that of a zero")
         gaps = np.moveaxis(found - np.indices(image.shape), 0, -1)
-        compare(regions.lengths(gaps, metric), expected)
+        compare(reference.lengths(gaps, metric), expected)
 
 
 def _check_statistics(trial: Trial, dtype: DType, layout: str) -> None:
@@ -110,7 +110,7 @@ def _check_affine(trial: Trial, order: int, dtype: DType, rank: int, layout: str
     for mode in _MODES:
         x = trial.operand(image, layout)
         result = pt.ndimage.affine_transform(x, matrix, offset, out_shape, None, order, mode, 2)
-        expected = splines.interpolated(image, points, order, mode, 2)
+        expected = reference.interpolated(image, points, order, mode, 2)
         _expect_interpolated(trial, result, expected, np.abs(image.astype(float)).max())
 
 
@@ -121,7 +121,7 @@ def _check_listed(trial: Trial, order: int, dtype: DType, layout: str) -> None:
     for mode in ("wrap", "reflect"):
         there = trial.operand(points, layout)
         sample = partial(pt.ndimage.map_coordinates, image, there, order=order, mode=mode)
-        expected = splines.interpolated(image, points.astype(float), order, mode, 0)
+        expected = reference.interpolated(image, points.astype(float), order, mode, 0)
         trial.expect_written(sample, layout, expected, 1e-5, image.dtype)
 
 
@@ -134,7 +134,7 @@ def _check_prefilter(trial: Trial, order: int, dtype: DType, layout: str) -> Non
     image = trial.values((2, 130, 3), dtype)
     for axis, mode in enumerate(("reflect", "grid-wrap", "mirror")):
         result = pt.ndimage.spline_filter1d(trial.operand(image, layout), order, axis, mode=mode)
-        expected = splines.coefficients(image.astype(float), order, axis, mode)
+        expected = reference.coefficients(image.astype(float), order, axis, mode)
         _expect_interpolated(trial, result, expected, np.abs(image.astype(float)).max())
 
 

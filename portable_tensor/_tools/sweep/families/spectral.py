@@ -192,9 +192,7 @@ def _check_least_squares(trial: Trial, a: Array, layout: str, _: bool) -> None:
     tolerance = LIMIT * epsilon(a.dtype)
     inverse = np.linalg.pinv(doubled(a), rcond=1e-3)
     rank = (np.linalg.svdvals(doubled(a)) > 1e-3).sum(-1)
-    trial.expect_written(
-        lambda out: pt.linalg.pinv(x, out=out), layout, inverse, tolerance, a.dtype
-    )
+    trial.expect_written(lambda y: pt.linalg.pinv(x, out=y), layout, inverse, tolerance, a.dtype)
     trial.expect(pt.linalg.matrix_rank(x), rank, dtype=dtypes.int64)
     result = pt.linalg.lstsq(x, trial.operand(b, layout))
     size = np.linalg.norm(b, axis=-2)

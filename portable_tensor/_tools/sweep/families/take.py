@@ -144,10 +144,8 @@ def _check_at(trial: Trial, name: str, dtype: DType, layout: str) -> None:
         getattr(np, name).at(expected, key, widened(new))
         np.add.at(size, key, abs(widened(new)))
         scales: Any = {"multiply": 300.0 * abs(expected), "maximum": 0, "minimum": 0}
-        update, error = (
-            partial(_update, name, key, new),
-            epsilon(dtype) * scales.get(name, 4 * size),
-        )
+        update = partial(_update, name, key, new)
+        error = epsilon(dtype) * scales.get(name, 4 * size)
         trial.expect_written(update, layout, expected, error, dtype, values)
 
 
@@ -220,10 +218,8 @@ def _check_at_special(trial: Trial, name: str, dtype: DType) -> None:
 def _check_at_rows(trial: Trial, dtype: DType, extent: int, count: int) -> None:
     """Whole numbers, whose sums are exact. Integers use all their bits, and so carry and wrap."""
     shape, indices = (2, extent, 9), trial.rng.integers(-extent, extent, count, np.int32)
-    old, new = (
-        trial.values(each, dtype) if dtype.kind in "iu" else np.rint(4 * trial.values(each, dtype))
-        for each in (shape, (2, count, 9))
-    )
+    old, new = trial.values(shape, dtype), trial.values((2, count, 9), dtype)
+    old, new = (old, new) if dtype.kind in "iu" else (np.rint(4 * old), np.rint(4 * new))
     key: Any = slice(None), indices
     expected = old.copy()
     np.subtract.at(expected, key, new)
