@@ -59,6 +59,7 @@ OTHERS = """
     loadtxt mask_indices may_share_memory min_scalar_type mintypecode ndim nn.col2im options
     piecewise printoptions profile promote_types put result_type save savetxt savez savez_compressed
     select set_default_device set_printoptions seterr shape shares_memory show_config unpackbits
+    checkpoint custom_vjp grad stop_gradient value_and_grad vjp
 """
 
 

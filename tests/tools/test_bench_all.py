@@ -19,34 +19,37 @@ from portable_tensor._tools.cli.main import main
 NOT_TIMED = {
     "They give a view, their operand, or memory that is not written": """
         array_split ascontiguousarray atleast_1d atleast_2d atleast_3d boundary broadcast_arrays
-        broadcast_to diagonal dsplit empty empty_like expand_dims flip fliplr flipud hsplit imag ix_
-        lib.stride_tricks.as_strided lib.stride_tricks.sliding_window_view linalg.diagonal
+        broadcast_to diagonal dsplit empty empty_like expand_dims flip fliplr flipud hsplit imag
+        ix_ lib.stride_tricks.as_strided lib.stride_tricks.sliding_window_view linalg.diagonal
         linalg.matrix_transpose matrix_transpose moveaxis permute_dims
         polynomial.polyutils.as_series polynomial.polyutils.trimcoef
-        polynomial.polyutils.trimseq ravel real require reshape
-        rollaxis rot90 sliding_window_view sparse.linalg.aslinearoperator split squeeze swapaxes
+        polynomial.polyutils.trimseq ravel real require reshape rollaxis rot90
+        sliding_window_view sparse.linalg.aslinearoperator split squeeze swapaxes stop_gradient
         transpose unstack vsplit Tensor.diagonal Tensor.getfield Tensor.ravel Tensor.reshape
         Tensor.squeeze Tensor.swapaxes Tensor.transpose Tensor.view""",
     "They move data, or turn it into text": """
         array2string array_repr array_str asnumpy from_buffer from_dlpack frombuffer fromfile
-        fromiter fromstring genfromtxt load loadtxt save savetxt savez savez_compressed random.bytes
-        random.Generator.bytes Tensor.copy_from Tensor.dump Tensor.dumps Tensor.get Tensor.item
-        Tensor.numpy Tensor.reset Tensor.resize Tensor.set Tensor.setfield Tensor.to_device
-        Tensor.to_numpy Tensor.to_pyopencl Tensor.tobytes Tensor.tofile Tensor.tolist""",
+        fromiter fromstring genfromtxt load loadtxt save savetxt savez savez_compressed
+        random.bytes random.Generator.bytes Tensor.copy_from Tensor.dump Tensor.dumps Tensor.get
+        Tensor.item Tensor.numpy Tensor.reset Tensor.resize Tensor.set Tensor.setfield
+        Tensor.to_device Tensor.to_numpy Tensor.to_pyopencl Tensor.tobytes Tensor.tofile
+        Tensor.tolist""",
     "They are about settings, shapes or dtypes": """
         base_repr binary_repr broadcast_shapes can_cast common_type device devices einsum_path
         errstate finfo format_float_positional format_float_scientific get_array_module
-        get_printoptions geterr iinfo iscomplexobj isdtype isfortran isrealobj isscalar issubdtype
-        iterable may_share_memory min_scalar_type mintypecode ndim options printoptions profile
-        promote_types random.Generator.spawn random.default_rng random.get_random_state
-        random.get_state random.seed random.set_random_state random.set_state result_type
-        scipy.fft.next_fast_len scipy.fft.prev_fast_len set_default_device set_printoptions seterr
-        shape shares_memory show_config size sparse.issparse sparse.isspmatrix sparse.isspmatrix_coo
-        sparse.isspmatrix_csc sparse.isspmatrix_csr Tensor.setflags""",
+        get_printoptions geterr iinfo iscomplexobj isdtype isfortran isrealobj isscalar
+        issubdtype iterable may_share_memory min_scalar_type mintypecode ndim options
+        printoptions profile promote_types random.Generator.spawn random.default_rng
+        random.get_random_state random.get_state random.seed random.set_random_state
+        random.set_state result_type scipy.fft.next_fast_len scipy.fft.prev_fast_len
+        set_default_device set_printoptions seterr shape shares_memory show_config size
+        sparse.issparse sparse.isspmatrix sparse.isspmatrix_coo sparse.isspmatrix_csc
+        sparse.isspmatrix_csr Tensor.setflags""",
     "They build small tables on the host": """
         ndimage.generate_binary_structure ndimage.iterate_structure scipy.linalg.invhilbert
         scipy.linalg.invpascal scipy.linalg.pascal signal.get_window""",
-    "They run the user's function": "for_each fuse jit",
+    "They run the user's function": """
+        checkpoint custom_vjp for_each fuse grad jit value_and_grad vjp""",
     "They pass their work to a function that is timed": """
         diag_indices_from tril_indices_from triu_indices_from random.random_integers
         scipy.fft.fftfreq scipy.fft.rfftfreq Tensor.partition Tensor.sort""",

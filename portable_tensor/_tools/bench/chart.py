@@ -6,8 +6,7 @@ from typing import Any
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
 
-from .results import Machine, Result
-from .tables import ratio_text
+from .results import Machine, Result, ratio_text
 
 _ROW, _MARGIN, _HEADER = 18, 14, 78
 _LETTER = 6.9  # a generous mean width at this font size

@@ -1,8 +1,9 @@
-"""What the benchmarks found, as `bench --json` stores it."""
+"""What the benchmarks found, as `bench --json` stores it and as a table shows it."""
 
 import dataclasses
 import json
 import math
+import re
 import statistics
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 _SHAPE = "product shape "
+HEADINGS = ("work", "time", "rate", "the peer's time over ours")
 
 
 @dataclass(frozen=True)
@@ -109,3 +111,38 @@ def with_mean(results: Sequence[Result]) -> list[Result]:
     )
     place = results.index(shapes[-1]) + 1
     return [*results[:place], mean, *results[place:]]
+
+
+def figure(number: float) -> str:
+    """Three significant digits, but every digit before the point."""
+    return f"{number:,.{max(2 - math.floor(math.log10(number)), 0)}f}"
+
+
+def ratio_text(ratio: float) -> str:
+    return f"{ratio:.2f}×" if 0.1 <= ratio < 1 else f"{figure(ratio)}×"
+
+
+def cells(result: Result) -> tuple[str, ...]:
+    ratios = [f"{ratio_text(peer.ratio)} {name}" for name, peer in result.peers.items()]
+    ratios += [f"{name} failed" for name in result.failed_peers]
+    return (
+        result.name,
+        f"{figure(result.seconds * 1e3)} ms" if result.seconds else "",
+        f"{figure(result.rate)} {result.unit}" if result.rate else "",
+        ", ".join(ratios) if result.correct else result.verdict,
+    )
+
+
+def _escaped(text: str) -> str:
+    return re.sub(r"[\\`*\[\]<>|&~#$]|\b_|_\b", r"\\\g<0>", " ".join(text.split()))
+
+
+def markdown(machines: Sequence[Machine]) -> str:
+    sections = []
+    for machine in machines:
+        rows = [HEADINGS, ("---", "--:", "--:", "---"), *map(cells, machine.results)]
+        driver = machine.description.get("driver")
+        title = machine.title + (f", driver {driver}" if driver else "")
+        lines = ["| " + " | ".join(map(_escaped, row)) + " |" for row in rows]
+        sections.append("\n".join([f"## {_escaped(title)}", "", *lines]))
+    return "\n\n".join(sections)

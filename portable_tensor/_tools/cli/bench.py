@@ -14,7 +14,7 @@ from typing import Any
 from ..._core.files import replacing
 from ..._runtime import selection
 from ..._runtime.device import Device
-from ..bench import catalogue, chart, measuring, peers, results, statements, tables
+from ..bench import catalogue, chart, measuring, peers, results, statements
 from ..bench.results import Machine
 from ..bench.runners import has_room
 from . import common
@@ -64,7 +64,7 @@ def _measured(arguments: argparse.Namespace) -> Machine:
     due = (job for job in jobs if time.monotonic() < deadline)
     for result in measuring.measure(device, due, arguments.timeout):
         found.append(result)
-        name, *figures = filter(None, tables.cells(result))
+        name, *figures = filter(None, results.cells(result))
         print(f"{len(found)}/{len(jobs)} {name}: {'; '.join(figures)}", file=sys.stderr)
         for fault in filter(None, [result.error, *result.failed_peers.values()]):
             print(f"  {fault}", file=sys.stderr)
@@ -95,13 +95,13 @@ def run(arguments: argparse.Namespace) -> int:
     if arguments.json:
         print(json.dumps({"devices": [machine.as_json() for machine in machines]}, indent=2))
     elif arguments.markdown:
-        print(tables.markdown(machines))
+        print(results.markdown(machines))
     else:
         for machine in machines:
-            table = common.table(*tables.HEADINGS)
+            table = common.table(*results.HEADINGS)
             table.title = machine.title
             for result in machine.results:
-                table.add_row(*tables.cells(result))
+                table.add_row(*results.cells(result))
             common.console().print(table)
     if arguments.chart:
         with replacing(arguments.chart) as draft:

@@ -11,7 +11,7 @@ import numpy as np
 
 from . import Array
 
-_PI, _ROOT_TWO = 4 * np.arctan(np.longdouble(1)), np.sqrt(np.longdouble(2))
+PI, _ROOT_TWO = 4 * np.arctan(np.longdouble(1)), np.sqrt(np.longdouble(2))
 _EULER = Decimal("0.5772156649015328606065120900824024310421593359399236")
 # B(2k) / (2k (2k - 1)), for Stirling's series
 _STIRLING = ((1, 12), (-1, 360), (1, 1260), (-1, 1680), (1, 1188), (-691, 360360), (1, 156))
@@ -29,7 +29,7 @@ def erfcx(x: Array) -> Array:
     fraction = x
     for depth in range(200, 0, -1):  # Laplace's continued fraction
         fraction = x + depth / 2 / fraction
-    return np.where(x > 1.5, 1 / (np.sqrt(_PI) * fraction), np.exp(x * x) * _each(math.erfc, x))
+    return np.where(x > 1.5, 1 / (np.sqrt(PI) * fraction), np.exp(x * x) * _each(math.erfc, x))
 
 
 def erfc(x: Array) -> Array:
@@ -56,7 +56,7 @@ def erfcinv(x: Array) -> Array:
 def erfinv(x: Array) -> Array:
     central = np.zeros_like(x)
     for _ in range(8):  # Newton's method
-        central -= (erf(central) - x) * np.sqrt(_PI) / 2 * np.exp(central**2)
+        central -= (erf(central) - x) * np.sqrt(PI) / 2 * np.exp(central**2)
     return np.where(np.abs(x) < 0.5, central, np.copysign(erfcinv(1 - np.abs(x)), x))
 
 
@@ -64,11 +64,9 @@ def gammaln(x: Array) -> Array:
     size, shift = np.abs(x), 16
     z = size + shift
     series = sum(a / (b * z ** (2 * k + 1)) for k, (a, b) in enumerate(_STIRLING))
-    of_size = (z - 0.5) * np.log(z) - z + np.log(2 * _PI) / 2 + series
+    of_size = (z - 0.5) * np.log(z) - z + np.log(2 * PI) / 2 + series
     of_size -= sum(np.log(size + k) for k in range(shift))
-    reflected = (
-        np.log(_PI) - np.log(size) - np.log(np.abs(np.sin(_PI * (x - np.rint(x))))) - of_size
-    )
+    reflected = np.log(PI) - np.log(size) - np.log(np.abs(np.sin(PI * (x - np.rint(x))))) - of_size
     reflected = np.where(x == np.rint(x), np.inf, reflected)
     return np.where(np.isinf(x), x, np.where(x < 0, reflected, of_size))
 
@@ -127,7 +125,7 @@ def digamma(x: Array) -> Array:
     series = sum((2 * k + 1) * a / (b * z ** (2 * k + 2)) for k, (a, b) in enumerate(_STIRLING))
     value = np.log(z) - 0.5 / z - series - sum(1 / (size + k) for k in range(1, shift)) - 1 / size
     turn = np.where(x == np.rint(x), np.nan, x - np.rint(x))
-    return np.where(x < 0, value - _PI / np.tan(_PI * turn), value)
+    return np.where(x < 0, value - PI / np.tan(PI * turn), value)
 
 
 def betaln(a: Array, b: Array) -> Array:
@@ -141,9 +139,9 @@ def beta(a: Array, b: Array) -> Array:
 def _tails(log_density: Callable[[Array], Array], at: Array, mode: Array) -> list[Array]:
     """The integrals below and above `at`, by the exp-sinh rule on the side away from the mode."""
     steps = np.arange(-280, 180, dtype=np.longdouble).reshape(-1, *[1] * at.ndim) / 64
-    distances = np.exp(_PI / 2 * np.sinh(steps))
+    distances = np.exp(PI / 2 * np.sinh(steps))
     densities = np.exp(log_density(at + np.where(at < mode, -distances, distances)))
-    tail = np.sum(densities * distances * _PI / 2 * np.cosh(steps), axis=0) / 64
+    tail = np.sum(densities * distances * PI / 2 * np.cosh(steps), axis=0) / 64
     return [np.where(at < mode, tail, 1 - tail), np.where(at < mode, 1 - tail, tail)]
 
 
@@ -152,29 +150,23 @@ def _gamma_tail(side: int, scale: float, a: Array, x: Array) -> Array:
     return _tails(lambda s: a * s - np.exp(s) - whole, np.log(x * scale), np.log(a))[side]
 
 
-def _beta_tails(a: Array, b: Array, log_odds: Array) -> list[Array]:
-    whole = betaln(a, b)
-    return _tails(lambda s: a * log_expit(s) + b * log_expit(-s) - whole, log_odds, np.log(a / b))
+def _beta_tail(side: int, a: Array, b: Array, log_odds: Array) -> Array:
+    whole, mode = betaln(a, b), np.log(a / b)
+    return _tails(lambda s: a * log_expit(s) + b * log_expit(-s) - whole, log_odds, mode)[side]
+
+
+def _beta_share(side: int, a: Array, b: Array, x: Array) -> Array:
+    return _beta_tail(side, a, b, logit(x))
+
+
+def _f_tail(side: int, dfn: Array, dfd: Array, x: Array) -> Array:
+    return _beta_tail(side, dfn / 2, dfd / 2, np.log(dfn * x / dfd))
 
 
 gammainc, gammaincc = (functools.partial(_gamma_tail, side, 1) for side in (0, 1))
 chdtr, chdtrc = (functools.partial(_gamma_tail, side, 0.5) for side in (0, 1))
-
-
-def betainc(a: Array, b: Array, x: Array) -> Array:
-    return _beta_tails(a, b, logit(x))[0]
-
-
-def betaincc(a: Array, b: Array, x: Array) -> Array:
-    return _beta_tails(a, b, logit(x))[1]
-
-
-def fdtr(dfn: Array, dfd: Array, x: Array) -> Array:
-    return _beta_tails(dfn / 2, dfd / 2, np.log(dfn * x / dfd))[0]
-
-
-def fdtrc(dfn: Array, dfd: Array, x: Array) -> Array:
-    return _beta_tails(dfn / 2, dfd / 2, np.log(dfn * x / dfd))[1]
+betainc, betaincc = (functools.partial(_beta_share, side) for side in (0, 1))
+fdtr, fdtrc = (functools.partial(_f_tail, side) for side in (0, 1))
 
 
 def stdtr(df: Array, t: Array) -> Array:
@@ -195,7 +187,7 @@ def _bessel_series(kind: str, order: int, x: float) -> np.longdouble:
             shift -= (Decimal(1) / k + Decimal(1) / (k + order)) / 2
         pole = order / (2 * half)
         value = {"k": pole + second if order else -second, "y": second - pole}.get(kind, first)
-    return np.longdouble(str(value)) * (2 / _PI if kind == "y" else 1)
+    return np.longdouble(str(value)) * (2 / PI if kind == "y" else 1)
 
 
 def _bessel(name: str, x: Array) -> Array:
@@ -211,9 +203,9 @@ def _bessel(name: str, x: Array) -> Array:
     near[inside] = [_bessel_series(kind, order, float(each)) for each in size[inside]]
     if kind in "jy":
         wave = total * (np.cos(size) + 1j * np.sin(size)) * (1 - 1j) * (-1j) ** order
-        far = (wave.real if kind == "j" else wave.imag) / np.sqrt(_PI) / np.sqrt(size)
+        far = (wave.real if kind == "j" else wave.imag) / np.sqrt(PI) / np.sqrt(size)
     else:
-        far = total / np.sqrt(2 * _PI) / np.sqrt(size) * (_PI if kind == "k" else 1)
+        far = total / np.sqrt(2 * PI) / np.sqrt(size) * (PI if kind == "k" else 1)
         growth, is_scaled = -unit * size, name.endswith("e")
         near, far = (near * np.exp(-growth), far) if is_scaled else (near, far * np.exp(growth))
     mirrored = np.nan if kind in "ky" else (-1) ** order

@@ -14,15 +14,12 @@ from typing import Any
 import numpy as np
 
 from . import Array
-from .special import digamma, gamma
-
-_PI = 4 * np.arctan(np.longdouble(1))
+from .special import PI, digamma, gamma
 
 
 def _long(x: Fraction | Decimal) -> np.longdouble:
-    return np.longdouble(
-        str(Decimal(x.numerator) / x.denominator if isinstance(x, Fraction) else x)
-    )
+    digits = Decimal(x.numerator) / x.denominator if isinstance(x, Fraction) else x
+    return np.longdouble(str(digits))
 
 
 def _each(function: Callable[..., Any]) -> Callable[..., Array]:
@@ -56,7 +53,7 @@ jv, iv = functools.partial(_first_kind, -1), functools.partial(_first_kind, 1)
 
 def yv(v: Array, x: Array) -> Array:
     """For orders that are not near a whole number."""
-    return (jv(v, x) * np.cos(_PI * (v % 2)) - jv(-v, x)) / np.sin(_PI * (v % 2))
+    return (jv(v, x) * np.cos(PI * (v % 2)) - jv(-v, x)) / np.sin(PI * (v % 2))
 
 
 def _nodes(x: Array, first: int, stop: int, per_unit: int) -> Array:
@@ -90,11 +87,11 @@ def zeta(x: Array, q: Array | None = None) -> Array:
     """By Hermite's integral. Riemann's function is reflected below zero."""
     if q is None:
         size = np.where(x < 0, 1 - x, x)
-        factor = 2 * (2 * _PI) ** (x - 1) * np.sin(_PI * x / 2) * gamma(size)
+        factor = 2 * (2 * PI) ** (x - 1) * np.sin(PI * x / 2) * gamma(size)
         return zeta(size, np.ones_like(x)) * np.where(x < 0, factor, 1)
     a = q + 16
     integral = _to_infinity(
-        lambda t: np.sin(x * np.arctan(t / a)) / np.hypot(a, t) ** x / np.expm1(2 * _PI * t), x
+        lambda t: np.sin(x * np.arctan(t / a)) / np.hypot(a, t) ** x / np.expm1(2 * PI * t), x
     )
     return sum((q + k) ** -x for k in range(16)) + a**-x * (0.5 + a / (x - 1)) + 2 * integral
 
@@ -111,7 +108,7 @@ def exp1(z: Array) -> Array:
 
 
 def expi(z: Array) -> Array:
-    return -exp1(-z) + (1j * _PI * np.sign(z.imag) if z.dtype.kind == "c" else 0)
+    return -exp1(-z) + (1j * PI * np.sign(z.imag) if z.dtype.kind == "c" else 0)
 
 
 def ellipkm1(p: Array) -> Array:
@@ -133,13 +130,13 @@ def wofz(z: Array) -> Array:
     upper = np.where(z.imag < 0, -z, z)
     ray = np.exp(1j * np.where(upper.real < 0, -1, 1) * np.longdouble(0.5))
     w = ray * _to_infinity(lambda t: np.exp(1j * upper * ray * t - (ray * t) ** 2 / 4), z)
-    return np.where(z.imag < 0, 2 * np.exp(-z * z) - w / np.sqrt(_PI), w / np.sqrt(_PI))
+    return np.where(z.imag < 0, 2 * np.exp(-z * z) - w / np.sqrt(PI), w / np.sqrt(PI))
 
 
 def fresnel(x: Array) -> Array:
     """Both integrals along a first axis, as sums of spherical Bessel functions (DLMF 7.6.10)."""
     orders = _nodes(x, 0, 70, 1) + 0.5
-    terms = jv(orders, _PI * x * x / 2) * np.sign(x)
+    terms = jv(orders, PI * x * x / 2) * np.sign(x)
     return np.stack([terms[1::2].sum(axis=0), terms[::2].sum(axis=0)])
 
 
@@ -148,7 +145,7 @@ def lambertw(z: Array, k: Array) -> Array:
 
     It follows the solution in from the far right, where the root is plain to see.
     """
-    target = np.log(z) + 2j * _PI * k
+    target = np.log(z) + 2j * PI * k
     w = target + 40
     for shift in [*np.arange(40, 0, -1 / 32), *[0] * 6]:
         w = w * (1 - (w + np.log(w) - target - shift) / (w + 1))
@@ -182,22 +179,19 @@ def eval_chebyt(n: Array, x: Array) -> Array:
 
 @_each
 def eval_genlaguerre(n: Fraction, a: Fraction, x: Fraction) -> Any:
-    degree = int(n)
-    return sum(
-        _choose(n + a, degree - k) * (-x) ** k / math.factorial(k) for k in range(degree + 1)
-    )
+    terms = range(int(n) + 1)
+    return sum(_choose(n + a, int(n) - k) * (-x) ** k / math.factorial(k) for k in terms)
 
 
 def eval_hermite(n: Array, x: Array) -> Array:
     half, odd = np.divmod(n, 2)
-    return (
-        (-4) ** half * gamma(half + 1) * (2 * x) ** odd * eval_genlaguerre(half, odd - 0.5, x * x)
-    )
+    factor = (-4) ** half * gamma(half + 1) * (2 * x) ** odd
+    return factor * eval_genlaguerre(half, odd - 0.5, x * x)
 
 
 def sph_harm_y(n: Array, m: Array, phi: Array, theta: Array) -> Array:
     """For |m| <= n. The polar angle comes last."""
     size = np.abs(m)
-    norm = np.sqrt((2 * n + 1) / (4 * _PI) * gamma(n - m + 1) * gamma(n + m + 1)) / gamma(n + 1)
+    norm = np.sqrt((2 * n + 1) / (4 * PI) * gamma(n - m + 1) * gamma(n + m + 1)) / gamma(n + 1)
     polar = (np.sin(theta) / 2) ** size * eval_jacobi(n - size, size, size, np.cos(theta))
     return norm * polar * (-1) ** np.maximum(m, 0) * np.exp(1j * m * phi)
