@@ -43,6 +43,7 @@ def _margins(whole: Layout, offset: int, part: Layout) -> list[tuple[int, int]] 
     starts = [step and offset // step % n for n, step in zip(*whole[:2])]
     margins = [(at, n - at - own) for at, n, own in zip(starts, whole.shape, part.shape)]
     is_block = part[1:3] == whole[1:3] and all(after >= 0 for _, after in margins)
+    is_block &= offset == sum(at * step for at, step in zip(starts, whole.strides))
     return margins if is_block and 2 * part.size >= whole.size else None
 
 

@@ -3,8 +3,10 @@
 import contextlib
 import gc
 import pickle
+import runpy
 import warnings
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -146,6 +148,13 @@ def test_other_threads_take_part_and_take_their_own_gradients(x, host):
             close(slope, 2 * n * host**2)
 
 
+def test_blocks_of_padded_rows():
+    expected = np.ones((6, 6))
+    expected[1:, :5] += 2
+    with pt.options(debug_strides=True):
+        close(pt.grad(lambda a: a.sum() + (2 * a[1:, :5]).sum())(np.ones((6, 6))), expected)
+
+
 def test_constants_may_be_overwritten(x, host):
     def f(x):
         weights, order = pt.asarray([1.0, 2.0, 3.0]), pt.asarray([2, 2, 0])
@@ -174,6 +183,8 @@ def test_constants_may_be_overwritten(x, host):
         (pt.nanmax, [1, np.nan, 3], [0, 0, 1]),
         (pt.nanstd, [1, np.nan, 3], [-0.5, 0, 0.5]),
         (lambda x: pt.sort(x)[0], [1, 1, 3], [1, 0, 0]),
+        (pt.median, [1, 2, 2, 3], [0, 0.5, 0.5, 0]),
+        (pt.grad(lambda x: pt.sinc(x).sum()), [0], [-(np.pi**2) / 3]),
         (pt.prod, [2, 0, 3], [0, 6, 0]),
         (pt.cumprod, [2, 0, 3], [1, 8, 0]),
         (pt.linalg.norm, [0, 0], [0, 0]),
@@ -311,3 +322,12 @@ def test_gradients_and_jit_compose(x, host):
             expected = slope(p, x)["w"].numpy()
             close(fast(p, x)["w"], expected)
             close(pt.grad(inner)(p, x)["w"], expected)
+
+
+def test_the_example_recovers_the_wave_speed(tmp_path, capsys):
+    example = runpy.run_path(str(Path(__file__).parents[2] / "examples" / "wave_speed.py"))
+    with warnings.catch_warnings():
+        warnings.filterwarnings("error", "pt.jit")
+        example["main"](20, str(tmp_path / "speed.png"))
+    assert float(capsys.readouterr().out.split(" to ")[1].split()[0]) < 0.02
+    assert (tmp_path / "speed.png").read_bytes().startswith(b"\x89PNG")

@@ -9,7 +9,7 @@ from numpy.typing import DTypeLike
 from ..._core import default_float, defaults_for, dtypes, implied_dtype, inexact_dtype, result_dtype
 from ..._runtime.selection import DeviceSpec
 from .. import families as pt
-from ..base import Tensor, as_operand, common_device, delivered, require
+from ..base import Tensor, as_operand, common_device, delivered, is_tracked, require
 from ..base.apply import Operand, apply
 from .operands import as_numbers
 
@@ -35,7 +35,8 @@ def fix(x: Operand, /, out: Tensor | None = None) -> Tensor:
 def sinc(x: Operand, /) -> Tensor:
     """Return `sin(pi * x) / (pi * x)`, which is 1 at 0."""
     angle = math.pi * as_numbers("sinc", x)[0]
-    return delivered(pt.where(angle == 0, 1, pt.sin(angle) / angle), None)
+    peak = 1 - angle * angle / 6 if is_tracked(angle) else 1  # It has the right curvature.
+    return delivered(pt.where(angle == 0, peak, pt.sin(angle) / angle), None)
 
 
 def i0(x: Operand, /) -> Tensor:

@@ -11,7 +11,7 @@ from ..._core import DType, dtypes, host_array, implied_dtype, inexact_dtype, va
 from ..._engine.fuse import fuse
 from ..._plans.reduce.recipes import accumulator_for
 from .. import families as pt
-from ..base import Operand, Tensor, as_tensor, delivered
+from ..base import Operand, Tensor, as_tensor, delivered, is_tracked
 from ..base.checks import check_output, common_device, require_choice
 from ..reduce.call import Axes, prepare
 from . import ranks
@@ -65,7 +65,8 @@ def _blend(low: Tensor, high: Tensor, weight: Any, dtype: DType) -> Tensor:
     # The weighted mean survives infinities and a span that overflows, and is a median's own form.
     mean = low * (1 - weight) + high * weight
     blend = pt.where(pt.isfinite(span) & (weight != 0.5), from_nearer_end, mean)
-    return pt.where(low == high, low, blend).astype(dtype, copy=False)
+    is_same = (low == high) & pt.isinf(low) if is_tracked(span) else low == high  # Both count.
+    return pt.where(is_same, low, blend).astype(dtype, copy=False)
 
 
 @fuse
