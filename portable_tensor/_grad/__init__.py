@@ -18,7 +18,7 @@ __all__ = ["checkpoint", "custom_vjp", "grad", "stop_gradient", "value_and_grad"
 
 Function = Callable[..., Any]
 vars(hooks).update({x.__name__: x for x in (on_allocation, on_buffer, on_call, on_function)})
-hooks.tracks = lambda tree: bool(tracking(tensors_in(tree)))
+hooks.tracks = lambda tree: any(x.variables for x in tapes[:]) and bool(tracking(tensors_in(tree)))
 
 
 def _copies(tree: Any) -> Any:

@@ -102,7 +102,7 @@ def _called() -> str:
         module, own = frame.f_globals.get("__name__", ""), frame.f_code.co_name
         if not module.startswith("portable_tensor.") or "._tools" in module:
             break
-        if not re.fullmatch(r"(?!__array_[fu])([a-z]\w*|__\w+__)", own):
+        if not re.fullmatch(r"(?!fused|__array_[fu])([a-z]\w*|__\w+__)", own):
             own = frame.f_locals.get("name", "")  # Functions that share a body pass it their name.
         name = own if own and isinstance(own, str) and "._grad" not in module else name
     return name
