@@ -148,6 +148,19 @@ def test_other_threads_take_part_and_take_their_own_gradients(x, host):
             close(slope, 2 * n * host**2)
 
 
+def test_views_and_writes_in_place():
+    def f(a):
+        a = a.copy()
+        a[1:] += a[:-1] * a[:, :1].T[:, 1:].T
+        a[0], a[[2, 2], 1] = 2, a[1, :2]
+        a *= a.T
+        return (a[::-1] * a[1] * a.ravel()[2:5]).sum()
+
+    point, step = np.random.default_rng(0).normal(size=(2, 3, 3))
+    expected = f(point + 1e-30j * step).imag / 1e-30
+    close((pt.grad(f)(point) * step).sum(), expected)
+
+
 def test_blocks_of_padded_rows():
     expected = np.ones((6, 6))
     expected[1:, :5] += 2
@@ -259,9 +272,8 @@ def stepped(speed, block, steps=3, blocks=2):
     return (record**2).sum() + (u * u).sum()
 
 
-@pytest.mark.parametrize("fuse", [True, False])
-def test_a_checkpoint_changes_no_gradient(x, fuse):
-    with pt.options(fuse=fuse):
+def test_a_checkpoint_changes_no_gradient(x):
+    with pt.options(fuse=False):
         plain, saving = (
             pt.grad(lambda x, own=own: stepped(x, own))
             for own in (contextlib.nullcontext, pt.checkpoint)

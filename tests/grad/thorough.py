@@ -1,4 +1,8 @@
-"""Gradients of whole programs, against differences of the same program in NumPy and SciPy."""
+"""First and second derivatives of whole programs, against differences in NumPy and SciPy.
+
+Its kernels take too long to compile for every run. After a change to a rule or to a function that
+has one, run `pytest tests/grad/thorough.py`.
+"""
 
 import numpy as np
 import pytest
