@@ -88,15 +88,15 @@ def _operands(name: str, letters: str, seed: list[int], n: int) -> list[Any]:
 def _runner(statement: Statement, way: str, hosts: list[Any], n: int, xp: Any, sp: Any) -> Runner:
     """`way` is the way in: through NumPy's functions, the Array API, or the library's own."""
     xs = [sp.sparse.csr_matrix(x) if hasattr(x, "nnz") else xp.array(x, order="K") for x in hosts]
-    names = {"xp": xp, "sp": sp, "n": n, "s": math.isqrt(n), "nn": nn}
-    names |= {"window": xp.lib.stride_tricks.sliding_window_view}
-    names |= {"g": xp.random if way == "legacy" else xp.random.default_rng(0)}
+    rng, window = xp.random.default_rng(0), xp.lib.stride_tricks.sliding_window_view
+    names = {"xp": xp, "sp": sp, "n": n, "s": math.isqrt(n), "nn": nn, "window": window}
+    names["g"] = xp.random if way == "legacy" else rng
     if xp is pt and way in ("NumPy's", "Array API"):
         names["xp"] = np if way == "NumPy's" else xs[0].__array_namespace__()
-    statement = statement if xp is pt else TWINS.get(statement.function, statement)
+    run = (statement if xp is pt else TWINS.get(statement.function, statement)).run
     drain = list if xp is np else (pt.device() if xp is pt else xp.cuda.Device()).synchronize
     # A statement that returns nothing has changed its first operand.
-    return Runner(lambda: xs[0] if (y := statement.run(names, xs)) is None else y, drain)
+    return Runner(lambda: xs[0] if (y := run(names, xs)) is None else y, drain)
 
 
 def _arrays(result: Any) -> list[Any]:
@@ -106,8 +106,7 @@ def _arrays(result: Any) -> list[Any]:
     if hasattr(result, "tocoo"):
         rows, columns, data = _arrays([(x := result.tocoo()).row, x.col, x.data])
         return [np.bincount(rows, data.real * np.cos(columns), result.shape[0])]
-    if isinstance(result, slice):
-        return [np.array([result.start, result.stop])]
+    result = (result.start, result.stop) if isinstance(result, slice) else result
     return [np.asarray(result.get() if hasattr(result, "get") else result)]
 
 
@@ -160,9 +159,8 @@ def _contest(text: str, size: int, seed: list[int]) -> Result:
 
 def timed(text: str, n: int, seed: int) -> Result:
     """With the first draw of operands that neither side refuses. The last draw is plain."""
-    contest = partial(_contest, text, n)
     with warnings.catch_warnings(action="ignore"):
         for attempt in range(_DRAWS):
             with contextlib.suppress(TypeError, NotImplementedError):
-                return contest([seed, zlib.crc32(text.encode()), attempt])
-        return contest([seed, _DRAWS])
+                return _contest(text, n, [seed, zlib.crc32(text.encode()), attempt])
+        return _contest(text, n, [seed, _DRAWS])

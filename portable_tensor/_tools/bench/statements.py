@@ -119,7 +119,7 @@ def _from_sweep(call: PublicCall) -> Statement:
     return Statement(call.name, call.letters, lambda names, xs: call(names[root], xs))
 
 
-_texts = [f"g.{law}(*{rows[:2][-1]}, size=n)" for law, rows in _LAWS.items()]
+_texts = [f"g.{law}({''.join(f'{x}, ' for x in row[:2][-1])}size=n)" for law, row in _LAWS.items()]
 for _entry in re.split(r";|\n(?! )", _TABLE.strip()):
     _template, _, _names = _entry.strip().partition(" for ")
     _texts += map(_template.format, _names.split() or [""])
