@@ -31,7 +31,7 @@ def _run(text: str, layout: str, names: Any, *operands: object) -> Any:
     return eval(text, names | own | {"m": own["a"] + 4 * np.eye(4)})
 
 
-def _check(text: str, trial: Trial, layout: str) -> None:
+def _check(trial: Trial, text: str, layout: str) -> None:
     point, step = trial.rng.uniform(0.1, 0.9, (2, 3, 8, 8))
     ours = vars(pt.special) | vars(pt)
     result, pullback = pt.vjp(partial(_run, text, layout, ours), *point)
@@ -52,5 +52,4 @@ def cases(menu: Menu) -> None:
             given = ["3" if "?" in text else x for x, text in zip("abc", formulas.split(";"))]
             given[0] = {"acosh": "a + 1", "where": "a > 0.5"}.get(name, given[0])
             texts.append("ldexp(a, 3)" if name == "ldexp" else f"{name}({', '.join(given)})")
-    for text in texts[:: 1 if menu.full else 23]:
-        menu.cross(text.replace(" ", ""), partial(_check, text), [*_VIEWS])
+    menu.cross("rules", _check, texts, [*_VIEWS], sample=6)
