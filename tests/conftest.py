@@ -6,6 +6,7 @@ import hypothesis
 import pytest
 
 import portable_tensor as pt
+from portable_tensor._custom.recordings import Recordings
 from portable_tensor._runtime.devices import config as configuration
 
 # SciPy reads this once, when it is first imported. scikit-learn's dispatch needs it too.
@@ -13,6 +14,14 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def strict_jit(request, monkeypatch):
+    """`pt.jit` replays even tiny functions. Tests that make its warning an error also get that."""
+    marks = request.node.iter_markers("filterwarnings")
+    monkeypatch.setattr(Recordings, "replays_all", True)
+    monkeypatch.setattr(Recordings, "warns_always", any("error:pt.jit" in x.args for x in marks))
 
 
 @pytest.fixture

@@ -9,4 +9,4 @@ def picker(numbers: Sequence[int]) -> Callable[[Sequence[Any]], Any]:
     """A C function that takes these items of a sequence, and gives a sequence of them."""
     if len(numbers) > 1:
         return itemgetter(*numbers)
-    return itemgetter(slice(numbers[0], numbers[0] + 1) if numbers else slice(0))
+    return itemgetter(slice(numbers[0], numbers[0] + 1 or None) if numbers else slice(0))

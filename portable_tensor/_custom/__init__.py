@@ -3,8 +3,8 @@
 from .._engine.fuse import fuse
 from .boundaries import boundary
 from .coordinates import for_each
-from .jit import jit
+from .jit import explain, jit
 from .kernel import Kernel
 from .vectorize import vectorize
 
-__all__ = ["Kernel", "boundary", "for_each", "fuse", "jit", "vectorize"]
+__all__ = ["Kernel", "boundary", "explain", "for_each", "fuse", "jit", "vectorize"]

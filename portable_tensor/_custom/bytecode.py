@@ -113,10 +113,5 @@ def uses_of(code: types.CodeType) -> Uses:
         imports += inner.imports
         unsteady += inner.unsteady
         untraceable += inner.untraceable
-    return Uses(
-        tuple(dict.fromkeys(variables)),
-        frozenset(attributes),
-        tuple(dict.fromkeys(imports)),
-        tuple(unsteady),
-        tuple(untraceable),
-    )
+    variables, imports = [*dict.fromkeys(variables)], [*dict.fromkeys(imports)]
+    return Uses((*variables,), frozenset(attributes), (*imports,), (*unsteady,), (*untraceable,))

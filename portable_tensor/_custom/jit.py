@@ -1,7 +1,8 @@
-"""`pt.jit`, which decides at each call whether to replay a function, record it or just run it.
+"""`pt.jit`, which decides at each call whether to replay a function, record it or run it.
 
 It takes a function, and gives one with the same results, effects and exceptions. A call is replayed
-only if its snapshot has nothing unsteady in it, and a run with the same key changed only tensors.
+whole only if its snapshot has nothing unsteady in it, and a run with the same key changed only
+tensors. Any other call runs the function's rewritten form, which replays parts: see units/.
 """
 
 import functools
@@ -9,93 +10,101 @@ import warnings
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from .._core.options import current_options
-from .._runtime import selection
-from .._tensor.taping import tapes
-from .recorded_call import Fallback, RecordedCall, is_recording, record, warning_settings
+from .._runtime import recording
+from . import recordings as policy
+from .recorded_call import Fallback, key_of, record
 from .snapshot import WRAPPERS, Snapshot
+from .units.rewritten import Functions
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
 
-# For each function. A launch counts as 1 KiB, beside the constants that were uploaded.
-_MOST_RECORDINGS, _MOST_BYTES = 32, 2**29
-# After so many fallbacks in a row, further attempts grow rarer, so that plain code stays cheap.
-_PATIENCE, _LONGEST_PAUSE = 3, 64
+# After a failure, so many calls at most go by before the next attempt.
+_FIRST_PAUSE, _LONGEST_PAUSE = 4, 4096
 
 
-class _Jitted:
-    """Threads and signal handlers may call at any moment, so there is no lock.
-
-    The recordings are only ever replaced whole. A lost update costs one more recording.
-    """
-
+class _Jitted(policy.Recordings):
     def __init__(self, function: Callable[..., Any]) -> None:
-        self._function = function
-        self._recordings: dict[tuple[Any, ...], RecordedCall] = {}  # the oldest first
+        super().__init__()
+        self._function, self.functions = function, Functions()
         self._attributes: frozenset[str] = frozenset()
-        self._fallbacks = self._pause = 0
-        self._has_warned = False
+        self._pause, self._next_pause = 0, _FIRST_PAUSE
+        self.reason, self._has_units, self._has_warned = "", True, False
 
-    def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
-        function, options = self._function, current_options()
-        if is_recording() or tapes or not options.fuse:
-            return function(*arguments, **keywords)
-        if is_paused := self._pause > 0:
+    def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
+        """None and the call's result; or a function that is still to be called, and None."""
+        function = self._function
+        if self._pause > 0 or recording.live() or not policy.may_replay():
             self._pause -= 1
-            if not self._recordings:
-                return function(*arguments, **keywords)
+            is_plain = not (self._has_units and policy.may_replay())
+            return function if is_plain else self.functions.callee(function, set()), None
         snapshot = Snapshot((function, arguments, *keywords.items()), self._attributes)
-        if not snapshot.reason:
-            key = options, selection.device(), *warning_settings(), *snapshot.parts
-            if recorded := self._recordings.get(key):
-                return recorded.replay(snapshot)
-            if not is_paused:
-                result, outcome = record(lambda: function(*arguments, **keywords), snapshot)
-                if isinstance(outcome, Fallback):
-                    self._fall_back(outcome)
-                else:
-                    self._attributes = snapshot.attributes
-                    self._keep(key, outcome)
-                return result
-        elif not is_paused:
-            self._fall_back(Fallback(snapshot.reason, snapshot.is_lasting))
-        del snapshot  # it would keep alive what the function lets go of
-        return function(*arguments, **keywords)
+        key, self._attributes = key_of(snapshot), snapshot.attributes
+        for own, recorded in () if snapshot.reason else self.kept:
+            if own == key:
+                if self.accept(recorded, snapshot, False):
+                    self._next_pause = _FIRST_PAUSE
+                    return None, recorded.replay(snapshot)
+                self._miss(policy.FAULTS[True], policy.TOO_LITTLE_WORK)
+                self._has_units = False
+                return function, None
+        in_parts = self.functions.callee(function, set())
+        self._has_units = in_parts is not function
+        if snapshot.reason:
+            self._miss(policy.FAULTS[snapshot.is_lasting], snapshot.reason)
+            return in_parts, None
+        result, outcome = record(lambda: in_parts(*arguments, **keywords), snapshot)
+        if isinstance(outcome, Fallback):
+            self._miss(policy.FAULTS[outcome.is_lasting], outcome.reason)
+        else:
+            self.keep(key, outcome)
+            self._miss(policy.RECORDING, policy.UNSETTLED)
+        return None, result
 
-    def _keep(self, key: tuple[Any, ...], recorded: RecordedCall) -> None:
-        kept = [*self._recordings.items(), (key, recorded)][-_MOST_RECORDINGS:]
-        while sum(each.nbytes for _, each in kept) > _MOST_BYTES:
-            del kept[0]
-        self._recordings, self._fallbacks = dict(kept), 0
-
-    def _fall_back(self, fallback: Fallback) -> None:
-        self._fallbacks += 1
-        is_repeated = self._fallbacks >= _PATIENCE
-        if is_repeated:
-            self._pause = min(2 * (self._fallbacks - _PATIENCE) ** 2, _LONGEST_PAUSE)
-        if (fallback.is_lasting or is_repeated) and not self._has_warned:
+    def _miss(self, debt: int, reason: str) -> None:
+        """Attempts grow rarer while they fail, so that plain code stays cheap."""
+        self.debt = min(self.debt + debt, policy.PATIENCE + 1)
+        if self.debt <= policy.PATIENCE:
+            return
+        self.reason, self._pause = reason, self._next_pause
+        self._next_pause = min(4 * self._pause, _LONGEST_PAUSE)
+        is_silent = self._has_warned or reason in (policy.TOO_LITTLE_WORK, policy.UNSETTLED)
+        if not is_silent and (self.warns_always or not self.functions.forms):
             self._has_warned = True
             name = getattr(self._function, "__name__", "the function")
-            message = f"pt.jit cannot replay {name}, so it runs as plain code: {fallback.reason}"
+            message = f"pt.jit cannot replay {name}, so it runs as plain code: {reason}"
             warnings.warn(message, RuntimeWarning, stacklevel=4)
 
 
 def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
-    """Decorate a function of tensors so that later calls replay its launches, without its Python.
+    """Decorate a function of tensors so that its launches are replayed, without its Python.
 
-    It is recorded anew when a tensor's shape, dtype, layout or overlap changes, or any other value
-    among its arguments and the variables that it uses. Writes to tensors take effect at each call.
-    A function that has other effects, reads a tensor's values or uses something that is not known
-    to be steady runs as plain code, and one RuntimeWarning says why.
+    It does just what it did before. If it is steady throughout, later calls are replayed whole.
+    Otherwise its steady statements are, such as the body of a loop, also in the first call and in
+    the functions that it calls. `pt.explain` shows which those are.
     """
     jitted = _Jitted(function)
 
     @functools.wraps(function)
     def replaying(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
-        return jitted.call(arguments, keywords)
+        to_call, result = jitted.call(arguments, keywords)
+        return result if to_call is None else to_call(*arguments, **keywords)
 
+    vars(replaying)["__jit__"] = jitted
     return replaying
+
+
+def explain(function: Callable[..., Any]) -> str:
+    """Return a report on the calls so far of a function that has the decorator `pt.jit`.
+
+    It says for each line whether it is replayed or runs as Python, and why.
+    """
+    if not isinstance(jitted := getattr(function, "__jit__", None), _Jitted):
+        raise TypeError(f"explain needs a function that pt.jit has decorated, not {function!r}")
+    lines = [f"{jitted.replays} calls were replayed whole."]
+    lines += [f"Others were not, because {jitted.reason}."] if jitted.reason else []
+    forms = [*jitted.functions.forms.values()] if jitted.reason or not jitted.replays else []
+    return "\n".join([*lines, *(line for form in forms for line in form.explanation())])
 
 
 WRAPPERS.add(jit(abs).__code__)

@@ -46,16 +46,12 @@ _OUR_MODULES = """
 _FILTER_DESIGNS = [
     f"scipy.signal.{name}" for name in ("_filter_design", "_fir_filter_design", "windows._windows")
 ]
-_SETTINGS = ("seterr", "printoptions", "get_printoptions", "set_printoptions")
+_SETTINGS = ("explain", "seterr", "printoptions", "get_printoptions", "set_printoptions")
 
 
 def _members(module: Any, names: Any = None, without: tuple[str, ...] = ()) -> list[Any]:
     chosen = (name for name in names or dir(module) if name[0] != "_" and name not in without)
     return [getattr(module, name) for name in chosen if hasattr(module, name)]
-
-
-def _is_exception(value: Any) -> bool:
-    return isinstance(value, type) and issubclass(value, BaseException)
 
 
 # A user's class may derive from these, because a snapshot can read all that their instances hold.
@@ -67,9 +63,10 @@ BASES = frozenset(
 )
 METACLASSES = (type, abc.ABCMeta, enum.EnumType)
 
+_CLASSES = [x for x in _members(builtins) + _members(np.exceptions) if isinstance(x, type)]
 _LISTED = [
     *_members(builtins, _BUILTINS.split()),
-    *filter(_is_exception, _members(builtins) + _members(np.exceptions)),
+    *(x for x in _CLASSES if issubclass(x, BaseException)),
     *_members(math),
     *_members(cmath),
     *_members(itertools),
@@ -105,22 +102,10 @@ UNSTEADY_ATTRIBUTES = frozenset(
     | {"dump", "mro", "seed_seq", "tofile"}
 )
 # Of all special attributes, code may name only these. Others, such as `__dict__`, bypass the rules.
-SPECIAL_ATTRIBUTES = (
-    frozenset(
-        {
-            *dir(operator),
-            *dir(float),
-            "__enter__",
-            "__exit__",
-            "__iter__",
-            "__len__",
-            "__post_init__",
-        }
-        | {"__array_namespace__", "__qualname__", "__wrapped__"}
-    )
-    - {"__builtins__", "__dir__", "__getattribute__", "__getstate__", "__hash__"}
-    - {*("__loader__", "__reduce__", "__reduce_ex__", "__setattr__", "__delattr__", "__spec__")}
-)
+_ALLOWED = "enter exit iter len post_init array_namespace qualname wrapped"
+_BARRED = "builtins dir getattribute getstate hash loader reduce reduce_ex setattr delattr spec"
+SPECIAL_ATTRIBUTES = {*dir(operator), *dir(float), *(f"__{x}__" for x in _ALLOWED.split())}
+SPECIAL_ATTRIBUTES -= {f"__{x}__" for x in _BARRED.split()}
 
 
 def is_steady_attribute(name: str) -> bool:
@@ -135,12 +120,8 @@ def is_ours(module: str) -> bool:
     package, _, rest = module.partition(".")
     # The classes that pickles name give the package itself as their module.
     is_listed = not rest or any(f"{rest}.".startswith(f"{each}.") for each in _OUR_MODULES.split())
-    return (
-        package == "portable_tensor"
-        and is_listed
-        and not rest.endswith(".mirror")
-        and ".io." not in f"{rest}."
-    )
+    reaches_outside = rest.endswith(".mirror") or ".io." in f"{rest}."
+    return package == "portable_tensor" and is_listed and not reaches_outside
 
 
 def is_steady_function(function: types.FunctionType) -> bool:

@@ -3,16 +3,18 @@
 `record` takes a call and the snapshot from before it. It gives the call's result, and either a
 `RecordedCall` or the reason why a replay could differ from a run. A `RecordedCall` takes any
 snapshot with the same key, and gives what the call would have returned. It holds none of the
-objects of the call that it was made from. No other file of `_custom` uses the runtime's recording.
+objects of the call that it was made from.
 """
 
 import contextlib
 import functools
+import itertools
+import operator
 import sys
 import threading
 import types
 import warnings
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,8 +26,9 @@ from .._plans.megakernel.plan import Recurring
 from .._runtime import recording, selection
 from .._runtime.deferred import flush_every_device
 from .._runtime.device import Device
+from .._runtime.instructions import Instruction
+from .._runtime.programs.launches import buffers_of
 from .._runtime.programs.program import Program
-from .bytecode import with_inner_code
 from .snapshot import Snapshot
 
 _CONSTANTS = frozenset(
@@ -34,16 +37,15 @@ _CONSTANTS = frozenset(
 _CHANGES_STATE = "it changes a variable, an attribute or a container from outside it"
 _WARNS = "it gives a warning"
 _IS_INTERRUPTED = "a signal handler, a finaliser or a debugger used tensors while it was recorded"
+_HAS_UNSTEADY_PART = "a part of it could not be replayed"
 # A first call often fills a cache, or warns as it compiles, and the next can then be recorded.
-_MAY_PASS = (_CHANGES_STATE, _WARNS, _IS_INTERRUPTED)
+_MAY_PASS = (_CHANGES_STATE, _WARNS, _IS_INTERRUPTED, _HAS_UNSTEADY_PART)
 # The packages through whose code a steady function may reach an operation on tensors.
 _CALLERS = ("portable_tensor", "numpy", "contextlib", "functools", "collections")
+# This is the same for a function and for all that is compiled from its source.
+_place_of = operator.attrgetter("co_filename", "co_firstlineno", "co_name")
 # So many launches must have been saved before a megakernel is compiled.
 _MEGAKERNEL_THRESHOLD = 2**8
-
-
-def is_recording() -> bool:
-    return recording.current.get() is not None
 
 
 class Fallback(NamedTuple):
@@ -56,6 +58,7 @@ class _ResultParts(NamedTuple):
 
     objects: list[Any]  # those of the snapshot
     tensors: list[Tensor]  # one of each storage: first the inputs, and then the new ones
+    moves: Sequence[int]  # for each storage, how far its moving views are from the recorded ones
     parts: list[Any]  # those made so far
 
 
@@ -66,7 +69,7 @@ class _ResultReader:
         self.makers: list[Callable[[_ResultParts], Any]] = []  # The whole result's comes last.
         self.fresh: list[Tensor] = []  # one of each new storage
         self._given = {id(x): number for number, x in enumerate(snapshot.objects)}
-        self._storages = {x: (n, first.offset) for x, (n, first) in snapshot.storages.items()}
+        self._storages = {x: (n, int(first.offset)) for x, (n, first) in snapshot.storages.items()}
         self._inputs = len(self._storages)
         self._numbers: dict[int, int] = {}
 
@@ -87,8 +90,12 @@ class _ResultReader:
                 self.fresh.append(x)
             (number, start), owner = self._storages[x.storage], x.storage.owner
             is_owner = number >= self._inputs and (owner is None or owner() is x)
-            return functools.partial(
-                _tensor, number, is_owner, x.layout, x.offset - start, x.access
+            layout, access, shift = x.layout, x.access, int(x.offset) - start
+            if is_owner:
+                return functools.partial(_owner, number, layout, access)
+            moves = getattr(x.offset, "is_moving", False)
+            return lambda call: call.tensors[number].with_layout(
+                layout, shift + (moves and call.moves[number]), access
             )
         # The default text of an object has its address, which is no part of the key.
         if (kind in _CONSTANTS or isinstance(x, np.dtype)) and not (kind is str and " at 0x" in x):
@@ -100,49 +107,69 @@ class _ResultReader:
             items = list(map(self.add, x))
             make: Any = list if kind is list else functools.partial(tuple.__new__, kind)
             return lambda call: make([call.parts[each] for each in items])
-        raise TypeError(f"it returns a new {kind.__name__}")
+        raise TypeError(f"it gives a new {kind.__name__}")
 
 
-def _tensor(
-    number: int, is_owner: bool, layout: Any, shift: int, access: Any, call: _ResultParts
-) -> Tensor:
+def _owner(number: int, layout: Any, access: Any, call: _ResultParts) -> Tensor:
     """The owner of a new storage is the `base` of its other tensors."""
     x = call.tensors[number]
-    if not is_owner:
-        return x.with_layout(layout, shift, access)
     x.layout, x.access = layout, access
     return x
 
 
+def can_give(result: Any, snapshot: Snapshot) -> bool:
+    """Whether a replay could make this again."""
+    with contextlib.suppress(TypeError, RecursionError):
+        return _ResultReader(snapshot).add(result) >= 0
+    return False
+
+
 class RecordedCall:
+    formulas: Callable[..., Any]  # A unit's has these: see units/formulas.py.
+
     def __init__(self, recorded: recording.Recording, snapshot: Snapshot, result: Any) -> None:
         reader = _ResultReader(snapshot)
         try:
             reader.add(result)
         except (TypeError, RecursionError) as error:
-            recorded.invalidate(str(error))
+            recorded.fault = recorded.fault or str(error)
         with recording.recorded(recorded):  # A result that nothing wrote gets its buffer only now.
-            instructions = recorded.instructions([x.buffer for x in reader.fresh])
-        program, tensors = Program(instructions), [x for _, x in snapshot.storages.values()]
-        device = next((x.device for x in tensors + reader.fresh), selection.device())
-        self._makers = reader.makers
-        self._program = Recurring(device, program, _MEGAKERNEL_THRESHOLD)
-        self._fresh: list[Any] = [
-            (x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh
-        ]
-        self._starts = [first.offset for _, first in snapshot.storages.values()]
-        self.nbytes = 1024 * len(instructions) + program.kept_bytes
-
-    def replay(self, snapshot: Snapshot) -> Any:
+            self.instructions = recorded.instructions([x.buffer for x in reader.fresh])
         tensors = [x for _, x in snapshot.storages.values()]
-        shifts = [x.offset - start for x, start in zip(tensors, self._starts)]
+        self.device = next((x.device for x in tensors + reader.fresh), selection.device())
+        self._makers = reader.makers
+        self._fresh: Any = [(x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh]
+        self._starts = [int(x.offset) for x in tensors]
+        self.operations, self.steps = recorded.operations, recorded.steps
+        self.nbytes = 1024 * recorded.length + recorded.kept_bytes  # A launch takes about 1 KiB.
+        self.fresh_bytes = sum(x.storage.nbytes for x in reader.fresh)
+
+    @functools.cached_property
+    def _programs(self) -> tuple[Program, Recurring]:
+        """The replays that were made inside the recording are spelled out only now."""
+        every: list[Instruction] = []
+        for each in self.instructions:
+            every += each.work.applied_to(*each[1:]) if type(each.work) is Program else [each]
+        return (program := Program(every)), Recurring(self.device, program, _MEGAKERNEL_THRESHOLD)
+
+    def replay(self, snapshot: Snapshot, moves: Sequence[int] = (), scalars: Any = ()) -> Any:
+        tensors = [x for _, x in snapshot.storages.values()]
+        moves = moves or [0] * len(tensors)
+        shifts = [x.offset - at + move for x, at, move in zip(tensors, self._starts, moves)]
+        shifts += [0] * len(self._fresh)
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
-        self._program.program_for(()).run(
-            [x.buffer for x in tensors], shifts + [0] * len(self._fresh)
-        )
-        for x in tensors:
+        program, recurring = self._programs
+        # What is only read keeps its stamp, and with that its known bounds and positions.
+        written = [number in program.written for number in range(len(tensors))]
+        buffers = buffers_of(tensors, written)
+        if outer := recording.active and recording.watched():
+            outer.add(program, buffers, shifts, scalars, self.steps)
+            outer.operations += self.operations
+        with recording.paused() if outer else contextlib.nullcontext():
+            recurring.program_for(scalars).run(buffers, shifts, scalars)
+        for x in itertools.compress(tensors, written):
             x.mark_written()
-        call = _ResultParts(snapshot.objects, tensors, [])
+        call = _ResultParts(snapshot.objects, tensors, moves, [])
         for make in self._makers:
             call.parts.append(make(call))
         return call.parts[-1]
@@ -165,26 +192,28 @@ _LISTENING = "ignore", None, _NoWarning, None, 0
 _filters: Callable[[], Any] = getattr(warnings, "_get_filters", lambda: warnings.filters)
 
 
-def warning_settings() -> list[Any]:
-    """A recording may miss a warning that these hide, so it holds only while they stay."""
-    return [*np.geterr().values(), *(each for each in _filters() if each is not _LISTENING)]
+def key_of(snapshot: Snapshot) -> tuple[Any, ...]:
+    """A recording may miss a warning that the settings hide, so it holds only while they stay."""
+    filters = [each for each in _filters() if each is not _LISTENING]
+    return snapshot.parts, current_options(), selection.device(), np.geterr(), filters
 
 
 @contextlib.contextmanager
-def _noticing_warnings() -> Iterator[None]:
+def with_filter(entry: tuple[Any, ...]) -> Iterator[None]:
     # `simplefilter` would make Python forget which warnings it has already shown.
     filters = _filters()
-    filters.insert(0, _LISTENING)
+    filters.insert(0, entry)
     try:
         yield
     finally:
         with contextlib.suppress(ValueError):  # Another thread may have reset the filters.
-            filters.remove(_LISTENING)
+            filters.remove(entry)
 
 
 def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], None]:
     """Gives a check that an operation comes from the call itself, and not from an interruption."""
-    expected = {id(code) for x, _ in snapshot.functions for code in with_inner_code(x.__code__)}
+    places = {*map(_place_of, snapshot.codes())}
+    expected: dict[int, types.CodeType] = {}
     thread = threading.get_ident()
 
     def watch() -> None:
@@ -193,19 +222,21 @@ def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], Non
         while frame is not None and frame is not outermost:
             if id(code := frame.f_code) not in expected:
                 package = str(frame.f_globals.get("__name__")).partition(".")[0]
-                if package not in _CALLERS and not code.co_qualname.startswith("__create_fn__."):
+                is_own = _place_of(code) in places or code.co_qualname.startswith("__create_fn__.")
+                if package not in _CALLERS and not is_own:
                     return recording.invalidate(_IS_INTERRUPTED)
-                expected.add(id(code))
+                expected[id(code)] = code
             frame = frame.f_back
 
     return watch
 
 
 def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCall | Fallback]:
+    recording.watched()  # An outer recording checks who has called this.
     flush_every_device()
     inputs = [x.buffer for _, x in snapshot.storages.values()]
     recorded = recording.Recording(inputs, _watcher(snapshot, sys._getframe()))
-    options = current_options()
+    options, call = current_options(), None
 
     def require_unchanged() -> None:
         """A replay can raise at a check, and must then leave all as a run would have left it."""
@@ -216,15 +247,18 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
 
     recorded.before_host_step = require_unchanged
     try:
-        with _noticing_warnings(), recording.recorded(recorded):
+        with with_filter(_LISTENING), recording.recorded(recorded):
             result = fuse(run)()
             flush_every_device()
-        if not snapshot.is_current():
-            return result, Fallback(_CHANGES_STATE, False)
+        if not recorded.fault and not snapshot.is_current():
+            recorded.fault = _CHANGES_STATE
         if not recorded.fault:
             call = RecordedCall(recorded, snapshot, result)
     finally:  # Both refer to this frame, and that cycle would keep the call's tensors.
         recorded.before_host_step, recorded.watch = None, lambda: None
-    if recorded.fault:
+        # What has failed may have seeded a generator that lives on.
+        if recorded.outer and (recorded.fault or not call):
+            recorded.outer.invalidate(_HAS_UNSTEADY_PART)
+    if recorded.fault or not call:
         return result, Fallback(recorded.fault, recorded.fault not in _MAY_PASS)
     return result, call

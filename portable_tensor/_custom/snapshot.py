@@ -109,24 +109,19 @@ class Snapshot:
             self._refuse("it may use the `base` or the `flags` of a view")
         if not self.attributes.isdisjoint(("format", "format_map")):
             self._use(TEXT_METHODS)
-            constants = (
-                x
-                for f, _ in self.functions
-                for code in with_inner_code(f.__code__)
-                for x in code.co_consts
-            )
+            constants = (x for code in self.codes() for x in code.co_consts)
             if any(type(x) is str and _NAMES_AN_ATTRIBUTE(x) for x in (*self.parts, *constants)):
                 self._refuse("it may take an attribute through `format`")
+
+    def codes(self) -> list[types.CodeType]:
+        """All that was inspected."""
+        return [code for f, _ in self.functions for code in with_inner_code(f.__code__)]
 
     def is_current(self) -> bool:
         """Whether all is still as it was, down to which objects stand where."""
         now = Snapshot(self._roots, self.attributes, self._is_complete)
-        return (
-            now.reason == self.reason
-            and now.parts == self.parts
-            and now._numbers == self._numbers
-            and list(now.storages) == list(self.storages)
-        )
+        old, new = ((x.reason, x.parts, x._numbers, [*x.storages]) for x in (self, now))
+        return old == new
 
     def _refuse(self, reason: str, is_lasting: bool = True) -> None:
         if not self.reason:
@@ -268,9 +263,7 @@ class Snapshot:
             self._refuse(f"line {line} of {code.co_filename} {what}")
         for name in _unsteady_among(uses.attributes):
             self._refuse(f"{code.co_name} uses the attribute `{name}`")
-        self._use(
-            uses.attributes | _CONSTRUCTORS if "__class__" in uses.attributes else uses.attributes
-        )
+        self._use(uses.attributes.union(_CONSTRUCTORS if "__class__" in uses.attributes else ()))
         values: list[Any] = [function.__name__, function.__defaults__, function.__kwdefaults__]
         for name in uses.imports:
             if name not in sys.modules:
@@ -361,9 +354,8 @@ def _unsteady_among(attributes: frozenset[str]) -> list[str]:
 def _is_opaque(kind: type) -> bool:
     """Whether the class is a library's or is compiled, so that it may hide state."""
     is_compiled = type(vars(kind).get("__new__")) is types.BuiltinFunctionType
-    return (
-        is_compiled or bool(kind.__flags__ & _IMMUTABLE_TYPE) or known.is_library(kind.__module__)
-    )
+    is_compiled |= bool(kind.__flags__ & _IMMUTABLE_TYPE)
+    return is_compiled or known.is_library(kind.__module__)
 
 
 def _is_called_unasked(name: str, member: Any, is_whole: bool) -> bool:
@@ -386,10 +378,8 @@ def _is_generated(member: Any) -> bool:
     if module in ("dataclasses", "reprlib"):  # they wrap `__repr__`
         return _is_generated(vars(member).get("__wrapped__"))
     is_of_dataclass = member.__code__.co_qualname.startswith("__create_fn__.")
-    is_of_tuple = member.__name__ in dir(_Pair) and module.startswith(
-        ("collections", "namedtuple_")
-    )
-    return is_of_dataclass or is_of_tuple or module == "enum"
+    is_of_tuple = module.startswith(("collections", "namedtuple_"))
+    return is_of_dataclass or (is_of_tuple and member.__name__ in dir(_Pair)) or module == "enum"
 
 
 _Pair = collections.namedtuple("_Pair", "first second")
@@ -452,17 +442,14 @@ _READERS: dict[Any, Reader] = {
     types.FunctionType: Snapshot._function,
     types.ModuleType: Snapshot._module,
     types.MethodType: _fields("__func__", "__self__"),
-    types.BuiltinMethodType: Snapshot._builtin,
-    types.MethodDescriptorType: Snapshot._builtin,
-    types.MethodWrapperType: Snapshot._builtin,
-    types.WrapperDescriptorType: Snapshot._builtin,
+    **dict.fromkeys((types.BuiltinMethodType, types.MethodDescriptorType), Snapshot._builtin),
+    **dict.fromkeys((types.MethodWrapperType, types.WrapperDescriptorType), Snapshot._builtin),
     types.UnionType: _fields("__args__"),
     types.GenericAlias: _fields("__origin__"),
     functools.partial: _fields("func", "args", "keywords"),
     functools.cached_property: _fields("func"),
     property: _fields("fget", "fset", "fdel"),
-    staticmethod: _fields("__func__"),
-    classmethod: _fields("__func__"),
+    **dict.fromkeys((staticmethod, classmethod), _fields("__func__")),
     Device: Snapshot._itself,
     Kernel: Snapshot._itself_and_attributes,
 }

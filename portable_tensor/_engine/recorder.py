@@ -207,6 +207,10 @@ class Recorder(Deferred):
         """One copy of both lists, since a call could move between them while they are searched."""
         return self._stalled + self._pending
 
+    def last_call(self) -> Pending | None:
+        """The call that was recorded last, unless it has been launched."""
+        return next(reversed(self._pending[-1:]), None)
+
     def will_write(self, storage: Storage) -> bool:
         """Whether a call that has not been launched writes the storage."""
         return storage.may_be_pending and writes(self._all_calls(), storage)

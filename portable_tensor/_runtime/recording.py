@@ -3,11 +3,15 @@
 A recording is told of every launch and allocation in its context, and gives a `Program`. Each
 buffer in it is an input, a temporary or a constant. If anything happens that a replay could not
 repeat, such as the use of any other buffer, the recording gets a `fault` and must not be used.
+
+Recordings nest. The inner one takes the outer one's place, and passes on all that it hears.
 """
 
 import contextlib
+import functools
 import itertools
-import traceback
+import sys
+import types
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -25,13 +29,14 @@ class Recording:
     """`watch` is called at each operation and launch in the recording's context."""
 
     def __init__(self, inputs: Sequence[Any], watch: Callable[[], None] = lambda: None) -> None:
-        self.watch = watch
+        self.watch, self.outer = watch, live()
         self.number = next(_numbers)  # No other recording has it, and it is never 0.
         self.before_host_step: Callable[[], None] | None = None
         self.fault = ""  # This is the first reason why a replay could differ from a run.
+        self.operations = self.steps = self.length = self.kept_bytes = 0
+        self.follows_numbers = False  # If so, no other recording may start inside it.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.
         self._instructions: list[Instruction] = []
-        self._kept_bytes = 0
         self._names: dict[int, int | Temporary | Kept] = {
             buffer.int_ptr: number for number, buffer in enumerate(inputs) if buffer is not None
         }
@@ -39,13 +44,13 @@ class Recording:
     def invalidate(self, fault: str) -> None:
         """Give the recording a fault, unless it has one."""
         self.fault = self.fault or fault
+        if self.outer:
+            self.outer.invalidate(fault)
 
     def _name_of(self, buffer: Any) -> int | Temporary | Kept:
         name = _NO_BYTES if buffer is None else self._names.get(buffer.int_ptr)
         if name is None:
-            self.invalidate(
-                "it uses a tensor that is not reached from its arguments or its variables"
-            )
+            self.invalidate("it uses a tensor that its arguments and variables do not lead to")
         return _NO_BYTES if name is None else name
 
     def knows(self, buffer: Any) -> bool:
@@ -54,21 +59,33 @@ class Recording:
 
     def keep(self, buffer: Any) -> None:
         """Take the buffer as a constant. Nothing may ever write to it again."""
+        if self.outer:
+            self.outer.keep(buffer)
         if buffer is not None and not self.fault and not self.knows(buffer):
             self._names[buffer.int_ptr] = Kept(buffer)
-            self._kept_bytes += buffer.size
-            if self._kept_bytes > _MOST_KEPT_BYTES:
+            self.kept_bytes += buffer.size
+            if self.kept_bytes > _MOST_KEPT_BYTES:
                 self.invalidate(f"it uploads more than {_MOST_KEPT_BYTES >> 20} MiB of constants")
 
     def allocated(self, buffer: Any, temporary: Temporary | None) -> None:
         """The pool has handed the buffer out again: to this recording if there is a `temporary`."""
+        if self.outer:
+            self.outer.allocated(buffer, temporary)
         self._names.pop(buffer.int_ptr, None)
         if temporary:
             self._names[buffer.int_ptr] = temporary
 
-    def add(self, work: Any, buffers: Sequence[Any], offsets: Sequence[int], scalars: Any) -> None:
-        """Add a launch, or a function of buffers and offsets."""
-        if len(self._instructions) >= _MOST_INSTRUCTIONS:
+    def add(self, work: Any, buffers: Any, offsets: Any, scalars: Any, steps: int = 0) -> None:
+        """Add a launch, a program, or a function of buffers and offsets. `steps` need Python."""
+        if self.outer:
+            self.outer.add(work, buffers, [*map(int, offsets)], scalars, steps)
+        if steps and self.before_host_step:
+            self.before_host_step()
+        if type(work) is types.FunctionType:
+            work = functools.partial(_caller_at(_users_frame()), work)
+        self.steps += steps
+        self.length += len(work.instructions) if hasattr(work, "instructions") else 1
+        if self.length > _MOST_INSTRUCTIONS:
             self.invalidate(f"it takes more than {_MOST_INSTRUCTIONS:,} launches")
         if not self.fault:
             places = tuple(map(Place, map(self._name_of, buffers), offsets))
@@ -81,14 +98,25 @@ class Recording:
             self.invalidate("it returns memory that it did not allocate")
         numbers = dict(zip(names, itertools.count(len(self._inputs))))
 
-        def placed(name: Any, offset: int) -> Place:
-            name = numbers.get(name, name)
-            return Place(name, offset, name if type(name) is int else None)
+        def placed(place: Any) -> Place:
+            name = numbers.get(place.buffer, place.buffer)
+            return Place(name, place.offset, name if type(name) is int else None)
 
-        return [
-            each._replace(places=tuple(placed(name, offset) for name, offset, _ in each.places))
-            for each in self._instructions
-        ]
+        return [x._replace(places=tuple(map(placed, x.places))) for x in self._instructions]
+
+
+def _users_frame() -> types.FrameType:
+    frame = sys._getframe()
+    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
+        frame = frame.f_back
+    return frame
+
+
+def _caller_at(frame: types.FrameType) -> Callable[..., None]:
+    """A function that calls its first argument, and that a traceback shows at the frame's line."""
+    code, own = frame.f_code, compile("lambda step, *given: step(*given)", "", "eval").co_consts[0]
+    line = {"co_filename": code.co_filename, "co_firstlineno": frame.f_lineno}
+    return types.FunctionType(own.replace(co_name=code.co_name, **line), {})
 
 
 # This is empty unless some thread is recording, which is all that a launch usually has to test.
@@ -101,7 +129,30 @@ def watched() -> Recording | None:
     """The recording that an operation called now belongs to."""
     if own := current.get():
         own.watch()
+        own.operations += 1
     return own
+
+
+def live() -> Recording | None:
+    """The current recording. One that has a fault is ended, so that it slows nothing down."""
+    own = current.get() if active else None
+    if own and own.fault:
+        current.set(None)
+        _replace(own, None)
+        return None
+    return own
+
+
+def is_listening() -> bool:
+    """Whether any recording must hear of the launches that are made now."""
+    return bool(active) and (current.get() is not None or active != [_paused.get()])
+
+
+def _replace(old: Recording | None, new: Recording | None) -> None:
+    if new:
+        active.append(new)
+    if old in active:
+        active.remove(old)
 
 
 def note_allocation(memory: Any, buffer: Any, nbytes: int) -> None:
@@ -133,12 +184,8 @@ def invalidate(fault: str) -> None:
 def note_reading() -> None:
     """Spoil any current recording, because a replay cannot follow what Python does with a value."""
     if (own := watched()) and not own.fault:
-        frames = traceback.extract_stack()
-        frame = next(x for x in reversed(frames) if not Path(x.filename).is_relative_to(_PACKAGE))
-        own.invalidate(
-            f"line {frame.lineno} of {frame.filename} needs a tensor's values on the host, to read "
-            "them or to find a result's shape. `pt.where` chooses between values without that"
-        )
+        place = f"line {(frame := _users_frame()).f_lineno} of {frame.f_code.co_filename}"
+        own.invalidate(f"{place} needs a tensor's values, to read them or to find a shape")
 
 
 @contextlib.contextmanager
@@ -154,12 +201,12 @@ def on_behalf_of(recording: Recording | None) -> Iterator[None]:
 @contextlib.contextmanager
 def recorded(recording: Recording) -> Iterator[None]:
     """Record what this thread or task does inside the block."""
-    active.append(recording)
+    _replace(recording.outer, recording)
     try:
         with on_behalf_of(recording):
             yield
     finally:
-        active.remove(recording)
+        _replace(recording, recording.outer)
 
 
 @contextlib.contextmanager

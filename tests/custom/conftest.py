@@ -1,11 +1,16 @@
 import pytest
 
-from portable_tensor._custom.recorded_call import RecordedCall
+from portable_tensor._custom.recordings import Recordings
 
 
 @pytest.fixture
 def replays(monkeypatch):
-    """An entry for each replay. A function that counted its own runs would have an effect."""
-    entries, replay = [], RecordedCall.replay
-    monkeypatch.setattr(RecordedCall, "replay", lambda *given: entries.append(1) or replay(*given))
+    """Who made each replay. A function that counted its own runs would have an effect."""
+    entries, accept = [], Recordings.accept
+
+    def counting(self, *given):
+        entries.extend([self] * (is_accepted := accept(self, *given)))
+        return is_accepted
+
+    monkeypatch.setattr(Recordings, "accept", counting)
     return entries

@@ -2,21 +2,27 @@
 
 Each function is put together from the statements below. It runs in two equal worlds, several times,
 with changes to the worlds in between. Most statements compute the number `k`, and the tensor work
-has few forms, so that few kernels are compiled. For a long run, set JIT_FUNCTIONS=20000.
+has few forms, so that few kernels are compiled. Half of the functions have their statements in a
+loop, where units replay them. For a long run, set JIT_FUNCTIONS=20000.
 """
 
+import collections
 import contextlib
 import io
+import linecache
 import os
 import random
 import textwrap
+import traceback
 import warnings
 
 import numpy as np
 
 import portable_tensor as pt
+from portable_tensor._custom import recorded_call
+from portable_tensor._engine import sequences
 
-COUNT = int(os.environ.get("JIT_FUNCTIONS", 300))
+COUNT, FIRST = int(os.environ.get("JIT_FUNCTIONS", 120)), int(os.environ.get("JIT_FIRST", 0))
 
 DEFINITIONS = """
 import collections, configparser, contextlib, copy, dataclasses, enum, functools, heapq, io
@@ -104,6 +110,24 @@ def terms(count):
     for at in range(count):
         yield at * number
 
+def push(into, at, by=1.0):
+    into[at] = into[at + 1] * by
+    by *= 2
+    return by
+
+class Stepper(Base):
+    def __init__(self):
+        self.gain, self.__steps, self.u = 1, 0, tensor(1, 2, 3, 4)
+    def step(self, by):
+        self.__steps += 1
+        self.u[1:] += by
+        return super().scale() + self.__steps
+
+def scaled(row, count):
+    for at in range(count):
+        row[1:] += at
+        yield at
+
 @functools.cache
 def total():
     return tensor(0, 0, 0, 0)
@@ -131,6 +155,8 @@ batches.queue.extend(range(99))
 parser["run"] = {"rate": "1"}
 os.environ["JIT_TEST"] = "1"
 weights, places = tensor(1, 1, 2, 2), pt.asarray([0, 1])
+line, grid = tensor(*range(100)), tensor(*range(400)).reshape(100, 4)
+counts, stepper = pt.asarray(np.zeros(4, np.int32)), Stepper()
 inner = decorate(lambda k: k * number)
 inner.calls = 0
 """
@@ -167,7 +193,7 @@ own = {at: at * n for at in range(3)}; del own[0]; k += sum(own.values())
 own = np.zeros(2); own += n; k += own[1]
 if n == 3: raise ValueError(f"n is {n}")
 assert number != 5, "five"
-while k < 9: k += 4
+while -9 < k < 9: k += 4
 with pt.options(max_groups=None), x.device: k += 1
 import math as maths; k += maths.floor(k / 2)
 match items: \\n    case [first, *_]: k += first
@@ -253,6 +279,94 @@ with contextlib.suppress(IndexError): picked = x[places]; k += 1
 with Quiet(): picked = x[places]; k += 1
 """
 
+# These stand in a loop whose variable is `i`, and in which `t` is a float and `j` an integer.
+TURNS = """
+t += 0.25
+t = math.sin(t) + i
+t = -t if i % 5 == 0 else t
+t = np.float32(t) * 0.5
+t = 1 / (i - 40)
+j += 1
+j = (j + 7) % 90
+j, t = j + 1, t + 1
+j = min(i, 20)
+line[i] = t
+line[j] = i
+line[i] += 1
+line[-1 - i] = k
+line[i] = line[i - 1]
+line[i] = line[0]
+line[i] = line[j]
+line[i + 40] = 1
+line[i : i + 4] = x
+line[:i] = t
+line[i:] = 0
+line[i : i + 8 : 2] = x
+line[j : i + 70] = 2
+grid[i] = x * t
+grid[i] = grid[i + 1]
+grid[i] = grid[8]
+grid[i] = grid[j]
+grid[i, 1:] = grid[i, :-1]
+grid[..., i % 4][:4] = x
+grid[None, i][0] = x
+grid[(i, 0), :] = t
+grid[i][j % 4] = t
+grid[i, 0], line[i] = pair = t, j
+row = grid[i]; row[1:] += t
+row = grid[i]
+x[...] = row
+grid[i] = row
+grid[:, 1:] = grid[:, :-1]
+x[1:] += t
+x[1:] = x[1:] * i
+x[1:] = x[:-1] > t
+x[1:] = pt.ones(3, pt.float32) ** (i % 3)
+x[1:] += items[i % 2]
+k += pt.shares_memory(grid[i], grid[8])
+k += isinstance(t, float) + len(f"{i}{t}") + (type(j) is int)
+k += sum(i for _ in range(2))
+counts[1:] = j * 2**26
+line[:4] = line[counts + i * 2]
+line[:4] = line[pt.zeros(4, pt.int32) + i * 2]
+spare = x * t; x[1:] = spare[:-1]
+row, x = x, row
+t = push(line, i, 0.5)
+k += stepper.step(t)
+k += sum(scaled(x, 5))
+log.append(line[i])
+for at in range(3): line[i + at] = t
+for at in range(i % 3): x[1:] += at
+for i in range(2): x[1:] += i
+if i % 2: row = x[::-1]
+if i == 30: late = x * 2
+if i > 33: x[...] = late
+if i == 37: break
+if i % 7 == 0: continue
+if i == 50: return x, i
+if line[i] > 20: x[1:] += t
+while 0 <= x[1] < i: x[1:] += 16
+assert i != 45, i
+del row; row = x
+with pt.options(max_groups=None): line[i] = t
+try: row = x * 2; x[:2] = x[places]; t += 1\\nexcept IndexError: k += t
+try: t += 1; line[i * 2] = t; j += 1\\nexcept IndexError: k += 1\\nfinally: x[1:] += j
+def bump():\\n    nonlocal t\\n    t += 1\\n    x[1:] += t\\nbump()
+later = lambda: (i, j)
+x[1:] += (lambda z=j: z)()
+class Local:\\n    by = i\\nx[1:] += Local.by
+x[...] = device_random.random(4, pt.float32)
+x[...] = pt.random.default_rng(3).random(4, pt.float32)
+x[...] = seeded.random(4, pt.float32)
+"""
+LOOPS = ["for i in range(7):", "for i in range(70):", "for i in range(66, 0, -1):"]
+LOOPS += ["for i in range(70):", "for i in range(0, 130, 2):", "for i in [*range(12)]:"]
+LOOPS += ["for i in terms(9):", "while (i := (turn := turn + 1)) < 12:", "for i in np.arange(9):"]
+AROUND = ["{}", "{}", "{}", "with Quiet():\n{}", "for _ in range(2):\n{}", "print(n)\nif n:\n{}"]
+AROUND += [
+    "try:\n{}\nexcept (IndexError, ZeroDivisionError, NameError) as error: k += len(str(error))"
+]
+
 RESULTS = """
 y
 y
@@ -307,24 +421,51 @@ device_random = pt.random.default_rng(1)
 OPERANDS = ["tensor(1, 2, 3, 4)", "tensor(8, 7, 6, 5)", "weights", "weights[...]", "model.weights"]
 OPERANDS += ["tensor(*range(8))[:4]", "tensor(*range(12))[:4]"]
 WATCHED = compile(
-    """(x, weights, model.weights, model.last, items, model.log, array.tobytes(), other.tobytes(),
-    repr((number, flag, lazy, items, table, members, memo, log, ring, groups, ordered, tally, raw,
+    """(x, line, grid, counts, stepper.u, weights, model.weights, model.last, items, model.log,
+    array.tobytes(), other.tobytes(), log, repr((number, flag, lazy, items, table, members, memo,
+    ring, groups, ordered, tally, raw,
     model.calls, model.phase, model.log, Base.shared, text.tell(), settings.level, vars(helper),
     peek(), batches.qsize(), ticks)), total.cache_info().currsize and total())""",
     "watched",
     "eval",
 )
 CONSTANTS = (int, float, str, bytes, np.generic, np.dtype, type(None))
-DEFINED, MADE = compile(DEFINITIONS, "definitions", "exec"), compile(WORLD, "world", "exec")
+
+
+def compiled(text, name):
+    """As if from a file, so that `pt.jit` finds the source."""
+    linecache.cache[name] = len(text), None, text.splitlines(keepends=True), name
+    return compile(text, name, "exec")
+
+
+DEFINED, MADE = compiled(DEFINITIONS, "definitions"), compiled(WORLD, "world")
 
 
 def lines(text):
     return [line.replace("\\n", "\n") for line in text.strip().split("\n")]
 
 
-STEADY, SUBTLE, UNSTEADY, RESULTS, CHANGES = map(
-    lines, (STEADY, SUBTLE, UNSTEADY, RESULTS, CHANGES)
+STEADY, SUBTLE, UNSTEADY, TURNS, RESULTS, CHANGES = map(
+    lines, (STEADY, SUBTLE, UNSTEADY, TURNS, RESULTS, CHANGES)
 )
+
+
+def in_a_loop(body, choose):
+    body = choose.sample(body, min(len(body), choose.choice([0, 0, 0, 1, 2])))
+    # The first of them are the likeliest to settle.
+    body += choose.sample(TURNS[: choose.choice([16, 42, None, None])], choose.randint(1, 4))
+    choose.shuffle(body)
+    loop = f"{choose.choice(LOOPS)}\n{textwrap.indent(chr(10).join(body), '    ')}"
+    around = choose.choice(AROUND)
+    loop = loop if around == "{}" else around.format(textwrap.indent(loop, "    "))
+    start = "turn, i, j, t, row, later = 0, 0, 3, 0.5, grid[2], int"
+    seeded = ["seeded = pt.random.default_rng(n == 1)"] * ("seeded" in loop)
+    return [
+        start,
+        *seeded,
+        loop,
+        "log.append((i, j, t, row, later()))" if choose.random() < 0.5 else "k += j + t",
+    ]
 
 
 def generated(seed):
@@ -340,11 +481,12 @@ def generated(seed):
         block = choose.choice(["", "", "", "if n > 1:", "if not flag:", "for _ in range(2):"])
         is_nested = block and is_python
         body.append(f"{block}\n{textwrap.indent(statement, '    ')}" if is_nested else statement)
+    body = in_a_loop(body, choose) if seed % 2 else body
     body += [f"y = {choose.choice(['x', 'weights', 'model.weights'])} * float(k)"]
     body = ["global number, flag, lazy, items, model, array, weights", "k = n", *body]
     text = "\n".join([*body, f"return {choose.choice(RESULTS)}"])
     calls, n, operand = [], 1, choose.choice(OPERANDS)
-    for _ in range(6):
+    for _ in range(3 if seed % 2 else 6):
         n = choose.choice([1, 2, 3, 1.0, True]) if choose.random() < 0.15 else n
         operand = choose.choice(OPERANDS) if choose.random() < 0.3 else operand
         changes = choose.sample(CHANGES, choose.choice([0, 0, 1, 6]))
@@ -355,12 +497,18 @@ def generated(seed):
 def described(value, seen):
     """The value as plain data. `seen` has all objects so far, so that identities count too."""
     if isinstance(value, CONSTANTS):
-        return type(value), value
+        return type(value), repr(value)
     if isinstance(value, tuple):
         return type(value).__name__, [described(each, seen) for each in value]
     number = seen.setdefault(id(value), (len(seen), value))[0]
     if isinstance(value, pt.Tensor | np.ndarray):
-        return number, value.tolist(), value.flags.writeable, value.base is None
+        return (
+            number,
+            np.asarray(value).tobytes(),
+            value.shape,
+            value.flags.writeable,
+            value.base is None,
+        )
     if isinstance(value, dict):
         return number, [described(each, seen) for each in value.items()]
     is_iterable = isinstance(value, list) or hasattr(value, "__next__")
@@ -369,7 +517,7 @@ def described(value, seen):
 
 def history(source, calls, decorate):
     world, seen, outcomes = {"__name__": "world", "decorate": decorate}, {}, []
-    for code in (DEFINED, MADE, compile(source, "generated", "exec")):
+    for code in (DEFINED, MADE, compiled(source, "generated")):
         exec(code, world)
     function = decorate(world["function"])
     for call in calls:
@@ -382,7 +530,9 @@ def history(source, calls, decorate):
             try:
                 result = function(world["x"], world["n"])
             except Exception as error:
-                result = type(error).__name__, str(error)
+                frames = traceback.extract_tb(error.__traceback__)
+                own = [x.lineno for x in frames if x.filename in ("generated", "definitions")]
+                result = type(error).__name__, str(error), own[-1:]
         said = [str(each.message) for each in given if "pt.jit" not in str(each.message)]
         outcomes.append((described((result, eval(WATCHED, world)), seen), said, printed.getvalue()))
     return outcomes
@@ -390,16 +540,22 @@ def history(source, calls, decorate):
 
 def test_results_effects_and_exceptions_are_the_same(replays, monkeypatch):
     monkeypatch.setenv("JIT_TEST", "1")
-    replayed = 0
-    for seed in range(COUNT):
+    # Most of the time would go into compiling a kernel for each combination of statements.
+    monkeypatch.setattr(recorded_call, "fuse", lambda function: function)
+    monkeypatch.setattr(recorded_call, "_MEGAKERNEL_THRESHOLD", float("inf"))
+    monkeypatch.setattr(sequences, "MEGAKERNEL_THRESHOLD", float("inf"))
+    counts = collections.Counter()
+    for seed in range(FIRST, FIRST + COUNT):
         source, calls = generated(seed)
-        before = len(replays)
+        replays.clear()
         plain, jitted = (history(source, calls, each) for each in (lambda x: x, pt.jit))
         for number, pair in enumerate(zip(plain, jitted)):
             assert pair[0] == pair[1], f"seed {seed}:\n{source}\n{calls[: number + 1]}"
-        replayed += len(replays) > before
-    print(f"{replayed} of {COUNT} functions were replayed, in {len(replays)} of {6 * COUNT} calls")
-    assert replayed > COUNT / 3
+        counts.update({type(each).__name__ for each in replays})
+        counts["changing"] += any(getattr(each, "changing", ()) for each in replays)
+    print(f"Of {COUNT} functions, so many had each kind of replay: {counts}")
+    assert min(counts["_Jitted"], counts["Unit"], counts["changing"]) > COUNT / 8
+    assert counts["Turns"] > COUNT / 60
 
 
 def test_every_steady_statement_is_replayed(replays, monkeypatch):

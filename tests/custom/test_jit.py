@@ -253,7 +253,7 @@ def test_writes_before_an_error_have_taken_place():
 )
 def test_a_function_that_reads_values_is_right_and_names_the_line_once(function):
     jitted, line = pt.jit(function), function.__code__.co_firstlineno
-    with pytest.warns(RuntimeWarning, match=f"line {line} of .*test_jit.py .*pt.where") as given:
+    with pytest.warns(RuntimeWarning, match=f"line {line} of .*test_jit.py .*values") as given:
         for values in ([1, 2, 3], [-5, 1, 0], [7, -9, 1]) * 3:
             assert jitted(pt.asarray(values)).tolist() == function(pt.asarray(values)).tolist()
     assert len(given) == 1
@@ -287,10 +287,11 @@ def test_temporaries_share_memory_and_recordings_are_bounded(reopened, replays):
         after = device.memory_stats()
         assert after["allocations"] - before["allocations"] <= 6
         assert after["active_bytes"] == x.nbytes
-    jitted = pt.jit(lambda x, n: x + n)
-    for n in [*range(40), 39, 0]:
-        assert jitted(x[:1], n).item() == n + 1
-    assert len(replays) == 2
+    jitted = pt.jit(lambda x: x + 1)
+    for n in range(1, 41):
+        for _ in range(8):
+            assert jitted(x[:n]).sum().item() == 2 * n
+    assert len(jitted.__jit__.kept) == 32
 
 
 def test_an_uploaded_constant_is_not_reused_for_another_result():

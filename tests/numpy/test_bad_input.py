@@ -52,7 +52,7 @@ EVERY = list({str(call): call for call in CALLS + FURTHER_CALLS + FURTHER}.value
 # These compute nothing from tensors, or have tests of their own.
 OTHERS = """
     apply_along_axis apply_over_axes array2string array_repr array_str asnumpy base_repr binary_repr
-    boundary broadcast_shapes can_cast common_type device devices einsum_path errstate finfo
+    boundary broadcast_shapes can_cast common_type device devices einsum_path errstate explain finfo
     for_each format_float_positional format_float_scientific from_buffer from_dlpack frombuffer
     fromfile fromfunction fromiter fromstring fuse genfromtxt get_array_module get_printoptions
     geterr iinfo iscomplexobj isdtype isfortran isrealobj isscalar issubdtype iterable jit load

@@ -14,8 +14,6 @@ def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
     if not recording.active or (own := recording.watched()) is None or own.fault:
         function(*tensors)
         return
-    if own.before_host_step:
-        own.before_host_step()
     described = [(x.device, x.layout, x.access) for x in tensors]
 
     def run(buffers: Sequence[Any], offsets: Sequence[int]) -> None:
@@ -29,7 +27,7 @@ def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
             function(*stand_ins)
 
     buffers, offsets = [x.buffer for x in tensors], [x.offset for x in tensors]
-    own.add(run, buffers, offsets, ())
+    own.add(run, buffers, offsets, (), steps=1)
     run(buffers, offsets)
 
 

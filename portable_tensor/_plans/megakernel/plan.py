@@ -157,7 +157,7 @@ class Recurring:
 
     def program_for(self, scalars: Sequence[Any]) -> Program:
         """The program for the next run, whose scalars have the dtypes of these."""
-        if recording.active:  # A recording must hear of each launch.
+        if recording.active and recording.is_listening():
             return self._plain
         if self._merged is None:
             saving, total = self._saving

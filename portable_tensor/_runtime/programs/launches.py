@@ -186,7 +186,8 @@ def _setting_arguments(
 
 def is_watched() -> bool:
     """Whether a profile, a recording or the debug output must hear of each launch."""
-    return bool(profiler.active or recording.active or profiler.logs or debug.SHOWS_LAUNCHES)
+    is_recorded = recording.active and recording.is_listening()
+    return bool(profiler.active or is_recorded or profiler.logs or debug.SHOWS_LAUNCHES)
 
 
 def submit(

@@ -14,7 +14,7 @@ from typing import Any
 
 from ..._core.atomic import Action, Token
 from ..commands import Buffer
-from ..instructions import Instruction, Kept, Parameter, Place, Supplied, Temporary
+from ..instructions import Instruction, Parameter, Place, Supplied, Temporary
 from ..memory.region import Region
 from .batches import Batch, batched, bound
 from .launches import Launch, buffers_of
@@ -114,7 +114,7 @@ class Program:
         return Batch(self._numbered[1])
 
     @functools.cached_property
-    def _written(self) -> set[Any]:
+    def written(self) -> set[Any]:
         """The buffers that a run may write."""
         return {
             place.buffer
@@ -123,14 +123,9 @@ class Program:
             if not isinstance(work, Launch) or work.kernel.written[number]
         }
 
-    @property
-    def kept_bytes(self) -> int:
-        """The size of the buffers that the program holds between its runs."""
-        return sum(x.buffer.size for x in self._numbered[0] if type(x) is Kept and x.buffer)
-
     def __call__(self, tensors: Sequence[Region], scalars: Sequence[Any] = ()) -> None:
         """Run the program on these inputs."""
-        written = [number in self._written for number in range(len(tensors))]
+        written = [number in self.written for number in range(len(tensors))]
         self.run(buffers_of(tensors, written), [x.offset for x in tensors], scalars)
         for x in itertools.compress(tensors, written):
             x.mark_written()

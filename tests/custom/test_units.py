@@ -1,0 +1,247 @@
+"""`pt.jit` replays the steady parts of a function that it cannot replay whole."""
+
+import functools
+import gc
+import importlib.util
+import linecache
+import math
+import traceback
+import warnings
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+import portable_tensor as pt
+from portable_tensor._custom import recorded_call
+from portable_tensor._custom.recordings import Recordings
+from portable_tensor._custom.units import unit
+
+pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
+
+
+@pytest.fixture(autouse=True)
+def without_megakernels(monkeypatch):
+    """Each loop would compile one. One test asks for them."""
+    monkeypatch.setattr(recorded_call, "_MEGAKERNEL_THRESHOLD", math.inf)
+
+
+@pytest.fixture
+def recordings(monkeypatch):
+    """An entry for each recording of a unit."""
+    entries, keep = [], Recordings.keep
+    monkeypatch.setattr(unit.Unit, "keep", lambda *given: entries.append(1) or keep(*given))
+    return entries
+
+
+def ones(*shape):
+    return pt.ones(shape, pt.float32)
+
+
+def note_on(text, function):
+    """What `explain` says of the line that has this text."""
+    (line,) = (x for x in pt.explain(function).splitlines() if text in x.partition("#")[0])
+    return line.partition("# ")[2]
+
+
+def driven(u, steps):
+    energy, t = pt.zeros(steps, pt.float32), 0.0
+    for n in range(steps):
+        u[1:-1] += 0.25 * (u[:-2] - 2 * u[1:-1] + u[2:])
+        u[0] = math.sin(t)
+        t += 0.01
+        energy[n] = u[5]
+    return energy, t, n
+
+
+def test_a_loop_is_replayed_in_the_first_call_with_its_numbers_as_arguments(
+    recordings, replays, monkeypatch
+):
+    monkeypatch.setattr(recorded_call, "_MEGAKERNEL_THRESHOLD", 256)
+    expected, jitted = driven(ones(16), 1000), pt.jit(driven)
+    with pt.profile() as profile:
+        energy, *numbers = jitted(ones(16), 1000)
+    assert (energy.tolist(), *numbers) == (expected[0].tolist(), *expected[1:])
+    assert len(recordings) < 8 and 60 <= len(replays) < 80
+    assert profile.launches < 600
+    replays.clear()  # The next call is one replay, with those of the loop inside it.
+    assert jitted(ones(16), 1000)[0].tolist() == expected[0].tolist() and len(replays) == 1
+
+
+def test_a_long_loop_needs_no_more_memory_than_a_short_one():
+    @pt.jit
+    def count(x, steps):
+        print(end="")
+        for n in range(steps):
+            x[1:] += n
+        return len(gc.get_objects()), pt.device().memory_stats()["active_bytes"]
+
+    (objects, nbytes), (more_objects, more_bytes) = count(ones(4), 200), count(ones(4), 20_000)
+    assert more_objects < objects + 1000 and more_bytes <= nbytes
+
+
+class Solver:
+    def __init__(self):
+        self.u, self.__sweeps, self.errors = ones(16), 0, []
+
+    def sweep(self, rate):
+        self.__sweeps += 1
+        self.u[1:] *= rate
+        return self.u.sum()
+
+    @pt.jit
+    def solve(self):
+        error, rate = 16, 0.9
+        while error > 1.5:
+            error = self.sweep(rate).item()
+            self.errors.append(error)
+            rate -= 0.001
+        return self.__sweeps
+
+
+def test_control_flow_reads_and_effects_stay_in_python_and_explain_says_so():
+    jitted, plain = Solver(), Solver()
+    assert jitted.solve() == Solver.solve.__wrapped__(plain) > 20
+    assert jitted.errors == plain.errors
+    jitted.u[1:] = 1e3
+    jitted.solve()
+    assert note_on("self.u[1:] *= rate", jitted.solve).startswith("replayed")
+    assert note_on("self.u[1:] *= rate", jitted.solve).endswith("rate changes")
+    assert "Python" in note_on("self.__sweeps += 1", jitted.solve)
+    assert "Python" in note_on(".item()", jitted.solve)
+    with pytest.raises(TypeError, match=r"a function that pt\.jit has decorated"):
+        pt.explain(driven)
+
+
+def test_a_number_that_changes_from_call_to_call_is_not_recorded_anew(recordings, replays):
+    def descend(weights, rate):
+        step = weights * rate
+        weights[1:] -= step[1:]
+        return step
+
+    for wrap in (lambda f: f, functools.partial, lambda f: lambda *given: f(*given)):
+        jitted, ours, plain = pt.jit(wrap(descend)), ones(4), ones(4)
+        recordings.clear(), replays.clear()
+        for n in range(1, 60):
+            assert jitted(ours, 0.1 / n).tolist() == descend(plain, 0.1 / n).tolist()
+        assert len(replays) > 30 and len(recordings) < 12
+
+
+def test_what_a_number_has_chosen_is_not_trusted_for_another():
+    def powers(x, table):
+        print(end="")
+        for n in range(80):
+            x[0] = x[1] ** (n % 4 / 2)
+            x[2:] += x[0]
+        for n in range(80):
+            x[:2] += table[pt.zeros(2, pt.int32) + n]
+
+    results = []
+    for function in (powers, pt.jit(powers)):
+        with pytest.raises(IndexError, match="index 70"):
+            function(x := ones(4) * 3, ones(70))
+        results.append(x.tolist())
+    assert results[0] == results[1]
+
+
+def pick(x, places):
+    print(end="")
+    for n in range(40):
+        y = x * 2
+        x[:1] = y[places[n : n + 1]]
+        x[1:] += 1
+
+
+def test_a_replayed_check_names_the_users_line(replays):
+    places = pt.asarray([0] * 39 + [9])
+    with pytest.raises(IndexError) as raised:
+        pt.jit(pick)(x := ones(4), places)
+    lines = [x.line for x in traceback.extract_tb(raised.tb) if x.name == "pick"]
+    assert lines[-1] == "x[:1] = y[places[n : n + 1]]"
+    assert len(replays) > 20 and x.tolist() == [2**39, 40, 40, 40]
+
+
+def test_a_handler_finds_the_variables_that_plain_code_leaves():
+    def function(x, places):
+        try:
+            for n in range(40):
+                y, last = x * n, n
+                x[:1] = x[places[n : n + 1]]
+                last = None
+        except IndexError:
+            return y.tolist(), last
+
+    assert pt.jit(function)(ones(2), pt.asarray([0] * 39 + [9])) == ([39, 39], 39)
+
+
+def test_a_unit_that_never_settles_is_given_up(recordings):
+    @pt.jit
+    def triangle(x, y):
+        print(end="")
+        for n in range(1, 200):
+            x[:n] += 1
+            y[1:] += 1
+
+    triangle(x := ones(200), y := ones(4))
+    assert (x.tolist(), y.tolist()) == ([*range(200, 0, -1)], [1, 200, 200, 200])
+    assert len(recordings) < 10
+    assert "keeps changing" in note_on("x[:n]", triangle)
+    assert note_on("y[1:]", triangle).startswith("replayed")
+
+
+def test_what_is_quicker_as_plain_code_is_not_replayed(replays, monkeypatch):
+    monkeypatch.setattr(Recordings, "replays_all", False)
+    layers = [ones(4) for _ in range(50)]
+    jitted = pt.jit(lambda x: x + layers[7])
+    assert all(jitted(ones(4)).tolist() == [2] * 4 for _ in range(30))
+    assert not replays and "too little work" in pt.explain(jitted)
+
+
+def test_a_file_that_has_changed_is_no_source(tmp_path):
+    text = "def add(x):\n    print(end='')\n    for _ in range(9):\n        x[1:] += {}\n"
+    (path := tmp_path / "changed.py").write_text(text.format(1))
+    spec = importlib.util.spec_from_file_location("changed", path)
+    spec.loader.exec_module(module := importlib.util.module_from_spec(spec))
+    path.write_text(text.format(2))
+    linecache.checkcache()
+    with pytest.warns(RuntimeWarning, match="cannot replay add.*print"):
+        pt.jit(module.add)(x := ones(2))
+    assert x.tolist() == [1, 10]
+
+
+def test_code_that_looks_at_its_variables_or_its_caller_sees_no_difference():
+    def names(x):
+        y = x + 1
+        return sorted(locals())
+
+    def warn():
+        warnings.warn("careful", stacklevel=2)
+
+    def function(x):
+        warn()
+        return names(x)
+
+    with pytest.warns(UserWarning) as given:
+        assert pt.jit(function)(ones(2)) == ["x", "y"]
+    assert [x.lineno for x in given] == [function.__code__.co_firstlineno + 1]
+
+
+def test_a_deep_expression_and_a_deep_recursion_work():
+    terms = " + ".join(["n"] * 130)
+    text = f"def add(x):\n    print(end='')\n    for n in range(9):\n        x[1:] += {terms}\n"
+    linecache.cache["deep"] = len(text), None, text.splitlines(keepends=True), "deep"
+    exec(compile(text, "deep", "exec"), space := {})
+
+    def count(n):
+        return 1 + count(n - 1) if n else 0
+
+    with warnings.catch_warnings(action="ignore"):
+        pt.jit(space["add"])(x := ones(2))
+    assert x.tolist() == [1, 1 + 130 * 36]
+    assert pt.jit(count)(600) == 600
+
+
+def test_threads_share_the_units():
+    jitted, expected = pt.jit(driven), driven(ones(16), 140)[0].tolist()
+    with ThreadPoolExecutor(3) as pool:
+        results = pool.map(lambda steps: jitted(ones(16), steps)[0].tolist(), range(131, 140))
+        assert all(each == expected[: len(each)] for each in results)
