@@ -86,9 +86,11 @@ class Conversions:
         """Return the elements with their bytes reversed, each part of a complex one by itself."""
         dtypes.require_numeric(self.dtype, "byteswap")
         result, width = self if inplace else self.copy("A"), dtypes.real_of(self.dtype).itemsize
-        parts = result[..., None].view(dtypes.uint8)
-        parts = parts.reshape(*self.shape, self.itemsize // width, width, copy=False)
-        parts[...] = parts[..., ::-1]
+        swapped = words = result[..., None].view(dtypes.unsigned_of_size(width))
+        for shift in (8, 16, 32)[: width.bit_length() - 1]:  # Bytes trade places, then pairs.
+            lower = (256**width - 1) // (2**shift + 1)
+            swapped = swapped >> shift & lower | (swapped & lower) << shift
+        words[...] = swapped
         return result
 
     def get(

@@ -15,6 +15,7 @@ from ..arrays.views import broadcast_to, reshape, with_axis
 from ..base import Tensor, check_output, common_device, differentiable, new_tensor, require_choice
 from ..base.apply import Operand, apply
 from ..base.copies import as_array, as_operand, as_tensor, delivered, dense
+from ..reduce.unrolling import MOST_TERMS
 from ..scan.cumulative import cumsum
 from ..sort.sort import sort
 from ..take.gather import as_indices, operands_of, take, take_slices
@@ -114,6 +115,9 @@ def isin(
         known = known[signed >= 0]
     if not known.size:
         return full(x.shape, bool(invert), dtypes.bool_, device=x.device)
+    if known.size <= MOST_TERMS:  # So few are compared in one pass, without a sort or a search.
+        is_in = (x[..., None] == dense(known, dtype)).any(-1)
+        return as_array(dense(~is_in if invert else is_in))
     known = sort(dense(known, dtype))
     nearest = take_slices(known, searchsorted(known[:-1], x))
     return as_array(apply("not_equal" if invert else "equal", (x, nearest), None))
