@@ -116,6 +116,15 @@ def test_scalars_and_mixed_integers_are_compared_exactly():
     assert not pt.isin(2, small, invert=True)
 
 
+@pytest.mark.parametrize("count", [1, 12, 13])
+def test_few_and_many_test_elements_give_the_same(count):
+    values, known = (np.arange(9000.0).reshape(90, 100) % 31).T, np.arange(count) * 2.0
+    values[0, 0] = known[-1] = np.nan
+    found = pt.isin(pt.asarray(values), pt.asarray(known), invert=True)
+    assert found.flags.c_contiguous
+    assert (found.numpy() == np.isin(values, known, invert=True)).all()
+
+
 def test_interpolating_at_no_places_needs_no_samples():
     result = pt.interp(pt.zeros((0, 3)), [], pt.zeros(0, pt.complex64))
     assert (result.shape, result.dtype.kind) == ((0, 3), "c")

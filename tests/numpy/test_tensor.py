@@ -211,3 +211,12 @@ def test_large_pads_and_rolls_copy_the_middle_as_a_block(monkeypatch):
 def test_a_subclass_is_refused():
     with pytest.raises(TypeError, match="cannot be subclassed"):
         type("Image", (pt.Tensor,), {})
+
+
+@pytest.mark.parametrize("dtype", "?HefqD")
+def test_bytes_are_swapped_at_every_width(dtype):
+    values = (np.arange(15).reshape(5, 3) * 77.7).astype(dtype)
+    x = pt.asarray(values)
+    x[::2].byteswap(inplace=True)
+    values[::2].byteswap(inplace=True)
+    assert x.numpy().tobytes() == values.tobytes()
