@@ -13,6 +13,7 @@ struct ${t} {
     ${t}(float x) : bits(__half_bits(x)) {}
     template <class T, class = __if_numbers<void, T>>
     ${explicit} ${t}(T x) : bits(__half_bits(x * 1.f)) {}
+    template <class T> __if_numbers<${t} &, T> operator=(T x) { return *this = ${t}(x); }
     operator float() const { unsigned short own = bits; return __half_value(&own); }
     % for sign in "+-*/":
     template <class T> ${t} &operator${sign}=(T x) { return *this = ${t}(*this ${sign} x); }
@@ -25,6 +26,7 @@ typedef __half half;
 half operator${sign}(half x, half y) { return (float)x ${sign} (float)y; }
 half __h${name}(half x, half y) { return x ${sign} y; }
 % endfor
+float16 nextafter(float16, float16) REFUSED("which has no float16 form here");
 half __float2half(float x) { return x; }
 half __float2half_rn(float x) { return x; }
 float __half2float(half x) { return x; }

@@ -132,7 +132,7 @@ ${built_in("int", f"__popc{end}", [t], "popcount")} ${built_in("int", f"__clz{en
 int __ffs${end}(${t} x) { return ${bits} - __clz${end}(x & -x); }
 % endfor
 % for u, t in (("", "int"), ("u", "unsigned")):
-${built_in(t, f"__{u}mulhi", [t, t], "mul_hi")}
+${built_in(t, f"__{u}mulhi", [t, t], "mul_hi")} ${built_in(t, f"__{u}hadd", [t, t], "hadd")}
 ${t} __${u}mul24(${t} x, ${t} y) { return (x << 8 >> 8) * (y << 8 >> 8); }
 % endfor
 

@@ -17,7 +17,9 @@ namespace std { using ::int${bits}_t, ::uint${bits}_t; }
 % endfor
 typedef unsigned uint;
 namespace std {
-using ::size_t, ::abs, ::min, ::max, ::sqrt, ::exp, ::log, ::pow, ::sin, ::cos, ::floor, ::isnan;
+using ::size_t, ::abs, ::sqrt, ::exp, ::log, ::pow, ::sin, ::cos, ::floor, ::isnan;
+template <class T> constexpr T min(T a, T b) { return b < a ? b : a; }
+template <class T> constexpr T max(T a, T b) { return a < b ? b : a; }
 template <class T, T v> struct integral_constant { static constexpr T value = v; };
 typedef integral_constant<bool, true> true_type;
 typedef integral_constant<bool, false> false_type;

@@ -80,6 +80,8 @@ def test_bad_arguments_are_named():
         kernel(x, x, size=3)
     with pytest.raises(ValueError, match="Out shape"):
         kernel(x, x, x[:1].copy())
+    with pytest.raises(TypeError, match="axes"):
+        ReductionKernel("T x", "T y", "x", "a + b", "y = a", "0")(x, axes=0)
     raw = RawKernel("__global__ void k(double *x, int n) {}", "k")
     with pytest.raises(TypeError, match="x of k"):
         raw((1,), (1,), (x, 1))
@@ -144,9 +146,16 @@ template <int N> int factorial() { return N * factorial<N - 1>(); }
 template <> int factorial<0>() { return 1; }
 template <class T> void swap(T &a, T &b) { T c = a; a = b; b = c; }
 int second(const int a[], int plus = 10) { return a[1] + plus; }
+int same(const int &n) { return n; }
 int bump(int &n) { return n += 10; }
 enum class Colour : char { red = -2, green };
 union Bits { float f; unsigned u; };
+enum Flag : bool { off, on };
+struct Sum { int n; void operator+=(int k) { n += k; } static const int two = 2; };
+Counter counted(int &n) { return ++n; }
+Sum summed(int &n) { return {++n}; }
+const Pair fixed = {1, {2, 3}, 4};
+const float *fixed_part() { return fixed.b; }
 namespace inner { const int table[2][2] = {{1, 2}, {3}}; }
 """
 EXPRESSIONS = [
@@ -183,6 +192,17 @@ EXPRESSIONS = [
     ("Counter a(3); Counter b{a}; r = b.n;", 3),
     ("r = max((char)n, (char)3) + min(n, 5L) + min(n, -1u) + max(true, false);", 86),
     ("float2 a[2][2] = {0}; r = a[1][1].y + 1;", 1),
+    ("float a[] = {1, 2}; ((int *)a)[n - 39] = 0; r = a[1];", 0),
+    ("union { float f[2]; int i[2]; } u = {{1, 2}}; u.i[n - 39] = 0; r = u.f[1];", 0),
+    ("int a[] = {0, 7}; r = ++a[a[0]];", 1),
+    ("int a[] = {0, 7}; (a[a[0]] = 1) += 1; r = a[0] * 10 + a[1];", 27),
+    ("bool b = n; b <<= 1; r = b + 10 * (Flag)n;", 11),
+    ("Pair p = {}; const_cast<int &>(static_cast<const Pair &>(p).c) = 9; r = p.c;", 9),
+    ("r = counted(n).one(); r += summed(n).two; r += n;", 45),
+    ("Sum s[2] = {}; int k = 0; s[k++] += k; r = s[0].n;", 0),
+    ("r = fixed_part()[n - 39];", 3),
+    ("__shared__ int s; s = 1; int q = 5; r = same(n ? q : s) + same(n ? s : q);", 6),
+    ("r = isnan(std::max(NAN * n, 1.f)) + 10 * __hadd(n, 2);", 211),
 ]
 
 
@@ -194,6 +214,41 @@ def test_cpp_keeps_its_meaning():
     out = np.zeros(len(lines), "int64")
     out = run("\n".join(lines), out, 40, before=CLASSES, parameters=", int given")
     assert [(text, got) for (text, _), got in zip(EXPRESSIONS, out.tolist())] == EXPRESSIONS
+
+
+def test_float16_is_rounded_once_and_has_no_nextafter():
+    x = np.array([1 + 2**-11 + 2**-30])  # As a float32, it lies halfway between two float16s.
+    assert ElementwiseKernel("float64 x", "float16 y", "y = x")(up(x)).tolist() == [1 + 2**-10]
+    with pytest.raises(CompileException, match="nextafter"):
+        ElementwiseKernel("T x", "T y", "y = nextafter(x, x)")(pt.ones(1, "float16"))
+
+
+def test_a_macro_in_the_options_keeps_its_whole_value():
+    code = """__global__ void k(int *x) {
+    #ifndef GONE
+        *x = sizeof(WORD) + 10 * (SUM) + 100 * APART;
+    #endif
+    }"""
+    options = "-DWORD=unsigned char", "-D SUM=1 + 2", "--define-macro", "APART=4", "-DGONE"
+    x = pt.zeros(1, "int32")
+    RawKernel(code, "k", (*options, "--undefine-macro=GONE", "--std=c++14"))((1,), (1,), (x,))
+    assert x.tolist() == [431]
+
+
+def test_pending_work_reads_an_array_before_a_kernel_casts_its_const_away():
+    code = """struct constants { float a; };
+    __global__ void k(const float *x) { ((constants *)x)->a = 9; }"""
+    kernel = RawKernel(code, "k")
+    x = up(np.ones(1, "float32"))
+    doubled = x * 2
+    kernel((1,), (1,), (x,))
+    assert (doubled.tolist(), x.tolist()) == ([2], [9])
+
+
+def test_a_gradient_does_not_pass_a_kernel_in_silence():
+    square = ElementwiseKernel("T x", "T y", "y = x * x")
+    with pytest.raises(TypeError, match="no gradient rule"):
+        pt.grad(lambda x: (square(x) + x).sum())(pt.ones(3, "float32"))
 
 
 def test_a_grid_of_large_blocks_in_three_dimensions():
@@ -305,6 +360,16 @@ def test_a_module_has_templates_globals_and_structs_as_arguments():
         ("struct A { int a[2] = {1}; } a; out[0] = a.a[0];", "a default"),
         ("struct A { int a; A() : a(1) {} }; struct B { A a; } b;", "constructor"),
         ("struct A { int a, *p; A() : p(&a) {} } a; out[0] = *a.p;", "its own object"),
+        ("float f; float *p = &(t ? f : s[0]); *p = 1;", "a choice between spaces"),
+        ("float f; const float &r = t ? f : s[0];", "a choice between spaces"),
+        ("float f; out[0] = (int &)(t ? f : s[0]);", "a choice between spaces"),
+        ("struct A { int n; void f() { n++; } } a, *p = (A *)s; (t ? a : *p).f();", "a choice"),
+        ("struct A { int a[2], b; } a = {0, 5};", "a list of its own"),
+        ("struct A {}; struct B : A { int a, b; } b = {{}, 1};", "base class"),
+        ("struct A { int n; A() {} A(const A &) : n(1) {} } a, b[1] = {a};", "a copy of A"),
+        ("struct A { A(A **p) { *p = this; } } *p, a(&p);", "its own object"),
+        ("struct A { dim3 d; } a; out[0] = a.d.x;", "dim3"),
+        ("union { float *f; int *i; } u; u.f = s;", "pointers in the union"),
         ("if (t++; t) out[0] = 1;", "initialization statements"),
         ("out[0] = missing;", "undeclared identifier 'missing'"),
     ],

@@ -16,7 +16,7 @@ from .cursors import Cursor, Refusal
 _NAME = re.compile(r"[A-Za-z_]\w*")
 _ASSIGNED = re.compile(r"\b(v\d+\w*)[.\w]* = ")
 # Pointers are not followed, so a variable counts as varying once its address is taken.
-_VARYING = re.compile(r"(?<=\(&)v\d+\w*|\bTHREAD_\w+|\batom\w+")
+_VARYING = re.compile(r"(?<=\(&)v\d+\w*\b(?!\[)|\bTHREAD_\w+|\batom\w+")
 _FORMS = {
     "plain": "{text};",
     "if": "if ({text}) {{\n{0}\n}} else {{\n{1}\n}}",
@@ -32,9 +32,9 @@ _FORMS = {
 @dataclass(eq=False)
 class Statement:
     kind: str  # It is "block", or a key of _FORMS.
-    text: str = ""  # This is a plain statement, or the condition of another.
+    text: str = ""  # The whole of a plain statement, or the condition of any other.
     parts: Sequence["Statement"] = ()  # A loop has its body and its step.
-    name: str = ""  # A loop or a switch has its own, and a jump has that of what it leaves.
+    name: str = ""  # That of a loop or a switch, or of the one that a jump leaves.
     cursor: Cursor = None
     control: frozenset[str] = frozenset()  # These names decide whether it runs.
 
@@ -43,7 +43,7 @@ class Statement:
 
 
 class Flow:
-    """It follows all functions, each before its callers, and then writes their bodies."""
+    """`follow` must see all functions, each before its callers, before `text` writes a body."""
 
     def __init__(self, masks_branches: bool) -> None:
         self.waiting = {"barrier"}  # These functions hold a barrier.

@@ -11,7 +11,8 @@ from . import cursors
 from .cursors import Cursor, Refusal, Type, identity, kind, type_of
 
 Spaces = tuple[str, ...]
-Field = tuple[str, Type, Spaces, int]  # It has a name, the spaces of all objects, and an offset.
+# A member's name, type, spaces and offset in bytes. All objects of its class share the spaces.
+Field = tuple[str, Type, Spaces, int]
 
 UNFINISHED = "unfinished"  # This is the space of an object whose constructor is running.
 _WORDS = {x.upper(): x for x in ("uchar", "short", "ushort", "int", "uint", "float", "double")}
@@ -19,9 +20,6 @@ _WORDS |= {"BOOL": "uchar", "CHAR_S": "char", "SCHAR": "char"}  # OpenCL's bool 
 _WORDS |= {"LONG": "long", "LONGLONG": "long", "ULONG": "ulong", "ULONGLONG": "ulong"}
 _CLASSES = {"thrust::complex<float>": "c8", "thrust::complex<double>": "c16"}
 _CLASSES |= {"float16": "f2", "__half": "f2", "bool": "?"}
-_COPYING = [
-    x + y for x in ("copy", "move") for y in ("_constructor", "_assignment_operator_method")
-]
 
 
 def word(t: Type) -> str:
@@ -55,11 +53,16 @@ def members(t: Type) -> list[Cursor]:
     return cursors.members(t.get_declaration()) if kind(t := innermost(t)) == "RECORD" else []
 
 
+def has_own_copying(t: Type) -> bool:
+    tests = itertools.product(("copy", "move"), ("constructor", "assignment_operator_method"))
+    return any(getattr(x, f"is_{how}_{what}")() for how, what in tests for x in members(t))
+
+
 class Types:
     def __init__(self) -> None:
         self.definitions: list[str] = []
         self._numbers = itertools.count()
-        self._fields: dict[int, tuple[str, dict[int, Field]]] = {}  # Each class has its name too.
+        self._fields: dict[int, tuple[str, dict[int, Field]]] = {}  # A class's name and members.
         self._bound: dict[str, str] = {}
 
     def name(self, prefix: str, hint: str = "") -> str:
@@ -98,31 +101,35 @@ class Types:
         return word(t) or ("void" if kind(t) == "VOID" else self._record(t)[0])
 
     def pointer_to(self, t: Type, spaces: Spaces) -> str:
-        return f"{self.spell(t, spaces[1:])}{' volatile' * t.is_volatile_qualified()} {spaces[0]} *"
+        """Kernels read memory through casts to other types, so every pointer may alias."""
+        target = self.spell(t, spaces[1:])
+        if not is_pointer(t):
+            plain, target = target, f"any_{target.split()[-1]}"
+            self.definitions.append(f"typedef {plain} __attribute__((may_alias)) {target};")
+        return f"{target}{' volatile' * t.is_volatile_qualified()} {spaces[0]} *"
 
     def fields(self, t: Type) -> dict[int, Field]:
         return self._record(t)[1] if kind(t := innermost(t)) == "RECORD" else {}
 
     def held_spaces(self, t: Type) -> list[str]:
-        """Those of the pointers among the members of a class, at any depth."""
+        """The spaces of the pointers among the members of a class, at any depth."""
         return [y for x in self.fields(t).values() for y in (*x[2], *self.held_spaces(x[1]))]
 
     def _record(self, t: Type) -> tuple[str, dict[int, Field]]:
-        """A class, if C can lay it out as C++ does, and no code runs unseen when it is used."""
+        """A class's name and members. C must lay it out as C++ does, and it must hide no calls."""
         if kind(t) != "RECORD":
             raise Refusal(f"the type {t.spelling}")
         if (key := identity(t.get_declaration())) in self._fields:
             return self._fields[key]
-        if any(kind(x) == "DESTRUCTOR" for x in members(t)):
-            raise Refusal(f"the destructor of {t.spelling}")
+        if any(kind(x) in ("DESTRUCTOR", "CXX_BASE_SPECIFIER") for x in members(t)):
+            raise Refusal(f"the destructor or the base class of {t.spelling}")
         is_union, end, is_plain = kind(t.get_declaration()) == "UNION_DECL", 0, True
         name, fields = self._fields[key] = self.name("union s" if is_union else "struct s"), {}
         for x in t.get_fields():
             own = type_of(x)
-            # A field's other expressions are extents and template arguments, which are integers.
+            # A member's expressions are its default, or integers: extents and template arguments.
             has_default = any(word(own) or not word(type_of(y)) for y in cursors.operands(x))
-            copies = any(getattr(y, f"is_{test}")() for y in members(own) for test in _COPYING)
-            if copies or (has_default and not x.is_bitfield()):
+            if has_own_copying(own) or (has_default and not x.is_bitfield()):
                 raise Refusal(f"the member {x.spelling}, which has a default or its own copying")
             size, alignment = (8, 8) if is_pointer(own) else (own.get_size(), own.get_align())
             offset = 0 if is_union else end + -end % alignment
@@ -131,7 +138,9 @@ class Types:
             end = max(end, offset + size)
             fields[identity(x)] = self.name("m", x.spelling), own, self.new_spaces(own), offset
         if not is_plain or t.get_size() != max(end, 1) + -max(end, 1) % t.get_align():
-            raise Refusal(f"the bit-fields, alignment, base or virtual functions of {t.spelling}")
+            raise Refusal(f"the bit-fields, alignment or virtual functions of {t.spelling}")
+        if is_union and self.held_spaces(t):
+            raise Refusal(f"the pointers in the union {t.spelling}")
         lines = [f"{self.spell(*x[1:3])} {x[0]}" for x in fields.values()] or ["char none"]
         lines[0] += f" __attribute__((aligned({t.get_align()})))"
         self.definitions.append(f"{name} {{ {'; '.join(lines)}; }};")

@@ -46,8 +46,10 @@ def parse(source: Source) -> tuple[Cursor, bool]:
     """The kernel's declaration, and whether it has included files from a disk."""
     files = [(_USERS + name, text) for name, text in source.parts]
     files += [(f"{_OURS}main", source.main), *_headers()]
-    options = " ".join(source.options).replace("--define-macro=", "-D")
-    flags = ["".join(x) for x in re.findall(r"(?<!\S)(-[DUI]) *(\S+)", options)]
+    # A value may hold spaces, as in `-DT=unsigned char`, or be the next option.
+    pattern = r"(?m)^ *-(?:([DUI])|-(?=define-macro|undefine-macro|include-path)(.)[\w-]+=?)\s*(.+)"
+    options = re.findall(pattern, "\n".join(source.options))
+    flags = [f"-{short or long.upper()}{value}" for short, long, value in options]
     # Compilers differ in how much of the standard library a kernel gets without asking for it.
     for extra in ([], ["-include_standard"]):
         unit = cindex.Index.create().parse(f"{_OURS}main", _FLAGS + flags + extra, files)
@@ -109,7 +111,7 @@ def is_static(variable: Cursor) -> bool:
 
 
 def members(declaration: Cursor) -> list[Cursor]:
-    """What a class declares. An instance of a template shows nothing, so its pattern stands in."""
+    """What a class declares. libclang lists nothing for an instance, so its template stands in."""
     found = [x for x in declaration.get_children() if not x.is_default_method()]
     pattern = _ask("getSpecializedCursorTemplate", Cursor, declaration)
     return found if pattern is None else found + members(pattern.get_definition() or pattern)

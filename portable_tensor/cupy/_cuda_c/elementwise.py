@@ -110,14 +110,8 @@ class _Kernel:
             for slot, (name, x) in enumerate(own.items()):
                 views[name] = Layout(extents, tuple(y.strides[slot] for y in axes), x.dtype)
         is_narrow = max(abs(n) for x in views.values() for n in (x.size, *x.byte_range())) < 2**30
-        frame = {
-            "kernel": self,
-            "views": views,
-            "indexers": indexers,
-            "block": block,
-            "lanes": lanes,
-        }
-        frame |= {"signature": signature, "is_narrow": is_narrow}
+        frame = {"kernel": self, "signature": signature, "views": views, "indexers": indexers}
+        frame |= {"is_narrow": is_narrow, "block": block, "lanes": lanes}
         main = template("cuda/frames.cu.mako").render(**frame)
         texts = ((name, getattr(self, name)) for name in re.findall(r'#include "(\w+)"', main))
         parts = tuple((name, "" if text is None else str(text)) for name, text in texts)
@@ -180,9 +174,11 @@ class ReductionKernel(_Kernel):
     options: Sequence[str] = ()
 
     def __call__(
-        self, *args: Any, out: Any = None, axis: Any = None, keepdims: bool = False, **_: Any
+        self, *args: Any, out: Any = None, axis: Any = None, keepdims: bool = False, **more: Any
     ) -> Tensor:
         """Reduce along `axis`, or along all axes, and return the first output."""
+        if unknown := more.keys() - {"stream"}:
+            raise TypeError(f"Wrong arguments for {self.name}: {', '.join(unknown)}")
         shape, device = broadcast_shapes(*self._shapes(args[: self.nin])), common_device(args)
         every = range(len(shape))
         axes = sorted(normalize_axis_tuple(every if axis is None else axis, len(shape)))

@@ -11,12 +11,13 @@ from typing import NamedTuple
 
 from . import cursors
 from .barriers import Flow
-from .c_types import Spaces, Types, is_array, is_pointer, word
+from .c_types import UNFINISHED, Spaces, Types, is_array, is_pointer, word
 from .cursors import Cursor, Refusal, Type, identity, kind, operands, type_of
 
 _CONSTANT = re.compile("(INTEGER|FLOATING|CHARACTER|CXX_BOOL)_LITERAL|CXX_UNARY_EXPR|SIZE_OF_PACK")
 _CAST = re.compile("(CSTYLE|CXX_(STATIC|REINTERPRET|CONST|FUNCTIONAL))_CAST_EXPR")
 _REALS = ("float", "double")
+EITHER = "either"  # This is the home of `c ? a : b`, if `a` and `b` lie in different spaces.
 LOCK_STEP = "which relies on a warp's lock step"
 
 
@@ -24,10 +25,11 @@ class Value(NamedTuple):
     text: str  # It needs no further brackets to be an operand.
     type: Type
     spaces: Spaces = ()
-    home: str = ""  # An lvalue lies in this address space,
-    address: str = ""  # and this points to it.
+    home: str = ""  # The address space that an lvalue lies in.
+    address: str = ""  # The text of a pointer to an lvalue.
 
     def pointer(self, t: Type) -> "Value":
+        self.place()  # This refuses what has no address.
         return Value(self.address, t, (self.home, *self.spaces))
 
     def after(self, steps: list[str]) -> "Value":
@@ -37,7 +39,7 @@ class Value(NamedTuple):
     def place(self) -> str:
         """The text that can be assigned to."""
         if not self.address:
-            raise Refusal("a store to a temporary, or to a choice between address spaces")
+            raise Refusal("the address of a constant, a temporary, or a choice between spaces")
         return self.text if self.address == f"(&{self.text})" else f"(*{self.address})"
 
 
@@ -57,8 +59,8 @@ class Expressions:
         self.path: list[Cursor] = []  # These are being printed. A refusal quotes the innermost.
         self.declarations: list[str] = []  # All of a function's variables are declared at its top.
         self.stores: list[str] = []  # These are the targets of the stores that have been printed.
-        self.drops_const = False
-        self.has_folded = False  # Since the last barrier, there was a shared `s[i] += s[i + k]`.
+        self.drops_const = False  # Whether a cast may let the kernel write to a const array.
+        self.has_folded = False  # Whether there was a `fold` since the last barrier.
 
     def variable(self, t: Type, spaces: Spaces | None = None, hint: str = "") -> Value:
         spaces, name = spaces or self.types.new_spaces(t), self.types.name("v", hint)
@@ -67,12 +69,15 @@ class Expressions:
         return Value(name, t, spaces, "private", f"(&{name})")
 
     def kept(self, x: Value, steps: list[str]) -> Value:
-        """A new variable, which a step that is added to `steps` sets to `x`."""
+        """A new variable for `x`. This appends its assignment to `steps`."""
         copy = self.variable(x.type, x.spaces)
         steps.append(f"{copy.text} = {x.text}")
         return copy
 
-    def addressable(self, x: Value) -> Value:
+    def addressable(self, x: Value, is_only_read: bool = False) -> Value:
+        """`x`, or a copy if it has no address. A copy of an lvalue serves only to be read now."""
+        if x.home == EITHER and not is_only_read:
+            x.place()
         steps: list[str] = []
         return x if x.address else self.kept(x, steps).after(steps)
 
@@ -134,7 +139,7 @@ class Expressions:
             return Value(f"(({self.types.spell(t, x.spaces)}){x.text})", t, x.spaces)
         if kind(t) != "VOID" and not (new and (old or is_pointer(x.type))):
             raise Refusal(f"a conversion from {x.type.spelling} to {t.spelling}")
-        if kind(t) == "BOOL":
+        if kind(own[1].enum_type if kind(t) == "ENUM" else t) == "BOOL":
             return Value(f"({x.text} != 0)", t)
         # CUDA saturates a real at 32 or 64 bits, and then drops the bits that a narrow type lacks.
         wide = "u" * new.startswith("u") + ("long" if "long" in new else "int")
@@ -145,12 +150,14 @@ class Expressions:
         if kind(operand) == "PAREN_EXPR":
             return self._cast(operands(operand)[0], t)
         x, has_const = self.value(operand), "const" in type_of(operand).spelling
-        # A cast to a reference shows only in that nothing has read its operand.
-        is_named = kind(operand) == "DECL_REF_EXPR" and type_of(operand).is_const_qualified()
-        is_read = kind(operand) == "UNEXPOSED_EXPR" or kind(t) == "VOID"
-        is_view = not is_read and (x.address or is_named)
+        # libclang does not say whether a cast is to a reference. If it is not, an implicit cast
+        # has read the operand, which also drops its const.
+        is_const = type_of(operand).is_const_qualified()
+        is_named = kind(operand) == "DECL_REF_EXPR" and is_const
+        is_read = (kind(operand) == "UNEXPOSED_EXPR" and not is_const) or kind(t) == "VOID"
+        is_view = not is_read and (x.address or x.home == EITHER or is_named)
         if (is_view or is_pointer(t)) and has_const and not cursors.is_ours(operand):
-            self.drops_const |= "const" not in t.spelling
+            self.drops_const |= not re.match(r"const\b", t.spelling)
         if not is_view:
             return self.converted(x, t)._replace(address="")
         text, _, spaces, *_ = self.addressable(x).pointer(t)
@@ -159,7 +166,7 @@ class Expressions:
 
     def _unary(self, sign: str, x: Value, t: Type) -> Value:
         if sign in ("*", "&"):
-            return self.target(x) if sign == "*" else self.addressable(x).pointer(t)
+            return self.target(x) if sign == "*" else x.pointer(t)
         if sign in ("+", "-", "~", "!"):
             return x._replace(address="") if sign == "+" else Value(f"({sign}{x.text})", t)
         if sign.lstrip("x") not in ("++", "--"):
@@ -172,7 +179,7 @@ class Expressions:
     def _settled(self, x: Value, steps: list[str]) -> Value:
         """The target of a store, with a text that can be repeated. `steps` finds its address."""
         self.stores.append(x.text)
-        if not re.search(r" = |\w\(", x.address):
+        if not x.address or re.fullmatch(r"[\w.]+", x.text):
             return x
         name, spaces = self.types.name("v"), (x.home, *x.spaces)
         self.declarations.append(f"{self.types.pointer_to(x.type, spaces)} {name}")
@@ -191,12 +198,16 @@ class Expressions:
         if sign:  # Clang has converted the right side to the type that the operator works in.
             t = x.type if sign in ("<<", ">>") or x.spaces else y.type
             y = self._binary(sign, self.converted(x, t), y, t)
+            y = Value(f"({y.text} != 0)", t) if kind(t) == "BOOL" else y
+        if UNFINISHED in map(self.types.space, y.spaces) and not x.text.isidentifier():
+            raise Refusal("a constructor that stores a pointer to its own object")
         y = self.converted(y, x.type)
         self.types.unify(x.spaces, y.spaces)
         steps.append(f"{x.place()} = {y.text}")
         return x.after(steps)._replace(text=f"({', '.join(steps)})")
 
     def fold(self, happens: bool) -> None:
+        """Note a shared `s[i] += s[i + k]`. Two with no barrier between them need lock step."""
         if happens and self.has_folded:
             raise Refusal(f"a reduction without barriers, {LOCK_STEP}")
         self.has_folded |= happens
@@ -225,4 +236,5 @@ class Expressions:
         self.types.unify(x.spaces, y.spaces)
         is_lvalue = x.address and y.address and self.types.space(x.home) == self.types.space(y.home)
         address = f"({test.text} ? {x.address} : {y.address})" if is_lvalue else ""
-        return x._replace(text=f"({test.text} ? {x.text} : {y.text})", address=address)
+        home = x.home if is_lvalue else EITHER * all(z.address or z.home == EITHER for z in (x, y))
+        return Value(f"({test.text} ? {x.text} : {y.text})", x.type, x.spaces, home, address)

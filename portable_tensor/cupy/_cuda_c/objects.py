@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator
 
 import numpy as np
 
-from . import cursors
+from . import c_types, cursors
 from .barriers import Flow
-from .c_types import Field, dtype_name, innermost, is_array, is_reference, members, word
+from .c_types import Field, dtype_name, innermost, is_array, is_reference, word
 from .cursors import Cursor, Refusal, Type, annotation, identity, kind, operands, type_of
 from .expressions import Expressions, Value, literal
 
@@ -47,19 +47,21 @@ class Objects(Expressions):
         if declaration is not None and identity(declaration) in self.locals:
             return self.locals[identity(declaration)]
         if word(t) and (number := cursors.evaluate(cursor)) is not None:
-            return literal(number, t)
+            return literal(number, t).after(self._unused_object(cursor))
         variable = declaration and (declaration.get_definition() or declaration)
         if not variable or kind(variable) != "VAR_DECL" or self.types.new_spaces(type_of(variable)):
             raise Refusal(f"{cursor.spelling}, as a pointer to a function or a global pointer")
-        return self._static(variable, type_of(variable), cursors.initialiser(variable))
+        x = self._static(variable, type_of(variable), cursors.initialiser(variable))
+        return x.after(self._unused_object(cursor))
 
     def _static(self, variable: Cursor, t: Type, start: Cursor | None) -> Value:
         """A variable that does not belong to one call of a function."""
         key, name, home = identity(variable), self.types.name("g", variable.spelling), "global"
+        is_table = is_array(t) or (start and kind(start) == "INIT_LIST_EXPR")
         if annotation(variable) == "shared":
             is_dynamic, home = kind(t) == "INCOMPLETEARRAY", "local"
             name = "dynamic" if is_dynamic else self.shared.setdefault(key, (name, t.get_size()))[0]
-        elif t.is_const_qualified() and start and not is_array(t):
+        elif t.is_const_qualified() and start and not is_table:
             return self.converted(self.value(start), t)._replace(address="")
         elif not (variable.is_definition() and cursors.is_static(variable)):
             raise Refusal(f"the variable {variable.spelling}, which is defined elsewhere")
@@ -76,10 +78,14 @@ class Objects(Expressions):
         return self.at(f"(({self.types.pointer_to(t, (home,))})context->{name})", t, (home,))
 
     def _object(self, member: Cursor) -> Value:
-        """The object of `a.b`, `a->b` or a plain `b`. A number there is a template's argument."""
+        """The object of `a.b`, `a->b` or a plain `b`. In `a.f<3>`, the 3 is an operand too."""
         parts = [x for x in operands(member) if not word(type_of(x))]
         x = self.value(parts[0]) if parts else self.locals["this"]
         return self.target(x) if x.spaces else x
+
+    def _unused_object(self, name: Cursor) -> list[str]:
+        """The steps for the `a` of `a.b`, which is evaluated even if `b` is static."""
+        return [self.value(x).text for x in operands(name) if kind(name) == "MEMBER_REF_EXPR"]
 
     def _member(self, x: Value, declaration: Cursor) -> Value:
         if identity(declaration) not in self.types.fields(x.type):
@@ -90,12 +96,14 @@ class Objects(Expressions):
         member = Value(text, t, spaces, x.home, x.address and f"(&{text})")
         return self.target(member) if is_reference(t) else member
 
-    def passed(self, cursor: Cursor, t: Type) -> Value:
+    def passed(self, cursor: Cursor, t: Type, is_argument: bool = False) -> Value:
         """What initialises a variable or a parameter of type `t`."""
         x = self.converted(self.value(cursor), t.get_pointee() if is_reference(t) else t)
         if kind(t) == "LVALUEREFERENCE" and not t.get_pointee().is_const_qualified():
             x.place()  # This refuses where a copy would be changed in place of the object.
-        return self.addressable(x).pointer(t) if is_reference(t) else x
+        if x.address and c_types.has_own_copying(t):  # libclang hides a list's constructor calls.
+            raise Refusal(f"a copy of {t.spelling} in braces, whose constructor is not named")
+        return self.addressable(x, is_argument).pointer(t) if is_reference(t) else x
 
     def _call(self, cursor: Cursor, t: Type, function: Cursor | None) -> Value:
         if function is None or kind(type_of(function)) != "FUNCTIONPROTO":
@@ -110,17 +118,20 @@ class Objects(Expressions):
             return self.value(given[0])._replace(address="") if given else self.zero(innermost(t))
         if function.is_default_method():
             return self.assignment("", *given)
-        is_method = kind(function) in ("CXX_METHOD", "CONVERSION_FUNCTION")
-        if is_method and not function.is_static_method():
+        is_static = function.is_static_method()
+        if kind(function) in ("CXX_METHOD", "CONVERSION_FUNCTION") and not is_static:
             is_operator = len(given) > len(types)
             x = self.value(given.pop(0)) if is_operator else self._object(operands(cursor)[0])
-            this = self.addressable(x)
+            this = self.addressable(x, function.is_const_method())
+        steps = self._unused_object(operands(operands(cursor)[0])[0]) if is_static else []
         # A default argument has no place in the source.
         defaults = map(cursors.initialiser, function.get_arguments())
         given = [x if x.location.file else y or x for x, y in zip(given, defaults)]
-        arguments = list(map(self.passed, given, types))
+        arguments = [self.passed(x, own, is_argument=True) for x, own in zip(given, types)]
+        if this and function.spelling.endswith("="):  # The right side of `a += b` comes first.
+            arguments = [self.kept(x, steps) for x in arguments]
         if not note:
-            return self.call(function, this, arguments)
+            return self.call(function, this, arguments).after(steps)
         if "atom" in note and self.types.space(arguments[0].spaces[0]) == "private":
             raise Refusal("an atomic function on a thread's own variable")
         self.has_folded &= not self.flow.waits(note)
@@ -142,8 +153,7 @@ class Objects(Expressions):
         """Each element or member of `whole`, at any depth, that has a value in `start`."""
         (path, t, spaces, at), own = whole, whole[1].get_declaration()
         is_list = start is not None and kind(start) == "INIT_LIST_EXPR"
-        is_zero = start and kind(start) == "INTEGER_LITERAL" and cursors.evaluate(start) == 0
-        if start and not is_list and not (is_zero and (is_array(t) or kind(t) == "RECORD")):
+        if start and not is_list:
             yield whole, start
             return
         items, parts = operands(start) if is_list else [], [whole] * is_list
@@ -153,11 +163,14 @@ class Objects(Expressions):
             size, count = t.element_type.get_size(), min(len(items) + 1, t.get_array_size())
             parts = [(f"{path}[{k}]", t.element_type, spaces, at + k * size) for k in range(count)]
         elif kind(t) == "RECORD":
-            made = [x for x in members(t) if x.spelling.partition("<")[0] == own.spelling]
-            if any(is_list or not cursors.is_ours(x) for x in made):
+            made = [x for x in c_types.members(t) if x.spelling.partition("<")[0] == own.spelling]
+            if any(is_list or not cursors.is_ours(x) or x.spelling == "dim3" for x in made):
                 raise Refusal(f"an object of {t.spelling} whose constructor is not named")
             parts = [(f"{path}.{x[0]}", *x[1:3], at + x[3]) for x in self.types.fields(t).values()]
         if len(items) > len(parts):
             raise Refusal("an initialiser without its inner braces")
-        for part, item in zip(parts, items + [None] * len(parts)):
-            yield from self._leaves(part, item)
+        # Zeros at the end may stand for whole arrays or objects, as in `float2 a[4] = {0}`.
+        for k, (part, item) in enumerate(zip(parts, items + [None] * len(parts))):
+            zeros = (kind(x) == "INTEGER_LITERAL" and not cursors.evaluate(x) for x in items[k:])
+            is_zero = (is_array(part[1]) or kind(part[1]) == "RECORD") and all(zeros)
+            yield from self._leaves(part, None if is_zero else item)

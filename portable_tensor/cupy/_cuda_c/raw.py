@@ -46,19 +46,14 @@ class RawKernel:
         """CUDA takes any bytes for any parameter. This takes only what has a clear meaning."""
         dtype, is_pointer = np.dtype(dtype_name), spelling.endswith("*")
         # On a device without float64 arrays default to float32, and a kernel would overrun them.
-        if (
-            is_pointer
-            and isinstance(x, Tensor)
-            and not (dtype.char in "dD" and x.dtype.char in "fF")
-        ):
+        is_narrow = isinstance(x, Tensor) and dtype.char in "dD" and x.dtype.char in "fF"
+        if is_pointer and isinstance(x, Tensor) and not is_narrow:
             return x
         if is_pointer and (x is None or (isinstance(x, int | np.integer) and x == 0)):
             return None
         if not is_pointer and isinstance(x, int | float | complex | np.generic | np.ndarray):
-            value, kinds = (
-                np.asarray(x),
-                {"f": "biuf", "c": "biufc", "V": ""}.get(dtype.kind, "biu"),
-            )
+            value = np.asarray(x)
+            kinds = {"f": "biuf", "c": "biufc", "V": ""}.get(dtype.kind, "biu")
             if dtype.kind == "V" and value.nbytes == dtype.itemsize:
                 return np.void(value.tobytes())
             if value.size == 1 and value.dtype.kind in kinds:

@@ -17,9 +17,9 @@ class Source(NamedTuple):
 
 
 class Translation(NamedTuple):
-    code: str  # This has the types and the functions. The last of those is the `entry`.
+    code: str  # OpenCL C's types and functions. The last function is named `entry`.
     entry: str
     parameters: tuple[tuple[str, str, str], ...]  # Each has a name, a type in OpenCL C and a dtype.
-    variables: tuple[tuple[str, str, bytes], ...]  # Each has a name, an identity and first bytes.
-    shared: tuple[tuple[str, int], ...]  # Each static variable has a name and a size.
+    variables: tuple[tuple[str, str, bytes], ...]  # Each has a name, Clang's key and its bytes.
+    shared: tuple[tuple[str, int], ...]  # Each static shared variable's name and bytes.
     has_loops: bool

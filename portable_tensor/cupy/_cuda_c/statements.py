@@ -20,7 +20,7 @@ class Function(NamedTuple):
     name: str
     parameters: list[str]
     result: Value
-    stores: list[str]  # These are the ones that its caller can see.
+    stores: list[str]  # The targets of those stores that its caller can see.
     has_folded: bool
     head: str
     body: Statement
@@ -63,7 +63,7 @@ class Printer(Objects):
             f"{x.head}\n{self.flow.text(x.body, self.path)}\nreturn {x.result.text};\n}}"
             for x in self._functions.values()
         ]
-        code = self.types.resolved("\n".join(self.types.definitions + functions))
+        code = self.types.resolved("\n".join([*dict.fromkeys(self.types.definitions), *functions]))
         listed = tuple(parameters), tuple(self.variables.values()), tuple(self.shared.values())
         return Translation(code, entry.name, *listed, self._has_loops)
 
@@ -203,8 +203,7 @@ class Printer(Objects):
     def _returned(self, cursor: Cursor) -> str:
         result = self.locals["result"]
         x = self.value(cursor) if is_reference(result.type) else self.passed(cursor, result.type)
-        if is_reference(result.type) and not (x := x.pointer(result.type)).text:
-            raise Refusal("a result that refers to a temporary, or to one of two address spaces")
+        x = x.pointer(result.type) if is_reference(result.type) else x
         self.types.unify(result.spaces, x.spaces)
         return f"{result.text} = {x.text}" if result.text else x.text
 
