@@ -4,8 +4,9 @@ import contextlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 
 @contextlib.contextmanager
@@ -49,3 +50,12 @@ def replacing(path: str | os.PathLike[str]) -> Iterator[Path]:
                 shutil.chown(draft, user=old.st_uid)
             shutil.copymode(target, draft)
         draft.replace(target)
+
+
+def write_whole(file: Any, write: Callable[[Any], object]) -> None:
+    """`file` is open, or a path, whose old contents survive a failure."""
+    if not isinstance(file, str | os.PathLike):
+        write(file)
+        return
+    with replacing(file) as draft, draft.open("wb") as new:
+        write(new)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from .._core import DType, dtypes, implied_dtype
-from .._core.files import replacing
+from .._core.files import replacing, write_whole
 from .._core.host_arrays import has_masked_values, host_array
 from .._numpy.arrays.creation import asarray
 from .._numpy.base import Tensor
@@ -82,11 +82,9 @@ def _write(write: Callable[..., None], suffix: str, file: File, arrays: Any, nam
     if not isinstance(named.pop("allow_pickle", False), bool):
         raise ValueError("NumPy keeps the name `allow_pickle` for itself: choose another")
     arrays, named = list(map(_storable, arrays)), {key: _storable(x) for key, x in named.items()}
-    if not isinstance(file, str | os.PathLike):
-        write(file, *arrays, **named)
-        return
-    with replacing(os.fspath(file).removesuffix(suffix) + suffix) as draft, draft.open("wb") as new:
-        write(new, *arrays, **named)
+    if isinstance(file, str | os.PathLike):
+        file = os.fspath(file).removesuffix(suffix) + suffix
+    write_whole(file, lambda opened: write(opened, *arrays, **named))
 
 
 def save(file: File, arr: Any, allow_pickle: bool = False) -> None:

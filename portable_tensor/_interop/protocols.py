@@ -111,9 +111,8 @@ class Protocols:
                 'ask for device="cpu", or call `x.numpy()`, where that is meant'
             )
         capsule = self.numpy().__dlpack__(max_version=max_version)
-        if (
-            max_version is not None and max_version[0] >= 1
-        ):  # NumPy would set it only by copying again
+        # NumPy would set this flag only by copying again.
+        if max_version is not None and max_version[0] >= 1:
             managed = _capsule_pointer(capsule, b"dltensor_versioned")
             ctypes.c_uint64.from_address(managed + _FLAGS_OFFSET).value |= _IS_COPIED
         return capsule

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .._core import Layout, broadcast_shapes, current_options
+from .._core import broadcast_shapes, current_options
 from .._numpy.base import Operand, Tensor, as_operand, delivered, differentiable, on_every_call
 from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.gemm.operands import inexact_operands, readable, target_for
@@ -56,10 +56,6 @@ def transform(
     return delivered(result, out)
 
 
-def _as_columns(layout: Layout) -> Layout:
-    return layout._replace(shape=(*layout.shape, 1), strides=(*layout.strides, 0))
-
-
 @differentiable("solve", "matrices sides")
 def solve_system(
     name: str, matrices: Any, sides: Any, out: Tensor | None, plan: Callable[..., Factorisation]
@@ -83,7 +79,7 @@ def solve_system(
     if result.size:
         a, b = readable(a, dtype), readable(b, dtype)
         layouts = result.layout, b.layout.broadcast(shape)
-        target, source = map(_as_columns, layouts) if b.ndim == 1 else layouts
+        target, source = (x.followed_by(1) for x in layouts) if b.ndim == 1 else layouts
         square = a.layout.broadcast((1,) * (len(target.shape) - a.ndim) + a.shape)
         factorisation = plan(a.device, current_options(), target, square, source)
         _run(name, factorisation, (result, a, b), SINGULAR)

@@ -22,9 +22,8 @@ from ._structures import generate_binary_structure
 
 __all__ = ["distance_transform_bf", "distance_transform_cdt", "distance_transform_edt"]
 
-_METRICS = dict.fromkeys(("taxicab", "cityblock", "manhattan"), "taxicab") | {
-    "chessboard": "chessboard"
-}
+_METRICS = dict.fromkeys(("taxicab", "cityblock", "manhattan"), "taxicab")
+_METRICS["chessboard"] = "chessboard"
 
 
 class _Results:
@@ -124,8 +123,8 @@ def _spacings(sampling: Any, ndim: int) -> list[float] | None:
     return None if all(x == 1 for x in spacings) else spacings
 
 
-def _indices_of(positions: Tensor) -> Tensor | None:
-    if not positions.ndim:
+def _indices_of(positions: Tensor | None) -> Tensor | None:
+    if positions is None or not positions.ndim:
         return None
     return stack(coordinates_of(positions, positions.shape))
 
@@ -149,9 +148,8 @@ def distance_transform_edt(
     wanted, given = (return_distances, return_indices), (distances, indices)
     results = _Results(image, dtypes.float64, wanted, given)
     spacings = _spacings(sampling, image.ndim)
-    return results.deliver(
-        *_nearest_zeros("distance_transform_edt", image, "euclidean", spacings, results)
-    )
+    found = _nearest_zeros("distance_transform_edt", image, "euclidean", spacings, results)
+    return results.deliver(*found)
 
 
 def distance_transform_cdt(
@@ -177,16 +175,15 @@ def distance_transform_cdt(
     elif metric not in _METRICS:
         raise ValueError(f"invalid metric provided: {metric!r} is none of {list(_METRICS)}")
     elif results.indices is None:
-        return results.deliver(
-            *_nearest_zeros("distance_transform_cdt", image, _METRICS[metric], None, results)
-        )
+        found = _nearest_zeros("distance_transform_cdt", image, _METRICS[metric], None, results)
+        return results.deliver(*found)
     else:
         connectivity = image.ndim if metric == "chessboard" else 1
         structure = generate_binary_structure(image.ndim, connectivity)
     if not image.size:
         return results.deliver(None, None)
     steps, nearest = two_pass_chamfer(image, structure, results.indices is not None)
-    return results.deliver(steps, None if nearest is None else _indices_of(nearest))
+    return results.deliver(steps, _indices_of(nearest))
 
 
 def distance_transform_bf(

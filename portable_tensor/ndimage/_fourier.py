@@ -102,9 +102,8 @@ def _checked(
 ) -> tuple[Tensor, Output, list[_Frequencies]]:
     image = as_image(input, output, takes_complex=True)
     is_kept = image.dtype.kind == "c" or (image.dtype, widest.kind) == (dtypes.float32, "f")
-    target = output_for(
-        output, image, default=image.dtype if is_kept else implied_dtype(widest, image)
-    )
+    default = image.dtype if is_kept else implied_dtype(widest, image)
+    target = output_for(output, image, default=default)
     needs_complex = "c" in (image.dtype.kind, widest.kind)
     if target.dtype.kind not in ("c" if needs_complex else "fc"):
         raise RuntimeError(f"output type not supported: the result does not fit in {target.dtype}")

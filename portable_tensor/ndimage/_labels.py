@@ -31,9 +31,8 @@ def label(input: Operand, structure: Operand | None = None, output: OutputLike =
     their count. If `output` is a tensor, it gets the labels, and only the count is returned.
     """
     image = as_image(input, output)
-    cells = on_host(
-        generate_binary_structure(image.ndim, 1) if structure is None else structure, bool
-    )
+    structure = generate_binary_structure(image.ndim, 1) if structure is None else structure
+    cells = on_host(structure, bool)
     if cells.ndim != image.ndim:
         raise RuntimeError(
             f"structure and input must have equal rank, not {cells.ndim} and {image.ndim}"

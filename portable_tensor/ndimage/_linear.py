@@ -108,10 +108,10 @@ def _weighted(window: Window, taps: NDArray[Any]) -> Window:
 def _correlated(
     name: str, image: Tensor, window: Window, taps: NDArray[Any], output: OutputLike, cval: complex
 ) -> Tensor:
-    is_flipped = name.startswith("convolve")
-    window, taps = (
-        (windows.reflected(window), np.flip(taps)) if is_flipped else (window, taps.conj())
-    )
+    if name.startswith("convolve"):
+        window, taps = windows.reflected(window), np.flip(taps)
+    else:
+        taps = taps.conj()
     has_complex_taps = taps.dtype.kind == "c"
     target = output_for(output, image, is_complex=has_complex_taps or image.dtype.kind == "c")
     if not has_complex_taps:

@@ -99,11 +99,8 @@ def extreme_passes(
             raise ValueError("All-zero footprint is not supported")
         if not marks.all():
             window = windows.window_of(marks, origin, mode, chosen, image.ndim, "footprint")
-            return [
-                partial(
-                    picks, name, windows.reflected(window) if is_reflected else window, cval, rank
-                )
-            ]
+            window = windows.reflected(window) if is_reflected else window
+            return [partial(picks, name, window, cval, rank)]
         size = marks.shape
     lines = windows.lines_of(size, origin, mode, chosen, image.ndim)
     if is_reflected:

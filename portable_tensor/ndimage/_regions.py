@@ -7,8 +7,8 @@ import numpy as np
 from .._core import dtypes
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, as_tensor, new_tensor
-from .._numpy.base.apply import Operand, apply
-from .._numpy.scan.cumulative import scan
+from .._numpy.base.apply import Operand
+from .._numpy.scan.cumulative import edges_of, scan
 from .._numpy.take.gather import take_slices
 from ._arguments import as_image
 
@@ -28,8 +28,7 @@ class Stretches(NamedTuple):
     @classmethod
     def of(cls, values: Tensor, row: int) -> "Stretches":
         """One also ends at each multiple of `row`."""
-        edges = pt.ones(values.size + 1, dtypes.bool_, device=values.device)
-        apply("not_equal", (values[1:], values[:-1]), edges[1:-1])
+        edges = edges_of(values)
         edges[:: max(row, 1)] = True
         return cls(edges[:-1], pt.flatnonzero(edges[1:]))
 

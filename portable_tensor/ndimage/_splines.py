@@ -12,6 +12,7 @@ from .._core.boundaries import Boundary
 from .._numpy.base import Tensor, dense, new_tensor
 from .._plans.ndimage.splines import Mode, OutsideRule, Resampling, plan_prefilter, plan_resample
 from ._arguments import Output, boundary_of, working_dtype
+from ._folds import as_elements
 
 # SciPy filters this many samples beyond the edge, where the extension does not repeat.
 _PADDING = 12
@@ -65,15 +66,10 @@ class Affine(NamedTuple):
         return list(np.array([(x % 2**64, y) for x, y in fixed], np.uint64).view(np.int64).flat)
 
 
-def _as_real(number: float, real: DType) -> Any:
-    with np.errstate(over="ignore"):
-        return real.type(number)
-
-
 def _as_element(number: float, dtype: DType) -> Any:
     """Rounded as the kernel rounds its results."""
     if dtype.kind == "f":
-        return _as_real(number, dtype)
+        return as_elements(number, dtype)[()]
     if dtype.kind == "b":
         return np.bool_(abs(number) >= 1)
     limits, number = np.iinfo(dtype), float(np.nan_to_num(number))
@@ -90,7 +86,7 @@ def prefiltered(
     launch = plan_prefilter(
         device, current_options(), image.dtype, real, image.shape, axis, order, mode, padding
     )
-    launch((result, dense(image)), (_as_real(cval, real),))
+    launch((result, dense(image)), (as_elements(cval, real)[()],))
     return result
 
 
@@ -129,7 +125,7 @@ class Spline(NamedTuple):
         is_copy = self.order == 0 and image.dtype == output.dtype
         # Fixed-point coordinates are as exact as doubles, and faster than emulated ones.
         is_fixed = not device.settings.limits.float64 and (is_copy or real == dtypes.float32)
-        scalars = [_as_element(cval, output.dtype)] + [_as_real(cval, real)] * (not is_copy)
+        scalars = [_as_element(cval, output.dtype)] + [as_elements(cval, real)[()]] * (not is_copy)
         axes: Shape = tuple(range(image.ndim))
         given: dict[str, Any] = {"points": None, "terms": (), "stretch": 1, "is_near": False}
         if isinstance(points, Tensor):

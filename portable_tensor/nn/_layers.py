@@ -7,10 +7,10 @@ from numpy.lib.array_utils import normalize_axis_index
 from .._core import DType, ShapeLike, as_shape, current_options, inexact_dtype, order_like
 from .._engine.fuse import fuse
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, differentiable, is_tracked, new_tensor
+from .._numpy.base import Tensor, as_real, differentiable, is_tracked, new_tensor
 from .._numpy.base.apply import Operand, apply
 from .._numpy.base.checks import check_output, is_same_view, require_choice
-from .._numpy.base.copies import aligned, apart_from, as_operand, assign
+from .._numpy.base.copies import aligned, apart_from, assign
 from .._plans.nn.rows import plan_rows
 from .._plans.reduce.recipes import accumulator_for
 
@@ -25,17 +25,9 @@ def log_softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> 
     return _normalise("log_softmax", x, axis, out)
 
 
-def real_tensor(name: str, x: Operand, *others: Operand | None) -> Tensor:
-    """`x` on the device that it shares with `others`."""
-    x = as_operand(x, *others)
-    if x.dtype.kind not in "biuf":
-        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
-    return x
-
-
 @differentiable("softmax", "x")
 def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
-    x = real_tensor(name, x, out)
+    x = as_real(name, x, out)
     axis = normalize_axis_index(axis, x.ndim)
     dtype = inexact_dtype(x.dtype)
     if out is None:
@@ -72,7 +64,7 @@ def gelu(x: Operand, /, *, approximate: str = "none", out: Tensor | None = None)
     With `approximate="tanh"`, that probability is the usual cubic approximation.
     """
     require_choice("approximate", approximate, ("none", "tanh"))
-    x = real_tensor("gelu", x, out)
+    x = as_real("gelu", x, out)
     dtype = inexact_dtype(x.dtype)
     check_output("gelu", out, x.shape, dtype)
     x = x.astype(accumulator_for(dtype), copy=False)
@@ -96,10 +88,10 @@ def layer_norm(
     The moments are those over the last axes, which have `normalized_shape`, as `weight` and `bias`
     do. The variance is the biased one, taken about the mean.
     """
-    x, shape = real_tensor("layer_norm", x, weight, bias), as_shape(normalized_shape)
+    x, shape = as_real("layer_norm", x, weight, bias), as_shape(normalized_shape)
     given = {"weight": weight, "bias": bias}
     affine = {
-        name: real_tensor("layer_norm", each, x) for name, each in given.items() if each is not None
+        name: as_real("layer_norm", each, x) for name, each in given.items() if each is not None
     }
     if not shape or x.shape[-len(shape) :] != shape:
         raise ValueError(f"layer_norm over {shape} needs those last axes, not shape {x.shape}")

@@ -6,9 +6,8 @@ import operator
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor
+from .._numpy.base import Operand, Tensor, as_real
 from .._numpy.take.gather import gather
-from ._layers import real_tensor
 
 # Shorter blocks would leave too many candidates to repay the further launches.
 _LEAST_BLOCK, _LEAST_BLOCKED_SIZE = 4, 2**16
@@ -19,7 +18,7 @@ def top_k(x: Operand, k: int, /, axis: int = -1, *, largest: bool = True) -> tup
 
     NaN counts as the greatest value. Of equal elements, the one with the lower index comes first.
     """
-    x, k = real_tensor("top_k", x), operator.index(k)
+    x, k = as_real("top_k", x), operator.index(k)
     axis = normalize_axis_index(axis, x.ndim)
     if not 0 <= k <= x.shape[axis]:
         raise ValueError(f"top_k cannot take {k} of the {x.shape[axis]} elements along axis {axis}")

@@ -11,9 +11,10 @@ from .._core.dtypes import as_scalar
 from .._core.layout import Layout, Shape, ShapeLike, as_shape, dense_layout, order_like
 from .._numpy import namespace as pt
 from .._numpy.arrays.remapping import Move, remap
-from .._numpy.base import Operand, check_output, differentiable, require_output
+from .._numpy.base import Operand, check_output, differentiable
+from .._numpy.base.checks import output_or_new
 from .._numpy.base.copies import apart_from, as_operand, delivered
-from .._numpy.base.tensor import Tensor, new_tensor, promise
+from .._numpy.base.tensor import Tensor, promise
 from .._numpy.gemm.operands import target_for
 from .._plans.patches.plan import plan_patches
 from .._plans.patches.window import PatchWindow
@@ -59,12 +60,6 @@ def plan_windows(x: Layout, window: PatchWindow, pairs: Pairs | None = None) -> 
     return WindowView(windows, source, tuple(moves))
 
 
-def windows_of(
-    x: Tensor, window: PatchWindow, value: Any = 0, pairs: Pairs | None = None
-) -> Tensor:
-    return plan_windows(x.layout, window, pairs)(x, value)
-
-
 def as_images(name: str, x: Operand, *others: Any) -> Tensor:
     x = as_operand(x, *others)
     dtypes.require_numeric(x.dtype, name)
@@ -78,9 +73,8 @@ def as_images(name: str, x: Operand, *others: Any) -> Tensor:
 def _pooling_window(
     x: Tensor, kernel: ShapeLike, stride: ShapeLike | None, padding: ShapeLike, dilation: ShapeLike
 ) -> PatchWindow:
-    window = PatchWindow.parse(
-        x.ndim - 2, kernel, kernel if stride is None else stride, padding, dilation
-    )
+    stride = kernel if stride is None else stride
+    window = PatchWindow.parse(x.ndim - 2, kernel, stride, padding, dilation)
     if any(2 * each > span for each, span in zip(window.padding, window.spans)):
         raise ValueError(f"padding {window.padding} is more than half of the window {window.spans}")
     return window
@@ -100,9 +94,8 @@ def max_pool(
     Each parameter is an int, or one per spatial axis. `stride` defaults to `kernel`.
     """
     x = as_images("max_pool", x, out)
-    windows = windows_of(
-        x, _pooling_window(x, kernel, stride, padding, dilation), extremes(x.dtype)[0]
-    )
+    window = _pooling_window(x, kernel, stride, padding, dilation)
+    windows = plan_windows(x.layout, window)(x, extremes(x.dtype)[0])
     return pt.max(windows, tuple(range(x.ndim, windows.ndim)), out=out)
 
 
@@ -121,12 +114,12 @@ def avg_pool(
     """
     x = as_images("avg_pool", x, out)
     window = _pooling_window(x, kernel, stride, padding, 1)
-    windows = windows_of(x, window)
+    windows = plan_windows(x.layout, window)(x)
     taps = tuple(range(x.ndim, windows.ndim))
     means = pt.mean(windows, taps, out=out)
     if not count_include_pad and any(window.padding):
         inside = pt.ones((1, 1, *x.shape[2:]), dtypes.real_of(means.dtype), device=x.device)
-        pt.divide(means, pt.mean(windows_of(inside, window), taps), out=means)
+        pt.divide(means, pt.mean(plan_windows(inside.layout, window)(inside), taps), out=means)
     return means
 
 
@@ -166,11 +159,10 @@ def image_patches(
     axes = x.ndim - 2
     geometry = PatchWindow.parse(axes, window, stride, 0, dilation)
     pairs = _padding_pairs(padding, geometry, x.shape[1:-1])
-    windows = pt.moveaxis(windows_of(pt.moveaxis(x, -1, 1), geometry, fill, pairs), 1, -1)
+    planes = pt.moveaxis(x, -1, 1)
+    windows = pt.moveaxis(plan_windows(planes.layout, geometry, pairs)(planes, fill), 1, -1)
     shape = (len(x), math.prod(windows.shape[1 : 1 + axes]), *windows.shape[1 + axes :])
-    if out is None:
-        out = new_tensor(x.device, shape, x.dtype)
-    require_output(out, shape, "image_patches")
+    out = output_or_new("image_patches", out, x.device, shape, x.dtype)
     pt.copyto(pt.reshape(out, windows.shape, copy=False), windows)
     return out
 

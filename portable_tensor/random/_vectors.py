@@ -26,8 +26,7 @@ def _shared_out(
     `first_share` draws the first half's share, from the count and the weights of the two.
     """
     shape, width = draw.shape, weights.shape[-1]
-    widths = [(0, 0)] * (weights.ndim - 1) + [(0, power_of_two_above(width) - width)]
-    levels = [pt.pad(draw.on_device(weights), widths)]
+    levels = [pt.pad(draw.on_device(weights), {-1: (0, power_of_two_above(width) - width)})]
     while levels[-1].shape[-1] > 1:
         levels.append(levels[-1][..., ::2] + levels[-1][..., 1::2])
     counts = pt.broadcast_to(draw.on_device(total), shape)[..., None]

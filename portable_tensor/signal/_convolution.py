@@ -106,9 +106,7 @@ def _kept(mode: Mode, a: Shape, b: Shape, axes: Shape, rounds_up: bool = False) 
     kept = []
     for axis, (n, m) in enumerate(zip(a, b)):
         full = n + m - 1 if axis in axes else max(n, m)
-        count = (
-            n if mode == "same" else abs(n - m) + 1 if mode == "valid" and axis in axes else full
-        )
+        count = {"full": full, "same": n, "valid": abs(n - m) + 1 if axis in axes else full}[mode]
         start = (full - count + rounds_up) // 2
         kept.append(slice(start, start + count))
     return kept
@@ -235,9 +233,9 @@ def _circular(a: Tensor, b: Tensor, lengths: dict[int, int]) -> Tensor:
 def _in_blocks(long: Tensor, short: Tensor, lengths: dict[int, int], axis: int) -> Tensor:
     """The blocks along `axis` overlap by as much as a circular convolution spoils."""
     block, spoiled = lengths[axis], short.shape[axis] - 1
-    step, widths = block - spoiled, np.zeros((long.ndim, 2), int)
+    step = block - spoiled
     count = ceil_div(long.shape[axis] + spoiled, step)
-    widths[axis] = spoiled, count * step - long.shape[axis]
+    widths = {axis: (spoiled, count * step - long.shape[axis])}
     leading = (slice(None),) * axis
     blocks = pt.sliding_window_view(pt.pad(long, widths), block, axis)[*leading, ::step]
     shifted = {each + (each >= axis): length for each, length in lengths.items()}

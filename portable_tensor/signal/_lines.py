@@ -44,8 +44,7 @@ def numbers(name: str, values: Any) -> Any:
 
 def on_host(name: str, values: Any) -> NDArray[Any]:
     """Parameters that decide a plan. They are read back if they are a tensor."""
-    values = numbers(name, values)
-    return values.numpy() if isinstance(values, Tensor) else values
+    return numbers(name, values.numpy() if isinstance(values, Tensor) else values)
 
 
 def beside(x: Tensor, values: Any, dtype: DType | None = None) -> Tensor:

@@ -73,9 +73,8 @@ def resample_poly(
         taps = as_taps("window", window)
     else:
         x, faster = inexact(x), max(up, down)
-        taps = windowed_low_pass(20 * faster + 1, 1 / faster, window).astype(
-            dtypes.real_of(x.dtype)
-        )
+        taps = windowed_low_pass(20 * faster + 1, 1 / faster, window)
+        taps = taps.astype(dtypes.real_of(x.dtype))
     rates = Rates(up, down, (len(taps) - 1) // 2, ceil_div(x.shape[-1] * up, down))
     if padtype in _LEVELS:
         level = _LEVELS[padtype](x := inexact(x), axis=-1, keepdims=True)
@@ -107,9 +106,8 @@ def decimate(
         require_choice("ftype", ftype, ("iir", "fir"))
         if ftype == "iir":
             sos = chebyshev_low_pass(n or 8, 0.05, 0.8 / q).astype(real)
-            return pt.moveaxis(
-                pt.copy((sosfiltfilt if zero_phase else sosfilt)(sos, x)[..., ::q]), -1, axis
-            )
+            y = (sosfiltfilt if zero_phase else sosfilt)(sos, x)
+            return pt.moveaxis(pt.copy(y[..., ::q]), -1, axis)
         b = windowed_low_pass((n or 20 * q) + 1, 1 / q, "hamming").astype(real)
     if len(a) > 1:
         y = pt.copy((filtfilt if zero_phase else lfilter)(b, a, x)[..., ::q])

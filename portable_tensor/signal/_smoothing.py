@@ -116,9 +116,8 @@ def savgol_filter(
     taps = (fitting @ values[:, 0])[::-1]
     if mode != "interp":
         x = padded(x, size - 1 - half, half, _EDGES[mode], cval)
-    y = filtered(
-        "savgol_filter", x, taps, Rates(1, 1, half if mode == "interp" else size - 1, length)
-    )
+    rates = Rates(1, 1, half if mode == "interp" else size - 1, length)
+    y = filtered("savgol_filter", x, taps, rates)
     if mode == "interp" and half:
         fit, at_ends = beside(x, fitting), beside(x, values[:, 1:])
         y[..., :half] = x[..., :size] @ fit @ at_ends[:, :half]

@@ -102,11 +102,11 @@ def periodogram(
         raise ValueError(f"nfft must be positive, not {nfft}")
     x = time_last("periodogram", x, axis, window)[..., :nfft]
     window = "boxcar" if window is None else window
-    frequencies, power = welch(
-        x, fs, window, x.shape[-1], 0, nfft, detrend, return_onesided, scaling
-    )
-    return frequencies if x.size else pt.moveaxis(frequencies, -1, axis), pt.moveaxis(
-        power, -1, axis
+    bins, power = welch(x, fs, window, x.shape[-1], 0, nfft, detrend, return_onesided, scaling)
+    return (
+        bins if x.size else pt.moveaxis(bins, -1, axis),
+        pt.moveaxis(power, -1, axis),
+        pt.moveaxis(power, -1, axis),
     )
 
 

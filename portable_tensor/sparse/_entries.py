@@ -10,7 +10,7 @@ import numpy as np
 from .._core import DType, Shape, dtypes
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, dense, differentiable, new_tensor
-from .._numpy.scan.cumulative import scan
+from .._numpy.scan.cumulative import edges_of, scan
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
 from .._numpy.take.scatter import put
@@ -36,14 +36,6 @@ def keys_of(shape: Size, rows: Tensor, columns: Tensor) -> Tensor:
     """The numbers of these places, counted row by row."""
     dtype = _key_dtype(shape)
     return rows.astype(dtype, copy=False) * shape[1] + columns.astype(dtype, copy=False)
-
-
-def edges_of(keys: Tensor) -> Tensor:
-    """Whether each key starts a run of equal ones; and a last True."""
-    edges = new_tensor(keys.device, (keys.size + 1,), dtypes.bool_, dense=True)
-    edges.fill(True)
-    pt.not_equal(keys[1:], keys[:-1], edges[1:-1])
-    return edges
 
 
 def running(operation: str, values: Tensor, edges: Tensor) -> Tensor:

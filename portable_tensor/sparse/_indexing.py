@@ -10,10 +10,12 @@ import numpy as np
 from .._core import Shape, dtypes
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, as_tensor, common_device
+from .._numpy.scan.cumulative import edges_of
 from .._numpy.take.checks import checked_indices
 from .._numpy.take.gather import as_indices, take_slices
+from .._numpy.take.keys import common_shape
 from ._base import KINDS, MATRIX_KINDS, Stored
-from ._entries import Entries, Pattern, as_size, edges_of, joined, keys_of, require_size
+from ._entries import Entries, Pattern, as_size, joined, keys_of, require_size
 from ._inputs import checked_shape, is_scipys, values_of
 
 # Along one axis, checked and not negative.
@@ -102,13 +104,6 @@ def _along(matrix: Entries, axis: int, choice: Choice) -> Entries:
     return _rows(matrix, pt.arange(span.start, span.stop, span.step, device=pattern.device))
 
 
-def _broadcast(extents: list[Shape]) -> Shape:
-    try:
-        return pt.broadcast_shapes(*extents)
-    except ValueError:
-        raise IndexError(f"indices of shapes {extents} do not broadcast") from None
-
-
 def _selected(
     matrix: Entries, is_flipped: bool, shape: Shape, key: Any, keeps_axes: bool
 ) -> Tensor | tuple[Shape, Entries, bool]:
@@ -123,7 +118,7 @@ def _selected(
     extents = [(len(x),) if isinstance(x, range) else getattr(x, "shape", ()) for x in choices]
     if isinstance(first, Tensor) and isinstance(second, Tensor):
         if extents[0][1:] != (1,) or extents[1][:-1] not in ((), (1,)):  # unlike `np.ix_`'s
-            _broadcast(extents)
+            common_shape(*extents)
             return matrix.at(keys_of(matrix.pattern.shape, first, second))
         extents = [extents[0][:1], extents[1][-1:]]
     if len(result := extents[0] + extents[1]) > 2:
@@ -145,7 +140,7 @@ def _places_of(data: Tensor, shape: Shape, key: Any) -> tuple[Tensor, Tensor, Sh
     )
     if any(isinstance(x, range) for x in choices):
         rows = rows[(..., *[None] * columns.ndim)]
-    return rows, columns, _broadcast([rows.shape, columns.shape])
+    return rows, columns, common_shape(rows.shape, columns.shape)
 
 
 class Indexing(Stored):

@@ -9,8 +9,14 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core.layout import Shape, ShapeLike, as_extents, as_shape, memoize, order_like
 from ..._core.loops import ceil_div
-from ..base import Operand, Tensor, copies, new_result, new_tensor
-from ..base.checks import check_output, common_device, require_choice, require_writeable
+from ..base import Operand, Tensor, copies, new_result
+from ..base.checks import (
+    check_output,
+    common_device,
+    output_or_new,
+    require_choice,
+    require_writeable,
+)
 from ..base.copies import apart_from, as_operand, as_tensor, assign, delivered
 from .remapping import Move, Moves, remap
 from .views import broadcast_arrays, reshape
@@ -70,9 +76,7 @@ def tile(x: Operand, /, reps: ShapeLike, *, out: Tensor | None = None) -> Tensor
     rank = max(x.ndim, len(counts))
     counts, block = ((1,) * (rank - len(each)) + each for each in (counts, x.shape))
     shape = tuple(map(operator.mul, counts, block))
-    check_output("tile", out, shape, x.dtype)
-    if out is None:
-        out = new_tensor(x.device, shape, x.dtype)
+    out = output_or_new("tile", out, x.device, shape, x.dtype)
     if out.size:
         blocks = reshape(out, interleaved(counts, block), copy=False)
         assign(blocks, reshape(x, interleaved([1] * rank, block)), "tile")

@@ -65,6 +65,12 @@ def check_output(
             dtypes.require_numeric(out.dtype, operation)
 
 
+def output_or_new(operation: str, out: Any, device: Device, shape: Shape, dtype: DType) -> Tensor:
+    """The checked `out`, or else a new tensor."""
+    check_output(operation, out, shape, dtype)
+    return Tensor.empty(device, shape, dtype) if out is None else out
+
+
 def largest_factor(device: Device) -> int:
     """A factorisation gives whole panels to one group, which a driver's loop limit would spoil."""
     return device.settings.quirks.most_loop_steps // 32

@@ -69,6 +69,14 @@ def as_operand(value: Any, *others: Any) -> Tensor:
     return value
 
 
+def as_real(operation: str, value: Any, *others: Any) -> Tensor:
+    """`as_operand` for real numbers."""
+    x = as_operand(value, *others)
+    if x.dtype.kind not in "biuf":
+        raise TypeError(f"{operation} needs real numbers, not {x.dtype}")
+    return x
+
+
 def as_mask(where: Any, like: Tensor) -> Tensor:
     """A `where=` argument as bools of the shape of `like`."""
     given = where if isinstance(where, Tensor | np.ndarray) else np.asarray(where, bool)
@@ -114,11 +122,17 @@ def copyto(dst: Tensor, src: Any, casting: Casting = "same_kind", where: Any = T
             fill(dst, values.flat[0])
             return
         src = upload(values, dst.device)
-    while src.ndim > dst.ndim and src.shape[0] == 1:
-        src = src[0, ...]
-    src.layout.broadcast(dst.shape)
+    src = fitted_to(src, dst.shape)
     if not (is_same_view(src, dst) and src.dtype == dst.dtype):
         assign(dst, copy(src) if shares_memory(src, dst) else src)
+
+
+def fitted_to(value: Tensor, shape: Shape) -> Tensor:
+    """`value` without spare leading axes of one element. It must broadcast to `shape`."""
+    while value.ndim > len(shape) and value.shape[0] == 1:
+        value = value[0, ...]
+    value.layout.broadcast(shape)
+    return value
 
 
 def _copy_where(dst: Tensor, src: Any, casting: Casting, where: Any) -> None:

@@ -16,8 +16,9 @@ from ..._core import Casting, dtypes, result_dtype, variant
 from ..._core.layout import Layout, Shape, as_extents, as_shape, memoize
 from ..arrays.patterns import interleaved
 from ..arrays.views import reshape
-from ..base import Tensor, check_output, new_tensor
+from ..base import Tensor
 from ..base.apply import Operand, loop_types
+from ..base.checks import output_or_new
 from ..base.copies import as_operands, astype
 from ..map.arithmetic import conj, multiply
 from ..reduce import reductions
@@ -236,9 +237,7 @@ def kron(x1: Operand, x2: Operand, /, *, out: Tensor | None = None) -> Tensor:
     blocks, block = (ones[x.ndim :] + x.shape for x in (a, b))
     shape = tuple(map(operator.mul, blocks, block))
     dtype = loop_types("multiply", (a.dtype, b.dtype))[-1]
-    check_output("kron", out, shape, dtype)
-    if out is None:
-        out = new_tensor(a.device, shape, dtype)
+    out = output_or_new("kron", out, a.device, shape, dtype)
     a, b = reshape(a, interleaved(blocks, ones)), reshape(b, interleaved(ones, block))
     multiply(a, b, reshape(out, interleaved(blocks, block), copy=False))
     return out

@@ -12,9 +12,9 @@ from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, ndim, reshape
-from ..base import Tensor, as_operand, as_operands, assign, new_result, new_tensor
+from ..base import Tensor, as_operand, as_operands, assign, new_result
 from ..base.apply import Operand, loop_types
-from ..base.checks import check_output, common_device, require_writeable
+from ..base.checks import common_device, output_or_new, require_writeable
 from ..base.copies import apart_from, through_aligned, with_elementwise_output
 from ..base.expressions import run_map
 from ..map.arithmetic import multiply
@@ -177,9 +177,7 @@ def cross(
     left, right = parts(a, axisa), parts(b, axisb)
     shape = list(broadcast_shapes(left[0].shape, right[0].shape))
     shape.insert(normalize_axis_index(axisc, len(shape) + 1), 3)
-    check_output("cross", out, tuple(shape), dtype)
-    if out is None:
-        out = new_tensor(a.device, tuple(shape), dtype)
+    out = output_or_new("cross", out, a.device, tuple(shape), dtype)
 
     build = Builder(part.dtype for part in left + right)
     values = [build.cast(value, dtype) for value in build.arguments]

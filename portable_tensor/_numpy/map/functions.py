@@ -13,7 +13,17 @@ from ..arrays.creation import asarray
 from ..base import Tensor, as_result, copies, new_result
 from ..base.apply import Operand, apply, is_traced, loop_types, uploaded
 from ..base.checks import common_device, require_writeable
-from ..base.copies import aligned, apart_from, as_mask, as_operand, astype, copy, copyto, delivered
+from ..base.copies import (
+    aligned,
+    apart_from,
+    as_mask,
+    as_operand,
+    as_real,
+    astype,
+    copy,
+    copyto,
+    delivered,
+)
 from ..base.expressions import run_map
 from ..scan.nonzero import nonzero
 from .arithmetic import maximum, minimum, rint
@@ -104,9 +114,8 @@ def _stand_in(name: str, given: Any, x: Tensor, out: Tensor) -> Any:
     if not isinstance(given, Tensor) and not np.ndim(given):
         return dtypes.as_scalar(given, x.dtype, name)
     values = apart_from(out, asarray(given, x.dtype, device=x.device))
-    if values.ndim > x.ndim or any(
-        m not in (1, n) for m, n in zip(values.shape[::-1], x.shape[::-1])
-    ):
+    is_spread = all(m in (1, n) for m, n in zip(values.shape[::-1], x.shape[::-1]))
+    if values.ndim > x.ndim or not is_spread:
         raise ValueError(f"{name} has shape {values.shape}, which does not broadcast to {x.shape}")
     return values
 
@@ -198,9 +207,7 @@ def _call(
 
 
 def _real(name: str, x: Any) -> Tensor:
-    x = as_operand(x)
-    if x.dtype.kind not in "biuf":
-        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
+    x = as_real(name, x)
     return aligned(astype(x, loop_types("fabs", [x.dtype])[-1], copy=False))
 
 

@@ -1,17 +1,15 @@
 """The methods that take a tensor to the host, to another device or to new storage."""
 
 import math
-import os
 import pickle
 import sys
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
 from ..._core import dtypes
-from ..._core.files import replacing
+from ..._core.files import write_whole
 from ..._core.layout import Layout, ShapeLike, as_shape
 from ..._core.options import current_options
 from ..._runtime import selection
@@ -34,15 +32,6 @@ def _refuse_scipy_product() -> None:
             "a product with a SciPy sparse matrix would copy the tensor to the host: put the "
             "matrix on the device with `pt.sparse.csr_array(matrix)`, or pass `x.numpy()`"
         )
-
-
-def _write(file: Any, write: Callable[[Any], object]) -> None:
-    """`file` is open, or a path, whose old contents survive a failure."""
-    if not isinstance(file, str | os.PathLike):
-        write(file)
-        return
-    with replacing(file) as draft, draft.open("wb") as new:
-        write(new)
 
 
 @adds_to_tensor
@@ -123,7 +112,7 @@ class Conversions:
 
     def tofile(self: Any, fid: Any, sep: str = "", format: str = "%s") -> None:
         """Write the elements in C order, as bytes or as text with `sep`, to a path or a file."""
-        _write(fid, lambda file: self.numpy().tofile(file, sep, format))
+        write_whole(fid, lambda file: self.numpy().tofile(file, sep, format))
 
     def dumps(self) -> bytes:
         """Return the tensor's pickle."""
@@ -131,7 +120,7 @@ class Conversions:
 
     def dump(self, file: Any) -> None:
         """Write the tensor's pickle to a path or a file."""
-        _write(file, lambda opened: pickle.dump(self, opened))
+        write_whole(file, lambda opened: pickle.dump(self, opened))
 
     def numpy(self: Any, out: NDArray[Any] | None = None) -> NDArray[Any]:
         """Copy the elements to a new NumPy array, or into `out` of the same shape and dtype."""

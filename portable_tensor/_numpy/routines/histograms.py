@@ -10,6 +10,7 @@ import numpy as np
 from ..._core import dtypes, implied_dtype
 from .. import families as pt
 from ..base import Operand, Tensor, as_operand, common_device
+from ..base.copies import as_real
 from ..search.bins import bins_of, edges_for, flat_weights, span_of, tally
 from .operands import as_tensors
 
@@ -27,10 +28,7 @@ def _coordinates(sample: Any) -> list[Tensor]:
         columns = as_tensors(*(sample if len(sample) and pt.ndim(sample[0]) else [sample]))
     if len(shapes := {x.shape for x in columns}) != 1 or columns[0].ndim != 1:
         raise ValueError(f"the coordinates must be vectors of one length, not {sorted(shapes)}")
-    for x in columns:
-        if x.dtype.kind not in "biuf":
-            raise TypeError(f"a histogram needs real numbers, not {x.dtype}")
-    dtype = np.result_type(*(x.dtype for x in columns))
+    dtype = np.result_type(*(as_real("a histogram", x).dtype for x in columns))
     dtype = dtypes.uint8 if dtype.kind == "b" else dtype
     return [pt.astype(x, dtype, copy=False) for x in columns]
 
@@ -76,19 +74,17 @@ def histogramdd(
     shape = [each.size - 1 for each in edges]
     # Cells count from 1, so that 0 stands for all that lies outside.
     cells: Any = 1
+    index = dtypes.position_dtype(math.prod(shape) + 1)
     for x, both_edges, extent in zip(columns, axes, shape):
-        place = pt.astype(
-            bins_of(x, *both_edges), dtypes.position_dtype(math.prod(shape) + 1), copy=False
-        )
+        place = pt.astype(bins_of(x, *both_edges), index, copy=False)
         cells = ((cells - 1) * extent + place) * ((cells > 0) & (place > 0))
     counts = pt.astype(pt.reshape(tally(cells, math.prod(shape) + 1, weights)[1:], shape), wide)
     if density:
         counts = counts / counts.sum()
         for axis, each in enumerate(edges):
             counts = counts / (each[1:] - each[:-1])[:, *[None] * (rank - axis - 1)]
-    return pt.astype(counts, wide, copy=False), [
-        pt.astype(each, implied_dtype(each.dtype, wide), copy=False) for each in edges
-    ]
+    edges = [pt.astype(each, implied_dtype(each.dtype, wide), copy=False) for each in edges]
+    return pt.astype(counts, wide, copy=False), edges
 
 
 def histogram2d(

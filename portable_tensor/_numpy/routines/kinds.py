@@ -11,6 +11,7 @@ from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
 from .. import families as pt
 from ..base import Operand, Tensor, as_operand, host_steps
+from ..base.copies import as_real
 from .operands import as_numbers
 
 __all__ = [
@@ -90,9 +91,7 @@ def isreal(x: Operand, /) -> Tensor:
 
 
 def _is_infinity(name: str, x: Operand, /, out: Tensor | None = None) -> Tensor:
-    x = as_operand(x, out)
-    if x.dtype.kind not in "biuf":
-        raise TypeError(f"{name} needs real numbers, not {x.dtype}")
+    x = as_real(name, x, out)
     return pt.equal(x, np.float16(np.inf if name == "isposinf" else -np.inf), out)
 
 

@@ -11,9 +11,9 @@ from ..arrays.creation import arange, ones
 from ..arrays.joins import concat
 from ..arrays.views import moveaxis, reshape
 from ..base import Tensor, new_tensor
-from ..base.apply import Operand, apply
+from ..base.apply import Operand
 from ..base.copies import as_operand, astype
-from ..scan.cumulative import cumsum
+from ..scan.cumulative import cumsum, edges_of
 from ..scan.nonzero import flatnonzero
 from ..search.sorted_search import isin, searchsorted
 from ..sort.sort import argsort, sort
@@ -71,14 +71,13 @@ def lexical_order(rows: Tensor) -> Tensor:
 
 def _edges(ranked: Tensor, equal_nan: bool) -> Tensor:
     """Whether each sorted element or row differs from the one before; and a last True."""
-    edges = ones(len(ranked) + 1, dtypes.bool_, device=ranked.device)
-    later, earlier, inner = ranked[1:], ranked[:-1], edges[1:-1]
     if ranked.ndim > 1:
-        (later != earlier).any(axis=1, out=inner)
+        edges = ones(len(ranked) + 1, dtypes.bool_, device=ranked.device)
+        (ranked[1:] != ranked[:-1]).any(axis=1, out=edges[1:-1])
         return edges
-    apply("not_equal", (later, earlier), inner)
+    edges = edges_of(ranked)
     if equal_nan and ranked.dtype.kind in "fc":  # only NaN follows a NaN
-        inner &= earlier == earlier
+        edges[1:-1] &= ranked[:-1] == ranked[:-1]
     return edges
 
 

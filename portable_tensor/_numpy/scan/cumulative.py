@@ -11,7 +11,7 @@ from ..arrays.views import with_axis
 from ..base import Tensor, differentiable, new_tensor
 from ..base.apply import Operand, apply, loop_types
 from ..base.checks import check_output, common_device, is_same_view
-from ..base.copies import aligned, apart_from, as_operand, delivered, fill
+from ..base.copies import aligned, apart_from, as_operand, delivered, fill, filled
 from ..reduce.reductions import total_dtype, without_nan
 
 __all__ = ["cumprod", "cumsum", "cumulative_prod", "cumulative_sum"]
@@ -29,6 +29,13 @@ def scan(name: str, operation: str, out: Tensor, x: Tensor, axis: int, *heads: T
         plan = plan_scan(x.device, current_options(), name, operation, *layouts, axis, bool(heads))
         plan(out, x, *heads)
     return out
+
+
+def edges_of(keys: Tensor) -> Tensor:
+    """Whether each key starts a run of equal ones; and a last True."""
+    edges = filled(True, keys.device, (keys.size + 1,), dtypes.bool_, (0,))
+    apply("not_equal", (keys[1:], keys[:-1]), edges[1:-1])
+    return edges
 
 
 def fold_in_order(

@@ -14,7 +14,7 @@ from ..arrays.creation import asarray, zeros
 from ..arrays.views import reshape
 from ..base import Tensor, common_device, new_result, new_tensor
 from ..base.apply import Operand, apply
-from ..base.copies import aligned, as_operand, as_tensor, astype, dense
+from ..base.copies import aligned, as_operand, as_real, as_tensor, astype, dense
 from ..base.expressions import defer
 from ..take.checks import reach_of
 from ..take.gather import as_indices
@@ -153,9 +153,7 @@ def _estimating(dtype: dtypes.DType) -> Operation:
 
 def _samples(x: Operand, bins: Any, weights: Operand | None) -> tuple[Tensor, Tensor | None]:
     """The values and their weights as vectors."""
-    x = as_operand(x, bins, weights)
-    if x.dtype.kind not in "biuf":
-        raise TypeError(f"histogram needs real numbers, not {x.dtype}")
+    x = as_real("histogram", x, bins, weights)
     if weights is not None and isinstance(bins, str):
         raise TypeError(f"the rule {bins!r} cannot choose bins for weighted values")
     weights = None if weights is None else flat_weights(as_operand(weights, x), x)

@@ -123,6 +123,11 @@ def isin(
     return as_array(apply("not_equal" if invert else "equal", (x, nearest), None))
 
 
+def owners_of(ends: Tensor, total: int) -> Tensor:
+    """For each place in stretches that lie end to end, the number of its stretch."""
+    return searchsorted(ends, arange(total, device=ends.device), "right")
+
+
 def repeat(
     x: Operand, /, repeats: Operand, axis: int | None = None, *, out: Tensor | None = None
 ) -> Tensor:
@@ -142,8 +147,7 @@ def repeat(
         raise ValueError(f"repeats must not be negative, not {least}")
     if counts.size > 1:
         ends = cumsum(as_tensor(counts, x.device), dtype=dtypes.int64)
-        places = arange(ends[-1:].item(), device=x.device)
-        return take_slices(x, searchsorted(ends, places, "right"), axis, out)
+        return take_slices(x, owners_of(ends, ends[-1:].item()), axis, out)
     shape = (*before, extent * least, *after)
     check_output("repeat", out, shape, x.dtype)
     spread = broadcast_to(

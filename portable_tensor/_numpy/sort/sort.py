@@ -9,7 +9,7 @@ from ..._engine.bounds import declare
 from ..._plans.sort.plan import plan_sort
 from ..arrays.views import moveaxis, reshape
 from ..base import Operand, Tensor, as_operand, as_tensor, assign, dense, differentiable, new_tensor
-from ..base.checks import check_output, common_device, is_dense, shares_memory
+from ..base.checks import common_device, is_dense, output_or_new, shares_memory
 
 __all__ = ["argpartition", "argsort", "partition", "sort"]
 
@@ -46,11 +46,7 @@ def _sorted(
         x, axis = reshape(x, -1), axis or 0
     axis = normalize_axis_index(axis, x.ndim)
     dtype = dtypes.int64 if gives_positions else x.dtype
-    is_new = out is None
-    if out is None:
-        out = new_tensor(device, x.shape, dtype)
-    else:
-        check_output(name, out, x.shape, dtype)
+    is_new, out = out is None, output_or_new(name, out, device, x.shape, dtype)
     if x.size == 0:
         return out
 

@@ -52,24 +52,20 @@ def allclose(
     return pt.all(isclose(a, b, rtol, atol, equal_nan)).item()
 
 
-def _pair(a1: Operand, a2: Operand) -> tuple[Tensor, Tensor]:
-    device = common_device((a1, a2))
-    return as_tensor(a1, device), as_tensor(a2, device)
-
-
 @fuse
 def array_equal(a1: Operand, a2: Operand, equal_nan: bool = False) -> bool:
     """Return whether two tensors have the same shape and values. The call waits for the answer."""
-    a1, a2 = _pair(a1, a2)
+    device = common_device((a1, a2))
+    a1, a2 = as_tensor(a1, device), as_tensor(a2, device)
     return a1.shape == a2.shape and pt.all(_equal(a1, a2, equal_nan)).item()
 
 
 def array_equiv(a1: Operand, a2: Operand) -> bool:
     """Return whether two tensors broadcast together, and then have the same values."""
-    a1, a2 = _pair(a1, a2)
+    device = common_device((a1, a2))
+    both = as_tensor(a1, device), as_tensor(a2, device)
     try:
-        pt.broadcast_shapes(a1.shape, a2.shape)
+        first, second = pt.broadcast_arrays(*both)
     except ValueError:
         return False
-    a1, a2 = pt.broadcast_arrays(a1, a2)
-    return array_equal(a1, a2)
+    return array_equal(first, second)

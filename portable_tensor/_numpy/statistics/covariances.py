@@ -65,11 +65,11 @@ def average(
     return (mean, pt.broadcast_to(scale, mean.shape).astype(dtype)) if returned else mean
 
 
-def _variables(name: str, x: Tensor, rowvar: bool) -> Tensor:
+def _variables(x: Tensor, rowvar: bool) -> Tensor:
     """A row for each variable."""
-    dtypes.require_numeric(x.dtype, name)
+    dtypes.require_numeric(x.dtype, "cov")
     if x.ndim > 2:
-        raise ValueError(f"{name} needs a vector or a matrix, not shape {x.shape}")
+        raise ValueError(f"cov needs a vector or a matrix, not shape {x.shape}")
     return x.T if x.ndim == 2 and not rowvar else pt.atleast_2d(x)
 
 
@@ -115,11 +115,11 @@ def cov(
         raise ValueError(f"ddof must be an integer, not {ddof}")
     ddof = int(not bias if ddof is None else ddof)
     others = fweights, aweights, out, dtypes.optional(dtype)
-    x = _variables("cov", as_operand(m, y, *others), rowvar)
+    x = _variables(as_operand(m, y, *others), rowvar)
     if y is not None:
         y = as_operand(y, x, *others)
         # As in NumPy, a `y` of one row is one variable either way.
-        x = pt.concat((x, _variables("cov", y, rowvar or y.shape[:1] == (1,))))
+        x = pt.concat((x, _variables(y, rowvar or y.shape[:1] == (1,))))
     is_implied = dtype is None
     if dtype is None:
         dtype = implied_dtype(np.result_type(x.dtype, np.float64), x, *others)

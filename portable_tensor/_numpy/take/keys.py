@@ -53,7 +53,7 @@ class Chosen(NamedTuple):
     def are_distinct(self) -> bool:
         """Whether it is known that no element is picked twice."""
         shapes = [each.layout.shape for each in self.indices if names_each_once(each)]
-        return math.prod(_common_shape(*shapes)) >= math.prod(self.shape)
+        return math.prod(common_shape(*shapes)) >= math.prod(self.shape)
 
 
 class Selection(NamedTuple):
@@ -158,7 +158,7 @@ def _is_whole(entry: Any) -> bool:
 
 
 @memoize
-def _common_shape(*shapes: Shape) -> Shape:
+def common_shape(*shapes: Shape) -> Shape:
     try:
         return broadcast_shapes(*shapes)
     except ValueError:
@@ -182,7 +182,7 @@ def chosen_by(key: Key) -> Chosen:
                 doubtful.append(number)
         found.append(each)
         shapes.append(each.shape)
-    shape = _common_shape(*shapes)
+    shape = common_shape(*shapes)
     if doubtful:
         # If no index is used, none is out of range.
         unused = np.zeros(shape, np.int64) if 0 in shape else None

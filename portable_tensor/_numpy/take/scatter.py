@@ -6,14 +6,14 @@ from typing import NamedTuple
 from ..._core import current_options, dtypes
 from ..._plans.take.plan import Repeats, plan_claims, plan_repeats, plan_scatter
 from ..._plans.take.sums import plan_sums
-from ..arrays.creation import ones, zeros
+from ..arrays.creation import zeros
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, moveaxis, reshape
 from ..base import Tensor, differentiable, new_tensor, on_every_call
 from ..base.apply import apply
 from ..base.checks import shares_memory
 from ..base.copies import aligned, astype, copy, dense
-from ..scan.cumulative import fold_in_order, scan
+from ..scan.cumulative import edges_of, fold_in_order, scan
 from ..scan.nonzero import flatnonzero
 from ..sort.sort import argsort
 from .addressing import combined_slots
@@ -101,8 +101,7 @@ def _runs(chosen: Selection) -> _Runs:
     keys = astype(slots, narrow)
     order = argsort(keys)
     ranked = take_slices(keys, order)
-    edges = ones(slots.size + 1, dtypes.bool_, device=slots.device)
-    apply("not_equal", (ranked[1:], ranked[:-1]), edges[1:-1])
+    edges = edges_of(ranked)
     lasts = flatnonzero(edges[1:])
     return _Runs(order, edges[:-1], lasts, Selection(table, take_slices(ranked, lasts), axis))
 

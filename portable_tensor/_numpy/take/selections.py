@@ -15,7 +15,7 @@ from ..arrays.views import reshape
 from ..base import Tensor, on_every_call
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
 from ..base.checks import common_device, require_writeable
-from ..base.copies import astype, copy, copyto, through_aligned
+from ..base.copies import astype, copy, copyto, fitted_to, through_aligned
 from .checks import checked_indices, is_ready
 from .gather import lines_of, take_slices
 from .keys import Chosen, Selection, chosen_by, constant, parsed, picked, selection_of
@@ -59,14 +59,7 @@ def _values_for(x: Tensor, value: Any, shape: Shape) -> Tensor:
         common_device((x, value))  # This raises.
     if value.layout.shape == shape and value.layout.dtype == x.layout.dtype:
         return value
-    return astype(_fitted(value, shape), x.dtype, copy=False)
-
-
-def _fitted(value: Tensor, shape: Shape) -> Tensor:
-    while value.ndim > len(shape) and value.shape[0] == 1:
-        value = value[0, ...]
-    value.layout.broadcast(shape)
-    return value
+    return astype(fitted_to(value, shape), x.dtype, copy=False)
 
 
 def assign_selected(x: Tensor, given: Any, value: Any) -> None:
@@ -121,7 +114,7 @@ def _update_types(
 
 
 def _update(operation: str, dtype: DType | None, chosen: Selection, *values: Tensor) -> None:
-    fitted = [_fitted(each, chosen.shape) for each in values]
+    fitted = [fitted_to(each, chosen.shape) for each in values]
     if dtype is None:
         update_in_order(operation, chosen, *fitted)
     else:

@@ -163,8 +163,7 @@ class BSpline:
 
     def _like(self, t: Tensor, c: Tensor, k: int, extrapolate: Any) -> Self:
         # SciPy keeps as many coefficients as knots, for FITPACK's sake.
-        padded = pt.pad(c, [(0, k + 1)] + [(0, 0)] * (c.ndim - 1))
-        return self.construct_fast(t, padded, k, extrapolate, self.axis)
+        return self.construct_fast(t, pt.pad(c, {0: (0, k + 1)}), k, extrapolate, self.axis)
 
     def derivative(self, nu: int = 1) -> Self:
         """Return the `nu`-th derivative, which the repeats among the knots must allow."""
@@ -228,9 +227,8 @@ def _periodic_spline(x: Tensor, y: Tensor, k: int) -> tuple[Tensor, Tensor]:
 
     rows = pt.argsort(folded(pt.arange(count, device=device)))
     system = (take_slices(each, rows) for each in (folded(columns - k // 2), values, y))
-    return t, take_slices(
-        _solve_rows(*system), folded(pt.arange(count + k, device=device) - k // 2)
-    )
+    order = folded(pt.arange(count + k, device=device) - k // 2)
+    return t, take_slices(_solve_rows(*system), order)
 
 
 def _end_conditions(given: Any, like: Tensor) -> list[tuple[int, Tensor]]:

@@ -178,14 +178,11 @@ class PPoly:
         if not c.size:
             return
         order = max(len(c), len(self.c))
-        parts = [
-            (pt.pad(each, [(order - len(each), 0)] + [(0, 0)] * (c.ndim - 1)), breakpoints)
-            for each, breakpoints in ((self.c, self.x), (c, x))
-        ]
+        parts = [(self.c, self.x), (c, x)]
         direction = self._direction()
         if not (x[0] - self.x[-1]) * direction >= 0:
             parts.reverse()
-        c = pt.concat([part[0] for part in parts], axis=1)
+        c = pt.concat([pt.pad(each, {0: (order - len(each), 0)}) for each, _ in parts], axis=1)
         x = pt.concat([part[1] for part in parts])
         message = "`x` must continue `self.x` at one of its ends, in the same direction."
         require(pt.diff(x) * direction >= 0, message)

@@ -11,6 +11,7 @@ from ... import sparse
 from ..._core import ceil_div, current_options, dtypes, implied_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base import Operand, Tensor, as_operand, dense, new_tensor, require, require_choice
+from ..._numpy.search.sorted_search import owners_of
 from ..._numpy.take.gather import gather, take_slices
 from ..._plans.spatial.plan import TreeSearch, TreeShape, plan_tree_search
 from ...linalg import vector_norm
@@ -253,7 +254,7 @@ class KDTree:
             return self._counts(*arguments).reshape(batch)[()]
         ends, found = self._listed(*arguments)
         if (bool(batch) if return_sorted is None else return_sorted) and len(found):
-            shift = _owners(ends, len(found)) * self.n
+            shift = owners_of(ends, len(found)) * self.n
             found = pt.sort(shift + found) - shift
         indptr = pt.pad(ends, (1, 0))
         if output_type == "csr":
@@ -288,7 +289,7 @@ class KDTree:
         tree, search = self._tree, TreeSearch("count", self.n, _norm(p), only_later=True)
         queries = dense(tree.points[:, : self.n].T, self.data.dtype)
         ends, second = self._listed(search, queries, None, self._real(float(r)))
-        first = take_slices(tree.labels, _owners(ends, len(second)))
+        first = take_slices(tree.labels, owners_of(ends, len(second)))
         pairs = pt.stack([pt.minimum(first, second), pt.maximum(first, second)], axis=1)
         return set(map(tuple, pairs.tolist())) if output_type == "set" else pairs
 
@@ -302,7 +303,7 @@ class KDTree:
         """
         require_choice("output_type", output_type, ("dok_matrix", "coo_matrix", "ndarray", "dict"))
         j, indptr = other.query_ball_point(self.data, max_distance, p, output_type="csr")
-        i = _owners(indptr[1:], len(j))
+        i = owners_of(indptr[1:], len(j))
         gaps = abs(take_slices(self.data, i) - take_slices(other.data, j))
         if other.boxsize is not None:
             around = gaps % other.boxsize
@@ -317,11 +318,6 @@ class KDTree:
             return records
         matrix = sparse.csr_matrix((v, j, indptr), (self.n, other.n))
         return matrix.tocoo(copy=False) if output_type == "coo_matrix" else matrix
-
-
-def _owners(ends: Tensor, total: int) -> Tensor:
-    """For each neighbour in a list, the number of its query."""
-    return pt.searchsorted(ends, pt.arange(total, device=ends.device), "right")
 
 
 cKDTree = KDTree
