@@ -10,7 +10,6 @@ from .arrays.mirror import Mirror as Mirror
 from .arrays.padding import pad as pad
 from .arrays.patterns import *
 from .arrays.ranges import *
-from .arrays.splits import *
 from .arrays.type_info import *
 from .arrays.views import *
 from .base.checks import shares_memory as shares_memory
@@ -18,8 +17,8 @@ from .base.copies import astype as astype
 from .base.copies import copy as copy
 from .base.copies import copyto as copyto
 from .base.tensor import Tensor as Tensor
-from .correlate.sequences import convolve as convolve
-from .correlate.sequences import correlate as correlate
+from .correlate.sliding import convolve as convolve
+from .correlate.sliding import correlate as correlate
 from .gemm.contractions import *
 from .gemm.matmul import matmul as matmul
 from .gemm.matrices import *
@@ -37,8 +36,8 @@ from .search.interpolation import interp as interp
 from .search.sorted_search import *
 from .sort.sort import *
 from .take.choices import *
+from .take.choices import ravel_multi_index as ravel_multi_index
+from .take.choices import unravel_index as unravel_index
 from .take.gather import take as take
 from .take.gather import take_along_axis as take_along_axis
-from .take.positions import ravel_multi_index as ravel_multi_index
-from .take.positions import unravel_index as unravel_index
 from .take.selections import put_along_axis as put_along_axis

@@ -14,7 +14,7 @@ from .._numpy.reduce.call import Reduction, reduce
 from .._plans.common.operands import cached_plan
 from .._plans.gemm.plan import Scaling
 from .._plans.nn.conv import plan_conv
-from .._plans.patches.window import PatchWindow
+from .._plans.patches.plan import PatchWindow
 from ._windows import WindowView, as_images, plan_windows
 
 # With one input channel and no more filters than this, a product's tiles would be mostly empty.

@@ -14,6 +14,8 @@ from .._numpy.base.copies import aligned, apart_from, assign
 from .._plans.nn.rows import plan_rows
 from .._plans.reduce.recipes import accumulator_for
 
+__all__ = ["gelu", "layer_norm", "log_softmax", "softmax"]
+
 
 def softmax(x: Operand, /, axis: int = -1, *, out: Tensor | None = None) -> Tensor:
     """Return `exp(x)` over its sum along `axis`, without overflow."""

@@ -16,9 +16,10 @@ from .._numpy.base.checks import output_or_new
 from .._numpy.base.copies import apart_from, as_operand, delivered
 from .._numpy.base.tensor import Tensor, promise
 from .._numpy.gemm.operands import target_for
-from .._plans.patches.plan import plan_patches
-from .._plans.patches.window import PatchWindow
+from .._plans.patches.plan import PatchWindow, plan_patches
 from .._plans.reduce.recipes import extremes
+
+__all__ = ["avg_pool", "col2im", "im2col", "image_patches", "max_pool"]
 
 Pairs = Sequence[Sequence[int]]
 

@@ -12,9 +12,7 @@ from .._core import Shape, dtypes, result_dtype
 from .._core.loops import ceil_div, power_of_two_above
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, dense, on_every_call, require_choice, warn_unless
-from .._numpy.correlate import sequences
-from .._numpy.correlate.sequences import Mode
-from .._numpy.correlate.sliding import sliding_sums
+from .._numpy.correlate.sliding import Mode, sliding_sums
 from .._plans.fft.radices import roomy_length
 from .._plans.gemm.plan import Scaling
 from ._lines import as_signals, inexact, on_host, working_dtype
@@ -154,7 +152,7 @@ def _affordable_transforms(a: Tensor, b: Tensor, kept: list[slice]) -> float:
 
 def _directly(name: str, a: Tensor, b: Tensor, mode: Mode, kept: list[slice]) -> Tensor:
     if a.ndim == 1 and (mode != "same" or a.size >= b.size):
-        return sequences.convolve(a, b, mode)
+        return pt.convolve(a, b, mode)
     return _summed(name, *((a, b) if a.size >= b.size else (b, a)), kept)
 
 

@@ -16,6 +16,8 @@ from ._formats import Format, is_shape, read_only, sparray
 from ._inputs import from_compressed, from_coordinates, values_of
 from ._matrices import spmatrix
 
+__all__ = ["bsr_array", "bsr_matrix", "dia_array", "dia_matrix"]
+
 
 class Diagonals(Format):
     format = "dia"

@@ -21,6 +21,8 @@ from ._base import KINDS, MATRIX_KINDS, built
 from ._entries import Entries, Pattern
 from ._inputs import checked_shape, from_compressed, from_coordinates, is_scipys, values_of
 
+__all__ = ["coo_array", "csc_array", "csr_array", "issparse", "sparray"]
+
 _OWN_ATTRIBUTES = ("_shape", "_entries", "_is_flipped")  # a subclass may have more
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import portable_tensor as pt
 from portable_tensor._runtime import processes
-from portable_tensor._tools.bench import catalogue, results, timing
+from portable_tensor._tools.bench import catalogue, results, runners
 from portable_tensor._tools.bench.results import Machine, Peer, Result
 from portable_tensor._tools.bench.rows import everyday, programs
 from portable_tensor._tools.cli.main import main
@@ -17,16 +17,16 @@ from portable_tensor._tools.cli.main import main
 WORKLOADS = """
 import functools, os, sys
 import portable_tensor as pt
-from portable_tensor._tools.bench import measuring, timing
-from portable_tensor._tools.bench.timing import Contest, Runner
+from portable_tensor._tools.bench import measuring, runners
+from portable_tensor._tools.bench.runners import Contest, Runner
 
 def adding(expected, **peers):
     x = pt.asarray([1, 2])
     ours = Runner(lambda: x + x, x.device.synchronize)
     return Contest(ours, lambda y: 2 * (y.tolist() != expected), 1, "calls/s", peers)
 
-timing._PAUSE_SECONDS = 0
-measuring.best_seconds = functools.partial(timing.best_seconds, turn=0)
+runners._PAUSE_SECONDS = 0
+measuring.best_seconds = functools.partial(runners.best_seconds, turn=0)
 measuring.workloads_for = lambda device: {
     "raises": lambda: 1 / 0,
     "crashes": os.abort,
@@ -55,8 +55,8 @@ def test_a_failing_benchmark_or_peer_loses_no_other(monkeypatch, capsys):
 
 def test_a_timed_result_is_held_until_the_queue_is_drained():
     alive, counts = weakref.WeakValueDictionary(), set()
-    runner = timing.Runner(lambda: alive.setdefault(0, set()), lambda: counts.add(len(alive)))
-    timing.best_seconds([runner], share_cores=False, turn=0)
+    runner = runners.Runner(lambda: alive.setdefault(0, set()), lambda: counts.add(len(alive)))
+    runners.best_seconds([runner], share_cores=False, turn=0)
     assert counts == {1}
 
 

@@ -1,6 +1,9 @@
 """Counts, or sums of weights, by bin. Results are the same from run to run on one device."""
 
+import math
 import operator
+import warnings
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,19 +14,22 @@ from ..._engine.bounds import interval_of
 from ..._engine.operations import Operation, operation_of
 from ..._plans.search.plan import plan_tally
 from ..arrays.creation import asarray, zeros
+from ..arrays.joins import stack
 from ..arrays.views import reshape
 from ..base import Tensor, common_device, new_result, new_tensor
 from ..base.apply import Operand, apply
 from ..base.copies import aligned, as_operand, as_real, as_tensor, astype, dense
 from ..base.expressions import defer
+from ..sort.sort import sort
 from ..take.checks import reach_of
 from ..take.gather import as_indices
 from ..take.keys import Selection
 from ..take.scatter import combine
-from .bin_rules import bin_count
 from .sorted_search import searchsorted
 
 __all__ = ["bincount", "histogram", "histogram_bin_edges"]
+
+_RULES = ("auto", "doane", "fd", "rice", "scott", "sqrt", "stone", "sturges")
 
 
 def tally(indices: Tensor, bins: int, weights: Tensor | None) -> Tensor:
@@ -195,3 +201,63 @@ def histogram(
         counts = counts / astype(edges[1:] - edges[:-1], dtypes.float64) / counts.sum()
         counts = astype(counts, implied_dtype(counts.dtype, x, bins, weights), copy=False)
     return counts, astype(edges, implied_dtype(edges.dtype, x, bins), copy=False)
+
+
+def _cross_validated(size: int, counts_in: Callable[[int], Tensor]) -> int:
+    """Stone's rule: the number of bins with the least leave-one-out error."""
+    most = max(100, math.isqrt(size))
+    risks = [
+        count * (2 - (size + 1) * ((counts_in(count) / size) ** 2).sum())
+        for count in range(1, most + 1)
+    ]
+    if (best := int(stack(risks).argmin()) + 1) == most:
+        warnings.warn(f"Stone's rule stopped at {most} bins", RuntimeWarning, stacklevel=6)
+    return best
+
+
+def _quartile(ranked: Tensor, number: int) -> float:
+    below, quarters = divmod(number * (len(ranked) - 1), 4)
+    low, high = ranked[below : below + 2].tolist()
+    return low + (high - low) * quarters / 4
+
+
+def _width(rule: str, x: Tensor, spread: Any, counts_in: Callable[[int], Tensor]) -> Any:
+    size = x.size
+    if rule == "auto":
+        least = _width("sqrt", x, spread, counts_in) / 2
+        robust, sturges = (_width(each, x, spread, counts_in) for each in ("fd", "sturges"))
+        return min(max(robust, least), sturges)
+    if rule == "fd":
+        ranked = sort(x)
+        return 2 * (_quartile(ranked, 3) - _quartile(ranked, 1)) * size ** (-1 / 3)
+    if rule == "scott":
+        return (24 * math.sqrt(math.pi) / size) ** (1 / 3) * float(x.std())
+    if rule == "stone":
+        return spread / _cross_validated(size, counts_in)
+    if rule == "doane":
+        if size <= 2:
+            return 0
+        skew = abs(float((((x - x.mean()) / x.std()) ** 3).mean()))
+        noise = math.sqrt(6 * (size - 2) / ((size + 1) * (size + 3)))
+        return spread / (1 + math.log2(size) + math.log2(1 + skew / noise))
+    counts = {"sqrt": np.sqrt(size), "sturges": np.log2(size) + 1, "rice": 2 * size ** (1 / 3)}
+    return spread / counts[rule]
+
+
+def _length(low: Any, high: Any) -> Any:
+    """Floats keep their dtype, since NumPy's rounding decides where a count is nearly whole."""
+    low, high = (int(end) if isinstance(end, np.integer) else end for end in (low, high))
+    return high - low
+
+
+def bin_count(
+    rule: str, x: Tensor, span: tuple[Any, Any], counts_in: Callable[[int], Tensor]
+) -> int:
+    """`x` lies inside `span`. `counts_in` gives the histogram for a number of bins."""
+    if rule not in _RULES:
+        raise ValueError(f"bins must be a count, edges, or one of {_RULES}, not {rule!r}")
+    spread = _length(x.min().numpy()[()], x.max().numpy()[()]) if x.size else 0
+    if not (width := spread and _width(rule, x, spread, counts_in)):
+        return 1
+    width = max(width, 1) if x.dtype.kind in "iu" else width
+    return math.ceil(_length(*span) / width)

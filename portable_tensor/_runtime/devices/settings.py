@@ -182,16 +182,16 @@ class HalfWarpTile(WarpTile):
     depth: int = _ruled(power_of_two(16, 64))  # One instruction is 16 deep.
 
 
-def _tiles(itemsize: int, kind: type = Tile) -> Any:
-    return field(metadata={"list_of": kind, "itemsize": itemsize})
+def _tiles(kind: type = Tile) -> Any:
+    return field(metadata={"list_of": kind})
 
 
 @dataclass(frozen=True)
 class GemmSettings:
     form: str = _ruled(_FORM)
-    tiles_4: tuple[Tile, ...] = _tiles(4)
-    tiles_8: tuple[Tile, ...] = _tiles(8)
-    tiles_16: tuple[Tile, ...] = _tiles(16)
+    tiles_4: tuple[Tile, ...] = _tiles()
+    tiles_8: tuple[Tile, ...] = _tiles()
+    tiles_16: tuple[Tile, ...] = _tiles()
     vector_bytes: int = _ruled(one_of(16, 32, 64))
     item_rows: int = _ruled(whole(1, 16))
     item_vectors: int = _ruled(whole(1, 8))
@@ -206,10 +206,10 @@ class GemmSettings:
 @dataclass(frozen=True)
 class TensorCoreSettings:
     form: str = _ruled(one_of("none", "ptx", "emulated"))
-    float16: tuple[WarpTile, ...] = _tiles(2, HalfWarpTile)
-    tf32: tuple[WarpTile, ...] = _tiles(4, WarpTile)
-    tf32x3: tuple[WarpTile, ...] = _tiles(4, WarpTile)
-    float64: tuple[WarpTile, ...] = _tiles(8, WarpTile)
+    float16: tuple[WarpTile, ...] = _tiles(HalfWarpTile)
+    tf32: tuple[WarpTile, ...] = _tiles(WarpTile)
+    tf32x3: tuple[WarpTile, ...] = _tiles(WarpTile)
+    float64: tuple[WarpTile, ...] = _tiles(WarpTile)
 
     def tiles(self, mode: str) -> tuple[WarpTile, ...]:
         return getattr(self, mode)

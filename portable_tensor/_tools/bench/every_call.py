@@ -18,8 +18,8 @@ from ..reference import nn
 from ..reference.factorisations import adjoint, doubled
 from . import peers
 from .results import Peer, Result
+from .runners import Runner, best_seconds
 from .statements import STATEMENTS, TWINS, Statement
-from .timing import Runner, best_seconds
 
 _PROBED = 1024  # the size at which the peer shows whether it takes a draw, and what it returns
 _DRAWS = 12  # before square float32 operands are taken

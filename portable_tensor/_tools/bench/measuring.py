@@ -11,7 +11,7 @@ from ..._runtime.device import Device
 from ..sweep.child import LEAST_STARTUP_SECONDS, Child, ChildDied, described, reply, requests
 from .catalogue import workloads_for
 from .results import Peer, Result
-from .timing import Contest, best_seconds
+from .runners import Contest, best_seconds
 
 
 def measure(device: Device, jobs: Iterable[Any], time_limit: float) -> Iterator[Result]:

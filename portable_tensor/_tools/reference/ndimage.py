@@ -19,11 +19,7 @@ _PAD_MODES: Any = {"reflect": "symmetric", "grid-wrap": "wrap", "nearest": "edge
 
 
 def windows(
-    image: Array,
-    footprint: Array,
-    mode: str = "reflect",
-    cval: float = 0,
-    origin: Any = 0,
+    image: Array, footprint: Array, mode: str = "reflect", cval: float = 0, origin: Any = 0
 ) -> Array:
     """The elements under `footprint` at each place, along a new last axis."""
     sides = np.array(footprint.shape)

@@ -30,25 +30,14 @@ def _tap_slices(
         yield ..., *(slice(t * gap, n - (k - 1 - t) * gap, step) for t, n, k, step, gap in per_axis)
 
 
-def im2col(
-    x: Array,
-    kernel: Sides,
-    stride: Sides,
-    padding: Sides,
-    dilation: Sides,
-) -> Array:
+def im2col(x: Array, kernel: Sides, stride: Sides, padding: Sides, dilation: Sides) -> Array:
     padded = np.pad(x, [(0, 0), (0, 0), *((each, each) for each in padding)]) if any(padding) else x
     taps = [padded[index] for index in _tap_slices(padded.shape[2:], kernel, stride, dilation)]
     return np.stack(taps, axis=2).reshape(len(x), x.shape[1] * len(taps), *taps[0].shape[2:])
 
 
 def col2im(
-    columns: Array,
-    pixels: Sides,
-    kernel: Sides,
-    stride: Sides,
-    padding: Sides,
-    dilation: Sides,
+    columns: Array, pixels: Sides, kernel: Sides, stride: Sides, padding: Sides, dilation: Sides
 ) -> Array:
     taps = math.prod(kernel)
     padded_pixels = [extent + 2 * each for extent, each in zip(pixels, padding)]
@@ -69,12 +58,7 @@ def conv(x: Array, weight: Array, groups: int, *geometry: Sides) -> Array:
 
 
 def windows(
-    x: Array,
-    fill: Any,
-    kernel: Sides,
-    stride: Sides,
-    pairs: Sequence[Any],
-    dilation: Sides,
+    x: Array, fill: Any, kernel: Sides, stride: Sides, pairs: Sequence[Any], dilation: Sides
 ) -> Array:
     """(N, C, *spatial) as (N, C, taps, *positions)."""
     padded = np.pad(x, [(0, 0), (0, 0), *pairs], constant_values=np.array(fill, x.dtype))

@@ -4,14 +4,13 @@ Places and values are tensors, and calling an interpolator gives a tensor. Makin
 its samples.
 """
 
+# ruff: noqa: F403
+
 import typing as _typing
 
 from ._bsplines import BSpline as BSpline
 from ._bsplines import make_interp_spline as make_interp_spline
-from ._cubic import Akima1DInterpolator as Akima1DInterpolator
-from ._cubic import CubicHermiteSpline as CubicHermiteSpline
-from ._cubic import CubicSpline as CubicSpline
-from ._cubic import PchipInterpolator as PchipInterpolator
+from ._cubic import *
 from ._grids import RegularGridInterpolator as RegularGridInterpolator
 from ._grids import interpn as interpn
 from ._interp1d import interp1d as interp1d

@@ -9,6 +9,8 @@ from ..._numpy.base import Operand, Tensor, as_operands, require
 from ._operands import beside, samples, solve_bands
 from ._piecewise import PPoly
 
+__all__ = ["Akima1DInterpolator", "CubicHermiteSpline", "CubicSpline", "PchipInterpolator"]
+
 _NAMED_ENDS = {"clamped": 1, "natural": 2}  # the order of the derivative that is 0
 
 

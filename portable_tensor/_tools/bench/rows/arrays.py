@@ -11,8 +11,18 @@ import pyopencl.tools
 import portable_tensor as pt
 
 from .. import peers, runners
-from ..runners import Array, Job, Workloads, array_peer, contest, normal, our_runner, unless_equal
-from ..timing import Contest, Runner
+from ..runners import (
+    Array,
+    Contest,
+    Job,
+    Runner,
+    Workloads,
+    array_peer,
+    contest,
+    normal,
+    our_runner,
+    unless_equal,
+)
 
 
 def _streamed(function: Job, operands: int, side: int) -> Contest:

@@ -11,8 +11,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import Array, Workloads, contest, normal
-from ..timing import Contest
+from ..runners import Array, Contest, Workloads, contest, normal
 
 _ROWS, _FEATURES, _CLUSTERS = 200_000, 128, 4
 _TOLERANCE = 1e-3  # of the largest value, against a fit in float64

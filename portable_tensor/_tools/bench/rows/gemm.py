@@ -9,8 +9,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import clblast
-from ..runners import Job, Workloads, array_peer, has_room, normal, our_runner
-from ..timing import Contest
+from ..runners import Contest, Job, Workloads, array_peer, has_room, normal, our_runner
 
 _TF32_EPSILON = 2.0**-10
 _CHECKED_ROWS = 64

@@ -12,8 +12,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import Array, Job, Workloads, has_room, our_runner, scipy_peer
-from ..timing import Contest, Runner
+from ..runners import Array, Contest, Job, Runner, Workloads, has_room, our_runner, scipy_peer
 
 _CHECKED = slice(None, None, 997)
 

@@ -11,8 +11,18 @@ import portable_tensor as pt
 
 from ...reference import ndimage as reference
 from .. import peers
-from ..runners import Array, Job, Rivals, Workloads, has_room, normal, our_runner, scipy_peer
-from ..timing import Contest, Runner
+from ..runners import (
+    Array,
+    Contest,
+    Job,
+    Rivals,
+    Runner,
+    Workloads,
+    has_room,
+    normal,
+    our_runner,
+    scipy_peer,
+)
 
 _WEIGHTS = normal((7, 7), 1) / 7
 _CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]])

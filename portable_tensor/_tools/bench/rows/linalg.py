@@ -10,8 +10,17 @@ import portable_tensor as pt
 from ...reference import factorisations as residuals
 from ...reference.factorisations import LIMIT, adjoint, orthogonality, product_residual
 from .. import peers, runners
-from ..runners import Array, Job, Rivals, Workloads, native_float, normal, our_runner
-from ..timing import Contest, Runner
+from ..runners import (
+    Array,
+    Contest,
+    Job,
+    Rivals,
+    Runner,
+    Workloads,
+    native_float,
+    normal,
+    our_runner,
+)
 
 
 def _torch(function: Job, *arrays: Array) -> Rivals:

@@ -11,8 +11,18 @@ import portable_tensor as pt
 
 from ...reference import nn as reference
 from .. import peers, runners
-from ..runners import Array, Job, Workloads, array_peer, has_room, normal, our_runner, unless_equal
-from ..timing import Contest, Runner
+from ..runners import (
+    Array,
+    Contest,
+    Job,
+    Runner,
+    Workloads,
+    array_peer,
+    has_room,
+    normal,
+    our_runner,
+    unless_equal,
+)
 
 
 def _im2col(images: int) -> Contest:

@@ -13,8 +13,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import Array, Workloads, array_peer, has_room, normal, our_runner
-from ..timing import Contest
+from ..runners import Array, Contest, Workloads, array_peer, has_room, normal, our_runner
 
 _STEPS = 10
 _CLUSTERS, _FEATURES = 16, 32

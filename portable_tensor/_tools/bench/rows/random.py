@@ -10,8 +10,7 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import Workloads, array_peer, has_room, our_runner, torch_peer
-from ..timing import Contest, Runner
+from ..runners import Contest, Runner, Workloads, array_peer, has_room, our_runner, torch_peer
 
 _CHECKED = 2**22  # values of a draw
 

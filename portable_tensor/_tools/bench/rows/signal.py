@@ -11,8 +11,17 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import Job, Workloads, array_peer, has_room, normal, our_runner, scipy_peer
-from ..timing import Contest, Runner
+from ..runners import (
+    Contest,
+    Job,
+    Runner,
+    Workloads,
+    array_peer,
+    has_room,
+    normal,
+    our_runner,
+    scipy_peer,
+)
 
 
 def _transform(name: str, shape: tuple[int, ...]) -> Contest:

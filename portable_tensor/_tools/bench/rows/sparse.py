@@ -9,8 +9,17 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers
-from ..runners import Array, Job, Workloads, has_room, native_float, normal, our_runner, scipy_peer
-from ..timing import Contest
+from ..runners import (
+    Array,
+    Contest,
+    Job,
+    Workloads,
+    has_room,
+    native_float,
+    normal,
+    our_runner,
+    scipy_peer,
+)
 
 _SIDE, _POWER_LAW_ROWS, _STEPS = 160, 2**21, 100
 
