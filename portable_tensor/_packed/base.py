@@ -12,8 +12,7 @@ from typing import Any, Self, TypeVar
 import numpy as np
 from numpy.typing import DTypeLike
 
-from .._core import DType, current_options, dtypes, result_dtype
-from .._core.expression import Expression, identity
+from .._core import DType, Expression, current_options, dtypes, identity, result_dtype
 from .._core.stored import require_format, stable_name
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, aligned, as_operand, new_tensor

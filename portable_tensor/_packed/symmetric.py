@@ -5,13 +5,11 @@ from __future__ import annotations
 from typing import Any, Literal, Self
 
 from .. import linalg
-from .._core import DType, ceil_div, dtypes, inexact_dtype, result_dtype
-from .._core.expression import Builder, identity
+from .._core import Builder, DType, ceil_div, dtypes, identity, inexact_dtype, result_dtype
 from .._core.stored import stable_name
 from .._numpy.arrays.views import broadcast_to
-from .._numpy.base import Tensor, new_tensor, require_choice
+from .._numpy.base import Tensor, new_tensor, require_choice, require_writeable
 from .._numpy.base.apply import operand_type
-from .._numpy.base.checks import require_writeable
 from .._numpy.base.copies import apart_from, as_operand
 from .._numpy.gemm.matmul import as_factor, matmul
 from .._plans.gemm.plan import Scaling

@@ -12,8 +12,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike
 
-from .._core import dtypes
-from .._core.dtypes import DType
+from .._core import DType, dtypes
 from .._core.thread_variable import ThreadVariable
 from . import recording
 from .commands import Commands

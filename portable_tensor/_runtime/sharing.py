@@ -13,8 +13,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from .._core.errors import DeviceError
-from .._core.layout import Layout
+from .._core import DeviceError, Layout
 from . import selection
 from .commands import Buffer, Commands
 from .device import Device

@@ -7,12 +7,9 @@ from weakref import WeakValueDictionary, ref
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import dtypes
-from .._core.dtypes import DType
-from .._core.errors import DeviceError
+from .._core import DeviceError, DType, Options, current_options, dtypes
 from .._core.host_arrays import bytes_of, opaque
 from .._core.layout import Layout, Shape, alignment_of, axis_order, dense_layout, memoize
-from .._core.options import Options, current_options
 from .._runtime import recording
 from .._runtime.commands import Buffer, PooledBuffer
 from .._runtime.device import Device

@@ -7,9 +7,8 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import DType, Options, current_options, dtypes, inexact_dtype
 from .._core.layout import Layout, Shape, order_like
-from .._numpy.base import Operand, differentiable
+from .._numpy.base import Operand, aligned, as_operand, astype, delivered, differentiable
 from .._numpy.base.checks import check_output, common_device, require_choice, shares_memory
-from .._numpy.base.copies import aligned, as_operand, astype, delivered
 from .._numpy.base.tensor import Tensor, allocate
 from .._plans.common.operands import cached_plan
 from .._plans.fft.plan import Transform, plan_transform

@@ -18,12 +18,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import DType, dtypes, inexact_dtype, variant
-from .._core.expression import Builder, Expression
+from .._core import Builder, DType, Expression, dtypes, inexact_dtype, variant
 from .._core.layout import ShapeLike, as_extents, memoize, order_like
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor, aligned, as_operand, new_tensor
-from .._numpy.base.expressions import run_map
+from .._numpy.base import Operand, Tensor, aligned, as_operand, new_tensor, run_map
 from ._along_axes import Norm, checked_length, periods_of, power_of
 from ._transforms import fft, irfft, rfft
 

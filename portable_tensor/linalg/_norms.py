@@ -9,8 +9,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 from numpy.linalg import LinAlgError
 
-from .._core import DType, Shape, dtypes
-from .._core.expression import Builder, identity
+from .._core import Builder, DType, Shape, dtypes, identity
 from .._engine.operations import Operation, operation_of
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, aligned, as_operand, check_output, delivered

@@ -7,17 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from .._core import DType, broadcast_shapes, current_options, dtypes
-from .._numpy.base import (
-    Operand,
-    Tensor,
-    as_operand,
-    check_output,
-    delivered,
-    differentiable,
-    new_tensor,
-    on_every_call,
-)
+from .._numpy.base import Operand, Tensor, as_operand, delivered, differentiable, new_tensor
 from .._numpy.base.checks import check_output, require_short_loops
+from .._numpy.base.host_steps import on_every_call
 from .._numpy.gemm.operands import inexact_operands, readable, target_for
 from .._plans.factorisations.cholesky import plan_cholesky, plan_inv_spd
 from .._plans.factorisations.lu import plan_determinant, plan_solve

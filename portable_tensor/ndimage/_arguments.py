@@ -7,12 +7,10 @@ from typing import Any, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from .._core import DType, Shape, dtypes, implied_dtype
+from .._core import DType, Shape, dtypes, host_array, implied_dtype
 from .._core.boundaries import Boundary
-from .._core.host_arrays import host_array
-from .._numpy.base import Tensor, new_tensor
+from .._numpy.base import Tensor, as_operand, astype, copy, copyto, new_tensor
 from .._numpy.base.checks import common_device, is_dense, require_writeable, shares_memory
-from .._numpy.base.copies import as_operand, astype, copy, copyto
 from .._runtime.device import Device
 
 OutputLike: TypeAlias = Tensor | DTypeLike | None

@@ -8,8 +8,7 @@ import numpy as np
 
 from .._core import DType, current_options, dtypes, implied_dtype
 from .._numpy.arrays.joins import stack
-from .._numpy.base import Operand, Tensor, new_tensor
-from .._numpy.base.checks import require_writeable
+from .._numpy.base import Operand, Tensor, new_tensor, require_writeable
 from .._numpy.map.functions import where
 from .._numpy.scan.cumulative import scan
 from .._numpy.scan.nonzero import coordinates_of

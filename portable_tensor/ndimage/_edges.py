@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.lib.array_utils import normalize_axis_index
 
-from .._core import defined_names
-from .._core.variants import variant
+from .._core import defined_names, variant
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, as_tensor
 from ._arguments import Output, OutputLike, boundary_of, per_axis

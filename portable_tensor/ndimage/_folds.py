@@ -11,8 +11,7 @@ from numpy.typing import NDArray
 from .._core import DType, current_options, dtypes
 from .._core.boundaries import Boundary
 from .._numpy.arrays.creation import zeros
-from .._numpy.base import Tensor, differentiable, new_tensor
-from .._numpy.base.copies import astype, copyto, dense
+from .._numpy.base import Tensor, astype, copyto, dense, differentiable, new_tensor
 from .._plans.ndimage.running import Line, plan_running
 from .._plans.ndimage.windows import FoldDtypes, Window, as_held, plan_window
 from ._arguments import Output

@@ -10,8 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import Shape, as_shape, defined_names, dtypes
 from .._core.options import changed_options
-from .._numpy.base import Operand, Tensor, new_tensor
-from .._numpy.base.copies import as_tensor, astype, dense
+from .._numpy.base import Operand, Tensor, as_tensor, astype, dense, new_tensor
 from .._numpy.routines.indices import indices
 from ._arguments import Output, OutputLike, as_image, on_host, output_for, per_axis, working_dtype
 from ._splines import Affine, Spline, checked_order, mode_of, prefiltered

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .._core import defined_names, dtypes
-from .._core.variants import variant
+from .._core import defined_names, dtypes, variant
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor
 from .._plans.ndimage.running import Line

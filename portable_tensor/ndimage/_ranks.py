@@ -8,11 +8,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from .._core import dtypes
+from .._core import dtypes, variant
 from .._core.boundaries import Boundary
-from .._core.variants import variant
-from .._numpy.base import Operand, Tensor
-from .._numpy.base.copies import astype, dense
+from .._numpy.base import Operand, Tensor, astype, dense
 from .._plans.ndimage.running import Line
 from . import _windows as windows
 from ._arguments import Output, OutputLike, as_image, output_for

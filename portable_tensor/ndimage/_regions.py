@@ -6,8 +6,7 @@ import numpy as np
 
 from .._core import dtypes
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, as_tensor, new_tensor
-from .._numpy.base.apply import Operand
+from .._numpy.base import Operand, Tensor, as_tensor, new_tensor
 from .._numpy.scan.cumulative import edges_of, scan
 from .._numpy.take.gather import take_slices
 from ._arguments import as_image

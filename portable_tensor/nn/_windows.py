@@ -11,8 +11,7 @@ from .._core.dtypes import as_scalar
 from .._core.layout import Layout, Shape, ShapeLike, as_shape, dense_layout, order_like
 from .._numpy import namespace as pt
 from .._numpy.arrays.remapping import Move, remap
-from .._numpy.base import Operand, check_output, differentiable
-from .._numpy.base.checks import output_or_new
+from .._numpy.base import Operand, check_output, differentiable, output_or_new
 from .._numpy.base.copies import apart_from, as_operand, delivered
 from .._numpy.base.tensor import Tensor, promise
 from .._numpy.gemm.operands import target_for

@@ -7,8 +7,7 @@ import numpy as np
 
 from .._core import DType, Shape, dtypes
 from .._engine.bounds import declare
-from .._numpy.base import Operand, Tensor, new_tensor, require
-from .._numpy.base.copies import as_tensor, assign, copyto
+from .._numpy.base import Operand, Tensor, as_tensor, assign, copyto, new_tensor, require
 from .._runtime.device import Device
 from ._draws import Kind, Sampler, Size, as_drawn, require_on
 from ._streams import Streams

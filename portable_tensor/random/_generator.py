@@ -7,8 +7,7 @@ from typing import Any, Self
 from numpy.lib.array_utils import normalize_axis_index
 
 from .._core.stored import require_format, stable_name
-from .._numpy.base import Operand, Tensor, require_output
-from .._numpy.base.copies import as_tensor, copyto
+from .._numpy.base import Operand, Tensor, as_tensor, copyto, require_output
 from .._numpy.take.gather import gather
 from .._runtime import recording, selection
 from .._runtime.device import Device

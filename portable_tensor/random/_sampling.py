@@ -10,8 +10,7 @@ from numpy.lib.array_utils import normalize_axis_index
 
 from .._core import Shape, as_shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor, as_tensor, new_tensor, require
-from .._numpy.base.checks import require_writeable
+from .._numpy.base import Operand, Tensor, as_tensor, new_tensor, require, require_writeable
 from .._numpy.take.gather import take_slices
 from .._runtime.device import Device
 from ._continuous import Continuous

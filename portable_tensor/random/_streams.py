@@ -15,8 +15,7 @@ import numpy as np
 from .._core import DType, current_options
 from .._core.atomic import Versioned
 from .._core.stored import require_format
-from .._numpy.base import Tensor, assign, new_tensor, on_every_call
-from .._numpy.base.checks import is_dense
+from .._numpy.base import Tensor, assign, is_dense, new_tensor, on_every_call
 from .._plans.random.plan import Distribution, plan_fill, plan_sample
 from .._runtime import recording
 

@@ -103,11 +103,7 @@ def periodogram(
     x = time_last("periodogram", x, axis, window)[..., :nfft]
     window = "boxcar" if window is None else window
     bins, power = welch(x, fs, window, x.shape[-1], 0, nfft, detrend, return_onesided, scaling)
-    return (
-        bins if x.size else pt.moveaxis(bins, -1, axis),
-        pt.moveaxis(power, -1, axis),
-        pt.moveaxis(power, -1, axis),
-    )
+    return bins if x.size else pt.moveaxis(bins, -1, axis), pt.moveaxis(power, -1, axis)
 
 
 def coherence(

@@ -7,13 +7,11 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_tuple
 
 from .. import nn
-from .._core import Shape, inexact_dtype, memoize, order_like
+from .._core import Builder, Shape, identity, inexact_dtype, memoize, order_like
 from .._core.dtypes import DType, bool_
-from .._core.expression import Builder, identity
 from .._engine.operations import Operation, operation_of
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor, aligned, as_operand, differentiable, new_result
-from .._numpy.base.expressions import defer
+from .._numpy.base import Operand, Tensor, aligned, as_operand, defer, differentiable, new_result
 from .._numpy.reduce.call import Axes, prepare, reduce_by
 from .._plans.reduce.recipes import Recipe, accumulator_for
 

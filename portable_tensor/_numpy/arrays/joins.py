@@ -15,12 +15,8 @@ from ..._core.layout import MAX_RANK, Layout, Shape, memoize, shared_axis_order
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota, element_strides
 from ..._runtime.device import Device
-from ..._tensor.taping import is_tracked
-from ..base import Tensor, as_operand
-from ..base.checks import require_output, shares_memory
-from ..base.copies import as_operands, assign, astype, copy
-from ..base.expressions import recorded
-from ..base.tensor import Tensor, new_result
+from ..base import Tensor, is_tracked, new_result, recorded, require_output, shares_memory
+from ..base.copies import as_operand, as_operands, assign, astype, copy
 from .views import atleast_1d, atleast_2d, expand_dims, moveaxis, ndim, reshape
 
 __all__ = [

@@ -7,16 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core.layout import Shape, ShapeLike, as_extents, as_shape, memoize, order_like
-from ..._core.loops import ceil_div
-from ..base import Operand, Tensor, copies, new_result
-from ..base.checks import (
-    check_output,
-    common_device,
-    output_or_new,
-    require_choice,
-    require_writeable,
-)
+from ..._core import Shape, ShapeLike, as_extents, as_shape, ceil_div, memoize, order_like
+from ..base import Operand, Tensor, copies, new_result, require_writeable
+from ..base.checks import check_output, common_device, output_or_new, require_choice
 from ..base.copies import apart_from, as_operand, as_tensor, assign, delivered
 from .remapping import Move, Moves, remap
 from .views import broadcast_arrays, reshape

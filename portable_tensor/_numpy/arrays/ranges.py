@@ -6,15 +6,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import DType, defaults_for, dtypes, host_array, implied_dtype
-from ..._core.expression import Builder, Expression
+from ..._core import Builder, DType, Expression, defaults_for, dtypes, host_array, implied_dtype
 from ..._core.layout import as_shape, axis_order, broadcast_shapes, memoize
 from ..._plans.common.operands import Iota
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
-from ..base import Operand, Tensor, common_device, new_result
-from ..base.copies import aligned, astype
-from ..base.expressions import run_map
+from ..base import Operand, Tensor, aligned, astype, common_device, new_result, run_map
 from .creation import asarray
 from .views import broadcast_arrays, expand_dims, moveaxis, ndim
 

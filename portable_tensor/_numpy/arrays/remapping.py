@@ -5,15 +5,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import Builder, DType, dtypes
+from ..._core import Builder, DType, Layout, Shape, dtypes, memoize
 from ..._core.boundaries import Fold, folded
-from ..._core.layout import Layout, Shape, memoize
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota, element_strides
-from ..._tensor.taping import differentiable
-from ..base.copies import apart_from, assign, through_aligned
+from ..base import Tensor, apart_from, assign, differentiable, new_result, through_aligned
 from ..base.expressions import recorded, split_arguments
-from ..base.tensor import Tensor, new_result
 
 # Each adds to a kernel's arguments.
 _MOST_AXES_IN_A_PASS = 3

@@ -7,12 +7,8 @@ from typing import Any, Literal, NamedTuple, TypeAlias
 import numpy as np
 from numpy.typing import ArrayLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.expression import Builder
+from ..._core import Builder, DType, Options, current_options, dtypes, implied_dtype
 from ..._core.layout import Layout, broadcast_shapes, shared_axis_order
-from ..._core.options import Options, current_options
-from ..._core.promotion import implied_dtype
 from ..._core.scalar_ops import COMPARISONS, SCALAR_OPS, OperandType
 from ..._core.special_ops import OPERATIONS
 from ..._engine.operations import Call, Operation, call_of, operation_of

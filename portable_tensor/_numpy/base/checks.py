@@ -3,9 +3,7 @@
 from collections.abc import Collection, Iterable
 from typing import Any
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting, DType
-from ..._core.errors import DeviceError
+from ..._core import Casting, DeviceError, DType, dtypes
 from ..._core.layout import Shape, overlap
 from ..._runtime import selection
 from ..._runtime.device import Device

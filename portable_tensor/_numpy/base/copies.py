@@ -7,12 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import Casting, DType
+from ..._core import Casting, DType, Options, current_options, dtypes, host_array
 from ..._core.expression import Builder, conversion, identity
-from ..._core.host_arrays import host_array
 from ..._core.layout import Layout, Shape, as_order, memoize, order_like, overlap
-from ..._core.options import Options, current_options
 from ..._core.promotion import implied_array, implied_dtype
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._engine.recorder import recorder_of

@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core.expression import Expression
-from ..._core.layout import Layout
-from ..._core.options import current_options
+from ..._core import Expression, Layout, current_options
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._engine.recorder import recorder_of
 from ..._plans.common.operands import Iota, Source

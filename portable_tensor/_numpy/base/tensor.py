@@ -9,20 +9,8 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from numpy.typing import DTypeLike
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import (
-    Shape,
-    ShapeLike,
-    as_extents,
-    as_shape,
-    axis_order,
-    dense_layout,
-    reinterpreted,
-    repeats_elements,
-    reshaped,
-    resolve_reshape,
-)
+from ..._core import DType, Shape, ShapeLike, as_extents, as_shape, dense_layout, dtypes
+from ..._core.layout import axis_order, reinterpreted, repeats_elements, reshaped, resolve_reshape
 from ..._core.options import current_options
 from ..._core.promotion import default_float
 from ..._runtime import selection

@@ -12,7 +12,7 @@ from ..._plans.common.operands import element_strides
 from ..._plans.correlate.plan import most_taps, plan_correlate
 from ..._plans.gemm.plan import Scaling
 from ..base import Operand, Tensor, dense, differentiable, new_tensor, require_choice
-from ..base.copies import as_operands, astype, dense
+from ..base.copies import as_operands, astype
 from ..map.arithmetic import add, conj
 from ..patches.windows import sliding_window_view
 from ..reduce.call import Reduction, reduce

@@ -16,10 +16,8 @@ from ..._core import Casting, dtypes, result_dtype, variant
 from ..._core.layout import Layout, Shape, as_extents, as_shape, memoize
 from ..arrays.patterns import interleaved
 from ..arrays.views import reshape
-from ..base import Tensor
+from ..base import Tensor, as_operands, astype, output_or_new
 from ..base.apply import Operand, loop_types
-from ..base.checks import output_or_new
-from ..base.copies import as_operands, astype
 from ..map.arithmetic import conj, multiply
 from ..reduce import reductions
 from ..reduce.call import finished

@@ -12,11 +12,10 @@ from ..._plans.gemm.plan import Scaling
 from ..arrays.creation import asarray, zeros
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, ndim, reshape
-from ..base import Tensor, as_operand, as_operands, assign, new_result
+from ..base import Tensor, new_result, run_map, through_aligned
 from ..base.apply import Operand, loop_types
 from ..base.checks import common_device, output_or_new, require_writeable
-from ..base.copies import apart_from, through_aligned, with_elementwise_output
-from ..base.expressions import run_map
+from ..base.copies import apart_from, as_operand, as_operands, assign, with_elementwise_output
 from ..map.arithmetic import multiply
 from ..reduce import reductions
 from ..reduce.call import Reduction, finished, reduce

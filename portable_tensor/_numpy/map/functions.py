@@ -10,21 +10,10 @@ from numpy.typing import DTypeLike
 
 from ..._core import Builder, Casting, dtypes, order_like
 from ..arrays.creation import asarray
-from ..base import Tensor, as_result, copies, new_result
+from ..base import Tensor, apart_from, as_result, copies, new_result, run_map
 from ..base.apply import Operand, apply, is_traced, loop_types, uploaded
 from ..base.checks import common_device, require_writeable
-from ..base.copies import (
-    aligned,
-    apart_from,
-    as_mask,
-    as_operand,
-    as_real,
-    astype,
-    copy,
-    copyto,
-    delivered,
-)
-from ..base.expressions import run_map
+from ..base.copies import aligned, as_mask, as_operand, as_real, astype, copy, copyto, delivered
 from ..scan.nonzero import nonzero
 from .arithmetic import maximum, minimum, rint
 from .maths import atan2, rad2deg

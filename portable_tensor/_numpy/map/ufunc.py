@@ -11,10 +11,8 @@ from numpy.typing import DTypeLike
 from ..._core import Casting, dtypes
 from ..._core.host_arrays import host_array, require_aligned
 from ..._core.special_ops import OPERATIONS
-from ..base import Tensor
+from ..base import Tensor, as_tensor, astype, common_device, copyto, require_writeable
 from ..base.apply import Operand, apply, operand_type, uploaded
-from ..base.checks import common_device, require_writeable
-from ..base.copies import as_tensor, astype, copyto
 from ..take import selections
 from . import folds
 

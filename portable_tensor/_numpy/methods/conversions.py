@@ -8,16 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import DTypeLike, NDArray
 
-from ..._core import dtypes
+from ..._core import Layout, ShapeLike, as_shape, current_options, dtypes
 from ..._core.files import write_whole
-from ..._core.layout import Layout, ShapeLike, as_shape
-from ..._core.options import current_options
 from ..._runtime import selection
 from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
 from .. import namespace as pt
-from ..base import transfers
-from ..base.checks import require_writeable
+from ..base import require_writeable, transfers
 from ..base.tensor import Tensor, adds_to_tensor, as_result
 from . import printing
 

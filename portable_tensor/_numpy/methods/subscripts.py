@@ -6,9 +6,8 @@ import functools
 from typing import Any
 from weakref import ref
 
-from ..._core import dtypes, indexing
+from ..._core import current_options, dtypes, indexing
 from ..._core.layout import MAX_RANK, WIDEST_ACCESS, Layout, Shape, alignment_of
-from ..._core.options import current_options
 from ..._engine.operations import Call
 from ..._engine.recorder import recorder_of
 from ..._tensor.view import Access

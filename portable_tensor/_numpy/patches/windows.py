@@ -7,8 +7,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._core.layout import Layout, ShapeLike, as_shape, axis_order
 from ..arrays.views import reshape
-from ..base import Operand, Tensor, new_tensor
-from ..base.checks import check_output, shares_memory
+from ..base import Operand, Tensor, check_output, new_tensor, shares_memory
 from ..base.copies import as_operand, assign, copy
 
 

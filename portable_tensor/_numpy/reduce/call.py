@@ -15,8 +15,7 @@ from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import Recipe
 from ..._runtime.device import Device
 from ..._tensor.view import new_layout
-from ..base import Tensor
-from ..base.checks import check_output, require_writeable
+from ..base import Tensor, check_output, require_writeable
 from ..base.copies import apart_from, as_operand, delivered, through_aligned
 from .unrolling import Planned, planned
 

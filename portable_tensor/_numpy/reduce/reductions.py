@@ -19,9 +19,8 @@ from ..._plans.common.operands import cached_plan
 from ..._plans.reduce.recipes import accumulator_for
 from ..._runtime.device import Device
 from ..arrays.creation import asarray
-from ..base import Tensor, check_output, common_device
+from ..base import Tensor, apart_from, check_output, common_device
 from ..base.apply import Operand, apply
-from ..base.copies import apart_from
 from .call import Axes, Reduction, checked_axes, finished, plan_of, prepare, reduce
 from .partial import Sample, from_initial
 from .unrolling import Planned

@@ -9,13 +9,11 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._core import Builder, Options, dtypes, loops
-from ..._core.layout import Layout, Shape, dense_layout
+from ..._core import Builder, Layout, Options, Shape, dense_layout, dtypes, loops
 from ..._engine.operations import Call, Operation, call_of, operation_of
 from ..._plans.common.operands import Iota, cached_plan, element_strides
 from ..._runtime.device import Device
-from ..base import Tensor
-from ..base.expressions import recorded
+from ..base import Tensor, recorded
 
 # Longer rows move faster in the vectors of a reduction's own kernel.
 MOST_TERMS = 12

@@ -5,8 +5,7 @@ import operator
 from ..._core import ceil_div, dtypes
 from ..arrays.creation import ascontiguousarray, empty, zeros
 from ..arrays.views import moveaxis, with_axis
-from ..base import Operand, Tensor, require_choice
-from ..base.copies import as_operand, astype
+from ..base import Operand, Tensor, as_operand, astype, require_choice
 
 __all__ = ["packbits", "unpackbits"]
 

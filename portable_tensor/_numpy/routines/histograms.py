@@ -9,8 +9,7 @@ import numpy as np
 
 from ..._core import dtypes, implied_dtype
 from .. import families as pt
-from ..base import Operand, Tensor, as_operand, common_device
-from ..base.copies import as_real
+from ..base import Operand, Tensor, as_operand, as_real, common_device
 from ..search.bins import bins_of, edges_for, flat_weights, span_of, tally
 from .operands import as_tensors
 

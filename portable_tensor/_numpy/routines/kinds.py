@@ -10,8 +10,7 @@ from ..._core import variant
 from ..._runtime.selection import DeviceSpec
 from ..._tensor.view import SCALAR_ACCESS
 from .. import families as pt
-from ..base import Operand, Tensor, as_operand, host_steps
-from ..base.copies import as_real
+from ..base import Operand, Tensor, as_operand, as_real, host_steps
 from .operands import as_numbers
 
 __all__ = [

@@ -10,9 +10,7 @@ from ..._core import dtypes, implied_dtype
 from ..arrays.creation import arange, ones
 from ..arrays.joins import concat
 from ..arrays.views import moveaxis, reshape
-from ..base import Tensor, new_tensor
-from ..base.apply import Operand
-from ..base.copies import as_operand, astype
+from ..base import Operand, Tensor, as_operand, astype, new_tensor
 from ..scan.cumulative import cumsum, edges_of
 from ..scan.nonzero import flatnonzero
 from ..search.sorted_search import isin, searchsorted

@@ -10,9 +10,8 @@ from ..._plans.scan.plan import plan_positions
 from ..._runtime import recording
 from ..._tensor.storage import Stamp, Storage
 from ..arrays.joins import stack
-from ..base import Tensor, dense, new_tensor
+from ..base import Tensor, as_operand, copy, dense, new_tensor
 from ..base.apply import Operand, apply
-from ..base.copies import as_operand, copy
 
 __all__ = ["argwhere", "flatnonzero", "nonzero"]
 

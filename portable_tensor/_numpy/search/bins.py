@@ -8,18 +8,16 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import Builder, current_options, dtypes, implied_dtype
-from ..._core.layout import memoize
+from ..._core import Builder, current_options, dtypes, implied_dtype, memoize
 from ..._engine.bounds import interval_of
 from ..._engine.operations import Operation, operation_of
 from ..._plans.search.plan import plan_tally
 from ..arrays.creation import asarray, zeros
 from ..arrays.joins import stack
 from ..arrays.views import reshape
-from ..base import Tensor, common_device, new_result, new_tensor
+from ..base import Tensor, common_device, defer, new_result, new_tensor
 from ..base.apply import Operand, apply
 from ..base.copies import aligned, as_operand, as_real, as_tensor, astype, dense
-from ..base.expressions import defer
 from ..sort.sort import sort
 from ..take.checks import reach_of
 from ..take.gather import as_indices

@@ -2,15 +2,13 @@
 
 import numpy as np
 
-from ..._core import DType, current_options, dtypes, implied_dtype, memoize
-from ..._core.expression import Builder, Expression
+from ..._core import Builder, DType, Expression, current_options, dtypes, implied_dtype, memoize
 from ..._plans.common.operands import Table
 from ..._plans.map.plan import plan_map
 from ..arrays.creation import asarray
 from ..arrays.joins import concat
 from ..arrays.views import reshape
-from ..base import Operand, Tensor, as_result, new_tensor
-from ..base.copies import aligned, as_operands, astype, dense
+from ..base import Operand, Tensor, aligned, as_operands, as_result, astype, dense, new_tensor
 from ..sort.sort import argsort
 from ..take.gather import take_slices
 from .sorted_search import searchsorted

@@ -6,15 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import DType, dtypes, result_dtype
-from ..._core.layout import (
-    ShapeLike,
-    as_shape,
-    axis_order,
-    broadcast_shapes,
-    dense_layout,
-    reshaped,
-)
+from ..._core import DType, broadcast_shapes, dtypes, result_dtype
+from ..._core.layout import ShapeLike, as_shape, axis_order, dense_layout, reshaped
 from ..._engine.bounds import interval_of
 from ..._runtime.device import Device
 from ..arrays.creation import asarray, zeros_like
@@ -22,8 +15,8 @@ from ..arrays.joins import stack
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_arrays, broadcast_to, ndim, reshape, with_axis
 from ..base import Operand, Tensor, as_result, common_device, on_every_call
-from ..base.apply import Operand, apply, operand_type, uploaded
-from ..base.checks import check_output, common_device, require_writeable
+from ..base.apply import apply, operand_type, uploaded
+from ..base.checks import check_output, require_writeable
 from ..base.copies import as_operand, as_tensor, astype, copyto, delivered
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import coordinates_of, flatnonzero

@@ -5,14 +5,11 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
-from ..._core import dtypes, host_array
-from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
-from ..._core.loops import Axis
+from ..._core import Axis, Layout, Shape, broadcast_shapes, dtypes, host_array, memoize
 from ..._runtime.device import Device
 from ..arrays.views import reshape, with_axis
-from ..base import Tensor, check_output, require_choice
+from ..base import Tensor, as_operand, as_tensor, assign, astype, check_output, copy, require_choice
 from ..base.apply import Operand, apply
-from ..base.copies import as_operand, as_tensor, assign, astype, copy
 from .addressing import Addressing, gathered
 from .checks import Indices, checked_indices
 

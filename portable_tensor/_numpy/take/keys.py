@@ -8,8 +8,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import DType, dtypes, indexing, loops
-from ..._core.layout import Layout, Shape, broadcast_shapes, memoize
+from ..._core import DType, Layout, Shape, broadcast_shapes, dtypes, indexing, loops, memoize
 from ..._engine.bounds import names_each_once
 from ..._runtime import recording
 from ..._runtime.device import Device

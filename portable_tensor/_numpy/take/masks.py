@@ -23,9 +23,8 @@ import numpy as np
 from ..._core import DType, Shape, host_array
 from ..._core.atomic import Token, atomically, new_token
 from ..._runtime import recording
-from ..base import Tensor
+from ..base import Tensor, astype, copy
 from ..base.apply import apply
-from ..base.copies import astype, copy
 from ..scan.nonzero import Version, known_positions, positions_of, version_of
 from .keys import Chosen, Key, KeyForm, picked
 

@@ -9,9 +9,8 @@ from ..._plans.take.sums import plan_sums
 from ..arrays.creation import zeros
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, moveaxis, reshape
-from ..base import Tensor, differentiable, new_tensor, on_every_call
+from ..base import Tensor, differentiable, new_tensor, on_every_call, shares_memory
 from ..base.apply import apply
-from ..base.checks import shares_memory
 from ..base.copies import aligned, astype, copy, dense
 from ..scan.cumulative import edges_of, fold_in_order, scan
 from ..scan.nonzero import flatnonzero

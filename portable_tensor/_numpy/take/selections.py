@@ -5,16 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from ..._core import DType, Options, current_options, host_array
+from ..._core import DType, Options, Shape, current_options, host_array, memoize
 from ..._core.indexing import has_ellipsis
-from ..._core.layout import Shape, memoize
 from ..._core.scalar_ops import OperandType
 from ..._engine.bounds import names_each_once
 from ..._tensor.view import SCALAR_ACCESS
 from ..arrays.views import reshape
-from ..base import Tensor, on_every_call
+from ..base import Tensor, common_device, on_every_call, require_writeable
 from ..base.apply import Operand, apply, loop_types, operand_type, uploaded
-from ..base.checks import common_device, require_writeable
 from ..base.copies import astype, copy, copyto, fitted_to, through_aligned
 from .checks import checked_indices, is_ready
 from .gather import lines_of, take_slices

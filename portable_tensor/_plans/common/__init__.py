@@ -13,7 +13,10 @@ from ..._core.options import Options
 from ..._runtime.device import Device
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import Launch
-from .operands import cached_plan
+from .effort import effort_of
+from .nests import capped_groups, nest_constants, require_steps, stride_constants
+from .operands import cached_plan, element_strides
+from .scratch import Scratch, uploaded_constant
 
 
 def launch_of(

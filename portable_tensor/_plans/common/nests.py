@@ -2,10 +2,8 @@
 
 from collections.abc import Sequence
 
-from ..._core.dtypes import DType
-from ..._core.errors import DeviceError
+from ..._core import DeviceError, DType, Options
 from ..._core.loops import Axis, ceil_div, division_constants
-from ..._core.options import Options
 from ..._runtime.device import Device
 
 

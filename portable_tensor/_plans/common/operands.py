@@ -3,9 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, TypeAlias
 
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape, memoize
-from ..._core.loops import Axis, count_of
+from ..._core import Axis, DType, Layout, Shape, count_of, memoize
 
 # How neighbouring lanes lie. "aligned" is stride 1 with whole vectors on multiples of their size.
 Access: TypeAlias = Literal[

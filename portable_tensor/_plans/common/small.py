@@ -7,9 +7,8 @@ the general kernel, whose constants follow from their strides at once.
 
 from collections.abc import Sequence
 
+from ..._core import Layout, Options, Shape
 from ..._core.dtypes import DType, int32, uint8
-from ..._core.layout import Layout, Shape
-from ..._core.options import Options
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import CompiledKernel, Launch
 from .operands import Iota, Source

@@ -4,8 +4,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from ..._core.loops import axes_of, ceil_div, count_of, merged, padded
-from ..common.nests import nest_constants
-from ..common.operands import element_strides
+from ..common import element_strides, nest_constants
 from .planner import STATUS, Block, Planner
 
 _CPU_TILE, _GPU_TILE = 128, 32

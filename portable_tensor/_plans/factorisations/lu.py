@@ -7,8 +7,7 @@ unless the factors themselves are wanted.
 
 import math
 
-from ..._core import dtypes
-from ..._core.loops import ceil_div
+from ..._core import ceil_div, dtypes
 from ..._runtime.instructions import input_place
 from ..common import Device, Layout, Options, cached_plan
 from .copy import IDENTITY, MOVE_EFFORT, StatusUse, copy

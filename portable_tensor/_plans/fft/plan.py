@@ -11,15 +11,12 @@ from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._core import dtypes, loops
-from ..._core.layout import dense_layout, order_like
-from ..._core.loops import Axis, ceil_div, count_of
+from ..._core import Axis, ceil_div, count_of, dense_layout, dtypes, loops, order_like
 from ..._runtime.memory.region import Constant, Region
 from ..._runtime.recording import paused
 from ..._tensor.view import View
-from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan, launch_of
-from ..common.nests import nest_constants
-from ..common.operands import element_strides
+from ..common import Device, DType, Launch, Layout, Options, Work, launch_of, nest_constants
+from ..common.operands import cached_plan, element_strides
 from ..common.scratch import Scratch
 from .forms import has_butterflies, longest_line, spread_lines
 from .radices import factors, roomy_length

@@ -9,8 +9,7 @@ from numpy.typing import NDArray
 
 from ..._runtime.memory.region import Region
 from ..._runtime.recording import paused
-from ..common import Device, DType, Shape
-from ..common.scratch import uploaded_constant
+from ..common import Device, DType, Shape, uploaded_constant
 from .radices import roots
 
 # A real signal goes through a transform of half its length, as pairs. "after" turns the result

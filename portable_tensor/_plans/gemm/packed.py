@@ -3,13 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from ..._core.dtypes import real_of
+from ..._core.dtypes import DType, real_of
 from ..._core.loops import Axis, ceil_div, count_of
 from ..._runtime.instructions import Plan
 from ..._runtime.programs.program import Program
-from ..common import Device, DType, Launch, Options, Work
-from ..common.nests import nest_constants
-from ..common.scratch import Scratch
+from ..common import Device, Launch, Options, Scratch, Work, nest_constants
 from .product import OUT, A, B, Product, batch_nest
 
 _LEAST_WORK_PER_ITEM = 2**19  # multiply-adds

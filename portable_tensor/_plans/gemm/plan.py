@@ -5,15 +5,11 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from ..._core import dtypes, loops
-from ..._core.expression import Builder, Expression, identity
-from ..._core.layout import WIDEST_ACCESS, dense_layout
-from ..._core.loops import Axis
+from ..._core import Axis, Builder, Expression, dtypes, identity, loops
+from ..._core.layout import WIDEST_ACCESS, Layout, dense_layout
 from ..._runtime.instructions import Plan, input_place
 from ..._runtime.programs.program import Program
-from ..common import Device, DType, Layout, Options, Work, cached_plan
-from ..common.operands import element_strides
-from ..common.scratch import Scratch
+from ..common import Device, DType, Options, Scratch, Work, cached_plan, element_strides
 from ..reduce.plan import plan_reduce
 from ..reduce.recipes import Recipe, Reduction, accumulator_for
 from . import packed, tile_choice, tiled

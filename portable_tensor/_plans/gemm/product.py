@@ -7,8 +7,7 @@ from typing import Any, NamedTuple
 from ..._core.expression import Expression
 from ..._core.loops import Axis, count_of, padded
 from ..._runtime.instructions import Parameter, Place, inputs, parameters
-from ..common import DType, Layout, Work
-from ..common.nests import nest_constants
+from ..common import DType, Layout, Work, nest_constants
 from ..common.operands import Operand, element_strides, scalar_operands
 
 OUT, A, B = range(3)  # the order of each axis's strides

@@ -5,11 +5,10 @@ import warnings
 
 import numpy as np
 
-from ..._core import dtypes
+from ..._core import Axis, dtypes
 from ..._core.errors import KernelBuildError
 from ..._core.expression import conversion
 from ..._core.layout import WIDEST_ACCESS
-from ..._core.loops import Axis
 from ..._runtime import debug
 from ..._runtime.devices.settings import TENSOR_CORE_DTYPES
 from ..._runtime.recording import paused

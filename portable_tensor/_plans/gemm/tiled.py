@@ -6,13 +6,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..._core.expression import conversion
-from ..._core.layout import WIDEST_ACCESS
+from ..._core.layout import WIDEST_ACCESS, Layout
 from ..._core.loops import Axis, ceil_div, count_of, index_dtype_for, round_up
 from ..._runtime.devices.settings import Tile, WarpTile
 from ..._runtime.instructions import Plan
 from ..._runtime.programs.program import Program
-from ..common import Device, DType, Launch, Layout, Options
-from ..common.scratch import Scratch
+from ..common import Device, DType, Launch, Options, Scratch
 from ..map.plan import plan_map
 from .product import OUT, A, B, Product
 

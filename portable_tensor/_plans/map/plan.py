@@ -5,16 +5,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from ..._core import dtypes, loops
-from ..._core.expression import Expression, identity
+from ..._core import Axis, Expression, Options, ceil_div, count_of, dtypes, identity, loops
 from ..._core.layout import WIDEST_ACCESS, Layout, Shape
-from ..._core.loops import Axis, ceil_div, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, Launch, Work, effort_of
 from ..common import operands as described
-from ..common.effort import effort_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
 from ..common.operands import Access, Source, Walked, cached_plan
 from . import small

@@ -3,14 +3,10 @@
 import math
 from typing import Any
 
-from ..._core.dtypes import DType
-from ..._core.expression import Expression
-from ..._core.layout import Layout, Shape
+from ..._core import DType, Expression, Layout, Options, Shape
 from ..._core.loops import ceil_div, division_constants, index_dtype_for
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import CompiledKernel, Launch
+from ..common import Device, Work
 from ..common import operands as described
 from ..common.operands import Source, cached_plan
 from ..common.small import is_allowed, kinds_of, small_launch, walked_strides

@@ -8,8 +8,7 @@ import numpy as np
 from ..._core.loops import ceil_div, division_constants, index_dtype_for
 from ..._runtime import recording
 from ..._runtime.memory.region import Constant
-from ..common import Device, Launch, Options, Shape, Work, cached_plan, launch_of
-from ..common.scratch import uploaded_constant
+from ..common import Device, Launch, Options, Shape, Work, cached_plan, launch_of, uploaded_constant
 
 _CPU_WORDS, _GPU_PAINTED_WORDS = 1024, 8  # for each item
 

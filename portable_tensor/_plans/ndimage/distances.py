@@ -4,11 +4,8 @@ import itertools
 import math
 from typing import NamedTuple
 
-from ..._core import dtypes, loops
-from ..._core.errors import DeviceError
-from ..._core.loops import ceil_div
-from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
-from ..common.scratch import Scratch
+from ..._core import DeviceError, ceil_div, dtypes, loops
+from ..common import Device, DType, Launch, Options, Scratch, Shape, Work, cached_plan, launch_of
 
 _CPU_LANES = 16
 # A GPU cuts its lines into bands, until it has this many items for each compute unit.

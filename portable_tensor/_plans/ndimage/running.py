@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from ..._core import loops
 from ..._core.boundaries import Boundary, Fold
-from ..common import Device, Options, Work, cached_plan, launch_of
+from ..common import Device, Options, Scratch, Work, cached_plan, launch_of
 from ..common.nests import nest_constants, require_steps
-from ..common.scratch import Scratch
 from .window_tiles import room_for
 from .windows import Filter, FoldDtypes
 

@@ -8,9 +8,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes, loops
+from ..._core import ceil_div, dtypes, loops
 from ..._core.boundaries import Boundary
-from ..._core.loops import ceil_div
 from ..common import Device, DType, Launch, Options, Shape, Work, cached_plan, launch_of
 
 _PRECISION = {dtypes.float32: 2.0**-25, dtypes.float64: 2.0**-54}

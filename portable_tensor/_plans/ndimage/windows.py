@@ -12,9 +12,8 @@ from ..._core import dtypes, loops
 from ..._core.boundaries import Boundary
 from ..._runtime.memory.region import Region
 from ..._runtime.recording import paused
-from ..common import Device, DType, Options, Shape, Work, launch_of
+from ..common import Device, DType, Options, Shape, Work, launch_of, uploaded_constant
 from ..common.nests import nest_constants, require_steps
-from ..common.scratch import uploaded_constant
 from .window_tiles import MOST_ROWS, WindowTiling, room_for, tiling_for
 
 # The sizes of the networks that find a median

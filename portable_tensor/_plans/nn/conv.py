@@ -5,13 +5,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from ..._core import loops
-from ..._core.loops import Axis, ceil_div, count_of
+from ..._core import Axis, ceil_div, count_of, loops
 from ..._runtime.instructions import Plan
 from ..._runtime.programs.program import Program
-from ..common import Device, Launch, Layout, Options, Work, cached_plan
-from ..common.operands import element_strides
-from ..common.scratch import Scratch
+from ..common import Device, Launch, Layout, Options, Scratch, Work, cached_plan, element_strides
 from ..gemm import packed
 from ..gemm.plan import Scaling, plan_product
 from ..gemm.product import OUT, A, B, Product, Structure, Windows

@@ -1,11 +1,9 @@
 """Plans the softmax and the layer normalisation of contiguous rows."""
 
-from ..._core import loops
-from ..._core.layout import WIDEST_ACCESS
-from ..._core.loops import ceil_div, count_of
-from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan
-from ..common.nests import nest_constants
-from ..common.operands import describe_outputs, element_strides, vector_access
+from ..._core import ceil_div, count_of, loops
+from ..._core.layout import WIDEST_ACCESS, Layout
+from ..common import Device, DType, Launch, Options, Work, nest_constants
+from ..common.operands import cached_plan, describe_outputs, element_strides, vector_access
 
 _ELEMENTS_PER_CPU_ITEM = 2**14
 _MOST_HELD_ELEMENTS = 32

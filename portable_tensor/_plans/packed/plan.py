@@ -3,14 +3,11 @@
 import math
 from typing import NamedTuple
 
-from ..._core import loops
-from ..._core.expression import Expression
-from ..._core.loops import ceil_div, count_of
-from ..common import Device, DType, Launch, Layout, Options, Shape, Work, cached_plan, launch_of
+from ..._core import Expression, ceil_div, count_of, loops
+from ..common import Device, DType, Launch, Layout, Options, Shape, Work, effort_of, launch_of
 from ..common import operands as described
-from ..common.effort import effort_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
-from ..common.operands import Source, element_strides
+from ..common.operands import Source, cached_plan, element_strides
 from ..gemm.plan import Scaling
 
 _CPU_RUN = 4096

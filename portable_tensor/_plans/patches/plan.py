@@ -3,12 +3,10 @@
 import math
 from typing import Any, NamedTuple
 
-from ..._core import dtypes, loops
-from ..._core.layout import Shape, ShapeLike, as_extents, reshaped
-from ..._core.loops import Axis, ceil_div, count_of
-from ..common import Device, Launch, Layout, Options, Work, cached_plan, launch_of
+from ..._core import Axis, ceil_div, count_of, dtypes, loops
+from ..._core.layout import Layout, Shape, ShapeLike, as_extents, reshaped
+from ..common import Device, Launch, Options, Work, cached_plan, element_strides, launch_of
 from ..common.nests import capped_groups, in_blocks, nest_constants
-from ..common.operands import element_strides
 from ..reduce.recipes import accumulator_for
 
 _MOST_UNROLLED_TAPS = 9

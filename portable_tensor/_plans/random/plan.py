@@ -3,8 +3,7 @@
 from typing import Any, Literal, TypeAlias
 
 from ..._core.loops import ceil_div, index_dtype_for
-from ..common import Device, DType, Launch, Options, Work, cached_plan
-from ..common.nests import capped_groups
+from ..common import Device, DType, Launch, Options, Work, cached_plan, capped_groups
 
 # See cl_kernels/random/fill.cl.mako.
 Distribution: TypeAlias = Literal["uniform", "normal", "exponential", "integers", "below"]

@@ -5,19 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
-from ..._core import loops
-from ..._core.dtypes import DType
-from ..._core.expression import identity
-from ..._core.layout import Layout, Shape
-from ..._core.loops import Axis, count_of
-from ..._core.options import Options
-from ..._runtime.device import Device
+from ..._core import Axis, DType, Layout, Options, Shape, count_of, identity, loops
 from ..._runtime.instructions import Place, Temporary, inputs, parameters
-from ..._runtime.profiler import Work
 from ..._runtime.programs.program import Program
+from ..common import Device, Work, effort_of, nest_constants, stride_constants
 from ..common import operands as described
-from ..common.effort import effort_of
-from ..common.nests import nest_constants, stride_constants
 from ..common.operands import Table, cached_plan
 from . import small
 from .geometry import Geometry, Problem, nests_of, runs, tree

@@ -5,10 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.expression import Builder, Expression
-from ..._core.layout import Layout, Shape
+from ..._core import Builder, DType, Expression, Layout, Shape, dtypes
 from ..common.operands import Source
 
 

@@ -3,12 +3,8 @@
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core.dtypes import DType
-from ..._core.layout import Layout, Shape
-from ..._core.loops import ceil_div, index_dtype_for
-from ..._core.options import Options
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
+from ..._core import DType, Layout, Options, Shape, ceil_div, index_dtype_for
+from ..common import Device, Work
 from ..common import operands as described
 from ..common.operands import Operand, Source, Walked, cached_plan
 from ..common.small import is_allowed, kinds_of, walked_strides

@@ -8,16 +8,10 @@ import math
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from ..._core import loops
-from ..._core.dtypes import DType
-from ..._core.expression import Expression
+from ..._core import Axis, DType, Expression, count_of, loops
 from ..._core.layout import WIDEST_ACCESS, Layout, Shape
-from ..._core.loops import Axis, count_of
-from ..._runtime.device import Device
-from ..._runtime.profiler import Work
-from ..._runtime.programs.launches import Launch
+from ..common import Device, Launch, Work, effort_of
 from ..common import operands as described
-from ..common.effort import effort_of
 from ..common.nests import in_blocks, nest_constants, stride_constants
 from ..common.operands import FIXED_STRIDES, Access, Source, cached_plan
 from ..common.small import small_launch

@@ -1,8 +1,6 @@
 """Plans the folds whose order matters, and which therefore take one value after another."""
 
-from ..._core import dtypes
-from ..._core.expression import Expression
-from ..._core.loops import ceil_div
+from ..._core import Expression, ceil_div, dtypes
 from ..common import Device, Launch, Options, Work, cached_plan
 
 # A step waits for the one before it, which takes a GPU as long as this many operations.

@@ -4,15 +4,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes, loops
-from ..._core.layout import dense_layout
-from ..._core.loops import Axis, ceil_div, count_of
+from ..._core import Axis, ceil_div, count_of, dense_layout, dtypes, loops
 from ..._runtime.memory.region import Region
 from ..._tensor.view import Kind, View
-from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan, launch_of
+from ..common import Device, DType, Launch, Layout, Options, Scratch, Work, launch_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
-from ..common.operands import element_strides
-from ..common.scratch import Scratch
+from ..common.operands import cached_plan, element_strides
 
 _OPERANDS = ("out", "source", "totals", "start", "column")
 _CPU_WIDTH = 512

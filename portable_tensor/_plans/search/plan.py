@@ -1,8 +1,6 @@
 """Plans the search in a sorted table, and the count of the indices that such a search gives."""
 
-from ..._core import dtypes, loops
-from ..._core.layout import dense_layout
-from ..._core.loops import ceil_div
+from ..._core import ceil_div, dense_layout, dtypes, loops
 from ..common import Device, DType, Launch, Layout, Options, Work, cached_plan, launch_of
 from ..common.nests import capped_groups
 

@@ -6,8 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, dtypes
 
 # Squaring a matrix whose entries cancel loses twice their digits, and two words must remain.
 _EXACT_ENOUGH = decimal.Context(prec=90, traps=[])

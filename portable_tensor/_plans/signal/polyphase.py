@@ -3,10 +3,9 @@
 from typing import Literal, NamedTuple
 
 from ..._core.errors import DeviceError
-from ..._core.layout import WIDEST_ACCESS
+from ..._core.layout import WIDEST_ACCESS, Layout
 from ..._core.loops import ceil_div, index_dtype_for, round_up
-from ..common import Device, Launch, Layout, Options, Work, cached_plan, launch_of
-from ..common.operands import element_strides
+from ..common import Device, Launch, Options, Work, cached_plan, element_strides, launch_of
 
 _PACKS = 4
 _CPU_TURNS = 512

@@ -14,9 +14,8 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from ..._core import dtypes, loops
+from ..._core import ceil_div, dtypes, loops
 from ..._core.layout import WIDEST_ACCESS
-from ..._core.loops import ceil_div
 from ..._runtime.memory.region import Constant, Region
 from ..._runtime.programs.launches import CompiledKernel
 from ..._runtime.recording import paused

@@ -4,8 +4,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from ..._core.loops import ceil_div, index_dtype_for, power_of_two_above, power_of_two_below
 from ..._runtime.memory.region import Region
-from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
-from ..common.scratch import Scratch
+from ..common import Device, DType, Launch, Options, Scratch, Work, cached_plan, launch_of
 
 Grid: TypeAlias = tuple[int, int, dict[str, int]]  # the groups, their size, and the constants
 _CPU_MERGE_TILE = 2048

@@ -3,10 +3,8 @@
 import math
 from typing import Literal, NamedTuple
 
-from ..._core import dtypes, loops
-from ..._core.loops import ceil_div
-from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
-from ..common.nests import require_steps
+from ..._core import ceil_div, dtypes, loops
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of, require_steps
 
 Task = Literal["locate", "nearest", "count", "list"]
 

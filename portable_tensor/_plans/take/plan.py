@@ -3,12 +3,9 @@
 import math
 from typing import Any, Literal, TypeAlias
 
-from ..._core import dtypes, loops
-from ..._core.layout import dense_layout
-from ..._core.loops import Axis, ceil_div, count_of
-from ..common import Device, Launch, Layout, Options, Work, cached_plan, launch_of
+from ..._core import Axis, ceil_div, count_of, dense_layout, dtypes, loops
+from ..common import Device, Launch, Layout, Options, Work, cached_plan, element_strides, launch_of
 from ..common.nests import capped_groups, in_blocks, nest_constants, stride_constants
-from ..common.operands import element_strides
 
 _WORDS = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong", 16: "uint4"}
 _ELEMENTS_PER_CPU_ITEM = 2**13

@@ -9,15 +9,11 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from ..._core import dtypes, loops
-from ..._core.expression import identity
-from ..._core.layout import dense_layout
-from ..._core.loops import Axis, ceil_div, count_of
+from ..._core import Axis, ceil_div, count_of, dense_layout, dtypes, identity, loops
 from ..._runtime.instructions import Instruction, Place, inputs
 from ..._runtime.programs.program import Program
-from ..common import Device, DType, Launch, Layout, Options, Shape, Work, cached_plan
-from ..common.operands import element_strides
-from ..common.scratch import Scratch
+from ..common import Device, DType, Launch, Layout, Options, Scratch, Shape, Work
+from ..common.operands import cached_plan, element_strides
 from ..map.plan import plan_copy, plan_map
 from .plan import plan_walk
 

@@ -8,8 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, dtypes
 
 # The modes of the tensor cores, and the dtype that each multiplies.
 TENSOR_CORE_DTYPES = {

@@ -9,10 +9,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from ..._core import dtypes
+from ..._core import DType, Expression, dtypes
 from ..._core.cl_types import ClType
-from ..._core.dtypes import DType
-from ..._core.expression import Expression
 from ..._core.special_ops import OPERATIONS
 from ..devices.settings import Quirks
 from . import template_lookup

@@ -21,9 +21,6 @@ from . import peers
 _SECONDS_PER_RUNNER = 5  # one that has had this long takes no further turn
 # A BLAS's threads spin for a moment after a call, and would slow whoever is timed next.
 _PAUSE_SECONDS = 0.2
-Job: TypeAlias = Callable[..., Any]
-Rivals: TypeAlias = dict[str, Runner]
-Workloads: TypeAlias = dict[str, Callable[[], Contest]]  # by name
 
 
 @dataclass(frozen=True)
@@ -47,6 +44,11 @@ class Contest:
     amount: float  # in `unit`s times seconds
     unit: str
     peers: dict[str, Runner] = field(default_factory=dict)
+
+
+Job: TypeAlias = Callable[..., Any]
+Rivals: TypeAlias = dict[str, Runner]
+Workloads: TypeAlias = dict[str, Callable[[], Contest]]  # by name
 
 
 def _once(runner: Runner) -> float:

@@ -5,8 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
+from ..._core import DType, dtypes
 from ..._runtime.device import Device
 
 INDEX_DTYPES = (dtypes.int32, dtypes.int64)

@@ -1,8 +1,6 @@
 """What every family of cases is written with."""
 
-from ..._core import dtypes
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ..._core import DType, Shape, dtypes
 from .case import INDEX_DTYPES, Menu
 from .trial import LAYOUTS, Array, Trial
 

@@ -9,8 +9,7 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..._core.dtypes import DType
-from ..._core.layout import Shape
+from ..._core import DType, Shape
 from ..reference import Array
 from .comparing import Mismatch, bytes_of, compare, compare_bits, require, sum_tolerance, widened
 

@@ -8,8 +8,7 @@ import numpy as np
 
 from ..._core import Shape, current_options, dtypes, implied_dtype
 from ..._numpy import namespace as pt
-from ..._numpy.base import Operand, Tensor, new_tensor
-from ..._numpy.base.copies import as_array, as_operand, as_operands, dense
+from ..._numpy.base import Operand, Tensor, as_array, as_operand, as_operands, dense, new_tensor
 from ..._plans.interpolate.plan import plan_spline
 from ..linalg import solve_banded
 

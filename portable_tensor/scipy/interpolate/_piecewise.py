@@ -9,8 +9,7 @@ import numpy as np
 
 from ..._core import current_options
 from ..._numpy import namespace as pt
-from ..._numpy.base import Operand, Tensor, new_tensor, require
-from ..._numpy.base.copies import as_array, dense
+from ..._numpy.base import Operand, Tensor, as_array, dense, new_tensor, require
 from ..._numpy.take.gather import take_slices
 from ..._plans.interpolate.plan import plan_roots
 from ._operands import at_axis, beside, extrapolation, places, require_fit, samples, spline_at
