@@ -20,6 +20,7 @@ from ._eigh import eigvalsh as eigvalsh
 from ._least_squares import lstsq as lstsq
 from ._least_squares import matrix_rank as matrix_rank
 from ._least_squares import pinv as pinv
+from ._lu import *
 from ._norms import *
 from ._products import *
 from ._qr import qr as qr

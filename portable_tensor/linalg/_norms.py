@@ -16,8 +16,8 @@ from .._numpy.base import Operand, Tensor, aligned, as_operand, check_output, de
 from .._numpy.reduce.call import Axes, reduce_by, without_axes
 from .._plans.common.operands import cached_plan
 from .._plans.reduce.recipes import Recipe
+from ._lu import inv, slogdet
 from ._operands import as_matrices, as_square_matrices, working_dtype
-from ._solving import inv, slogdet
 from ._svd import svdvals
 
 __all__ = ["cond", "matrix_norm", "norm", "vector_norm"]

@@ -11,8 +11,8 @@ from .._core import dtypes
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, as_operand, as_operands, check_output, delivered
 from .._numpy.gemm import matrices
+from ._lu import inv, solve
 from ._operands import as_square_matrices
-from ._solving import inv, solve
 
 __all__ = ["diagonal", "matrix_power", "multi_dot", "outer", "tensorinv", "tensorsolve", "trace"]
 
