@@ -235,6 +235,15 @@ def test_a_macro_in_the_options_keeps_its_whole_value():
     assert x.tolist() == [431]
 
 
+def test_a_macro_in_the_options_may_have_a_name_that_the_headers_use():
+    code = "__global__ void k(T *y) { y[threadIdx.x] = max(N, 2) * TWICE(x); }"
+    y = pt.zeros(2, "float32")
+    RawKernel(code, "k", ("-DT=float", "-DN=3", "-DTWICE(a)=2"))((1,), (2,), (y,))
+    assert y.tolist() == [6, 6]
+    with pytest.raises(TypeError, match="tuple of strings"):
+        RawKernel(code, "k", "-DT=float")
+
+
 def test_pending_work_reads_an_array_before_a_kernel_casts_its_const_away():
     code = """struct constants { float a; };
     __global__ void k(const float *x) { ((constants *)x)->a = 9; }"""

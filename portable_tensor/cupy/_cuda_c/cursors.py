@@ -48,11 +48,16 @@ def parse(source: Source) -> tuple[Cursor, bool]:
     files += [(f"{_OURS}main", source.main), *_headers()]
     # A value may hold spaces, as in `-DT=unsigned char`, or be the next option.
     pattern = r"(?m)^ *-(?:([DUI])|-(?=define-macro|undefine-macro|include-path)(.)[\w-]+=?)\s*(.+)"
-    options = re.findall(pattern, "\n".join(source.options))
-    flags = [f"-{short or long.upper()}{value}" for short, long, value in options]
+    options = [(x or y.upper(), z) for x, y, z in re.findall(pattern, "\n".join(source.options))]
+    flags = [f"-{x}{value}" for x, value in options if x == "I" or value.startswith("NDEBUG")]
+    # Other macros come after our headers, whose own names, such as T, they would replace.
+    words = {"D": "#define {0} {1}\n", "U": "#undef {0}\n", "I": ""}
+    macros = "".join(words[x].format(*value.split("=", 1), 1) for x, value in options)
+    files.append((f"{_OURS}_macros", macros))
     # Compilers differ in how much of the standard library a kernel gets without asking for it.
     for extra in ([], ["-include_standard"]):
-        unit = cindex.Index.create().parse(f"{_OURS}main", _FLAGS + flags + extra, files)
+        arguments = [*_FLAGS, *flags, *extra, "-include_macros"]
+        unit = cindex.Index.create().parse(f"{_OURS}main", arguments, files)
         if not (errors := [x for x in unit.diagnostics if x.severity >= x.Error]):
             break
     # The cursors of `if (a; b) c;` cannot be told from those of `if (a) b; else c;`.

@@ -12,6 +12,8 @@ from .records import Source
 
 
 def _source(code: str, entry: str, options: Sequence[str], ending: str = "") -> Source:
+    if isinstance(options, str):
+        raise TypeError(f"options must be a tuple of strings, such as ({options!r},)")
     main = f'#include "code"\n{ending}\nauto _entry = &{entry};'
     return Source(re.sub(r"\W+", "_", entry, flags=re.ASCII), main, (("code", code),), (*options,))
 
