@@ -15,7 +15,6 @@
 ##
 ## Launch an item for each `band` pixels of `lanes` lines, with 2 * band * lanes words of `stacks`.
 ## With several lanes, a band is a whole line.
-<%namespace name="packed" file="words.cl.mako"/>
 <%
     is_euclidean, later = metric == "euclidean", range(1, done + 1)
     cost = lib.type(sampled) if sampled else "index_t"

@@ -79,6 +79,11 @@ class Layout(NamedTuple):
         """The layout with so many further axes of one element at its end."""
         return self._replace(shape=self.shape + (1,) * count, strides=self.strides + (0,) * count)
 
+    def in_parts(self, part: DType) -> "Layout":
+        """The layout with a last axis over the parts of an element, which have this dtype."""
+        shape = (*self.shape, self.dtype.itemsize // part.itemsize)
+        return Layout(shape, (*self.strides, part.itemsize), part, self.alignment)
+
     @memoize
     def with_new_axis(self, axis: int) -> "Layout":
         """The layout with a further axis of one element, which is `axis` of the result."""

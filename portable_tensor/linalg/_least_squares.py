@@ -16,7 +16,7 @@ _DOUBLE_EPSILON = float(np.finfo(np.float64).eps)
 # Down to this share of the largest value, single precision solves to about four digits.
 _LEAST_PLAIN_SHARE = 2**-6
 # What rounding can leave of a zero singular value, as a share of the largest.
-_DOUBLE_NOISE = 16 * _DOUBLE_EPSILON
+DOUBLE_NOISE = 16 * _DOUBLE_EPSILON
 
 
 class LstsqResult(NamedTuple):
@@ -169,9 +169,9 @@ def _resolved_svd(x: Tensor) -> tuple[SVDResult, Tensor]:
     factors = decompose(x, full_matrices=False)
     largest, least = factors.S[..., :1], factors.S[..., -1:]
     if dtypes.is_double(x.dtype) or not (least < _LEAST_PLAIN_SHARE * largest).any():
-        return factors, _DOUBLE_NOISE * largest
+        return factors, DOUBLE_NOISE * largest
     del factors
     factors = decompose(pt.astype(x, np.result_type(x.dtype, dtypes.float64)), full_matrices=False)
     # Rounding each element of `x` once can turn a zero into at most |u| |x| |v| half epsilons.
     reach = pt.vecdot(abs(factors.U), pt.matmul(abs(x), abs(factors.Vh).mT), axis=-2)
-    return factors, pt.maximum(reach * 2.0**-24, _DOUBLE_NOISE * factors.S[..., :1])
+    return factors, pt.maximum(reach * 2.0**-24, DOUBLE_NOISE * factors.S[..., :1])

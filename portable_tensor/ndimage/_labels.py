@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from .._core import DType, current_options, dtypes
 from .._numpy import namespace as pt
-from .._numpy.arrays.creation import zeros
 from .._numpy.base import Operand, Tensor, dense, new_tensor
 from .._numpy.scan.cumulative import scan
 from .._numpy.scan.nonzero import coordinates_of
@@ -141,6 +140,6 @@ def flooded(seeds: Tensor, mask: Tensor, offsets: NDArray[Any]) -> Tensor:
         return mask & seeds
     labels = new_tensor(mask.device, mask.shape, dtypes.int32, dense=True)
     label_into(labels, mask, offsets)
-    is_reached = zeros(mask.size + 1, dtypes.bool_, device=mask.device)
+    is_reached = pt.zeros(mask.size + 1, dtypes.bool_, device=mask.device)
     put(Selection(is_reached, labels * seeds, 0), ~is_reached[0], is_distinct=False)
     return take_slices(is_reached, labels) & mask

@@ -63,12 +63,6 @@ def _word(table: Layout) -> DType:
     return dtypes.unsigned_of_size(math.gcd(dtype.itemsize, table.common_alignment, 8))
 
 
-def _in_words(layout: Layout, word: DType) -> Layout:
-    """The layout with a last axis over the words of an element."""
-    shape = (*layout.shape, layout.dtype.itemsize // word.itemsize)
-    return Layout(shape, (*layout.strides, word.itemsize), word, layout.alignment)
-
-
 @memoize
 def _plan(
     name: str, options: Options, table: Layout, addressing: Addressing, *indices: Layout
@@ -80,7 +74,7 @@ def _plan(
     word, out = _word(table), layout
     size = word.itemsize
     if size < table.dtype.itemsize:
-        table, out = _in_words(table, word), _in_words(out, word)
+        table, out = table.in_parts(word), out.in_parts(word)
         strides, trailing = (*strides, size), trailing + 1
     else:
         table, out = table._replace(dtype=word), out._replace(dtype=word)

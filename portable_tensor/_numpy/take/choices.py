@@ -14,9 +14,8 @@ from ..arrays.creation import asarray, zeros_like
 from ..arrays.joins import stack
 from ..arrays.patterns import cycled
 from ..arrays.views import broadcast_arrays, broadcast_to, ndim, reshape, with_axis
-from ..base import Operand, Tensor, as_result, common_device, on_every_call
-from ..base.apply import apply, operand_type, uploaded
-from ..base.checks import check_output, require_writeable
+from ..base import Tensor, as_result, check_output, common_device, on_every_call, require_writeable
+from ..base.apply import Operand, apply, operand_type, uploaded
 from ..base.copies import as_operand, as_tensor, astype, copyto, delivered
 from ..scan.cumulative import cumsum
 from ..scan.nonzero import coordinates_of, flatnonzero

@@ -110,10 +110,7 @@ def plan_copy(
     word = out.dtype if is_whole_complex else dtypes.unsigned_of_size(min(size, 8))
 
     def as_words(x: Layout) -> Layout:
-        if word.itemsize == itemsize:
-            return x._replace(dtype=word)
-        shape, strides = (*x.shape, itemsize // word.itemsize), (*x.strides, word.itemsize)
-        return Layout(shape, strides, word, x.alignment)
+        return x._replace(dtype=word) if word.itemsize == itemsize else x.in_parts(word)
 
     outputs, sources = (as_words(out),), (as_words(source.broadcast(out.shape)),)
     return plan_map(device, options, operation, identity([word]), outputs, sources)

@@ -79,13 +79,6 @@ class _Sum(NamedTuple):
         return Work(f"{self.operation}.at", f"take/{template}", nbytes, 0, is_call, effort)
 
 
-def _as_reals(x: Layout) -> Layout:
-    if x.dtype.kind != "c":
-        return x
-    real = dtypes.real_of(x.dtype)
-    return Layout((*x.shape, 2), (*x.strides, real.itemsize), real, x.alignment)
-
-
 def _in_copies(job: _Sum, cells: Layout, slots: Layout, copies: int, is_target: bool) -> Launch:
     """The CPU's pass. Without copies, cores can still share long rows: each takes some slots."""
     axes, reach, constants = job.walk(cells, slots, copy_stride=0 if is_target else cells.size)
@@ -243,7 +236,10 @@ def plan_sums(
     All are aligned, and none is empty. The values have the shape of the selection, and the table's
     dtype or a wider one of its kind.
     """
-    table, values, form = _as_reals(table), _as_reals(values), device.settings.sort.form
+    table, values = (
+        x.in_parts(dtypes.real_of(x.dtype)) if x.dtype.kind == "c" else x for x in (table, values)
+    )
+    form = device.settings.sort.form
     job = _Sum(device, options, operation, table, slots, values, axis)
     is_float = table.dtype.kind == "f"
     entry = dtypes.float64 if is_float else dtypes.unsigned_of_size(max(table.dtype.itemsize, 4))

@@ -10,6 +10,7 @@ from ..._core import defined_names, dtypes, implied_dtype
 from ..._numpy import namespace as pt
 from ..._numpy.base import Operand, Tensor, as_operand, require_choice, warn_unless
 from ..._plans.factorisations.triangular import plan_triangular_solve
+from ...linalg._least_squares import DOUBLE_NOISE
 from ...linalg._operands import adjoint
 from ...linalg._solving import solve_system
 from . import _operands
@@ -20,8 +21,6 @@ _TRANSPOSED_STRUCTURES: dict[str | None, str] = {
     "upper triangular": "lower triangular",
     "lower triangular": "upper triangular",
 }
-# What rounding can leave of a zero singular value in double precision, as a share of the largest.
-_LEAST_CUTOFF = 16 * float(np.finfo(np.float64).eps)
 
 
 def _structured(name: str, a: Tensor, structure: str | None, lower: bool) -> Tensor:
@@ -196,7 +195,7 @@ def lstsq(
     require_choice("the LAPACK driver", lapack_driver, (None, "gelsd", "gelss", "gelsy"))
     a, b = matrices("lstsq", a, b, check_finite=check_finite)
     as_columns("lstsq", a, b, a.shape[-2])
-    cond = max(float(np.finfo(a.dtype).eps), _LEAST_CUTOFF) if cond is None else float(cond)
+    cond = max(float(np.finfo(a.dtype).eps), DOUBLE_NOISE) if cond is None else float(cond)
     x, residuals, rank, values = linalg.lstsq(a, b, cond)
     if lapack_driver == "gelsy":
         return x, residuals.reshape(-1)[:0], rank, None
