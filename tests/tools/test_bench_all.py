@@ -49,7 +49,7 @@ NOT_TIMED = {
         ndimage.generate_binary_structure ndimage.iterate_structure scipy.linalg.invhilbert
         scipy.linalg.invpascal scipy.linalg.pascal signal.get_window""",
     "They run the user's function": """
-        checkpoint custom_vjp for_each fuse grad jit value_and_grad vjp""",
+        checkpoint custom_vjp explain for_each fuse grad jit value_and_grad vjp""",
     "They pass their work to a function that is timed": """
         diag_indices_from tril_indices_from triu_indices_from random.random_integers
         scipy.fft.fftfreq scipy.fft.rfftfreq Tensor.partition Tensor.sort""",
