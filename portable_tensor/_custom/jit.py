@@ -28,16 +28,15 @@ class _Jitted(policy.Recordings):
         super().__init__()
         self._function, self.functions = function, Functions()
         self._attributes: frozenset[str] = frozenset()
-        self._pause, self._next_pause = 0, _FIRST_PAUSE
-        self.reason, self._has_units, self._has_warned = "", True, False
+        self.pause, self._next_pause = 0, _FIRST_PAUSE
+        self.reason, self.has_units, self._has_warned = "", True, False
 
     def call(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
         """None and the call's result; or a function that is still to be called, and None."""
         function = self._function
-        if self._pause > 0 or recording.live() or not policy.may_replay():
-            self._pause -= 1
-            is_plain = not (self._has_units and policy.may_replay())
-            return function if is_plain else self.functions.callee(function, set()), None
+        if self.pause > 0 or recording.live() or not policy.may_replay():
+            self.pause -= 1
+            return self.functions.callee(function, set()) if policy.may_replay() else function, None
         snapshot = Snapshot((function, arguments, *keywords.items()), self._attributes)
         key, self._attributes = key_of(snapshot), snapshot.attributes
         for own, recorded in () if snapshot.reason else self.kept:
@@ -46,10 +45,10 @@ class _Jitted(policy.Recordings):
                     self._next_pause = _FIRST_PAUSE
                     return None, recorded.replay(snapshot)
                 self._miss(policy.FAULTS[True], policy.TOO_LITTLE_WORK)
-                self._has_units = False
+                self.has_units = False
                 return function, None
         in_parts = self.functions.callee(function, set())
-        self._has_units = in_parts is not function
+        self.has_units = in_parts is not function
         if snapshot.reason:
             self._miss(policy.FAULTS[snapshot.is_lasting], snapshot.reason)
             return in_parts, None
@@ -66,8 +65,8 @@ class _Jitted(policy.Recordings):
         self.debt = min(self.debt + debt, policy.PATIENCE + 1)
         if self.debt <= policy.PATIENCE:
             return
-        self.reason, self._pause = reason, self._next_pause
-        self._next_pause = min(4 * self._pause, _LONGEST_PAUSE)
+        self.reason, self.pause = reason, self._next_pause
+        self._next_pause = min(4 * self.pause, _LONGEST_PAUSE)
         is_silent = self._has_warned or reason in (policy.TOO_LITTLE_WORK, policy.UNSETTLED)
         if not is_silent and (self.warns_always or not self.functions.forms):
             self._has_warned = True
@@ -87,6 +86,9 @@ def jit(function: Callable[Parameters, Result]) -> Callable[Parameters, Result]:
 
     @functools.wraps(function)
     def replaying(*arguments: Parameters.args, **keywords: Parameters.kwargs) -> Result:
+        if jitted.pause > 0 and not jitted.has_units:  # This is the shortest way to plain code.
+            jitted.pause -= 1
+            return function(*arguments, **keywords)
         to_call, result = jitted.call(arguments, keywords)
         return result if to_call is None else to_call(*arguments, **keywords)
 

@@ -225,6 +225,15 @@ def test_code_that_looks_at_its_variables_or_its_caller_sees_no_difference():
     assert [x.lineno for x in given] == [function.__code__.co_firstlineno + 1]
 
 
+def test_lambdas_on_one_line_are_not_mistaken_for_each_other():
+    def add(x, by=lambda extra=lambda: 1: extra() + 2, other=lambda: 7):
+        print(end="")
+        x += by() * other()
+
+    pt.jit(add)(x := ones(1))
+    assert x.tolist() == [22]
+
+
 def test_a_deep_expression_and_a_deep_recursion_work():
     terms = " + ".join(["n"] * 130)
     text = f"def add(x):\n    print(end='')\n    for n in range(9):\n        x[1:] += {terms}\n"

@@ -190,7 +190,8 @@ class Rewritten:
     def explanation(self) -> Iterator[str]:
         """The function's lines, each with what has become of it."""
         code = self._source.code
-        notes = {x.lineno: f"Python: {x.reason}" for x in self._statements if x.reason}
+        reasons = (x for x in self._statements[::-1] if x.reason and type(x) is not ast.Return)
+        notes = {x.lineno: f"Python: {x.reason}" for x in reasons}
         for unit in self._reached_units():
             note = f"Python: {unit.reason or 'it has not been replayed yet'}"
             if unit.replays and not unit.reason:

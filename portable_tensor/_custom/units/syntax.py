@@ -18,7 +18,6 @@ import types
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
-from ..bytecode import with_inner_code
 from ..recorded_call import with_filter
 
 SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
@@ -162,5 +161,6 @@ class Source:
         module = ast.Module([*(ast.Import([ast.alias(x)]) for x in self._imports), top], [])
         future = code.co_flags & __future__.annotations.compiler_flag
         whole = compile(ast.fix_missing_locations(module), code.co_filename, "exec", future, True)
-        inner = [*with_inner_code(whole)][len(path) + 1 :]
-        return next((x for x in inner if x.co_name == code.co_name), whole)
+        for _ in range(len(path) + 1):  # The lambdas in a function's defaults come before it.
+            whole = [x for x in whole.co_consts if type(x) is types.CodeType][-1]
+        return whole
