@@ -11,10 +11,14 @@ from .._core import dtypes
 from .._core.layout import axis_order, dense_layout
 from .._core.stored import require_format, stable_name
 from .._numpy.base import Tensor, transfers
+from .._numpy.routines import sets
 from .._runtime import selection
 from .._runtime.device import Device
 
 _VERSION = 1
+# Released pickles look in these modules for the results of `unique_all` and its like.
+for _name in ("_ops", "_ops.sets", "_numpy.search.sets"):
+    sys.modules[f"portable_tensor.{_name}"] = sets
 
 # A Dask worker turns this off: what it receives belongs on its own device, wherever it came from,
 # and what it sends belongs on the receiver's.

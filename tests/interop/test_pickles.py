@@ -3,6 +3,8 @@
 import base64
 import copy
 import pickle
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -61,6 +63,19 @@ def test_every_released_pickle_opens_whole(then):
     assert rng.integers(0, 9, 4).tolist() == [2, 4, 2, 5]
     assert rng.normal(size=2, dtype=pt.float32).tolist() == pytest.approx([-0.791352, 0.439047])
     assert rng.spawn(1)[0].integers(0, 99, 3).tolist() == [60, 61, 41]
+
+
+@pytest.mark.parametrize("version", ["0.1.0", "format-1"])
+def test_released_results_open_before_the_package_is_imported(version):
+    stored = Path(__file__).parents[1] / "stored" / f"results-{version}.pickle"
+    script = """if True:
+        import pickle, sys
+        unique, counts, inverse, eigh, *others = pickle.load(open(sys.argv[1], "rb"))
+        assert unique.indices.tolist() == [1, 0] and counts.counts.tolist() == [2, 2]
+        assert inverse.values.tolist() == [1, 2] and len(others) == 5
+        assert [round(x, 9) for x in eigh.eigenvalues.tolist()] == [1, 3]
+    """
+    subprocess.run([sys.executable, "-c", script, stored], check=True)
 
 
 def test_a_pickle_has_a_version_and_names_no_private_module(host, x):
