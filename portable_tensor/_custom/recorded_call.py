@@ -42,6 +42,7 @@ _HAS_UNSTEADY_PART = "a part of it could not be replayed"
 _MAY_PASS = (_CHANGES_STATE, _WARNS, _IS_INTERRUPTED, _HAS_UNSTEADY_PART)
 # The packages through whose code a steady function may reach an operation on tensors.
 _CALLERS = ("portable_tensor", "numpy", "contextlib", "functools", "collections")
+_GENERATED = ("__create_fn__.", "<caller>")  # A dataclass's methods, and `recording.caller_at`.
 # This is the same for a function and for all that is compiled from its source.
 _place_of = operator.attrgetter("co_filename", "co_firstlineno", "co_name")
 # So many launches must have been saved before a megakernel is compiled.
@@ -222,7 +223,7 @@ def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], Non
         while frame is not None and frame is not outermost:
             if id(code := frame.f_code) not in expected:
                 package = str(frame.f_globals.get("__name__")).partition(".")[0]
-                is_own = _place_of(code) in places or code.co_qualname.startswith("__create_fn__.")
+                is_own = _place_of(code) in places or code.co_qualname.startswith(_GENERATED)
                 if package not in _CALLERS and not is_own:
                     return recording.invalidate(_IS_INTERRUPTED)
                 expected[id(code)] = code

@@ -22,6 +22,7 @@ from .instructions import Instruction, Kept, Place, Temporary
 _MOST_INSTRUCTIONS, _MOST_KEPT_BYTES = 2**18, 2**29
 _PACKAGE = Path(__file__).parents[1]
 _NO_BYTES = Kept(None)
+_CALLER = compile("lambda step, *given: step(*given)", "", "eval").co_consts[0]
 _numbers = itertools.count(1)
 
 
@@ -82,7 +83,7 @@ class Recording:
         if steps and self.before_host_step:
             self.before_host_step()
         if type(work) is types.FunctionType:
-            work = functools.partial(_caller_at(_users_frame()), work)
+            work = functools.partial(caller_at(_users_frame()), work)
         self.steps += steps
         self.length += len(work.instructions) if hasattr(work, "instructions") else 1
         if self.length > _MOST_INSTRUCTIONS:
@@ -112,11 +113,11 @@ def _users_frame() -> types.FrameType:
     return frame
 
 
-def _caller_at(frame: types.FrameType) -> Callable[..., None]:
+def caller_at(frame: types.FrameType) -> Callable[..., Any]:
     """A function that calls its first argument, and that a traceback shows at the frame's line."""
-    code, own = frame.f_code, compile("lambda step, *given: step(*given)", "", "eval").co_consts[0]
-    line = {"co_filename": code.co_filename, "co_firstlineno": frame.f_lineno}
-    return types.FunctionType(own.replace(co_name=code.co_name, **line), {})
+    names = {x: getattr(frame.f_code, x) for x in ("co_filename", "co_name", "co_names")}
+    code = _CALLER.replace(co_firstlineno=frame.f_lineno, co_qualname="<caller>", **names)
+    return types.FunctionType(code, frame.f_globals)
 
 
 # This is empty unless some thread is recording, which is all that a launch usually has to test.

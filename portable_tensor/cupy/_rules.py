@@ -15,6 +15,7 @@ import numpy as np
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor
 from .._numpy.map.ufunc import Binary, Unary
+from .._runtime import recording
 from .._tensor.view import SCALAR_ACCESS
 from ._modules import MODULES, Function, with_cupy_keywords
 
@@ -67,9 +68,14 @@ def wrapped_indices(x: Tensor, key: Any) -> tuple[Any, ...]:
     axis = 0
     for place, (each, kind, width) in enumerate(zip(entries, kinds, widths)):
         if kind in ("i", "u") and 0 <= axis < x.ndim and x.shape[axis]:
-            entries[place] = each.astype(np.int64) % x.shape[axis]
+            entries[place] = (each.astype(np.int64) % x.shape[axis])[...]
         axis += x.ndim - sum(widths) if each is ... else width
     return tuple(entries)
+
+
+def _must_wrap_first(key: Any) -> bool:
+    """A replay of `pt.jit` cannot catch the error of an index that is out of range."""
+    return bool(recording.live()) and any(type(each) is Tensor for each in _entries(key))
 
 
 def _indexing(plain: Function) -> Function:
@@ -89,6 +95,8 @@ def _indexing(plain: Function) -> Function:
             if is_element:
                 return plain(x, (*entries, ...))
             key = tuple(each[...] if type(each) is Tensor else each for each in entries)
+        if _must_wrap_first(key) and _caller_expects_cupy():
+            key = wrapped_indices(x, key)
         try:
             return plain(x, key)
         except IndexError:
@@ -101,6 +109,8 @@ def _indexing(plain: Function) -> Function:
 
 def _assigning(plain: Function) -> Function:
     def setitem(x: Tensor, key: Any, value: Any) -> None:
+        if _must_wrap_first(key) and _caller_expects_cupy():
+            key = wrapped_indices(x, key)
         try:
             return plain(x, key, value)
         except IndexError:  # Indices are checked before anything is written.

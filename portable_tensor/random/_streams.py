@@ -153,13 +153,13 @@ class Streams:
         def restart() -> None:
             self.philox = Philox(seed)
 
-        on_every_call(restart)
+        on_every_call(restart, raises=False)
 
     def _advance(self, draw: Callable[..., None], out: Tensor, *tensors: Tensor) -> Tensor:
         if out.size and self.philox._is_restarted():
             draw(out, *tensors)
         elif out.size:
-            on_every_call(draw, out, *tensors)
+            on_every_call(draw, out, *tensors, raises=False)
         return out
 
     def fill(

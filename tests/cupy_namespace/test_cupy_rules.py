@@ -128,3 +128,15 @@ def test_jit_replays_a_function_of_cupy():
     for _ in range(5):
         step(x)
     assert x.tolist() == [15, 0, 0]
+
+
+def test_jit_keeps_the_rules_in_a_loop():
+    def loop(x, places):
+        print(end="")
+        for n in range(12):
+            element = x[4 * n]
+            element += 1
+            x[places + n + 40] += x[places + n + 44]
+        return x.tolist()
+
+    assert pt.jit(loop)(cp.arange(48), cp.arange(2)) == loop(cp.arange(48), cp.arange(2))

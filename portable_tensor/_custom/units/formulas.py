@@ -11,6 +11,7 @@ import functools
 import itertools
 import math
 import operator
+import sys
 from collections.abc import Collection
 from typing import Any, NamedTuple
 
@@ -68,12 +69,20 @@ for _name in ("__sub__", "__rsub__", "__eq__", "__ne__", "__lt__", "__le__", "__
     setattr(_Offset, _name, functools.partialmethod(_Offset._compare, _name))
 
 
+def _as_user(function: Any, *given: Any) -> Any:
+    """Call it as if from the user's line, which warnings and CuPy's rules look at."""
+    frame: Any = sys._getframe()
+    while frame.f_globals is globals():
+        frame = frame.f_back
+    return recording.caller_at(frame)(function, *given)
+
+
 class _Subscripted(NamedTuple):
     follower: "Follower"
     x: Any
 
     def __getitem__(self, key: Any) -> Any:
-        return operator.getitem(*self.follower.moved(self.x, key))
+        return _as_user(operator.getitem, *self.follower.moved(self.x, key))
 
     def __setitem__(self, key: Any, value: Any) -> None:
         self.follower.call(operator.setitem, *self.follower.moved(self.x, key), value)
@@ -133,7 +142,7 @@ class Follower:
         """The real value, which a replay must have too. The text tells 0.0 from -0.0."""
         if type(x) is _Number:
             self._demand(f"{x.name} == {self._text(x.value)}")
-            self._demand(f"{x.name} or repr({x.name}) == {repr(x.value)!r}")
+            self._demand(f"{x.name} or repr({x.name}) == {repr(0 if x.value else x.value)!r}")
         return _real(x)
 
     def store(self, name: str, x: Any) -> Any:
@@ -146,7 +155,7 @@ class Follower:
         takes_scalar = id(function) in _WITH_SCALARS and _Number in kinds and Tensor in kinds[:2]
         if takes_scalar and all(map(_is_basic, given[1:-1])):
             return self._with_scalar(function, given, kinds.index(_Number))
-        result = function(*values)
+        result = _as_user(function, *values)
         if is_pure and NUMBERS.issuperset(map(type, (result, *values))):
             name = self._assigned(f"{self._text(function)}({', '.join(map(self._text, given))})")
             self._demand(f"type({name}) is {self._text(type(result))}")
@@ -161,12 +170,14 @@ class Follower:
         # The scalar is found by its identity, so it must not be an object that others have.
         value = np.array(value)[()] if isinstance(value, np.generic) else value
         before = (recorder := recorder_of(tensor.device)).last_call()
-        result = function(*given[:at], value, *given[at + 1 :])
+        result = _as_user(function, *given[:at], value, *given[at + 1 :])
         last, target = recorder.last_call(), (tensor if result is None else result).storage
         is_own = last is not before and last and last.recording is recording.current.get()
         if last and is_own and last.target is target and len(last.scalars) == 1:
             kind = (scalar := last.scalars[0]).dtype
-            is_plain = kind.char in "fdFD" or (kind.kind in "iu" and type(value) is int)
+            # A float16 is filled in as an integer with its bits.
+            is_integer = kind.kind in "iu" and type(value) is int and tensor.dtype.kind != "f"
+            is_plain = kind.char in "fdFD" or is_integer
             if is_plain and np.isfinite(scalar):  # Infinity stands in for an integer out of range.
                 target.stamp = None  # It has bounds that follow from this value.
                 self._scalars.append((scalar, given[at]))
@@ -223,8 +234,9 @@ class Follower:
         for scalar, number in self._scalars:  # A plan may have made another scalar of it.
             self.pin(None if id(scalar) in used else number)
         for at, moves in enumerate(self._moves.values()):
+            is_fixed = at in fixed or any(move.is_pinned for move in moves)
             for move in moves:
-                first = 0 if at in fixed or move.is_pinned else moves[0].formula
+                first = 0 if is_fixed else moves[0].formula
                 self.statement = move.statement
                 # Kernels are chosen by the alignment of their operands.
                 self._demand(f"{move.formula} == {first} and not {first} % {WIDEST_ACCESS}")

@@ -152,7 +152,8 @@ class Rewritten:
         declared = [ast.Nonlocal([name]) for name in names_in(nodes) & self.variables]
         own = "<cells>", "<done>", "<mark>", "<follower>"
         code = self._source.compiled([*self._declared, *declared, *nodes], self.variables, own)
-        return functools.partial(self._function, code)
+        names = code.co_names + self._source.code.co_names  # CuPy's rules look for its name there.
+        return functools.partial(self._function, code.replace(co_names=names))
 
     def cells_of(self, function: FunctionType) -> dict[Any, Any]:
         return dict(zip(function.__code__.co_freevars, function.__closure__ or ()))

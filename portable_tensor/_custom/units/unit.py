@@ -157,6 +157,8 @@ class Unit(policy.Recordings):
         return later.union(re.findall(r"\w+", text), self._inputs)
 
     def _record(self, cells: Cells, numbers: dict[str, Any], snapshot: Snapshot, key: Any) -> int:
+        if any(type(x) is Tensor and getattr(x.offset, "is_moving", 0) for x in snapshot.objects):
+            return 0  # The mark is that of an outer recording, which has failed but still runs.
         run, follower, outputs = self.run, Follower(numbers, snapshot), self._outputs
         try:
             function = self._compiled("followed" if numbers else "plain")(cells)

@@ -5,11 +5,12 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._runtime import recording
+from ..._runtime.deferred import flush_every_device
 from ..._tensor.storage import Storage
 from .tensor import Tensor
 
 
-def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
+def on_every_call(function: Callable[..., object], *tensors: Tensor, raises: bool = True) -> None:
     """Call `function(*tensors)`. It may read values, and must use no other tensors but its own."""
     if not recording.active or (own := recording.watched()) is None or own.fault:
         function(*tensors)
@@ -26,6 +27,8 @@ def on_every_call(function: Callable[..., object], *tensors: Tensor) -> None:
         with recording.paused():
             function(*stand_ins)
 
+    if raises:  # An error in a replay must come after all earlier writes.
+        flush_every_device()
     buffers, offsets = [x.buffer for x in tensors], [x.offset for x in tensors]
     own.add(run, buffers, offsets, (), steps=1)
     run(buffers, offsets)
