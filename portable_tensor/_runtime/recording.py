@@ -83,7 +83,7 @@ class Recording:
         if steps and self.before_host_step:
             self.before_host_step()
         if type(work) is types.FunctionType:
-            work = functools.partial(caller_at(_users_frame()), work)
+            work = functools.partial(caller_at(users_frame()), work)
         self.steps += steps
         self.length += len(work.instructions) if hasattr(work, "instructions") else 1
         if self.length > _MOST_INSTRUCTIONS:
@@ -106,7 +106,7 @@ class Recording:
         return [x._replace(places=tuple(map(placed, x.places))) for x in self._instructions]
 
 
-def _users_frame() -> types.FrameType:
+def users_frame() -> types.FrameType:
     frame = sys._getframe()
     while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
         frame = frame.f_back
@@ -185,7 +185,7 @@ def invalidate(fault: str) -> None:
 def note_reading() -> None:
     """Spoil any current recording, because a replay cannot follow what Python does with a value."""
     if (own := watched()) and not own.fault:
-        place = f"line {(frame := _users_frame()).f_lineno} of {frame.f_code.co_filename}"
+        place = f"line {(frame := users_frame()).f_lineno} of {frame.f_code.co_filename}"
         own.invalidate(f"{place} needs a tensor's values, to read them or to find a shape")
 
 

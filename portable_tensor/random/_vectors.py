@@ -53,7 +53,7 @@ def _root_of(cov: Tensor, method: str, check_valid: str, tolerance: float) -> Te
         if check_valid == "raise":
             require(is_close, _NOT_A_COVARIANCE)
         else:
-            warn_unless(is_close, _NOT_A_COVARIANCE, RuntimeWarning, stacklevel=3)
+            warn_unless(is_close, _NOT_A_COVARIANCE, RuntimeWarning)
     return root
 
 

@@ -138,7 +138,7 @@ def _convolved(name: str, a: Tensor, b: Tensor, mode: Mode, method: Method) -> T
         on_every_call(mend_spreading, pt.isfinite(result).all(), result, a, b)
     else:
         message = "a transform has spread a NaN or an infinity beyond its sums: use method='direct'"
-        warn_unless(pt.isfinite(result), message, RuntimeWarning, stacklevel=3)
+        warn_unless(pt.isfinite(result), message, RuntimeWarning)
     return pt.astype(result, dtype, copy=False)
 
 

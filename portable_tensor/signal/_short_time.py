@@ -198,7 +198,7 @@ def istft(
         x, cover = (each[..., size // 2 : len(cover) - size // 2] for each in (x, cover))
     is_covered = cover > _LEAST_COVER
     message = "the windows leave gaps (the NOLA condition fails), where no signal is recovered"
-    warn_unless(is_covered, message, UserWarning, stacklevel=2)
+    warn_unless(is_covered, message, UserWarning)
     x = pt.moveaxis(x / pt.where(is_covered, cover, 1), -1, time_axis - (freq_axis < time_axis))
     return _times(x, len(cover), 0, 1, fs), x
 

@@ -81,6 +81,14 @@ def test_a_warning_names_the_users_line():
     assert [(x.filename, x.lineno) for x in given] == [(__file__, line)] * 9
 
 
+def test_a_replayed_check_warns_at_the_users_line(replays):
+    convolve = pt.jit(lambda x: pt.signal.convolve(x, x, method="fft"))
+    with warnings.catch_warnings(record=True, action="always") as given:
+        for value in (1, 1, math.nan):
+            convolve(pt.full(4, value, pt.float32))
+    assert replays and (given[-1].filename, given[-1].category) == (__file__, RuntimeWarning)
+
+
 def test_a_failed_check_comes_after_the_writes_before_it(replays):
     @pt.jit
     def count(calls, exponents):

@@ -46,12 +46,12 @@ def require(holds: Any, message: str, error: type[Exception] = ValueError) -> No
     on_every_call(check, holds) if isinstance(holds, Tensor) else check(holds)
 
 
-def warn_unless(holds: Tensor, message: str, category: type[Warning], stacklevel: int) -> None:
-    """As `require`, with a warning. `stacklevel` counts from the caller, as `warn` does."""
+def warn_unless(holds: Tensor, message: str, category: type[Warning]) -> None:
+    """As `require`, with a warning that names the user's line."""
 
     def check(flag: Tensor) -> None:
         if not flag:
-            warnings.warn(message, category, stacklevel=stacklevel + 3)
+            recording.caller_at(recording.users_frame())(warnings.warn, message, category)
 
     holds = holds.all() if holds.ndim else holds
     on_every_call(check, holds)

@@ -57,7 +57,7 @@ def lu_factor(
     """
     factors, pivots = _factors("lu_factor", a, check_finite)
     message = "lu_factor: a diagonal number is exactly zero. Singular matrix."
-    warn_unless(linalg.diagonal(factors) != 0, message, LinAlgWarning, stacklevel=2)
+    warn_unless(linalg.diagonal(factors) != 0, message, LinAlgWarning)
     return factors, pivots
 
 

@@ -60,7 +60,7 @@ def _check_condition(name: str, a: Tensor, images: Tensor) -> None:
         condition = linalg.matrix_norm(a, ord=1) * linalg.matrix_norm(images, ord=1)
         message = f"{name}: an ill-conditioned matrix detected. The result may be inaccurate."
         is_ill = condition > 1 / float(np.finfo(a.dtype).eps)
-        warn_unless(~is_ill, message, _operands.LinAlgWarning, stacklevel=3)
+        warn_unless(~is_ill, message, _operands.LinAlgWarning)
 
 
 def solve(
