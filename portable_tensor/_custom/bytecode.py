@@ -43,16 +43,9 @@ TEXT_METHODS = frozenset({"__format__", "__repr__", "__str__"})
 _CATCHES = "catches exceptions"
 
 
-class Variable(NamedTuple):
-    """A global or a closure's variable, and the attributes that the code takes from it at once."""
-
-    is_global: bool
-    name: str
-    attributes: tuple[str, ...]
-
-
 class Uses(NamedTuple):
-    variables: tuple[Variable, ...]
+    # Whether each is a global, its name, and the attributes that the code takes from it at once.
+    variables: tuple[tuple[bool, str, tuple[str, ...]], ...]
     attributes: frozenset[str]  # of any object, with the special methods that statements call
     imports: tuple[str, ...]
     unsteady: tuple[tuple[int, str], ...]  # a line, and what it does that a replay cannot follow
@@ -86,7 +79,7 @@ def uses_of(code: types.CodeType) -> Uses:
             taken = tuple(each.argval for each in steps[at + 1 : end])
             # From Python 3.12 on, `super()` loads the class, but only to find its bases.
             if name != "__class__" or "super" not in code.co_names:
-                variables.append(Variable(kind in _GLOBALS, name, taken))
+                variables.append((kind in _GLOBALS, name, taken))
             if kind == "LOAD_GLOBAL" and name == "type":
                 untraceable.append((line, "calls `type`, where `isinstance` would work"))
         elif kind in _ATTRIBUTES:

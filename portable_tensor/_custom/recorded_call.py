@@ -184,11 +184,7 @@ class _Listener(type):
         return False
 
 
-class _NoWarning(Warning, metaclass=_Listener):
-    pass
-
-
-_LISTENING = "ignore", None, _NoWarning, None, 0
+_LISTENING = "ignore", None, _Listener("NoWarning", (Warning,), {}), None, 0
 # From Python 3.14 on, a context may have filters of its own.
 _filters: Callable[[], Any] = getattr(warnings, "_get_filters", lambda: warnings.filters)
 

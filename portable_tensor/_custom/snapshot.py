@@ -39,6 +39,7 @@ from .kernel import Kernel
 _MOST_PARTS = 100_000
 _IMMUTABLE_TYPE = 1 << 8  # a flag that only classes written in C have
 _MISSING = object()  # stands for a variable without a value, and marks references in the key
+EMPTY_CELL = types.CellType()  # equals any other without a value
 _bits_of = struct.Struct("d").pack  # tells 0.0 from -0.0, and a NaN equals itself
 
 _NAMES_AN_ATTRIBUTE = re.compile(r"{[^}:]*\.").search  # as "{0.step}" does
@@ -77,9 +78,8 @@ class Snapshot:
         attributes: frozenset[str] = frozenset(),
         is_complete: bool = False,
     ) -> None:
-        self._roots = roots
+        self._roots, self._is_complete = roots, is_complete
         self.attributes = attributes or _PROTOCOLS
-        self._is_complete = is_complete
         self.reason = ""  # why the code is not known to be steady
         self.is_lasting = True  # whether a later call is likely to have that reason too
         self.source = ""  # an iterator, a clock or random numbers that the code reaches
@@ -210,6 +210,9 @@ class Snapshot:
     def _number(self, value: Any) -> None:
         self.parts.append((np.asarray(value).dtype, np.asarray(value).tobytes()))
 
+    def _container(self, value: Any) -> None:
+        self._add(_CONTENTS[type(value)](value))
+
     def _itself(self, value: Any) -> None:
         self.parts.append(value)
 
@@ -275,10 +278,7 @@ class Snapshot:
                 value = builtins.get(name, value) if value is _MISSING else value
             elif name in code.co_freevars:
                 cell = function.__closure__[code.co_freevars.index(name)]  # type: ignore[index]
-                try:
-                    value = cell.cell_contents
-                except ValueError:  # it has not been assigned yet
-                    value = _MISSING
+                value = _MISSING if cell == EMPTY_CELL else cell.cell_contents
             else:  # a variable of the function's own
                 continue
             # Of `np.pi` only the number is reached, and not the rest of NumPy.
@@ -301,9 +301,8 @@ class Snapshot:
             return self._unknown(kind)
         is_whole = any(known.is_ours(base.__module__) for base in kind.__mro__)
         for base in kind.__mro__:
-            if base in known.BASES or known.is_ours(base.__module__):
-                continue
-            if can_be_called and id(base) in known.STEADY:
+            is_listed = base in known.BASES or (can_be_called and id(base) in known.STEADY)
+            if is_listed or known.is_ours(base.__module__):
                 continue
             members, self._has_chosen = vars(base), True
             if _is_opaque(base):
@@ -341,9 +340,6 @@ class Snapshot:
             self._add_used(members)
         if contents:
             self._add(contents(value))
-
-    def _container(self, value: Any) -> None:
-        self._add(_CONTENTS[type(value)](value))
 
 
 @functools.lru_cache(maxsize=4096)
@@ -405,18 +401,12 @@ _CONTENTS: dict[type, Callable[[Any], Iterable[Any]]] = {
 def _structure_of(kind: Any) -> tuple[bool, list[tuple[str, Any]], Any, bool]:
     """Whether instances have a dict, their slots, the reader of their contents, and whether
     code that is not inspected may read any of their attributes."""
-    slots = [
-        (name, member)
-        for base in reversed(kind.__mro__)
-        for name, member in vars(base).items()
-        if type(member) is types.MemberDescriptorType and name != "__dict__"
-    ]
+    members = (x for base in reversed(kind.__mro__) for x in vars(base).items())
+    slots = [x for x in members if type(x[1]) is types.MemberDescriptorType and x[0] != "__dict__"]
     contents = next((_CONTENTS[base] for base in kind.__mro__ if base in _CONTENTS), None)
-    is_whole = dataclasses.is_dataclass(kind) or any(
-        known.is_ours(base.__module__)
-        or base in (types.SimpleNamespace, argparse.Namespace, enum.Enum)
-        for base in kind.__mro__
-    )
+    is_whole = issubclass(kind, types.SimpleNamespace | argparse.Namespace | enum.Enum)
+    is_whole |= any(known.is_ours(base.__module__) for base in kind.__mro__)
+    is_whole |= dataclasses.is_dataclass(kind)
     return any("__dict__" in vars(base) for base in kind.__mro__), slots, contents, is_whole
 
 
@@ -458,10 +448,8 @@ _READERS: dict[Any, Reader] = {
 @functools.lru_cache(maxsize=1024)
 def _reader_of(kind: type) -> tuple[Reader, bool]:
     """How to read an instance, and whether it is a value without an identity."""
-    if kind in _VALUE_READERS:
-        return _VALUE_READERS[kind], True
-    if issubclass(kind, np.dtype):
-        return Snapshot._itself, True
+    if kind in _VALUE_READERS or issubclass(kind, np.dtype):
+        return _VALUE_READERS.get(kind, Snapshot._itself), True
     if kind in _READERS:
         return _READERS[kind], False
     if issubclass(kind, type):

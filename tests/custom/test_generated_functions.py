@@ -151,7 +151,7 @@ ticks, stream = itertools.count(), (n * n for n in range(999))
 host_random, numpy_random = random.Random(0), np.random.default_rng(0)
 device_random = pt.random.default_rng(0)
 batches, parser = queue.Queue(), configparser.ConfigParser()
-batches.queue.extend(range(99))
+batches.queue.extend(range(999))
 parser["run"] = {"rate": "1"}
 os.environ["JIT_TEST"] = "1"
 weights, places = tensor(1, 1, 2, 2), pt.asarray([0, 1])

@@ -17,7 +17,7 @@ from ..._numpy.base.tensor import Tensor
 from ..._runtime import recording
 from .. import recordings as policy
 from ..recorded_call import Fallback, can_give, key_of, record
-from ..snapshot import Snapshot
+from ..snapshot import EMPTY_CELL, Snapshot
 from .formulas import NUMBERS, Follower, Following
 from .syntax import LOOPS, names_in, parsed, read_first
 
@@ -28,12 +28,11 @@ _TURNS = 16
 # An outer recording serves a short loop best if it hears the loop's own operations.
 _LONG_LOOP = 8 * _TURNS
 _MOST_OPERATIONS = 128  # A longer turn gains little from the company of others.
-_EMPTY = CellType()
 
 
 def _values(cells: Cells, names: Iterable[str]) -> dict[str, Any]:
     """Those of the variables that have one."""
-    return {name: cells[name].cell_contents for name in names if cells[name] != _EMPTY}
+    return {name: cells[name].cell_contents for name in names if cells[name] != EMPTY_CELL}
 
 
 def _assign(cells: Cells, dropped: Iterable[str], values: dict[str, Any]) -> None:

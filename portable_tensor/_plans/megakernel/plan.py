@@ -31,6 +31,7 @@ LEAST_LOOP_STEPS = 2**31  # A driver that allows a work item fewer would cut the
 _WORD, _WIDEST_SCALAR = 8, 16
 _STATE_BYTES = 32  # A reduction's work item keeps at most this much in local memory.
 _NO_BUFFER = Place(Kept(None))
+_total_saving = functools.lru_cache(maxsize=1024)(lambda kernels: [0])
 _at_once = ContextVar("megakernels at once", default=False)
 
 
@@ -186,31 +187,24 @@ class Recurring:
         )
         values = _Values(self._device, rows, scalars)
         words: list[int] = []
-        starts_and_buffers = {}
-        for number, run in enumerate(self._runs):
-            if len(run) >= _LEAST_ROWS:
-                buffers = [*dict.fromkeys(x.buffer for each in run for x in each.places)]
-                starts_and_buffers[number] = len(words) * _WORD, buffers
-                for each in run:
-                    words += _row(each, kernels.index(each.work.kernel), buffers, values)
+        starts = []
+        for run in self._runs:
+            buffers = [*dict.fromkeys(x.buffer for each in run for x in each.places)]
+            starts.append((len(words) * _WORD, buffers))
+            for each in run if len(run) >= _LEAST_ROWS else ():
+                words += _row(each, kernels.index(each.work.kernel), buffers, values)
         table = Kept(self._device.memory.read_only(struct.pack(f"{len(words)}q", *words)))
         instructions = []
-        for number, run in enumerate(self._runs):
-            if number not in starts_and_buffers:
+        for run, (start, buffers) in zip(self._runs, starts):
+            if len(run) < _LEAST_ROWS:
                 instructions += run
                 continue
-            start, buffers = starts_and_buffers[number]
             places = [Place(table, start), Place(values), *map(Place, buffers)]
             places += [_NO_BUFFER] * (_BUFFERS - len(buffers))
             launch = Launch(megakernel, 1, group_size, {"rows": len(run)}, _work(run))
             launch.share = sum(each.work.share for each in run)
             instructions.append(Instruction(launch, tuple(places)))
         return Program(instructions)
-
-
-@functools.lru_cache(maxsize=1024)
-def _total_saving(kernels: frozenset[CompiledKernel]) -> list[int]:
-    return [0]
 
 
 def _row(instruction: Instruction, member: int, buffers: list[Any], values: _Values) -> list[int]:
