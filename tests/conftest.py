@@ -1,3 +1,4 @@
+import importlib
 import os
 import subprocess
 import sys
@@ -7,6 +8,7 @@ import pytest
 
 import portable_tensor as pt
 from portable_tensor._custom.recordings import Recordings
+from portable_tensor._numpy.map.ufunc import Binary, Unary
 from portable_tensor._runtime.devices import config as configuration
 
 # SciPy reads this once, when it is first imported. scikit-learn's dispatch needs it too.
@@ -14,6 +16,34 @@ os.environ["SCIPY_ARRAY_API"] = "1"
 
 hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 hypothesis.settings.load_profile("seeded")
+
+
+def take_back_cupy_rules():
+    """Import CuPy's namespace, undo what it does to our classes, and list those changes."""
+    before = {owner: dict(vars(owner)) for owner in (pt.Tensor, pt.Device, Unary, Binary)}
+    importlib.import_module("portable_tensor.cupy")
+    changes = [
+        (owner, name, value)
+        for owner, old in before.items()
+        for name, value in vars(owner).items()
+        if old.get(name) is not value
+    ]
+    for owner, name, _ in changes:
+        if name in before[owner]:
+            setattr(owner, name, before[owner][name])
+        else:
+            delattr(owner, name)
+    return changes
+
+
+CUPY_RULES = take_back_cupy_rules()
+
+
+@pytest.fixture(autouse=True)
+def cupy_rules(request, monkeypatch):
+    """Only CuPy's tests get its rules, so all others see what a program without it sees."""
+    for change in CUPY_RULES if request.path.parent.name == "cupy_namespace" else ():
+        monkeypatch.setattr(*change, raising=False)
 
 
 @pytest.fixture(autouse=True)
