@@ -9,12 +9,13 @@ add: g; g || subtract: g; -g || multiply: b; a || negative: -g || positive: g ||
 divide: 1 / b; -y / b || divide_by_real: 1 / b; -y / b || reciprocal: -y * y || square: 2 * a
 floor_divide: 0; 0 || remainder: g; -floor_divide(a, b) || fmod: g; rint((y - a) / b)
 floor: 0 || ceil: 0 || trunc: 0 || rint: 0 || sign: 0 || spacing: 0 || nextafter: g; 0
-abs: conj(sign(a)) || fabs: sign(a) || conj: conj(g) || real: g || imag: 1j * g || ldexp: exp2(b); 0
+abs: conj(sign(a)) || fabs: sign(a) || conj: conj(g) || real: g || imag: 1j * g
 pow: {power} || float_power: {power} || sqrt: 0.5 / y || power_of_half: 0.5 / y || cbrt: y**-2 / 3
 maximum: {picked} || minimum: {picked} || fmax: {picked} || fmin: {picked}
 clip: heaviside(a - b, 0.5) * {below}; heaviside(b - a, 0.5) * {below}; 1 - {below}
 where: 0; where(a, g, 0); where(a, 0, g) || heaviside: 0; where(a == 0, g, 0)
 copysign: sign(a) * copysign(1, b); 0 || deg2rad: deg2rad(g) || rad2deg: rad2deg(g)
+ldexp: ldexp(g, b); 0 || clip c: ?; ?; ?
 exp: y || exp2: ln2 * y || expm1: exp(a) || log: 1 / a || log2: 1 / (ln2 * a) || log1p: 1 / (1 + a)
 log10: 1 / (ln10 * a) || logaddexp: exp(a - y); exp(b - y) || logaddexp2: exp2(a - y); exp2(b - y)
 sin: cos(a) || cos: -sin(a) || tan: 1 + y * y || sinh: cosh(a) || cosh: sinh(a) || tanh: 1 - y * y
@@ -46,13 +47,16 @@ kve: ?; y - (kve(a - 1, b) + kve(a + 1, b)) / 2 || exp1: -exp(-a) / a || expi: e
 gammainc: ?; {gamma} || gammaincc: ?; -{gamma} || chdtr: ?; {chi} || chdtrc: ?; -{chi}
 betainc: ?; ?; {beta} || betaincc: ?; ?; -{beta} || fdtr: ?; ?; {f} || fdtrc: ?; ?; -{f}
 stdtr: ?; exp(-(a + 1) / 2 * log1p(b * b / a) - betaln(a / 2, 0.5)) / sqrt(a)
-ellipk: where(a == 0, pi / 8, (ellipe(a) / (1 - a) - y) / (2 * a))
-ellipkm1: where(a == 1, -pi / 8, (y - ellipe(1 - a) / a) / (2 * (1 - a)))
-ellipe: where(a == 0, -pi / 8, (y - ellipk(a)) / (2 * a)) || lambert_w: exp(-y) / (1 + y); 0
+ellipk: where(abs(a) < 1e-3, {series_k}, (ellipe(a) / (1 - a) - y) / (2 * a))
+ellipkm1: where(abs(1 - a) < 1e-3, -{series_km1}, (y - ellipe(1 - a) / a) / (2 * (1 - a)))
+ellipe: where(abs(a) < 1e-3, -pi / 8 * (1 + a * (3 / 8 + 15 / 64 * a)), (y - ellipk(a)) / (2 * a))
+lambert_w: exp(-y) / (1 + y); 0
 fresnel_sine: sin(pi / 2 * a * a) || fresnel_cosine: cos(pi / 2 * a * a)
 """.format(
     power="b * pow(a, where((a == 0) & (b == 0), 0, b - 1)); y * log(where(a == 0, 1, a))",
     picked="where(a == b, g / 2, where(b == y, 0, g)); where(a == b, g / 2, where(a == y, 0, g))",
+    series_k="pi / 8 * (1 + a * (9 / 8 + 75 / 64 * a))",  # The closed forms cancel near 0.
+    series_km1="pi / 8 * (1 + (1 - a) * (9 / 8 + 75 / 64 * (1 - a)))",
     below="heaviside(c - maximum(a, b), 0.5)",
     gamma="exp(xlogy(a - 1, b) - b - gammaln(a))",
     chi="exp(xlogy(a / 2 - 1, b / 2) - b / 2 - gammaln(a / 2)) / 2",

@@ -12,12 +12,13 @@ from .._tensor.taping import hooks, tapes
 from .calls import on_call
 from .functions import blank, mapped, on_function, refilled, tensors_in
 from .shadows import Shadows
-from .tape import Log, Tape, hidden, hiding, observe, on_allocation, on_buffer, on_write, tracking
+from .tape import Log, Tape, hidden, hiding, observe, on_buffer, on_write, refuse, tracking
 
 __all__ = ["checkpoint", "custom_vjp", "grad", "stop_gradient", "value_and_grad", "vjp"]
 
 Function = Callable[..., Any]
-vars(hooks).update({x.__name__: x for x in (on_allocation, on_buffer, on_call, on_function)})
+vars(hooks).update({x.__name__: x for x in (on_buffer, on_call, on_function, refuse)})
+hooks.on_allocation = Log.on_allocation
 hooks.tracks = lambda tree: any(x.variables for x in tapes[:]) and bool(tracking(tensors_in(tree)))
 
 
@@ -84,7 +85,7 @@ def vjp(function: Function, *primals: Any, has_aux: bool = False) -> tuple[Any, 
     """
     with Tape() as tape:
         results = _forward(tape, function, primals, has_aux)
-        for storage in [*tape.kept]:  # Later writes will go unseen.
+        for storage in [*tape.kept]:  # The tape cannot hear of later writes, so it copies now.
             on_write(storage, tape)
     return results
 
@@ -156,8 +157,8 @@ def _customised(function: Function, rules: Any, /, *given: Any, **named: Any) ->
     tape, (forward, backward), plain = listeners[-1], rules, mapped(pt.copy, given)
     for x in tensors_in(plain):
         tape.variables.pop(x.storage, None)
-        on_write(x.storage)  # A checkpoint must keep it.
-        x.setflags(write=False)  # The caller would not see a write.
+        on_write(x.storage)  # A checkpoint cannot compute this copy again, so it must keep it.
+        x.setflags(write=False)  # A write to this copy would not reach the caller.
     result, residuals = forward(*plain)
     if tape in tracking(tensors_in(result)):
         raise TypeError("a custom_vjp function must get all that is differentiated as arguments")
@@ -171,7 +172,7 @@ def _customised(function: Function, rules: Any, /, *given: Any, **named: Any) ->
 
     def attach(*own: Tensor) -> Sequence[Tensor]:
         for x in own[last:] if hidden.get() else ():
-            on_write(x.storage)  # Another tape's checkpoint could not do this step again.
+            on_write(x.storage)  # An outer checkpoint must keep it: it cannot repeat `forward`.
         if not hidden.get():
             inner = tracking(own[:first])[-1:]
             step = functools.partial(pull, [*map(inner[0].keep, own[first:last])])

@@ -25,7 +25,7 @@ _NAMES |= {"__name__": __name__, "pi": math.pi, "ln2": math.log(2), "ln10": math
 
 
 def on_call(write: Any, options: Any, call: Call, operands: Any, out: Any) -> bool:
-    """Do `write`, which is the recorder's, if a tape must hear of it. Was it done?"""
+    """If a tape must note this call, make it with the recorder's `write` and return True."""
     given = [x for x in operands if isinstance(x, Tensor)] + [out]
     listeners = tracking(given)
     if not hidden.get():
@@ -117,7 +117,7 @@ def _prepared(call: Any, tensors: list[Tensor], scalars: Any, keep: Any, places:
     count, result = len(expression.arguments), expression.results[0]
     numbers = [n for n, x in enumerate(call.sources) if isinstance(x, Layout)]
     sources = {n: place for n, place in zip(numbers, places) if place}
-    # A table has no gradient of its own: those of the values that are read from it add up.
+    # A gather's table gets the sum of the gradients of the values that are read from it.
     gathers = {n: x.operands for n, x in enumerate(expression.steps, count) if x[0] == "gather"}
     sources |= {n: sources.get(table) for n, (table, _, _) in gathers.items()}
     wanted = frozenset(n for n in sources if sources[n] and (recipe or n not in operation.tables))
@@ -161,8 +161,8 @@ def _prepared(call: Any, tensors: list[Tensor], scalars: Any, keep: Any, places:
         g, given = of_terms(g, y) if recipe else g, {} if recipe or y is None else {result: y}
         gradients = _pulled(expression, wanted, known | given, g, tables := operation.tables)
         if operation.name in ("max", "min", "nanmax", "nanmin") and given:
-            # The pairs of an unrolled extreme would share a tie unevenly.
-            hits = {n: (known[n] == y) | (y != y) for n in wanted}
+            # A short reduction became a chain of `maximum`, which would share a tie unevenly.
+            hits = {n: (known[n] == y) | (known[n] != known[n]) & (y != y) for n in wanted}
             ties = sum(x.astype(g.dtype) for x in hits.values())
             gradients = {n: pt.where(hits[n], g / ties, 0) for n in wanted}
         for n in sorted(wanted)[stays:]:

@@ -9,6 +9,7 @@ import numpy as np
 
 from .._numpy import namespace as pt
 from .._numpy.base.copies import Tensor, as_operand, promise
+from ..sparse._entries import Entries
 from . import rules
 from .tape import hiding, observe, refuse, tracking
 
@@ -53,6 +54,8 @@ def on_function(name: str, operands: Any, function: Any, arguments: Any, keyword
     for key, value in named.items():
         if key in operands and value is not None and not tensors_in(value):
             named[key] = as_operand(value, *tensors_in(named))
+        elif key in operands and isinstance(value, list | tuple) and not isinstance(value, Entries):
+            named[key] = pt.asarray(value)  # A rule gives one gradient, so it needs one tensor.
         elif key not in (*operands, "out", "output", "chosen") and tracking(tensors_in(value)):
             refuse(tensors_in(value), f"has no gradient rule for `{key}`")
     tensors, like, results = tensors_in(named), mapped(np.copy, blank(named), np.ndarray), [None]
@@ -61,7 +64,7 @@ def on_function(name: str, operands: Any, function: Any, arguments: Any, keyword
     def run(*own: Tensor) -> Sequence[Tensor]:
         again = inspect.BoundArguments(signature, given := refilled(like, own))
         result = function(*again.args, **again.kwargs)
-        results[:1] = [result] * len(results)  # A checkpoint's later runs must not keep theirs.
+        results[:1] = [result] * len(results)  # Only the first run's result is for the caller.
         return own[:1] if updates else tensors_in(given["out"] if result is None else result)
 
     def prepare(keep: Any, _: Any) -> Any:

@@ -70,7 +70,7 @@ def of_add_accumulate(g: Tensor, axis: int, heads: Any) -> Tensor:
 
 
 def of_multiply_accumulate(g: Tensor, x: Tensor, result: Tensor, axis: int, heads: Any) -> Tensor:
-    """A division would fail at zeros. So `r[i] = g[i] + x[i + 1] * r[i + 1]`, by doubling."""
+    """Solve `r[i] = g[i] + x[i + 1] * r[i + 1]` by doubling. Dividing by `x` would fail at 0."""
     require(not heads, "`multiply.reduceat` has no gradient rule: see `pt.custom_vjp`", TypeError)
     factors = _along(x.conj(), axis, 1, (length := x.shape[axis]) + 1)
     for step in (2**n for n in range((length - 1).bit_length())):
@@ -88,7 +88,7 @@ def of_fft(g: Tensor, transform: Any, scale: float, like: Any) -> Tensor:
     axis, period, is_inverse = transform.axis, transform.period, transform.source_sign < 0
     if g.dtype.kind == "c":
         g = fft.fft(g, period, axis) if is_inverse else fft.ifft(g, period, axis, "forward")
-    else:  # Each place but the first and the middle one stood for two.
+    else:  # Each frequency but the first and the middle one also stood for its mirror image.
         g = fft.rfft(g, period, axis) if is_inverse else fft.rfft(g, period, axis).conj()
         g[*[slice(None)] * axis, 1 : (period + 1) // 2] *= 2
     return _along(g if scale == 1 else g * scale, axis, 0, like["x"].shape[axis])
@@ -227,7 +227,7 @@ def of_cholesky(g: Tensor, result: Tensor, upper: bool) -> Tensor:
 
 
 def _rotation(diagonal: Any, turning: Tensor, values: Tensor, phases: Tensor) -> Tensor:
-    """`turning` over the gaps between the values. Equal ones matter only if their vectors do."""
+    """`diagonal` on the diagonal, and elsewhere `turning` divided by the gaps between values."""
     if phases.dtype.kind == "c" and phases.size:
         most = abs(phases).max() * pt.finfo(phases.dtype).eps ** 0.5
         is_free = abs(linalg.diagonal(phases).imag) > most
@@ -236,7 +236,20 @@ def _rotation(diagonal: Any, turning: Tensor, values: Tensor, phases: Tensor) ->
     return _on_diagonal(diagonal, turning / pt.where((gaps == 0) & (turning == 0), 1, gaps))
 
 
-def of_eigh(g: Any, result: Any, UPLO: str) -> Tensor:
+def _require_distinct(values: Tensor, g: Tensor, *of_vectors: Tensor) -> None:
+    """The vectors of equal values are arbitrary, so what passes through them would be wrong.
+
+    Values that differ only by rounding are allowed if neither they nor their vectors are used.
+    """
+    has_gradient = sum(((x != 0).any(-2) for x in of_vectors), g != 0)
+    noise = 32 * pt.finfo(values.dtype).eps * abs(values).max(-1, keepdims=True, initial=0)
+    is_lost = abs(pt.diff(values)) <= noise * (has_gradient[..., 1:] | has_gradient[..., :-1])
+    require(~is_lost, "the vectors of `eigh` and `svd` have no gradient where values are equal")
+
+
+def of_eigh(g: Any, result: Any, UPLO: str, is_used: Any) -> Tensor:
+    if is_used[1]:
+        _require_distinct(result[0], *g)
     (w, v), inner = result, h(result[1]) @ g[1]
     return _folded(v @ _rotation(g[0], (inner - h(inner)) / 2, w, inner) @ h(v), UPLO in "Uu")
 
@@ -248,6 +261,7 @@ def of_svd(g: Any, result: Any, is_used: Any) -> Tensor:
     for further in (x for x in (gu[..., n:], gvh[..., n:, :]) if x.size):
         require(further == 0, "the further vectors of full_matrices=True have no gradient")
     u, v, gu, gv = (x[..., :n] for x in (u, h(vh), gu, h(gvh)))
+    _require_distinct(s, gs, gu, gv)
     left, right = h(u) @ gu, h(v) @ gv
     turning = (left - h(left)) * row + s[..., None] * (right - h(right))
     gs = gs + 1j * linalg.diagonal(left).imag / s if u.dtype.kind == "c" else gs

@@ -16,7 +16,7 @@ _MOST_PARTS = 12
 
 
 class Place(NamedTuple):
-    """A view of a tracked storage. Its `variable` is another, which never holds any values."""
+    """A view of a tracked storage. `variable` stands for that storage, and holds no values."""
 
     variable: Storage
     offset: int
@@ -57,7 +57,7 @@ class _Shadow:
         self._layout, self._whole = layout, _geometry(layout)
         self._parts: dict[tuple[int, Layout], Tensor] = {}
         self._total: Tensor | None = None
-        self._is_own = False  # Only then may `total` be written: else other shadows may have it.
+        self._is_own = False  # Until it is true, `total` may be shared and must not be written.
 
     def add(self, offset: int, layout: Layout, g: Tensor) -> None:
         key = offset, layout
@@ -82,7 +82,7 @@ class _Shadow:
         return g
 
     def view(self, offset: int, layout: Layout, writer: Tensor | None = None) -> Tensor:
-        """It may be written if there is a `writer`, which is any tensor on the device."""
+        """A view of the whole sum. To write it, pass any tensor on its device as `writer`."""
         self._settle()
         if (total := self._total) is None:
             total = pt.zeros_like(writer, self._whole.dtype, shape=())
@@ -113,7 +113,7 @@ class _Shadow:
 
 
 class Shadows(WeakKeyDictionary[Storage, _Shadow]):
-    """Those of one backward pass. Each goes when no earlier step knows its variable."""
+    """The shadows of one backward pass. Each is freed when no step that is left refers to it."""
 
     def of(self, place: Place) -> _Shadow:
         return self.get(own := place.variable) or self.setdefault(own, _Shadow(own.layout))

@@ -82,7 +82,7 @@ def hiding(tensors: Iterable[Tensor]) -> Iterator[None]:
 
 
 def on_write(storage: Any, *only: Tape) -> None:
-    """Before a write, move the kept views to copies: of each, or of the whole if that is less."""
+    """Before a write, copy each view that a tape keeps, or the whole storage if that is smaller."""
     while views := [x for own in only or tapes[:] for x in own.kept.pop(storage, {}).values()]:
         with hiding(()):  # A second derivative must follow the copy.
             whole = Tensor.of_storage(views[0].device, storage, 0, storage.layout)
@@ -99,10 +99,14 @@ def _called() -> str:
     """The function of this package that the program called."""
     name = "grad"
     for frame, _ in traceback.walk_stack(None):
-        module, own = frame.f_globals.get("__name__", ""), frame.f_code.co_name
+        module, code = frame.f_globals.get("__name__", ""), frame.f_code
         if not module.startswith("portable_tensor.") or "._tools" in module:
             break
-        if not re.fullmatch(r"(?!fused|__array_[fu])([a-z]\w*|__\w+__)", own):
+        own = "" if "<locals>" in code.co_qualname else code.co_name  # Wrappers don't count.
+        is_public = re.fullmatch(r"(?!__array_[fu])([a-z]\w*|__\w+__)", own)
+        if own in ("__init__", "__call__"):
+            own = getattr(owner := frame.f_locals.get("self"), "__name__", type(owner).__name__)
+        elif not is_public or code.co_varnames[:1] == ("name",):
             own = frame.f_locals.get("name", "")  # Functions that share a body pass it their name.
         name = own if own and isinstance(own, str) and "._grad" not in module else name
     return name
@@ -113,13 +117,14 @@ def refuse(tensors: Iterable[Tensor], complaint: str = "has no gradient rule") -
         f"`{_called()}` {complaint}. Give it a rule with `pt.custom_vjp`; or, if no gradient "
         "should pass through it, apply it to `pt.stop_gradient(x)`"
     )
-    for tape in tracking(tensors):  # Code that catches the error takes another path.
+    # `grad` raises it again, since code that catches it may go on without part of the gradient.
+    for tape in tracking(tensors) or [x for x in tapes[:] if x.thread == threading.get_ident()]:
         tape.fault = error
     raise error
 
 
 def on_buffer(x: Tensor, is_written: bool = False) -> None:
-    """All work outside the engine asks for a buffer, so here is refused whatever has no rule."""
+    """Refuse whatever has no rule. All work outside the engine asks for a buffer, so comes here."""
     if tracking([x]) and _called() not in _READERS:
         refuse([x], "has no gradient rule, or takes values to the host")
     if is_written:
@@ -162,9 +167,15 @@ class Log:
     """The operations inside a checkpoint. Whatever none of them computed is kept."""
 
     def __init__(self, tape: Tape) -> None:
-        self._tape = proxy(tape)  # The tape's steps hold the log.
+        self._tape = proxy(tape)  # A strong reference would make a cycle with the tape's steps.
         self.slots: WeakKeyDictionary[Storage, _Slot] = WeakKeyDictionary()
         self._operations: list[tuple[Any, list[Any], list[Any]]] = []
+
+    @staticmethod
+    def on_allocation(storage: Storage) -> None:
+        """New memory has no values that a checkpoint would have to keep."""
+        for log in filter(None, [tape.log for tape in tapes[:]]):
+            log.slots[storage] = _Slot()
 
     def begin(self, run: Any, tensors: Any, has_target: bool) -> Any:
         """Call this before an operation, and what it returns with the outputs."""
@@ -181,7 +192,7 @@ class Log:
                 slots[storage] = self.slots[storage] = _Slot(self._tape.keep(whole))
 
         def noted(x: Tensor) -> Any:
-            # A storage that is only written in part, as a record of results is, is not kept.
+            # A storage that the block writes in part and never reads need not be kept.
             slot = slots.get(x.storage) or _Slot()
             slot.variable, slot.last = self._tape.variables.get(x.storage), len(self._operations)
             return slot, x.device, x.storage.layout, x.storage.nbytes, x.offset, x.layout
@@ -216,8 +227,3 @@ class Log:
             tape.variables.clear()
             while tape.steps:
                 tape.steps.pop()(shadows)
-
-
-def on_allocation(storage: Storage) -> None:
-    for log in filter(None, [tape.log for tape in tapes[:]]):
-        log.slots[storage] = _Slot()

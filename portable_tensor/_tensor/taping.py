@@ -18,6 +18,12 @@ def is_tracked(*values: Any) -> bool:
     return bool(tapes) and hooks.tracks(values)
 
 
+def require_untracked(complaint: str, *values: Any) -> None:
+    """Refuse a step that would give these tensors a wrong gradient."""
+    if is_tracked(*values):
+        hooks.refuse(values, complaint)
+
+
 def differentiable(rule: str, operands: str = "") -> Callable[[Function], Function]:
     """Mark a function whose `operands` get their gradients from `_grad/rules.py`, or an error."""
 
@@ -27,7 +33,8 @@ def differentiable(rule: str, operands: str = "") -> Callable[[Function], Functi
                 return hooks.on_function(rule, operands.split(), marked, arguments, keywords)
             return function(*arguments, **keywords)
 
-        marked.__code__ = marked.__code__.replace(co_name=function.__name__)  # Errors name it.
+        name = function.__name__  # Errors find the operation's name in the call stack.
+        marked.__code__ = marked.__code__.replace(co_name=name, co_qualname=name)
         return functools.update_wrapper(marked, function, _COPIED)
 
     return decorate

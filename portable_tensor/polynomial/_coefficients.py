@@ -6,7 +6,7 @@ import numpy as np
 
 from .._core import dtypes, implied_dtype, inexact_dtype, result_dtype
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor
+from .._numpy.base import Tensor, require_untracked
 from ..linalg import eigvals
 
 
@@ -52,7 +52,10 @@ def divided(u: Tensor, v: Tensor) -> tuple[Tensor, Tensor]:
         quotient[place : place + 1] = factor = rest[place : place + 1] / v[:1]
         rest[place : place + len(v)] -= factor * v
     rest[: max(steps, 0)] = 0  # not what rounding has left of them
-    return quotient, rest[-max(len(pt.trim_zeros(~pt.isclose(rest, 0), "f")), 1) :]
+    length = max(len(pt.trim_zeros(~pt.isclose(rest, 0), "f")), 1)
+    if length < min(len(u), len(v) - 1):
+        require_untracked("drops leading zeros, which would lose their gradient", rest)
+    return quotient, rest[-length:]
 
 
 def _steps(order: int) -> range:

@@ -14,7 +14,7 @@ from numpy.exceptions import RankWarning
 
 from .._core import defaults_for
 from .._numpy import namespace as pt
-from .._numpy.base import Operand, Tensor
+from .._numpy.base import Operand, Tensor, require_untracked
 from .._numpy.routines.operands import as_numbers
 from ..linalg import eigvals, eigvalsh, inv, lstsq, vector_norm
 from . import _coefficients as terms
@@ -217,6 +217,7 @@ def poly(seq_of_zeros: Operand) -> Any:
     """
     (x,) = as_numbers("poly", seq_of_zeros)
     if x.ndim == 2 and x.size and x.shape[0] == x.shape[1]:
+        require_untracked("has no gradient rule for a matrix", x)  # `eigvalsh` reads only half.
         x = eigvalsh(x) if pt.array_equal(x, x.T.conj()) else eigvals(x)
     elif x.ndim > 1:
         raise ValueError(f"poly needs a vector or a square matrix, not shape {x.shape}")

@@ -7,7 +7,7 @@ from numpy.typing import DTypeLike
 
 from .._core import Shape, as_shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor
+from .._numpy.base import Tensor, is_tracked
 from .._runtime.device import Device
 from ._arithmetic import Sparse
 from ._base import KINDS, MATRIX_KINDS, built
@@ -35,7 +35,8 @@ class Diagonals(Format):
             raise ValueError(f"data of shape {data.shape} needs a distinct offset for each row")
         data = data[:, : shape[1]]
         rows = pt.arange(data.shape[1], device=device) - offsets[:, None]
-        is_kept = (rows >= 0) & (rows < shape[0]) & (data != 0)
+        # A zero has a gradient too, so it is stored while one is taken.
+        is_kept = (rows >= 0) & (rows < shape[0]) & ((data != 0) | is_tracked(data))
         entries, _ = from_coordinates(data[is_kept], (rows[is_kept], is_kept.nonzero()[1]), shape)
         return built("coo", shape, entries)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from .._core import Shape, dtypes
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, as_tensor, common_device
+from .._numpy.base import Tensor, as_tensor, common_device, is_tracked
 from .._numpy.scan.cumulative import edges_of
 from .._numpy.take.checks import checked_indices
 from .._numpy.take.gather import as_indices, take_slices
@@ -189,7 +189,8 @@ class Indexing(Stored):
         lasts = order[edges_of(take_slices(keys, order))[1:]]
         new = Entries(Pattern.of_keys(size, take_slices(keys, lasts)), take_slices(values, lasts))
         own, keys = old.pattern.keys(), new.pattern.keys()
-        parts = [old.kept(~pt.isin(own, keys)), new.kept((new.data != 0) | pt.isin(keys, own))]
+        is_needed = (new.data != 0) | is_tracked(values)  # A zero has a gradient too.
+        parts = [old.kept(~pt.isin(own, keys)), new.kept(is_needed | pt.isin(keys, own))]
         self._hold(self._shape, joined(size, parts).merged(), is_flipped)
 
     def __setitem__(self, key: Any, value: Any) -> None:

@@ -100,7 +100,17 @@ LEAKS = {
     "correlate": lambda x: pt.ndimage.correlate(x, x),
     "gemm": lambda x: pt.linalg.gemm(x, x, alpha=x[0]),
     "at": lambda x: pt.multiply.at(x, [0], 2.0),
-    "__init__": lambda x: pt.sparse.csr_array(x[None]),
+    "csr_array": lambda x: pt.sparse.csr_array(x[None]),
+    "`gammainc`": lambda x: pt.special.gammainc(x, 1.0),
+    "`CubicSpline`": lambda x: pt.scipy.interpolate.CubicSpline([0, 1, 2], x),
+    "`sum`": lambda x: pt.sum([x, x]),
+    "`clip`": lambda x: pt.clip(x + 1j, 0, 1),
+    "`poly1d` drops": lambda x: pt.poly1d(x - 0.5),
+    "`polymul` drops": lambda x: pt.polymul(x - 0.5, x),
+    "`polydiv` drops": lambda x: pt.polydiv(x * [1, 0, 1], [1.0, 0, 0]),
+    "`poly` has": lambda x: pt.poly(pt.diag(x)),
+    "`eigsh`": lambda x: pt.sparse.linalg.eigsh(pt.diag(x), 1),
+    "`lobpcg`": lambda x: pt.sparse.linalg.lobpcg(pt.diag(pt.tile(x, 2)), pt.ones((6, 1))),
     "other code": lambda x: pt.copyto(exported(pt.zeros(3)), x),
 }
 
@@ -115,13 +125,14 @@ def test_no_value_leaves_unnoticed(x, words):
         pt.grad(f)(x)
 
 
-def test_a_refusal_that_is_caught_still_counts(x):
+@pytest.mark.parametrize("words", ["__float__", "jv"])
+def test_a_refusal_that_is_caught_still_counts(x, words):
     def f(x):
         with contextlib.suppress(TypeError):
-            return x.sum() * float(x[0])
+            return x.sum() * LEAKS[words](x)
         return x.sum()
 
-    with pytest.raises(TypeError, match="host"):
+    with pytest.raises(TypeError, match=words):
         pt.grad(f)(x)
 
 
@@ -204,6 +215,11 @@ def test_constants_may_be_overwritten(x, host):
         (pt.std, [1, 1], [0, 0]),
         (lambda x: x**0 + x**3 + 0.0 ** (x + 1), [0, 1], [0, 3]),
         (pt.sqrt, [0], [np.inf]),
+        (lambda x: pt.modf(x)[0], [-2, 0, 3], [1, 1, 1]),
+        (lambda x: pt.ldexp(x, 1030) * 2.0**-1000, [1e-300], [2**30]),
+        (pt.special.ellipk, [0, 1e-15], [np.pi / 8] * 2),
+        (pt.special.ellipe, [0, 1e-15], [-np.pi / 8] * 2),
+        (pt.special.ellipkm1, [1, 1 - 1e-15], [-np.pi / 8] * 2),
         (lambda x: pt.special.logsumexp([0.0, 0.0], b=x), [0, 1], [1, 1]),
         (lambda x: pt.scipy.interpolate.interp1d([0, 1, 2], [0, 2, 4])(x), [0, 1, 2], [2, 2, 2]),
     ],
@@ -212,9 +228,55 @@ def test_ties_and_kinks(function, point, expected):
     close(pt.grad(lambda x: function(x).sum())(np.array(point, float)), expected)
 
 
+@pytest.fixture(scope="module")
+def thorough():
+    return runpy.run_path(str(Path(__file__).with_name("thorough.py")))
+
+
+def test_a_share_of_the_thorough_programs(thorough):
+    lines = (thorough["WRITES_AND_VIEWS"] + thorough["FUNCTIONS"]).split("\n")
+    for program in filter(None, lines):  # This much needs no kernel.
+        assert thorough["run"](program, thorough["THEIRS"], *np.eye(4) + np.ones((2, 4, 4))).size
+    with pt.options(fuse=False):
+        thorough["test_writes_and_views"](lines[3])
+
+
+# `a0` has the values of `a`, but is constant. So `a - a0` is zero, and still has a gradient.
+AT_SPECIAL_POINTS = """
+linalg.det([[a[0, 0], a[0, 1]], [b[0, 0], 2.0]])
+sp.special.logsumexp([a[0], b[0]], 0)
+sp.linalg.expm(triu(b) + a - a0)
+sp.sparse.dia_array((a[:1] - a0[:1], [0]), shape=(4, 4)).toarray()
+s = sp.sparse.eye_array(4, format='csr'); s[0, 1] = (a - a0)[0, 0]; s.toarray()
+sp.sparse.linalg.expm_multiply(S * 9, a[0] - a0[0])
+linalg.eigh(diag([0, 1e-16, 2, 3]) + a - a0)[1][:, -1] ** 2 + linalg.eigvalsh(eye(4) + a - a0).sum()
+"""
+
+
+@pytest.mark.filterwarnings("ignore:Changing the sparsity")
+@pytest.mark.parametrize("program", AT_SPECIAL_POINTS.strip().splitlines())
+def test_lists_of_tensors_and_shortcuts_at_zeros(thorough, program):
+    with pt.options(fuse=False):
+        thorough["check"](program)
+
+
+def corner_of_logarithm(x):
+    """At the identity, neither the values nor the vectors get any gradient from it."""
+    w, v = pt.linalg.eigh(x)
+    return (v[1] * pt.log(w)) @ v[0]
+
+
+@pytest.mark.parametrize("function", [pt.linalg.pinv, corner_of_logarithm])
+def test_vectors_of_equal_values_have_no_gradient(function):
+    with pytest.raises(ValueError, match="values are equal"):
+        pt.grad(lambda x: function(x).sum())(np.eye(4))
+
+
 def test_ties_share_evenly_at_any_size():
     for rows in (1, 2**13):  # A short axis of a large tensor is unrolled.
         close(pt.grad(lambda x: x.max(1).sum())(pt.ones((rows, 4))), np.full((rows, 4), 0.25))
+        spoilt = np.tile([1, np.nan, 2, 0], (rows, 1))
+        close(pt.grad(lambda x: x.max(1).sum())(spoilt), np.isnan(spoilt))
 
 
 def test_a_second_derivative_at_a_zero_residual(x, host):

@@ -1,7 +1,7 @@
 """First and second derivatives of whole programs, against differences in NumPy and SciPy.
 
-Its kernels take too long to compile for every run. After a change to a rule or to a function that
-has one, run `pytest tests/grad/thorough.py`.
+Its kernels take too long to compile for every run, so test_gradients.py runs only a share. After a
+change to a rule or to a function that has one, run `pytest tests/grad/thorough.py`.
 """
 
 import numpy as np
@@ -12,6 +12,7 @@ import scipy.linalg
 import scipy.ndimage
 import scipy.signal
 import scipy.sparse
+import scipy.sparse.linalg
 import scipy.special
 
 import portable_tensor as pt
@@ -37,17 +38,18 @@ def run(program, names, a, b):
 def check(program, reference=True, second=False):
     rng = np.random.default_rng(0)
     point, step = rng.uniform(0.1, 0.9, (2, 2, 4, 4))
+    theirs, own = (x | {"a0": point[0]} for x in (THEIRS, ours()))
 
     def plain(x):
         if reference:
-            return np.asarray(run(program, THEIRS, *x.copy()))
-        return run(program, ours(), *pt.asarray(x)).numpy()
+            return np.asarray(run(program, theirs, *x.copy()))
+        return run(program, own, *pt.asarray(x)).numpy()
 
     value = plain(point)
     weights = rng.normal(size=value.shape) + 1j * rng.normal(size=value.shape)
 
     def loss(x):
-        return (run(program, ours(), x[0], x[1]) * weights).real.sum()
+        return (run(program, own, x[0], x[1]) * weights).real.sum()
 
     found, gradient = pt.value_and_grad(loss)(point)
     expected = ((plain(point + 1e-6 * step) - plain(point - 1e-6 * step)) * weights).real / 2e-6

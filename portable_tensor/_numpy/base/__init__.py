@@ -5,7 +5,7 @@ The names that nearly every namespace uses can be imported from here.
 
 # ruff: noqa: F401
 
-from ..._tensor.taping import differentiable, is_tracked
+from ..._tensor.taping import differentiable, is_tracked, require_untracked
 from .apply import Operand
 from .checks import (
     check_output,

@@ -207,8 +207,9 @@ def _quotient_and_rest(*operands: Any) -> Pair:
 def _fraction_and_whole(x: Any) -> Pair:
     x = _real("modf", x)
     whole = apply("trunc", (x,), None)
-    fraction = apply("where", (x == whole, 0, x - whole), None)  # an infinity has none
-    return apply("copysign", (fraction, x), None), whole
+    # A product gives a zero its sign too, and unlike `copysign` it keeps the slope of 1 there.
+    sign, is_infinite = apply("copysign", (1, x), None), apply("isinf", (x,), None)
+    return sign * apply("where", (is_infinite, 0, sign * x - sign * whole), None), whole
 
 
 def _mantissa_and_exponent(x: Any) -> Pair:

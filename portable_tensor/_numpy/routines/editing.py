@@ -7,6 +7,7 @@ from typing import Any
 from numpy.lib.array_utils import normalize_axis_index, normalize_axis_tuple
 
 from ..._core import ShapeLike, as_shape, dtypes
+from ..._tensor.taping import require_untracked
 from .. import families as pt
 from ..arrays.patterns import cycled
 from ..base import Operand, Tensor, as_operand, as_tensor, common_device, on_every_call
@@ -123,4 +124,6 @@ def trim_zeros(x: Operand, /, trim: str = "fb", axis: Any = None) -> Tensor:
             has_any, front, back = map(operator.index, ends.numpy())
             if has_any:
                 key[each] = slice(front * ("f" in sides), len(is_used) - back * ("b" in sides))
-    return x[*key, ...]
+    if (kept := x[*key, ...]).size < x.size:  # A polynomial would silently lose coefficients.
+        require_untracked("drops zeros, which would lose their gradient", x)
+    return kept

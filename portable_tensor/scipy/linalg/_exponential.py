@@ -12,7 +12,7 @@ from ... import linalg
 from ..._core import dtypes
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base import Operand, Tensor
+from ..._numpy.base import Operand, Tensor, is_tracked
 from ._operands import identity_like, inexact
 
 __all__ = ["expm"]
@@ -82,7 +82,7 @@ def _squared(result: Tensor, a: Tensor, squarings: Tensor) -> Tensor:
         if done:
             square = result @ result
             result = square if done <= fewest else pt.where(done <= squarings, square, result)
-        if has_triangles:
+        if has_triangles and not is_tracked(a):  # The other triangle has a gradient too.
             # Squaring would lose the small eigenvalues of a stiff matrix. A triangle shows them.
             exact = pt.exp(_halved(diagonal, pt.maximum(squarings - done, 0)))
             result = pt.where(is_triangular & is_diagonal, exact, result)

@@ -10,7 +10,7 @@ from ... import linalg
 from ..._core import dtypes
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base import Tensor, as_tensor, require_choice
+from ..._numpy.base import Tensor, as_tensor, require_choice, require_untracked
 from ..._numpy.take.gather import take_slices
 from ...random import Generator
 from .._arithmetic import Sparse
@@ -151,6 +151,7 @@ def eigsh(
     request = Request(min(k, n), which, float(tol), size, cycles, start, rng)
     matrix = _if_very_sparse(A, start) if M is sigma is None else None
     found = lanczos(request, product, inner, matrix)
+    require_untracked("has no gradient rule", found.values)  # Its gradient may not have converged.
     if shift is not None:
         gains = {"normal": 1, "buckling": shift, "cayley": 2 * shift}[mode]
         found = found._replace(values=shift + gains / (found.values - (mode != "normal")))

@@ -13,7 +13,7 @@ import numpy as np
 from ..._core import dtypes
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base import Tensor, as_tensor
+from ..._numpy.base import Tensor, as_tensor, is_tracked
 from ...random import default_rng
 from .._construct import eye_array
 from .._formats import csr_array, issparse
@@ -25,6 +25,8 @@ from ._operators import LinearOperator, aslinearoperator, device_of, is_matrix
 # The norm of one stage. A series can lose a factor of its exponential to cancellation.
 _SINGLE_REACH, _DOUBLE_REACH = 3.0, 7.0
 _NORM_POWERS = 8
+# This many terms suffice for any vector. One vector's own terms say nothing about its gradient.
+_TERMS_FOR_GRADIENTS = 45
 
 
 def _shifted(A: LinearOperator, trace: Any, like: Tensor) -> tuple[Product, Any, float]:
@@ -75,7 +77,7 @@ class _Flow:
             count += 1
             last, term = term, self.product(term) * (time / count)
             total = total + term
-            if count >= self.terms:
+            if count >= max(self.terms, _TERMS_FOR_GRADIENTS * is_tracked(term)):
                 tail, size = (pt.max(x, 0) for x in (abs(last) + abs(term), abs(total)))
                 if not pt.any(tail > roundoff * size):
                     return total

@@ -15,7 +15,7 @@ from ... import linalg
 from ..._core import DType
 from ..._engine.fuse import fuse
 from ..._numpy import namespace as pt
-from ..._numpy.base import Tensor, as_tensor
+from ..._numpy.base import Tensor, as_tensor, require_untracked
 from ..._runtime.device import Device
 from ...linalg._operands import adjoint
 from ._iteration import or_one, square_operator, steady_product, working_dtype
@@ -118,6 +118,7 @@ def lobpcg(
     tol = math.sqrt(np.finfo(dtype).eps) * n if tol is None or tol <= 0 else tol
     always = pt.ones(x.shape[1], bool, device=device)
     values, turn = _ritz(x, images := times(x), always, k, largest)
+    require_untracked("has no gradient rule", images)
     x, images, directions = x @ turn, images @ turn, x[:, :0]
 
     histories: list[tuple[Tensor, Tensor]] = []
