@@ -129,6 +129,7 @@ class Outline:
 
         parts = {access: places for access, places in reads.items() if not access.is_whole}
         self.twins = [at for places in parts.values() if len(places) > 1 for at in places]
+        self.twin_storages = [self.storages[at] for at in self.twins]
         # These are the views of the graph's own results, each with the output that it is a view of.
         self.slices = {at: x.version for x in parts if x.version is not None for at in parts[x]}
         self.hazards = [
@@ -248,7 +249,9 @@ class CallPattern:
                 relations.append(relation_of(self._layouts[read], self._layouts[store], shift))
             else:
                 relations.append(Relation.APART)
-        twins, slices = outline.pick_twins(offsets), outline.pick_slices(offsets)
+        # `pt.jit` must see each comparison that makes twins, so none goes through another storage.
+        twins = [*zip(outline.twin_storages, outline.pick_twins(offsets))]
+        slices = outline.pick_slices(offsets)
         return tuple.__new__(Facts, ((*map(twins.index, twins),), (*slices,), (*relations,)))
 
     def slices(self, facts: Facts) -> tuple[Slice, ...]:

@@ -30,6 +30,25 @@ def a_huge_integer(x, other):
         x += huge.bit_length()
 
 
+def rows_that_are_equal_at_first(x, other):
+    total = x * 0
+    for n in range(30):
+        still = n // 100 + 8
+        late = n // 10 + 8
+        total[0] += other[still] * other[still + 1] + x[late] * x[8]
+    x[...] = total
+
+
+def a_view_from_an_earlier_recording(x, other):
+    for n in range(4):
+        row = x[n // 100 + 5]
+        other += 1
+    print(end="")
+    for n in range(20):
+        x[n // 6 + 5] = row
+        other += 1
+
+
 @pt.jit
 def read_and_add(row, turns):
     row[0].item()
@@ -50,6 +69,8 @@ def a_moving_view_in_a_failed_recording(x, other):
         two_rows_at_other_speeds,
         integers_into_float16,
         a_huge_integer,
+        rows_that_are_equal_at_first,
+        a_view_from_an_earlier_recording,
         a_moving_view_in_a_failed_recording,
     ],
 )

@@ -57,9 +57,10 @@ class _Offset(int):
         return type(self)(total) if type(total) is int and self.is_moving else total
 
     def _compare(self, name: str, other: Any) -> Any:
-        # The engine looks for equal offsets among those of all storages.
-        if name not in ("__eq__", "__ne__") or int.__eq__(self, other) is True:
-            type(self).is_pinned |= not getattr(other, "is_moving", False)
+        # Either side may have the mark of an earlier recording. Caches compare unequal offsets too.
+        moves = [type(x) for x in (self, other) if getattr(x, "is_moving", False)]
+        if moves and (name not in ("__eq__", "__ne__") or int.__eq__(self, other) is True):
+            moves[0].is_pinned |= len(moves) == 1
         return getattr(int, name)(self, other)
 
     __radd__, __hash__ = __add__, int.__hash__
