@@ -46,6 +46,8 @@ def _caller_expects_cupy() -> bool:
                 return False
         elif frame is caller:
             return False
+        elif frame.f_globals["__name__"].endswith(".recorded_call"):
+            recording.invalidate("its callers decide whether CuPy's rules or NumPy's hold")
         frame = frame.f_back
     return True
 

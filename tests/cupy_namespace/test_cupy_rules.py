@@ -1,6 +1,7 @@
 """Where CuPy and NumPy differ in silence, code gets the result of the namespace that it imports."""
 
 import pickle
+import warnings
 
 import numpy as np
 import pytest
@@ -140,3 +141,15 @@ def test_jit_keeps_the_rules_in_a_loop():
         return x.tolist()
 
     assert pt.jit(loop)(cp.arange(48), cp.arange(2)) == loop(cp.arange(48), cp.arange(2))
+
+
+def test_jit_of_a_module_without_a_namespace_follows_each_caller():
+    library, numpy_user = {"__name__": "library"}, {"__name__": "user", "pt": pt}
+    exec("def bump(x):\n    first = x[0]\n    first += 1", library)
+    exec("def call(function, x):\n    function(x)", numpy_user)
+    bump, x = pt.jit(library["bump"]), cp.zeros(3)
+    with warnings.catch_warnings(action="ignore"):  # It has no source, and runs as plain code.
+        for _ in range(3):
+            bump(x)
+            numpy_user["call"](bump, x)
+    assert x.tolist() == [3, 0, 0]

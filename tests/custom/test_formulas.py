@@ -120,3 +120,12 @@ def test_a_failed_check_comes_after_the_writes_before_it(replays):
     with pytest.raises(ValueError, match="negative"):
         count(calls, -pt.ones(4, pt.int32))
     assert len(replays) == 1 and calls.tolist() == [2] * 4
+
+
+def test_a_reworded_error_keeps_its_words():
+    values = pt.ones(4)
+    fit = pt.jit(lambda points: pt.scipy.interpolate.RBFInterpolator(points, values)(points))
+    for _ in range(3):
+        fit(pt.arange(4.0)[:, None])
+    with pytest.raises(np.linalg.LinAlgError, match="Points repeat"):
+        fit(pt.zeros(4)[:, None])

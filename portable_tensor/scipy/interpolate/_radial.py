@@ -12,6 +12,7 @@ from ... import linalg, special
 from ..._numpy import namespace as pt
 from ..._numpy.base import Operand, Tensor
 from ..._numpy.take.gather import take_slices
+from ..._runtime import recording
 from ..spatial import KDTree, distance
 from ._operands import places, samples
 
@@ -110,6 +111,7 @@ class RBFInterpolator:
         diagonal = pt.eye(count, dtype=y.dtype, device=y.device) * smoothing[..., None]
         system[..., :count, :count] = radial + diagonal
         system[..., :count, count:], system[..., count:, :count] = monomials, monomials.mT
+        recording.invalidate("a replay could not reword the error of singular interpolation")
         try:
             return linalg.solve(system, pt.pad(d, [(0, 0)] * (d.ndim - 2) + [(0, terms), (0, 0)]))
         except LinAlgError:

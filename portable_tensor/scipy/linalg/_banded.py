@@ -11,6 +11,7 @@ from ..._core import current_options, dtypes
 from ..._numpy import namespace as pt
 from ..._numpy.base import Operand, Tensor, dense, new_tensor, require
 from ..._plans.banded.plan import plan_whole
+from ..._runtime import recording
 from ._operands import as_columns, matrices
 from ._staircase import solve_in_parts
 
@@ -78,6 +79,7 @@ def _solve(bands: Tensor, lower: int, sides: Tensor) -> Tensor:
         work = new_tensor(device, (plan.work_size,), dtype, dense=True)
         plan.solve((x, work, status, dense(bands, dtype), dense(sides, dtype)))
     else:
+        recording.invalidate("a replay could not reword the error of a singular banded matrix")
         try:
             x = solve_in_parts(bands, lower, sides, status)
         except LinAlgError:  # its position is one in a reduced system
