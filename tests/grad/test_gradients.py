@@ -102,7 +102,6 @@ LEAKS = {
     "at": lambda x: pt.multiply.at(x, [0], 2.0),
     "csr_array": lambda x: pt.sparse.csr_array(x[None]),
     "`gammainc`": lambda x: pt.special.gammainc(x, 1.0),
-    "`CubicSpline`": lambda x: pt.scipy.interpolate.CubicSpline([0, 1, 2], x),
     "`sum`": lambda x: pt.sum([x, x]),
     "`clip`": lambda x: pt.clip(x + 1j, 0, 1),
     "`poly1d` drops": lambda x: pt.poly1d(x - 0.5),
