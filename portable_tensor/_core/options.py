@@ -79,7 +79,7 @@ def options(
         `zeros(3)` or of a quotient of integers. `dtype=float64` and float64 operands still give
         float64. The variable PORTABLE_TENSOR_DEFAULT_FLOAT sets it for the whole process.
     """
-    changes = {name: value for name, value in locals().items() if value is not _UNCHANGED}
+    changes = {name: value for name, value in {**locals()}.items() if value is not _UNCHANGED}
     if changes.get("index_dtype") is not None:
         changes["index_dtype"] = np.dtype(changes["index_dtype"])
         if changes["index_dtype"] not in (int32, int64):

@@ -25,14 +25,8 @@ _ONE_INSTRUCTION = frozenset(
     bitwise_right_shift isnan isinf isfinite floor ceil trunc squared_magnitude
     displacement""".split()  # noqa: SIM905
 )
-_EXACT_IF_REAL = {
-    "gather": 2,
-    "abs": 1,
-    "divide": 4,
-    "divide_by_real": 4,
-    "reciprocal": 4,
-    "sqrt": 4,
-}
+_EXACT_IF_REAL = dict.fromkeys(("divide", "divide_by_real", "reciprocal", "sqrt"), 4)
+_EXACT_IF_REAL |= {"gather": 2, "abs": 1}
 _COSTLY = 16
 
 
@@ -96,19 +90,6 @@ class Call:
     sources: for each operand, its layout if it is a tensor; else an Iota, or None for a scalar.
     domain: the shape that the operands broadcast to. For a reduction it has the reduced axes.
     """
-
-    __slots__ = (
-        "domain",
-        "gives_integers",
-        "is_eager",
-        "is_interleaved",
-        "is_large",
-        "nbytes",
-        "operation",
-        "out",
-        "sources",
-        "tensors",
-    )
 
     def __init__(
         self,

@@ -85,17 +85,6 @@ class Launch:
     cannot tell: see cl_kernels/lib/prelude.cl.mako. `firsts` has the first group of each range.
     """
 
-    __slots__ = (
-        "constants",
-        "enqueueing",
-        "firsts",
-        "group_size",
-        "is_small",
-        "kernel",
-        "share",
-        "work",
-    )
-
     def __init__(
         self,
         kernel: CompiledKernel,

@@ -11,32 +11,23 @@ import portable_tensor as pt
 
 from ...reference import nn as reference
 from .. import peers, runners
-from ..runners import (
-    Array,
-    Contest,
-    Job,
-    Runner,
-    Workloads,
-    array_peer,
-    has_room,
-    normal,
-    our_runner,
-    unless_equal,
-)
+from ..runners import Contest, Job, Runner, Workloads, array_peer, has_room, normal, our_runner
 
 
 def _im2col(images: int) -> Contest:
     x = normal((images, 64, 56, 56))
     expected = reference.im2col(x, (3, 3), (1, 1), (1, 1), (1, 1))
 
-    def with_numpy() -> Array:
+    def with_numpy() -> runners.Array:
         windows = sliding_window_view(np.pad(x, [(0, 0), (0, 0), (1, 1), (1, 1)]), (3, 3), (2, 3))
         return windows.transpose(0, 1, 4, 5, 2, 3).reshape(expected.shape)
 
     rivals = {} if peers.cupy() else {"NumPy": Runner(with_numpy)}
     rivals |= runners.torch_peer(lambda torch, x: torch.nn.functional.unfold(x, 3, padding=1), x)
     ours = our_runner(lambda image: pt.nn.im2col(image, 3, padding=1), x)
-    return Contest(ours, unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals)
+    return Contest(
+        ours, runners.unless_equal(expected), (x.nbytes + expected.nbytes) / 1e9, "GB/s", rivals
+    )
 
 
 def _fused_chain(side: int) -> Contest:
@@ -58,7 +49,7 @@ def _fused_chain(side: int) -> Contest:
         formula = "where(a * b + a * two - one < zero, zero, a * b + a * two - one)"
         rivals["numexpr"] = Runner(lambda: numexpr.evaluate(formula, names))
     ours = our_runner(pt.fuse(chain(pt)), a, b)
-    return Contest(ours, unless_equal(chain(np)(a, b)), 3 * a.nbytes / 1e9, "GB/s", rivals)
+    return Contest(ours, runners.unless_equal(chain(np)(a, b)), 3 * a.nbytes / 1e9, "GB/s", rivals)
 
 
 def _five_points(index: Any, out: Any, x: Any) -> None:
@@ -78,7 +69,7 @@ def _stencil() -> Contest:
 
     a = normal((4096, 4096))
     ours, rivals = our_runner(by_coordinates, a), array_peer(by_slices, a)
-    return Contest(ours, unless_equal(by_slices(a)), 2 * a.nbytes / 1e9, "GB/s", rivals)
+    return Contest(ours, runners.unless_equal(by_slices(a)), 2 * a.nbytes / 1e9, "GB/s", rivals)
 
 
 def _softmax() -> Contest:
@@ -149,10 +140,12 @@ def _resnet(batch: int) -> Contest:
         steps = layers.conv2d, layers.max_pool2d, relu
         rivals = runners.torch_peer(lambda _, x: _forward(x, theirs, *steps), images)
 
-    def conv(x: Array, w: Array, b: Array, stride: int, padding: int) -> Array:
+    def conv(
+        x: runners.Array, w: runners.Array, b: runners.Array, stride: int, padding: int
+    ) -> runners.Array:
         return reference.conv(x, w, 1, [stride] * 2, [padding] * 2, [1, 1]) + b[:, None, None]
 
-    def pool(x: Array, *_: int) -> Array:
+    def pool(x: runners.Array, *_: int) -> runners.Array:
         return reference.windows(x, -np.inf, [3, 3], [2, 2], [(1, 1)] * 2, [1, 1]).max(axis=2)
 
     def error(result: pt.Tensor) -> float:

@@ -10,18 +10,8 @@ import numpy as np
 
 import portable_tensor as pt
 
-from .. import peers
-from ..runners import (
-    Contest,
-    Job,
-    Runner,
-    Workloads,
-    array_peer,
-    has_room,
-    normal,
-    our_runner,
-    scipy_peer,
-)
+from .. import peers, runners
+from ..runners import Contest, Job, Runner, Workloads, array_peer, has_room, normal, our_runner
 
 
 def _transform(name: str, shape: tuple[int, ...]) -> Contest:
@@ -57,7 +47,7 @@ def _contest(namespace: str, job: Job, shape: tuple[int, int]) -> Contest:
         return float(relative / (16 * np.finfo(a.dtype).eps))
 
     ours = our_runner(partial(job, getattr(pt, namespace)), a)
-    return Contest(ours, error, a.size / 1e9, "Gsample/s", scipy_peer(namespace, job, a))
+    return Contest(ours, error, a.size / 1e9, "Gsample/s", runners.scipy_peer(namespace, job, a))
 
 
 @functools.cache
