@@ -37,16 +37,6 @@ def _geometry(layout: Layout) -> Layout:
     return Layout(tuple(n for n, _ in axes), tuple(step for _, step in axes), layout.dtype)
 
 
-@memoize
-def _margins(whole: Layout, offset: int, part: Layout) -> list[tuple[int, int]] | None:
-    """The padding that makes a part into the whole, if the part is a block of at least half."""
-    starts = [step and offset // step % n for n, step in zip(*whole[:2])]
-    margins = [(at, n - at - own) for at, n, own in zip(starts, whole.shape, part.shape)]
-    is_block = part[1:3] == whole[1:3] and all(after >= 0 for _, after in margins)
-    is_block &= offset == sum(at * step for at, step in zip(starts, whole.strides))
-    return margins if is_block and 2 * part.size >= whole.size else None
-
-
 class _Shadow:
     """The sum of `parts`, by their offsets and layouts, and of `total`, which is for the whole.
 
@@ -101,8 +91,6 @@ class _Shadow:
             elif not offset and g.nbytes == self._layout.byte_range()[1]:  # as for a transpose
                 g = g if _geometry(g.layout) == layout else laid_out(g, layout)
                 g = g.with_layout(self._layout)
-            elif margins := _margins(self._whole, offset, layout):
-                g = pt.pad(g, margins)
             else:
                 rest.append((offset, layout, g))
                 continue
