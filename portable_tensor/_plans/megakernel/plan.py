@@ -213,7 +213,12 @@ def _row(instruction: Instruction, member: int, buffers: list[Any], values: _Val
     for buffer, offset, anchor in places:
         words += buffers.index(buffer), offset, values.word_of[anchor]
     words += [values.position_of[x if type(x) is Parameter else x.tobytes()] for x in scalars]
-    return words + [int.from_bytes(x, "little", signed=True) for x in launch.constants[1::2]]
+    return words + _constant_words(launch.constants)
+
+
+@functools.lru_cache(maxsize=256)
+def _constant_words(constants: tuple[Any, ...]) -> list[int]:
+    return [int.from_bytes(x, "little", signed=True) for x in constants[1::2]]
 
 
 def _work(run: Sequence[Instruction]) -> Work:

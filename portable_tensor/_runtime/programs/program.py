@@ -31,7 +31,7 @@ def _share_buffers(instructions: Sequence[Instruction]) -> dict[Temporary, Tempo
     numbers: dict[Temporary, int] = {}
     free: dict[Any, list[tuple[int, int]]] = {}  # Each pool has its sizes and numbers, in order.
     for at, used in enumerate(uses):
-        for x in sorted(set(used) - numbers.keys(), key=used.index):
+        for x in itertools.filterfalse(numbers.__contains__, used):
             spare = free.setdefault(x.memory, [])
             if spare:
                 fit = min(bisect.bisect_left(spare, (x.nbytes, 0)), len(spare) - 1)
@@ -50,10 +50,11 @@ def _share_buffers(instructions: Sequence[Instruction]) -> dict[Temporary, Tempo
 def _renamed(instructions: Sequence[Instruction], names: dict[Any, Any]) -> list[Instruction]:
     if not names:
         return list(instructions)
-    return [
-        Instruction(work, tuple([Place(names.get(x, x), at, n) for x, at, n in places]), scalars)
-        for work, places, scalars in instructions
-    ]
+
+    def renamed(place: Place) -> Place:
+        return Place(names[place.buffer], *place[1:]) if place.buffer in names else place
+
+    return [Instruction(work, (*map(renamed, own),), given) for work, own, given in instructions]
 
 
 class Program:
