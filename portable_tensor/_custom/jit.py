@@ -39,20 +39,19 @@ class _Jitted(policy.Recordings):
             return self.functions.callee(function, set()) if policy.may_replay() else function, None
         snapshot = Snapshot((function, arguments, *keywords.items()), self._attributes)
         key, self._attributes = key_of(snapshot), snapshot.attributes
-        for own, recorded in () if snapshot.reason else self.kept:
-            if own == key:
-                if self.accept(recorded, snapshot, False):
-                    self._next_pause = _FIRST_PAUSE
-                    return None, recorded.replay(snapshot)
-                self._miss(policy.FAULTS[True], policy.TOO_LITTLE_WORK)
-                self.has_units = False
-                return function, None
+        for recorded in () if snapshot.reason else self.matching(key, snapshot):
+            if self.accept(recorded, snapshot, False):
+                self._next_pause = _FIRST_PAUSE
+                return None, recorded.replay(snapshot)
+            self._miss(policy.FAULTS[True], policy.TOO_LITTLE_WORK)
+            self.has_units = False
+            return function, None
         in_parts = self.functions.callee(function, set())
         self.has_units = in_parts is not function
         if snapshot.reason:
             self._miss(policy.FAULTS[snapshot.is_lasting], snapshot.reason)
             return in_parts, None
-        result, outcome = record(lambda: in_parts(*arguments, **keywords), snapshot)
+        result, outcome = record(lambda: in_parts(*arguments, **keywords), snapshot, self.doubted)
         if isinstance(outcome, Fallback):
             self._miss(policy.FAULTS[outcome.is_lasting], outcome.reason)
         else:

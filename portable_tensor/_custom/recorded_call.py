@@ -14,12 +14,13 @@ import sys
 import threading
 import types
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from .._core.options import current_options
+from .._engine.bounds import Bounds, bounds_of, renew
 from .._engine.fuse import fuse
 from .._numpy.base.tensor import Tensor
 from .._plans.megakernel.plan import Recurring
@@ -29,6 +30,7 @@ from .._runtime.device import Device
 from .._runtime.instructions import Instruction
 from .._runtime.programs.launches import buffers_of
 from .._runtime.programs.program import Program
+from .._tensor.storage import Storage
 from .snapshot import Snapshot
 
 _CONSTANTS = frozenset(
@@ -125,8 +127,15 @@ def can_give(result: Any, snapshot: Snapshot) -> bool:
     return False
 
 
+def _known(storages: Iterable[Storage]) -> dict[int, tuple[Storage, Any, Bounds]]:
+    """By their numbers, those storages whose bounds are known, with their stamps and bounds."""
+    every = enumerate((x, x.stamp, bounds_of(x)) for x in storages)
+    return {number: (x, stamp, bounds) for number, (x, stamp, bounds) in every if bounds}
+
+
 class RecordedCall:
     formulas: Callable[..., Any]  # A unit's has these: see units/formulas.py.
+    assumed: dict[int, Bounds]  # The inputs with these numbers must keep within these bounds.
 
     def __init__(self, recorded: recording.Recording, snapshot: Snapshot, result: Any) -> None:
         reader = _ResultReader(snapshot)
@@ -135,7 +144,11 @@ class RecordedCall:
         except (TypeError, RecursionError) as error:
             recorded.fault = recorded.fault or str(error)
         with recording.recorded(recorded):  # A result that nothing wrote gets its buffer only now.
-            self.instructions = recorded.instructions([x.buffer for x in reader.fresh])
+            known = _known([*snapshot.storages, *(x.storage for x in reader.fresh)])
+            self.instructions = recorded.instructions([x.buffer_to_read for x in reader.fresh])
+        self._bounds = {number: bounds for number, (_, _, bounds) in known.items()}
+        for each in known.values():  # An outer recording has heard why they hold.
+            renew(*each)
         tensors = [x for _, x in snapshot.storages.values()]
         self.device = next((x.device for x in tensors + reader.fresh), selection.device())
         self._makers = reader.makers
@@ -153,6 +166,12 @@ class RecordedCall:
             every += each.work.applied_to(*each[1:]) if type(each.work) is Program else [each]
         return (program := Program(every)), Recurring(self.device, program, _MEGAKERNEL_THRESHOLD)
 
+    def exceeded(self, snapshot: Snapshot) -> list[int]:
+        """The numbers of the inputs that are not known to keep within their assumed bounds."""
+        storages = [*snapshot.storages]
+        now = ((n, bounds_of(storages[n]), bounds) for n, bounds in self.assumed.items())
+        return [n for n, known, bounds in now if not (known and known.implies(bounds))]
+
     def replay(self, snapshot: Snapshot, moves: Sequence[int] = (), scalars: Any = ()) -> Any:
         tensors = [x for _, x in snapshot.storages.values()]
         moves = moves or [0] * len(tensors)
@@ -163,13 +182,14 @@ class RecordedCall:
         # What is only read keeps its stamp, and with that its known bounds and positions.
         written = [number in program.written for number in range(len(tensors))]
         buffers = buffers_of(tensors, written)
+        stamps = {n: tensors[n].storage.stamped() for n in self._bounds if written[n]}
         if outer := recording.active and recording.watched():
             outer.add(program, buffers, shifts, scalars, self.steps)
             outer.operations += self.operations
         with recording.paused() if outer else contextlib.nullcontext():
             recurring.program_for(scalars).run(buffers, shifts, scalars)
-        for x in itertools.compress(tensors, written):
-            x.mark_written()
+        for n, x in itertools.compress(enumerate(tensors), written):
+            renew(x.storage, stamps[n], self._bounds[n]) if n in stamps else x.mark_written()
         call = _ResultParts(snapshot.objects, tensors, moves, [])
         for make in self._makers:
             call.parts.append(make(call))
@@ -228,10 +248,14 @@ def _watcher(snapshot: Snapshot, outermost: types.FrameType) -> Callable[[], Non
     return watch
 
 
-def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCall | Fallback]:
+def record(
+    run: Callable[[], Any], snapshot: Snapshot, doubted: Container[int]
+) -> tuple[Any, RecordedCall | Fallback]:
+    """The known bounds of the inputs are assumed, but for those whose numbers are `doubted`."""
     recording.watched()  # An outer recording checks who has called this.
     flush_every_device()
-    inputs = [x.buffer for _, x in snapshot.storages.values()]
+    assumed = {n: each for n, each in _known(snapshot.storages).items() if n not in doubted}
+    inputs = [x.buffer_to_read for _, x in snapshot.storages.values()]
     recorded = recording.Recording(inputs, _watcher(snapshot, sys._getframe()))
     options, call = current_options(), None
 
@@ -245,12 +269,15 @@ def record(run: Callable[[], Any], snapshot: Snapshot) -> tuple[Any, RecordedCal
     recorded.before_host_step = require_unchanged
     try:
         with with_filter(_LISTENING), recording.recorded(recorded):
+            for each in assumed.values():
+                renew(*each)
             result = fuse(run)()
             flush_every_device()
         if not recorded.fault and not snapshot.is_current():
             recorded.fault = _CHANGES_STATE
         if not recorded.fault:
             call = RecordedCall(recorded, snapshot, result)
+            call.assumed = {number: bounds for number, (_, _, bounds) in assumed.items()}
     finally:  # Both refer to this frame, and that cycle would keep the call's tensors.
         recorded.before_host_step, recorded.watch = None, lambda: None
         # What has failed may have seeded a generator that lives on.

@@ -4,6 +4,7 @@ Threads and signal handlers may call at any moment, so there is no lock. A lost 
 more recording.
 """
 
+from collections.abc import Iterator
 from typing import Any
 
 from .._core.options import current_options
@@ -32,6 +33,14 @@ class Recordings:
     def __init__(self) -> None:
         self.kept: list[tuple[Any, RecordedCall]] = []  # Each has its key. The newest comes first.
         self.replays = self.debt = 0
+        self.doubted: set[int] = set()  # The bounds of the inputs with these numbers have changed.
+
+    def matching(self, key: Any, snapshot: Snapshot) -> Iterator[RecordedCall]:
+        for call in (call for own, call in self.kept if own == key):
+            if exceeded := call.assumed and call.exceeded(snapshot):
+                self.doubted.update(exceeded)
+            else:
+                yield call
 
     def keep(self, key: Any, call: RecordedCall) -> None:
         kept = [(key, call), *self.kept][:_MOST_RECORDINGS]
@@ -42,7 +51,7 @@ class Recordings:
     def accept(self, call: RecordedCall, snapshot: Snapshot, is_unit: bool) -> bool:
         """Count a replay, unless plain code should be quicker."""
         cost = _REPLAY + _PART_OF_A_KEY * len(snapshot.parts)
-        if is_unit:  # Plain code might not store its results, and might know its indices' bounds.
+        if is_unit:  # Plain code might not store its results, and might need fewer checks.
             cost += call.fresh_bytes / _RATES[call.device.settings.map.form] + _WAIT * call.steps
         if pays := _OPERATION * call.operations > cost or self.replays_all:
             self.replays, self.debt = self.replays + 1, max(self.debt - 1, -_MOST_CREDIT)

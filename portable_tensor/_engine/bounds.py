@@ -4,7 +4,7 @@ The knowledge hangs on the storage's stamp, which every write replaces. It is pu
 assignment, and describes just that version of the values, so it can never go stale.
 
 A replay of `pt.jit` sees other inputs than its recording did. So a recording trusts only what
-follows from its own operations.
+follows from its own operations, and from bounds that each replay demands of its inputs.
 """
 
 import functools
@@ -14,10 +14,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .._core.atomic import atomically, collecting
 from .._core.dtypes import DType
 from .._core.layout import Layout, repeats_elements
 from .._runtime import recording
-from .._tensor.storage import Stamp
+from .._tensor.storage import Stamp, Storage
 from .._tensor.view import View
 from .intervals import Interval, interval_of_dtype, of_call, union
 from .operations import Call
@@ -35,8 +36,11 @@ class Bounds(NamedTuple):
     dtype: DType
     recording: int = 0  # This is the number of the recording in which it was derived, if any.
 
+    def implies(self, other: "Bounds") -> bool:
+        return self.dtype == other.dtype and self.interval.implies(other.interval)
 
-def _current_recording() -> int:
+
+def current_recording() -> int:
     own = recording.current.get() if recording.active else None
     return own.number if own else 0
 
@@ -53,7 +57,21 @@ def interval_of(x: View) -> Interval:
     stamp = storage.stamp
     if stamp is None or storage.is_exported or not layout.is_aligned:
         return interval_of_dtype(layout.dtype)
-    return _trusted(stamp.bounds, layout, _current_recording())
+    return _trusted(stamp.bounds, layout, current_recording())
+
+
+def bounds_of(storage: Storage) -> Bounds | None:
+    """Those that may be trusted here."""
+    bounds = (stamp := storage.stamp) and not storage.is_exported and stamp.bounds
+    return bounds if bounds and current_recording() in (0, bounds.recording) else None
+
+
+def renew(storage: Storage, expected: Stamp | None, bounds: Bounds) -> None:
+    """Give the storage a new stamp, with bounds to trust here unless its stamp is unexpected."""
+    stamp, old = Stamp(), list[Stamp]()
+    atomically([collecting(old, (getattr, storage, "stamp")), (setattr, storage, "stamp", stamp)])
+    if expected and old[0] is expected:
+        stamp.bounds = bounds._replace(recording=current_recording())
 
 
 def names_each_once(indices: View) -> bool:
@@ -73,7 +91,7 @@ def declare(new: View, low: int, high: int, is_distinct: bool = False) -> None:
     """State the bounds of a result that no other code has seen yet. They must hold in a replay."""
     if new.dtype.kind in "iu" and covers_storage(new):
         interval = Interval(low, high, is_distinct)
-        new.storage.stamped().bounds = Bounds(interval, new.dtype, _current_recording())
+        new.storage.stamped().bounds = Bounds(interval, new.dtype, current_recording())
 
 
 def declare_upload(new: View, values: NDArray[Any]) -> None:

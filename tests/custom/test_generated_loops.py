@@ -64,6 +64,13 @@ GRAMMAR = {
     "TYPED": r"""OTHER[I] = N | OTHER[SPAN] = N | OTHER[SPAN] += N | OTHER[SPAN] *= S |
         x += OTHER[SPAN] < (N) | x += OTHER[SPAN] == (N) | kept = OTHER[SPAN] / (N)\nKEEP |
         kept = N - OTHER[SPAN]\nKEEP""",
+    "INDEXING": r"""x += TABLE[PLACES] | x += TABLE[PLACES] | TABLE[PLACES] = ROW |
+        TABLE[PLACES] += ROW | pt.add.at(TABLE, PLACES, ROW) | places = PLACES | places += 1 |
+        places[...] = PLACES | places[k % 4] = N | longs[SPAN] = PLACES |
+        if TEST:\n    places = PLACES | total += len(pt.bincount(PLACES, minlength=4))""",
+    "TABLE": "a | b | a[:4] | b[:30] | a[:70] | x",
+    "PLACES": "places | places | places[::-1] | places + 1 | places * 2 % 61 | places // 2 | "
+    "places + (N) | ints[SPAN] | longs[SPAN] | ints[places] | places[places] | pt.argsort(ROW)",
     "KEEP": "log.append(kept) | pass",
     "RARE": r"""x += pt.where(ROW > (S), ROW, S) | x += pt.clip(ROW, S, 99) | x += ROW ** (i % 3) |
         x += ROW.sum(initial=S) | x += pt.full(4, S, pt.float32) | ROW.fill(S) |
@@ -93,7 +100,7 @@ def function(a, b, g, h, x, places, ints, octets, halves, doubles, pairs, flags,
 {loop}
     return i, j, k, t, total, row, kept, x
 """
-THEMES = "USUAL", "ALIASING", "TYPED", "RARE", "USUAL", "ALIASING", "TYPED"
+THEMES = "USUAL", "ALIASING", "TYPED", "RARE", "INDEXING", "USUAL", "ALIASING", "TYPED"
 MODULES = {"math": math, "np": np, "pt": pt}
 OTHERS = np.int32, np.uint8, np.float16, np.float64, np.complex64, np.bool_, np.int64
 

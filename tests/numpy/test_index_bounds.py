@@ -108,13 +108,70 @@ def test_shared_memory_is_checked_every_time():
         x[indices]
 
 
+def wander(x, i):
+    for _ in range(10):
+        x = x[i] + x[i % 4]
+    return x, i + 1
+
+
 @pytest.mark.filterwarnings("error:pt.jit")
-def test_a_replay_trusts_no_bounds_of_its_inputs():
-    function, x = pt.jit(lambda x, i: x[i + 1] + x[i % 4]), pt.arange(4.0)
-    for _ in range(3):
-        assert function(x, pt.asarray([0, 2])).tolist() == [1, 5]
-    with pytest.raises(IndexError, match="index 4"):
-        function(x, pt.asarray([0, 3]))
+def test_a_replay_relies_on_bounds_only_while_its_inputs_keep_within_them():
+    function, x = pt.jit(wander), pt.arange(4.0)
+    function(x, pt.asarray([0, 2, 1, 0]))
+    with costing(waits=0):
+        x[function(x, pt.asarray([1, 2, 2, 1]))[1]]
+    for make, values in itertools.product((pt.asarray, unknown), ([0, 3, -4, 1], [3, 3, 3, 3])):
+        y, after = function(x, make(values))
+        assert_array_equal(y.numpy(), wander(np.arange(4.0), np.array(values))[0])
+        with pytest.raises(IndexError, match="index 4"):
+            x[after]
+        with pytest.raises(IndexError, match="index 4"):
+            function(x, make([0, 4, 0, 0]))
+
+
+@pytest.mark.filterwarnings("error:pt.jit")
+def test_a_replay_checks_the_same_indices_once():
+    function, x = pt.jit(wander), pt.arange(4.0)
+    function(x, unknown([0, 2, 1, 0]))
+    with pt.profile() as once:
+        x[unknown([1, 2, 2, 1])]
+    with pt.profile() as replay:
+        function(x, unknown([1, 2, 2, 1]))
+    assert replay.bytes_to_host == once.bytes_to_host > 0
+
+
+def test_a_recorded_check_neither_sizes_a_count_nor_outlasts_a_write():
+    def count(x, i):
+        return x[i], pt.bincount(i)
+
+    def walk(x, i):
+        for _ in range(4):
+            x[i] += 1
+            i += 1
+
+    assert pt.jit(count)(pt.arange(9.0), unknown([0, 2]))[1].tolist() == [1, 0, 1]
+    function = pt.jit(walk)
+    for make in (unknown, pt.asarray, unknown):
+        function(pt.zeros(5), make([0, 1]))
+        with pytest.raises(IndexError, match="index 5"):
+            function(pt.zeros(5), make([0, 2]))
+
+
+def test_bounds_pass_from_one_replayed_loop_to_the_next():
+    def trace_back(scores, extent):
+        print(end="")  # The call is then replayed in parts.
+        back = pt.zeros((200, 4), int)
+        for t in range(200):
+            back[t] = (scores * t + scores * scores).argmax(0)
+        return pt.arange(extent)[back]
+
+    function, scores = pt.jit(trace_back), pt.eye(4)
+    function(scores, 4)
+    with costing(waits=0):
+        found = function(scores, 4)
+    assert "replayed" in pt.explain(function) and found.tolist() == [[0, 1, 2, 3]] * 200
+    with pytest.raises(IndexError, match="index 3"):
+        function(scores, 3)
 
 
 def test_intervals_hold_at_the_edges_of_a_dtype():

@@ -99,7 +99,7 @@ class Unit(policy.Recordings):
         if outer and snapshot.source:  # The outer recording may have seeded that generator.
             return 0
         self._attributes, key = snapshot.attributes, (tuple(numbers), *key_of(snapshot))
-        for call in (call for own, call in self.kept if own == key):
+        for call in self.matching(key, snapshot):
             try:
                 found = call.formulas(*numbers.values())
             except Exception:  # Plain code will raise it, or warn.
@@ -191,7 +191,7 @@ class Unit(policy.Recordings):
 
         self._miss(policy.RECORDING)
         with contextlib.closing(follower):
-            if isinstance(call := record(results, snapshot)[1], Fallback):
+            if isinstance(call := record(results, snapshot, self.doubted)[1], Fallback):
                 self._suspects = [run[at] for at in is_sound if not is_sound[at]][:1]
                 self._miss(policy.FAULTS[call.is_lasting], call.reason)
             else:

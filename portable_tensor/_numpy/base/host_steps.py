@@ -10,7 +10,9 @@ from ..._tensor.storage import Storage
 from .tensor import Tensor
 
 
-def on_every_call(function: Callable[..., object], *tensors: Tensor, raises: bool = True) -> None:
+def on_every_call(
+    function: Callable[..., object], *tensors: Tensor, raises: bool = True, writes: bool = True
+) -> None:
     """Call `function(*tensors)`. It may read values, and must use no other tensors but its own."""
     if not recording.active or (own := recording.watched()) is None or own.fault:
         function(*tensors)
@@ -29,7 +31,8 @@ def on_every_call(function: Callable[..., object], *tensors: Tensor, raises: boo
 
     if raises:  # An error in a replay must come after all earlier writes.
         flush_every_device()
-    buffers, offsets = [x.buffer for x in tensors], [x.offset for x in tensors]
+    buffers = [x.buffer if writes else x.buffer_to_read for x in tensors]
+    offsets = [x.offset for x in tensors]
     own.add(run, buffers, offsets, (), steps=1)
     run(buffers, offsets)
 

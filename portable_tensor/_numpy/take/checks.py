@@ -6,10 +6,9 @@ from typing import Any, NamedTuple, TypeAlias
 from numpy.typing import NDArray
 
 from ..._core import current_options, dtypes
-from ..._engine.bounds import Bounds, covers_storage, interval_of
+from ..._engine.bounds import Bounds, covers_storage, current_recording, interval_of
 from ..._engine.intervals import Interval
 from ..._plans.take.plan import plan_check
-from ..._runtime import recording
 from ..._runtime.device import Device
 from ..._tensor.storage import Stamp
 from ..arrays.creation import zeros
@@ -41,10 +40,6 @@ def _require_in_range(indices: Indices, axis: int, extent: int) -> None:
     require_within(indices, range(-extent, extent), f"axis {axis} with size {extent}")
 
 
-def _can_learn(x: Tensor) -> bool:
-    return not (x.storage.is_exported or (recording.active and recording.current.get()))
-
-
 def is_ready(indices: Tensor, extent: int) -> bool:
     """Whether the indices are aligned, and sure to be in range for an axis of this length."""
     if not indices.layout.is_aligned:
@@ -56,15 +51,16 @@ def is_ready(indices: Tensor, extent: int) -> bool:
 
 
 def _found_before(x: Tensor) -> Interval | None:
-    stamp, place = x.storage.stamp, (x.offset, x.layout)
-    parts = stamp.parts if stamp and _can_learn(x) else ()
+    stamp, place = x.storage.stamp, (current_recording(), x.offset, x.layout)
+    parts = stamp.parts if stamp and not x.storage.is_exported else ()
     return next((interval for own, interval in parts if own == place), None)
 
 
 def _whole_storage(indices: Tensor, stamp: Stamp) -> Tensor | None:
     """All elements of the storage, once the checks of its parts have cost as much as they would."""
     layout = indices.storage.layout
-    if layout is None or layout.dtype != indices.dtype or not _can_learn(indices):
+    is_watched = indices.storage.is_exported or current_recording()
+    if layout is None or layout.dtype != indices.dtype or is_watched:
         return None
     was_due = stamp.scanned >= layout.size
     stamp.scanned += max(2 * indices.size, _ELEMENTS_PER_WAIT)
@@ -75,7 +71,8 @@ def _whole_storage(indices: Tensor, stamp: Stamp) -> Tensor | None:
 
 def _remember(scan: _Scan, found: Interval) -> None:
     x, stamp, is_whole = scan
-    stamp.parts = (((x.offset, x.layout), found), *stamp.parts[: _MOST_PARTS - 1])
+    place = current_recording(), x.offset, x.layout
+    stamp.parts = ((place, found), *stamp.parts[: _MOST_PARTS - 1])
     if is_whole:
         old = stamp.bounds
         is_distinct = old is not None and old.dtype == x.dtype and old.interval.is_distinct
@@ -92,7 +89,7 @@ def _start_scans(tensors: Sequence[Tensor]) -> tuple[list[_Scan], Tensor]:
     extremes = zeros(2 * len(scans), dtypes.int32, device=device).reshape(-1, 2)
     for number, (x, _, _) in enumerate(scans):
         plan_check(device, options, x.layout)([extremes[number], x])
-    return [] if recording.current.get() else scans, extremes
+    return [] if current_recording() else scans, extremes
 
 
 def _finish_scans(scans: Sequence[_Scan], extremes: Tensor) -> list[Interval | None]:
@@ -107,7 +104,8 @@ def _finish_scans(scans: Sequence[_Scan], extremes: Tensor) -> list[Interval | N
 
 def reach_of(x: Tensor) -> Interval:
     """The least interval that holds 0 and these integers. It waits unless it has found that."""
-    found = _found_before(x) or _finish_scans(*_start_scans([aligned(x)]))[0]
+    found = None if current_recording() else _found_before(x)  # A recording's may be too wide.
+    found = found or _finish_scans(*_start_scans([aligned(x)]))[0]
     return found or Interval(min(int(x.min()), 0), max(int(x.max()), 0))
 
 
@@ -120,7 +118,10 @@ def _check_on_device(given: Sequence[tuple[Tensor, int, int]]) -> None:
             if not (found and found.fits(extent)):
                 _require_in_range(each, axis, extent)
 
-    on_every_call(judge, extremes, *tensors)
+    stamps = [x.storage.stamped() for x in tensors]
+    on_every_call(judge, extremes, *tensors, writes=False)
+    for x, stamp, (_, extent) in zip(tensors, stamps, places) if current_recording() else ():
+        _remember(_Scan(x, stamp, False), Interval(-extent, extent - 1))  # No replay gets past it.
 
 
 def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -> list[Tensor]:

@@ -66,7 +66,7 @@ def replays(trial: Trial, call: PublicCall) -> None:
     values = call.operands(trial.rng)
     operands = tuple(map(pt.asarray, values))
     first = Snapshot(operands)
-    result, recorded = record(lambda: call(pt, operands), first)
+    result, recorded = record(lambda: call(pt, operands), first, range(len(operands)))
     _expect(result, _reference(call, values))
     if isinstance(recorded, Fallback):
         require("needs a tensor's values" in recorded.reason, recorded.reason)
