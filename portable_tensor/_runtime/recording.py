@@ -187,6 +187,7 @@ def note_reading() -> None:
     if (own := watched()) and not own.fault:
         place = f"line {(frame := users_frame()).f_lineno} of {frame.f_code.co_filename}"
         own.invalidate(f"{place} needs a tensor's values, to read them or to find a shape")
+        live()  # The rest of the call then has the shortcuts of plain code.
 
 
 @contextlib.contextmanager

@@ -67,7 +67,8 @@ GRAMMAR = {
     "INDEXING": r"""x += TABLE[PLACES] | x += TABLE[PLACES] | TABLE[PLACES] = ROW |
         TABLE[PLACES] += ROW | pt.add.at(TABLE, PLACES, ROW) | places = PLACES | places += 1 |
         places[...] = PLACES | places[k % 4] = N | longs[SPAN] = PLACES |
-        if TEST:\n    places = PLACES | total += len(pt.bincount(PLACES, minlength=4))""",
+        if TEST:\n    places = PLACES |
+        total += len(pt.bincount(pt.minimum(PLACES, 99), minlength=4))""",
     "TABLE": "a | b | a[:4] | b[:30] | a[:70] | x",
     "PLACES": "places | places | places[::-1] | places + 1 | places * 2 % 61 | places // 2 | "
     "places + (N) | ints[SPAN] | longs[SPAN] | ints[places] | places[places] | pt.argsort(ROW)",

@@ -153,16 +153,21 @@ class Run:
     def execute_interrupted(self, whole, seed):
         """Other code reads the program's tensors, and computes with its own, at any bytecode."""
         own, counter = pt.asarray(np.zeros(5)), itertools.count()
-        turn = itertools.count(seed)
+        turn, failures = itertools.count(seed), []
 
         def handle():
             number = next(turn)
-            with contextlib.suppress(MemoryError):  # The program may be injecting those just now.
+            # Each failure restarts the flush that it interrupts, so they must not go on for ever.
+            if len(failures) == 20:
+                return
+            try:
                 if number % 3 and self.tensors:
                     self.tensors[number % len(self.tensors)].numpy()
                 elif number % 2:
                     pt.device().synchronize()
                 own.__iadd__(1), next(counter)
+            except MemoryError:  # The program may be injecting those just now.
+                failures.append(number)
 
         with interrupted(handle, 300 + next(turn) % 1500):
             whole()

@@ -69,10 +69,9 @@ def _whole_storage(indices: Tensor, stamp: Stamp) -> Tensor | None:
     return Tensor.of_storage(indices.device, indices.storage, 0, layout)
 
 
-def _remember(scan: _Scan, found: Interval) -> None:
+def _remember(scan: _Scan, found: Interval, recording: int = 0) -> None:
     x, stamp, is_whole = scan
-    place = current_recording(), x.offset, x.layout
-    stamp.parts = ((place, found), *stamp.parts[: _MOST_PARTS - 1])
+    stamp.parts = (((recording, x.offset, x.layout), found), *stamp.parts[: _MOST_PARTS - 1])
     if is_whole:
         old = stamp.bounds
         is_distinct = old is not None and old.dtype == x.dtype and old.interval.is_distinct
@@ -118,10 +117,11 @@ def _check_on_device(given: Sequence[tuple[Tensor, int, int]]) -> None:
             if not (found and found.fits(extent)):
                 _require_in_range(each, axis, extent)
 
-    stamps = [x.storage.stamped() for x in tensors]
+    stamps, number = [x.storage.stamped() for x in tensors], current_recording()
     on_every_call(judge, extremes, *tensors, writes=False)
-    for x, stamp, (_, extent) in zip(tensors, stamps, places) if current_recording() else ():
-        _remember(_Scan(x, stamp, False), Interval(-extent, extent - 1))  # No replay gets past it.
+    # A replay that gets past the check has indices that fit.
+    for x, stamp, (_, extent) in zip(tensors, stamps, places) if number else ():
+        _remember(_Scan(x, stamp, False), Interval(-extent, extent - 1), number)
 
 
 def checked_indices(device: Device, given: Sequence[tuple[Indices, int, int]]) -> list[Tensor]:
