@@ -12,7 +12,7 @@ from ..._core.layout import Layout, Shape, broadcast_shapes
 from ..._engine.operations import Operation, call_of, operation_of
 from ..._plans.common.operands import cached_plan
 from ..._plans.factorisations.gram import plan_gram
-from ..._plans.gemm.plan import Scaling, is_tiled, plan_gemm
+from ..._plans.gemm.plan import Scaling, is_small_stack, is_tiled, plan_gemm
 from ..._runtime.device import Device
 from ..._runtime.instructions import Plan
 from ..._tensor.taping import differentiable, is_tracked
@@ -191,7 +191,8 @@ def _plan_deferred(
     # A stack of matrices times one matrix is one taller product.
     rows = math.prod(a.shape[-2:-1] if len(b.shape) > 2 else a.shape[:-1])
     columns = b.shape[-1] if len(b.shape) > 1 else 1
-    suits = has_tiny_side(rows, columns, domain[axis])
+    matrices = math.prod(shape[:-2]) if len(b.shape) > 2 < len(shape) else 1
+    suits = has_tiny_side(device, matrices, rows, columns, domain[axis])
     if device.settings.gemm.form == "cpu" and len(b.shape) == 2 and 1 < columns <= _MOST_TINY_SIDE:
         suits = False  # Vectors would gather each factor once for every column.
     if suits and (found := unrolled(device, options, operation, (left, right), domain, result)):
@@ -218,10 +219,11 @@ def _as_reduction(a: Layout, b: Layout, shape: Shape) -> tuple[Layout, Layout, S
     return a.with_new_axis(-2), right, (*shape, depth), len(shape)
 
 
-def has_tiny_side(rows: int, columns: int, depth: int) -> bool:
+def has_tiny_side(device: Device, matrices: int, rows: int, columns: int, depth: int) -> bool:
     """Whether a product would leave its tiles so empty that it is quicker element by element."""
     is_tiny = depth <= _MOST_TINY_DEPTH and min(rows, columns) <= _MOST_TINY_SIDE
-    return is_tiny or not is_tiled(rows, columns, depth)
+    is_stack = min(rows, columns) > 1 and is_small_stack(device, matrices, rows, columns, depth)
+    return not is_stack and (is_tiny or not is_tiled(rows, columns, depth))
 
 
 def _deferred(name: str, a: Tensor, b: Tensor, out: Tensor | None) -> Tensor | None:

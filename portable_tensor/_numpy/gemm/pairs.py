@@ -79,7 +79,9 @@ def _plan(
     m, n, k = (math.prod(extents[x] for x in group) for group in (rows, columns, depth))
     shape = tuple(extents[x] for x in pair.result)
     kinds = {a.dtype.kind, b.dtype.kind}
-    if depth and has_tiny_side(m, n, k) and a.is_aligned and b.is_aligned and kinds <= {*"biufc"}:
+    stack = shape[: len(batch)]
+    is_tiny = has_tiny_side(device, math.prod(stack), m, n, k)
+    if depth and is_tiny and a.is_aligned and b.is_aligned and kinds <= {*"biufc"}:
         is_ordered = name == "tensordot" and len(shape) <= _MOST_ORDERED_AXES
         order = None if is_ordered else _following(a, b, pair)
         out, _ = new_layout(options, shape, result_dtype(a, b), order)
@@ -91,7 +93,6 @@ def _plan(
         if found := unrolled(device, options, operation, factors, domain, out):
             return found
     views = _along(a, pair.a, batch + rows + depth), _along(b, pair.b, batch + depth + columns)
-    stack = shape[: len(batch)]
     return _AsMatrices(views, ((*stack, m, k), (*stack, k, n)), shape)
 
 

@@ -10,11 +10,11 @@ from ..._runtime.programs.program import Program
 from ..common import Device, Launch, Options, Scratch, Work, nest_constants
 from .product import OUT, A, B, Product, batch_nest
 
-_LEAST_WORK_PER_ITEM = 2**19  # multiply-adds
+_LEAST_WORK_PER_ITEM, _WORK_PER_RUN = 2**19, 2**16  # multiply-adds
 _ITEMS_PER_CORE = 8  # so that cores finish together
 _ELEMENTS_PER_PACKING_ITEM = 2**14
 _MOST_WORK_IN_PLACE_PER_CORE, _MOST_WORK_IN_PLACE = 2**26, 2**29
-_MOST_NARROW_SIDE = 128
+_MOST_NARROW_SIDE, MOST_STACKED_SIDE = 128, 31
 
 
 class Blocking(NamedTuple):
@@ -115,6 +115,17 @@ def plan_pack(
     work = Work(product.work.operation, "gemm/pack", is_call=False)
     launch = Launch(kernel, count_of(own) * across * deep, 1, constants, work)
     return launch, Scratch(device, nbytes), packed_strides
+
+
+def plan_stacks(device: Device, product: Product) -> Launch:
+    """For many small matrices, which would leave a register tile almost empty."""
+    width, (_, a_dtype, b_dtype) = product.columns.extent, product.dtypes
+    own = {"width": width, "a_dtype": a_dtype, "b_dtype": b_dtype, "most_depth": MOST_STACKED_SIDE}
+    kernel = device.compiler.kernel("gemm/stacks", **own, **product.template_parameters())
+    run = ceil_div(_WORK_PER_RUN, product.rows.extent * width * product.depth.extent)
+    constants = product.constants(product.batch) | {"matrices": product.matrices, "run": run}
+    work = product.work._replace(variant="gemm/stacks")
+    return Launch(kernel, ceil_div(product.matrices, run), 1, constants, work)
 
 
 def _pays_to_pack(device: Device, product: Product) -> bool:

@@ -18,6 +18,7 @@ from .product import GENERAL, OUT, A, B, Product, Structure
 # Matrices up to this size would leave most of a tile empty.
 _MOST_DIRECT_OUTPUTS = 64
 _MOST_DIRECT_DEPTH = 64
+_LEAST_STACKED = 32
 
 
 class Scaling(NamedTuple):
@@ -71,6 +72,12 @@ def is_tiled(rows: int, columns: int, depth: int) -> bool:
     return not (is_small or 1 in (rows, columns) or depth == 0)
 
 
+def is_small_stack(device: Device, matrices: int, rows: int, columns: int, depth: int) -> bool:
+    """Whether a CPU takes the matrices a row at a time. Each width has a kernel of its own."""
+    is_small = depth > 0 and max(rows, columns, depth) <= packed.MOST_STACKED_SIDE
+    return device.settings.gemm.form == "cpu" and is_small and matrices >= _LEAST_STACKED
+
+
 @cached_plan
 def plan_gemm(
     device: Device,
@@ -106,7 +113,9 @@ def plan_gemm(
     if shares_b and len(taller := loops.merged([batch[-1], rows])) == 1:
         batch, rows = batch[:-1], taller[0]
 
-    if not is_tiled(rows.extent, columns.extent, depth.extent):
+    extents = rows.extent, columns.extent, depth.extent
+    is_stack = not structure.conjugated and is_small_stack(device, loops.count_of(batch), *extents)
+    if not (is_stack or is_tiled(*extents)):
         recipe = scaling.recipe(a.dtype, b.dtype, out.dtype, structure.conjugated)
         reduction = Reduction(recipe, shape, (len(shape) - 1,), (out,), spread[1:])
         reduce = plan_reduce(device, options, work, reduction)
@@ -138,6 +147,8 @@ def plan_gemm(
         structure=structure,
         extra=extra,
     )
+    if is_stack:
+        return packed.plan_stacks(device, product)
     if abs(rows.strides[OUT]) >= abs(columns.strides[OUT]):
         return plan_product(device, options, product)
     transposed = plan_product(device, options, _transposed(product))

@@ -24,6 +24,7 @@ _SHAPES: dict[str, tuple[Shape, Shape]] = {
     "stack": ((3, 7, 17), (17, 12)),
     "skinny": ((12, 4100), (4100, 12)),
     "tiny": ((40, 3, 4), (40, 4, 2)),
+    "small-stack": ((3, 11, 2, 5), (11, 5, 31)),
     "matrix-vector": ((45, 132), (132,)),
     "vector-matrix": ((133,), (133, 44)),
     "dot": ((301,), (301,)),
@@ -220,12 +221,12 @@ def cases(menu: Menu) -> None:
             menu.add("matmul", _check_matmul, dtype, "strided", "repacked", is_large=True)
         for dtype in every:
             menu.add("matmul", _check_matmul, dtype, "mixed", "blocks", is_large=True)
-    scaled = ["odd", "skinny", "matrix-vector"]
+    scaled = ["odd", "skinny", "matrix-vector", "small-stack"]
     menu.cross("gemm", _check_gemm, every[1:], ["C", "F", "strided"], scaled, sample=3)
     for dtype, layout in [(single, "F"), *[(single, "strided"), (dtypes.float64, "C")] * menu.full]:
         menu.add("matmul-gram", _check_gram, dtype, layout, is_large=True)
     menu.cross("matmul-overlap", _check_overlap, every)
-    menu.cross("matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot"])
+    menu.cross("matmul-mixed", _check_mixed_dtypes, every, ["aligned", "dot", "small-stack"])
 
     _core_cases(menu)
     settings = menu.device.settings.gemm
