@@ -1,7 +1,8 @@
 ## Products of many small matrices, CPU form. The sums of a row stay in registers, in a vector for
 ## each binary digit of its `width`, so that no lane is idle.
 ##
-##   a_dtype, b_dtype, most_depth; and sum_dtype, finish, out and batch_rank as in packed.cl.mako
+##   most: the greatest depth
+##   a_dtype, b_dtype; and sum_dtype, finish, out and batch_rank as in packed.cl.mako
 ##
 ## Launch a group of one for each `run` of the matrices.
 <%
@@ -25,9 +26,9 @@ KERNEL(1) gemm_stacks(
     for (long matrix = first; matrix < min(first + run, matrices); matrix++) {
         ${loops.locate("batch", batch_rank, ["out", "a", "b"], "matrix")}
 % for j, t in parts:
-        ${t} b${j}[${most_depth}];
-        <% address = f"b + (b_batch + k * b_depth_stride + {j} * b_outer_stride)" %>
-        for (int k = 0; k < depth; k++) b${j}[k] = ${factors(b_dtype, t, address, "b_outer_stride")};
+        ${t} b${j}[${most}];
+        <% start = f"b + (b_batch + k * b_depth_stride + {j} * b_outer_stride)" %>
+        for (int k = 0; k < depth; k++) b${j}[k] = ${factors(b_dtype, t, start, "b_outer_stride")};
 % endfor
         for (int row = 0; row < rows; row++) {
 % for j, t in parts:

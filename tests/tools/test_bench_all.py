@@ -8,9 +8,9 @@ import sys
 import types
 
 import pytest
+import write_coverage as coverage
 
 import portable_tensor as pt
-from portable_tensor._tools import coverage
 from portable_tensor._tools.bench import every_call, peers, results
 from portable_tensor._tools.bench.results import Peer, Result
 from portable_tensor._tools.bench.statements import STATEMENTS

@@ -4,8 +4,7 @@ import re
 from pathlib import Path
 
 import pytest
-
-from portable_tensor._tools import coverage
+import write_coverage as coverage
 
 
 def names_in(page):
@@ -22,5 +21,5 @@ def names_in(page):
     "page", [coverage.page, (Path(__file__).parents[2] / "docs/coverage.md").read_text]
 )
 def test_the_page_lists_our_names(page):
-    advice = "run `python -m portable_tensor._tools.coverage > docs/coverage.md`"
+    advice = "run `python docs/write_coverage.py > docs/coverage.md`"
     assert names_in(page()) == coverage.our_names(), advice

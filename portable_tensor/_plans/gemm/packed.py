@@ -1,7 +1,7 @@
 """Plans the CPU form of the matrix product: large operands are packed into panels first."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from ..._core.dtypes import DType, real_of
 from ..._core.loops import Axis, ceil_div, count_of
@@ -120,7 +120,7 @@ def plan_pack(
 def plan_stacks(device: Device, product: Product) -> Launch:
     """For many small matrices, which would leave a register tile almost empty."""
     width, (_, a_dtype, b_dtype) = product.columns.extent, product.dtypes
-    own = {"width": width, "a_dtype": a_dtype, "b_dtype": b_dtype, "most_depth": MOST_STACKED_SIDE}
+    own: Any = {"width": width, "most": MOST_STACKED_SIDE, "a_dtype": a_dtype, "b_dtype": b_dtype}
     kernel = device.compiler.kernel("gemm/stacks", **own, **product.template_parameters())
     run = ceil_div(_WORK_PER_RUN, product.rows.extent * width * product.depth.extent)
     constants = product.constants(product.batch) | {"matrices": product.matrices, "run": run}

@@ -11,25 +11,14 @@ import pyopencl.tools
 import portable_tensor as pt
 
 from .. import peers, runners
-from ..runners import (
-    Array,
-    Contest,
-    Job,
-    Runner,
-    Workloads,
-    array_peer,
-    contest,
-    normal,
-    our_runner,
-    unless_equal,
-)
+from ..runners import Array, Contest, Job, Runner, Workloads, normal, our_runner, unless_equal
 
 
 def _streamed(function: Job, operands: int, side: int) -> Contest:
     arrays = [normal((side, side), seed) for seed in range(operands)]
     expected = function(*arrays)
     nbytes = sum(array.nbytes for array in (*arrays, expected))
-    return contest(function, arrays, unless_equal(expected), nbytes / 1e9, "GB/s")
+    return runners.contest(function, arrays, unless_equal(expected), nbytes / 1e9, "GB/s")
 
 
 def _sum(axis: int | None, side: int) -> Contest:
@@ -38,7 +27,7 @@ def _sum(axis: int | None, side: int) -> Contest:
     def error(result: pt.Tensor) -> float:
         return np.max(np.abs(result.numpy() / a.sum(axis, np.float64) - 1)) / 1e-6
 
-    return contest(lambda x: x.sum(axis), [a], error, a.nbytes / 1e9, "GB/s")
+    return runners.contest(lambda x: x.sum(axis), [a], error, a.nbytes / 1e9, "GB/s")
 
 
 def _cumulative_sum(shape: tuple[int, ...], axis: int | None) -> Contest:
@@ -51,13 +40,13 @@ def _cumulative_sum(shape: tuple[int, ...], axis: int | None) -> Contest:
         expected -= result.numpy()
         return np.abs(expected, out=expected).max() / allowed
 
-    return contest(lambda x: x.cumsum(axis), [a], error, 2 * a.nbytes / 1e9, "GB/s")
+    return runners.contest(lambda x: x.cumsum(axis), [a], error, 2 * a.nbytes / 1e9, "GB/s")
 
 
 def _exact(function: Job, *arrays: Array) -> Contest:
     """The rate counts the elements of the last array."""
     error = unless_equal(function(*arrays))
-    return contest(function, arrays, error, arrays[-1].size / 1e6, "million/s")
+    return runners.contest(function, arrays, error, arrays[-1].size / 1e6, "million/s")
 
 
 def _assigning(count: int) -> Contest:
@@ -82,7 +71,7 @@ def _adding_at(count: int) -> Contest:
 def _argsort(*shape: int) -> Contest:
     a, stable = normal(shape), partial(np.argsort, kind="stable")
     ours, error = our_runner(pt.argsort, a), unless_equal(stable(a))
-    return Contest(ours, error, a.size / 1e6, "million/s", array_peer(stable, a))
+    return Contest(ours, error, a.size / 1e6, "million/s", runners.array_peer(stable, a))
 
 
 def _adds(x: Any) -> Any:
@@ -95,7 +84,7 @@ def _adds(x: Any) -> Any:
 
 def _small_adds(fuses: bool) -> Contest:
     a, device = normal((1024,)), pt.device()
-    rivals = array_peer(_adds, a) if peers.cupy() else {}
+    rivals = runners.array_peer(_adds, a) if peers.cupy() else {}
     # At its best: with a pool, which it does not use unasked.
     pool = pyopencl.tools.MemoryPool(pyopencl.tools.ImmediateAllocator(device.queue))
     theirs = pyopencl.array.to_device(device.queue, a, allocator=pool)
@@ -115,10 +104,10 @@ def _transfer(count: int, is_upload: bool) -> Contest:
     a, cupy, names = np.arange(count, dtype=np.int32), peers.cupy(), ("NumPy's copy", "CuPy")
     if is_upload:
         ours = our_runner(lambda: pt.asarray(a))
-        rivals = array_peer(partial(cupy.asarray, a) if cupy else a.copy, names=names)
+        rivals = runners.array_peer(partial(cupy.asarray, a) if cupy else a.copy, names=names)
     else:
         ours = our_runner(pt.Tensor.numpy, a)
-        rivals = array_peer((lambda x: x.get()) if cupy else np.copy, a, names=names)
+        rivals = runners.array_peer((lambda x: x.get()) if cupy else np.copy, a, names=names)
     return Contest(ours, unless_equal(a), a.nbytes / 1e9, "GB/s", rivals)
 
 

@@ -10,19 +10,8 @@ import numpy as np
 import portable_tensor as pt
 
 from ...reference import ndimage as reference
-from .. import peers
-from ..runners import (
-    Array,
-    Contest,
-    Job,
-    Rivals,
-    Runner,
-    Workloads,
-    has_room,
-    normal,
-    our_runner,
-    scipy_peer,
-)
+from .. import peers, runners
+from ..runners import Array, Contest, Job, Rivals, Runner, Workloads, normal, our_runner, scipy_peer
 
 _WEIGHTS = normal((7, 7), 1) / 7
 _CROSS = np.array([[0, 1, 0], [1, 1, 1], [0, 1, 0]])
@@ -147,7 +136,7 @@ def _rotation(side: int) -> Contest:
 
 
 def workloads_for(device: pt.Device) -> Workloads:
-    side, volume = (8192, (256, 512, 512)) if has_room(device) else (2048, (128, 256, 256))
+    side, volume = (8192, (256, 512, 512)) if runners.has_room(device) else (2048, (128, 256, 256))
     image, flat, deep = (side, side), f"{side}x{side}", "x".join(map(str, volume))
     median = partial(_of_boxes, "median_filter", "median", np.median)
     uniform = _of_boxes("uniform_filter", "mean_filter", np.mean, 15)

@@ -10,17 +10,7 @@ import portable_tensor as pt
 from ...reference import factorisations as residuals
 from ...reference.factorisations import LIMIT, adjoint, orthogonality, product_residual
 from .. import peers, runners
-from ..runners import (
-    Array,
-    Contest,
-    Job,
-    Rivals,
-    Runner,
-    Workloads,
-    native_float,
-    normal,
-    our_runner,
-)
+from ..runners import Array, Contest, Job, Rivals, Runner, Workloads, normal, our_runner
 
 
 def _torch(function: Job, *arrays: Array) -> Rivals:
@@ -92,7 +82,7 @@ def _orthogonal(name: str, *shape: int) -> Contest:
 
 def _exponential(n: int) -> Contest:
     """The eigenvalues fill the unit disc."""
-    a = normal((n, n), dtype=native_float()) / n**0.5
+    a = normal((n, n), dtype=runners.native_float()) / n**0.5
 
     def error(result: pt.Tensor) -> float:
         """Against the series, applied to one vector."""
@@ -108,7 +98,7 @@ def _exponential(n: int) -> Contest:
 
 def _tridiagonal(systems: int, n: int) -> Contest:
     """The elements are random, so the systems need pivoting. CuPy has no `solve_banded`."""
-    dtype = native_float()
+    dtype = runners.native_float()
     bands, b = normal((systems, 3, n), 0, dtype), normal((systems, n, 1), 1, dtype)
     bands[:, 0, 0] = bands[:, 2, -1] = 0
 

@@ -8,18 +8,8 @@ import numpy as np
 
 import portable_tensor as pt
 
-from .. import peers
-from ..runners import (
-    Array,
-    Contest,
-    Job,
-    Workloads,
-    has_room,
-    native_float,
-    normal,
-    our_runner,
-    scipy_peer,
-)
+from .. import peers, runners
+from ..runners import Array, Contest, Job, Workloads, native_float, normal, our_runner, scipy_peer
 
 _SIDE, _POWER_LAW_ROWS, _STEPS = 160, 2**21, 100
 
@@ -102,7 +92,7 @@ def _eigenvalues(sides: tuple[int, int, int]) -> Contest:
 
 def workloads_for(device: pt.Device) -> Workloads:
     """In float64, where the device has it."""
-    sides = (110, 100, 90) if has_room(device) else (55, 50, 45)
+    sides = (110, 100, 90) if runners.has_room(device) else (55, 50, 45)
     return {
         f"CSR times vector, Laplacian of {_SIDE}^3": partial(_product, _laplacian),
         "CSR times vector, 2^21 power-law rows": partial(_product, _power_law),

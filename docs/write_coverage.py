@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from importlib.metadata import version
 from typing import Any
 
-from .._core.missing_names import FOLLOWED
-from .._numpy.base.tensor import Tensor
-from .._tensor.view import INTERNAL_NAMES
+from portable_tensor._core.missing_names import FOLLOWED
+from portable_tensor._numpy.base.tensor import Tensor
+from portable_tensor._tensor.view import INTERNAL_NAMES
 
 # Beside the namespaces that follow another library's.
 _FURTHER = {
@@ -25,7 +25,7 @@ A name that is left out raises an `AttributeError`. Call the original on `x.nump
 result with `pt.asarray`. A tensor cannot hold strings, dates, objects, masks or extended precision,
 so the names for those are left out for good, as is `matrix`.
 
-`python -m portable_tensor._tools.coverage > docs/coverage.md` writes this page, here with
+`python docs/write_coverage.py > docs/coverage.md` writes this page, here with
 NumPy {numpy} and SciPy {scipy}."""
 
 
