@@ -70,9 +70,9 @@ def diags_array(
     size = checked_shape([len(vectors[0]) + abs(listed[0])] * 2 if shape is None else shape)
     if len(size) != 2:
         raise ValueError(f"diagonals need a shape of two axes, not {size}")
-    parts = [_diagonal(x.astype(common), k, as_size(size)) for x, k in zip(vectors, listed)]
-    entries = parts[0] if len(parts) == 1 else joined(as_size(size), parts).merged()
-    return built(format or "csr", size, entries.pruned())
+    parts = [_diagonal(x.astype(common), k, as_size(size)) for k, x in sorted(zip(listed, vectors))]
+    entries = parts[0] if len(parts) == 1 else joined(as_size(size), parts, go_rightwards=True)
+    return built(format or "csr", size, entries.merged().pruned())
 
 
 def eye_array(
@@ -200,8 +200,8 @@ def _placed(
     for part, (top, left) in zip(parts, corners):
         old, data = part.cast(dtype)
         rows, columns = old.rows.astype(wide) + top, old.columns.astype(wide) + left
-        moved.append(Entries(Pattern(size, rows, columns), data))
-    return kind(built("coo", size, joined(size, moved)))
+        moved.append(Entries(old.in_order(size, rows, columns), data))
+    return kind(built("coo", size, joined(size, moved, go_rightwards=True)))
 
 
 def _blocks(kind: Any, blocks: Any, format: str | None, dtype: DTypeLike | None) -> Any:

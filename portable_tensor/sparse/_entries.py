@@ -11,6 +11,7 @@ from .._core import DType, Shape, dtypes
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, dense, differentiable, new_tensor
 from .._numpy.scan.cumulative import edges_of, scan
+from .._numpy.search.sorted_search import owners_of
 from .._numpy.take.gather import take_slices
 from .._numpy.take.keys import Selection
 from .._numpy.take.scatter import put
@@ -62,7 +63,7 @@ class Ranges:
     def members(self, first: int, end: int) -> tuple[Tensor, Tensor]:
         """The numbers from the `first` to before the `end` of all, and the range that has each."""
         turns = pt.arange(first, end, device=self._ends.device)
-        owners = pt.searchsorted(self._ends, turns, "right")
+        owners = owners_of((self._ends - first).clip(0, end - first), end - first)
         return turns + take_slices(self._shifts, owners), owners
 
 
@@ -92,7 +93,7 @@ class Pattern:
         )
         self.is_canonical = is_canonical or self.size < 2
         self.is_grouped = is_grouped or self.is_canonical or rows is None
-        self.is_canonical_by_columns = False
+        self.is_canonical_once_grouped = False
         self._tile_starts: dict[int, Tensor] = {}
 
     @classmethod
@@ -106,22 +107,18 @@ class Pattern:
         flags = {"is_grouped": self.is_grouped, "is_canonical": self.is_canonical}
         return Pattern(shape, rows, columns, None, **flags)
 
-    def _counting(self, stop: int) -> Tensor:
-        return pt.arange(stop, dtype=self.dtype, device=self.device)
-
     @property
     def rows(self) -> Tensor:
         if self._rows is not None:
             return self._rows
-        rows = pt.searchsorted(self.indptr[1:], self._counting(self.size), "right")
-        return dense(rows, self.dtype)
+        return dense(owners_of(self.indptr[1:], self.size), self.dtype)
 
     @property
     def indptr(self) -> Tensor:
         """Of a grouped pattern."""
         if self._indptr is None:
-            starts = pt.searchsorted(self.rows, self._counting(self.shape[0] + 1))
-            self._indptr = dense(starts, self.dtype)
+            every = pt.arange(self.shape[0] + 1, dtype=self.dtype, device=self.device)
+            self._indptr = dense(pt.searchsorted(self.rows, every), self.dtype)
         return self._indptr
 
     def keys(self) -> Tensor:
@@ -145,7 +142,7 @@ class Pattern:
     @cached_property
     def transposed(self) -> Pattern:
         pattern = Pattern(self.shape[::-1], self.columns, self.rows)
-        pattern.is_canonical_by_columns = self.is_canonical
+        pattern.is_canonical_once_grouped = self.is_canonical
         return pattern
 
     @cached_property
@@ -153,7 +150,7 @@ class Pattern:
         """The grouped pattern, and the stable order that gives it."""
         order = pt.argsort(self.rows).astype(self.dtype)
         rows, columns = take_slices(self.rows, order), take_slices(self.columns, order)
-        is_sorted = self.is_canonical_by_columns
+        is_sorted = self.is_canonical_once_grouped
         return Pattern(self.shape, rows, columns, is_grouped=True, is_canonical=is_sorted), order
 
     @cached_property
@@ -200,7 +197,7 @@ class Entries(NamedTuple):
 
     def merged(self) -> Entries:
         """In canonical form. The first time, this waits for the number of places."""
-        if self.pattern.is_canonical or self.pattern.is_canonical_by_columns:
+        if self.pattern.is_canonical or self.pattern.is_canonical_once_grouped:
             return self.grouped()
         pattern, order, edges, lasts = self.pattern.merging
         data = take_slices(self.data, order)
@@ -268,8 +265,9 @@ class Entries(NamedTuple):
         return Entries(places, found).pruned()
 
 
-def joined(shape: Size, parts: list[Entries]) -> Entries:
-    """All the entries of `parts`, as one matrix."""
+def joined(shape: Size, parts: list[Entries], go_rightwards: bool = False) -> Entries:
+    """As one matrix. If they `go_rightwards`, each part's share of a row follows the last one's."""
     rows = pt.concat([part.pattern.rows for part in parts])
-    columns = pt.concat([part.pattern.columns for part in parts])
-    return Entries(Pattern(shape, rows, columns), pt.concat([part.data for part in parts]))
+    pattern = Pattern(shape, rows, pt.concat([part.pattern.columns for part in parts]))
+    pattern.is_canonical_once_grouped = go_rightwards and all(x.is_canonical for x, _ in parts)
+    return Entries(pattern, pt.concat([part.data for part in parts]))

@@ -173,3 +173,20 @@ def test_odd_operands_are_taken_as_in_scipy():
 def test_svds_refuses_a_start_of_integers():
     with pytest.raises(ValueError, match="floating"):
         linalg.svds(DENSE, 1, v0=[1, 2, 3, 4])
+
+
+@pytest.mark.parametrize("format", ["csr", "csc"])
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_blocks_and_diagonals_come_out_in_scipys_order(format, is_shuffled):
+    def results(m):
+        tidy, rng = m.csr_array(DENSE), np.random.default_rng(0)
+        places = rng.integers(0, np.reshape(DENSE.shape, (2, 1)), (2, 20))
+        other = m.coo_array((rng.random(20), tuple(places)), DENSE.shape) if is_shuffled else tidy
+        yield m.block_array([[tidy, None, other], [other, tidy, None]], format=format)
+        yield m.block_diag([other, tidy[:0], tidy], format=format)
+        yield m.diags_array([1.0, 2.0, 3.0], offsets=[2, -1, 0], shape=(5, 6), format=format)
+
+    for ours, theirs in zip(results(sparse), results(scipy.sparse), strict=True):
+        assert ours.indptr.tolist() == theirs.indptr.tolist()
+        assert ours.indices.tolist() == theirs.indices.tolist()
+        np.testing.assert_allclose(ours.data.numpy(), theirs.data)

@@ -19,6 +19,7 @@ from ..reduce.unrolling import MOST_TERMS
 from ..scan.cumulative import cumsum
 from ..sort.sort import sort
 from ..take.gather import as_indices, operands_of, take, take_slices
+from ..take.scatter import Selection, combine
 
 __all__ = ["digitize", "isin", "repeat", "searchsorted"]
 
@@ -124,8 +125,13 @@ def isin(
 
 
 def owners_of(ends: Tensor, total: int) -> Tensor:
-    """For each place in stretches that lie end to end, the number of its stretch."""
-    return searchsorted(ends, arange(total, device=ends.device), "right")
+    """For each place in stretches that lie end to end, up to `total`, the number of its stretch."""
+    if ends.device.settings.sort.form == "gpu":
+        return searchsorted(ends, arange(total, dtype=ends.dtype, device=ends.device), "right")
+    # A CPU counts the ends up to each place in a third of the time that it takes to search them.
+    marks = zeros(total + 1, ends.dtype, device=ends.device)
+    combine("add", Selection(marks, ends, 0), full((), 1, ends.dtype, device=ends.device))
+    return cumsum(marks[:-1], dtype=ends.dtype)
 
 
 def repeat(
