@@ -45,7 +45,7 @@ GRAMMAR = {
     "OTHER": "ints | octets | halves | halves | doubles | pairs | flags | longs",
     "COUNTER": r"""j += 1 | j += 4 | j -= 1 | j = (j + 7) % 90 | j = i // 40 + 2 | j = min(i, 30) |
         j = i + (i > 40) | j = 40 - j | k = i // 16 | k += i % 24 == 0 | k = -k | j, k = k, j |
-        t += 0.25 | t += 0.25 | t *= -1.0625 | t = i / 8 | t = max(i - 30, 0.5) | t = t * t + 1 |
+        t += 0.25 | t += 0.25 | t *= -1.0625 | t = i / 8 | t = max(i - 30, 0.5) | t = t * t + 1.0 |
         t = np.float32(t) + 1 | t = np.float64(i) | if i == 37: t = 3 | if i % 16 == 5: j += 1 |
         if i == 45: t = math.inf""",
     "USUAL": r"""ELEMENT = S | ELEMENT += S | ELEMENT = ELEMENT | ELEMENT = ELEMENT * S + ELEMENT |
