@@ -212,7 +212,8 @@ _filters: Callable[[], Any] = getattr(warnings, "_get_filters", lambda: warnings
 def key_of(snapshot: Snapshot) -> tuple[Any, ...]:
     """A recording may miss a warning that the settings hide, so it holds only while they stay."""
     filters = [each for each in _filters() if each is not _LISTENING]
-    return snapshot.parts, current_options(), selection.device(), np.geterr(), filters
+    rules = Tensor.__getitem__  # Importing CuPy's namespace replaces it.
+    return snapshot.parts, current_options(), selection.device(), np.geterr(), filters, rules
 
 
 @contextlib.contextmanager

@@ -153,3 +153,23 @@ def test_jit_of_a_module_without_a_namespace_follows_each_caller():
             bump(x)
             numpy_user["call"](bump, x)
     assert x.tolist() == [3, 0, 0]
+
+
+def test_jit_records_anew_once_the_namespace_is_imported(python):
+    script = """
+import portable_tensor as pt
+
+@pt.jit
+def bump(x):
+    for n in range(20):
+        element = x[n]
+        element += 1
+
+for _ in range(3):
+    bump(x := pt.zeros(20))
+assert not x.any() and pt.explain(bump).startswith("2 calls")
+import portable_tensor.cupy as cp
+bump(x)
+assert x.all()
+"""
+    python("-c", script)
