@@ -135,7 +135,7 @@ def _known(storages: Iterable[Storage]) -> dict[int, tuple[Storage, Any, Bounds]
 
 class RecordedCall:
     formulas: Callable[..., Any]  # A unit's has these: see units/formulas.py.
-    assumed: dict[int, Bounds]  # The inputs with these numbers must keep within these bounds.
+    assumed: dict[int, Bounds]  # The inputs with these numbers had these bounds.
 
     def __init__(self, recorded: recording.Recording, snapshot: Snapshot, result: Any) -> None:
         reader = _ResultReader(snapshot)
@@ -146,7 +146,7 @@ class RecordedCall:
         with recording.recorded(recorded):  # A result that nothing wrote gets its buffer only now.
             known = _known([*snapshot.storages, *(x.storage for x in reader.fresh)])
             self.instructions = recorded.instructions([x.buffer_to_read for x in reader.fresh])
-        self._bounds = {number: bounds for number, (_, _, bounds) in known.items()}
+        self._bounds = {(n, x.layout): bounds for n, (x, _, bounds) in known.items()}
         for each in known.values():  # An outer recording has heard why they hold.
             renew(*each)
         tensors = [x for _, x in snapshot.storages.values()]
@@ -155,6 +155,9 @@ class RecordedCall:
         self._fresh: Any = [(x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh]
         self._starts = [int(x.offset) for x in tensors]
         self.operations, self.steps = recorded.operations, recorded.steps
+        self.needs_bounds = recorded.needs_bounds  # If not, only its results' bounds rest on them.
+        if recorded.outer:
+            recorded.outer.needs_bounds |= self.needs_bounds
         self.nbytes = 1024 * recorded.length + recorded.kept_bytes  # A launch takes about 1 KiB.
         self.fresh_bytes = sum(x.storage.nbytes for x in reader.fresh)
 
@@ -179,17 +182,21 @@ class RecordedCall:
         shifts += [0] * len(self._fresh)
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
         program, recurring = self._programs
+        bounds = {} if self.assumed and self.exceeded(snapshot) else self._bounds
         # What is only read keeps its stamp, and with that its known bounds and positions.
         written = [number in program.written for number in range(len(tensors))]
         buffers = buffers_of(tensors, written)
-        stamps = {n: tensors[n].storage.stamped() for n in self._bounds if written[n]}
+        # A write that filled the recorded storage may leave a part of one with another layout.
+        stamps = {n: s.stamped() for n, own in bounds if (s := tensors[n].storage).layout == own}
         if outer := recording.active and recording.watched():
             outer.add(program, buffers, shifts, scalars, self.steps)
             outer.operations += self.operations
+            outer.needs_bounds |= self.needs_bounds
         with recording.paused() if outer else contextlib.nullcontext():
             recurring.program_for(scalars).run(buffers, shifts, scalars)
         for n, x in itertools.compress(enumerate(tensors), written):
-            renew(x.storage, stamps[n], self._bounds[n]) if n in stamps else x.mark_written()
+            own = x.storage
+            renew(own, stamps[n], bounds[n, own.layout]) if n in stamps else x.mark_written()
         call = _ResultParts(snapshot.objects, tensors, moves, [])
         for make in self._makers:
             call.parts.append(make(call))

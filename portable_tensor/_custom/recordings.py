@@ -37,7 +37,7 @@ class Recordings:
 
     def matching(self, key: Any, snapshot: Snapshot) -> Iterator[RecordedCall]:
         for call in (call for own, call in self.kept if own == key):
-            if exceeded := call.assumed and call.exceeded(snapshot):
+            if exceeded := call.needs_bounds and call.exceeded(snapshot):
                 self.doubted.update(exceeded)
             else:
                 yield call

@@ -37,7 +37,9 @@ class Bounds(NamedTuple):
     recording: int = 0  # This is the number of the recording in which it was derived, if any.
 
     def implies(self, other: "Bounds") -> bool:
-        return self.dtype == other.dtype and self.interval.implies(other.interval)
+        own, wide = self.interval, other.interval
+        is_inside = wide.low <= own.low and own.high <= wide.high
+        return self.dtype == other.dtype and is_inside and own.is_distinct >= wide.is_distinct
 
 
 def current_recording() -> int:
@@ -53,8 +55,9 @@ def _trusted(bounds: Bounds | None, layout: Layout, number: int) -> Interval:
 
 def interval_of(x: View) -> Interval:
     """An interval that holds all elements of an integer tensor, and maybe of its whole storage."""
-    storage, layout = x.storage, x.layout
-    stamp = storage.stamp
+    storage, layout, stamp = x.storage, x.layout, x.storage.stamp
+    if own := recording.active and recording.current.get():
+        own.needs_bounds = True
     if stamp is None or storage.is_exported or not layout.is_aligned:
         return interval_of_dtype(layout.dtype)
     return _trusted(stamp.bounds, layout, current_recording())

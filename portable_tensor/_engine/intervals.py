@@ -31,10 +31,6 @@ class Interval(NamedTuple):
         """Whether each of its values is a valid index into an axis of this length."""
         return -extent <= self.low and self.high < extent
 
-    def implies(self, other: "Interval") -> bool:
-        is_inside = other.low <= self.low and self.high <= other.high
-        return is_inside and self.is_distinct >= other.is_distinct
-
 
 @functools.cache
 def interval_of_dtype(dtype: DType) -> Interval:

@@ -36,6 +36,7 @@ class Recording:
         self.fault = ""  # This is the first reason why a replay could differ from a run.
         self.operations = self.steps = self.length = self.kept_bytes = 0
         self.follows_numbers = False  # If so, no other recording may start inside it.
+        self.needs_bounds = False  # If so, its launches or checks may depend on integers' bounds.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.
         self._instructions: list[Instruction] = []
         self._names: dict[int, int | Temporary | Kept] = {

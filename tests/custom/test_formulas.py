@@ -116,7 +116,7 @@ def test_a_failed_check_comes_after_the_writes_before_it(replays):
         calls += 1
         return exponents**exponents
 
-    count(calls := pt.zeros(4), pt.ones(4).astype(pt.int32))  # Nothing is known of their bounds.
+    count(calls := pt.zeros(4, pt.int32), pt.ones(4, pt.int32))
     with pytest.raises(ValueError, match="negative"):
         count(calls, -pt.ones(4, pt.int32))
     assert len(replays) == 1 and calls.tolist() == [2] * 4

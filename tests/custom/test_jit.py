@@ -93,7 +93,7 @@ def test_arguments_and_results_may_be_nested(replays):
     Pair = collections.namedtuple("Pair", "low high")
     jitted = pt.jit(lambda d, *, by: {"pair": Pair(d["x"][0], d["x"][1] * by), "n": 3})
     for n in range(3):
-        x = pt.full(2, float(n))
+        x = pt.full(2, n)
         result = jitted({"x": [x, x + 1]}, by=2)
         assert result["pair"].low is x and result["n"] == 3
         assert result["pair"].high.tolist() == [2 * n + 2] * 2

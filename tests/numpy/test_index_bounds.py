@@ -140,6 +140,40 @@ def test_a_replay_checks_the_same_indices_once():
     assert replay.bytes_to_host == once.bytes_to_host > 0
 
 
+@pytest.mark.filterwarnings("error:pt.jit")
+def test_arithmetic_is_replayed_whatever_its_bounds():
+    function, x = pt.jit(lambda i: i + 1), pt.arange(4.0)
+    function(pt.asarray([0, 2]))
+    with pytest.raises(IndexError, match="index 4"):
+        x[function(pt.asarray([0, 3]))]
+    assert pt.explain(function).startswith("1 calls")
+
+
+@pytest.mark.parametrize("is_recorded_first", [False, True])
+def test_a_caller_needs_the_bounds_that_its_callee_relies_on(is_recorded_first):
+    inner, x = pt.jit(wander), pt.arange(4.0)
+    outer = pt.jit(lambda x, i: inner(x, i + 1))
+    if is_recorded_first:
+        inner(x, pt.asarray([0, 1, 2, 3]))
+    for _ in range(3):
+        outer(x, pt.arange(-1, 3))
+    with pytest.raises(IndexError, match="index 4"):
+        outer(x, pt.arange(4))
+
+
+@pytest.mark.filterwarnings("error:pt.jit")
+def test_a_replay_states_no_bounds_for_more_than_it_has_written():
+    @pt.jit
+    def clear(square):
+        square.reshape(4)[...] = 1
+
+    clear(unknown([0] * 4).reshape(2, 2))
+    clear((indices := unknown([0] * 4 + [9]))[:4].reshape(2, 2))
+    assert pt.explain(clear).startswith("1 calls")
+    with pytest.raises(IndexError, match="index 9"):
+        pt.arange(4.0)[indices]
+
+
 def test_a_recorded_check_neither_sizes_a_count_nor_outlasts_a_write():
     def count(x, i):
         return x[i], pt.bincount(i)
