@@ -27,8 +27,8 @@ _DRAWS = 12  # before square float32 operands are taken
 _SLOW = r"^(convolve|polymul|linalg.eig|linalg.eigvals)$|_bf|generic_filter$|geometric_t"
 # On other dtypes these round at ties, where either neighbour is right.
 _INEXACT_ONLY = r"nn\.|ndimage.(zoom|rotate|shift|map_c|.*transform$)"
-# For these, SciPy stores other bytes than 0 and 1 in bools, or drops imaginary parts.
-_INEXACT_ONLY += "|sobel|prewitt|laplace|generic_gradient|savgol"
+# For these, SciPy stores other bytes than 0 and 1 in bools, drops imaginary parts, or gives NaN.
+_INEXACT_ONLY += "|sobel|prewitt|laplace|generic_gradient|savgol|sh_jacobi"
 _NO_XP = r"sp\.|special|(xp\.)?nn\.|[mcS]\W"  # these have only one way in
 _INDEXES = "take|item|_at|put|delete|insert|bincount"  # other integer operands are below 6
 # What all right answers have in common, where there are several. They take the first operand too.
