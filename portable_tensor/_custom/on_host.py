@@ -95,7 +95,8 @@ def _stand_in(given: BoundedArray, slot: int, writes: list[_HostWrite]) -> Stand
             values = np.asarray(array)[tuple(np.where(inside, index, 0) for index in indices)]
         for write in writes:
             if write.slot == slot:
-                values = np.where(_coincide(write.indices, indices), write.values, values)
+                matches = np.broadcast_arrays(True, *map(np.equal, write.indices, indices))
+                values = np.where(np.all(matches, axis=0), write.values, values)
         value = _HostValue(np.where(inside, values, array.dtype.type(fill)), _sources(key) | {slot})
         value.updates = [Update(slot, indices)]
         return value
@@ -111,10 +112,6 @@ def _stand_in(given: BoundedArray, slot: int, writes: list[_HostWrite]) -> Stand
         writes.append(_HostWrite(slot, indices, values, update, sources, others))
 
     return StandInArray(array, read, write)
-
-
-def _coincide(first: Sequence[Any], second: Sequence[Any]) -> Any:
-    return np.all(np.broadcast_arrays(True, *map(np.equal, first, second)), axis=0)
 
 
 def _collide(shape: Shape, array: Any, writes: Sequence[_HostWrite]) -> bool:

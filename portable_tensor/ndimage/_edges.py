@@ -1,6 +1,6 @@
 """Filters that find edges: first and second derivatives."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import reduce
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +9,7 @@ from numpy.lib.array_utils import normalize_axis_index
 from .._core import defined_names, variant
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, as_tensor
-from ._arguments import Output, OutputLike, boundary_of, per_axis
+from ._arguments import OutputLike, boundary_of, per_axis
 from ._linear import correlate1d, gaussian_filter, image_and_output, line_pass
 from ._windows import Axes, Modes, chosen_axes, in_passes
 
@@ -56,12 +56,8 @@ def generic_laplace(
     axes: Axes = None,
 ) -> Tensor:
     """Return the sum over the axes of `derivative2(input, axis, output, mode, cval, ...)`."""
-    image, target = image_and_output(input, output)
-    if not (chosen := chosen_axes(axes, image.ndim)):
-        return target.deliver_copy(image)
-    extras = tuple(extra_arguments), extra_keywords or {}
-    terms = _derivatives(derivative2, image, target, chosen, mode, cval, *extras)
-    return target.deliver(reduce(pt.add, terms))
+    arguments = input, output, mode, cval, tuple(extra_arguments), extra_keywords or {}, axes
+    return _combined(derivative2, arguments, is_length=False)
 
 
 def generic_gradient_magnitude(
@@ -76,32 +72,28 @@ def generic_gradient_magnitude(
     axes: Axes = None,
 ) -> Tensor:
     """Return the length of the vector of `derivative(input, axis, output, mode, cval, ...)`."""
+    arguments = input, output, mode, cval, tuple(extra_arguments), extra_keywords or {}, axes
+    return _combined(derivative, arguments, is_length=True)
+
+
+def _combined(derivative: Callable[..., Any], arguments: Any, is_length: bool) -> Tensor:
+    """The sum of the derivatives along the axes, or the length of their vector."""
+    input, output, mode, cval, extras, keywords, axes = arguments
     image, target = image_and_output(input, output)
     if not (chosen := chosen_axes(axes, image.ndim)):
         return target.deliver_copy(image)
-    extras = tuple(extra_arguments), extra_keywords or {}
-    terms = _derivatives(derivative, image, target, chosen, mode, cval, *extras)
-    return target.deliver(pt.sqrt(reduce(pt.add, (term * term for term in terms))))
+    for each in (modes := per_axis(mode, len(chosen), "mode")):
+        boundary_of(each)  # A bad mode is refused before any launch.
 
-
-def _derivatives(
-    derivative: Callable[..., Any],
-    image: Tensor,
-    target: Output,
-    axes: Sequence[int],
-    mode: Modes,
-    cval: complex,
-    arguments: Sequence[Any],
-    keywords: Mapping[str, Any],
-) -> Iterator[Tensor]:
-    modes = per_axis(mode, len(axes), "mode")
-    for each in modes:
-        boundary_of(each)  # before any launch
-    for axis, each in zip(axes, modes):
+    def term(axis: int, mode: str) -> Tensor:
         place = target._replace(given=None).place()
-        returned = derivative(image, axis, place, each, cval, *arguments, **keywords)
-        term = place if returned is None else as_tensor(returned, image.device)
-        yield pt.astype(term, target.dtype, copy=term is image)
+        returned = derivative(image, axis, place, mode, cval, *extras, **keywords)
+        value = place if returned is None else as_tensor(returned, image.device)
+        value = pt.astype(value, target.dtype, copy=value is image)
+        return value * value if is_length else value
+
+    total = reduce(pt.add, map(term, chosen, modes))
+    return target.deliver(pt.sqrt(total) if is_length else total)
 
 
 def laplace(

@@ -134,7 +134,7 @@ def rank_filter(
     """Return the element at index `rank` of each sorted window. NaN sorts last."""
     rank = operator.index(rank)
     arguments = input, size, footprint, output, mode, cval, origin, axes
-    return _ranked("rank_filter", lambda taps: rank + taps * (rank < 0), *arguments)
+    return _ranked("rank_filter", lambda taps: rank + taps * (rank < 0), arguments)
 
 
 def median_filter(
@@ -150,7 +150,7 @@ def median_filter(
 ) -> Tensor:
     """Return the middle element of each sorted window, or the upper of two. NaN sorts last."""
     arguments = input, size, footprint, output, mode, cval, origin, axes
-    return _ranked("median_filter", lambda taps: taps // 2, *arguments)
+    return _ranked("median_filter", lambda taps: taps // 2, arguments)
 
 
 def percentile_filter(
@@ -170,21 +170,11 @@ def percentile_filter(
         raise RuntimeError(f"invalid percentile {percentile}: it must be from -100 to 100")
     share = float(percentile) + 100 * (percentile < 0)
     arguments = input, size, footprint, output, mode, cval, origin, axes
-    return _ranked("percentile_filter", lambda n: min(int(n * share / 100), n - 1), *arguments)
+    return _ranked("percentile_filter", lambda n: min(int(n * share / 100), n - 1), arguments)
 
 
-def _ranked(
-    name: str,
-    rank_among: Callable[[int], int],
-    input: Operand,
-    size: Sizes | None,
-    footprint: Any,
-    output: OutputLike,
-    mode: Modes,
-    cval: float,
-    origin: Sizes,
-    axes: Axes,
-) -> Tensor:
+def _ranked(name: str, rank_among: Callable[[int], int], arguments: tuple[Any, ...]) -> Tensor:
+    input, size, footprint, output, mode, cval, origin, axes = arguments
     image = as_image(input, output)
     target, chosen = output_for(output, image), chosen_axes(axes, image.ndim)
     marks = windows.footprint_of(size, footprint, len(chosen))

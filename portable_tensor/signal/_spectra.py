@@ -82,9 +82,8 @@ def welch(
     average: Average = "mean",
 ) -> tuple[Tensor, Tensor]:
     """Return the frequencies, and the segments' average power: for each hertz, or for each tone."""
-    return csd(
-        x, x, fs, window, nperseg, noverlap, nfft, detrend, return_onesided, scaling, axis, average
-    )
+    segments = window, nperseg, noverlap, nfft, detrend
+    return csd(x, x, fs, *segments, return_onesided, scaling, axis, average)
 
 
 def periodogram(

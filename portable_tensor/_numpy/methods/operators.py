@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numbers
 from collections.abc import Callable
-from typing import Any, TypeAlias
+from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
@@ -32,26 +32,16 @@ def _function(name: str) -> Callable[[str, Any, Any], Any]:
     return lambda name, pair, out: getattr(pt, name)(*pair, *[out][: out is not None])
 
 
-def _forward(name: str) -> Binary:
-    function = _function(name)
+def _binary(name: str, side: Literal["left", "right"] = "left") -> Binary:
+    """The operator whose tensor stands on `side`."""
+    function, is_left = _function(name), side == "left"
 
     def operator(self: Tensor, other: Any) -> Tensor:
         if type(other) in _USUAL or _takes(name, self, other):
-            return function(name, (self, other), None)
+            return function(name, (self, other) if is_left else (other, self), None)
         return NotImplemented
 
-    return quick_operator(name, "left", operator) if name in _QUICK else operator
-
-
-def _reflected(name: str) -> Binary:
-    function = _function(name)
-
-    def operator(self: Tensor, other: Any) -> Tensor:
-        if type(other) in _USUAL or _takes(name, self, other):
-            return function(name, (other, self), None)
-        return NotImplemented
-
-    return quick_operator(name, "right", operator) if name in _QUICK else operator
+    return quick_operator(name, side, operator) if name in _QUICK else operator
 
 
 def _in_place(name: str) -> Binary:
@@ -71,13 +61,10 @@ def _in_place(name: str) -> Binary:
     return quick_operator(name, "out", operator) if name in _QUICK else operator
 
 
-def _is_count(x: Any) -> bool:
-    return isinstance(x, Tensor) and x.access in SCALAR_ACCESS and x.dtype.kind in "iu"
-
-
 def _takes(name: str, x: Tensor, other: Any) -> bool:
-    if name == "multiply" and isinstance(other, list | tuple) and _is_count(x):
-        return False  # `[0] * x.sum()` repeats the list, as it does with NumPy's scalars
+    if name == "multiply" and isinstance(other, list | tuple) and isinstance(x, Tensor):
+        # `[0] * x.sum()` repeats the list, as it does with NumPy's scalars.
+        return not (x.access in SCALAR_ACCESS and x.dtype.kind in "iu")
     if name == "multiply" and isinstance(other, np.matrix):
         raise TypeError(
             "`*` with a numpy.matrix is a matrix product: write `@` for that, or "
@@ -87,7 +74,7 @@ def _takes(name: str, x: Tensor, other: Any) -> bool:
 
 
 def _all_three(name: str) -> tuple[Binary, Binary, Binary]:
-    return _forward(name), _reflected(name), _in_place(name)
+    return _binary(name), _binary(name, "right"), _in_place(name)
 
 
 def _equality(name: str, method: str) -> Binary:
@@ -126,15 +113,15 @@ class Operators:
     __xor__, __rxor__, __ixor__ = _all_three("bitwise_xor")
     __lshift__, __rlshift__, __ilshift__ = _all_three("bitwise_left_shift")
     __rshift__, __rrshift__, __irshift__ = _all_three("bitwise_right_shift")
-    __divmod__: Callable[[Any, Any], Any] = _forward("divmod")
-    __rdivmod__: Callable[[Any, Any], Any] = _reflected("divmod")
+    __divmod__: Callable[[Any, Any], Any] = _binary("divmod")
+    __rdivmod__: Callable[[Any, Any], Any] = _binary("divmod", "right")
 
     __eq__: Binary = _equality("equal", "__eq__")  # type: ignore[assignment]
     __ne__: Binary = _equality("not_equal", "__ne__")  # type: ignore[assignment]
-    __lt__ = _forward("less")
-    __le__ = _forward("less_equal")
-    __gt__ = _forward("greater")
-    __ge__ = _forward("greater_equal")
+    __lt__ = _binary("less")
+    __le__ = _binary("less_equal")
+    __gt__ = _binary("greater")
+    __ge__ = _binary("greater_equal")
 
     __neg__ = _unary("negative")
     __pos__ = _unary("positive")

@@ -93,7 +93,8 @@ class Rewriter:
         self.operations[node.decl.name] = self.arithmetic.operations
         declared = (c_ast.ID(f"{t} {name}") for name, t in self.arithmetic.temporaries.items())
         # A pragma about contraction must stay first in its block.
-        first = sum(_is_leading_pragma(item) for item in node.body.block_items[:1])
+        pragmas = [x for x in node.body.block_items[:1] if isinstance(x, c_ast.Pragma)]
+        first = sum(pragma.string.startswith("OPENCL") for pragma in pragmas)
         node.body.block_items[first:first] = declared
         self.arithmetic.temporaries.clear()
 
@@ -294,10 +295,6 @@ class Rewriter:
 def _parameters(function: Any) -> list[Any]:
     listed = function.args.params if function.args else []
     return [] if len(listed) == 1 and text_of(listed[0]) == "void" else listed
-
-
-def _is_leading_pragma(item: Any) -> bool:
-    return isinstance(item, c_ast.Pragma) and item.string.startswith("OPENCL")
 
 
 def _element(t: Type) -> Type:
