@@ -20,12 +20,9 @@ import numpy as _numpy_module
 from . import fft as fft
 from . import lib as lib
 from . import linalg as linalg
-from . import ndimage as ndimage
 from . import nn as nn
 from . import polynomial as polynomial
 from . import random as random
-from . import signal as signal
-from . import sparse as sparse
 from . import special as special
 from . import testing as testing
 from ._core import missing_names as _missing_names
@@ -38,7 +35,7 @@ from ._custom import *
 from ._grad import *
 from ._interop import protocols as _protocols
 from ._interop.files import *
-from ._interop.pickles import _restore_tensor as _restore_tensor  # pickles name these three
+from ._interop.pickles import _restore_tensor as _restore_tensor  # Pickles name these.
 from ._interop.protocols import from_dlpack as from_dlpack
 from ._numpy import methods as _methods  # noqa: F401 - adds them to Tensor
 from ._numpy.arrays.type_info import __array_namespace_info__ as __array_namespace_info__
@@ -57,10 +54,12 @@ from ._runtime.selection import devices as devices
 from ._runtime.selection import set_default_device as set_default_device
 from .polynomial._poly1d import *
 from .random._generator import _restore_generator as _restore_generator
-from .sparse._formats import _restore_sparse as _restore_sparse
 
-if _typing.TYPE_CHECKING:  # at run time, it is imported on first use
+if _typing.TYPE_CHECKING:  # At run time, these are imported on first use.
+    from . import ndimage as ndimage
     from . import scipy as scipy
+    from . import signal as signal
+    from . import sparse as sparse
 
 # Now, so that it also holds if the program asks pyopencl for its platforms first.
 _drivers.expose_unregistered_drivers()
@@ -71,8 +70,13 @@ __array_api_version__ = "2025.12"
 
 def get_array_module(*arrays: _typing.Any) -> _types.ModuleType:
     """Return `portable_tensor` if any argument is a tensor or our sparse array, else `numpy`."""
-    ours = [x for x in arrays if isinstance(x, Tensor) or sparse.issparse(x)]
-    return _sys.modules[__name__] if ours else _numpy_module
+    pt = _sys.modules[__name__]
+    ours = [x for x in arrays if isinstance(x, Tensor) or pt.sparse.issparse(x)]
+    return pt if ours else _numpy_module
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), "ndimage", "signal", "sparse"})
 
 
 @_protocols.adds_to_tensor
@@ -88,4 +92,4 @@ class _Standard:
 
 
 if not _typing.TYPE_CHECKING:  # they cannot read a computed list
-    __all__ = [name for name in dir() if not name.startswith("_")]
+    __all__ = [name for name in __dir__() if not name.startswith("_")]

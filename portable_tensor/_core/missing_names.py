@@ -5,7 +5,6 @@ import functools
 import importlib
 import re
 import sys
-from types import ModuleType
 from typing import Any
 
 # Each public namespace, and the modules whose names it follows.
@@ -62,9 +61,11 @@ def _replacement(namespace: str, name: str) -> str:
     return f": that is SciPy's, so use `{inner}.{name}`" if is_there else ""
 
 
-def _load_or_refuse(namespace: str, name: str) -> ModuleType:
-    if f"{namespace}.{name}" in FOLLOWED:  # `pt.scipy` is imported on first use
+def _load_or_refuse(namespace: str, name: str) -> Any:
+    if f"{namespace}.{name}" in FOLLOWED:  # The large namespaces are imported on first use.
         return importlib.import_module(f"{namespace}.{name}")
+    if (namespace, name) == ("portable_tensor", "_restore_sparse"):  # Pickles name it.
+        return getattr(importlib.import_module("portable_tensor.sparse._formats"), name)
     advice = _replacement(namespace, name) or _advice(FOLLOWED[namespace], name)
     caller = sys._getframe(1)
     # `from module import name` would replace an AttributeError with an error that has no advice.

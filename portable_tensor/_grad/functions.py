@@ -9,8 +9,6 @@ import numpy as np
 
 from .._numpy import namespace as pt
 from .._numpy.base.copies import Tensor, as_operand, promise
-from ..sparse._entries import Entries
-from . import rules
 from .tape import hiding, observe, refuse, tracking
 
 _signature = cache(inspect.signature)
@@ -42,6 +40,9 @@ def refilled(tree: Any, tensors: Sequence[Any]) -> Any:
 
 
 def on_function(name: str, operands: Any, function: Any, arguments: Any, keywords: Any) -> Any:
+    from ..sparse._entries import Entries  # These load the large namespaces, so they wait.
+    from . import rules
+
     (bound := (signature := _signature(function)).bind(*arguments, **keywords)).apply_defaults()
     named, name = bound.arguments, name.format(**bound.arguments)
     if name in ("argsort", "searchsorted"):  # Their results have no gradient.

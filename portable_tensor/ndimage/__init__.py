@@ -2,6 +2,7 @@
 
 # ruff: noqa: F403
 
+from .._core import missing_names as _missing_names
 from ._distances import *
 from ._edges import *
 from ._fourier import *
@@ -14,3 +15,5 @@ from ._morphology import *
 from ._ranks import *
 from ._statistics import *
 from ._structures import *
+
+_missing_names.explain_missing_names()

@@ -4,6 +4,7 @@
 
 import typing as _typing
 
+from .._core import missing_names as _missing_names
 from . import linalg as linalg
 from ._construct import *
 from ._derived import *
@@ -17,5 +18,6 @@ from ._matrices import isspmatrix_csc as isspmatrix_csc
 from ._matrices import isspmatrix_csr as isspmatrix_csr
 from ._matrices import spmatrix as spmatrix
 
+_missing_names.explain_missing_names()
 if not _typing.TYPE_CHECKING:  # they cannot read a computed list
     __all__ = [name for name in dir() if not name.startswith("_")]

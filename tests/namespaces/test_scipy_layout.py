@@ -18,6 +18,24 @@ assert "scipy" not in pt.__all__
     python("-c", program)
 
 
+def test_the_large_namespaces_load_on_first_use(python):
+    program = """
+import sys
+import portable_tensor as pt
+names = {"ndimage", "signal", "sparse"}
+assert not {f"portable_tensor.{name}" for name in names} & sys.modules.keys()
+assert names <= {*dir(pt)} and names <= {*pt.__all__}
+assert pt._restore_sparse is pt.sparse._formats._restore_sparse
+import portable_tensor.signal
+for namespace in (pt.ndimage, pt.signal, pt.sparse):
+    try:
+        namespace.unheard_of
+    except AttributeError as error:
+        print("has no device form" in str(error))
+"""
+    assert python("-c", program).stdout.split() == ["True"] * 3
+
+
 @pytest.mark.parametrize(
     ("statement", "error"),
     [
