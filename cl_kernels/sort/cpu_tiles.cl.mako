@@ -1,11 +1,13 @@
-## Sorts each tile of each row, CPU form; see order.cl.mako. A work item merges back and forth
-## between two arrays that stay in the cache.
+## Sorts each tile of each row, CPU form; see order.cl.mako. A work item sorts short runs by
+## counting, and then merges those back and forth between two arrays that stay in the cache.
 ##
-##   tile: elements in a tile
+##   tile: elements in a tile, which is a multiple of 16
 ##
 ## Launch a group of one for every `tiles_per_item` tiles.
 <%namespace name="order" file="order.cl.mako"/>
 <%namespace name="serial" file="serial.cl.mako"/>
+## Complex numbers have no keys, and so are only merged.
+<% run, word = 1 if dtype.kind == "c" else 128, "long" if dtype.itemsize == 8 else "int" %>
 ${order.order(dtype)}
 KERNEL(1) sort_tiles(${order.parameters(positions)}, int tiles_per_item)
 {
@@ -21,14 +23,29 @@ KERNEL(1) sort_tiles(${order.parameters(positions)}, int tiles_per_item)
             column = (number - row * tiles_per_row) * ${tile};
         const index_t start = row * length + column;
         const int count = min((index_t)${tile}, length - column);
+% if run > 1:
+        ## A rank counts the run's keys that come first, and a true comparison of vectors is -1.
+        u${word} keys[${tile}], ranks[${tile}];
+        for (int k = 0; k < count; k++) keys[k] = key_of(source[start + k], descending);
+        for (int k = 0; k < count; k += 16) {
+            int j = k / ${run} * ${run}, end = min(j + ${run}, count);
+            const u${word}16 own = vload16(0, keys + k);
+            ${word}16 rank = j, at = k + (${word}16)${tuple(range(16))};
+            for (; j < k; j++) rank -= keys[j] <= own;
+            for (; j < min(k + 16, end); j++) rank -= j < at ? keys[j] <= own : keys[j] < own;
+            for (; j < end; j++) rank -= keys[j] < own;
+            vstore16(as_u${word}16(rank), 0, ranks + k);
+        }
+% endif
         for (int k = 0; k < count; k++) {
-            values[0][k] = source[start + k];
+            const int rank = ${"ranks[k]" if run > 1 else "k"};
+            values[0][rank] = source[start + k];
 % if positions:
-            places[0][k] = k;
+            places[0][rank] = k;
 % endif
         }
         int side = 0;
-        for (int width = 1; width < count; width *= 2, side = 1 - side)
+        for (int width = ${run}; width < count; width *= 2, side = 1 - side)
             for (int pair = 0; pair < count; pair += 2 * width) {
                 int a = pair, a_end = min(a + width, count),
                     b = a_end, b_end = min(b + width, count);

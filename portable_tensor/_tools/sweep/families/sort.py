@@ -54,7 +54,7 @@ def _check_sort(trial: Trial, operation: str, dtype: DType, layout: str) -> None
 
 def _check_lengths(trial: Trial, operation: str, dtype: DType) -> None:
     """Lengths around the tiles' edges, with few and many merges, and runs that never interleave."""
-    for edge in (7, 448, 896, 1792, 2048, 3584, 4096, 16384, 65536, 69120):
+    for edge in (7, 16, 128, 448, 896, 1792, 2048, 3584, 4096, 16384, 65536, 69120):
         for length in (edge - 1, edge, edge + 1):
             values = awkward(trial, (4, length), dtype)
             values[1], values[2], values[3] = np.sort(values[0]), np.sort(values[0])[::-1], 1
