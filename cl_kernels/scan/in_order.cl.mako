@@ -1,5 +1,5 @@
 ## Applies an operation whose order matters, such as subtraction, to one value after another.
-## The rows of `values` are divided into runs, and run r has rows bounds[r] up to bounds[r + 1].
+## Run r has the rows of `values` from starts[r] up to stops[r].
 ## A work item updates one element of row r of `states` with the run's values in its column.
 ## All tensors are contiguous, and rows have `width` elements.
 ##
@@ -15,7 +15,7 @@
     operands = [f"{lib.helper('memory', 'load', each)}(values + at, 0, 1)" for each in given]
 %>
 KERNEL(${group_size}) in_order(
-    ${memory.parameter("states", "")}, ${memory.parameter("bounds")},
+    ${memory.parameter("states", "")}, ${memory.parameter("starts")}, ${memory.parameter("stops")},
 % if given:
     ${memory.parameter("values", "" if keeps_all else "const")},
 % endif
@@ -23,12 +23,8 @@ KERNEL(${group_size}) in_order(
 {
     const long item = get_global_id(0), run = item / width, column = item - run * width;
     if (item >= count) return;
-    ${memory.pointers(states=t)}
-% if given:
-    ${memory.pointers(values=given[0])}
-% endif
-    ${memory.pointers(bounds="long")}
-    const long start = bounds[run] + first, stop = min(start + steps, bounds[run + 1]);
+    ${memory.pointers(states=t, starts="long", stops="long", **dict(zip(["values"], given)))}
+    const long start = starts[run] + first, stop = min(start + steps, stops[run]);
     ${t} state = ${load}(states + item, 0, 1);
     for (long row = start; row < stop; row++) {
         const long at = row * width + column;

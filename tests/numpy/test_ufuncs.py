@@ -52,6 +52,30 @@ def test_keywords_and_methods(name):
             np.testing.assert_allclose(result.numpy(), expected, 1e-6, strict=True, err_msg=call)
 
 
+@pytest.mark.parametrize(
+    ("name", "dtype", "longest"),
+    [
+        ("add", "f4", 129),
+        ("add", "f4", 130),
+        ("add", "f2", 100),
+        ("add", "?", 9),
+        ("maximum", "f8", 4097),
+        ("maximum", "f8", 4098),
+        ("bitwise_xor", "u1", 300),
+    ],
+)
+def test_reduceat_of_short_and_long_stretches(name, dtype, longest):
+    """Short ones are folded by one work item each, and long ones are updates at indices."""
+    host = (np.random.default_rng(0).random((3, longest + 20)) * 9 // 1).astype(dtype)
+    if host.dtype.kind == "f":
+        host[1, 12] = np.nan
+    starts = [4, 2, 2, 10, longest + 10, longest + 11]
+    for x, axis in ((host, 1), (host.T, 0), (host[0, ::-1], 0), (host[:0], 1)):
+        result = getattr(pt, name).reduceat(pt.asarray(x), starts, axis)
+        expected = getattr(np, name).reduceat(x, starts, axis)
+        np.testing.assert_array_equal(result.numpy(), expected, strict=True)
+
+
 def test_a_unary_function_at_repeated_indices():
     x = pt.asarray([2, 3, 4])
     pt.square.at(x, [0, 0, 2])

@@ -17,7 +17,7 @@ from ..._plans.reduce.recipes import accumulator_for
 from ..arrays.creation import arange, asarray, full
 from ..arrays.joins import concat
 from ..arrays.views import broadcast_to, expand_dims, moveaxis, reshape
-from ..base import Tensor
+from ..base import Tensor, is_tracked
 from ..base.apply import Operand, apply, loop_types
 from ..base.copies import as_mask, as_operand, astype, copy, copyto, dense
 from ..reduce.call import Axes, Reduction, finished, prepare
@@ -31,6 +31,8 @@ from ..take.scatter import SCANNED
 from ..take.selections import update_at
 
 _REDUCTIONS = {operation: kind for kind, (operation, _) in KINDS.items()}
+# One work item folds a stretch of up to so many. Longer sums of floats would lose accuracy.
+_LONGEST_FOLD, _LONGEST_FLOAT_SUM = 4096, 128
 
 
 def _identity(name: str) -> Any:
@@ -55,9 +57,9 @@ def _dtype(name: str, x: Tensor, dtype: DTypeLike | None, out: Tensor | None) ->
 def _in_order(name: str, slices: Tensor, keeps_all: bool = False) -> Tensor:
     """The reduction of the first axis, which is not empty. With `keeps_all`, its accumulation."""
     rows, steps = dense(slices), len(slices) - 1  # `keeps_all` may overwrite `slices`
-    state, bounds = dense(copy(rows[:1])), arange(2, device=rows.device) * steps
+    state, ends = dense(copy(rows[:1])), arange(2, device=rows.device) * steps
     if steps:
-        fold_in_order(name, state, bounds, steps, rows[1:], keeps_all=keeps_all)
+        fold_in_order(name, state, (ends[:1], ends[1:]), steps, rows[1:], keeps_all=keeps_all)
     return rows if keeps_all else state[0, ...]
 
 
@@ -157,9 +159,16 @@ def reduceat(
     x = astype(x, _dtype(name, x, dtype, out), copy=False)
     starts = asarray(given, dtypes.int64, device=device, copy=True)
     result = take_slices(x, starts, axis)
-    if starts.size:  # each stretch's further elements update its first
-        ends = concat([starts[1:], full(1, x.shape[axis], device=device)])
-        counts = apply("maximum", (ends - starts - 1, 0), None)
+    # Each stretch's further elements update its first.
+    ends = dense(concat([starts, full(1, x.shape[axis], device=device)]))[1:]
+    counts = apply("maximum", (ends - starts - 1, 0), None)
+    most = _LONGEST_FLOAT_SUM if name == "add" and x.dtype.kind in "fc" else _LONGEST_FOLD
+    may_fold = _is_reorderable(name) and x.dtype != dtypes.float16 and not is_tracked(x)
+    if result.size and may_fold and (longest := int(counts.max())) <= most:
+        states, rows = (dense(moveaxis(each, axis, 0)) for each in (result, x))
+        fold_in_order(name, states, (dense(starts + 1), ends), longest, rows)
+        copyto(moveaxis(result, axis, 0), states)
+    elif result.size:
         owners = repeat(arange(starts.size, device=device), counts)
         firsts = starts + 1 - (cumsum(counts) - counts)
         places = take_slices(firsts, owners) + arange(owners.size, device=device)

@@ -41,12 +41,12 @@ def edges_of(keys: Tensor) -> Tensor:
 def fold_in_order(
     name: str,
     states: Tensor,
-    bounds: Tensor,
+    bounds: tuple[Tensor, Tensor],
     longest: int,
     *values: Tensor,
     keeps_all: bool = False,
 ) -> None:
-    """Update `states[r]` with each of `values[bounds[r] : bounds[r + 1]]` in turn, in one kernel.
+    """Update `states[r]` with each of `values[bounds[0][r] : bounds[1][r]]` in turn.
 
     All are contiguous and aligned. No run is longer than `longest`, and a unary operation has no
     values. Each result is cast to the states' dtype. With `keeps_all`, it also replaces its value.
@@ -65,7 +65,7 @@ def fold_in_order(
         states.device, current_options(), name, expression, keeps_all, *sizes
     )
     for first in firsts:
-        launch((states, bounds, *values), (np.int64(first),))
+        launch((states, *bounds, *values), (np.int64(first),))
 
 
 def _cumulative(

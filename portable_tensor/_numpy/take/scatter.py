@@ -185,6 +185,7 @@ def update_in_order(operation: str, chosen: Selection, *values: Tensor) -> None:
     spread = (by_turn(chosen, broadcast_to(each, chosen.shape)) for each in values)
     ranked = [dense(moveaxis(take_slices(each, runs.order, axis), axis, 0)) for each in spread]
     states = dense(moveaxis(take_slices(*runs.distinct), axis, 0))
-    bounds = concat([zeros(1, dtypes.int64, device=states.device), runs.lasts + 1])
-    fold_in_order(operation, states, bounds, int((bounds[1:] - bounds[:-1]).max()), *ranked)
+    edges = dense(concat([zeros(1, dtypes.int64, device=states.device), runs.lasts + 1]))
+    starts, stops = edges[:-1], edges[1:]
+    fold_in_order(operation, states, (starts, stops), int((stops - starts).max()), *ranked)
     _scatter(runs.distinct, moveaxis(states, 0, axis), "harmless")
