@@ -201,7 +201,10 @@ def _placed(
         old, data = part.cast(dtype)
         rows, columns = old.rows.astype(wide) + top, old.columns.astype(wide) + left
         moved.append(Entries(old.in_order(size, rows, columns), data))
-    return kind(built("coo", size, joined(size, moved, go_rightwards=True)))
+    whole = joined(size, moved, go_rightwards=True)
+    if whole.pattern.is_canonical_once_grouped and len(dict(corners)) == len(corners):
+        whole.pattern.is_grouped = whole.pattern.is_canonical = True  # No two parts share a row.
+    return kind(built("coo", size, whole))
 
 
 def _blocks(kind: Any, blocks: Any, format: str | None, dtype: DTypeLike | None) -> Any:

@@ -38,6 +38,7 @@ CALLS = {
     "argmax": lambda m: m.csr_array(DENSE).argmax(axis=1),
     "flat argmin": lambda m: m.csc_array(DENSE).argmin(),
     "blocks": lambda m: m.bmat([[m.csr_matrix(DENSE), None], [DENSE[:1], m.eye(1)]], "csr"),
+    "stack of rows": lambda m: m.vstack([m.csr_array(DENSE[k:]) for k in (1, 99, 0)]),
     "stack": lambda m: m.vstack([m.csc_array(DENSE), m.csc_array(DENSE[:2])]),
     "kronsum": lambda m: m.kronsum(m.csr_array(DENSE), DENSE[:2, :2]),
     "spdiags": lambda m: m.spdiags(DENSE[:2], [1, -2], 3, 4, "csr"),
