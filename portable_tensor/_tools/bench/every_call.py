@@ -33,8 +33,8 @@ _NO_XP = r"sp\.|special|(xp\.)?nn\.|[mcS]\W"  # these have only one way in
 _INDEXES = "take|item|_at|put|delete|insert|bincount"  # other integer operands are below 6
 # What all right answers have in common, where there are several. They take the first operand too.
 _INVARIANTS: dict[str, Any] = {
-    r"\.eigh$": lambda x, w, v: [w, (v * w[..., None, :]) @ adjoint(v)],
     # An element errs as the matrix's norm does, in SciPy too, so a small one gets an allowance.
+    r"\.eigh$": lambda x, w, v: [w, (v * w[..., None, :]) @ adjoint(v) - x + w.max() / 100],
     r"\.svd$": lambda x, u, s, vh: [s, (u * s[..., None, :]) @ vh - x + s.max() / 100],
     r"\.qr$": lambda x, q, r: [abs(r), q @ r],
     r"\.eig$": lambda x, w, v: [np.sort(w.real), x @ v - v * w[..., None, :] + 1],
