@@ -2,13 +2,11 @@
 ## may use the names that CuPy's frames have, such as `i`, `_ind`, `_raw_x` and `_J`.
 ##
 ##   signature:       each argument's layout, or its dtype if it is a scalar
+##   words:           the name of each dtype in CUDA C++
 ##   views, indexers: the layout of each array and indexer, and the indexer of each that is not raw
 ##   is_narrow:       whether all counts and offsets fit 32 bits
 ##   block, lanes:    the threads of a block, and the elements of the outputs that they find
 <%
-    words = "bool,signed char,short,int,long long,unsigned char,unsigned short,unsigned,"
-    words += "unsigned long long,float16,float,double,complex<float>,complex<double>"
-    words = dict(zip(map(numpy.dtype, "?bhiqBHIQefdFD"), words.split(",")))
     own = {p: words[getattr(x, "dtype", x)] for p, x in zip(kernel.params, signature)}
     types = {p.name: "const " * (not p.is_output) + t for p, t in own.items()}
     index, narrow = "int" if is_narrow else "long long", int(is_narrow)

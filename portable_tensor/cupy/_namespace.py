@@ -56,12 +56,6 @@ def _scatter(ufunc: Any) -> Function:
     return lambda a, slices, value: ufunc.at(a, _rules.wrapped_indices(a, slices), value)
 
 
-def _typename(dtype: Any) -> str:
-    names = "bool,signed char,unsigned char,short,unsigned short,int,unsigned int,long long"
-    names += ",unsigned long long,float16,float,double,complex<float>,complex<double>"
-    return dict(zip(map(np.dtype, "?bBhHiIqQefdFD"), names.split(",")))[np.dtype(dtype)]
-
-
 _shared = [name for name in vars(pt)["__all__"] if name in vars(np) or name == "asnumpy"]
 cupy = module(
     "cupy",
@@ -101,7 +95,7 @@ module("cupy.cuda", _streams, cupy.cuda.device, cupy.cuda.memory, is_available=i
 # These are private, but libraries that began as parts of CuPy use them.
 module("cupy._util", memoize=memoize)
 module("cupy._core", _cuda_c, elementwise_copy=lambda x, out: pt.copyto(out, x, "unsafe"))
-module("cupy._core._scalar", get_typename=_typename)
+module("cupy._core._scalar", get_typename=lambda x: _cuda_c.elementwise.WORDS[np.dtype(x)])
 module("cupy._core.internal")
 
 module("cupyx", _cupyx, scatter_add=_scatter(pt.add))

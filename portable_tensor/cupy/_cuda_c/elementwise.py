@@ -19,6 +19,10 @@ from .records import Source
 
 Walk = tuple[str, Shape, Shape]  # An indexer has a name, a shape and an order of its axes.
 
+_WORDS = "bool,signed char,unsigned char,short,unsigned short,int,unsigned int,long long"
+_WORDS += ",unsigned long long,float16,float,double,complex<float>,complex<double>"
+WORDS = dict(zip(map(np.dtype, "?bBhHiIqQefdFD"), _WORDS.split(",")))
+
 
 class Parameter(NamedTuple):
     name: str
@@ -111,7 +115,7 @@ class _Kernel:
                 views[name] = Layout(extents, tuple(y.strides[slot] for y in axes), x.dtype)
         is_narrow = max(abs(n) for x in views.values() for n in (x.size, *x.byte_range())) < 2**30
         frame = {"kernel": self, "signature": signature, "views": views, "indexers": indexers}
-        frame |= {"is_narrow": is_narrow, "block": block, "lanes": lanes}
+        frame |= {"is_narrow": is_narrow, "block": block, "lanes": lanes, "words": WORDS}
         main = template("cuda/frames.cu.mako").render(**frame)
         texts = ((name, getattr(self, name)) for name in re.findall(r'#include "(\w+)"', main))
         parts = tuple((name, "" if text is None else str(text)) for name, text in texts)
