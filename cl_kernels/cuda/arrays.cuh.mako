@@ -1,10 +1,9 @@
 ## CUDA's __half, whose operators round each result, CuPy's float16, which computes as a float, and
 ## the arrays and indexers of element-wise kernels, with the methods that CuPy's have.
 #pragma once
-float __half_value(unsigned short *) OPENCL("vload_half(0, (private half *){0})");
+float __half_value(unsigned short) OPENCL("OPERATION(half_from_bits, e)({0})");
 % for t in ("float", "double"):
-void __store_half(${t}, unsigned short *) OPENCL("vstore_half_rte({0}, 0, (private half *){1})");
-unsigned short __half_bits(${t} x) { unsigned short bits; __store_half(x, &bits); return bits; }
+unsigned short __half_bits(${t}) OPENCL("OPERATION(half_bits, e${t[0]})({0})");
 % endfor
 % for t, explicit in (("__half", ""), ("float16", "explicit")):
 struct ${t} {
@@ -14,7 +13,7 @@ struct ${t} {
     template <class T, class = __if_numbers<void, T>>
     ${explicit} ${t}(T x) : bits(__half_bits(x * 1.f)) {}
     template <class T> __if_numbers<${t} &, T> operator=(T x) { return *this = ${t}(x); }
-    operator float() const { unsigned short own = bits; return __half_value(&own); }
+    operator float() const { return __half_value(bits); }
     % for sign in "+-*/":
     template <class T> ${t} &operator${sign}=(T x) { return *this = ${t}(*this ${sign} x); }
     % endfor

@@ -11,7 +11,8 @@
     shared = [*x.shared, *[("dynamic", dynamic)] * ("->dynamic" in x.code)]
     shared += [("vote", 4)] * ("any_thread" in x.code)
     def operation(found):  # The headers name one of lib/ as OPERATION(name, codes of dtypes).
-        return lib.op(found[1], *(lib.type(numpy.dtype(code)) for code in found[2]))
+        own = found[1], *(lib.type(numpy.dtype(code)) for code in found[2])
+        return lib.helper("memory", *own) if found[1].startswith("half_") else lib.op(*own)
 %>
 #pragma OPENCL FP_CONTRACT ${"OFF" if "fmad=false" in str(source.options) else "ON"}
 % if "atom_" in x.code:

@@ -22,14 +22,14 @@ ${address}${name} = (${address})(${name}_buffer + ${name}_offset);
 
 ## vload_half and vstore_half work on devices without float16 arithmetic.
 <%def name="half_from_bits(name, t)">
-INLINE ${t} ${name}(ushort${t.suffix} bits)
+CASTS_ADDRESS ${t} ${name}(ushort${t.suffix} bits)
 {
     return vload_half${t.suffix}(0, (const private half *)&bits);
 }
 </%def>
 
 <%def name="half_bits(name, t, source)">
-INLINE ushort${t.suffix} ${name}(${source}${t.suffix} a)
+CASTS_ADDRESS ushort${t.suffix} ${name}(${source}${t.suffix} a)
 {
     ushort${t.suffix} bits;
     vstore_half${t.suffix}_rte(a, 0, (private half *)&bits);

@@ -1,6 +1,6 @@
 ## Opens every kernel.
-<%def name="prelude(index, uses_double)">
-% if uses_double:
+<%def name="prelude(index, code)">
+% if "double" in code:
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 % endif
 ## Each step rounds as NumPy's does, whether or not it is fused with the next.
@@ -9,6 +9,9 @@ typedef ${index} index_t;
 typedef ${index.unsigned} uindex_t;
 #define KERNEL(group_size) kernel __attribute__((reqd_work_group_size(group_size, 1, 1))) void
 #define INLINE static inline __attribute__((always_inline))
+## Some drivers mistake a variable's cast address after a barrier. In a call, it never meets one.
+<% is_called = lib.quirks.cast_addresses_fail and "barrier(" in code %>
+#define CASTS_ADDRESS ${"__attribute__((noinline))" if is_called else "INLINE"}
 ## A grid has one axis, and a long launch enqueues it in several ranges of groups. Each range passes
 ## three global offsets: its first item, its first group, and the number of groups outside it. With
 ## these definitions a kernel sees the whole grid, whichever range it runs in.

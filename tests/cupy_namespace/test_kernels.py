@@ -223,6 +223,13 @@ def test_float16_is_rounded_once_and_has_no_nextafter():
         ElementwiseKernel("T x", "T y", "y = nextafter(x, x)")(pt.ones(1, "float16"))
 
 
+@pytest.mark.parametrize("device", pt.devices(), ids=lambda x: x.name)
+def test_float16_is_converted_on_both_sides_of_a_barrier(device):
+    x = sample((35, 67), "float16")
+    largest = ReductionKernel("T x", "T y", "x", "max(a, b)", "y = a", 0)
+    assert_array_equal(largest(pt.asarray(x, device=device), axis=0).numpy(), x.max(0))
+
+
 def test_a_macro_in_the_options_keeps_its_whole_value():
     code = """__global__ void k(int *x) {
     #ifndef GONE

@@ -94,5 +94,5 @@ def render(template: str, quirks: Quirks, **parameters: Any) -> str:
     body = text(template, lib=library, **parameters)
     index = ClType(parameters.get("index_dtype", dtypes.int32))
     code = f"{library.definitions()}\n{body}"
-    source = f"{library.snippet('prelude', 'prelude', index, 'double' in code)}\n{code}"
+    source = f"{library.snippet('prelude', 'prelude', index, code)}\n{code}"
     return "".join(line.rstrip() + "\n" for line in source.splitlines() if line.strip())
