@@ -24,24 +24,24 @@ KERNEL(1) sort_tiles(${order.parameters(positions)}, int tiles_per_item)
         const index_t start = row * length + column;
         const int count = min((index_t)${tile}, length - column);
 % if run > 1:
-        ## A rank counts the run's keys that come first, and a true comparison of vectors is -1.
+        ## Each earlier key adds -1, a vector's true. Oclgrind is wrong with `-=` or `?:` here.
         u${word} keys[${tile}], ranks[${tile}];
         for (int k = 0; k < count; k++) keys[k] = key_of(source[start + k], descending);
         for (int k = 0; k < count; k += 16) {
             int j = k / ${run} * ${run}, end = min(j + ${run}, count);
             const u${word}16 own = vload16(0, keys + k);
-            ${word}16 rank = j, at = k + (${word}16)${tuple(range(16))};
-            for (; j < k; j++) rank -= keys[j] <= own;
-            for (; j < min(k + 16, end); j++) rank -= j < at ? keys[j] <= own : keys[j] < own;
-            for (; j < end; j++) rank -= keys[j] < own;
-            vstore16(as_u${word}16(rank), 0, ranks + k);
+            ${word}16 rank = -j, at = k + (${word}16)${tuple(range(16))};
+            for (; j < k; j++) rank += keys[j] <= own;
+            for (; j < min(k + 16, end); j++)
+                rank += (keys[j] < own) | ((keys[j] == own) & (j < at));
+            for (; j < end; j++) rank += keys[j] < own;
+            vstore16(as_u${word}16(-rank), 0, ranks + k);
         }
 % endif
         for (int k = 0; k < count; k++) {
-            const int rank = ${"ranks[k]" if run > 1 else "k"};
-            values[0][rank] = source[start + k];
+            values[0][${"ranks[k]" if run > 1 else "k"}] = source[start + k];
 % if positions:
-            places[0][rank] = k;
+            places[0][${"ranks[k]" if run > 1 else "k"}] = k;
 % endif
         }
         int side = 0;
