@@ -14,6 +14,7 @@
     strides = {x: [f"_{x}_stride{k}" for k in range(len(views[x].strides))] for x in views}
     listed = [f"{t} {'*_data_' * (x in views)}{x}" for x, t in types.items()]
     listed += [f"{index} {number}" for x in views for number in shapes[x] + strides[x]]
+    listed += [] if "_ind" in views else ["char *_partials", "int _shares"]
 %>
 <%def name="elements(indexer, number)">
 ${indexer}.set(${number});
@@ -63,9 +64,13 @@ __global__ void _kernel(${", ".join(listed)}) {
     _type_reduce _s = _type_reduce(
 #include "identity"
     );
-    IndexT _J = threadIdx.x / ${lanes};
-    for (ptrdiff_t _j = _J * _out_ind.size() + _i; _i < _out_ind.size() && _j < _in_ind.size();
-         _j += ${block // lanes} * _out_ind.size(), _J += ${block // lanes}) {
+## Each row of a grid reduces a share into `_partials`, and a second launch joins those `_shares`.
+    IndexT _J = blockIdx.y * ${block // lanes} + threadIdx.x / ${lanes};
+    const IndexT _step = gridDim.y * ${block // lanes};
+    if (_i < _out_ind.size() && _shares) for (int _k = _J; _k < _shares; _k += _step)
+        ${join("((_type_reduce *)_partials)[_k * _out_ind.size() + _i]")}
+    else if (_i < _out_ind.size()) for (ptrdiff_t _j = _J * _out_ind.size() + _i;
+         _j < _in_ind.size(); _j += _step * _out_ind.size(), _J += _step) {
         ${elements("_in_ind", "_j")}
         _type_reduce _mapped = static_cast<_type_reduce>(
 #include "map_expr"
@@ -77,7 +82,9 @@ __global__ void _kernel(${", ".join(listed)}) {
         __syncthreads();
         if (threadIdx.x < _half) ${join("_totals[threadIdx.x + _half]")}
     }
-    if (threadIdx.x < ${lanes} && _i < _out_ind.size()) {
+    if (threadIdx.x >= ${lanes} || _i >= _out_ind.size()) return;
+    if (gridDim.y > 1) ((_type_reduce *)_partials)[blockIdx.y * _out_ind.size() + _i] = _s;
+    else {
         ${elements("_out_ind", "_i")}
         _type_reduce &a = _s;
 #include "post_map_expr"

@@ -13,6 +13,7 @@ from portable_tensor.cupy._cuda_c import (
     RawKernel,
     RawModule,
     ReductionKernel,
+    elementwise,
 )
 
 
@@ -80,6 +81,8 @@ def test_bad_arguments_are_named():
         kernel(x, x, size=3)
     with pytest.raises(ValueError, match="Out shape"):
         kernel(x, x, x[:1].copy())
+    with pytest.raises(ValueError, match="read-only"):
+        kernel(x, x, pt.broadcast_to(x[:1], 3))
     with pytest.raises(TypeError, match="axes"):
         ReductionKernel("T x", "T y", "x", "a + b", "y = a", "0")(x, axes=0)
     raw = RawKernel("__global__ void k(double *x, int n) {}", "k")
@@ -113,8 +116,31 @@ def test_a_reduction_over_a_class_of_its_own():
             __device__ Best() : value(-1), place(-1) {}
             __device__ Best(T v, int p) : value(v), place(p) {} };""",
     )
-    x = sample((3, 700))
-    assert_array_equal(kernel(up(x), axis=1).numpy(), x.argmax(1))
+    for x in sample((3, 700)), sample((3, 17000)):
+        assert_array_equal(kernel(up(x), axis=1).numpy(), x.argmax(1))
+
+
+@pytest.mark.parametrize("device", pt.devices(), ids=lambda x: x.name)
+@pytest.mark.parametrize(("shape", "axis"), [((50001,), None), ((1031, 37), 0), ((2, 17001, 2), 1)])
+def test_blocks_share_a_long_reduction_with_few_outputs(device, shape, axis):
+    mean = "y = 2 * a + _in_ind.size() / _out_ind.size()"
+    kernel = ReductionKernel("T x", "int64 y", "x * x", "a + b", mean, "0", "long_sum")
+    x = sample(shape, "int16")
+    given = pt.asarray(x, device=device)
+    with pt.profile() as profile:
+        y = kernel(given, axis=axis)
+    assert_array_equal(y.numpy(), 2 * (x * x).sum(axis) + x.size // y.size)
+    assert profile.launches == 2
+
+
+def test_a_kernel_that_is_made_anew_is_not_framed_anew(monkeypatch):
+    def total(identity):
+        return ReductionKernel("T x", "T y", "x", "max(a, b)", "y = a", identity)(x).item()
+
+    x = pt.ones(3, "int32")
+    assert (total(0), total(7)) == (1, 7)
+    monkeypatch.setattr(elementwise, "template", None)
+    assert (total(0), total(7)) == (1, 7)
 
 
 def test_maths_functions():

@@ -1,5 +1,6 @@
 """`ElementwiseKernel` and `ReductionKernel`, whose texts go into cl_kernels/cuda/frames.cu.mako."""
 
+import copy
 import math
 import re
 from collections.abc import Sequence
@@ -14,14 +15,15 @@ from ..._numpy import namespace as pt
 from ..._numpy.base import Tensor, aligned, checks, common_device
 from ..._plans.common.nests import require_steps
 from ..._runtime.programs.template_lookup import template
-from .launching import launch
+from .launching import launch, translate
 from .records import Source
 
-Walk = tuple[str, Shape, Shape]  # An indexer has a name, a shape and an order of its axes.
+Walks = tuple[tuple[str, Shape, Shape], ...]  # Each indexer's name, shape and order of axes.
 
 _WORDS = "bool,signed char,unsigned char,short,unsigned short,int,unsigned int,long long"
 _WORDS += ",unsigned long long,float16,float,double,complex<float>,complex<double>"
 WORDS = dict(zip(map(np.dtype, "?bBhHiIqQefdFD"), _WORDS.split(",")))
+_firsts = memoize(lambda texts: list[Any]())  # Each list gets the first kernel with those texts.
 
 
 class Parameter(NamedTuple):
@@ -41,42 +43,43 @@ class _Kernel:
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z_]\w*", self.name, re.ASCII):
             raise ValueError(f"Invalid kernel name: {self.name!r}")
-        self.params, self.variables = list[Parameter](), dict[Any, Tensor]()
-        for is_output, listed in ((False, self.in_params), (True, self.out_params)):
-            self.nin = len(self.params)
-            for text in filter(str.strip, listed.split(",")):
-                if not (words := re.fullmatch(r"\s*(raw\s+)?(\w+)\s+(?!i\b)(\w+)\s*", text)):
-                    raise ValueError(f"{text!r} is not `[raw] type name`, with a name other than i")
-                self.params.append(Parameter(words[3], words[2], bool(words[1]), is_output))
+        if not (first := _firsts(repr(vars(self)))):  # Programs make a kernel anew for each call.
+            self.params = list[Parameter]()
+            for is_output, listed in ((False, self.in_params), (True, self.out_params)):
+                self.nin = len(self.params)
+                for text in filter(str.strip, listed.split(",")):
+                    if not (words := re.fullmatch(r"\s*(raw\s+)?(\w+)\s+(?!i\b)(\w+)\s*", text)):
+                        raise ValueError(f"{text!r} is not `[raw] type name`, or its name is i")
+                    self.params.append(Parameter(words[3], words[2], bool(words[1]), is_output))
+            first.append(copy.copy(self))
+        self._first, self.variables = first[0], dict[Any, Tensor]()
+        self.params, self.nin = first[0].params, first[0].nin
 
-    def _types(self, args: Sequence[Any]) -> list[DType]:
+    @memoize
+    def _types(self, *args: Layout | type) -> list[DType]:
         """Each parameter's dtype. Arrays decide the placeholders, and scalars follow them."""
         if len(args) not in (counts := (self.nin, len(self.params))):
             raise TypeError(f"Wrong number of arguments for {self.name}: {len(args)}, not {counts}")
         known = {p.type: np.dtype(p.type) for p in self.params if len(p.type) > 1}
-        for p, x in sorted(zip(self.params, args), key=lambda pair: np.isscalar(pair[1])):
-            if p.is_output or not isinstance(x, Tensor | int | float | complex | np.generic):
-                if not isinstance(x, Tensor):
-                    raise TypeError(f"Unsupported type {type(x)} for {p.name} of {self.name}")
-                checks.require_writeable(x)
-            dtype = known.setdefault(p.type, np.dtype(getattr(x, "dtype", type(x))))
+        for p, x in sorted(zip(self.params, args), key=lambda pair: isinstance(pair[1], type)):
+            if isinstance(x, type) and (p.is_output or np.dtype(x) not in WORDS):
+                raise TypeError(f"Unsupported type {x} for {p.name} of {self.name}")
+            dtype = known.setdefault(p.type, x.dtype if isinstance(x, Layout) else np.dtype(x))
             dtypes.require_numeric(dtype, self.name)
-            if isinstance(x, Tensor) and x.dtype != dtype:
+            if isinstance(x, Layout) and x.dtype != dtype:
                 raise TypeError(f"Type is mismatched: {p.name} is {x.dtype}, and must be {dtype}")
         if unknown := [p.name for p in self.params if p.type not in known]:
             raise TypeError(f"no argument of {self.name} decides the type of {unknown[0]}")
         return [known[p.type] for p in self.params]
 
     def _shapes(self, args: Sequence[Any]) -> list[Shape]:
-        return [
-            x.shape for p, x in zip(self.params, args) if isinstance(x, Tensor) and not p.is_raw
-        ]
+        pairs = zip(self.params, args)
+        return [x.shape for p, x in pairs if isinstance(x, Tensor) and not p.is_raw]
 
-    def _run(
-        self, args: Sequence[Any], walks: tuple[Walk, ...], block: int, lanes: int
-    ) -> list[Any]:
-        """The outputs, which the last of `walks` indexes. A block finds `lanes` elements."""
-        types, device, shape = self._types(args), common_device(args), walks[-1][1]
+    def _run(self, args: Any, walks: Walks, block: int, lanes: int, shares: int = 1) -> list[Any]:
+        """The outputs, which the last of `walks` indexes. `shares` blocks find `lanes` elements."""
+        types = self._first._types(*[x.layout if isinstance(x, Tensor) else type(x) for x in args])
+        device, shape = common_device(args), walks[-1][1]
         made = [pt.empty(shape, dtype, device=device) for dtype in types[len(args) :]]
         values, outputs = [*args, *made], [*args[self.nin :], *made]
         for number, (p, x, dtype) in enumerate(zip(self.params, values, types)):
@@ -86,21 +89,27 @@ class _Kernel:
                 raise ValueError(f"Out shape is mismatched: {p.name} must be {shape}, and aligned")
             if not isinstance(x, Tensor):
                 values[number] = dtype.type(x)
-            elif not p.is_output:
-                shared = (y for y in outputs if not p.is_raw and checks.shares_memory(x, y))
-                is_apart = all(checks.is_same_view(x, y) for y in shared)
+            elif p.is_output:
+                checks.require_writeable(x)
+            else:
+                shared = (y for y in outputs if checks.shares_memory(x, y))
+                is_apart = p.is_raw or all(checks.is_same_view(x, y) for y in shared)
                 values[number] = aligned(x) if is_apart else x.copy()
         if count := math.prod(shape):
             signature = tuple(x.layout if isinstance(x, Tensor) else x.dtype for x in values)
-            source, numbers = self._framed(signature, walks, block, lanes)
-            sizes = loops.ceil_div(count, lanes), 1, 1, block, 1, 1, 0
-            launch(source, sizes, values + numbers, self.variables)
+            source, numbers = self._first._framed(signature, walks, block, lanes)
+            blocks, values = loops.ceil_div(count, lanes), values + numbers
+            last: list[Any] = [None, np.int32(0)] * (len(walks) - 1)
+            if shares > 1:  # The shared memory has a total for each thread, which gives their size.
+                size = sum(size for _, size in translate(source).shared) // block
+                last[0] = pt.empty(shares * count * size, np.uint8, device=device)
+                launch(source, (blocks, shares, 1, block, 1, 1, 0), values + last, self.variables)
+                last[1] = np.int32(shares)
+            launch(source, (blocks, 1, 1, block, 1, 1, 0), values + last, self.variables)
         return outputs
 
     @memoize
-    def _framed(
-        self, signature: Any, walks: Any, block: int, lanes: int
-    ) -> tuple[Source, list[Any]]:
+    def _framed(self, signature: Any, walks: Any, block: int, lanes: int) -> tuple[Source, Any]:
         """The source, and its last arguments: the extents and strides of arrays and indexers."""
         views = {p.name: x for p, x in zip(self.params, signature) if isinstance(x, Layout)}
         indexers = {p.name: walks[-p.is_output][0] for p in self.params if not p.is_raw}
@@ -197,4 +206,7 @@ class ReductionKernel(_Kernel):
         require_steps(device, self.name, 8 * length * lanes // block)
         inputs = "_in_ind", shape, (*axes, *(k for k in every if k not in axes))
         walks = inputs, ("_out_ind", kept, tuple(range(len(kept))))
-        return self._run(args if out is None else (*args, out), walks, block, lanes)[0]
+        # Few outputs would leave most of the device idle, so several blocks share their inputs.
+        wanted = 8 * device.compute_units // (loops.ceil_div(math.prod(kept), lanes) or 1)
+        shares = max(min(wanted, length * lanes // (32 * block)), 1)
+        return self._run(args if out is None else (*args, out), walks, block, lanes, shares)[0]
