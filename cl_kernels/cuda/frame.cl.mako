@@ -2,12 +2,14 @@
 ##
 ##   block, group_size: a block's three extents. It runs as one group, or as several whole ones.
 ##   is_flat:           whether the grid has only an x axis
+##   is_ptx:            whether NVIDIA's compiler builds it, which takes PTX and hints to unroll
 ##   dynamic:           the bytes of `extern __shared__` memory
 ##   nulls:             the numbers of the parameters that are null pointers
 <%
     import re
     parts, types = math.prod(block) // group_size, [t for _, t, _ in x.parameters]
     pointers = {f"a{n}": t for n, t in enumerate(types) if t.endswith("*") and n not in nulls}
+    code = x.code if is_ptx else re.sub("#pragma unroll.*", "", x.code)
     shared = [*x.shared, *[("dynamic", dynamic)] * ("->dynamic" in x.code)]
     shared += [("vote", 4)] * ("any_thread" in x.code)
     def operation(found):  # The headers name one of lib/ as OPERATION(name, codes of dtypes).
@@ -15,9 +17,7 @@
         return lib.helper("memory", *own) if found[1].startswith("half_") else lib.op(*own)
 %>
 #pragma OPENCL FP_CONTRACT ${"OFF" if "fmad=false" in str(source.options) else "ON"}
-% if "atom_" in x.code:
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-% endif
+${"#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable" * ("atom_" in x.code)}
 #define THREAD ((uint)get_group_id(0) % ${parts} * ${group_size} + (uint)get_local_id(0))
 #define BLOCK ((uint)get_group_id(0) / ${parts})
 % for k, axis in enumerate("xyz"):
@@ -45,7 +45,18 @@ INLINE int any_thread(struct context *context, int is_true)
     return *vote;
 }
 % endif
-${re.sub(r"OPERATION\((\w+), (\w+)\)", operation, x.code)}
+enum { HAS_PTX_local = 0, HAS_PTX_global = ${int(is_ptx)} };
+% for t, bits in (y for y in (("float", 32), ("double", 64)) if f"ptx_add_{y[0]}" in x.code):
+INLINE ${t} atomic_ptx_add_${t}(ulong address, ${t} x)
+{
+    % if is_ptx:
+    __asm__ volatile("atom.global.add.f${bits} %0, [%1], %2;"
+                     : "=${t[0]}"(x) : "l"(address), "${t[0]}"(x) : "memory");
+    % endif
+    return x;
+}
+% endfor
+${re.sub(r"OPERATION\((\w+), (\w+)\)", operation, code)}
 KERNEL(${group_size}) user_${source.name}(
 % for name, t in [*pointers.items(), *((name, "") for name, _, _ in x.variables)]:
     ${memory.parameter(name, "const" * t.startswith("const"))},

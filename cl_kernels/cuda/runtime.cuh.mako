@@ -1,5 +1,5 @@
 ## What CUDA gives every kernel. A function without a body is printed as its OPENCL text, in which
-## {0} is the first argument, or is REFUSED with the reason.
+## {0} is the first argument and {spaces[0]} its address space, or is REFUSED with the reason.
 <%
     unary = {x: x for x in """sqrt rsqrt cbrt exp exp2 exp10 expm1 log log2 log10 log1p sin cos tan
         sinpi cospi asin acos atan sinh cosh tanh asinh acosh atanh erf erfc lgamma tgamma fabs
@@ -142,9 +142,12 @@ ${built_in(t, "atomicCAS", [f"{t} *", t, t], prefix + "cmpxchg")}
 ${built_in(t, f"atomic{name}", [f"{t} *", t], prefix + name.lower().replace("exch", "xchg"))}
     % endfor
 % endfor
-## OpenCL 1.2 lacks the others, so they guess the old bits until they are right.
+## OpenCL 1.2 lacks the others. Unless PTX has one, it guesses the old bits until they are right.
+bool __has_ptx(void *) OPENCL("HAS_PTX_{spaces[0]}");
 <%def name="atomic(name, t, new)">
+${t} __ptx_add(${t} *, ${t}) OPENCL("atomic_ptx_add_${t}((size_t){0}, {1})");
 ${t} atomic${name}(${t} *p, ${t} x) {
+    ${"if (__has_ptx(p)) return __ptx_add(p, x);" * (name == "Add")}
     union { ${t} value; ${"int" if t in ("float", "unsigned") else "long long"} bits; } old, next;
     for (auto seen = old.bits = 0; true; old.bits = seen) {
         next.value = ${new.replace("old", "old.value")};

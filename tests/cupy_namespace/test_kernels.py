@@ -1,12 +1,16 @@
 """CuPy's four kernel classes, against NumPy."""
 
 import pickle
+import re
+import shutil
+import subprocess
 
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 
 import portable_tensor as pt
+from portable_tensor._runtime.programs import templates
 from portable_tensor.cupy._cuda_c import (
     CompileException,
     ElementwiseKernel,
@@ -14,6 +18,7 @@ from portable_tensor.cupy._cuda_c import (
     RawModule,
     ReductionKernel,
     elementwise,
+    launching,
 )
 
 
@@ -326,6 +331,38 @@ def test_shared_memory_in_a_device_function_and_atomics():
     out = np.zeros(1, "float32")
     out = run(body, out, up(x), before=before, parameters=", const float *x", **keywords)
     assert_allclose(out, 3 * x.sum(), rtol=1e-5)
+
+
+ADDING = """__global__ void k(float *x, double *y) {
+    __shared__ float s;
+    s = 0;
+    __syncthreads();
+    #pragma unroll
+    for (int k = 0; k < 2; k++)
+        #pragma unroll 3 // This loop has no first clause.
+        for (; atomicAdd(&s, 1.f) < 5;) atomicAdd(y, 1. + atomicAdd(x + k, 2.f));
+}"""
+
+
+def test_an_atomic_sum_gives_the_old_value_in_unrolled_loops():
+    x, y = up(np.ones(2, "float32")), up(np.zeros(1))
+    RawKernel(ADDING, "k")((1,), (1,), (x, y))
+    assert (x.tolist(), y.tolist()) == ([11, 1], [30])
+
+
+def test_nvidia_gets_its_own_atomic_sums_and_the_hints_to_unroll():
+    source = RawKernel(ADDING, "k").source
+    frame = {"block": (1, 1, 1), "group_size": 1, "is_flat": True, "dynamic": 16, "nulls": ()}
+    frame |= {"source": source, "x": launching.translate(source)}
+    quirks = pt.device().settings.quirks
+    plain, own = (templates.render("cuda/frame", quirks, is_ptx=x, **frame) for x in (False, True))
+    assert "asm" not in plain and "#pragma unroll" not in plain
+    assert re.findall(r"#pragma unroll ?(\d*)\s+for", own) == ["", "3"]
+    if not (clang := shutil.which("clang") or shutil.which("clang-15")):
+        pytest.skip("Clang is needed to compile for NVIDIA")
+    options = "-xcl -Xclang -cl-ext=+all --target=nvptx64-nvidia-nvcl -march=sm_80 -w -S"
+    ptx = subprocess.check_output([clang, *options.split(), "-o-", "-"], input=own, text=True)
+    assert set(re.findall(r"atom\.[\w.]+", ptx)) == {"atom.global.add.f32", "atom.global.add.f64"}
 
 
 @pytest.mark.parametrize("guard", ["if (t >= n) return;", "if (t < n)"])

@@ -20,7 +20,7 @@ _VARYING = re.compile(r"(?<=\(&)v\d+\w*\b(?!\[)|\bTHREAD_\w+|\batom\w+")
 _FORMS = {
     "plain": "{text};",
     "if": "if ({text}) {{\n{0}\n}} else {{\n{1}\n}}",
-    "while": "for (; {text}; {step}) {{\n{0}\n}}",
+    "while": "{hint}for (; {text}; {step}) {{\n{0}\n}}",
     "do": "do {{\n{0}\n}} while ({text});",
     "switch": "switch ({text}) {{\n{0}\n}}",
     "break": "break;",
@@ -35,6 +35,7 @@ class Statement:
     text: str = ""  # The whole of a plain statement, or the condition of any other.
     parts: Sequence["Statement"] = ()  # A loop has its body and its step.
     name: str = ""  # That of a loop or a switch, or of the one that a jump leaves.
+    hint: str = ""  # A loop may have a line of `#pragma unroll`.
     cursor: Cursor = None
     control: frozenset[str] = frozenset()  # These names decide whether it runs.
 
@@ -91,7 +92,7 @@ class Flow:
         parts = [self._plain(part, masked, label) for part in x.parts]
         if x.kind == "block":
             return "\n".join(parts)
-        return _FORMS[x.kind].format(*parts, text=x.text, step=x.parts and x.parts[-1].text)
+        return _FORMS[x.kind].format(*parts, **vars(x), step=x.parts and x.parts[-1].text)
 
     def _masked(self, x: Statement, masked: set[str], path: list[Cursor]) -> str:
         own = self._numbers["break", x.name or x]

@@ -70,6 +70,8 @@ def _plan(source: Source, device: Device, sizes: Shape, nulls: Shape, nbytes: in
         raise DeviceError(f"{refusal} lacks {dynamic - room} bytes of shared memory for it")
     dynamic = min(loops.power_of_two_above(max(dynamic, 16)), room)  # Thus few sizes are compiled.
     shape: Any = {"block": sizes[3:6], "group_size": group_size, "is_flat": blocks == sizes[0]}
+    is_nvidia = "cl_nv_device_attribute_query" in (handle := device.found.handle).extensions
+    shape["is_ptx"] = is_nvidia and handle.compute_capability_major_nv >= 6 and limits.float64
     kernel = device.compiler.kernel(
         "cuda/frame", source=source, x=x, dynamic=dynamic, nulls=nulls, **shape
     )

@@ -136,7 +136,8 @@ class Objects(Expressions):
             raise Refusal("an atomic function on a thread's own variable")
         self.has_folded &= not self.flow.waits(note)
         self.stores += ["*"] * any(x.spaces for x in arguments)
-        text = note.format(*(f"({word(x.type)}){x.text}".removeprefix("()") for x in arguments))
+        texts = (f"({word(x.type)}){x.text}".removeprefix("()") for x in arguments)
+        text = note.format(*texts, spaces=[y for x in arguments for y in x.spaces])
         return Value(f"(({word(t)}){text})" if word(t) else text, t)
 
     def stores_of(self, whole: Field, start: Cursor | None) -> list[str]:

@@ -175,7 +175,10 @@ class Printer(Objects):
             case "compound" | "null":
                 return _block(*map(self._statement, children))
             case "unexposed" if len(children) == 1:  # It has a hint such as `#pragma unroll`.
-                return self._statement(children[0])
+                x, line = self._statement(children[0]), cursors.place_of([cursor], self._source)
+                if hint := re.search(r"\n +# *pragma +unroll\b[ (]*(\d*)[ )]*($|//)", line):
+                    (x.parts[-1] if x.kind == "block" else x).hint = f"#pragma unroll {hint[1]}\n"
+                return x
             case "decl":
                 return _block(*itertools.chain(*map(self._declared, children)))
             case "if":
