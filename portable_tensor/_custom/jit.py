@@ -55,6 +55,7 @@ class _Jitted(policy.Recordings):
         if isinstance(outcome, Fallback):
             self._miss(policy.FAULTS[outcome.is_lasting], outcome.reason)
         else:
+            self.debt *= bool(self.kept)  # A first recording gets its chance without a pause.
             self.keep(key, outcome)
             self._miss(policy.RECORDING, policy.UNSETTLED)
         return None, result

@@ -87,7 +87,9 @@ class _ResultReader:
         kind: Any = type(x)
         if (place := self._given.get(id(x))) is not None:
             return lambda call: call.objects[place]
-        if kind is Tensor:
+        if (
+            isinstance(x, Tensor) and x.layout and type(x) is Tensor
+        ):  # A masked value needs a count.
             if x.storage not in self._storages:
                 self._storages[x.storage] = len(self._storages), 0
                 self.fresh.append(x)
@@ -155,6 +157,7 @@ class RecordedCall:
         self._fresh: Any = [(x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh]
         self._starts = [int(x.offset) for x in tensors]
         self.operations, self.steps = recorded.operations, recorded.steps
+        self._stamps = recorded.stamps
         self.needs_bounds = recorded.needs_bounds  # If not, only its results' bounds rest on them.
         if recorded.outer:
             recorded.outer.needs_bounds |= self.needs_bounds
@@ -175,6 +178,11 @@ class RecordedCall:
         now = ((n, bounds_of(storages[n]), bounds) for n, bounds in self.assumed.items())
         return [n for n, known, bounds in now if not (known and known.implies(bounds))]
 
+    def has_same_masks(self, snapshot: Snapshot) -> bool:
+        """Whether nothing has written or replaced the masks whose positions it holds."""
+        storages = [*snapshot.storages]
+        return all(storages[n].stamp is stamp for n, stamp in self._stamps.items())
+
     def replay(self, snapshot: Snapshot, moves: Sequence[int] = (), scalars: Any = ()) -> Any:
         tensors = [x for _, x in snapshot.storages.values()]
         moves = moves or [0] * len(tensors)
@@ -192,6 +200,8 @@ class RecordedCall:
             outer.add(program, buffers, shifts, scalars, self.steps)
             outer.operations += self.operations
             outer.needs_bounds |= self.needs_bounds
+            for number, stamp in self._stamps.items():
+                outer.demand_stamp(buffers[number], stamp)
         with recording.paused() if outer else contextlib.nullcontext():
             recurring.program_for(scalars).run(buffers, shifts, scalars)
         for n, x in itertools.compress(enumerate(tensors), written):
@@ -265,7 +275,7 @@ def record(
     assumed = {n: each for n, each in _known(snapshot.storages).items() if n not in doubted}
     inputs = [x.buffer_to_read for _, x in snapshot.storages.values()]
     recorded = recording.Recording(inputs, _watcher(snapshot, sys._getframe()))
-    options, call = current_options(), None
+    options, call, stamps = current_options(), None, [x.stamp for x in snapshot.storages]
 
     def require_unchanged() -> None:
         """A replay can raise at a check, and must then leave all as a run would have left it."""
@@ -281,6 +291,8 @@ def record(
                 renew(*each)
             result = fuse(run)()
             flush_every_device()
+        if any(stamps[n] is not stamp for n, stamp in recorded.stamps.items()):
+            recorded.invalidate(recording.MAKES_A_MASK)
         if not recorded.fault and not snapshot.is_current():
             recorded.fault = _CHANGES_STATE
         if not recorded.fault:

@@ -39,8 +39,10 @@ class Recordings:
         for call in (call for own, call in self.kept if own == key):
             if exceeded := call.needs_bounds and call.exceeded(snapshot):
                 self.doubted.update(exceeded)
-            else:
+            elif call.has_same_masks(snapshot):
                 yield call
+            else:
+                self.kept = [each for each in self.kept if each[1] is not call]
 
     def keep(self, key: Any, call: RecordedCall) -> None:
         kept = [(key, call), *self.kept][:_MOST_RECORDINGS]

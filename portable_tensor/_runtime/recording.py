@@ -13,14 +13,13 @@ import itertools
 import sys
 import types
 from collections.abc import Callable, Iterator, Sequence
-from pathlib import Path
 from typing import Any
 
 from .._core.thread_variable import ThreadVariable
 from .instructions import Instruction, Kept, Place, Temporary
 
 _MOST_INSTRUCTIONS, _MOST_KEPT_BYTES = 2**18, 2**29
-_PACKAGE = Path(__file__).parents[1]
+MAKES_A_MASK = "it needs the count of a mask that it computes"
 _NO_BYTES = Kept(None)
 _CALLER = compile("lambda step, *given: step(*given)", "", "eval").co_consts[0]
 _numbers = itertools.count(1)
@@ -37,6 +36,7 @@ class Recording:
         self.operations = self.steps = self.length = self.kept_bytes = 0
         self.follows_numbers = False  # If so, no other recording may start inside it.
         self.needs_bounds = False  # If so, its launches or checks may depend on integers' bounds.
+        self.stamps: dict[int, Any] = {}  # The inputs with these numbers must still have these.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.
         self._instructions: list[Instruction] = []
         self._names: dict[int, int | Temporary | Kept] = {
@@ -68,6 +68,14 @@ class Recording:
             self.kept_bytes += buffer.size
             if self.kept_bytes > _MOST_KEPT_BYTES:
                 self.invalidate(f"it uploads more than {_MOST_KEPT_BYTES >> 20} MiB of constants")
+
+    def demand_stamp(self, buffer: Any, stamp: Any) -> None:
+        """Hold only while the input with this buffer has the values that `stamp` stands for."""
+        if self.outer:
+            self.outer.demand_stamp(buffer, stamp)
+        name = self._name_of(buffer)
+        if type(name) is not int or self.stamps.setdefault(name, stamp) is not stamp:
+            self.invalidate(MAKES_A_MASK)
 
     def allocated(self, buffer: Any, temporary: Temporary | None) -> None:
         """The pool has handed the buffer out again: to this recording if there is a `temporary`."""
@@ -109,7 +117,7 @@ class Recording:
 
 def users_frame() -> types.FrameType:
     frame = sys._getframe()
-    while frame.f_back and Path(frame.f_code.co_filename).is_relative_to(_PACKAGE):
+    while frame.f_back and str(frame.f_globals.get("__name__")).startswith("portable_tensor."):
         frame = frame.f_back
     return frame
 

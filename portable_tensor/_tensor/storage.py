@@ -17,6 +17,7 @@ class Stamp:
     """Stands for one version of a storage's values, and holds what the host knows of them."""
 
     bounds: Any = None  # This is for all the elements: see _engine/bounds.py.
+    origin: Any = None  # This is the call that made a mask: see _numpy/scan/known_masks.py.
     parts: tuple[Any, ...] = ()  # These are the views that were checked, with what was found.
     scanned: int = 0  # This is what checks of its parts have cost, in elements.
 

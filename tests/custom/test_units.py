@@ -15,6 +15,7 @@ import portable_tensor as pt
 from portable_tensor._custom import recorded_call
 from portable_tensor._custom.recordings import Recordings
 from portable_tensor._custom.units import unit
+from portable_tensor._numpy.scan.known_masks import version_of
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -254,3 +255,85 @@ def test_threads_share_the_units():
     with ThreadPoolExecutor(3) as pool:
         results = pool.map(lambda steps: jitted(ones(16), steps)[0].tolist(), range(131, 140))
         assert all(each == expected[: len(each)] for each in results)
+
+
+def escaping(c, steps):
+    gc.isenabled()  # This is not steady, so only units are replayed.
+    z = pt.zeros_like(c)
+    for n in range(steps):
+        inside = abs(z) < 2
+        z[inside] = z[inside] ** 2 + c[inside]
+        c[inside] *= 0.99 + n % 2 / 50
+    return z, c
+
+
+def halved(x):
+    x[x > 1] = x[x > 1] / 2 + 0.125
+    return x + 1
+
+
+def test_masked_updates_are_replayed():
+    jitted = pt.jit(escaping)
+    got, expected = (f(pt.linspace(-3, 1, 50), 40) for f in (jitted, escaping))
+    assert [x.tolist() for x in got] == [x.tolist() for x in expected]
+    assert note_on("z[inside] =", jitted).startswith("replayed")
+    jitted = pt.jit(halved)
+    for first in range(4):
+        got, expected = (f(pt.arange(9.0) - first) for f in (jitted, halved))
+        assert got.tolist() == expected.tolist()
+    assert pt.explain(jitted).startswith("3 calls")
+
+
+def thresholds(x, steps):
+    gc.isenabled()  # This is not steady, so only units are replayed.
+    for n in range(steps):
+        x[x > n] = x[x > min(n, 12)] + 0.0
+    return x
+
+
+def moved(x, target, source):
+    x[target] = x[source] * 2
+    return x + 1
+
+
+def test_masks_that_are_equal_only_while_recorded_are_not_taken_as_one():
+    with pytest.raises(ValueError, match="broadcast"):
+        pt.jit(thresholds)(pt.arange(50.0), 20)
+    jitted, base = pt.jit(moved), pt.arange(9.0)
+    for last in (1, 1, 1, 8):
+        (
+            version_of(first := base < 2),
+            version_of(second := base < 2),
+        )  # Both are known by their origins.
+        second = second if last == 1 else base > 6
+        assert jitted(base.copy(), first, second)[1] == 2 * last + 1
+
+
+def bouncing(f, walls, steps, turn_to_move=-1):
+    for n in range(steps):
+        if n == turn_to_move:
+            walls[0] = True
+        kept = f[walls, ::-1] * 2
+        f += pt.roll(f, 1, 0) * 0.25
+        f[walls] = kept + kept.sum()
+    return f
+
+
+def test_a_mask_that_stays_the_same_is_steady():
+    jitted, own = pt.jit(bouncing), [pt.arange(9) % 4 == 1 for _ in range(2)]
+
+    def compare(*given):
+        pairs = zip((jitted, bouncing), own)
+        got, expected = (f(pt.arange(18.0).reshape(9, 2), x, *given) for f, x in pairs)
+        assert got.tolist() == expected.tolist()
+
+    for _ in range(9):
+        compare(12)
+    assert not pt.explain(jitted).startswith("0 calls")
+    for mask in own:
+        mask[2] = True
+    compare(12)
+    own[:] = [pt.arange(9) % 4 == 2 for _ in range(2)]
+    compare(12)
+    assert "Python" not in note_on("kept = f", jitted)
+    compare(12, 8), compare(12, 8)

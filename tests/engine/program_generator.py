@@ -371,6 +371,10 @@ class Structure:
             scalar,
         )
         update = f"{own} {self.one_of('', operator)}= old({value})"
+        if self.random.random() < 0.3:  # Each use then compares anew, maybe after a change.
+            limits = f"limit, bar = {test}, {self.scalar('f')}\n"
+            update = update.replace("xp.invert(mask, out=mask)", "limit.__imul__(-1)")
+            return limits + block("with refused()", update.replace("mask", "limit < bar"))
         return f"mask = {test} < {self.scalar('f')}\n" + block("with refused()", update)
 
     def rebind(self):

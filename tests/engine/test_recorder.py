@@ -382,6 +382,34 @@ def test_the_positions_of_a_mask_are_found_once_and_never_stale():
         assert_array_equal(x[mask].numpy(), x.numpy()[mask.numpy()])
 
 
+def test_a_comparison_that_is_repeated_is_the_same_mask():
+    x, y = pt.asarray(np.arange(6.0) - 2), pt.arange(6)
+    with pt.profile() as update:
+        x[x > 0] = 1 / x[x > 0]
+    with pt.profile() as first:
+        picked = x[x > 0]
+    with pt.profile() as second:
+        beside = y[x > 0]
+    assert (update.bytes_to_host, second.bytes_to_host) == (0, 0) and first.bytes_to_host
+    assert (picked.tolist(), beside.tolist()) == ([1, 1 / 2, 1 / 3], [3, 4, 5])
+
+
+def test_a_comparison_that_differs_is_another_mask():
+    def program(xp):
+        x, y = xp.asarray(np.arange(8.0) - 2), xp.arange(4)
+        seen = [y[x[:4] > 0], y[x[4:] > 0], y[x[4:] > 3], y[x[4:] < 3], y[(x * 2)[4:] < 3]]
+        x[4] = 9
+        seen += [y[x[4:] < 3], y[x[4:] > 0]]
+        x[[5]] = -1
+        seen.append(y[x[4:] > 0])
+        x[x > 3] = x[x < 0] * 2
+        flags = xp.asarray([True, False, False, False])
+        seen += [y[xp.logical_not(flags, flags)] for _ in range(3)]
+        return [each.tolist() for each in (*seen, x)]
+
+    assert program(pt) == program(np)
+
+
 def test_ndarray_makes_a_tensor_whose_shape_can_be_set():
     x = pt.ndarray((2, 3), dtype=pt.int32)
     x[...] = pt.arange(3)

@@ -99,6 +99,7 @@ class Unit(policy.Recordings):
         if outer and snapshot.source:  # The outer recording may have seeded that generator.
             return 0
         self._attributes, key = snapshot.attributes, (tuple(numbers), *key_of(snapshot))
+        kept = self.kept
         for call in self.matching(key, snapshot):
             try:
                 found = call.formulas(*numbers.values())
@@ -113,6 +114,8 @@ class Unit(policy.Recordings):
             dropped, results = call.replay(snapshot, *found[:2])
             _assign(cells, dropped, results | found[2])
             return self.run[-1].end
+        if self.kept is not kept:  # A mask has changed, and only plain code can count it.
+            return self._miss(policy.LOOK)
         self._seen = seen = [hash((*snapshot.parts,)), *self._seen[:15]]
         if not self._note_changes(values) and (seen[0] in seen[1:] or type(self) is Turns):
             return self._record(cells, numbers, snapshot, key)

@@ -25,7 +25,8 @@ from ..._core.atomic import Token, atomically, new_token
 from ..._runtime import recording
 from ..base import Tensor, astype, copy
 from ..base.apply import apply
-from ..scan.nonzero import Version, known_positions, positions_of, version_of
+from ..scan.known_masks import Version, known_positions, version_of
+from ..scan.nonzero import positions_of
 from .keys import Chosen, Key, KeyForm, picked
 
 # Work on rows that are not selected costs more than a count does, unless there is little of it. By
@@ -182,7 +183,9 @@ def deferred_read(key: Key) -> Tensor | None:
     site = _site(id(code), code.co_filename, code.co_firstlineno, frame.f_lasti)
     if site.defers is None:
         site.defers = _is_assigned(frame)
-    if not site.defers or site.was_compacted or not _suits(view, mask):
+    # A count would spoil a recording, so there it is always worth trying.
+    is_likely = (site.defers and not site.was_compacted) or recording.current.get()
+    if not (is_likely and _suits(view, mask)):
         return None
     version = version_of(mask)
     snapshots = copy(view), apply("logical_and", (mask, mask), None)
@@ -204,7 +207,6 @@ def _suits(view: Tensor, mask: Tensor) -> bool:
         and view.dtype.char not in "?eV"  # A kernel would tidy their bits.
         and not (view.storage.is_exported or mask.storage.is_exported)
         and len(_alive) < _MOST_DEFERRED
-        and not recording.current.get()
         and known_positions(mask) is None
     )
 
