@@ -27,9 +27,7 @@ from .._plans.megakernel.plan import Recurring
 from .._runtime import recording, selection
 from .._runtime.deferred import flush_every_device
 from .._runtime.device import Device
-from .._runtime.instructions import Instruction
 from .._runtime.programs.launches import buffers_of
-from .._runtime.programs.program import Program
 from .._tensor.storage import Storage
 from .snapshot import Snapshot
 
@@ -87,9 +85,7 @@ class _ResultReader:
         kind: Any = type(x)
         if (place := self._given.get(id(x))) is not None:
             return lambda call: call.objects[place]
-        if (
-            isinstance(x, Tensor) and x.layout and type(x) is Tensor
-        ):  # A masked value needs a count.
+        if kind is Tensor:
             if x.storage not in self._storages:
                 self._storages[x.storage] = len(self._storages), 0
                 self.fresh.append(x)
@@ -153,6 +149,7 @@ class RecordedCall:
             renew(*each)
         tensors = [x for _, x in snapshot.storages.values()]
         self.device = next((x.device for x in tensors + reader.fresh), selection.device())
+        self.recurring = Recurring(self.device, self.instructions, _MEGAKERNEL_THRESHOLD)
         self._makers = reader.makers
         self._fresh: Any = [(x.device, x.storage.layout, x.storage.nbytes) for x in reader.fresh]
         self._starts = [int(x.offset) for x in tensors]
@@ -163,14 +160,6 @@ class RecordedCall:
             recorded.outer.needs_bounds |= self.needs_bounds
         self.nbytes = 1024 * recorded.length + recorded.kept_bytes  # A launch takes about 1 KiB.
         self.fresh_bytes = sum(x.storage.nbytes for x in reader.fresh)
-
-    @functools.cached_property
-    def _programs(self) -> tuple[Program, Recurring]:
-        """The replays that were made inside the recording are spelled out only now."""
-        every: list[Instruction] = []
-        for each in self.instructions:
-            every += each.work.applied_to(*each[1:]) if type(each.work) is Program else [each]
-        return (program := Program(every)), Recurring(self.device, program, _MEGAKERNEL_THRESHOLD)
 
     def exceeded(self, snapshot: Snapshot) -> list[int]:
         """The numbers of the inputs that are not known to keep within their assumed bounds."""
@@ -189,7 +178,7 @@ class RecordedCall:
         shifts = [x.offset - at + move for x, at, move in zip(tensors, self._starts, moves)]
         shifts += [0] * len(self._fresh)
         tensors += [Tensor.allocated(*fields) for fields in self._fresh]
-        program, recurring = self._programs
+        program = self.recurring.plain
         bounds = {} if self.assumed and self.exceeded(snapshot) else self._bounds
         # What is only read keeps its stamp, and with that its known bounds and positions.
         written = [number in program.written for number in range(len(tensors))]
@@ -203,7 +192,7 @@ class RecordedCall:
             for number, stamp in self._stamps.items():
                 outer.demand_stamp(buffers[number], stamp)
         with recording.paused() if outer else contextlib.nullcontext():
-            recurring.program_for(scalars).run(buffers, shifts, scalars)
+            self.recurring.program_for(scalars).run(buffers, shifts, scalars)
         for n, x in itertools.compress(enumerate(tensors), written):
             own = x.storage
             renew(own, stamps[n], bounds[n, own.layout]) if n in stamps else x.mark_written()

@@ -45,6 +45,7 @@ class Recordings:
                 self.kept = [each for each in self.kept if each[1] is not call]
 
     def keep(self, key: Any, call: RecordedCall) -> None:
+        call.recurring.count_run()  # Its megakernel can be compiled before the first replay.
         kept = [(key, call), *self.kept][:_MOST_RECORDINGS]
         while sum(each.nbytes for _, each in kept) > _MOST_BYTES:
             kept.pop()

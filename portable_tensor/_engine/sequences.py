@@ -15,7 +15,6 @@ from .._core.options import Options
 from .._plans.megakernel.plan import Recurring
 from .._runtime.device import Device
 from .._runtime.instructions import Parameter, Place, Temporary
-from .._runtime.programs.program import Program
 from .instances import Executable, GraphCaches
 from .operations import Call
 from .patterns import CallPattern, Facts, firsts_of, numbered, own_references
@@ -119,6 +118,5 @@ class GraphSequence:
                 [Parameter(first_scalar + n) for n in range(pattern.outline.scalars)],
                 tensors.start,
             )
-        program = Program(instructions)
-        recurring = Recurring(self._device, program, MEGAKERNEL_THRESHOLD)
-        return Executable(program, tuple(outputs), recurring)
+        recurring = Recurring(self._device, instructions, MEGAKERNEL_THRESHOLD)
+        return Executable(recurring.plain, tuple(outputs), recurring)

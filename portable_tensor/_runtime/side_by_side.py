@@ -55,3 +55,11 @@ def side_by_side(
         futures.wait(helping)
     for helper in helping:
         helper.result()
+
+
+def in_background(job: Callable[[], object]) -> bool:
+    """Start a job that nothing waits for, except the end of the process. Could it be started?"""
+    if not _starting.is_held():
+        with _starting.lock, contextlib.suppress(RuntimeError):
+            return bool(_helpers.submit(job))
+    return False

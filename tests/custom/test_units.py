@@ -5,6 +5,7 @@ import gc
 import importlib.util
 import linecache
 import math
+import threading
 import traceback
 import warnings
 from concurrent.futures import ThreadPoolExecutor
@@ -16,6 +17,7 @@ from portable_tensor._custom import recorded_call
 from portable_tensor._custom.recordings import Recordings
 from portable_tensor._custom.units import unit
 from portable_tensor._numpy.scan.known_masks import version_of
+from portable_tensor._plans.megakernel import plan as megakernels
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 
@@ -58,6 +60,7 @@ def test_a_loop_is_replayed_in_the_first_call_with_its_numbers_as_arguments(
     recordings, replays, monkeypatch
 ):
     monkeypatch.setattr(recorded_call, "_MEGAKERNEL_THRESHOLD", 256)
+    monkeypatch.setattr(megakernels, "in_background", lambda job: job() or True)
     expected, jitted = driven(ones(16), 1000), pt.jit(driven)
     with pt.profile() as profile:
         energy, *numbers = jitted(ones(16), 1000)
@@ -66,6 +69,31 @@ def test_a_loop_is_replayed_in_the_first_call_with_its_numbers_as_arguments(
     assert profile.launches < 600
     replays.clear()  # The next call is one replay, with those of the loop inside it.
     assert jitted(ones(16), 1000)[0].tolist() == expected[0].tolist() and len(replays) == 1
+
+
+def test_replays_go_on_while_their_megakernel_is_compiled(monkeypatch):
+    @pt.jit
+    def walk(x):
+        for n in range(1, 9):
+            x[n] = x[n - 1] * 3 - 1
+        return x
+
+    def launches():
+        with pt.profile() as profile:
+            assert walk(pt.ones(9, pt.int16))[8] == 3281
+        return profile.launches
+
+    may_start, has_ended, build = (
+        threading.Event(),
+        threading.Event(),
+        megakernels._Megakernel.build,
+    )
+    slow = lambda self: (may_start.wait(60), build(self), has_ended.set())  # noqa: E731
+    monkeypatch.setattr(megakernels._Megakernel, "build", slow)
+    monkeypatch.setattr(recorded_call, "_MEGAKERNEL_THRESHOLD", 1)
+    before = [launches() for _ in range(3)]
+    may_start.set()
+    assert has_ended.wait(120) and launches() <= before[-1] - 7
 
 
 def test_a_long_loop_needs_no_more_memory_than_a_short_one():

@@ -183,8 +183,9 @@ def deferred_read(key: Key) -> Tensor | None:
     site = _site(id(code), code.co_filename, code.co_firstlineno, frame.f_lasti)
     if site.defers is None:
         site.defers = _is_assigned(frame)
-    # A count would spoil a recording, so there it is always worth trying.
-    is_likely = (site.defers and not site.was_compacted) or recording.current.get()
+    is_likely = site.defers and not site.was_compacted
+    if recording.current.get():  # A count would spoil it. Rewritten statements hide their ends.
+        is_likely = _is_assigned(frame) or code.co_qualname == "<caller>"
     if not (is_likely and _suits(view, mask)):
         return None
     version = version_of(mask)

@@ -8,8 +8,9 @@ The program that results takes the same inputs, and gives the same bits.
 import collections
 import contextlib
 import functools
+import itertools
 import struct
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextvars import ContextVar
 from typing import Any, NamedTuple
 
@@ -23,6 +24,7 @@ from ..._runtime.instructions import Instruction, Kept, Parameter, Place, Suppli
 from ..._runtime.profiler import Work
 from ..._runtime.programs.launches import CompiledKernel, Launch
 from ..._runtime.programs.program import Program
+from ..._runtime.side_by_side import in_background
 
 _MOST_MEMBERS, _BUFFERS = 16, 16
 # With no more rows, a launch takes a few milliseconds at most, far below any watchdog's limit.
@@ -31,7 +33,8 @@ LEAST_LOOP_STEPS = 2**31  # A driver that allows a work item fewer would cut the
 _WORD, _WIDEST_SCALAR = 8, 16
 _STATE_BYTES = 32  # A reduction's work item keeps at most this much in local memory.
 _NO_BUFFER = Place(Kept(None))
-_total_saving = functools.lru_cache(maxsize=1024)(lambda kernels: [0])
+# A rarer kernel is left out, so that a loop and the function around it share a megakernel.
+_LEAST_SHARE = 1 / 512
 _at_once = ContextVar("megakernels at once", default=False)
 
 
@@ -106,14 +109,18 @@ class _Values(Supplied):
         return buffer
 
 
+def _is_small(instruction: Instruction) -> bool:
+    return type(instruction.work) is Launch and instruction.work.is_small
+
+
 def _runs(
-    instructions: Sequence[Instruction], members: Sequence[CompiledKernel]
+    instructions: Sequence[Instruction], members: Container[CompiledKernel]
 ) -> Iterator[list[Instruction]]:
     """The instructions in runs that one launch could make. Any other has a run of its own."""
     run: list[Instruction] = []
     buffers: set[Any] = set()
     for each in instructions:
-        joins = isinstance(each.work, Launch) and each.work.is_small and each.work.kernel in members
+        joins = _is_small(each) and each.work.kernel in members
         own = {x.buffer for x in each.places}
         if run and (not joins or len(run) == _MOST_ROWS or len(buffers | own) > _BUFFERS):
             yield run
@@ -127,81 +134,125 @@ def _runs(
         yield run
 
 
-class Recurring:
-    """A program that may run many times. It takes megakernels once they would have paid.
+class _Megakernel:
+    """The one with these members, which all programs with the same small kernels share."""
 
-    `threshold` counts the launches that they must have saved by then, in all programs with the same
-    kernels: compiling a megakernel takes as long as tens of thousands of launches.
+    def __init__(self, device: Device, group_size: int, *members: tuple[Any, Member]) -> None:
+        self._device, self.group_size = device, group_size
+        self.kernels, self._members = zip(*members)
+        self.saving = 0  # It would have saved so many launches by now.
+        self.is_started = self.is_finished = False
+        self.compiled: CompiledKernel | None = None  # This stays None if the driver refuses.
+
+    def build(self) -> None:
+        has_local_memory = any(x.has_local_memory for x in self.kernels)
+        try:
+            self.compiled = self._device.compiler.kernel(
+                "megakernel/walk",
+                members=self._members,
+                buffers=_BUFFERS,
+                group_size=self.group_size,
+                local_bytes=_STATE_BYTES * self.group_size * has_local_memory,
+            )
+        except KernelBuildError as error:
+            debug.log.warning("fell back on separate launches: %s", str(error))
+        self.is_finished = True
+
+
+_megakernel_of = functools.lru_cache(maxsize=1024)(_Megakernel)
+
+
+class Recurring:
+    """A program that may run many times. Some of its instructions may be programs themselves.
+
+    Compiling a megakernel takes as long as tens of thousands of launches. So it starts only once
+    `threshold` launches could have been saved, and runs go on without it until it is ready.
     """
 
-    def __init__(self, device: Device, program: Program, threshold: int) -> None:
-        self._device, self._plain, self._threshold = device, program, threshold
+    def __init__(self, device: Device, instructions: Sequence[Instruction], threshold: int) -> None:
+        self._device, self._instructions, self._threshold = device, instructions, threshold
         self._merged: Program | None = None
 
     @functools.cached_property
-    def _runs(self) -> list[list[Instruction]]:
-        instructions, device = self._plain.with_shared_buffers(), self._device
-        if device.settings.quirks.most_loop_steps < LEAST_LOOP_STEPS:
-            return []
-        launches = [x.work for x in instructions if isinstance(x.work, Launch) and x.work.is_small]
-        launches = [x for x in launches if x.kernel.commands is device.commands]
-        kernels = [x.kernel for x in launches if x.group_size == launches[0].group_size]
-        commonest = collections.Counter(kernels).most_common(_MOST_MEMBERS)
-        return list(_runs(instructions, [kernel for kernel, _ in commonest]))
+    def plain(self) -> Program:
+        """The program with a launch for each kernel."""
+        every: list[Instruction] = []
+        for each in self._instructions:
+            every += each.work.applied_to(*each[1:]) if type(each.work) is Program else [each]
+        return Program(every)
 
     @functools.cached_property
-    def _saving(self) -> tuple[int, list[int]]:
-        """The launches that a run would save, and the total so far of all with these kernels."""
-        long_runs = [run for run in self._runs if len(run) >= _LEAST_ROWS]
-        kernels = frozenset(each.work.kernel for run in long_runs for each in run)
-        return sum(len(run) - 1 for run in long_runs), _total_saving(kernels)
+    def _wanted(self) -> tuple[_Megakernel | None, int]:
+        """The megakernel, and about how many launches it saves in a run."""
+        device, commands = self._device, self._device.commands
+        parts = (
+            x.work.instructions if type(x.work) is Program else [x] for x in self._instructions
+        )
+        runs = itertools.groupby(itertools.chain.from_iterable(parts), _is_small)
+        rows = [
+            x for small, run in runs if small and (own := [*run])[_LEAST_ROWS - 1 :] for x in own
+        ]
+        if not rows or device.settings.quirks.most_loop_steps < LEAST_LOOP_STEPS:
+            return None, 0
+        kernels, group_size = [x.work.kernel for x in rows], rows[0].work.group_size
+        examples = dict(zip(kernels, rows))
+        counts = {
+            kernel: count
+            for kernel, count in collections.Counter(kernels).most_common(_MOST_MEMBERS)
+            if kernel.commands is commands and examples[kernel].work.group_size == group_size
+            if count >= _LEAST_SHARE * len(rows)
+        }
+        members = [(x, _member(examples[x])) for x in sorted(counts, key=lambda x: x.source)]
+        return _megakernel_of(device, group_size, *members) if members else None, sum(
+            counts.values()
+        )
+
+    def count_run(self) -> _Megakernel | None:
+        """Note that the launches are made once more, and give their megakernel, if any."""
+        megakernel, saving = self._wanted
+        if megakernel and not megakernel.is_finished:
+            megakernel.saving += saving
+            if folders.WARMS or _at_once.get():
+                megakernel.build()
+            elif megakernel.saving >= self._threshold and not megakernel.is_started:
+                megakernel.is_started = in_background(megakernel.build)
+        return megakernel
 
     def program_for(self, scalars: Sequence[Any]) -> Program:
         """The program for the next run, whose scalars have the dtypes of these."""
         if recording.active and recording.is_listening():
-            return self._plain
+            return self.plain
         if self._merged is None:
-            saving, total = self._saving
-            total[0] += saving
-            if saving and total[0] < self._threshold and not (folders.WARMS or _at_once.get()):
-                return self._plain
-            try:
-                self._merged = self._merge(scalars) if saving else self._plain
-            except KernelBuildError as error:
-                debug.log.warning("fell back on separate launches: %s", str(error))
-                self._merged = self._plain
+            megakernel = self.count_run()
+            if megakernel and not megakernel.is_finished:
+                return self.plain
+            compiled = megakernel and megakernel.compiled
+            self._merged = self._merge(megakernel, compiled, scalars) if compiled else self.plain
         return self._merged
 
-    def _merge(self, scalars: Sequence[Any]) -> Program:
-        rows = [each for run in self._runs if len(run) >= _LEAST_ROWS for each in run]
-        examples = {each.work.kernel: each for each in rows}
-        # In a fixed order, programs with the same kernels share their megakernel.
-        kernels = sorted(examples, key=lambda kernel: kernel.source)
-        group_size = rows[0].work.group_size
-        megakernel = self._device.compiler.kernel(
-            "megakernel/walk",
-            members=tuple(_member(examples[kernel]) for kernel in kernels),
-            buffers=_BUFFERS,
-            group_size=group_size,
-            local_bytes=_STATE_BYTES * group_size * any(x.has_local_memory for x in kernels),
-        )
+    def _merge(self, megakernel: Any, compiled: CompiledKernel, scalars: Sequence[Any]) -> Program:
+        kernels = {kernel: number for number, kernel in enumerate(megakernel.kernels)}
+        runs = [*_runs(self.plain.with_shared_buffers, kernels)]
+        rows = [each for run in runs if len(run) >= _LEAST_ROWS for each in run]
+        if not rows:
+            return self.plain
         values = _Values(self._device, rows, scalars)
         words: list[int] = []
         starts = []
-        for run in self._runs:
+        for run in runs:
             buffers = [*dict.fromkeys(x.buffer for each in run for x in each.places)]
             starts.append((len(words) * _WORD, buffers))
             for each in run if len(run) >= _LEAST_ROWS else ():
-                words += _row(each, kernels.index(each.work.kernel), buffers, values)
+                words += _row(each, kernels[each.work.kernel], buffers, values)
         table = Kept(self._device.memory.read_only(struct.pack(f"{len(words)}q", *words)))
         instructions = []
-        for run, (start, buffers) in zip(self._runs, starts):
+        for run, (start, buffers) in zip(runs, starts):
             if len(run) < _LEAST_ROWS:
                 instructions += run
                 continue
             places = [Place(table, start), Place(values), *map(Place, buffers)]
             places += [_NO_BUFFER] * (_BUFFERS - len(buffers))
-            launch = Launch(megakernel, 1, group_size, {"rows": len(run)}, _work(run))
+            launch = Launch(compiled, 1, megakernel.group_size, {"rows": len(run)}, _work(run))
             launch.share = sum(each.work.share for each in run)
             instructions.append(Instruction(launch, tuple(places)))
         return Program(instructions)

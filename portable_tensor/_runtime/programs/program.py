@@ -9,7 +9,7 @@ share a buffer.
 import bisect
 import functools
 import itertools
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from ..._core.atomic import Action, Token
@@ -18,6 +18,8 @@ from ..instructions import Instruction, Parameter, Place, Supplied, Temporary
 from ..memory.region import Region
 from .batches import Batch, batched, bound
 from .launches import Launch, buffers_of
+
+_new_tuple = tuple.__new__
 
 
 def _share_buffers(instructions: Sequence[Instruction]) -> dict[Temporary, Temporary]:
@@ -47,14 +49,19 @@ def _share_buffers(instructions: Sequence[Instruction]) -> dict[Temporary, Tempo
     return {x: shared[number] for x, number in numbers.items()}
 
 
+def _with_places(
+    instructions: Sequence[Instruction], new: Callable[[Place], Place]
+) -> list[Instruction]:
+    """A loop repeats its places, so each is replaced only once."""
+    one = functools.cache(new)
+    several = functools.cache(lambda places: (*map(one, places),))
+    return [_new_tuple(Instruction, (x, several(own), given)) for x, own, given in instructions]
+
+
 def _renamed(instructions: Sequence[Instruction], names: dict[Any, Any]) -> list[Instruction]:
     if not names:
         return list(instructions)
-
-    def renamed(place: Place) -> Place:
-        return Place(names[place.buffer], *place[1:]) if place.buffer in names else place
-
-    return [Instruction(work, (*map(renamed, own),), given) for work, own, given in instructions]
+    return _with_places(instructions, lambda x: Place(names.get(x.buffer, x.buffer), *x[1:]))
 
 
 class Program:
@@ -83,15 +90,18 @@ class Program:
                 anchor = places[anchor].anchor if first_anchor is None else first_anchor + anchor
             return Place(buffer, offset, anchor)
 
-        return [
-            Instruction(
-                work,
-                tuple(map(moved, own_places)),
-                tuple([scalars[x.number] if type(x) is Parameter else x for x in own_scalars]),
-            )
-            for work, own_places, own_scalars in self.instructions
-        ]
+        placed = _with_places(self.with_shared_buffers, moved)
+        for at in self._taking_scalars:
+            work, own, given = placed[at]
+            named = [scalars[x.number] if type(x) is Parameter else x for x in given]
+            placed[at] = Instruction(work, own, tuple(named))
+        return placed
 
+    @functools.cached_property
+    def _taking_scalars(self) -> list[int]:
+        return [at for at, x in enumerate(self.instructions) if Parameter in map(type, x.scalars)]
+
+    @functools.cached_property
     def with_shared_buffers(self) -> list[Instruction]:
         """The instructions, with each temporary replaced by the one that is allocated for it."""
         return _renamed(self.instructions, _share_buffers(self.instructions))
@@ -99,9 +109,7 @@ class Program:
     @functools.cached_property
     def _numbered(self) -> tuple[list[Supplied], list[Instruction]]:
         """The buffers that a run appends to its inputs, and instructions that number them."""
-        instructions = self.instructions
-        if Temporary in [type(x.buffer) for each in instructions for x in each.places]:
-            instructions = self.with_shared_buffers()
+        instructions = self.with_shared_buffers
         buffers = dict.fromkeys([x.buffer for each in instructions for x in each.places])
         own = [x for x in buffers if isinstance(x, Supplied)]
         return own, _renamed(instructions, dict(zip(own, range(-len(own), 0))))
