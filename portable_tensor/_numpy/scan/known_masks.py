@@ -34,7 +34,7 @@ Version: TypeAlias = tuple[Stamp | _Origin, int, Layout]
 
 class _KnownPositions(NamedTuple):
     version: Version
-    sources: list[tuple[weakref.ref[Storage], Stamp | None]]  # It is of use while any is unchanged.
+    sources: list[tuple[weakref.ref[Storage], Stamp]]  # It is of use while any is unchanged.
     positions: Tensor
 
 
