@@ -24,9 +24,6 @@ from ..linalg._solving import solve_system
 from ..ndimage._windows import as_window
 from ..sparse._products import times_dense
 
-# These are `pad`'s names for the boundaries of `ndimage`, in their order.
-_PAD_MODES = ("constant", "edge", "wrap", "symmetric", "reflect")
-
 
 def _along(x: Tensor, axis: int, start: int, stop: int) -> Tensor:
     """That stretch of an axis, with zeros beyond its ends."""
@@ -162,7 +159,7 @@ def of_window_sums(g: Tensor, over: Any, divisor: float) -> Tensor:
     padded = pt.pad(g, [(n // 2, (n - 1) // 2) for n in weights.shape])
     padded = ndimage.convolve(padded, weights / divisor, mode="constant")
     moves = [(n, window.before[n], padded.shape[n]) for n in range(g.ndim) if weights.shape[n] > 1]
-    return of_remap(padded, _PAD_MODES[over.boundary], moves, {"x": g})
+    return of_remap(padded, over.boundary.pad_mode, moves, {"x": g})
 
 
 def of_product(g: Tensor, left: Tensor, right: Tensor, alpha: Any, beta: Any) -> Any:
