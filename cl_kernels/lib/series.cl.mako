@@ -1,4 +1,4 @@
-## Numbers, polynomials and fitted curves, for the special functions.
+## Numbers, polynomials and fitted curves, for the special functions and the random values.
 <%!
     # Each curve is a Chebyshev series in 2w - 1, for w from 0 to 1. Its coefficients are the cosine
     # transform of mpmath's values, to 40 digits, at the 48 Chebyshev nodes.

@@ -1,7 +1,7 @@
 ## The continuous distributions of sample.cl.mako. Each law defines `draw`.
 ##
 ## A NaN among the parameters gives NaN, and ends any loop at once.
-<%namespace file="converters.cl.mako" import="number"/>
+<%namespace file="/lib/series.cl.mako" import="number"/>
 
 <%def name="gamma_parts(t)">
 INLINE real one_normal(Words words)

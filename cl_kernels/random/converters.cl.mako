@@ -2,18 +2,7 @@
 ##
 ## The logarithm and the sine need only a narrow range and no special cases, so short series do.
 ## They are accurate to a few ulp, and much faster than the built-in functions.
-
-<%def name="number(t, value)" filter="trim">
-${float(value).hex()}${"f" if t.bits == 32 else ""}
-</%def>
-
-<%def name="polynomial(t, x, coefficients)" filter="trim">
-% if len(coefficients) == 1:
-${number(t, coefficients[0])}
-% else:
-(${number(t, coefficients[0])} + ${x} * ${polynomial(t, x, coefficients[1:])})
-% endif
-</%def>
+<%namespace file="/lib/series.cl.mako" import="number, polynomial"/>
 
 ## In [0, 1), as NumPy makes it.
 <%def name="uniform(t)">
@@ -32,7 +21,7 @@ INLINE ${t} open_uniform(${t.unsigned} word)
 {
     const ${t} odd = convert_${t}(word | 1);
     <% below_one = 1 - 2.0 ** -(fraction + 1) %>
-    return min(odd * ${number(t, 2.0**-t.bits)}, (${t})${number(t, below_one)});
+    return min(odd * ${number(t, 2.0**-t.bits)}, ${number(t, below_one)});
 }
 
 INLINE ${t} exponential(${t.unsigned} word)
@@ -43,8 +32,9 @@ INLINE ${t} exponential(${t.unsigned} word)
     const ${t.mask} exponent = (as_${t.mask}(u) - ${root_half}) >> ${fraction};
     const ${t} m = as_${t}(as_${t.unsigned}(u) - (as_${t.unsigned}(exponent) << ${fraction}));
     const ${t} s = (m - 1) / (m + 1), s2 = s * s;
+    <% series = [-2 / (2 * k + 1) for k in range(5 if t.bits == 32 else 11)] %>
     return convert_${t}(convert_int${t.suffix}(exponent)) * ${number(t, -math.log(2))}
-        + s * ${polynomial(t, "s2", [-2 / (2 * k + 1) for k in range(5 if t.bits == 32 else 11)])};
+        + s * (${polynomial(t, "s2", series)});
 }
 </%def>
 
@@ -66,7 +56,7 @@ INLINE void normal(${t.unsigned} radius_word, ${t.unsigned} angle_word, ${t} *fi
     const ${t} squared = angle * angle, size = sqrt(2 * exponential(radius_word));
     const ${t} radius = as_${t.mask}(angle_word) < 0 ? -size : size;
     const ${t} cosine = ${polynomial(t, "squared", cosine_series)};
-    const ${t} sine = angle * ${polynomial(t, "squared", sine_series)};
+    const ${t} sine = angle * (${polynomial(t, "squared", sine_series)});
     const ${t.mask} swaps = as_${t.mask}(angle_word << 1) < 0;
     *first = radius * (swaps ? sine : cosine);
     *second = radius * (swaps ? cosine : sine);

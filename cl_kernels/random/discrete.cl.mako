@@ -3,7 +3,7 @@
 ## A count may have more digits than `real`. So a value is a whole number near the mean plus an
 ## offset, whose last bits are drawn on their own. `real` is float32 only in `poisson_count`, which
 ## the noncentral laws use.
-<%namespace file="converters.cl.mako" import="number"/>
+<%namespace file="/lib/series.cl.mako" import="number"/>
 <%!
     # A smaller mean takes fewer steps by inversion. Beyond the last step lies less than 1e-28.
     LEAST_REJECTED_MEAN, MOST_STEPS = 16, 80
