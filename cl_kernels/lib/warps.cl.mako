@@ -116,3 +116,15 @@ INLINE ${sums} multiply_blocks(${word}4 a, ${word}2 b, ${sums} c, local ${word} 
     return (${sums})(d[0], d[1], d[2], d[3]);
 }
 </%def>
+
+## What a softmax needs between two products. `halves` rounds two floats into one word.
+<%def name="softmax_steps(emulated, pair)">
+% if emulated:
+#define power_of_two exp2
+#define halves(x, y) as_uint(${memory.encoded(pair, "(float2)(x, y)")})
+% else:
+INLINE float power_of_two(float x) { asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(x)); return x; }
+INLINE uint halves(float x, float y)
+{ uint w; asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(w) : "f"(y), "f"(x)); return w; }
+% endif
+</%def>

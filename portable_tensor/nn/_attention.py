@@ -1,13 +1,15 @@
-"""Scaled dot-product attention, a block of scores at a time."""
+"""Scaled dot-product attention: one kernel on a GPU, or else a block of scores at a time."""
 
 import math
 
 from .._core import current_options, dtypes, inexact_dtype
+from .._core.layout import WIDEST_ACCESS
 from .._numpy import namespace as pt
 from .._numpy.base import Operand, Tensor, common_device, is_tracked, new_tensor
 from .._numpy.base.copies import aligned, as_operands, as_tensor
 from .._numpy.gemm.matmul import gemm
 from .._plans.gemm.plan import Scaling, plan_gemm
+from .._plans.nn.attention import plan_attention, tile_for
 from .._plans.reduce.recipes import accumulator_for
 from ._layers import softmax
 
@@ -33,11 +35,11 @@ def scaled_dot_product_attention(
     defaults to `1 / sqrt(E)`. `attn_mask` broadcasts to (..., L, S): bools say which keys take
     part, and floats are added. With `is_causal`, query i sees only the keys up to i. A query that
     sees no key gives zeros. With `enable_gqa`, each head of `key` and `value`, along axis -3,
-    serves several neighbouring heads of `query`.
+    serves several neighbouring heads of `query`. Memory grows with L and S, not with L * S.
     """
     device = common_device((query, key, value, attn_mask))
     q, k, v = map(aligned, as_operands((query, key, value), attn_mask))
-    mask = None if attn_mask is None else as_tensor(attn_mask, device)
+    mask = None if attn_mask is None else aligned(as_tensor(attn_mask, device))
     dtype = inexact_dtype(pt.result_type(q, k, v))
     if dtype.kind != "f":
         raise TypeError(f"attention needs real numbers, not {dtype}")
@@ -66,8 +68,29 @@ def scaled_dot_product_attention(
         by_key = [x[..., None, :, :] for x in by_key]
     by_key = [pt.broadcast_to(x, (*by_query[0].shape[:-2], *x.shape[-2:])) for x in by_key]
     factor = 1 / math.sqrt(max(q.shape[-1], 1)) if scale is None else float(scale)
-    _attend(by_query, by_key, factor, 0 if is_causal else None)
+    results, q, *masks = by_query
+    k, v = (x[..., : q.shape[-2], :] for x in by_key) if is_causal else by_key
+    is_plain = all(x.itemsize <= 4 for x in by_query) and not is_tracked(by_query, by_key)
+    if is_plain and (tile := tile_for(device, results.layout, *k.shape[-2:])):
+        tensors = results, *map(_in_vectors, (q, k, v)), *masks
+        layouts = [x.layout for x in tensors]
+        launch = plan_attention(device, current_options(), tile, bool(is_causal), *layouts)
+        launch(tensors, [dtypes.float32.type(factor)])
+    else:
+        _attend(by_query, by_key, factor, 0 if is_causal else None)
     return out
+
+
+def _in_vectors(x: Tensor) -> Tensor:
+    """`x`, or a copy padded with zeros, such that its lines are whole aligned vectors."""
+    spare = -x.shape[-1] % (WIDEST_ACCESS // x.itemsize)
+    starts = x.layout._replace(shape=(*x.shape[:-1], 1)).common_alignment
+    if (spare, x.strides[-1], starts) == (0, x.itemsize, WIDEST_ACCESS):
+        return x
+    distinct = x[tuple(slice(None if step else 1) for step in x.strides[:-1])]
+    padded = pt.zeros((*distinct.shape[:-1], x.shape[-1] + spare), x.dtype, device=x.device)
+    padded[..., : x.shape[-1]] = distinct
+    return pt.broadcast_to(padded, (*x.shape[:-1], padded.shape[-1]))
 
 
 def _attend(by_query: list[Tensor], by_key: list[Tensor], scale: float, first: int | None) -> None:

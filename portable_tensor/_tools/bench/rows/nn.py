@@ -85,6 +85,17 @@ def _softmax() -> Contest:
     return Contest(our_runner(pt.nn.softmax, a), error, 2 * a.nbytes / 1e9, "GB/s", rivals)
 
 
+def _attention(dtype: str) -> Contest:
+    name, arrays = "scaled_dot_product_attention", normal((3, 8, 16, 1024, 64)).astype(dtype)
+    q, k, v = arrays[:, -1, -1].astype(float)
+    last, bound = reference.attention(q, k, v, 0), 8 * np.finfo(dtype).eps
+    rivals = runners.torch_peer(lambda torch, *x: getattr(torch.nn.functional, name)(*x), *arrays)
+    ours = our_runner(getattr(pt.nn, name), *arrays)
+    return Contest(
+        ours, lambda x: abs(x[-1, -1].numpy() - last).max() / bound, 2**35 / 1e9, "GFLOP/s", rivals
+    )
+
+
 def _resnet_weights() -> dict[str, Any]:
     """A weight and a bias per layer, as they are once batch normalisation is folded in."""
     rng, widths = np.random.default_rng(0), (64, 128, 256, 512)
@@ -165,6 +176,7 @@ def workloads_for(device: pt.Device) -> Workloads:
         f"fused chain {side}x{side}": partial(_fused_chain, side),
         "stencil 4096x4096": _stencil,
         "softmax 4096x4096": _softmax,
+        **{f"attention {x} 8x16x1024x64": partial(_attention, x) for x in ("float32", "float16")},
         "ResNet-18 batch 32, jit": partial(_resnet, 32),
         "ResNet-18 batch 1, jit": partial(_resnet, 1),
     }

@@ -215,8 +215,9 @@ def cases(menu: Menu) -> None:
     menu.cross("top_k", _check_top_k, [*floats, dtypes.int8], layouts, [9, 22001], sample=0)
     menu.add("top_k", _check_top_k, single, "F", 22001, is_large=True)
     menu.cross("attention", _check_attention, floats, layouts, [21], sample=(single, "C", 21))
-    if menu.full:
-        menu.add("attention", _check_attention, single, "C", 1100, is_large=True)
+    menu.add("attention", _check_attention, dtypes.float16, "C", 34)
+    for dtype in (dtypes.float16, single) * menu.full:
+        menu.add("attention", _check_attention, dtype, "C", 1100, is_large=True)
     menu.cross("gelu", _check_gelu, floats, layouts)
     menu.cross("pad", _check_pad, numbers, layouts)
     menu.cross("einsum-tensordot", _check_contractions, numbers, layouts)
