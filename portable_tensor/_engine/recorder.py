@@ -51,6 +51,8 @@ from .stalled import contributing, resumed
 _USUAL_CALLS, _MOST_CALLS = 64, 256
 _LARGE_FACTOR = 8
 _CALLS_BETWEEN_CHECKS = 32
+# A large store of so many elements is launched at once. Others wait, and are submitted together.
+_LEAST_URGENT = {"cpu": 0, "gpu": 2**22}
 _MOST_STALLED_QUIETLY = 1024
 # Past this a forced int32 may overflow, and that error belongs at the calling line.
 _MOST_NARROW_REACH = 2**30
@@ -73,6 +75,7 @@ class Recorder(Deferred):
         self._launched = 0  # This counts the calls that have left the head of the list.
         # The rest only decides when work is launched, so any value of it gives right results.
         self._check_at = _USUAL_CALLS
+        self._least_urgent = _LEAST_URGENT[device.settings.map.form]
         self._ending: list[Any] = []
         self._is_allocating = False
         after_fork(functools.partial(setattr, self, "_check_at", 0))
@@ -138,7 +141,7 @@ class Recorder(Deferred):
             self._pending.append(new)
         else:
             atomically([(setattr, target, "stamp", None), (self._pending.append, new)])
-        if is_partial and call.is_large:
+        if is_partial and call.is_large and call.out.size >= self._least_urgent:
             self._check_at = 1  # At the next call, its statement's temporaries have gone.
 
     def _append_with_bounds(self, new: Pending) -> None:
