@@ -10,6 +10,8 @@ from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 Function = Callable[..., Any]
 
 ROOT = "portable_tensor.cupy"
@@ -40,10 +42,13 @@ def with_cupy_keywords(function: Function) -> Function:
     """`function` as CuPy calls it."""
     order = _ORDERS.get(function.__name__, "").split()
     wraps = function.__name__ in ("put", "ravel_multi_index", "take")
+    uploads = function.__name__ in ("array", "asarray")
     parameters = functools.cache(lambda: inspect.signature(function).parameters)
 
     @functools.wraps(function)
     def call(*arguments: Any, **keywords: Any) -> Any:
+        if uploads and arguments and np.ma.isMaskedArray(arguments[0]):
+            arguments = arguments[0].data, *arguments[1:]  # CuPy drops the mask.
         if order and 1 < len(arguments) <= 1 + len(order):
             arguments, keywords = arguments[:1], dict(**dict(zip(order, arguments[1:])), **keywords)
         if not (keywords or wraps):

@@ -173,3 +173,8 @@ bump(x)
 assert x.all()
 """
     python("-c", script)
+
+
+def test_an_upload_drops_a_mask_as_cupys_does():
+    masked = np.ma.masked_equal([1, 2, 3], 2)
+    assert cp.asarray(masked).tolist() == cp.array(masked).tolist() == [1, 2, 3]

@@ -155,6 +155,7 @@ batches.queue.extend(range(999))
 parser["run"] = {"rate": "1"}
 os.environ["JIT_TEST"] = "1"
 weights, places = tensor(1, 1, 2, 2), pt.asarray([0, 1])
+walls = pt.asarray([True, False, True, False])
 line, grid = tensor(*range(100)), tensor(*range(400)).reshape(100, 4)
 counts, stepper = pt.asarray(np.zeros(4, np.int32)), Stepper()
 inner = decorate(lambda k: k * number)
@@ -298,6 +299,10 @@ line[i] = line[i - 1]
 line[i] = line[0]
 line[i] = line[j]
 line[i + 40] = 1
+line[line > 50] = line[line > 50] - 1
+line[line > t] = line[line > t] * 0.5
+line[i] = weights[walls].sum()
+walls[i % 4] = i % 3 > 0
 line[i : i + 4] = x
 line[:i] = t
 line[i:] = 0
@@ -385,6 +390,7 @@ y, Config(k)
 CHANGES = """
 number += 1
 flag = not flag
+walls[1] = number % 2
 lazy = None
 items.append(4)
 items = [5, 6]

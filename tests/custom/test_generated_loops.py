@@ -69,6 +69,12 @@ GRAMMAR = {
         places[...] = PLACES | places[k % 4] = N | longs[SPAN] = PLACES |
         if TEST:\n    places = PLACES |
         total += len(pt.bincount(pt.minimum(PLACES, 99), minlength=4))""",
+    "MASKED": r"""x[MASK] = x[MASK] * 2 + ROW[MASK] | x[MASK] += S | x[x > 3] = x[x > 3] / 2 |
+        x[x > (S)] = x[x > (S)] - 1 | x[x > 3] = x[x > (S)] + 1 | x[MASK] = ROW[MASK] |
+        kept = ROW[MASK]\nx += kept.sum() | x += a[flags].sum() | x += x[flags[:4]].sum() |
+        x += a[flags].sum() | b[flags] *= 0.5 | flags[I] = i % 3 |
+        if TEST:\n    flags[1] ^= True | chosen = ROW > 5\nx[chosen] -= ROW[chosen] | x += ROW""",
+    "MASK": "flags[:4] | flags[:4] | flags[SPAN] | x > 3 | row > 3 | ROW > 3",
     "TABLE": "a | b | a[:4] | b[:30] | a[:70] | x",
     "PLACES": "places | places | places[::-1] | places + 1 | places * 2 % 61 | places // 2 | "
     "places + (N) | ints[SPAN] | longs[SPAN] | ints[places] | places[places] | pt.argsort(ROW)",
@@ -101,7 +107,7 @@ def function(a, b, g, h, x, places, ints, octets, halves, doubles, pairs, flags,
 {loop}
     return i, j, k, t, total, row, kept, x
 """
-THEMES = "USUAL", "ALIASING", "TYPED", "RARE", "INDEXING", "USUAL", "ALIASING", "TYPED"
+THEMES = "USUAL", "ALIASING", "TYPED", "RARE", "INDEXING", "USUAL", "ALIASING", "MASKED"
 MODULES = {"math": math, "np": np, "pt": pt}
 OTHERS = np.int32, np.uint8, np.float16, np.float64, np.complex64, np.bool_, np.int64
 

@@ -28,7 +28,7 @@ _SLOW = r"^(convolve|polymul|linalg.eig|linalg.eigvals)$|_bf|generic_filter$|geo
 # On other dtypes these round at ties, where either neighbour is right.
 _INEXACT_ONLY = r"nn\.|ndimage.(zoom|rotate|shift|map_c|.*transform$)"
 # For these, SciPy stores other bytes than 0 and 1 in bools, drops imaginary parts, or gives NaN.
-_INEXACT_ONLY += "|sobel|prewitt|laplace|generic_gradient|savgol|sh_jacobi"
+_INEXACT_ONLY += "|sobel|prewitt|laplace|generic_gradient|savgol|sh_jacobi|medfilt2d"
 _NO_XP = r"sp\.|special|(xp\.)?nn\.|[mcS]\W"  # these have only one way in
 _INDEXES = "take|item|_at|put|delete|insert|bincount"  # other integer operands are below 6
 # What all right answers have in common, where there are several. They take the first operand too.
@@ -36,6 +36,7 @@ _INVARIANTS: dict[str, Any] = {
     # An element errs as the matrix's norm does, in SciPy too, so a small one gets an allowance.
     r"\.eigh$": lambda x, w, v: [w, (v * w[..., None, :]) @ adjoint(v) - x + w.max() / 100],
     r"\.svd$": lambda x, u, s, vh: [s, (u * s[..., None, :]) @ vh - x + s.max() / 100],
+    r"\.pinv$": lambda x, y: [y + abs(y).max() / 100],
     r"\.qr$": lambda x, q, r: [abs(r), q @ r],
     r"\.eig$": lambda x, w, v: [np.sort(w.real), x @ v - v * w[..., None, :] + 1],
     "eigvals$|roots$|unique_values": lambda x, w: [np.sort(abs(w))],

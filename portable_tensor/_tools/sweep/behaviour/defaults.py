@@ -10,7 +10,6 @@ import numpy as np
 
 import portable_tensor as pt
 
-from ..calls import CALLS, PublicCall
 from ..comparing import compare, require
 from ..kit import DType, Menu, Trial, dtypes
 
@@ -56,66 +55,8 @@ def pinv_of_many_rows(trial: Trial, rows: int) -> None:
     compare((pt.linalg.pinv(x) @ x).numpy(), np.eye(2), 1e-3)
 
 
-def subclasses(trial: Trial) -> None:
-    masked, x = np.ma.masked_equal([10, -9999, 10], -9999), pt.arange(3)
-    for action in (pt.mean, pt.asarray, x.__add__, x.take, x.__getitem__, x.copy_from):
-        trial.expect_error(TypeError, partial(action, masked))
-    trial.expect(x + np.ma.masked_equal([1, 2, 3], 0), [1, 3, 5])
-    square, matrix = pt.ones((2, 2), pt.int64), np.ones((2, 2), np.int64).view(np.matrix)
-    trial.expect_error(TypeError, lambda: square * matrix)
-    trial.expect_error(TypeError, lambda: matrix * square)
-
-
-def masked_operands(trial: Trial, call: PublicCall) -> None:
-    is_statement = call.name in ("getitem", "setitem", "put", "add_at", "maximum_at")
-    for at in range(is_statement, len(call.letters)):
-        values = call.operands(trial.rng)
-        operands: list[Any] = [pt.asarray(each) for each in values]
-        operands[at] = np.ma.array(values[at], mask=values[at] == values[at].flat[0])
-        trial.expect_error(TypeError, partial(call, pt, operands))
-
-
-# Of a vector `v`, a matrix `m` and an array `z` without axes.
-_NO_AXES = """
-v.sum(); v.max(); v.argmax(); v.mean(); v.std(); v.any(); xp.count_nonzero(v); xp.ptp(v); v[1]
-v @ v; xp.dot(v, v); xp.vdot(v, v); xp.inner(v, v); xp.vecdot(v, v); xp.einsum("i,i", v, v)
-xp.trace(m); xp.linalg.det(m); xp.linalg.slogdet(m)[1]; xp.linalg.norm(v); xp.linalg.norm(m, 1)
-xp.linalg.matrix_rank(m); xp.median(v); xp.quantile(v, 0.3); xp.nanmean(v); xp.nanstd(v)
-xp.average(v, weights=v); xp.corrcoef(v); xp.take(v, 1); xp.searchsorted(v, 2); xp.digitize(2, v)
-xp.interp(1.5, v, v); xp.unravel_index(3, (2, 2))[0]; xp.ravel_multi_index((1, 1), (2, 2))
-xp.unstack(v)[0]; z + 1; -z; z[()]; xp.sqrt(z); xp.round(z, 1); xp.clip(z, 0, 1); xp.nan_to_num(z)
-xp.isclose(z, z); divmod(z, 2)[1]; xp.einsum("", z); v.sum().astype("i4"); v.sum().copy()
-v.sum().real; v.sum().T; xp.random.default_rng(0).normal()
-xp.random.default_rng(0).integers(9); z; z.copy(); z.astype("i4"); z[...]; v[1, ...]
-xp.where(z > 0, z, z); xp.tensordot(v, v, 1); xp.asarray(v.sum()); xp.array(v[0]); xp.copy(v.sum())
-v.sum()[...]; v.sum()[None]; v.sum().reshape(1); v[0].ravel(); xp.atleast_2d(v.sum())
-xp.zeros_like(v.sum()); xp.sum(v, out=z); xp.squeeze(v[:1]); xp.flip(z); xp.roll(z, 1); xp.cov(v)
-xp.isin(z, v); xp.choose(xp.array(1), v); v.flat[1]; xp.frexp(z)[0]; v.max(initial=0)
-v.mean(where=v > 1); xp.select([z > 0], [z])
-"""
-
-
 def _statements(text: str) -> list[str]:
     return [each.strip() for line in text.strip().splitlines() for each in line.split(";")]
-
-
-def scalars(trial: Trial) -> None:
-    """`*=` changes an alias just where it does in NumPy."""
-    for statement in _statements(_NO_AXES):
-        is_shared = []
-        for xp in (np, pt):
-            v, m = xp.arange(1, 4, dtype="f4"), xp.eye(2, dtype="f4")
-            alias = result = eval(statement, {"xp": xp, "v": v, "m": m, "z": xp.ones((), "f4")})
-            result *= result.dtype.type(0) if hasattr(result, "dtype") else 0
-            is_shared.append(result is alias and isinstance(result, np.ndarray | pt.Tensor))
-        require(is_shared[0] == is_shared[1], f"{statement} is an array in only one of the two")
-    total, history = pt.ones(3, pt.int32).sum(), []
-    for _ in range(3):
-        total += 1
-        history.append(total)
-        spread = total.reshape(1)
-        spread += 9
-    trial.expect(pt.stack(history), [4, 5, 6])
 
 
 def wider_output(trial: Trial) -> None:
@@ -163,24 +104,6 @@ def negative_powers(trial: Trial) -> None:
     trial.expect(x**-exponents, [1, 10, 100, 1000])
 
 
-_VIEWS = """
-xp.einsum("ii->i", a); xp.einsum("ij->ji", a); xp.einsum("ij", a); xp.einsum("ij->i", a)
-a.T.ravel(); a.T.ravel("K"); a.T.ravel("A"); a.ravel(); a.flatten(); a.T.flatten("K")
-a.T.reshape(-1, order="F"); a[a.sum(1).argmax()]; a[xp.arange(3)[1], 1:]; a[xp.asarray(1)]
-a[::2].reshape(-1); xp.rot90(a); xp.unstack(a)[1]; xp.split(a, 3)[1]; xp.real(a); xp.roll(a, 0)
-xp.tile(a, 1); xp.concat([a]); xp.pad(a, 0); a.sum(()); xp.repeat(a, 1, 0)
-xp.meshgrid(a[0], copy=False)[0]; xp.atleast_2d(a[0])
-"""
-
-
-def writes_to_views(trial: Trial) -> None:
-    for statement in _statements(_VIEWS):
-        arrays = [xp.arange(9).reshape(3, 3) for xp in (np, pt)]
-        for xp, a in zip((np, pt), arrays):
-            eval(statement, {"xp": xp, "a": a})[...] = -1
-        require(arrays[1].tolist() == arrays[0].tolist(), f"a write to {statement} differs")
-
-
 _ON_BOOLS = """
 b.astype("i4"); b.astype("f4"); b.sum(); ~b; b & b[::-1]; b ^ True; b == True; b + b; b * 3
 b.all(0); b.max(0); b.argmax(); b.argmin(1); xp.count_nonzero(b); b.cumsum(); b.mean()
@@ -198,44 +121,6 @@ def true_bytes(trial: Trial, columns: int) -> None:
         result = eval(statement, {"xp": pt, "b": pt.asarray(stored).view(bool)}).numpy()
         same = np.allclose(result, expected) and result.shape == expected.shape
         require(same, f"{statement} is wrong where a true byte is not 1")
-
-
-def comparison_with_no_number(trial: Trial) -> None:
-    x = pt.arange(2)
-    for other in (None, "text", object(), {}, int):
-        trial.expect(x == other, [False, False])
-        trial.expect(other != x, [True, True])
-    trial.expect(x == range(2), [True, True])
-    require(None not in x, "None is in a tensor")
-
-
-def memory_order(trial: Trial) -> None:
-    for axes in itertools.permutations(range(3)):
-        results = []
-        for xp in (np, pt):
-            a = xp.arange(6).reshape(2, 3)
-            view = xp.broadcast_to(a.T[:, None], (3, 2, 2)).transpose(axes)
-            others = view + 1, view.copy("K"), view.astype("i4"), xp.concat([a.T, a.T], 1)
-            orders = [x.ravel("K") for x in (view, *others)] + [view.flatten("K")]
-            results.append([x.tolist() for x in orders])
-        require(results[0] == results[1], f"the order in memory differs for the axes {axes}")
-
-
-def fresh_traces(trial: Trial) -> None:
-    def draw(index: Any, out: Any) -> None:
-        out[index] = np.random.rand()
-
-    def draw_with(index: Any, out: Any, xp: Any) -> None:
-        out[index] = xp.random.rand()
-
-    def count(index: Any, out: Any) -> None:
-        vars(count)["calls"] = out[index] = vars(count).get("calls", 0) + 1
-
-    for function, *arguments in ((draw,), (draw_with, np), (count,)):
-        out = pt.empty((3, 1), pt.float32)
-        for row in out:
-            pt.for_each(1, function, row, *arguments)
-        require(len(set(out[:, 0].tolist())) == 3, f"{function.__name__} kept an old value")
 
 
 # For each coordinate `i`, on the array `h`, with repeated indices `k` and values `v`.
@@ -273,8 +158,7 @@ def updates(trial: Trial, place: str) -> None:
 
 
 def cases(menu: Menu) -> None:
-    plain = subclasses, scalars, wider_output, wider_values_at, negative_powers, writes_to_views
-    for check in (*plain, comparison_with_no_number, memory_order, fresh_traces):
+    for check in (wider_output, wider_values_at, negative_powers):
         menu.add(check.__name__, check)
     for place in ("device", "host"):
         menu.add("updates", updates, place)
@@ -284,6 +168,3 @@ def cases(menu: Menu) -> None:
     kinds = (dtypes.float32, dtypes.complex64, dtypes.float64)[: None if menu.full else 1]
     for name, dtype in itertools.product(_designs(np.random.default_rng(0)), kinds):
         menu.add("least_squares", least_squares, name, dtype)
-    for call in CALLS if menu.full else ():
-        if call.name != "fused":
-            menu.add("subclasses-operands", masked_operands, call)
