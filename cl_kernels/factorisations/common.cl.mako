@@ -70,3 +70,8 @@ ${lib.op("multiply_add", t, t, t)}(${lib.op("negative", t)}(${a}), ${b}, ${c})
 <% size = f"fabs({value}.re) + fabs({value}.im)" if t.kind == "c" else f"fabs({value})" %>
 fmin(${size}, (${t.real})INFINITY)
 </%def>
+
+## Opens nested loops over `count` values. They are unrolled, so that arrays stay in registers.
+<%def name="each(count, *names)">
+${"\n".join(f"#pragma unroll\nfor (int {x} = 0; {x} < {count}; {x}++)" for x in names)}
+</%def>

@@ -1,58 +1,65 @@
 ## Forward substitution, x = inverse(triangle) @ x, with a tall triangle and few columns. GPU form.
 ##
-## A group takes `width` columns of x, in bands of `band` rows, and a work item has one element of
-## each band. It first subtracts what the earlier bands contribute. Then the band's rows are
-## finished one by one, and each is shared with the rows below it through local memory.
+## A group takes `width` columns of x, and a work item holds one row of them. Each step finishes a
+## band of `width` rows: an item for each column solves with the diagonal block, and the rows below
+## subtract the band. The triangle's next columns are read meanwhile, along its shorter stride.
 ##
-##   dtype, width, group_size: a multiple of `width`
-##   most_rows: most_rows * width elements must fit local memory
+##   dtype, width
+##   group_size: the most rows. A little over group_size * width elements must fit local memory
 ##
 ## Launch a group for each `width` columns of each matrix. Row k is position
 ## first_position + k * direction of a matrix of size `order`.
-<%namespace name="common" file="common.cl.mako"/>
-<% t, band = lib.type(dtype), group_size // width %>
+<%namespace name="common" file="common.cl.mako" import="each, less_product, read, write"/>
+<% t = lib.type(dtype) %>
+<%def name="fetch(start)">
+    ${each(width, "n")} {
+        const int row = min(max(own_row + n * row_step, ${start}), rows - 1);
+        const int k = min(${start} + own_k + n * !row_step, row);
+        next[n] = ${read(t, "triangle + row * triangle_row_stride + k * triangle_column_stride")};
+    }
+</%def>
 KERNEL(${group_size}) factor_rows(${common.substitution_parameters()}, int groups_across)
 {
-    const int own = get_local_id(0) % ${width};
     const index_t matrix = get_group_id(0) / groups_across;
-    const index_t column = (index_t)(get_group_id(0) % groups_across) * ${width} + own;
+    const index_t first = (index_t)(get_group_id(0) % groups_across) * ${width};
+    const int item = get_local_id(0), live = min(columns - first, (index_t)${width});
     ${common.matrix("x", t)}
     ${common.matrix("triangle", t)}
-    local ${t} known[${most_rows}][${width}];
-
-    for (int start = 0; start < rows; start += ${band}) {
-        const int row = start + get_local_id(0) / ${width}, stop = min(start + ${band}, rows);
-        const bool is_inside = row < rows && column < columns;
-        const index_t line = min(row, rows - 1) * triangle_row_stride;
-        <% address = "triangle + line + {} * triangle_column_stride".format %>
-        ## Each coefficient is read a step early, so that the step before it hides its latency.
-        ${t} next = ${common.read(t, address("start"))};
-        ${t} value = next;
-        if (is_inside) {
-            value = ${common.read(t, "x + row * x_row_stride + column * x_column_stride")};
-            #pragma unroll 16
-            for (int k = 0; k < start; k++) {
-                const ${t} given = ${common.read(t, address("k"))};
-                const ${t} factor = ${common.conjugate_if(t, "is_conjugated", "given")};
-                value = ${common.less_product(t, "value", "known[k][own]", "factor")};
+    local ${t} panel[${width}][${group_size + 16 // dtype.itemsize}], known[${width}][${width}];
+    const bool is_by_rows = abs(triangle_column_stride) < abs(triangle_row_stride);
+    const int own_row = is_by_rows ? item / ${width} : item, own_k = is_by_rows * item % ${width};
+    const int row_step = is_by_rows * ${group_size // width};
+    x += min(item, rows - 1) * x_row_stride + first * x_column_stride;
+    ${t} next[${width}], sums[${width}], y[${width}], line[${width}];
+    <% zero, own = capture(common.from_real, t, "0"), "x + c * x_column_stride" %>
+    ${each(width, "c")} sums[c] = item < rows && c < live ? ${read(t, own)} : ${zero};
+    ${fetch("0")}
+    for (int start = 0; start < rows; start += ${width}) {
+        const int place = item - start;
+        ${each(width, "n")} panel[own_k + n * !row_step][own_row + n * row_step] =
+            ${common.conjugate_if(t, "is_conjugated", "next[n]")};
+        if (place >= 0 && place < ${width}) ${each(width, "c")} known[c][place] = sums[c];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        ${fetch(f"start + {width}")}
+        if (item < live) {
+            ${each(width, "k")} y[k] = known[item][k];
+            ${each(width, "k")} {
+                ${each(width, "i")} line[i] = panel[k][start + i];
+                if (!has_unit_diagonal) y[k] = ${lib.op("divide", t, t)}(y[k], line[k]);
+                known[item][k] = y[k];
+                ${each(width, "i")} if (i > k) y[i] = ${less_product(t, "y[i]", "y[k]", "line[i]")};
             }
         }
-        for (int k = start; k < stop; k++) {
-            const ${t} factor = ${common.conjugate_if(t, "is_conjugated", "next")};
-            if (is_inside && k < row) next = ${common.read(t, address("(k + 1)"))};
-            if (is_inside && k == row) {
-                if (!has_unit_diagonal) {
-                    if (column == 0 && ${common.is_zero(t, "factor")})
-                        ${common.fail("first_position + k * direction")}
-                    value = ${lib.op("divide", t, t)}(value, factor);
-                }
-                known[k][own] = value;
-            }
-            barrier(CLK_LOCAL_MEM_FENCE);
-            if (is_inside && k < row)
-                value = ${common.less_product(t, "value", "known[k][own]", "factor")};
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if (item < rows && place >= ${width}) {
+            ${each(width, "k")} line[k] = panel[k][item];
+            ${each(width, "c")} if (c < live) ${each(width, "k")}
+                sums[c] = ${less_product(t, "sums[c]", "known[c][k]", "line[k]")};
+        } else if (item < rows && place >= 0) {
+            if (!has_unit_diagonal && ${common.is_zero(t, "panel[place][item]")})
+                ${common.fail("first_position + item * direction")}
+            ${each(width, "c")} if (c < live) ${write(t, own, "known[c][place]")}
         }
-        if (is_inside)
-            ${common.write(t, "x + row * x_row_stride + column * x_column_stride", "value")}
+        barrier(CLK_LOCAL_MEM_FENCE);
     }
 }

@@ -116,6 +116,7 @@ class Planner:
         settings = device.settings.factor
         self.is_cpu = settings.form == "cpu" or settings.group_size == 1
         self.held_bytes = device.settings.held_bytes(settings, dtype)
+        self.tall_rows = min(settings.group_size, 256)  # of the triangles that rows.cl.mako takes
         self._workspace_bytes = _LINE_BYTES  # the status
         self._instructions: list[Instruction] = []
 

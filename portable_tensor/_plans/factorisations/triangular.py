@@ -19,8 +19,7 @@ _CPU_WORK_PER_ITEM = 2**18  # multiply-adds
 _GPU_MOST_COLUMN_BYTES = 256
 _GPU_GROUP_SIZE = 128
 # With few columns, launches take longer than arithmetic, so one launch takes a taller triangle.
-_TALL_ROWS, _TALL_ROW_BYTES, _TALL_MOST_COLUMNS = 256, 64, 8
-_TALL_GROUPS_PER_UNIT = 4
+_TALL_ROW_BYTES, _TALL_MOST_COLUMNS, _TALL_GROUPS_PER_UNIT = 64, 8, 4
 
 
 def gpu_group_size(planner: Planner) -> int:
@@ -38,14 +37,15 @@ def most_rows(planner: Planner) -> int:
 
 def _tall_width(planner: Planner) -> int:
     """The columns that a group of the kernel for tall triangles takes."""
-    group_size = planner.device.settings.factor.group_size
-    return min(_TALL_ROW_BYTES // planner.dtype.itemsize, _TALL_MOST_COLUMNS, group_size)
+    room = planner.device.settings.limits.local_memory // (2 * planner.tall_rows)
+    row_bytes = min(_TALL_ROW_BYTES, planner.held_bytes // 4, 1 << room.bit_length() - 1)
+    return min(row_bytes // planner.dtype.itemsize or 1, _TALL_MOST_COLUMNS, planner.tall_rows)
 
 
 def _rows_at_once(planner: Planner, columns: int) -> int:
     groups = planner.matrices * ceil_div(columns, _tall_width(planner))
     are_few = groups <= _TALL_GROUPS_PER_UNIT * planner.device.compute_units
-    return _TALL_ROWS if are_few and not planner.is_cpu else most_rows(planner)
+    return planner.tall_rows if are_few and not planner.is_cpu else most_rows(planner)
 
 
 def multiply(
@@ -112,8 +112,7 @@ def substitute_block(
     elif x.rows > most_rows(planner):
         width = _tall_width(planner)
         template, across = "rows", ceil_div(x.columns, width)
-        group_size = planner.device.settings.factor.group_size // width * width
-        parameters |= {"group_size": group_size, "width": width, "most_rows": _TALL_ROWS}
+        parameters |= {"group_size": planner.tall_rows, "width": width}
         constants["groups_across"] = across
     else:
         template, across = "columns", ceil_div(x.columns, gpu_group_size(planner))
