@@ -12,6 +12,7 @@ from .._numpy.base.checks import check_output, require_short_loops
 from .._numpy.gemm.operands import inexact_operands, readable, target_for
 from .._plans.factorisations.cholesky import plan_cholesky, plan_inv_spd
 from .._plans.factorisations.planner import Factorisation
+from .._plans.factorisations.tiny import is_tiny
 from .._plans.factorisations.triangular import plan_triangular_solve
 
 __all__ = ["cho_solve", "cholesky", "inv_spd", "solve_triangular"]
@@ -31,7 +32,7 @@ def _run(
 ) -> None:
     """`tensors` are the result, the matrices and any right-hand sides.
 
-    A factorisation reads its operands before it writes the result, so they may overlap.
+    The result may be `out` unless the matrices are tiny: it is written last, and only on success.
     """
 
     def run(*tensors: Tensor) -> None:
@@ -50,7 +51,7 @@ def transform(
     (a,), dtype = inexact_operands(name, (x,), out)
     require_square(name, a)
     check_output(name, out, a.shape, dtype)
-    result = target_for(out, a, a.shape, dtype)
+    result = target_for(None if is_tiny(a.device, dtype, a.shape[-1]) else out, a, a.shape, dtype)
     if a.size:
         a = readable(a, dtype)
         factorisation = plan(a.device, current_options(), result.layout, a.layout)
@@ -77,7 +78,7 @@ def solve_system(
         raise ValueError(f"{name}: the batch axes of {shapes} do not broadcast") from None
     shape = (*batch, *b.shape[-2:])
     check_output(name, out, shape, dtype)
-    result = target_for(out, a, shape, dtype)
+    result = target_for(None if is_tiny(a.device, dtype, a.shape[-1]) else out, a, shape, dtype)
     if result.size:
         a, b = readable(a, dtype), readable(b, dtype)
         layouts = result.layout, b.layout.broadcast(shape)

@@ -116,3 +116,32 @@ def test_working_memory(function, shape, monkeypatch):
 def test_a_broadcast_matrix_is_factored_once(monkeypatch):
     a, b = definite(n=100), pt.asarray(np.ones((200, 100, 1), np.float32))
     assert peak_bytes(monkeypatch, lambda: linalg.solve(a, b)) <= 3 * (a.nbytes + b.nbytes)
+
+
+@pytest.mark.parametrize("function", [f for f in UNARY + BINARY if f is not linalg.inv_spd])
+def test_tiny_matrices_need_only_a_status(function, monkeypatch):
+    given = operands(function, definite(1000, n=4))
+    with pt.profile() as profile:
+        assert peak_bytes(monkeypatch, lambda: function(*given)) <= 1024
+    assert profile.launches <= 2
+
+
+def test_a_failure_counts_tiny_matrices_through_their_own_batch():
+    a = np.tile(np.eye(3, dtype=np.float32), (2, 1, 1, 1))
+    a[1, 0, 2, 2] = 0
+    with pytest.raises(LinAlgError, match=r"matrix \[1, 0\] .*position 2 "):
+        linalg.solve(a, np.ones((5, 2, 4, 3, 7), np.float32))
+
+
+def test_a_replay_that_fails_on_tiny_matrices_spares_out():
+    a, out = definite(5, n=3), pt.empty((5, 3, 3), dtype=pt.float32)
+    invert = pt.jit(lambda a, out: linalg.inv(a, out=out))
+    for _ in range(4):
+        a *= 2
+        before = invert(a, out).numpy()
+        np.testing.assert_allclose(before, np.linalg.inv(a.numpy()), rtol=1e-5)
+    a *= 2
+    a[3] = 0
+    with pytest.raises(LinAlgError, match=r"matrix \[3\]"):
+        invert(a, out)
+    np.testing.assert_array_equal(out.numpy(), before)

@@ -12,6 +12,7 @@ from ..._runtime.instructions import input_place
 from ..common import Device, Layout, Options, cached_plan
 from .copy import IDENTITY, CopyRule, Rules, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Planner
+from .tiny import is_tiny, plan_tiny
 from .triangular import ALL, gpu_group_size, most_rows, multiply, substitute_block
 
 _CPU_PANEL_ROWS = 128
@@ -114,6 +115,8 @@ def plan_cholesky(
     """Run it on (out, a)."""
     batch, n = a.shape[:-2], a.shape[-1]
     planner = Planner(device, options, "cholesky", a.dtype, math.prod(batch), n)
+    if is_tiny(device, a.dtype, n):
+        return plan_tiny(planner, "cholesky" + " upper" * upper, out, a)
     work = planner.row_major(n, n)
     # On a GPU, many groups read each diagonal block while one writes its factor.
     factor = work if planner.is_cpu else planner.row_major(n, n)

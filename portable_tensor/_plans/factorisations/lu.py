@@ -12,6 +12,7 @@ from ..._runtime.instructions import input_place
 from ..common import Device, Layout, Options, cached_plan
 from .copy import IDENTITY, MOVE_EFFORT, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Place, Planner
+from .tiny import is_tiny, plan_tiny
 from .triangular import ALL, folded_columns, multiply, substitute, unfolded
 
 # The widths of the nested bands of columns around a panel, which is one launch.
@@ -142,6 +143,8 @@ def plan_solve(
     planner = Planner(
         device, options, "inv" if b is None else "solve", a.dtype, math.prod(batch), n
     )
+    if is_tiny(device, a.dtype, n):
+        return plan_tiny(planner, planner.operation, out, a, b)
     work, pivots = _load(planner, a, 2, folded_columns(batch, out))
     x = work(ALL, slice(n, None))
     if b is None:
@@ -189,6 +192,8 @@ def plan_determinant(
     """Enqueue it on dense (signs, logarithms) and a, or on (determinants, determinants, a)."""
     operation, n = "slogdet" if takes_logarithm else "det", a.shape[-1]
     planner = Planner(device, options, operation, a.dtype, math.prod(a.shape[:-2]), n)
+    if is_tiny(device, a.dtype, n):
+        return plan_tiny(planner, operation, a, a, a)  # The results' layouts are not used.
     work, pivots = _load(planner, a, 3, 0)
     _eliminate(planner, work, pivots, slice(0, n))
     group_size = _small_group(planner)

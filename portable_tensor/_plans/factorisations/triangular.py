@@ -10,6 +10,7 @@ from ..gemm.plan import Scaling, plan_gemm
 from ..gemm.product import A, Structure
 from .copy import CopyRule, Rules, StatusUse, copy
 from .planner import STATUS, Block, Factorisation, Planner
+from .tiny import is_tiny, plan_tiny
 
 ALL, REVERSED = slice(None), slice(None, None, -1)
 
@@ -188,6 +189,9 @@ def plan_triangular_solve(
     batch, n = a.shape[:-2], a.shape[-1]
     operation = "cho_solve" if then_adjoint else "solve_triangular"
     planner = Planner(device, options, operation, a.dtype, math.prod(batch), n)
+    if is_tiny(device, a.dtype, n):
+        method = ("lower" if lower else "upper") + " unit" * has_unit_diagonal
+        return plan_tiny(planner, operation if then_adjoint else method, out, a, b)
     triangle, x = planner.row_major(n, n), planner.row_major(n, folded_columns(batch, b))
     below, above = (CopyRule.COPY, CopyRule.KEEP)[:: 1 if lower else -1]
     rules = Rules(below, CopyRule.ONE if has_unit_diagonal else CopyRule.COPY, above)

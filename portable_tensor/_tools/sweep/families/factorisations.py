@@ -21,9 +21,9 @@ def _around(*edges: int) -> list[Shape]:
 # Each is a list of (*batch, n).
 _SIZES: dict[str, list[Shape]] = {
     "small": [(1,), (11,)],
-    "batch": [(2, 2, 3)],
+    "batch": [(3, 23, 3), (2, 2, 9)],
     "two-blocks": [(67,)],
-    "edges": [(2, *size) for size in _around(4, 8, 16, 32, 48, 64, 128, 192)],
+    "edges": [(2, *size) for size in _around(3, 6, 9, 16, 32, 48, 64, 128, 192)],
     "wide-edges": _around(256, 512),
     "many": [(10_000, 4)],
     "bands": [(1601,)],
@@ -153,9 +153,9 @@ def _check_tall_panels(trial: Trial, dtype: DType, n: int) -> None:
     require_small((n,), residual=of_solution(a, pt.linalg.solve(a, b).numpy(), b))
 
 
-def _check_broadcast(trial: Trial, dtype: DType) -> None:
-    a = _matrices(trial, (2, 1, 5), dtype, is_definite=False)
-    for shape in [(3, 1, 2, 5, 2), (5, 2), (5,)]:
+def _check_broadcast(trial: Trial, dtype: DType, n: int) -> None:
+    a = _matrices(trial, (2, 1, n), dtype, is_definite=False)
+    for shape in [(3, 1, 2, n, 2), (n, 7), (n,)]:
         b = trial.values(shape, dtype)
         x = pt.linalg.solve(a, b).numpy()
         require(x.shape == np.linalg.solve(a, b).shape, f"shape {x.shape} for b of shape {shape}")
@@ -168,9 +168,9 @@ _SOLVERS: dict[Any, int] = dict.fromkeys([linalg.cholesky, linalg.inv_spd, linal
 _SOLVERS |= dict.fromkeys([linalg.solve, linalg.solve_triangular, linalg.cho_solve], 2)
 
 
-def _check_overlap(trial: Trial, dtype: DType) -> None:
+def _check_overlap(trial: Trial, dtype: DType, n: int) -> None:
     """Each function gives the same bits when `out` is an operand, or its transpose."""
-    a = _matrices(trial, (7,), dtype, is_definite=True)
+    a = _matrices(trial, (n,), dtype, is_definite=True)
     for function, count in (_SOLVERS | {linalg.syrk: 1}).items():
         expected = function(*[a] * count).numpy()
         for transposes in (False, True):
@@ -212,13 +212,13 @@ def _check_lu(trial: Trial, dtype: DType, shape: Shape) -> None:
     require_small(shape, residual=float(error))
 
 
-def _check_nan(trial: Trial, dtype: DType) -> None:
-    a = np.eye(5, dtype=dtype)
-    a[3, 1] = np.nan
+def _check_nan(trial: Trial, dtype: DType, n: int) -> None:
+    a = np.eye(n, dtype=dtype)
+    a[2, 1] = np.nan
     trial.expect_error(np.linalg.LinAlgError, lambda: pt.linalg.cholesky(a))
     trial.expect_error(np.linalg.LinAlgError, lambda: pt.linalg.inv_spd(a))
     require(np.isnan(pt.linalg.det(a).numpy()), "the determinant is not NaN")
-    require(np.isnan(pt.linalg.solve(a, a[0]).numpy()[3]), "the solution is not NaN")
+    require(np.isnan(pt.linalg.solve(a, a[0]).numpy()[2]), "the solution is not NaN")
 
 
 def cases(menu: Menu) -> None:
@@ -243,13 +243,14 @@ def cases(menu: Menu) -> None:
             menu.add(name, check, single, "mixed", "edges", index=dtypes.int64, is_large=True)
 
     for dtype in INEXACT if menu.full else [single]:
-        menu.add("broadcast", _check_broadcast, dtype)
-        menu.add("overlap", _check_overlap, dtype)
+        for n in (3, 9):  # One work item holds the first, and never the second.
+            menu.add("broadcast", _check_broadcast, dtype, n)
+            menu.add("overlap", _check_overlap, dtype, n)
+            menu.add("nan", _check_nan, dtype, n)
+            menu.add("failure", _check_failure, dtype, n)
         menu.add("empty", _check_empty, dtype)
         for shape in ((2, 41, 35), (2, 35, 41)):
             menu.add("lu", _check_lu, dtype, shape)
-        menu.add("nan", _check_nan, dtype)
-        menu.add("failure", _check_failure, dtype, 5)
         if menu.full:
             menu.add("failure", _check_failure, dtype, 300, is_large=True)
             menu.add("syrk-deep", _check_deep_syrk, dtype, is_large=True)
