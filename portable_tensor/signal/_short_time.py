@@ -49,14 +49,13 @@ class Segments(NamedTuple):
         return (fft.rfft if is_onesided else fft.fft)(frames, self.nfft)
 
     def frequencies(self, x: Tensor, fs: float, is_onesided: bool) -> Tensor:
-        values = (np.fft.rfftfreq if is_onesided else np.fft.fftfreq)(self.nfft, 1 / fs)
-        return beside(x, values, implied_dtype(dtypes.float64, x))
+        bins = fft.rfftfreq if is_onesided else fft.fftfreq
+        return bins(self.nfft, 1 / fs, x.device, dtype=implied_dtype(dtypes.float64, x))
 
     def with_mirror_images(self, power: Tensor) -> Tensor:
         """One-sided powers, with those of the negative frequencies added."""
-        counts = np.ones(power.shape[-1])
-        counts[1 : (self.nfft + 1) // 2] = 2
-        return power * beside(power, counts)
+        bins = pt.arange(power.shape[-1], device=power.device)
+        return pt.where((bins > 0) & (2 * bins < self.nfft), 2 * power, power)
 
 
 def plan_segments(

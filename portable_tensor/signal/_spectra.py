@@ -100,7 +100,8 @@ def periodogram(
     if nfft is not None and nfft < 1:
         raise ValueError(f"nfft must be positive, not {nfft}")
     x = time_last("periodogram", x, axis, window)[..., :nfft]
-    window = "boxcar" if window is None else window
+    if window is None or (isinstance(window, str) and window == "boxcar"):  # It is as long as x.
+        window = pt.ones(x.shape[-1], x.device.widened(np.dtype(np.float32)), device=x.device)
     bins, power = welch(x, fs, window, x.shape[-1], 0, nfft, detrend, return_onesided, scaling)
     return bins if x.size else pt.moveaxis(bins, -1, axis), pt.moveaxis(power, -1, axis)
 
