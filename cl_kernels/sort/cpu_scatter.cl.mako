@@ -5,19 +5,14 @@
 ## Launch a group of one per tile.
 <%namespace name="order" file="order.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
-${order.order(dtype)}
-KERNEL(1) scatter_digits(
-    ${memory.parameter("table", "")}, ${order.parameters(positions)},
-    index_t totals, int digit_shift)
-{
-    ${order.pointers(positions)}
-    ${radix.this_tile(tile)}
+${radix.definitions()}
+${radix.scatter(tile)}
     index_t next[256];
-    for (int digit = 0; digit < 256; digit++) next[digit] = ${radix.destination("digit")};
+    for (int digit = 0; digit < 256; digit++) next[digit] = ${radix.destination()};
     for (int k = 0; k < count; k++) {
         const value_t value = source[start + k];
         const index_t place = next[${radix.digit("value")}]++;
-        <% position = "digit_shift ? source_positions[start + k] : column + k" %>
+        <% position = "is_first ? column + k : source_positions[start + k]" %>
         ${order.write(positions, "place", "value", position)}
     }
 }

@@ -8,10 +8,9 @@
 ##   word: an unsigned type that holds a tag, a value or a position
 ##
 ## Launch a group per tile.
-<%namespace name="order" file="order.cl.mako"/>
 <%namespace name="radix" file="radix.cl.mako"/>
 <% slots = [(k, f"({k * group_size} + item)") for k in range(per_item)] %>
-${order.order(dtype)}
+${radix.definitions()}
 ## The gaps spread the counters that one item scans over the banks.
 #define COUNTER(number) counters[(number) + ((number) >> 5)]
 
@@ -30,12 +29,7 @@ ${order.order(dtype)}
     }
 % endfor
 </%def>
-KERNEL(${group_size}) scatter_digits(
-    ${memory.parameter("table", "")}, ${order.parameters(positions)},
-    index_t totals, int digit_shift)
-{
-    ${order.pointers(positions)}
-    ${radix.this_tile(per_item * group_size)}
+${radix.scatter(per_item * group_size)}
     local ${word} staged[${per_item * group_size}];
     ## For each item, eight words of two counters: half digits 0 to 7 low, and 8 to 15 high.
     local uint counters[${8 * group_size + group_size // 4}], partial[${2 * group_size}];
@@ -45,7 +39,7 @@ KERNEL(${group_size}) scatter_digits(
     const value_t value${k} = source[start + min(${slot}, count - 1)];
 % endfor
     for (int digit = item; digit < 256; digit += ${group_size})
-        bases[digit] = ${radix.destination("digit")};
+        bases[digit] = ${radix.destination()};
     ## Slots beyond the row's end take the greatest digit, and so stay last.
 % for k, slot in slots:
     staged[${slot}] = (${slot} < count ? ${radix.digit(f"value{k}")} : 255) << 16 | ${slot};
@@ -104,7 +98,7 @@ KERNEL(${group_size}) scatter_digits(
 % if positions:
     % for k, slot in slots:
     const index_t position${k} =
-        digit_shift ? source_positions[start + min(${slot}, count - 1)] : column + ${slot};
+        is_first ? column + ${slot} : source_positions[start + min(${slot}, count - 1)];
     % endfor
     ${deliver("position", write_position)}
 % endif

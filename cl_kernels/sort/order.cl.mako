@@ -7,8 +7,9 @@
 ## are index_t between launches. The launch with `is_last` writes them as long, and no values.
 
 ## `name(a, descending)`: unsigned keys in the order of the real elements whose bits are in `a`.
-## Both zeros have one key, and NaN has the greatest in either direction.
-<%def name="key_function(name, t, lanes='')">
+## Both zeros have one key, and NaN has the greatest in either direction. With `is_strict`, -0.0
+## comes before 0.0, so that a key gives its number back.
+<%def name="key_function(name, t, lanes='', is_strict=False)">
 <%
     bits = t.bits // 2 if t.kind == "c" else t.bits
     key, suffix = ("ulong", "ul") if bits == 64 else ("uint", "u")
@@ -20,7 +21,7 @@ INLINE ${key}${lanes} ${name}(${key}${lanes} a, int descending)
     const ${key}${lanes} size = a & (${sign} - 1);
     <% infinity = {16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits] %>
     const ${key}${lanes} ranked =
-        a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - size;
+        a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - ${int(is_strict)} - size;
     return size > ${hex(infinity)}${suffix} ? (${key}${lanes})NAN_KEY : ranked;
 % elif t.kind == "b":
     return min(a, (${key}${lanes})1) ^ -(${key})descending;

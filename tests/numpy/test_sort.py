@@ -32,6 +32,45 @@ def test_many_short_rows_take_one_launch():
     assert (profile.launches, profile.bytes_to_host) == (1, 0)
 
 
+def test_known_bounds_spare_the_launches_of_higher_bytes():
+    host = np.random.default_rng(0).integers(0, 2**40, 2**15)
+    labels = pt.asarray(host) % 6
+    labels.numpy()
+    with pt.profile() as profile:
+        order = pt.argsort(labels)
+    assert profile.launches <= 4
+    assert_array_equal(order.numpy(), np.argsort(host % 6, kind="stable"))
+
+
+def test_a_replay_sorts_keys_that_are_wider_than_those_it_recorded():
+    ordered = pt.jit(lambda x, shift: (pt.sort(x), pt.argsort(x % 5 + shift)))
+    for turn, most in enumerate([6] * 4 + [2**20, 2**40, 6] * 2):
+        host = np.random.default_rng(turn).integers(-(turn % 2), most, 2**15)
+        shift = 248 + turn
+        values, order = ordered(pt.asarray(host), shift)
+        assert_array_equal(values.numpy(), np.sort(host))
+        assert_array_equal(order.numpy(), np.argsort(host % 5 + shift, kind="stable"))
+
+
+@pytest.mark.parametrize("rows", [2, 130])
+def test_many_long_rows_are_partitioned_along_any_axis(rows):
+    host = np.random.default_rng(0).integers(-300, 300, (2**14 + 1, rows)).astype(np.int16)
+    parted, ranked = pt.partition(pt.asarray(host), 77, 0).numpy(), np.sort(host, 0)
+    assert_array_equal(np.sort(parted[:77], 0), ranked[:77])
+    assert_array_equal(parted[77], ranked[77])
+    assert_array_equal(np.sort(parted[78:], 0), ranked[78:])
+
+
+def test_a_long_partition_has_the_same_order_under_grad():
+    rng = np.random.default_rng(0)
+    x, weights = (pt.asarray(rng.permutation(2**16).astype(np.float32)) for _ in range(2))
+    gradient = pt.grad(lambda x: (pt.partition(x, 99) * weights).sum())(x)
+    order = pt.argpartition(x, 99)
+    assert_array_equal(gradient[order].numpy(), weights.numpy())
+    assert_array_equal(x[order].numpy(), pt.partition(x, 99).numpy())
+    assert pt.grad(pt.median)(x).sum().item() == 1
+
+
 def test_out_may_have_another_dtype_of_the_same_kind():
     out = pt.empty(3, pt.int32)
     assert pt.argsort(floats(3, 1, 2), out=out) is out

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import portable_tensor as pt
-from portable_tensor._numpy.statistics import ranks
+from portable_tensor._numpy.statistics import quantiles
 
 
 @pytest.fixture
@@ -52,16 +52,41 @@ def test_quantiles_read_back_only_flags(host, x):
     np.testing.assert_allclose(result.numpy(), np.quantile(host, 0.3, 1), rtol=1e-6)
 
 
-def test_a_long_median_sorts_little_unless_its_sample_misleads(monkeypatch):
-    table = np.random.default_rng(0).normal(np.arange(64), 1, (2**15, 64)).astype(np.float32)
-    misleading = table.ravel().copy()
-    misleading[::65] = 1000
-    sort, sizes = pt.sort, []
-    monkeypatch.setattr(ranks.pt, "sort", lambda x: sizes.append(x.size) or sort(x))
-    assert pt.median(pt.asarray(table)).item() == np.median(table)
-    assert sum(sizes) < table.size / 20
-    assert pt.median(pt.asarray(misleading)).item() == np.median(misleading)
-    assert sizes[-1] == table.size
+@pytest.mark.parametrize("dtype", ["f2", "f4", "f8", "i1", "i8", "u4"])
+def test_quantiles_of_long_lines_are_selected_without_a_wait(dtype, monkeypatch):
+    monkeypatch.delattr(quantiles.pt, "sort")
+    length = 2 ** (10 + max(np.dtype(dtype).itemsize, 4)) + 2
+    host = np.random.default_rng(0).normal(0, 30, (4, length))
+    host = (abs(host) if dtype == "u4" else host).astype(dtype)
+    if host.dtype.kind == "f":
+        host[1, ::3], host[2], host[3, :9] = -np.nan, -0.0, np.inf
+    x, fractions = pt.asarray(host), [0, 0.3, 0.301, 1]
+    with pt.profile() as profile:
+        results = [
+            pt.quantile(x, fractions, 1, method="lower"),
+            pt.nanquantile(x, fractions, 1, method="higher"),
+            pt.median(x, 1),
+        ]
+    assert profile.bytes_to_host == 0
+    wide = host.astype(np.float64)
+    expected = [
+        np.quantile(wide, fractions, 1, method="lower"),
+        np.nanquantile(wide, fractions, 1, method="higher"),
+        np.median(wide, 1),
+    ]
+    for result, wanted in zip(results, expected):
+        np.testing.assert_array_equal(result.numpy(), wanted.astype(result.dtype))
+    assert host.dtype.kind != "f" or np.signbit(results[0].numpy()[:, 2]).all()
+
+
+@pytest.mark.parametrize("rows", [3, 5000])
+def test_a_slice_of_only_nan_has_no_position_and_leaves_out_alone(rows):
+    host = np.tile(np.float32([np.nan, -np.inf]), (rows, 1))
+    out = pt.nanargmax(pt.asarray(host), 1)
+    host[1] = np.nan
+    with pytest.raises(ValueError, match="all NaN"):
+        pt.nanargmax(pt.asarray(host), 1, out)
+    assert out.tolist() == [1] * rows
 
 
 def test_a_place_is_exact_under_a_default_of_float32():

@@ -62,7 +62,7 @@ class Sample(NamedTuple):
         """Made anew for each use, so that it is fused rather than stored."""
         if not self.skips_nan:
             return as_mask(self.where, self.x)
-        is_number = ~apply("isnan", (self.x,), None)
+        is_number = apply("equal", (self.x, self.x), None)
         return is_number if self.where is True else is_number & as_mask(self.where, self.x)
 
     def _sum(self, values: Tensor, dtype: DType) -> Tensor:

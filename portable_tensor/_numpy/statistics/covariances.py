@@ -1,5 +1,6 @@
 """Weighted means, covariances and correlations."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -31,7 +32,6 @@ def weights_along(name: str, weights: Tensor, x: Tensor, axis: Axes) -> Tensor:
     return weights.transpose(np.argsort(axes).tolist()).reshape(shape)
 
 
-@fuse
 def average(
     x: Operand,
     /,
@@ -49,15 +49,14 @@ def average(
     """
     x, axes = prepare("average", as_operand(x, weights, out), axis, out)
     if weights is None:
-        mean = pt.mean(x, axes, keepdims=keepdims, out=out)
-        count = np.prod([x.shape[each] for each in axes])
-        return (mean, pt.full_like(mean, count)) if returned else mean
+        mean, count = pt.mean(x, axis, keepdims=keepdims, out=out), (x.shape[n] for n in axes)
+        return (mean, pt.full_like(mean, math.prod(count))) if returned else mean
 
     weights = weights_along("average", as_operand(weights, x), x, axis)
     dtype = result_dtype(inexact_dtype(x.dtype), weights)
     state = accumulator_for(dtype)
     scale = pt.sum(weights, axes, state, keepdims=keepdims)
-    if not pt.all(scale).item():
+    if not (scale if scale.size == 1 else pt.all(scale)).item():
         raise ZeroDivisionError("the weights sum to zero")
     products = x.astype(state, copy=False) * weights.astype(state, copy=False)
     mean = (pt.sum(products, axes, keepdims=keepdims) / scale).astype(dtype, copy=False)

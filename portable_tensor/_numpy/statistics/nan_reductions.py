@@ -3,11 +3,13 @@
 Where NumPy warns of a slice with no numbers, these give the same NaN and do not wait to warn.
 """
 
+import numpy as np
+
 from ..._core import variant
 from ..._engine.fuse import fuse
 from .. import families as pt
 from ..base import Operand, Tensor
-from ..reduce.call import prepare
+from ..reduce.call import finished, prepare
 from ..reduce.reductions import extreme, mean_of, spread, total
 from ..scan.cumulative import running
 
@@ -36,11 +38,15 @@ def _position(
     keepdims: bool = False,
 ) -> Tensor:
     x, axes = prepare(name, x, axis, out)
+    if x.dtype.kind not in "fc":
+        return getattr(pt, name.removeprefix("nan"))(x, axis, out, keepdims=keepdims)
     extremes = extreme(name.replace("arg", ""), x, axes, None, True)
-    if x.dtype.kind in "fc" and pt.any(pt.isnan(extremes)).item():
-        raise ValueError(f"{name} has no value over axes {axes}: a slice is all NaN")
     # An infinity in place of NaN would tie with a true one.
-    return pt.argmax(x == extremes, axis, keepdims=keepdims, out=out)
+    places = pt.argmax(x == extremes, axis, keepdims=keepdims)
+    # A few extremes are checked as they are, which saves a launch. A maximum keeps any NaN.
+    if np.isnan((extremes if extremes.size <= 2**12 else pt.max(extremes)).numpy()).any():
+        raise ValueError(f"{name} has no value over axes {axes}: a slice is all NaN")
+    return finished(name, places, out)
 
 
 nansum = fuse(variant(total, "nansum", "Return the sum over `axis`, with NaN counted as 0."))

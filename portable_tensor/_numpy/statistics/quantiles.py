@@ -14,7 +14,7 @@ from .. import families as pt
 from ..base import Operand, Tensor, as_tensor, delivered, is_tracked
 from ..base.checks import check_output, common_device, require_choice
 from ..reduce.call import Axes, prepare
-from . import ranks
+from ..sort.sort import at_ranks, can_select
 from .covariances import weights_along
 
 __all__ = ["median", "nanmedian", "nanpercentile", "nanquantile", "percentile", "quantile"]
@@ -48,7 +48,6 @@ _BLENDING: dict[str, Place] = {
 METHODS = _PICKING | _BLENDING
 
 
-@fuse
 def _neighbours(place: Place, counts: Any, fractions: Any) -> tuple[Any, Any, Any]:
     """The indices on either side of each place, and the weight of the upper one."""
     places = np.maximum(np.minimum(place(counts, fractions), counts - 1), 0)
@@ -56,16 +55,18 @@ def _neighbours(place: Place, counts: Any, fractions: Any) -> tuple[Any, Any, An
     return below.astype(np.int64), np.ceil(places).astype(np.int64), places - below
 
 
-@fuse
 def _blend(low: Tensor, high: Tensor, weight: Any, dtype: DType) -> Tensor:
     low, high = (x.astype(accumulator_for(dtype), copy=False) for x in (low, high))
-    weight = pt.asarray(weight, dtypes.real_of(low.dtype), device=low.device)
-    span = high - low
-    from_nearer_end = pt.where(weight < 0.5, low + span * weight, high - span * (1 - weight))
+    real = dtypes.real_of(low.dtype)
+    is_one = not isinstance(weight, Tensor) and weight.size == 1
+    weight = real.type(weight.item()) if is_one else pt.asarray(weight, real, device=low.device)
     # The weighted mean survives infinities and a span that overflows, and is a median's own form.
-    mean = low * (1 - weight) + high * weight
-    blend = pt.where(pt.isfinite(span) & (weight != 0.5), from_nearer_end, mean)
-    is_same = (low == high) & pt.isinf(low) if is_tracked(span) else low == high  # Both count.
+    blend = low * (1 - weight) + high * weight
+    if not (is_one and weight == 0.5):
+        span = high - low
+        from_nearer_end = pt.where(weight < 0.5, low + span * weight, high - span * (1 - weight))
+        blend = pt.where(pt.isfinite(span) & (weight != 0.5), from_nearer_end, blend)
+    is_same = (low == high) & pt.isinf(low) if is_tracked(blend) else low == high  # Both count.
     return pt.where(is_same, low, blend).astype(dtype, copy=False)
 
 
@@ -74,36 +75,35 @@ def _spoiled_by(last: Tensor, values: Tensor) -> Tensor:
     return pt.where(pt.isnan(last), np.nan, values)
 
 
-def _of_long_line(
-    line: Tensor, fractions: NDArray[Any], method: str, dtype: DType, skips_nan: bool
-) -> Tensor:
-    count = ranks.count_numbers(line).item() if line.dtype.kind == "f" else line.size
-    if count < (1 if skips_nan else line.size):
-        return pt.full(fractions.shape, np.nan, dtype, device=line.device)
-    below, above, weight = _neighbours(METHODS[method], count, fractions)
-    low, high = ranks.at_ranks(line, count, list(zip(below.tolist(), above.tolist()))).T
-    return _blend(low, high, weight, dtype) if method in _BLENDING else low.copy()
+def _columns(lines: Tensor, places: Any) -> Tensor:
+    if not isinstance(places, Tensor) and places.size == 1:
+        return lines[:, places.item(), None]
+    # These are in range already, but with known bounds they need no check on the device.
+    return pt.take_along_axis(lines, places.clip(0, lines.shape[1] - 1), 1)
 
 
+@fuse
 def _of_lines(
     lines: Tensor, fractions: NDArray[Any], method: str, dtype: DType, skips_nan: bool
 ) -> Tensor:
     """The quantiles of each row of a matrix, in the columns of another."""
-    device, may_have_nan = lines.device, lines.dtype.kind in "fc"
-    if ranks.beats_sorting(lines, fractions.size):
-        return _of_long_line(lines[0], fractions, method, dtype, skips_nan)
-    lines = pt.sort(lines)  # NaN comes last
-    counts: Any = np.array([[lines.shape[1]]])
+    length, may_have_nan, blends = lines.shape[1], lines.dtype.kind in "fc", method in _BLENDING
+    counts: Any = np.array([[length]])
     shares: Any = fractions[None, :]
     if may_have_nan and skips_nan:
-        counts, shares = ranks.count_numbers(lines), pt.asarray(shares, device=device)
+        counts = pt.count_nonzero(~pt.isnan(lines), -1, keepdims=True)
+        shares = pt.asarray(shares, device=lines.device)
     below, above, weight = _neighbours(METHODS[method], counts, shares)
-    # These are in range already, but with known bounds they need no check on the device.
-    below, above = (each.clip(0, lines.shape[1] - 1) for each in (below, above))
-    values = pt.take_along_axis(lines, below, 1)
-    if method in _BLENDING:
-        values = _blend(values, pt.take_along_axis(lines, above, 1), weight, dtype)
-    return _spoiled_by(lines[:, -1:], values) if may_have_nan and not skips_nan else values
+    if not is_tracked(lines) and can_select(lines, length, (1 + blends) * fractions.size):
+        found = at_ranks(lines, np.concatenate([below, above], 1) if blends else below)
+        low, high = found[:, : fractions.size], found[:, -fractions.size :]
+        last = pt.max(lines, 1, keepdims=True) if may_have_nan and not skips_nan else low
+    else:
+        lines = pt.sort(lines)  # NaN comes last
+        low, last = _columns(lines, below), lines[:, -1:]
+        high = _columns(lines, above) if blends else low
+    values = _blend(low, high, weight, dtype) if blends else low.copy()
+    return _spoiled_by(last, values) if may_have_nan and not skips_nan else values
 
 
 def _of_weighted_lines(

@@ -79,17 +79,25 @@ def _check_overlap(trial: Trial) -> None:
     trial.expect(pt.sort(x[:-1], out=x[1:]), np.sort(values[:-1]))
 
 
-def _check_partition(trial: Trial) -> None:
-    values = trial.values((3, 40), dtypes.float32)
+def _check_partition(trial: Trial, dtype: DType, shape: Shape) -> None:
+    values, kth = awkward(trial, shape, dtype), [7, shape[1] // 2, -1]
     x, ranked = pt.asarray(values), np.sort(values)
-    for parted in (pt.partition(x, 7), pt.take_along_axis(x, pt.argpartition(x, [7, -1]))):
-        trial.expect(parted[:, 7], ranked[:, 7])
-        trial.expect(pt.sort(parted[:, :7]), ranked[:, :7])
-    trial.expect_error(ValueError, lambda: pt.partition(x, 40))
+    for parted in (pt.partition(x, kth), pt.take_along_axis(x, pt.argpartition(x, kth))):
+        pieces = np.split(parted.numpy(), [7, 8, kth[1], kth[1] + 1, -1], 1)
+        np.testing.assert_array_equal(np.hstack([*map(np.sort, pieces)]), ranked)
+
+
+def _check_narrow(trial: Trial, operation: str, dtype: DType, length: int) -> None:
+    """Integers that differ only in some bytes, or in their signs."""
+    for mask, least in ((0, 0), (7, 0), (7, -3), (0x7F000700FF, 0)):
+        values = ((trial.rng.integers(0, 2**40, length) & mask) + least).astype(dtype)
+        _expect_sorted(trial, operation, values, 0, "offset", trial.rng.random() < 0.5)
 
 
 def cases(menu: Menu) -> None:
-    menu.add("partition", _check_partition)
+    menu.add("partition", _check_partition, dtypes.float32, (3, 40))
+    menu.add("partition", _check_partition, dtypes.float16, (1, 2**14 + 5))
+    menu.add("narrow", _check_narrow, "argsort", dtypes.int16, 2**14 + 5)
     every, layouts = dtypes.NUMERIC, ("C", "F", "strided")
     menu.add("order", _check_sort, "argsort", dtypes.float32, "C")
     menu.add("order", _check_sort, "sort", dtypes.complex64, "C", index=dtypes.int64)
@@ -98,6 +106,8 @@ def cases(menu: Menu) -> None:
     menu.add("overlap", _check_overlap)
     if not menu.full:
         return
+    menu.cross("partition", _check_partition, every[:-2], [(3, 350_001)], is_large=True)
+    menu.cross("narrow", _check_narrow, ["sort", "argsort"], [dtypes.int64], [2**21], is_large=True)
     menu.cross("order", _check_sort, ["sort", "argsort"], every, layouts)
     for operation in ("sort", "argsort"):
         for dtype in every[:-2]:
