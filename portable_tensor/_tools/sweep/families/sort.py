@@ -81,10 +81,10 @@ def _check_overlap(trial: Trial) -> None:
 
 def _check_partition(trial: Trial, dtype: DType, shape: Shape) -> None:
     values, kth = awkward(trial, shape, dtype), [7, shape[1] // 2, -1]
-    x, ranked = pt.asarray(values), np.sort(values)
+    x, ordered = pt.asarray(values), partial(np.sort, kind="stable")  # The default errs on float16.
     for parted in (pt.partition(x, kth), pt.take_along_axis(x, pt.argpartition(x, kth))):
         pieces = np.split(parted.numpy(), [7, 8, kth[1], kth[1] + 1, -1], 1)
-        np.testing.assert_array_equal(np.hstack([*map(np.sort, pieces)]), ranked)
+        np.testing.assert_array_equal(np.hstack([*map(ordered, pieces)]), ordered(values))
 
 
 def _check_narrow(trial: Trial, operation: str, dtype: DType, length: int) -> None:
