@@ -125,8 +125,8 @@ def _partitioned(
         places = []
     elif name == "partition" and is_tracked(x):
         # The rule of `sort` would give another order. NumPy passes this on to our own function.
-        order = _arranged("argsort", x, axis, False, None, places)
-        return cast(Tensor, np.take_along_axis(cast(Any, x), cast(Any, order), axis))
+        indices = _arranged("argsort", x, axis, False, None, places)
+        return cast(Tensor, np.take_along_axis(cast(Any, x), cast(Any, indices), axis))
     return _arranged(name.replace("partition", "sort"), x, axis, False, None, places)
 
 
