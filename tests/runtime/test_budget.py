@@ -13,6 +13,7 @@ import pyopencl as cl
 import pytest
 
 import portable_tensor as pt
+from portable_tensor._plans.megakernel import plan as megakernels
 from portable_tensor._runtime import folders
 from portable_tensor._runtime.commands import Commands
 from portable_tensor._runtime.devices import config as configuration
@@ -94,7 +95,8 @@ def many_small_launches():
             u[1:] *= 2
 
     u = x(3000)
-    return steps(u), steps(u)
+    with megakernels.at_once():
+        return steps(u), steps(u)
 
 
 def custom_kernel():
