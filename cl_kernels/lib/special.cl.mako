@@ -52,55 +52,45 @@
     return a < -1 ? tail : log1p(-${lib.op("ndtr", t)}(-a));
 </%def>
 
-## Halley's method triples the digits. Both starts have over three.
-<%def name="refinements(t)" filter="trim">
-    #pragma unroll
-    for (int step = 0; step < ${1 if t.word == "float" else 2}; step++)
+## erfinv(a), given also `rest`, which is 1 - |a| with all its digits. It takes the three rational
+## functions of Wichura's algorithm AS 241 for the normal quantile.
+<%def name="inverse_error(name, t)">
+<%
+    tables = (
+        [3.3871328727963665, 133.14166789178438, 1971.5909503065513, 13731.69376550946,
+         45921.95393154987, 67265.7709270087, 33430.57558358813, 2509.0809287301227],
+        [1, 42.31333070160091, 687.1870074920579, 5394.196021424751, 21213.794301586597,
+         39307.89580009271, 28729.085735721943, 5226.495278852854],
+        [1.4234371107496835, 4.630337846156546, 5.769497221460691, 3.6478483247632045,
+         1.2704582524523684, 0.2417807251774506, 0.022723844989269184, 0.0007745450142783414],
+        [1, 2.053191626637759, 1.6763848301838038, 0.6897673349851, 0.14810397642748008,
+         0.015198666563616457, 0.0005475938084995345, 1.0507500716444169e-09],
+        [6.657904643501103, 5.463784911164114, 1.7848265399172913, 0.29656057182850487,
+         0.026532189526576124, 0.0012426609473880784, 2.7115555687434876e-05,
+         2.0103343992922881e-07],
+        [1, 0.599832206555888, 0.1369298809227358, 0.014875361290850615, 0.0007868691311456133,
+         1.8463183175100548e-05, 1.421511758316446e-07, 2.0442631033899397e-15],
+    )
+%>
+<%def name="ratio(n, scale)" filter="trim">
+(${polynomial(t, "r", [x * scale for x in tables[2 * n]])})
+    / (${polynomial(t, "r", tables[2 * n + 1])})
 </%def>
-
-## erfinv for |a| <= 1/2, from the start of its series.
-<%def name="central_inverse(name, t)">
-static ${t} ${name}(${t} a)
+static ${t} ${name}(${t} a, ${t} rest)
 {
-    const ${t} half_root_pi = ${number(t, math.sqrt(math.pi) / 2)};
-    const ${t} w = a * half_root_pi, square = w * w;
-    ${t} z = w * (${polynomial(t, "square", [1, 1 / 3, 7 / 30, 127 / 630])});
-    ${refinements(t)} {
-        const ${t} newton = (erf(z) - a) * half_root_pi * exp(z * z);
-        z -= newton / (1 + z * newton);
-    }
-    return copysign(z, a);
+    ${t} r = ${number(t, 0.180625)} - 0.25f * a * a;
+    if (r >= 0) return a * (${ratio(0, ROOT_HALF / 2)});
+    if (rest == 0) return copysign((${t})INFINITY, a);
+    const ${t} depth = sqrt(${number(t, math.log(2))} - log(rest));
+    r = depth - (depth <= 5 ? ${number(t, 1.6)} : 5);
+    return copysign(depth <= 5 ? ${ratio(1, ROOT_HALF)} : ${ratio(2, ROOT_HALF)}, a);
 }
 </%def>
 
-## erfcinv for a <= 1/2, by solving for the logarithm. The start is Hastings' (Abramowitz and
-## Stegun, 26.2.23).
-<%def name="tail_inverse(name, t)">
-static ${t} ${name}(${t} a)
-{
-    if (a == 0) return INFINITY;
-    const ${t} logarithm = log(a), s = sqrt(${number(t, math.log(4))} - 2 * logarithm);
-    const ${t} numerator = ${polynomial(t, "s", [2.515517, 0.802853, 0.010328])};
-    const ${t} denominator = ${polynomial(t, "s", [1, 1.432788, 0.189269, 0.001308])};
-    ${t} z = (s - numerator / denominator) * ${number(t, ROOT_HALF)};
-    ${refinements(t)} {
-        const ${t} scaled = ${lib.op("erfcx", t)}(z);
-        const ${t} slope = ${number(t, 2 / math.sqrt(math.pi))} / scaled;
-        const ${t} newton = (log(scaled) - (z * z + logarithm)) / slope;
-        z += newton / (1 + newton * (0.5f * slope - z));
-    }
-    return z;
-}
-</%def>
-
-<%def name="erfinv(t)">
-    if (fabs(a) <= 0.5f) return ${lib.helper("special", "central_inverse", t)}(a);
-    return copysign(${lib.helper("special", "tail_inverse", t)}(1 - fabs(a)), a);
-</%def>
+<%def name="erfinv(t)">return ${lib.helper("special", "inverse_error", t)}(a, 1 - fabs(a));</%def>
 
 <%def name="erfcinv(t)">
-    if (fabs(1 - a) < 0.5f) return ${lib.helper("special", "central_inverse", t)}(1 - a);
-    return copysign(${lib.helper("special", "tail_inverse", t)}(a < 1 ? a : 2 - a), 1 - a);
+    return ${lib.helper("special", "inverse_error", t)}(1 - a, a < 1 ? a : 2 - a);
 </%def>
 
 <%def name="ndtri(t)">

@@ -12,7 +12,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._core import DType, Layout, Shape, broadcast_shapes, dtypes, loops, memoize
 from ..._numpy import namespace as pt
-from ..._numpy.base import Tensor, aligned, checks, common_device
+from ..._numpy.base import Tensor, aligned, checks, common_device, new_tensor
 from ..._plans.common.nests import require_steps
 from ..._runtime.programs.template_lookup import template
 from .launching import launch, translate
@@ -24,6 +24,7 @@ _WORDS = "bool,signed char,unsigned char,short,unsigned short,int,unsigned int,l
 _WORDS += ",unsigned long long,float16,float,double,complex<float>,complex<double>"
 WORDS = dict(zip(map(np.dtype, "?bBhHiIqQefdFD"), _WORDS.split(",")))
 _firsts = memoize(lambda texts: list[Any]())  # Each list gets the first kernel with those texts.
+_broadcast = memoize(broadcast_shapes)
 
 
 class Parameter(NamedTuple):
@@ -80,8 +81,9 @@ class _Kernel:
         """The outputs, which the last of `walks` indexes. `shares` blocks find `lanes` elements."""
         types = self._first._types(*[x.layout if isinstance(x, Tensor) else type(x) for x in args])
         device, shape = common_device(args), walks[-1][1]
-        made = [pt.empty(shape, dtype, device=device) for dtype in types[len(args) :]]
+        made = [new_tensor(device, shape, dtype) for dtype in types[len(args) :]]
         values, outputs = [*args, *made], [*args[self.nin :], *made]
+        written = [x.storage for x in outputs]
         for number, (p, x, dtype) in enumerate(zip(self.params, values, types)):
             if p.is_output and p.is_raw and made and self._shapes(args):
                 raise ValueError(f"Output array size is undecided: {p.name} of {self.name} is raw")
@@ -91,7 +93,7 @@ class _Kernel:
                 values[number] = dtype.type(x)
             elif p.is_output:
                 checks.require_writeable(x)
-            else:
+            elif x.storage in written or not x.layout.is_aligned:
                 shared = (y for y in outputs if checks.shares_memory(x, y))
                 is_apart = p.is_raw or all(checks.is_same_view(x, y) for y in shared)
                 values[number] = aligned(x) if is_apart else x.copy()
@@ -159,7 +161,7 @@ class ElementwiseKernel(_Kernel):
         """Run on the inputs, and on any outputs. `size` is needed if all arrays are `raw`."""
         if bool(shapes := self._shapes(args)) == (size != -1):
             raise ValueError(f"{self.name} needs `size` if all its arrays are raw, and only then")
-        shape = broadcast_shapes(*shapes or [(size,)])
+        shape = _broadcast(*shapes or [(size,)])
         walk = "_ind", shape, tuple(range(len(shape)))
         outputs = self._run(args, (walk,), block_size, max(block_size, 1))
         is_single = len(outputs) == 1 and not self.return_tuple
@@ -192,7 +194,7 @@ class ReductionKernel(_Kernel):
         """Reduce along `axis`, or along all axes, and return the first output."""
         if unknown := more.keys() - {"stream"}:
             raise TypeError(f"Wrong arguments for {self.name}: {', '.join(unknown)}")
-        shape, device = broadcast_shapes(*self._shapes(args[: self.nin])), common_device(args)
+        shape, device = _broadcast(*self._shapes(args[: self.nin])), common_device(args)
         every = range(len(shape))
         axes = sorted(normalize_axis_tuple(every if axis is None else axis, len(shape)))
         kept = tuple(1 if k in axes else shape[k] for k in every if keepdims or k not in axes)

@@ -11,7 +11,7 @@ import numpy as np
 from ..._core import loops
 from ..._core.errors import DeviceError
 from ..._numpy.base import Tensor, as_tensor, common_device
-from ..._plans.common import Device, Launch, Shape, Work, cached_plan
+from ..._plans.common import Device, Launch, Layout, Shape, Work, cached_plan
 from ..._runtime import folders
 from .records import Source, Translation
 
@@ -43,15 +43,17 @@ def variables(source: Source, device: Device, kept: dict[Any, Tensor]) -> list[T
 
 def launch(source: Source, sizes: Shape, values: list[Any], kept: dict[Any, Tensor]) -> None:
     """`sizes` has a grid's and a block's extents, and the bytes of dynamic shared memory."""
-    tensors, device = [x for x in values if isinstance(x, Tensor)], common_device(values)
-    nulls = tuple(number for number, x in enumerate(values) if x is None)
-    planned = _plan(source, device, sizes, nulls, sum(x.nbytes for x in tensors))
+    device = common_device(tensors := [x for x in values if isinstance(x, Tensor)])
+    planned = _plan(source, device, sizes, (*map(type, values),), *[x.layout for x in tensors])
     scalars = [x for x in values if isinstance(x, np.generic)]
-    planned(tensors + variables(source, device, kept), scalars)
+    has_variables = len(tensors) < len(planned.kernel.written)
+    planned(tensors + variables(source, device, kept) if has_variables else tensors, scalars)
 
 
 @cached_plan
-def _plan(source: Source, device: Device, sizes: Shape, nulls: Shape, nbytes: int) -> Launch:
+def _plan(source: Source, device: Device, sizes: Shape, kinds: Any, *layouts: Layout) -> Launch:
+    nulls = tuple(number for number, kind in enumerate(kinds) if kind is type(None))
+    nbytes = sum(x.size * x.dtype.itemsize for x in layouts)
     x, limits, name = translate(source), device.settings.limits, source.name
     if device.settings.quirks.branches_with_barriers_fail and "barrier(" in x.code:
         x = translate(source, masks_branches=True)
