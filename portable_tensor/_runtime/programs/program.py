@@ -53,9 +53,10 @@ def _with_places(
     instructions: Sequence[Instruction], new: Callable[[Place], Place]
 ) -> list[Instruction]:
     """A loop repeats its places, so each is replaced only once."""
-    one = functools.cache(new)
-    several = functools.cache(lambda places: (*map(one, places),))
-    return [_new_tuple(Instruction, (x, several(own), given)) for x, own, given in instructions]
+    distinct = dict.fromkeys([x.places for x in instructions])
+    one = {x: new(x) for x in dict.fromkeys(itertools.chain.from_iterable(distinct))}.__getitem__
+    several = {places: (*map(one, places),) for places in distinct}
+    return [_new_tuple(Instruction, (x, several[own], given)) for x, own, given in instructions]
 
 
 def _renamed(instructions: Sequence[Instruction], names: dict[Any, Any]) -> list[Instruction]:
