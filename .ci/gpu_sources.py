@@ -25,7 +25,7 @@ from portable_tensor._tools.sweep import catalogue
 from portable_tensor._tools.sweep.families.random import _LAWS
 
 # These have no kernels of their own, and some start other processes.
-_LEFT_OUT = {"scenarios", "standard", "statistics", "transfers", "faults", "edge-cases", "defaults"}
+_LEFT_OUT = {"scenarios", "standard", "transfers", "faults", "edge-cases"}
 
 
 class Gpu(NamedTuple):

@@ -32,7 +32,7 @@ def _share(text: str) -> tuple[int, int]:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     extent = parser.add_mutually_exclusive_group().add_argument
-    extent("--sample", action="store_true", help="run every operation and kernel variant")
+    extent("--sample", action="store_true", help="run every kernel variant")
     extent("--full", action="store_true", help="run every operation, dtype, layout and index type")
     ids = functools.partial(add, action="append", default=[], metavar="ID")
     ids("--case", help="run only the cases with this id, start of an id, or wildcard pattern")

@@ -23,8 +23,7 @@ from .trial import Trial
 _MODULES = """
 copies map rounding reduce gemm patches sort random packed factorisations banded spectral engine
 custom nn scan take search fft budget correlate special filters regions signal sparse
-spatial interpolate grad standard statistics exchange transfers sizes faults defaults edge_cases
-scenarios
+spatial interpolate standard exchange transfers sizes faults edge_cases scenarios
 """
 _QUICK_STEP = 5
 

@@ -19,6 +19,10 @@ from ..kit import Array, Menu, Trial, dtypes
 
 # Other families bound each operation's rounding. These faults give wholly wrong elements.
 _SLACK = 2**-16
+# These have no kernels of their own, and so no family that the sample would take them from.
+_COMPOSED = """interp tile vstack column_stack diff diag ptp cross kron dot vdot linalg.matrix_power
+nan_to_num angle nansum nanmean nanvar nanmax nanargmin nancumsum median nanquantile cov corrcoef
+weighted_average isclose least_squares linalg.pinv"""
 
 
 def _downloaded(result: Any) -> list[Array]:
@@ -281,7 +285,8 @@ def cases(menu: Menu) -> None:
     # NumPy's weighted histogram is a difference of running sums, which spreads a NaN to later bins.
     with_twins = [call for call in CALLS if call.function(np) and call.name != "weighted_histogram"]
     with_floats = [call for call in with_twins if set(call.letters) & set(_ANY_FLOATS)]
-    each(layouts, CALLS, "interp")
+    for name in _COMPOSED.split()[: 1 if menu.full else None]:
+        each(layouts, CALLS, f"{name},")
     each(broadcast_operands, CALLS, "sort")
     each(replays, CALLS, "linalg.solve")
     each(threads, CALLS, "unique")

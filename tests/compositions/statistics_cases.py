@@ -7,10 +7,9 @@ from typing import Any
 import numpy as np
 
 import portable_tensor as pt
-
-from ...._numpy.statistics.quantiles import METHODS
-from ..comparing import compare, epsilon, require, widened
-from ..kit import Array, DType, Menu, Shape, Trial, dtypes
+from portable_tensor._numpy.statistics.quantiles import METHODS
+from portable_tensor._tools.sweep.comparing import compare, epsilon, require, widened
+from portable_tensor._tools.sweep.kit import Array, DType, Menu, Shape, Trial, dtypes
 
 _LAYOUTS = ("C", "strided")
 _REALS = (dtypes.float32, dtypes.float64, dtypes.float16, dtypes.int16)

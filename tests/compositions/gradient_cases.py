@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 
 import portable_tensor as pt
-
-from ...._core.derivatives import DERIVATIVES
-from ..comparing import compare
-from ..kit import Menu, Trial
+from portable_tensor._core.derivatives import DERIVATIVES
+from portable_tensor._tools.sweep.comparing import compare
+from portable_tensor._tools.sweep.kit import Menu, Trial
 
 # `a`, `b` and `c` are matrices of order 4, and `m` is far from singular.
 _PROGRAMS = """

@@ -9,9 +9,8 @@ from typing import Any
 import numpy as np
 
 import portable_tensor as pt
-
-from ..comparing import compare, require
-from ..kit import DType, Menu, Trial, dtypes
+from portable_tensor._tools.sweep.comparing import compare, require
+from portable_tensor._tools.sweep.kit import DType, Menu, Trial, dtypes
 
 
 def _designs(rng: np.random.Generator) -> dict[str, tuple[Any, Any]]:
