@@ -172,7 +172,10 @@ class RecordedCall:
         storages = [*snapshot.storages]
         return all(storages[n].stamp is stamp for n, stamp in self._stamps.items())
 
-    def replay(self, snapshot: Snapshot, moves: Sequence[int] = (), scalars: Any = ()) -> Any:
+    def replay(
+        self, snapshot: Snapshot, moves: Sequence[int] = (), scalars: Any = (), last: Any = None
+    ) -> Any:
+        """`last` takes the result, and gives actions that are one change with the last launches."""
         tensors = [x for _, x in snapshot.storages.values()]
         moves = moves or [0] * len(tensors)
         shifts = [x.offset - at + move for x, at, move in zip(tensors, self._starts, moves)]
@@ -191,14 +194,15 @@ class RecordedCall:
             outer.needs_bounds |= self.needs_bounds
             for number, stamp in self._stamps.items():
                 outer.demand_stamp(buffers[number], stamp)
-        with recording.paused() if outer else contextlib.nullcontext():
-            self.recurring.program_for(scalars).run(buffers, shifts, scalars)
-        for n, x in itertools.compress(enumerate(tensors), written):
-            own = x.storage
-            renew(own, stamps[n], bounds[n, own.layout]) if n in stamps else x.mark_written()
         call = _ResultParts(snapshot.objects, tensors, moves, [])
         for make in self._makers:
             call.parts.append(make(call))
+        actions = last(*call.parts[-1]) if last else ()
+        with recording.paused() if outer else contextlib.nullcontext():
+            self.recurring.program_for(scalars).run(buffers, shifts, scalars, actions)
+        for n, x in itertools.compress(enumerate(tensors), written):
+            own = x.storage
+            renew(own, stamps[n], bounds[n, own.layout]) if n in stamps else x.mark_written()
         return call.parts[-1]
 
 

@@ -12,6 +12,7 @@ import pytest
 from interruptions import interrupted
 
 import portable_tensor as pt
+from portable_tensor._custom.recordings import Recordings
 from portable_tensor._runtime import profiler
 from portable_tensor._runtime.programs.compiler import Compiler
 from portable_tensor._runtime.side_by_side import side_by_side
@@ -212,6 +213,37 @@ def test_ctrl_c_at_any_bytecode_neither_repeats_nor_halves_an_operation(fuse):
             assert x.tolist() in ([before] * 2, [before + 1] * 2)
     assert y.item() == len(range(2, 1500, 7))
     assert gc.isenabled()
+
+
+def test_ctrl_c_in_a_replay_leaves_variables_and_tensors_as_plain_code_could(monkeypatch):
+    monkeypatch.setattr(Recordings, "replays_all", True)
+
+    def stop():
+        raise KeyboardInterrupt
+
+    @pt.jit
+    def count(x, turns, interruption):
+        begun, ended, twice = 0, 0, x * 2
+        try:
+            with interruption:
+                for _ in range(turns):
+                    begun += 1
+                    x += 1
+                    twice = x * 2
+                    ended += 1
+        except KeyboardInterrupt:
+            pass
+        return begun, x.tolist()[0], twice.tolist()[0] // 2, ended
+
+    for _ in range(10):
+        bytecodes = itertools.count()
+        assert count(pt.asarray([0, 0]), 3, interrupted(bytecodes.__next__, 1)) == (3,) * 4
+    ends, total = set(), next(bytecodes)
+    for period in range(total, max(total - 1500, 0), -11):  # The launches come near the end.
+        counts = count(pt.asarray([0, 0]), 3, interrupted(stop, period))
+        assert sorted(counts, reverse=True) == [*counts] and counts[0] - counts[-1] <= 1
+        ends.add(counts[-1])
+    assert len(ends) > 1 and "# replayed" in pt.explain(count)
 
 
 def test_a_handler_may_move_large_arrays_and_draw_from_the_same_generator():

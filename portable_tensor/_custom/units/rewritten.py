@@ -165,8 +165,7 @@ class Rewritten:
     def start(self, at: int, turns: Any, cells: dict[Any, Any]) -> Any:
         """What a loop is to iterate over. If its turns can be taken together, `cells` says how."""
         first, cells[at] = self._statements[at], None
-        # After Ctrl-C, a handler should find the variables and the tensors at the same turn.
-        if type(turns) is not range or ast.Try in map(type, first.around):
+        if type(turns) is not range:
             return turns
         if at not in self._turns and first.unit and first.unit.run == first.block:
             self._turns[at] = Turns(self, first.unit, turns.step)

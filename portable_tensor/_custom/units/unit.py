@@ -1,7 +1,8 @@
 """Records and replays a unit, and gives it up if that fails.
 
 Its statements are compiled as a function whose variables are the cells of the user's frame. So a
-recording leaves them as plain code would, also if it raises. A replay assigns them at its end.
+recording leaves them as plain code would, also if it raises. A replay assigns them in one atomic
+change with its last launches, so Ctrl-C finds the variables and the tensors at the same statement.
 """
 
 import ast
@@ -13,6 +14,7 @@ from collections.abc import Iterable, Sequence
 from types import CellType
 from typing import Any
 
+from ..._core.atomic import Action, atomically
 from ..._numpy.base.tensor import Tensor
 from ..._runtime import recording
 from .. import recordings as policy
@@ -35,11 +37,11 @@ def _values(cells: Cells, names: Iterable[str]) -> dict[str, Any]:
     return {name: cells[name].cell_contents for name in names if cells[name] != EMPTY_CELL}
 
 
-def _assign(cells: Cells, dropped: Iterable[str], values: dict[str, Any]) -> None:
-    for name, value in values.items():
-        cells[name].cell_contents = value
-    for name in dropped:
-        del cells[name].cell_contents
+def _assigning(cells: Cells, numbers: Any, dropped: Iterable[str], values: Any) -> list[Action]:
+    # The first action holds the old values, so that their finalisers run only after the last.
+    actions: list[Action] = [(id, _values(cells, [*dropped, *(values := values | numbers)]))]
+    actions += [(setattr, cells[name], "cell_contents", x) for name, x in values.items()]
+    return actions + [(delattr, cells[name], "cell_contents") for name in dropped]
 
 
 class Unit(policy.Recordings):
@@ -111,8 +113,8 @@ class Unit(policy.Recordings):
             self.operations = call.operations
             if not self.accept(call, snapshot, True):
                 return self._miss(policy.FAULTS[True], policy.TOO_LITTLE_WORK)
-            dropped, results = call.replay(snapshot, *found[:2])
-            _assign(cells, dropped, results | found[2])
+            moves, scalars, made = found
+            call.replay(snapshot, moves, scalars, functools.partial(_assigning, cells, made))
             return self.run[-1].end
         if self.kept is not kept:  # A mask has changed, and only plain code can count it.
             return self._miss(policy.LOOK)
@@ -182,14 +184,14 @@ class Unit(policy.Recordings):
         def results() -> tuple[Any, dict[str, Any]]:
             own: Any = recording.current.get()
             own.follows_numbers, old = bool(numbers), _values(cells, outputs - self._inputs)
-            _assign(cells, old, {})  # An empty cell will tell that nothing has assigned it.
-            try:
+            try:  # An empty cell will tell that nothing has assigned it.
+                atomically(_assigning(cells, {}, old, {}))
                 function(cells, 0, functools.partial(mark, own), follower)
             finally:
-                _assign(cells, (), old | (made := _values(cells, outputs)))
+                atomically(_assigning(cells, {}, (), old | (made := _values(cells, outputs))))
             # A tensor that nothing reads again need not be stored.
             dropped = [x for x in made.keys() - self._needed() if type(made[x]) is Tensor]
-            _assign(cells, dropped, {})
+            atomically(_assigning(cells, {}, dropped, {}))
             return dropped, {x: made[x] for x in made if x not in dropped}
 
         self._miss(policy.RECORDING)
@@ -197,6 +199,8 @@ class Unit(policy.Recordings):
             if isinstance(call := record(results, snapshot, self.doubted)[1], Fallback):
                 self._suspects = [run[at] for at in is_sound if not is_sound[at]][:1]
                 self._miss(policy.FAULTS[call.is_lasting], call.reason)
+            elif is_watched and len(call.recurring.plain.parts) > 1:
+                self._miss(policy.FAULTS[True], "Ctrl-C could stop it ahead of its variables")
             else:
                 self.keep(key, follower.finished(call, outputs))
         return run[-1].end

@@ -135,15 +135,16 @@ class Batch:
         scalars: Sequence[Any],
         actions: list[Action],
         token: Token | None = None,
+        last: Sequence[Action] = (),
     ) -> None:
-        """Do `actions` and then make the launches, unless `token` is spent."""
+        """Do `actions`, make the launches and then do `last`, unless `token` is spent."""
         if self._has_run and not is_watched():
             self._setters.add_actions(actions, buffers, offsets, scalars)
-            submit(self._launches, self._share, actions, token)
+            submit(self._launches, self._share, [*actions, *last], token)
         else:  # Many programs run only once, and the setters would not pay.
             self._has_run = True
             launches = [bound(each, buffers, offsets, scalars) for each in self._instructions]
-            submit_bound(launches, actions, token)
+            submit_bound(launches, actions, token, last)
 
 
 def batched(instructions: Sequence[Instruction]) -> Iterator[Batch | Instruction]:

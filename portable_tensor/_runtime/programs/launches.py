@@ -203,9 +203,12 @@ def submit(
 
 
 def submit_bound(
-    bound: Sequence[BoundLaunch], first: Sequence[Action] = (), token: Token | None = None
+    bound: Sequence[BoundLaunch],
+    first: Sequence[Action] = (),
+    token: Token | None = None,
+    last: Sequence[Action] = (),
 ) -> None:
-    """Do `first` and submit the launches, and then tell all who watch."""
+    """Do `first`, the launches and `last` as one change, and then tell all who watch."""
     launches = [each.launch for each in bound]
     commands = launches[0].kernel.commands
     actions = [*first]
@@ -222,7 +225,7 @@ def submit_bound(
             actions += [(commands.queue.flush,)] * (len(launch.firsts) > 1)
             works.append(further if start else launch.work)
     with commands.guard.lock:  # A recording must hear of launches in the queue's order.
-        if not submit(launches, 0, actions, token):
+        if not submit(launches, 0, [*actions, *last], token):
             return
         for each in bound if recording.active else ():
             recording.note_launch(*each)

@@ -12,7 +12,7 @@ import itertools
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from ..._core.atomic import Action, Token
+from ..._core.atomic import Action, Token, atomically
 from ..commands import Buffer
 from ..instructions import Instruction, Parameter, Place, Supplied, Temporary
 from ..memory.region import Region
@@ -116,7 +116,7 @@ class Program:
         return own, _renamed(instructions, dict(zip(own, range(-len(own), 0))))
 
     @functools.cached_property
-    def _parts(self) -> list[Batch | Instruction]:
+    def parts(self) -> list[Batch | Instruction]:
         return list(batched(self._numbered[1]))
 
     @functools.cached_property
@@ -141,17 +141,20 @@ class Program:
             x.mark_written()
 
     def run(
-        self, buffers: list[Buffer], offsets: Sequence[int], scalars: Sequence[Any] = ()
+        self, buffers: list[Buffer], offsets: Sequence[int], scalars: Any = (), last: Any = ()
     ) -> None:
-        """The same, with the inputs as buffers and offsets."""
+        """The same, on buffers and offsets. The actions in `last` are one with the final batch."""
         if own := self._numbered[0]:
             buffers = buffers + [x.supply(offsets, scalars) for x in own]
-        for part in self._parts:
-            if isinstance(part, Batch):
-                part.submit(buffers, offsets, scalars, [])
-            else:
+        for part in self.parts:
+            if not isinstance(part, Batch):
                 step = bound(part, buffers, offsets, ())
                 part.work(step.buffers, step.offsets)
+            elif part is self.parts[-1]:
+                return part.submit(buffers, offsets, scalars, [], None, last)
+            else:
+                part.submit(buffers, offsets, scalars, [])
+        atomically(last)
 
     def commit(
         self,
