@@ -23,8 +23,7 @@ def get_window(window: Any, Nx: int, fftbins: bool = True, *, device: DeviceSpec
     may end in "_periodic" or "_symmetric", which overrides `fftbins`.
     """
     target = selection.device(device)
-    values = window_values(window, Nx, bool(fftbins))
-    return asarray(values, default_float(), device=target)
+    return asarray(window_values(window, Nx, bool(fftbins)), default_float(), device=target)
 
 
 def _without_parameters(name: str, shape: str) -> Callable[..., Tensor]:

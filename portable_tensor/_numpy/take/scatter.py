@@ -96,8 +96,7 @@ def _runs(chosen: Selection) -> _Runs:
     extent = table.shape[axis]
     slots = reshape(combined_slots(slots.shape, 0, [slots], ((extent, 1),)), -1)
     # The sort takes a pass for each byte.
-    narrow = next(each for each in dtypes.INTEGERS[4:] if extent <= 256**each.itemsize)
-    keys = astype(slots, narrow)
+    keys = astype(slots, next(x for x in dtypes.INTEGERS[4:] if extent <= 256**x.itemsize))
     order = argsort(keys)
     ranked = take_slices(keys, order)
     edges = edges_of(ranked)

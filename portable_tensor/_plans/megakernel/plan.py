@@ -203,9 +203,8 @@ class Recurring:
             if count >= _LEAST_SHARE * len(rows)
         }
         members = [(x, _member(examples[x])) for x in sorted(counts, key=lambda x: x.source)]
-        return _megakernel_of(device, group_size, *members) if members else None, sum(
-            counts.values()
-        )
+        saving = sum(counts.values())
+        return _megakernel_of(device, group_size, *members) if members else None, saving
 
     def count_run(self) -> _Megakernel | None:
         """Note that the launches are made once more, and give their megakernel, if any."""

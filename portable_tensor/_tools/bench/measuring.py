@@ -2,7 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from typing import Any
 
 import portable_tensor as pt
@@ -21,7 +21,7 @@ def measure(device: Device, jobs: Iterable[Any], time_limit: float) -> Iterator[
         for job in jobs:
             try:
                 if child is None:
-                    child = children.enter_context(Child(__name__, device.found.key))
+                    child = children.enter_context(closing(Child(__name__, device.found.key)))
                     child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
                 child.request(**job)
                 result = Result.from_json(child.receive(time_limit))

@@ -83,10 +83,6 @@ def has_room(device: pt.Device) -> bool:
     return device.kind == "gpu" and device.memory_stats()["total_bytes"] >= 12 * 2**30
 
 
-def native_float() -> type:
-    return np.float64 if pt.device().settings.limits.float64 else np.float32
-
-
 def our_runner(function: Job, *arrays: Array) -> Runner:
     return Runner(partial(function, *map(pt.asarray, arrays)), pt.device().synchronize)
 

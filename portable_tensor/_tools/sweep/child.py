@@ -10,7 +10,7 @@ import threading
 import time
 import traceback
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Any
 
 from ..._runtime import debug, processes
 
@@ -73,12 +73,6 @@ class Child:
         self._process.wait()
         with contextlib.suppress(OSError):
             self._process.stdin.close()
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        self.close()
 
 
 def requests() -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Runs each device's cases in a process of its own, and survives that process."""
 
+import contextlib
 import dataclasses
 import json
 import os
@@ -66,7 +67,7 @@ def _supervise(
     arguments = report.device.found.key, json.dumps(dataclasses.asdict(order))
     running = STARTUP
     # Workers run side by side, and the references' BLAS threads would fight over the cores.
-    with Child(worker.__name__, *arguments, blas_threads=1) as child:
+    with contextlib.closing(Child(worker.__name__, *arguments, blas_threads=1)) as child:
         try:
             message = child.receive(max(time_limit, LEAST_STARTUP_SECONDS))
             while not ("done" in message or stopping.is_set() or report.has_died):

@@ -132,7 +132,7 @@ class Objects(Expressions):
             arguments = [self.kept(x, steps) for x in arguments]
         for at, x in enumerate(arguments):  # NVIDIA passes an object in memory byte by byte.
             if kind(x.type) == "RECORD" and not note and "*" in x.text:
-                arguments[at] = self.kept(x, own := []).after(own)
+                arguments[at] = self.kept(x, own := list[str]()).after(own)
         if not note:
             return self.call(function, this, arguments).after(steps)
         if "atom" in note and self.types.space(arguments[0].spaces[0]) == "private":

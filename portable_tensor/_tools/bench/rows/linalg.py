@@ -82,7 +82,7 @@ def _orthogonal(name: str, *shape: int) -> Contest:
 
 def _exponential(n: int) -> Contest:
     """The eigenvalues fill the unit disc."""
-    a = normal((n, n), dtype=runners.native_float()) / n**0.5
+    a = normal((n, n), dtype=float) / n**0.5
 
     def error(result: pt.Tensor) -> float:
         """Against the series, applied to one vector."""
@@ -98,8 +98,7 @@ def _exponential(n: int) -> Contest:
 
 def _tridiagonal(systems: int, n: int) -> Contest:
     """The elements are random, so the systems need pivoting. CuPy has no `solve_banded`."""
-    dtype = runners.native_float()
-    bands, b = normal((systems, 3, n), 0, dtype), normal((systems, n, 1), 1, dtype)
+    bands, b = normal((systems, 3, n), 0, float), normal((systems, n, 1), 1, float)
     bands[:, 0, 0] = bands[:, 2, -1] = 0
 
     def error(result: pt.Tensor) -> float:

@@ -9,13 +9,13 @@ import numpy as np
 import portable_tensor as pt
 
 from .. import peers, runners
-from ..runners import Array, Contest, Job, Workloads, native_float, normal, our_runner, scipy_peer
+from ..runners import Array, Contest, Job, Workloads, normal, our_runner, scipy_peer
 
 _SIDE, _POWER_LAW_ROWS, _STEPS = 160, 2**21, 100
 
 
 def _laplacian(sides: tuple[int, ...] = (_SIDE,) * 3) -> Any:
-    line = partial(pt.sparse.diags_array, offsets=[-1, 0, 1], dtype=native_float())
+    line = partial(pt.sparse.diags_array, offsets=[-1, 0, 1], dtype=float)
     return functools.reduce(pt.sparse.kronsum, (line([-1, 2, -1], shape=(n, n)) for n in sides))
 
 
@@ -23,8 +23,7 @@ def _power_law() -> Any:
     """Row lengths follow Zipf's law with exponent 2, and the columns are uniformly random."""
     rng, size = np.random.default_rng(0), _POWER_LAW_ROWS
     rows = np.repeat(np.arange(size), np.minimum(rng.zipf(2, size), size))
-    data = normal(rows.shape, 1, native_float())
-    parts = data, (rows, rng.integers(0, size, rows.size))
+    parts = normal(rows.shape, 1, float), (rows, rng.integers(0, size, rows.size))
     return pt.sparse.csr_array(parts, (size, size))
 
 
