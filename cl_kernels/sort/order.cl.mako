@@ -20,8 +20,8 @@ INLINE ${key}${lanes} ${name}(${key}${lanes} a, int descending)
 % if t.kind in "fc":
     const ${key}${lanes} size = a & (${sign} - 1);
     <% infinity = {16: 0x1F << 10, 32: 0xFF << 23, 64: 0x7FF << 52}[bits] %>
-    const ${key}${lanes} ranked =
-        a >> ${bits - 1} == (${key})descending ? ${sign} + size : ${sign} - ${int(is_strict)} - size;
+    const ${key}${lanes} ranked = a >> ${bits - 1} == (${key})descending
+        ? ${sign} + size : ${sign} - ${int(is_strict)} - size;
     return size > ${hex(infinity)}${suffix} ? (${key}${lanes})NAN_KEY : ranked;
 % elif t.kind == "b":
     return min(a, (${key}${lanes})1) ^ -(${key})descending;

@@ -3,8 +3,6 @@
 Where NumPy warns of a slice with no numbers, these give the same NaN and do not wait to warn.
 """
 
-import numpy as np
-
 from ..._core import variant
 from ..._engine.fuse import fuse
 from .. import families as pt
@@ -43,8 +41,7 @@ def _position(
     extremes = extreme(name.replace("arg", ""), x, axes, None, True)
     # An infinity in place of NaN would tie with a true one.
     places = pt.argmax(x == extremes, axis, keepdims=keepdims)
-    # A few extremes are checked as they are, which saves a launch. A maximum keeps any NaN.
-    if np.isnan((extremes if extremes.size <= 2**12 else pt.max(extremes)).numpy()).any():
+    if pt.any(pt.isnan(extremes)).item():
         raise ValueError(f"{name} has no value over axes {axes}: a slice is all NaN")
     return finished(name, places, out)
 
