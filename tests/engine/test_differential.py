@@ -13,6 +13,7 @@ import functools
 import inspect
 import itertools
 import multiprocessing
+import os
 import traceback
 import warnings
 import zlib
@@ -38,6 +39,8 @@ SELECTIONS = {"maximum", "minimum", "max", "min", "nanmax", "sort"}  # either ze
 ERRORS = (np.exceptions.AxisError, TypeError, ValueError, IndexError, OverflowError)
 WAYS = ["by default", "by default, again", "under pt.fuse", "interrupted"]
 SEEDS_PER_STRUCTURE = 200
+# One program in so many is also interrupted, since tracing every bytecode is slow.
+INTERRUPT_EVERY = int(os.environ.get("INTERRUPT_EVERY", 4))
 
 
 class Disagreement(AssertionError):
@@ -278,7 +281,7 @@ def check(source, **arguments):
         unfused.require_like(on_host, "unfused and NumPy")
         counts = collections.Counter(programs=1, values=len(unfused.seen))
         seed = zlib.crc32(repr(arguments).encode())
-        for way in WAYS if seed % 4 == 0 else WAYS[:-1]:  # Tracing every bytecode is slow.
+        for way in WAYS if seed % INTERRUPT_EVERY == 0 else WAYS[:-1]:
             run = Run(pt, is_fused=True)
             whole = functools.partial(run.execute, program, arguments)
             if way == "interrupted":
