@@ -20,7 +20,8 @@ def templates_of(form: str) -> set[str]:
         text = path.read_text(encoding="utf-8")
         opening = itertools.takewhile(lambda line: line.startswith("## "), text.splitlines())
         named = re.findall(r"([GC]PU) form", " ".join(line[3:] for line in opening))
-        if re.search(r"^KERNEL\(", text, re.MULTILINE) and form in (named or FORMS):
+        body = re.sub(r"(?s)<%def .*?</%def>", "", text)  # Other templates call those parts.
+        if re.search(r"^KERNEL\(", body, re.MULTILINE) and form in (named or FORMS):
             found.add(path.relative_to(KERNELS).as_posix().removesuffix(".cl.mako"))
     return found - {"probe"}  # it runs before any sweep
 
