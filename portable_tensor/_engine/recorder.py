@@ -71,7 +71,7 @@ class Recorder(Deferred):
         self._device, self._executables = device, Executables(device)
         self._pending: list[Pending] = []
         self._stalled: list[Pending] = []  # See stalled.py.
-        self._token = new_token()
+        self._token, self._stalls = new_token(), 0  # The second counts changes of `_stalled`.
         self._launched = 0  # This counts the calls that have left the head of the list.
         # The rest only decides when work is launched, so any value of it gives right results.
         self._check_at = _USUAL_CALLS
@@ -244,14 +244,15 @@ class Recorder(Deferred):
         if not self._stalled:
             self._launch_together(self._token, length)
         while True:
-            token = self._token
-            if self._stalled and self._resume(token, needed, is_written):
+            # A call that comes after this may need stalled ones that `_resume` has left behind.
+            token, stalls, most = self._token, self._stalls, len(self._pending)
+            if self._stalled and self._resume(token, stalls, needed, is_written):
                 continue
             # Resumed calls are always due: after a failure in other code, `end` may miss them.
             head = self._pending[:1]
             if head and (self._launched < end or head[0].was_stalled):
-                self._launch_graph(token)
-            elif token or not self._stalled:
+                self._launch_graph(token, most)
+            elif stalls == self._stalls:
                 return
 
     def _launch_together(self, token: Token, count: int) -> None:
@@ -263,7 +264,7 @@ class Recorder(Deferred):
             except MemoryError:  # In smaller parts, they may need less.
                 return
 
-    def _launch_graph(self, token: Token, most: int | None = None) -> None:
+    def _launch_graph(self, token: Token, most: int) -> None:
         """Launch the graph at the head of the list, unless `token` is spent first."""
         calls = self._pending[:most]
         if not calls:
@@ -333,11 +334,9 @@ class Recorder(Deferred):
     ) -> None:
         """Replace the first `count` pending calls, and all stalled ones."""
         _old = self._all_calls()  # They must not be freed in the middle of the change.
-        actions = [
-            *self._replacing(token, count, pending),
-            (self._stalled.__setitem__, slice(None), stalled),
-        ]
-        self._change(actions, token)
+        actions = self._replacing(token, count, pending)
+        actions.append((self._stalled.__setitem__, slice(None), stalled))
+        self._change([*actions, (setattr, self, "_stalls", self._stalls + 1)], token)
 
     def _stall(self) -> None:
         token, stalled, (older, newer) = self._token, self._stalled[:], self._split_pending()
@@ -348,7 +347,7 @@ class Recorder(Deferred):
         pending = self._pending[:]
         return [x for x in pending if x.was_stalled], [x for x in pending if not x.was_stalled]
 
-    def _resume(self, token: Token, needed: Storage | None, is_written: bool) -> bool:
+    def _resume(self, token: Token, stalls: int, needed: Storage | None, is_written: bool) -> bool:
         """Make the stalled calls that are due pending, and forget dead ones. Were there any?"""
         stalled = self._stalled[:]
         dropped = dropped_storages(stalled)
@@ -360,7 +359,9 @@ class Recorder(Deferred):
             (written if is_written else read).add(needed)
         due, staying = resumed(list(itertools.compress(stalled, is_wanted)), read, written)
         if is_changed := bool(due) or len(staying) < len(stalled):
-            self._rearrange(token, len(older), older + due, staying)
+            # Other code's launches must not void this work, or a busy timer would starve it.
+            latest, is_valid = self._token, stalls == self._stalls and not older
+            self._rearrange(latest if is_valid else token, len(older), older + due, staying)
         return is_changed
 
     def release_memory(self, is_urgent: bool) -> None:

@@ -6,6 +6,7 @@ import itertools
 import signal
 import threading
 import time
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -14,6 +15,7 @@ from interruptions import interrupted
 import portable_tensor as pt
 from portable_tensor._custom.recordings import Recordings
 from portable_tensor._runtime import profiler
+from portable_tensor._runtime.memory.pool import Memory
 from portable_tensor._runtime.programs.compiler import Compiler
 from portable_tensor._runtime.side_by_side import side_by_side
 
@@ -244,6 +246,36 @@ def test_ctrl_c_in_a_replay_leaves_variables_and_tensors_as_plain_code_could(mon
         assert sorted(counts, reverse=True) == [*counts] and counts[0] - counts[-1] <= 1
         ends.add(counts[-1])
     assert len(ends) > 1 and "# replayed" in pt.explain(count)
+
+
+def stall(work):
+    """Record `work`, and let its launch fail for lack of memory."""
+    result = work()
+    with mock.patch.object(Memory, "allocate", side_effect=MemoryError), pytest.raises(MemoryError):
+        pt.device().synchronize()
+    return result
+
+
+def test_a_busy_handler_does_not_starve_reads_beside_failed_work():
+    x, own, turns = pt.asarray([1, 2]), pt.asarray([0]), itertools.count()
+
+    def handle():
+        assert next(turns) < 2000, "the read never ends"
+        own.__iadd__(1).item()
+
+    failed = stall(lambda: [x * n for n in range(40)])
+    with interrupted(handle, 400):
+        assert (x + 1).tolist() == [2, 3] and failed[7].tolist() == [7, 14]
+
+
+def test_a_handler_may_record_work_on_a_failed_result_in_the_middle_of_a_launch():
+    for period in range(50, 900, 5):
+        x, other, made = pt.asarray([1, 2]), pt.asarray([5, 6]), []
+        kept = stall(lambda x=x: x.__iadd__(10) * 2)
+        unrelated = other + 1
+        with interrupted(lambda x=x, made=made: made or made.append(x + 1), period):
+            assert unrelated.tolist() == [6, 7]
+        assert (made[0].tolist(), kept.tolist()) == ([12, 13], [22, 24])
 
 
 def test_a_handler_may_move_large_arrays_and_draw_from_the_same_generator():
