@@ -12,7 +12,7 @@ import functools
 import itertools
 import sys
 import types
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
 from .._core.thread_variable import ThreadVariable
@@ -35,6 +35,7 @@ class Recording:
         self.fault = ""  # This is the first reason why a replay could differ from a run.
         self.operations = self.steps = self.length = self.kept_bytes = 0
         self.follows_numbers = False  # If so, no other recording may start inside it.
+        self.changing: Container[int] = ()  # A replay has other values for scalars of these ids.
         self.needs_bounds = False  # If so, its launches or checks may depend on integers' bounds.
         self.stamps: dict[int, Any] = {}  # The inputs with these numbers must still have these.
         self._inputs = inputs  # They are held so that no other buffer takes their addresses.

@@ -312,6 +312,20 @@ def test_masked_updates_are_replayed():
     assert pt.explain(jitted).startswith("3 calls")
 
 
+def damped(x, steps):
+    gc.isenabled()  # This is not steady, so only units are replayed.
+    for n in range(steps):
+        x += 0.25 * n
+        x[x > 3] = x[x > 3] / 2
+    return x
+
+
+def test_a_comparison_with_a_constant_is_one_mask_beside_changing_numbers():
+    jitted = pt.jit(damped)
+    assert jitted(pt.arange(9.0), 20).tolist() == damped(pt.arange(9.0), 20).tolist()
+    assert note_on("x[x > 3] =", jitted).endswith("n changes")
+
+
 def thresholds(x, steps):
     gc.isenabled()  # This is not steady, so only units are replayed.
     for n in range(steps):

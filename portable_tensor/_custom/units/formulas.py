@@ -117,7 +117,7 @@ class Follower:
         self._lines = [f"def formulas({', '.join(x.name for x in self._variables.values())}):"]
         self._constants: dict[str, Any] = {}
         self._moves: dict[Any, list[type[_Offset]]] = {x: [] for x in snapshot.storages}
-        self._scalars: list[tuple[Any, _Number]] = []
+        self.scalars: dict[int, tuple[Any, _Number]] = {}  # The key is the scalar's `id`.
         self.load = self._variables.get
 
     def at(self, x: Any) -> _Subscripted:
@@ -181,7 +181,7 @@ class Follower:
             is_plain = kind.char in "fdFD" or is_integer
             if is_plain and np.isfinite(scalar):  # Infinity stands in for an integer out of range.
                 target.stamp = None  # It has bounds that follow from this value.
-                self._scalars.append((scalar, given[at]))
+                self.scalars[id(scalar)] = scalar, given[at]
                 return result
         self.pin(given[at])
         return result
@@ -224,7 +224,7 @@ class Follower:
 
     def finished(self, call: RecordedCall, outputs: Collection[str]) -> RecordedCall:
         """Give the call its formulas, which also give the changing ones among `outputs`."""
-        parameters = {id(x): Parameter(number) for number, (x, _) in enumerate(self._scalars)}
+        parameters = {key: Parameter(number) for number, key in enumerate(self.scalars)}
         used = {id(x) for each in call.instructions for x in each.scalars}
         places = (x for each in call.instructions for x in each.places)
         fixed = {x.buffer for x in places if not getattr(x.offset, "is_moving", False)}
@@ -232,8 +232,8 @@ class Follower:
             own = tuple(x._replace(offset=int(x.offset)) for x in own)
             scalars = tuple(parameters.get(id(x), x) for x in scalars)
             call.instructions[at] = Instruction(work, own, scalars)
-        for scalar, number in self._scalars:  # A plan may have made another scalar of it.
-            self.pin(None if id(scalar) in used else number)
+        for key, (_, number) in self.scalars.items():  # A plan may have made another scalar of it.
+            self.pin(None if key in used else number)
         for at, moves in enumerate(self._moves.values()):
             is_fixed = at in fixed or any(move.is_pinned for move in moves)
             for move in moves:
@@ -242,7 +242,7 @@ class Follower:
                 # Kernels are chosen by the alignment of their operands.
                 self._demand(f"{move.formula} == {first} and not {first} % {WIDEST_ACCESS}")
         firsts = "".join(f"{each[0].formula if each else 0}, " for each in self._moves.values())
-        made = "".join(f"{self._text(type(x))}({n.name}), " for x, n in self._scalars)
+        made = "".join(f"{self._text(type(x))}({n.name}), " for x, n in self.scalars.values())
         numbers = "".join(f"{x!r}: {n.name}, " for x, n in self._variables.items() if x in outputs)
         self._lines.append(f"return [{firsts}], [{made}], {{{numbers}}}")
         exec("\n ".join(self._lines), self._constants)

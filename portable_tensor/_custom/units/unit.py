@@ -183,7 +183,8 @@ class Unit(policy.Recordings):
 
         def results() -> tuple[Any, dict[str, Any]]:
             own: Any = recording.current.get()
-            own.follows_numbers, old = bool(numbers), _values(cells, outputs - self._inputs)
+            own.follows_numbers, own.changing = bool(numbers), follower.scalars
+            old = _values(cells, outputs - self._inputs)
             try:  # An empty cell will tell that nothing has assigned it.
                 atomically(_assigning(cells, {}, old, {}))
                 function(cells, 0, functools.partial(mark, own), follower)

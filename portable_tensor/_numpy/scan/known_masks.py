@@ -47,8 +47,7 @@ def _note_origin(mask: Tensor, stamp: Stamp) -> None:
     if last is None or last.target is not mask.storage or last.is_store:
         return
     *operands, target = last.storages
-    # A replay may have other scalars.
-    may_change = last.scalars and last.recording and last.recording.follows_numbers
+    may_change = last.recording and any(id(x) in last.recording.changing for x in last.scalars)
     if operands and target not in operands and not may_change:
         stamps, scalars = [weakref.ref(x.stamped()) for x in operands], b"".join(last.scalars)
         number, first = last.recording.number if last.recording else 0, weakref.ref(operands[0])
