@@ -38,7 +38,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     ids("--case", help="run only the cases with this id, start of an id, or wildcard pattern")
     ids("--without", help="leave out the cases that --case would pick with this text")
     add("--share", type=_share, default=(0, 1), metavar="K/N", help="run the Kth of N shares")
-    jobs = "processes per device (default: its share of the cores, up to 4)"
+    jobs = "processes per device (default: one for each core, up to 4)"
     add("--jobs", type=common.positive, metavar="N", help=jobs)
     common.add_timeout(parser, 300, "case")
     add("--junit", type=Path, metavar="FILE", help="also write a JUnit report")
@@ -53,7 +53,7 @@ def run(arguments: argparse.Namespace) -> int:
     is_quick = not (arguments.sample or arguments.full or arguments.case)
     picked, left_out = tuple(arguments.case), tuple(arguments.without)
     order = Order(arguments.full, picked, share, shares, left_out, is_quick)
-    jobs = arguments.jobs or min(max((os.cpu_count() or 1) // max(len(devices), 1), 1), 4)
+    jobs = arguments.jobs or min(os.cpu_count() or 1, 4)  # A slow device then gets every core.
     with _progress(devices) as on_progress:
         reports = sweep(devices, order, arguments.timeout, jobs, on_progress)
     if arguments.json:
