@@ -202,6 +202,21 @@ def test_a_handler_finds_the_variables_that_plain_code_leaves():
     assert pt.jit(function)(ones(2), pt.asarray([0] * 39 + [9])) == ([39, 39], 39)
 
 
+def test_changing_numbers_reach_the_kernels_inside_try(replays):
+    def function(x):
+        t = 0.0
+        try:
+            for n in range(100):
+                x[n] = t
+                t += 0.5
+        except KeyboardInterrupt:
+            pass
+        return x.tolist()
+
+    assert pt.jit(function)(ones(100)) == [n / 2 for n in range(100)]
+    assert unit.Turns in map(type, replays)
+
+
 def test_a_unit_that_never_settles_is_given_up(recordings):
     @pt.jit
     def triangle(x, y):

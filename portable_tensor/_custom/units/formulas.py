@@ -222,7 +222,7 @@ class Follower:
             self.pin(entry.start), self.pin(entry.stop)
         return "0"
 
-    def finished(self, call: RecordedCall, outputs: Collection[str]) -> RecordedCall:
+    def finish(self, call: RecordedCall, outputs: Collection[str]) -> None:
         """Give the call its formulas, which also give the changing ones among `outputs`."""
         parameters = {key: Parameter(number) for number, key in enumerate(self.scalars)}
         used = {id(x) for each in call.instructions for x in each.scalars}
@@ -247,7 +247,6 @@ class Follower:
         self._lines.append(f"return [{firsts}], [{made}], {{{numbers}}}")
         exec("\n ".join(self._lines), self._constants)
         call.formulas = np.errstate(all="raise")(self._constants.pop("formulas"))
-        return call
 
     def close(self) -> None:
         """Views that outlive the recording are ordinary ones."""

@@ -200,10 +200,12 @@ class Unit(policy.Recordings):
             if isinstance(call := record(results, snapshot, self.doubted)[1], Fallback):
                 self._suspects = [run[at] for at in is_sound if not is_sound[at]][:1]
                 self._miss(policy.FAULTS[call.is_lasting], call.reason)
-            elif is_watched and len(call.recurring.plain.parts) > 1:
-                self._miss(policy.FAULTS[True], "Ctrl-C could stop it ahead of its variables")
-            else:
-                self.keep(key, follower.finished(call, outputs))
+                return run[-1].end
+            follower.finish(call, outputs)  # This changes the instructions, so it comes first.
+        if is_watched and len(call.recurring.plain.parts) > 1:
+            self._miss(policy.FAULTS[True], "Ctrl-C could stop it ahead of its variables")
+        else:
+            self.keep(key, call)
         return run[-1].end
 
 
