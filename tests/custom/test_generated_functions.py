@@ -510,7 +510,7 @@ def described(value, seen):
     if isinstance(value, pt.Tensor | np.ndarray):
         return (
             number,
-            np.asarray(value).tobytes(),
+            value.tolist() if value.dtype == object else np.asarray(value).tobytes(),
             value.shape,
             value.flags.writeable,
             value.base is None,
