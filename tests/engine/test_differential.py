@@ -349,6 +349,12 @@ def test_programs_agree_fused_unfused_and_with_numpy(structure):
     assert counts["complete"], "every program ended early, with an error"
 
 
+def test_a_complex_product_with_a_real_keeps_the_signs_of_its_zeros():
+    """Intel's compiler drops the terms of a cast's zero, in the work after a reduction."""
+    source = "def program(xp, new, see, **_):\n m, v = new([18, 18], 'f4', 0), new([18], 'f4', 2)\n"
+    check(source + " see(xp.multiply(1.0 + xp.matmul(m, v).astype('c8'), v - m[0]))")
+
+
 def test_a_failed_allocation_is_injected_and_survived():
     source = "def program(new, see, ready, scarce, **_):\n x = new([9], 'f4', 0)\n"
     assert check(source + " see(scarce(0, lambda: ready(x + x)))")["failed allocations"]

@@ -92,8 +92,7 @@ def trace(
     out: Tensor | None = None,
 ) -> Tensor:
     """Return the sum along the diagonal of two axes."""
-    x = as_operand(x, out)
-    return reductions.sum(diagonal(x, offset, axis1, axis2), -1, dtype, out=out)
+    return reductions.sum(diagonal(as_operand(x, out), offset, axis1, axis2), -1, dtype, out=out)
 
 
 def outer(x1: Operand, x2: Operand, /, out: Tensor | None = None) -> Tensor:

@@ -196,15 +196,14 @@ class Recurring:
             return None, 0
         kernels, group_size = [x.work.kernel for x in rows], rows[0].work.group_size
         examples = dict(zip(kernels, rows))
-        counts = {
+        uses = {
             kernel: count
             for kernel, count in collections.Counter(kernels).most_common(_MOST_MEMBERS)
             if kernel.commands is commands and examples[kernel].work.group_size == group_size
             if count >= _LEAST_SHARE * len(rows)
         }
-        members = [(x, _member(examples[x])) for x in sorted(counts, key=lambda x: x.source)]
-        saving = sum(counts.values())
-        return _megakernel_of(device, group_size, *members) if members else None, saving
+        members = [(x, _member(examples[x])) for x in sorted(uses, key=lambda x: x.source)]
+        return _megakernel_of(device, group_size, *members) if members else None, sum(uses.values())
 
     def count_run(self) -> _Megakernel | None:
         """Note that the launches are made once more, and give their megakernel, if any."""

@@ -85,6 +85,7 @@ class Quirks:
     loop_interchange_fails: bool = _ruled(SWITCH, default=False)
     branches_with_barriers_fail: bool = _ruled(SWITCH, default=False)
     cast_addresses_fail: bool = _ruled(SWITCH, default=False)
+    complex_products_fail: bool = _ruled(SWITCH, default=False)
     unrolls_too_far: bool = _ruled(SWITCH, default=False)
     parts_per_unit: int = _ruled(whole(1, 64), default=1)
     least_units: int = _ruled(whole(1, 1024), default=1)
