@@ -25,8 +25,7 @@ as_${t}(as_${t.unsigned}(${left}) ${sign} as_${t.unsigned}(${right}))
 
 <%def name="multiply(t, _)">
 % if t.kind == "c":
-    <% plus = f"fma(%s, ({t.real})1, %s)" if lib.quirks.complex_products_fail else "%s + %s" %>
-    return make_${t}(a.re * b.re - a.im * b.im, ${plus % ("a.re * b.im", "a.im * b.re")});
+    return make_${t}(a.re * b.re - a.im * b.im, a.re * b.im + a.im * b.re);
 % elif t.kind == "f":
     return a * b;
 % else:

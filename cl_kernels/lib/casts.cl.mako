@@ -10,7 +10,8 @@
 % elif t.kind == "c" and source.kind == "c":
     return make_${t}(${values.convert(t.real, "a.re")}, ${values.convert(t.real, "a.im")});
 % elif t.kind == "c":
-    return make_${t}(${values.convert(t.real, "a")}, 0);
+    <% hidden_zero = "(int)get_work_dim() >> 2" if lib.quirks.complex_products_fail else 0 %>
+    return make_${t}(${values.convert(t.real, "a")}, ${hidden_zero});
 % elif source.kind == "c":
     return ${lib.op("cast", source.real, result=t)}(a.re);
 % elif t.is_half and source.word == "double":
