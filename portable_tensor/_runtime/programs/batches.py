@@ -140,7 +140,8 @@ class Batch:
         """Do `actions`, make the launches and then do `last`, unless `token` is spent."""
         if self._has_run and not is_watched():
             self._setters.add_actions(actions, buffers, offsets, scalars)
-            submit(self._launches, self._share, [*actions, *last], token)
+            actions += last
+            submit(self._launches, self._share, actions, token)
         else:  # Many programs run only once, and the setters would not pay.
             self._has_run = True
             launches = [bound(each, buffers, offsets, scalars) for each in self._instructions]

@@ -224,8 +224,9 @@ def submit_bound(
             actions += commands.timed(functools.partial(launch.range_action, start), events)
             actions += [(commands.queue.flush,)] * (len(launch.firsts) > 1)
             works.append(further if start else launch.work)
+    actions += last
     with commands.guard.lock:  # A recording must hear of launches in the queue's order.
-        if not submit(launches, 0, [*actions, *last], token):
+        if not submit(launches, 0, actions, token):
             return
         for each in bound if recording.active else ():
             recording.note_launch(*each)

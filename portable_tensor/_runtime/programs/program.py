@@ -19,8 +19,6 @@ from ..memory.region import Region
 from .batches import Batch, batched, bound
 from .launches import Launch, buffers_of
 
-_new_tuple = tuple.__new__
-
 
 def _share_buffers(instructions: Sequence[Instruction]) -> dict[Temporary, Temporary]:
     """For each temporary, the one that is allocated for it and for others that take turns with it.
@@ -56,7 +54,7 @@ def _with_places(
     distinct = dict.fromkeys([x.places for x in instructions])
     one = {x: new(x) for x in dict.fromkeys(itertools.chain.from_iterable(distinct))}.__getitem__
     several = {places: (*map(one, places),) for places in distinct}
-    return [_new_tuple(Instruction, (x, several[own], given)) for x, own, given in instructions]
+    return [tuple.__new__(Instruction, (x, several[own], given)) for x, own, given in instructions]
 
 
 def _renamed(instructions: Sequence[Instruction], names: dict[Any, Any]) -> list[Instruction]:
