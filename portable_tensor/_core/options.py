@@ -4,14 +4,14 @@ import dataclasses
 import operator
 import os
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import DTypeLike
 
 from .dtypes import DType, float32, float64, int32, int64
-from .thread_variable import ThreadVariable
+from .thread_variable import ThreadVariable, holding
 
 _PRECISIONS = ("highest", "tf32x3", "tf32")
 _UNCHANGED: Any = dataclasses.MISSING
@@ -96,10 +96,5 @@ def options(
         yield
 
 
-@contextmanager
-def changed_options(**changes: Any) -> Iterator[None]:
-    token = _current.set(_current.get()._replace(**changes))
-    try:
-        yield
-    finally:
-        _current.reset(token)
+def changed_options(**changes: Any) -> AbstractContextManager[None]:
+    return holding(_current, _current.get()._replace(**changes))

@@ -1,6 +1,8 @@
 """A setting that belongs to one thread, and within that thread to one asyncio task."""
 
 import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from typing import Generic, TypeVar
 
@@ -18,3 +20,13 @@ class ThreadVariable(threading.local, Generic[Value]):
     def __init__(self, name: str, default: Value) -> None:
         variable = ContextVar(name, default=default)
         self.get, self.set, self.reset = variable.get, variable.set, variable.reset
+
+
+@contextmanager
+def holding(variable: ThreadVariable[Value] | ContextVar[Value], value: Value) -> Iterator[None]:
+    """Inside the block, the variable has this value."""
+    token = variable.set(value)
+    try:
+        yield
+    finally:
+        variable.reset(token)

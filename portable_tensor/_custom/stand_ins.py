@@ -15,6 +15,7 @@ import numpy as np
 from numpy.lib.mixins import NDArrayOperatorsMixin
 
 from .._core import DType, current_options, dtypes
+from .._core.thread_variable import holding
 from . import known
 from .snapshot import Snapshot
 from .updates import Update
@@ -164,11 +165,8 @@ def _require_traceable(tool: str, snapshot: Snapshot) -> None:
 
 
 def _guarded(run: Callable[[], Result]) -> Result:
-    token = _refusals.set(refusals := list[TypeError]())
-    try:
+    with holding(_refusals, refusals := list[TypeError]()):
         result = run()
-    finally:
-        _refusals.reset(token)
     if refusals:  # something has caught it
         raise refusals[0]
     return result

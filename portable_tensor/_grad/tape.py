@@ -8,13 +8,13 @@ import functools
 import re
 import threading
 import traceback
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NoReturn
 from weakref import WeakKeyDictionary, WeakValueDictionary, proxy
 
 from .._core import dtypes
-from .._core.thread_variable import ThreadVariable
+from .._core.thread_variable import ThreadVariable, holding
 from .._numpy.base.copies import Tensor, copyto
 from .._tensor.storage import Storage
 from .._tensor.taping import tapes
@@ -71,14 +71,9 @@ def tracking(tensors: Iterable[Tensor]) -> list[Tape]:
     return [tape for tape in tapes[:] if any(map(tape.variables.__contains__, storages))]
 
 
-@contextlib.contextmanager
-def hiding(tensors: Iterable[Tensor]) -> Iterator[None]:
+def hiding(tensors: Iterable[Tensor]) -> contextlib.AbstractContextManager[None]:
     """Inside the block, no tape hears what this thread does with these tensors."""
-    token = hidden.set(frozenset(x.storage for x in tensors))
-    try:
-        yield
-    finally:
-        hidden.reset(token)
+    return holding(hidden, frozenset(x.storage for x in tensors))
 
 
 def on_write(storage: Any, *only: Tape) -> None:

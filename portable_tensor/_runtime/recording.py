@@ -15,7 +15,7 @@ import types
 from collections.abc import Callable, Container, Iterator, Sequence
 from typing import Any
 
-from .._core.thread_variable import ThreadVariable
+from .._core.thread_variable import ThreadVariable, holding
 from .instructions import Instruction, Kept, Place, Temporary
 
 _MOST_INSTRUCTIONS, _MOST_KEPT_BYTES = 2**18, 2**29
@@ -200,14 +200,9 @@ def note_reading() -> None:
         live()  # The rest of the call then has the shortcuts of plain code.
 
 
-@contextlib.contextmanager
-def on_behalf_of(recording: Recording | None) -> Iterator[None]:
+def on_behalf_of(recording: Recording | None) -> contextlib.AbstractContextManager[None]:
     """Make `recording` the current one, as for work that it asked for and another launches."""
-    token = current.set(recording)
-    try:
-        yield
-    finally:
-        current.reset(token)
+    return holding(current, recording)
 
 
 @contextlib.contextmanager
@@ -224,9 +219,5 @@ def recorded(recording: Recording) -> Iterator[None]:
 @contextlib.contextmanager
 def paused() -> Iterator[None]:
     """For work that a replay does not repeat, or repeats in its own way. Also a decorator."""
-    token = _paused.set(current.get() or _paused.get())
-    try:
-        with on_behalf_of(None):
-            yield
-    finally:
-        _paused.reset(token)
+    with holding(_paused, current.get() or _paused.get()), on_behalf_of(None):
+        yield

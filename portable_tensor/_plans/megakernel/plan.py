@@ -17,6 +17,7 @@ from typing import Any, NamedTuple
 from ..._core.errors import KernelBuildError
 from ..._core.loops import round_up
 from ..._core.pickers import picker
+from ..._core.thread_variable import holding
 from ..._runtime import debug, folders, recording
 from ..._runtime.commands import Buffer
 from ..._runtime.device import Device
@@ -38,14 +39,9 @@ _LEAST_SHARE = 1 / 512
 _at_once = ContextVar("megakernels at once", default=False)
 
 
-@contextlib.contextmanager
-def at_once() -> Iterator[None]:
+def at_once() -> contextlib.AbstractContextManager[None]:
     """For checks: inside the block, a program takes its megakernels without waiting to recur."""
-    token = _at_once.set(True)
-    try:
-        yield
-    finally:
-        _at_once.reset(token)
+    return holding(_at_once, True)
 
 
 class Member(NamedTuple):
