@@ -156,7 +156,7 @@ def _norm_along(x: Tensor, axes: Shape, order: float) -> Tensor:
 
     def reduced(step: str, inputs: Sequence[Tensor], *scalars: float) -> Tensor:
         operation = _operation(step, dtype, axes, *[each.dtype for each in inputs])
-        return reduce_by(operation, inputs, True, [*map(real.type, scalars)])
+        return reduce_by(operation, inputs, *map(real.type, scalars))
 
     if step := {0: "count", 1: "sum", math.inf: "max", -math.inf: "min"}.get(order):
         return reduced(step, [x])

@@ -9,7 +9,7 @@ from .._engine.fuse import fuse
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, as_real, differentiable, is_tracked, new_tensor
 from .._numpy.base.apply import Operand, apply
-from .._numpy.base.checks import check_output, is_same_view, require_choice
+from .._numpy.base.checks import check_output, is_same_view, output_or_new, require_choice
 from .._numpy.base.copies import aligned, apart_from, assign
 from .._plans.nn.rows import plan_rows
 from .._plans.reduce.recipes import accumulator_for
@@ -32,12 +32,8 @@ def _normalise(name: str, x: Operand, axis: int, out: Tensor | None) -> Tensor:
     x = as_real(name, x, out)
     axis = normalize_axis_index(axis, x.ndim)
     dtype = inexact_dtype(x.dtype)
-    if out is None:
-        out = new_tensor(x.device, x.shape, dtype, order_like(x.layout, "K"))
-    else:
-        check_output(name, out, x.shape, dtype)
-        x = x if is_same_view(x, out) else apart_from(out, x)
-    x, working = aligned(x), accumulator_for(dtype)
+    out = output_or_new(name, out, x.device, x.shape, dtype, order_like(x.layout, "K"))
+    x, working = aligned(x) if is_same_view(x, out) else apart_from(out, x), accumulator_for(dtype)
     if launch := plan_rows(x.device, current_options(), name, working, axis, out.layout, x.layout):
         launch((out, x))
     elif x.size:

@@ -45,7 +45,7 @@ def convolve(in1: Operand, in2: Operand, mode: Mode = "full", method: Method = "
 def correlate(in1: Operand, in2: Operand, mode: Mode = "full", method: Method = "auto") -> Tensor:
     """Return `convolve` of `in1` with the reversed conjugate of `in2`."""
     a, b = _operands("correlate", in1, in2, mode)
-    return _convolved("correlate", a, _mirrored(b), mode, method)
+    return _convolved("correlate", a, pt.flip(b.conj()), mode, method)
 
 
 def convolve2d(
@@ -64,7 +64,8 @@ def correlate2d(
 ) -> Tensor:
     """Return the correlation of two matrices. The other arguments are those of `convolve2d`."""
     a, b = _operands("correlate2d", in1, in2, mode)
-    return _of_matrices("correlate2d", a, _mirrored(b), mode, boundary, fillvalue, rounds_up=True)
+    b = pt.flip(b.conj())
+    return _of_matrices("correlate2d", a, b, mode, boundary, fillvalue, rounds_up=True)
 
 
 def fftconvolve(
@@ -88,10 +89,6 @@ def _operands(name: str, in1: Operand, in2: Operand, mode: Mode) -> tuple[Tensor
     if a.ndim != b.ndim:
         raise ValueError(f"{name} needs inputs of one dimensionality, not {a.shape} and {b.shape}")
     return a, b
-
-
-def _mirrored(x: Tensor) -> Tensor:
-    return pt.flip(pt.conj(x) if x.dtype.kind == "c" else x)
 
 
 def _kept(mode: Mode, a: Shape, b: Shape, axes: Shape, rounds_up: bool = False) -> list[slice]:

@@ -12,7 +12,8 @@ from numpy.typing import DTypeLike
 from .._core import Casting, DType, dtypes
 from .._core.layout import Shape, resolve_reshape
 from .._numpy import namespace as pt
-from .._numpy.base import Tensor, as_result, require_choice, require_output
+from .._numpy.base import Tensor, require_choice
+from .._numpy.reduce.call import finished
 from .._runtime.device import Device
 from ._entries import Entries, as_size
 from ._inputs import checked_shape, values_of
@@ -37,14 +38,6 @@ def built(format: str, shape: Shape, entries: Entries, is_flipped: bool = False)
 def entries_of(x: Stored, is_flipped: bool = False) -> Entries:
     """The entries of a sparse array or matrix, or if `is_flipped` those of its transpose."""
     return x._oriented(is_flipped)
-
-
-def into(name: str, result: Tensor, out: Tensor | None) -> Tensor:
-    if out is None:
-        return as_result(result)
-    require_output(out, result.shape, name)
-    out[...] = result
-    return out
 
 
 class Stored:
@@ -201,7 +194,7 @@ class Stored:
         matrix = self._entries.to_dense()
         matrix = (matrix.T if self._is_flipped else matrix).reshape(self._shape)
         order = order or "CF"[self.format == "csc"]
-        return into("toarray", pt.asarray(matrix, order=order), out)
+        return finished("toarray", pt.asarray(matrix, order=order), out)
 
     todense = toarray
 

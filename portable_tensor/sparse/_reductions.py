@@ -10,10 +10,10 @@ from numpy.typing import DTypeLike
 from .._core import dtypes, inexact_dtype
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, as_result
-from .._numpy.reduce.call import Axes
+from .._numpy.reduce.call import Axes, finished
 from .._numpy.reduce.reductions import total_dtype
 from .._numpy.take.gather import take_slices
-from ._base import Stored, into
+from ._base import Stored
 from ._entries import Entries, scattered
 
 
@@ -33,7 +33,7 @@ class Reductions(Stored):
         # SciPy's total is that of `toarray()`, in which narrow integers may have wrapped.
         whole = self._entries if lines or self.dtype.kind in "fc" else self._entries.merged()
         entries = (lines or whole).cast(dtype)
-        return into("sum", entries.row_sums() if lines else entries.data.sum(dtype=dtype), out)
+        return finished("sum", entries.row_sums() if lines else entries.data.sum(dtype=dtype), out)
 
     def mean(
         self, axis: Axes = None, dtype: DTypeLike | None = None, out: Tensor | None = None
@@ -44,7 +44,7 @@ class Reductions(Stored):
         inexact = inexact_dtype(self.dtype)
         widened = self._like(self._entries.cast(pt.result_type(inexact, "f")))
         means = widened.sum(axis) / float(count)
-        return into("mean", means.astype(inexact if dtype is None else dtype), out)
+        return finished("mean", means.astype(inexact if dtype is None else dtype), out)
 
     def count_nonzero(self, axis: Axes = None) -> Tensor:
         """Return the number of elements that are not zero: in all, or along `axis`."""

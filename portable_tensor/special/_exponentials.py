@@ -71,9 +71,9 @@ def logsumexp(
 def _log_of_sum(a: Tensor, weights: Any, axes: Shape, is_signed: bool) -> list[Tensor]:
     """The greatest terms are summed apart, so that the rest count however small they are."""
     greatest, *sums = _reductions(a.dtype, axes, weights is not None)
-    most = reduce_by(greatest, [a], True)
+    most = reduce_by(greatest, [a])
     inputs = [a, most] if weights is None else [a, most, aligned(weights)]
-    leading, rest = (reduce_by(each, inputs, True) for each in sums)
+    leading, rest = (reduce_by(each, inputs) for each in sums)
     if weights is None and not is_signed:
         size = new_result(a.device, most.shape, a.dtype, order_like(most.layout, "K"))
         defer(_positive_logarithm(a.dtype), (most, leading, rest), size)

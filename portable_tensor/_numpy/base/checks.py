@@ -63,10 +63,12 @@ def check_output(
             dtypes.require_numeric(out.dtype, operation)
 
 
-def output_or_new(operation: str, out: Any, device: Device, shape: Shape, dtype: DType) -> Tensor:
+def output_or_new(
+    operation: str, out: Any, device: Device, shape: Shape, dtype: DType, axes: Shape | None = None
+) -> Tensor:
     """The checked `out`, or else a new tensor."""
     check_output(operation, out, shape, dtype)
-    return Tensor.empty(device, shape, dtype) if out is None else out
+    return Tensor.empty(device, shape, dtype, axes) if out is None else out
 
 
 def largest_factor(device: Device) -> int:

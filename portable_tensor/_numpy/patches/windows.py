@@ -7,7 +7,7 @@ from numpy.lib.array_utils import normalize_axis_tuple
 
 from ..._core.layout import Layout, ShapeLike, as_shape, axis_order
 from ..arrays.views import reshape
-from ..base import Operand, Tensor, check_output, new_tensor, shares_memory
+from ..base import Operand, Tensor, output_or_new, shares_memory
 from ..base.copies import as_operand, assign, copy
 
 
@@ -32,11 +32,8 @@ def extract_patches(
         ((count, *patch), origins + patch) if order == "C" else ((*patch, count), patch + origins)
     )
     axes = axis_order(order, rank + 1)
-    if out is None:
-        out = new_tensor(x.device, shape, x.dtype, axes)
-    else:
-        check_output("extract_patches", out, shape, x.dtype)
-        x = copy(x) if shares_memory(x, out) else x
+    out = output_or_new("extract_patches", out, x.device, shape, x.dtype, axes)
+    x = copy(x) if shares_memory(x, out) else x
     # Splitting the axis of patches into their origins never needs a copy.
     target = reshape(out, windows, order, copy=False)
     assign(target, x.with_layout(Layout(windows, x.strides * 2, x.dtype)), "extract_patches")

@@ -119,21 +119,17 @@ def result_like(options: Options, like: Layout, dtype: DType) -> Layout:
     return new_layout(options, like.shape, dtype, shared_axis_order([like], len(like.shape)))[0]
 
 
-def reduce_by(
-    operation: Operation, inputs: Sequence[Tensor], keepdims: bool, scalars: Sequence[Any] = ()
-) -> Tensor:
-    """A new result of any recipe. The inputs are aligned, and broadcast to the first."""
+def reduce_by(operation: Operation, inputs: Sequence[Tensor], *scalars: Any) -> Tensor:
+    """A new result of any recipe, with `keepdims`. Aligned inputs broadcast to the first."""
     layouts = [x.layout for x in inputs]
-    found = _plan_by(inputs[0].device, current_options(), operation, keepdims, *layouts)
+    found = _plan_by(inputs[0].device, current_options(), operation, *layouts)
     return found.record(inputs, scalars)
 
 
 @cached_plan
-def _plan_by(
-    device: Device, options: Options, operation: Operation, keepdims: bool, *layouts: Layout
-) -> Planned:
+def _plan_by(device: Device, options: Options, operation: Operation, *layouts: Layout) -> Planned:
     assert operation.recipe
-    like = without_axes(layouts[0], operation.axes, keepdims)
+    like = without_axes(layouts[0], operation.axes, keepdims=True)
     out = result_like(options, like, operation.recipe.finish.result_dtypes[0])
     return planned(device, options, operation, layouts, layouts[0].shape, out)
 
