@@ -151,9 +151,7 @@ INLINE ${t} ${name}(${t} a, ${t} b, ${t} gap)
 {
     const ${t} s = 0.5f * gap / (0.5f * a + 0.5f * b), square = s * s;
     const ${t} near = s * (gap + a * square * ${atanh_rest(t)});
-% if t.lanes == 1:
-    if (square < 0.111f) return near;
-% endif
+    if (${"all" * (t.lanes > 1)}(square < 0.111f)) return near;
     const ${t} ratio = a / b, least = ${"FLT_MIN" if t.word == "float" else "DBL_MIN"};
     const ${t} far = a * (ratio >= least && !isinf(ratio) ? log(ratio) : log(a) - log(b)) - gap;
     return square < 0.111f ? near : far;

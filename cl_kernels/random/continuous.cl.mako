@@ -17,27 +17,31 @@ INLINE real one_normal(Words words)
 static real gamma_parts(Source *source, real a, real *fall)
 {
     const real d = (a < 1 ? a + 1 : a) - (real)1 / 3, c = rsqrt(d) * ${number(t, 1 / 3)};
+    real y = 0;
     *fall = 0;
-    for (int attempt = 0; attempt < MOST_ATTEMPTS && isfinite(d); attempt++) {
-        const Words words = next_words(source);
-        const real x = one_normal(words), y = c * x, square = x * x, u = open_uniform(words.z);
-        if (y <= -1) continue;
+    Mask is_open = isfinite(d);
+    for (int attempt = 0; attempt < MOST_ATTEMPTS && ANY(is_open); attempt++) {
+        const Words words = words_for(source, is_open);
+        const real x = one_normal(words), square = x * x, u = open_uniform(words.z);
+        y = is_open ? c * x : y;
+        if (ANY(a < 1)) *fall = is_open && a < 1 ? exponential(words.w) : *fall;
         ## Their test, rearranged so that nothing cancels when d is large.
-        if (u > 1 - 0.0332f * square * square) {
+        Mask fails = is_open && u > 1 - 0.0332f * square * square;
+        if (ANY(fails)) {
             const real excess = ${lib.helper("special", "log1p_excess", t)}(y);
-            if (exponential(words.z) < d * (y * y * y - 3 * excess) - square / 6) continue;
+            fails = fails && exponential(words.z) < d * (y * y * y - 3 * excess) - square / 6;
         }
-        if (a < 1) *fall = exponential(words.w);
-        return y < -0.25f ? d * (1 + y) * (1 + y) * (1 + y) : d + d * y * (3 + y * (3 + y));
+        is_open = fails || y <= -1;
     }
-    return d;
+    const real core = y < -0.25f ? d * (1 + y) * (1 + y) * (1 + y) : d + d * y * (3 + y * (3 + y));
+    return isfinite(d) ? core : d;
 }
 
 INLINE real standard_gamma(Source *source, real a)
 {
     real fall;
     const real core = gamma_parts(source, a, &fall);
-    return a < 1 ? core * exp(-fall / a) : core;
+    return ANY(a < 1) ? (a < 1 ? core * exp(-fall / a) : core) : core;
 }
 
 ## The nearest shape that a gamma value can be divided by.
@@ -69,12 +73,12 @@ INLINE real draw(Source *source${"".join(f", real {name}" for name in parameters
 </%self:closed_form></%def>
 
 <%def name="laplace(t)"><%self:closed_form parameters="loc scale">
-    return loc + (words.y & 1 ? scale : -scale) * exponential(words.x);
+    return loc + ((words.y & 1) == 1 ? scale : -scale) * exponential(words.x);
 </%self:closed_form></%def>
 
 <%def name="logistic(t)"><%self:closed_form parameters="loc scale">
     const real u = open_uniform(words.x);
-    return loc + (words.y & 1 ? scale : -scale) * log1p(2 * (1 - u) / u);
+    return loc + ((words.y & 1) == 1 ? scale : -scale) * log1p(2 * (1 - u) / u);
 </%self:closed_form></%def>
 
 <%def name="lognormal(t)"><%self:closed_form parameters="mean sigma">
@@ -94,7 +98,7 @@ INLINE real draw(Source *source${"".join(f", real {name}" for name in parameters
 </%self:closed_form></%def>
 
 <%def name="weibull(t)"><%self:closed_form parameters="a">
-    return a == 0 ? 0 : exp(log(exponential(words.x)) / a);
+    return a == 0 ? (real)0 : exp(log(exponential(words.x)) / a);
 </%self:closed_form></%def>
 
 ## `rise` is the share of the width that lies left of the mode.
@@ -109,8 +113,8 @@ INLINE real draw(Source *source${"".join(f", real {name}" for name in parameters
 <%def name="wald(t)"><%self:closed_form parameters="mean scale">
     const real x = one_normal(words), y = 0.5f * x * x * (mean / scale);
     const real factor = 1 + y + sqrt(y) * sqrt(y + 2);
-    if (isinf(factor)) return scale / (x * x);
-    return open_uniform(words.z) * (1 + factor) < 1 ? mean * factor : mean / factor;
+    return isinf(factor) ? scale / (x * x)
+        : open_uniform(words.z) * (1 + factor) < 1 ? mean * factor : mean / factor;
 </%self:closed_form></%def>
 
 <%def name="gamma(t)">
@@ -124,7 +128,8 @@ INLINE real draw(Source *source, real a, real b, real ratio)
     real fall_a, fall_b;
     const real core_a = gamma_parts(source, a, &fall_a), core_b = gamma_parts(source, b, &fall_b);
     real odds = core_b / core_a;
-    if (a < 1 || b < 1) odds *= exp((fall_a - (b < 1 ? fall_b * ratio : 0)) / tamed(a));
+    const real fall = fall_a - (b < 1 ? fall_b * ratio : (real)0);
+    if (ANY(a < 1 || b < 1)) odds = a < 1 || b < 1 ? odds * exp(fall / tamed(a)) : odds;
     return odds < 1 ? 1 - odds / (1 + odds) : 1 / (1 + odds);
 }
 </%def>
@@ -136,7 +141,7 @@ INLINE real draw(Source *source, real a, real top, real share)
 {
     real fall;
     const real logarithm = log(gamma_parts(source, a, &fall) / max(top, (real)1));
-    return top < 1 ? top * logarithm - fall / share : logarithm - (a < 1 ? fall / a : 0);
+    return top < 1 ? top * logarithm - fall / share : logarithm - (a < 1 ? fall / a : (real)0);
 }
 </%def>
 
@@ -155,8 +160,11 @@ INLINE real draw(Source *source, real df)
 INLINE real mixed_shape(Source *source, real df, real nonc)
 {
     const real mean = 0.5f * nonc;
-    if (mean < 0x1p60f) return 0.5f * df + (mean > 0 ? poisson_count(source, mean) : 0);
-    return 0.5f * df + sqrt(mean) * (sqrt(mean) + one_normal(next_words(source)));
+    const Mask is_huge = mean >= 0x1p60f || isnan(mean);
+    const real shape = 0.5f * df + REAL(poisson_count(source, mean, mean > 0 && mean < 0x1p60f));
+    if (!ANY(is_huge)) return shape;
+    const real x = one_normal(words_for(source, is_huge));
+    return is_huge ? shape + sqrt(mean) * (sqrt(mean) + x) : shape;
 }
 </%def>
 
@@ -173,8 +181,9 @@ INLINE real draw(Source *source, real df, real nonc)
     const real a = tamed(${shape}), b = tamed(0.5f * dfden);
     const real above = gamma_parts(source, a, &fall_a) / tamed(0.5f * dfnum);
     const real below = gamma_parts(source, b, &fall_b) / b;
-    if (a >= 1 && b >= 1) return above / below;
-    return exp(log(above) - log(below) + (fall_b / b - fall_a / a));
+    const Mask falls = a < 1 || b < 1;
+    if (!ANY(falls)) return above / below;
+    return falls ? exp(log(above) - log(below) + (fall_b / b - fall_a / a)) : above / below;
 </%def>
 
 <%def name="f(t)">

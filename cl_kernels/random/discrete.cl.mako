@@ -8,183 +8,192 @@
     # A smaller mean takes fewer steps by inversion. Beyond the last step lies less than 1e-28.
     LEAST_REJECTED_MEAN, MOST_STEPS = 16, 80
 %>
-## Returns a count by inversion, from the logarithm of the chance of 0 and the ratio of the chance
-## of k to that of k - 1. Small uniform values are finely spaced, so they give the counts above 0.
+## Declares `count`, and closes the lanes of small means by inversion. It takes the logarithm of the
+## chance of 0 and the ratio of the chance of k to that of k - 1. Small uniform values are finely
+## spaced, so they give the counts above 0.
 <%def name="by_inversion(log_of_none, ratio)">
-    if (mean < ${LEAST_REJECTED_MEAN}) {
-        real u = open_uniform(next_words(source).x), chance = exp(${log_of_none});
-        if (u >= -expm1(${log_of_none})) return 0;
-        for (int k = 1; k < ${MOST_STEPS}; k++) {
+    Whole count = 0;
+    const Mask is_small = is_open && mean < ${LEAST_REJECTED_MEAN};
+    if (ANY(is_small)) {
+        real u = open_uniform(words_for(source, is_small).x), chance = exp(${log_of_none});
+        Mask goes_on = is_small && u < -expm1(${log_of_none});
+        for (int k = 1; k < ${MOST_STEPS} && ANY(goes_on); k++) {
             chance *= ${ratio};
             u -= chance;
-            if (u <= 0) return k;
+            count = goes_on ? (Whole)k : count;
+            goes_on = goes_on && u > 0;
         }
-        ## Rounding has left a little over.
-        return (long)mean;
+        ## Rounding may have left a little over.
+        if (ANY(goes_on)) count = goes_on ? WHOLE(mean) : count;
     }
+    is_open ^= is_small;
+    if (!ANY(is_open)) return count;
 </%def>
 
-## Returns a count from `least` to `most` by the ratio of uniforms, under Stadlober's hat ("The
-## ratio of uniforms approach for generating discrete random variates", 1990). The mean is
-## `whole + part`.
+## Returns `count`, with each open lane from `least` to `most` by the ratio of uniforms, under
+## Stadlober's hat ("The ratio of uniforms approach for generating discrete random variates", 1990).
+## The mean is `whole + part`.
 ##
 ## The chance of k is in proportion to a product of Poisson chances, one for each of `cells`: a
 ## count in which # stands for k, its mean, and the sign with which k enters it.
 <%def name="by_rejection(t, cells, variance, mode, least, most)">
 <%
-    def log_weight(k, word):
+    def log_weight(k, each):
         return " + ".join(
-            f"log_poisson_{word}({count.replace('#', k)}, {mean}, {sign}(({k} - whole) - part))"
+            f"log_poisson_{each}({count.replace('#', k)}, {mean}, {sign}(REAL({k} - whole) - part))"
             for count, mean, sign in cells
         )
 
+    rough = t if t.lanes > 1 else t.of(numpy.dtype("f4"))
     slope, intercept = 2 * math.sqrt(2 / math.e), 3 - 2 * math.sqrt(3 / math.e)
 %>
     const real hat = ${number(t, slope)} * sqrt(${variance} + 0.5f) + ${number(t, intercept)};
-    const long grain = ${"grain_of(hat)" if t.bits == 32 else "1"}, mode = ${mode};
-    const real width = hat + 2 * (grain - 1);
-    const float peak = ${log_weight("mode", "float")};
+    const Whole grain = ${"grain_of(hat)" if t.bits == 32 else "1"}, mode = ${mode};
+    const real width = hat + REAL(2 * (grain - 1));
+    const ${rough} peak = ${log_weight("mode", rough)};
     for (int attempt = 0; attempt < ${1 if is_resumed else "MOST_ATTEMPTS"}; attempt++) {
-        const Words words = next_words(source);
+        const Words words = words_for(source, is_open);
         const real u = open_uniform(words.x);
         const real x = part + 0.5f + width * (open_uniform(words.y) - 0.5f) / u;
-        if (fabs(x) > 64 * width) continue;
-        const long offset = with_fresh_bits((long)floor(x), grain, words.z);
-        if (offset < ${least} - whole || offset > ${most} - whole) continue;
-        const long k = whole + offset;
-        const float room = ${"2 * exponential(words.x)" if t.bits == 32 else "-2 * log((float)u)"};
-        const float margin = room - (peak - (${log_weight("k", "float")}));
-% if t.bits == 64:
+        Mask fits = is_open && fabs(x) <= 64 * width;
+        const Whole offset = with_fresh_bits(fits ? floor(x) : (real)0, grain, WHOLE(words.z));
+        fits = fits && offset >= ${least} - whole && offset <= ${most} - whole;
+        if (!ANY(fits)) continue;
+        const Whole k = whole + (fits ? offset : (Whole)0);
+        const ${rough} room = ${"2 * exponential(words.x)" if rough == t else "-2 * log((float)u)"};
+        const ${rough} margin = room - (peak - (${log_weight("k", rough)}));
+        fits = fits && margin >= 0;
+% if rough != t:
         ## Single precision is off by less than this, and so decides all but a few attempts.
-        if (fabs(margin) < 1e-5f * (room - peak + 1)) {
-            const real fall = (${log_weight("mode", t.word)}) - (${log_weight("k", t.word)});
-            if (2 * exponential(words.x) >= fall) return k;
-            continue;
-        }
+        if (fabs(margin) < 1e-5f * (room - peak + 1))
+            fits = 2 * exponential(words.x) >= (${log_weight("mode", t)}) - (${log_weight("k", t)});
 % endif
-        if (margin >= 0) return k;
+        count = fits ? k : count;
+        is_open ^= fits;
+        if (!ANY(is_open)) return count;
     }
     source->is_rejected = true;
-    return mode;
+    return is_open ? mode : count;
 </%def>
 
 ## Declares `whole` and `part`, whose sum is `mean + rest`.
-<%def name="split_mean(rest)">
+<%def name="split_mean(t, rest)">
     const real fraction = (mean - floor(mean)) + ${rest}, part = fraction - floor(fraction);
-    const long whole = add_sat(convert_long_sat(mean), (long)floor(fraction));
+    const Whole whole = add_sat(convert_long${t.suffix}_sat(mean), WHOLE(floor(fraction)));
 </%def>
 
 <%def name="poisson_count(t)">
 ## The steps in which a `real` of about this size can be trusted to be evenly spread.
-INLINE long grain_of(real size)
+INLINE Whole grain_of(real size)
 {
-% if t.bits == 32:
-    return size < 0x1p14f ? 1 : 1L << (min(ilogb(size), 62) - 13);
-% else:
-    return size < 0x1p40f ? 1 : 1L << (min(ilogb(size), 62) - 39);
-% endif
+    <% digits = 13 if t.bits == 32 else 39 %>
+    if (!ANY(size >= 0x1p${digits + 1}f)) return (Whole)1;
+    return (Whole)1 << (clamp(WHOLE(ilogb(size)), (Whole)${digits}, (Whole)62) - ${digits});
 }
 
-INLINE long with_fresh_bits(long value, long grain, ulong bits)
+INLINE Whole with_fresh_bits(real value, Whole grain, Whole bits)
 {
-    return (value & -grain) | (bits & (grain - 1));
+    return (convert_long${t.suffix}_sat(value) & -grain) | (bits & (grain - 1));
 }
 
 ## Stirling's formula, in terms of gap = count - mean, so that nothing cancels.
-% for each in dict.fromkeys((t, lib.type(numpy.dtype("f4")))):
-static ${each} log_poisson_${each}(long count, ${each} mean, ${each} gap)
+% for each in dict.fromkeys((t, t if t.lanes > 1 else t.of(numpy.dtype("f4")))):
+static ${each} log_poisson_${each}(Whole count, ${each} mean, ${each} gap)
 {
-    if (count == 0) return -mean;
-    const ${each} x = count, w = 1 / x;
-    return -${lib.helper("special", "deviance", each)}(x, mean, gap)
+    const ${each} x = convert_${each}(count), w = 1 / x;
+    return count == 0 ? -mean : -${lib.helper("special", "deviance", each)}(x, mean, gap)
         - w * ${lib.helper("series", "fitted", each, "stirling")}(w)
         - 0.5f * log(x * ${number(each, 2 * math.pi)});
 }
 % endfor
 
-static long poisson_count(Source *source, real mean)
+## Lanes that are not open give 0.
+static Whole poisson_count(Source *source, real mean, Mask is_open)
 {
     ${by_inversion("-mean", "mean / k")}
-    ${split_mean("0")}
+    ${split_mean(t, "0")}
     ${by_rejection(t, [("#", "mean", "")], "mean", "whole", "0", "LONG_MAX")}
 }
 </%def>
 
 <%def name="poisson(t)">
-INLINE long draw(Source *source, real mean) { return poisson_count(source, mean); }
+INLINE Whole draw(Source *source, real mean) { return poisson_count(source, mean, mean > 0); }
 </%def>
 
 <%def name="negative_binomial(t)">
-INLINE long draw(Source *source, real n, real odds)
+INLINE Whole draw(Source *source, real n, real odds)
 {
-    const real mean = odds == 0 ? 0 : odds * standard_gamma(source, n);
-    return mean < 0x1p63f ? poisson_count(source, mean) : LONG_MAX;
+    const real mean = odds == 0 ? (real)0 : odds * standard_gamma(source, n);
+    const Whole count = poisson_count(source, mean, mean < 0x1p63f);
+    return mean < 0x1p63f ? count : (Whole)LONG_MAX;
 }
 </%def>
 
 <%def name="binomial(t)">
 ## For p up to 1/2.
-INLINE long successes(Source *source, long n, real p)
+INLINE Whole successes(Source *source, Whole n, real p)
 {
-    const real size = n, mean = size * p, odds = p / (1 - p);
+    const real size = REAL(n), mean = size * p, odds = p / (1 - p);
+    Mask is_open = mean > 0;
     ${by_inversion("size * log1p(-p)", "(size - (k - 1)) * odds / k")}
     const real rest = ${lib.helper("compensated", "product_error", t)}(size, p)
-        + (n - convert_long_sat(size)) * p;
-    ${split_mean("rest")}
+        + REAL(n - convert_long${t.suffix}_sat(size)) * p;
+    ${split_mean(t, "rest")}
     <% cells = [("#", "mean", ""), ("n - #", "size - mean", "-")] %>
-    ${by_rejection(t, cells, "mean * (1 - p)", "whole + (part + p >= 1)", "0", "n")}
+    ${by_rejection(t, cells, "mean * (1 - p)", "whole + WHOLE(floor(part + p))", "0", "n")}
 }
 
-INLINE long draw(Source *source, long n, real p)
+INLINE Whole draw(Source *source, Whole n, real p)
 {
-    const bool flips = p > 0.5f;
-    const long count = successes(source, n, flips ? 1 - p : p);
-    return flips ? n - count : count;
+    const Whole count = successes(source, n, p > 0.5f ? 1 - p : p);
+    return p > 0.5f ? n - count : count;
 }
 </%def>
 
 ## The cells are those of the table of good and bad against taken and left. Products fit in a long.
 <%def name="hypergeometric(t)">
-INLINE long draw(Source *source, long good, long bad, long taken)
+INLINE Whole draw(Source *source, Whole good, Whole bad, Whole taken)
 {
-    const long total = good + bad, left = total - taken;
-    const long least = max(taken - bad, 0L), most = min(taken, good);
-    if (least >= most) return most;
-    const long whole = good * taken / total;
-    const real share = 1 / (real)total, part = (good * taken - whole * total) * share;
+    const Whole total = max(good + bad, (Whole)1), left = total - taken;
+    const Whole least = max(taken - bad, (Whole)0), most = min(taken, good);
+    Whole count = most;
+    Mask is_open = least < most;
+    const Whole whole = good * taken / total;
+    const real share = 1 / REAL(total), part = REAL(good * taken - whole * total) * share;
     <%
         cells = [
-            ("#", "good * taken * share", ""),
-            ("taken - #", "bad * taken * share", "-"),
-            ("good - #", "good * left * share", "-"),
-            ("bad - taken + #", "bad * left * share", ""),
+            ("#", "REAL(good * taken) * share", ""),
+            ("taken - #", "REAL(bad * taken) * share", "-"),
+            ("good - #", "REAL(good * left) * share", "-"),
+            ("bad - taken + #", "REAL(bad * left) * share", ""),
         ]
-        variance = "(good * taken * share) * (bad * left * share) / (total - 1)"
+        variance = f"({cells[0][1]}) * ({cells[3][1]}) / REAL(total - 1)"
     %>
+    if (!ANY(is_open)) return count;
     ${by_rejection(t, cells, variance, "(good + 1) * (taken + 1) / (total + 2)", "least", "most")}
 }
 </%def>
 
 ## The first success, where each trial fails with the chance exp(-rate).
 <%def name="trials()">
-INLINE long trials(Words words, real rate)
+INLINE Whole trials(Words words, real rate)
 {
-    const long failures = convert_long_sat(exponential(words.x) / rate);
-    if (failures == LONG_MAX) return failures;
-    const ulong bits = words.y | (ulong)words.z << 32;
-    return add_sat(with_fresh_bits(failures, grain_of(1 / rate), bits), 1L);
+    const real failures = exponential(words.x) / rate;
+    const Whole bits = WHOLE(words.y | words.z << 32);
+    const Whole exact = with_fresh_bits(failures, grain_of(1 / rate), bits);
+    return failures >= 0x1p63f ? (Whole)LONG_MAX : add_sat(exact, (Whole)1);
 }
 </%def>
 
 <%def name="geometric(t)">
 ${trials()}
-INLINE long draw(Source *source, real rate) { return trials(next_words(source), rate); }
+INLINE Whole draw(Source *source, real rate) { return trials(next_words(source), rate); }
 </%def>
 
 ## A geometric count whose chance of success is (1 - p)^u (Kemp, 1981).
 <%def name="logseries(t)">
 ${trials()}
-INLINE long draw(Source *source, real log_q)
+INLINE Whole draw(Source *source, real log_q)
 {
     const Words words = next_words(source);
     const real x = log_q * open_uniform(words.w);
@@ -206,7 +215,7 @@ INLINE long draw(Source *source, real excess)
         const real x = floor(exp(e / excess));
         if (!(x < 0x1p63f)) continue;
         if (x == 1 || open_uniform(words.y) * x * -expm1(-excess * log1p(1 / x)) <= most)
-            return with_fresh_bits((long)x, grain_of(x), words.z | (ulong)words.w << 32);
+            return with_fresh_bits(x, grain_of(x), words.z | words.w << 32);
     }
     return 1;
 }

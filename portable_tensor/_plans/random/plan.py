@@ -13,6 +13,8 @@ _UNITS_PER_CPU_ITEM = 512
 _MOST_UNITS_PER_GPU_ITEM, _LEAST_GROUPS_PER_UNIT = 16, 8
 # These draw nothing before their one rejection loop.
 _RESUMABLE = ("poisson", "binomial", "hypergeometric")
+# The first two are written for one lane. In float32, the others mix masks of two widths.
+_SCALAR, _SCALAR_IN_FLOAT32 = ("vonmises", "zipf"), ("noncentral_chisquare", "noncentral_f")
 
 
 def _striding(
@@ -78,7 +80,11 @@ def plan_sample(
     sizes = {"count": count} | {f"period{k}": period for k, (_, period) in enumerate(parameters)}
     kinds = tuple(kind for kind, _ in parameters)
     variant = {"law": law, "dtype": dtype, "out_dtype": out_dtype, "kinds": kinds}
-    variant["is_resumed"] = law in _RESUMABLE and device.settings.random.form == "gpu"
+    is_gpu = device.settings.random.form == "gpu"
+    is_scalar = is_gpu or law in _SCALAR or (law in _SCALAR_IN_FLOAT32 and dtype.itemsize == 4)
+    lanes = 1 if is_scalar else device.settings.map.lanes
+    variant |= {"lanes": lanes, "is_resumed": is_gpu and law in _RESUMABLE}
     nbytes, effort = count * out_dtype.itemsize, count * _SAMPLE_EFFORT
     work = Work("random", f"random/{law}", nbytes, effort=effort)
-    return _striding(device, options, work, "random/sample", count, sizes, **variant)
+    units = ceil_div(count, lanes)
+    return _striding(device, options, work, "random/sample", units, sizes, **variant)
