@@ -24,4 +24,4 @@ from .loops import Axis, ceil_div, count_of, index_dtype_for
 from .missing_names import defined_names
 from .options import Options, current_options
 from .promotion import default_float, defaults_for, implied_dtype, inexact_dtype, result_dtype
-from .variants import variant
+from .variants import named, variant

@@ -3,10 +3,16 @@
 import inspect
 import sys
 from collections.abc import Callable
-from typing import Concatenate, ParamSpec, TypeVar
+from typing import Any, Concatenate, ParamSpec, TypeVar
 
 Parameters = ParamSpec("Parameters")
 Result = TypeVar("Result")
+
+
+def named(function: Any, name: str, doc: str | None) -> Any:
+    """Give a function that was made inside another its public name and docstring."""
+    function.__name__, function.__qualname__, function.__doc__ = name, name, doc
+    return function
 
 
 def variant(
@@ -23,7 +29,6 @@ def variant(
     source = f"lambda _body: lambda {str(inspect.Signature(bare))[1:-1]}: _body({name!r}, {passed})"
     function = eval(source, body.__globals__)(body)  # `pt.jit` judges a function by its globals.
     function.__defaults__, function.__kwdefaults__ = body.__defaults__, body.__kwdefaults__
-    function.__name__, function.__qualname__, function.__doc__ = name, name, doc
     function.__module__ = sys._getframe(1).f_globals["__name__"]  # Pickles look for it there.
     function.__signature__ = signature
-    return function
+    return named(function, name, doc)

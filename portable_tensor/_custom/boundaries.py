@@ -10,7 +10,7 @@ import numpy as np
 
 from .._core import boundaries
 from .._core.dtypes import as_scalar
-from .._numpy.base import Tensor
+from .._numpy.base import Tensor, require_choice
 
 Mode = Literal["clamp", "wrap", "reflect", "constant"]
 
@@ -29,8 +29,7 @@ def boundary(x: Any, mode: Mode, value: Any = 0) -> BoundedArray:
     """
     if not isinstance(x, Tensor | np.ndarray):
         raise TypeError(f"boundary wraps a tensor or a NumPy array, not {type(x).__name__}")
-    if mode not in get_args(Mode):
-        raise ValueError(f"mode must be one of {get_args(Mode)}, not {mode!r}")
+    require_choice("mode", mode, get_args(Mode))
     if mode != "constant" and x.size == 0:
         raise ValueError(f"shape {x.shape} has no elements to {mode}")
     return BoundedArray(x, mode, as_scalar(value, x.dtype, "value"))

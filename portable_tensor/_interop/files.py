@@ -7,7 +7,7 @@ from typing import IO, Any, Self, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from .._core import DType, dtypes, implied_dtype
+from .._core import DType, dtypes, implied_dtype, variants
 from .._core.files import replacing, write_whole
 from .._core.host_arrays import has_masked_values, host_array
 from .._numpy.arrays.creation import asarray
@@ -174,11 +174,8 @@ def load(
 
 
 def _named_after(theirs: Callable[..., Any], ours: Callable[..., Any], summary: str) -> Any:
-    ours.__name__ = ours.__qualname__ = theirs.__name__
-    ours.__doc__ = (
-        f"Return {summary.format(f'`numpy.{theirs.__name__}`')}, from the same arguments."
-    )
-    return ours
+    doc = f"Return {summary}, from the same arguments.".format(f"`numpy.{theirs.__name__}`")
+    return variants.named(ours, theirs.__name__, doc)
 
 
 def _uploading(read: Callable[..., Any]) -> Callable[..., Any]:

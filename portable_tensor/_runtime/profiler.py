@@ -84,14 +84,19 @@ class Profile:
             self._settle(0)
             return list(self._spans)
 
-    def __str__(self) -> str:
-        by_operation: dict[str, list[Span]] = {}
+    def _by_operation(self) -> dict[str, list[Span]]:
+        """The operation that took the most time comes first."""
+        groups: dict[str, list[Span]] = {}
         for span in self._finished_spans():
             name = span.work.operation + " (emulated float64)" * span.work.is_emulated
-            by_operation.setdefault(name, []).append(span)
+            groups.setdefault(name, []).append(span)
+        return dict(sorted(groups.items(), key=lambda row: -_nanoseconds(row[1])))
+
+    def __str__(self) -> str:
+        by_operation = self._by_operation()
         width = max(map(len, ["operation", *by_operation]))
         lines = [f"{'operation':<{width}}  {'calls':>7}  {'device ms':>10}  rate"]
-        for name, spans in sorted(by_operation.items(), key=lambda row: -_nanoseconds(row[1])):
+        for name, spans in by_operation.items():
             calls = sum(span.work.is_call for span in spans)
             milliseconds = _nanoseconds(spans) / 1e6
             lines.append(f"{name:<{width}}  {calls:>7}  {milliseconds:>10.3f}  {_rate(spans)}")
@@ -124,6 +129,16 @@ class Profile:
             ]
         with replacing(path) as draft:
             draft.write_text(json.dumps({"traceEvents": events}), encoding="utf-8")
+
+
+def summary(record: Profile) -> str:
+    """One line that says where the time went."""
+    spans = record._finished_spans()
+    waits = sum(not span.work.variant and span.work.operation != "upload" for span in spans)
+    longest = [*record._by_operation().items()][:2]
+    parts = "".join(f", {_nanoseconds(own) / 1e6:.3f} in {name}" for name, own in longest)
+    counts = f"{record.launches} launches, {waits} downloads"
+    return f"{counts}, {_nanoseconds(spans) / 1e6:.3f} ms on the device{parts}"
 
 
 def _nanoseconds(spans: list[Span]) -> int:

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.lib.array_utils import normalize_axis_tuple
 
-from .._core import ShapeLike, as_extents, defined_names
+from .._core import ShapeLike, as_extents, defined_names, named
 from .._numpy.base import Operand, Tensor, as_operand
 from . import _cosines, _transforms
 from ._along_axes import Norm
@@ -16,11 +16,6 @@ from ._along_axes import Norm
 _HERMITIAN = {"hfft2": "irfft2", "hfftn": "irfftn", "ihfft2": "rfft2", "ihfftn": "rfftn"}
 _OPPOSITE_NORM: dict[Norm, Norm] = {None: "forward", "backward": "forward", "forward": "backward"}
 __ua_domain__ = "numpy.scipy.fft"
-
-
-def _named(function: Any, name: str, summary: str) -> Callable[..., Tensor]:
-    function.__name__, function.__qualname__, function.__doc__ = name, name, summary
-    return function
 
 
 def _check_hints(workers: int | None, plan: None) -> None:
@@ -47,7 +42,7 @@ def _of_one_axis(name: str) -> Callable[..., Tensor]:
         _check_hints(workers, plan)
         return original(x, n, axis, norm)
 
-    return _named(transform, name, original.__doc__)
+    return named(transform, name, original.__doc__)
 
 
 def _integers(name: str, given: Any) -> tuple[int, ...] | None:
@@ -82,7 +77,7 @@ def _of_many_axes(name: str, summary: str = "") -> Callable[..., Tensor]:
             return original(x, s, axes, norm).conj()
         return original(x.conj(), s, axes, norm)
 
-    return _named(transform, name, summary or original.__doc__)
+    return named(transform, name, summary or original.__doc__)
 
 
 fft, ifft, rfft, irfft = map(_of_one_axis, ("fft", "ifft", "rfft", "irfft"))

@@ -7,7 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
-from .._core import DType, ceil_div, dtypes
+from .._core import DType, ceil_div, dtypes, loops
 from .._numpy import namespace as pt
 from .._numpy.base import Tensor, aligned, new_tensor, require_short_loops
 from .._plans.common.operands import element_strides
@@ -65,8 +65,7 @@ class Job:
         return unit_team(self.device, self.dtype if dtype is None else dtype, is_wide)
 
     def pitch(self, length: int) -> int:
-        lanes = self.line_team(length).lanes
-        return ceil_div(length, lanes) * lanes
+        return loops.round_up(length, self.line_team(length).lanes)
 
     def plan(
         self,

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
-from .._core import default_float, defined_names
+from .._core import default_float, defined_names, named
 from .._numpy.arrays.creation import asarray
 from .._numpy.base import Tensor
 from .._runtime import selection
@@ -30,9 +30,7 @@ def _without_parameters(name: str, shape: str) -> Callable[..., Tensor]:
     def window(M: int, sym: bool = True, *, device: DeviceSpec = None) -> Tensor:
         return get_window(name, M, not sym, device=device)
 
-    window.__name__ = window.__qualname__ = name
-    window.__doc__ = f"Return a window of `M` samples: {shape}."
-    return window
+    return named(window, name, f"Return a window of `M` samples: {shape}.")
 
 
 barthann = _without_parameters("barthann", "the sum of a Bartlett and a Hann window, with weights")

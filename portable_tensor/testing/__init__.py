@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .._core import defined_names
+from .._core import defined_names, named
 from .._numpy.base.tensor import Tensor
 
 
@@ -22,9 +22,7 @@ def _downloading(name: str) -> Callable[..., Any]:
         __tracebackhide__ = True  # pytest then points at the caller
         return getattr(np.testing, name)(*_on_host(arguments), **_on_host(keywords))
 
-    assertion.__name__ = assertion.__qualname__ = name
-    assertion.__doc__ = f"Call `numpy.testing.{name}`, with each tensor downloaded."
-    return assertion
+    return named(assertion, name, f"Call `numpy.testing.{name}`, with each tensor downloaded.")
 
 
 assert_allclose = _downloading("assert_allclose")

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
 
 from ..._core import Shape, ShapeLike, as_extents, as_shape, ceil_div, memoize, order_like
-from ..base import Operand, Tensor, copies, new_result, require_writeable
+from ..base import Operand, Tensor, copies, new_result
 from ..base.checks import check_output, common_device, output_or_new, require_choice
 from ..base.copies import apart_from, as_operand, as_tensor, assign, delivered
 from .remapping import Move, Moves, remap
@@ -63,16 +63,14 @@ def interleaved(outer: Sequence[int], inner: Sequence[int]) -> list[int]:
 
 def tile(x: Operand, /, reps: ShapeLike, *, out: Tensor | None = None) -> Tensor:
     """Return `x` repeated whole along each axis. The shorter of the two gets leading ones."""
-    if out is not None:
-        require_writeable(out)
-    x, counts = apart_from(out, as_operand(x, out)), as_shape(reps)
+    x, counts = as_operand(x, out), as_shape(reps)
     rank = max(x.ndim, len(counts))
     counts, block = ((1,) * (rank - len(each)) + each for each in (counts, x.shape))
     shape = tuple(map(operator.mul, counts, block))
     out = output_or_new("tile", out, x.device, shape, x.dtype)
     if out.size:
         blocks = reshape(out, interleaved(counts, block), copy=False)
-        assign(blocks, reshape(x, interleaved([1] * rank, block)), "tile")
+        assign(blocks, reshape(apart_from(out, x), interleaved([1] * rank, block)), "tile")
     return out
 
 

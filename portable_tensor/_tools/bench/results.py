@@ -30,6 +30,7 @@ class Result:
     peers: dict[str, Peer] = field(default_factory=dict)
     failed_peers: dict[str, str] = field(default_factory=dict)
     error: str = ""
+    profile: str = ""  # of a call that `bench --all` found slower than its peer
 
     @classmethod
     def from_json(cls, row: dict[str, Any]) -> "Result":
@@ -39,8 +40,8 @@ class Result:
         for number in [*timed, *(peer.ratio for peer in peers.values())]:
             if not 0 < number < math.inf:
                 raise ValueError(f"{result.name!r} has {number} for a time, rate or ratio")
-        if not all(isinstance(text, str) for text in (result.name, result.unit, result.error)):
-            raise TypeError(f"the name, unit and error of {result.name!r} must be text")
+        if {*map(type, (result.name, result.unit, result.error, result.profile))} != {str}:
+            raise TypeError(f"the name, unit, error and profile of {result.name!r} must be text")
         return result
 
     @property
@@ -125,6 +126,7 @@ def ratio_text(ratio: float) -> str:
 def cells(result: Result) -> tuple[str, ...]:
     ratios = [f"{ratio_text(peer.ratio)} {name}" for name, peer in result.peers.items()]
     ratios += [f"{name} failed" for name in result.failed_peers]
+    ratios += [result.profile] * bool(result.profile)
     return (
         result.name,
         f"{figure(result.seconds * 1e3)} ms" if result.seconds else "",
