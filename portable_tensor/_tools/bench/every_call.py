@@ -14,6 +14,7 @@ import scipy
 
 import portable_tensor as pt
 
+from ..._runtime.profiler import summary
 from ..reference import nn
 from ..reference.factorisations import adjoint, doubled
 from . import peers
@@ -62,6 +63,8 @@ def _operands(name: str, letters: str, seed: list[int], n: int) -> list[Any]:
     def values(*extents: int, dtype: Any = dtype) -> Any:
         x = rng.uniform(0.125, 0.875, extents)
         x = x + 1j * rng.random(extents) if dtype.kind == "c" else x
+        if dtype.kind in "fc" and re.search("fft|d[cs]tn?$", name):
+            x -= x.mean()  # The peak that a mean gives would spread its rounding over the rest.
         return (x < 0.5 if dtype.kind == "b" else x * 99 if dtype.kind == "i" else x).astype(dtype)
 
     def definite() -> Any:
@@ -158,7 +161,10 @@ def _contest(text: str, size: int, seed: list[int]) -> Result:
         if not _agree(function, hosts, result, runner(wide, n, np, scipy).call()):
             return Result(name)
     own, other = best_seconds([ours, theirs], has_threads, rounds=2, turn=0.005)
-    return Result(name, own, n / own / 1e6, "million/s", True, {peer: Peer(other / own, other)})
+    with pt.profile() as record:
+        ours.finished()
+    ratio, limit = {peer: Peer(other / own, other)}, summary(record) * (own > other)
+    return Result(name, own, n / own / 1e6, "million/s", True, ratio, profile=limit)
 
 
 def timed(text: str, n: int, seed: int) -> Result:
