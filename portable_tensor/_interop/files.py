@@ -17,25 +17,9 @@ from .._runtime import selection
 from .._runtime.device import Device
 from .._runtime.selection import DeviceSpec
 
-__all__ = [
-    "array2string",
-    "array_repr",
-    "array_str",
-    "asnumpy",
-    "format_float_positional",
-    "format_float_scientific",
-    "frombuffer",
-    "fromfile",
-    "fromiter",
-    "fromstring",
-    "genfromtxt",
-    "load",
-    "loadtxt",
-    "save",
-    "savetxt",
-    "savez",
-    "savez_compressed",
-]
+__all__ = ["array2string", "array_repr", "array_str", "asnumpy", "format_float_positional"]
+__all__ += ["format_float_scientific", "frombuffer", "fromfile", "fromiter", "fromstring"]
+__all__ += ["genfromtxt", "load", "loadtxt", "save", "savetxt", "savez", "savez_compressed"]
 
 File: TypeAlias = str | os.PathLike[str] | IO[bytes]
 

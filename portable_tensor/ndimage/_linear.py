@@ -18,16 +18,8 @@ from ._arguments import Output, OutputLike, as_image, on_host, output_for, per_a
 from ._folds import means, weighted_sums
 from ._windows import Axes, Modes, Pass, Sizes, chosen_axes, in_passes
 
-__all__ = [
-    "convolve",
-    "convolve1d",
-    "correlate",
-    "correlate1d",
-    "gaussian_filter",
-    "gaussian_filter1d",
-    "uniform_filter",
-    "uniform_filter1d",
-]
+__all__ = ["convolve", "convolve1d", "correlate", "correlate1d", "gaussian_filter"]
+__all__ += ["gaussian_filter1d", "uniform_filter", "uniform_filter1d"]
 
 
 def _on_boxes(

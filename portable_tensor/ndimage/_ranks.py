@@ -18,15 +18,8 @@ from ._folds import GREATEST, LEAST, as_elements, picks, truncated
 from ._long_ranks import ranks_along
 from ._windows import Axes, Modes, Pass, Sizes, chosen_axes, in_passes
 
-__all__ = [
-    "maximum_filter",
-    "maximum_filter1d",
-    "median_filter",
-    "minimum_filter",
-    "minimum_filter1d",
-    "percentile_filter",
-    "rank_filter",
-]
+__all__ = ["maximum_filter", "maximum_filter1d", "median_filter", "minimum_filter"]
+__all__ += ["minimum_filter1d", "percentile_filter", "rank_filter"]
 
 # Up to this length, visiting every element of each window is quicker than sorting the image.
 _LONGEST_VISITED_LINE = 256

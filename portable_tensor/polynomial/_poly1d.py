@@ -19,19 +19,8 @@ from .._numpy.routines.operands import as_numbers
 from ..linalg import eigvals, eigvalsh, inv, lstsq, vector_norm
 from . import _coefficients as terms
 
-__all__ = [
-    "poly",
-    "poly1d",
-    "polyadd",
-    "polyder",
-    "polydiv",
-    "polyfit",
-    "polyint",
-    "polymul",
-    "polysub",
-    "polyval",
-    "roots",
-]
+__all__ = ["poly", "poly1d", "polyadd", "polyder", "polydiv", "polyfit", "polyint", "polymul"]
+__all__ += ["polysub", "polyval", "roots"]
 
 
 def tensors_of(operation: str, *values: Any) -> list[Tensor]:

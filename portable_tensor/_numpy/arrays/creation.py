@@ -25,24 +25,9 @@ from ..base.tensor import Flattened, Tensor, new_result, new_tensor, wrap
 from ..base.transfers import upload
 from .joins import stack
 
-__all__ = [
-    "arange",
-    "array",
-    "asarray",
-    "ascontiguousarray",
-    "asfortranarray",
-    "empty",
-    "empty_like",
-    "eye",
-    "from_buffer",
-    "full",
-    "full_like",
-    "identity",
-    "ones",
-    "ones_like",
-    "zeros",
-    "zeros_like",
-]
+__all__ = ["arange", "array", "asarray", "ascontiguousarray", "asfortranarray", "empty"]
+__all__ += ["empty_like", "eye", "from_buffer", "full", "full_like", "identity", "ones"]
+__all__ += ["ones_like", "zeros", "zeros_like"]
 
 _LEAST_CLEARED_IN_WORDS = 2**22  # bytes
 

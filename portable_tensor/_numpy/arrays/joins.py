@@ -19,20 +19,8 @@ from ..base import Tensor, is_tracked, new_result, recorded, require_output, sha
 from ..base.copies import as_operand, as_operands, assign, astype, copy
 from .views import atleast_1d, atleast_2d, expand_dims, moveaxis, ndim, reshape
 
-__all__ = [
-    "append",
-    "array_split",
-    "column_stack",
-    "concat",
-    "dstack",
-    "hsplit",
-    "hstack",
-    "split",
-    "stack",
-    "unstack",
-    "vsplit",
-    "vstack",
-]
+__all__ = ["append", "array_split", "column_stack", "concat", "dstack", "hsplit", "hstack", "split"]
+__all__ += ["stack", "unstack", "vsplit", "vstack"]
 
 # The layout stands in for the tensor's own, so that `stack` need not make a view of each part.
 Part: TypeAlias = tuple[Tensor, Layout]

@@ -13,30 +13,10 @@ from ..._core.layout import Shape, as_order, memoize, reshaped, resolve_reshape,
 from ..base.copies import as_array, as_operand, as_operands, assign, filled
 from ..base.tensor import Tensor, new_tensor
 
-__all__ = [
-    "atleast_1d",
-    "atleast_2d",
-    "broadcast_arrays",
-    "broadcast_to",
-    "expand_dims",
-    "flip",
-    "fliplr",
-    "flipud",
-    "imag",
-    "matrix_transpose",
-    "moveaxis",
-    "ndim",
-    "permute_dims",
-    "ravel",
-    "real",
-    "reshape",
-    "rot90",
-    "shape",
-    "size",
-    "squeeze",
-    "swapaxes",
-    "transpose",
-]
+__all__ = ["atleast_1d", "atleast_2d", "broadcast_arrays", "broadcast_to", "expand_dims", "flip"]
+__all__ += ["fliplr", "flipud", "imag", "matrix_transpose", "moveaxis", "ndim", "permute_dims"]
+__all__ += ["ravel", "real", "reshape", "rot90", "shape", "size", "squeeze", "swapaxes"]
+__all__ += ["transpose"]
 
 
 def reshape(x: Any, /, shape: ShapeLike, order: str = "C", *, copy: bool | None = None) -> Tensor:

@@ -25,21 +25,8 @@ from .call import Axes, Reduction, checked_axes, finished, plan_of, prepare, red
 from .partial import Sample, from_initial
 from .unrolling import Planned
 
-__all__ = [
-    "all",
-    "any",
-    "argmax",
-    "argmin",
-    "count_nonzero",
-    "max",
-    "mean",
-    "min",
-    "prod",
-    "ptp",
-    "std",
-    "sum",
-    "var",
-]
+__all__ = ["all", "any", "argmax", "argmin", "count_nonzero", "max", "mean", "min", "prod", "ptp"]
+__all__ += ["std", "sum", "var"]
 
 _WIDENED = {"b": dtypes.int64, "i": dtypes.int64, "u": dtypes.uint64}
 

@@ -13,18 +13,8 @@ from ..base import Tensor, as_operand, common_device, delivered, is_tracked, req
 from ..base.apply import Operand, apply
 from .operands import as_numbers
 
-__all__ = [
-    "bartlett",
-    "blackman",
-    "fix",
-    "geomspace",
-    "hamming",
-    "hanning",
-    "i0",
-    "kaiser",
-    "sinc",
-    "vander",
-]
+__all__ = ["bartlett", "blackman", "fix", "geomspace", "hamming", "hanning", "i0", "kaiser", "sinc"]
+__all__ += ["vander"]
 
 
 def fix(x: Operand, /, out: Tensor | None = None) -> Tensor:

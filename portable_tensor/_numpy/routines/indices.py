@@ -14,21 +14,9 @@ from ..._runtime.selection import DeviceSpec
 from .. import families as pt
 from ..base import Operand, Tensor, as_tensor, common_device
 
-__all__ = [
-    "diag_indices",
-    "diag_indices_from",
-    "fromfunction",
-    "indices",
-    "ix_",
-    "mask_indices",
-    "mgrid",
-    "ogrid",
-    "tri",
-    "tril_indices",
-    "tril_indices_from",
-    "triu_indices",
-    "triu_indices_from",
-]
+__all__ = ["diag_indices", "diag_indices_from", "fromfunction", "indices", "ix_", "mask_indices"]
+__all__ += ["mgrid", "ogrid", "tri", "tril_indices", "tril_indices_from", "triu_indices"]
+__all__ += ["triu_indices_from"]
 
 
 def _crossed(vectors: list[Tensor]) -> tuple[Tensor, ...]:

@@ -13,23 +13,9 @@ from .. import families as pt
 from ..base import Operand, Tensor, as_operand, as_real, host_steps
 from .operands import as_numbers
 
-__all__ = [
-    "asanyarray",
-    "asarray_chkfinite",
-    "common_type",
-    "iscomplex",
-    "iscomplexobj",
-    "isfortran",
-    "isneginf",
-    "isposinf",
-    "isreal",
-    "isrealobj",
-    "isscalar",
-    "may_share_memory",
-    "min_scalar_type",
-    "real_if_close",
-    "require",
-]
+__all__ = ["asanyarray", "asarray_chkfinite", "common_type", "iscomplex", "iscomplexobj"]
+__all__ += ["isfortran", "isneginf", "isposinf", "isreal", "isrealobj", "isscalar"]
+__all__ += ["may_share_memory", "min_scalar_type", "real_if_close", "require"]
 
 asanyarray = pt.asarray
 

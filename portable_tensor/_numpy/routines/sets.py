@@ -20,19 +20,8 @@ from ..take.keys import Selection
 from ..take.scatter import put
 from .operands import as_numbers
 
-__all__ = [
-    "intersect1d",
-    "lexsort",
-    "setdiff1d",
-    "setxor1d",
-    "sort_complex",
-    "union1d",
-    "unique",
-    "unique_all",
-    "unique_counts",
-    "unique_inverse",
-    "unique_values",
-]
+__all__ = ["intersect1d", "lexsort", "setdiff1d", "setxor1d", "sort_complex", "union1d", "unique"]
+__all__ += ["unique_all", "unique_counts", "unique_inverse", "unique_values"]
 
 _MOST_SORTED_COLUMNS = 16
 

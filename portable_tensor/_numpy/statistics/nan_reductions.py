@@ -11,19 +11,8 @@ from ..reduce.call import finished, prepare
 from ..reduce.reductions import extreme, mean_of, spread, total
 from ..scan.cumulative import running
 
-__all__ = [
-    "nanargmax",
-    "nanargmin",
-    "nancumprod",
-    "nancumsum",
-    "nanmax",
-    "nanmean",
-    "nanmin",
-    "nanprod",
-    "nanstd",
-    "nansum",
-    "nanvar",
-]
+__all__ = ["nanargmax", "nanargmin", "nancumprod", "nancumsum", "nanmax", "nanmean", "nanmin"]
+__all__ += ["nanprod", "nanstd", "nansum", "nanvar"]
 
 
 def _position(
