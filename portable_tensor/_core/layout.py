@@ -17,11 +17,13 @@ MAX_RANK = 64
 WIDEST_ACCESS = 16
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+MEMOIZED: list[Any] = []  # The engine empties these along with its own caches.
 
 
 def memoize(function: Function) -> Function:
     """For pure functions of layouts: programs use a few layouts over and over."""
-    return cast(Function, functools.lru_cache(maxsize=4096)(function))
+    MEMOIZED.append(cached := functools.lru_cache(maxsize=4096)(function))
+    return cast(Function, cached)
 
 
 class Layout(NamedTuple):

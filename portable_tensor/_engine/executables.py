@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from itertools import count
 from typing import Any
 
+from .._core.layout import MEMOIZED
 from .._core.options import Options
 from .._runtime.device import Device
 from .._runtime.programs.program import Program
@@ -25,8 +26,8 @@ from .patterns import CallPattern, Facts, Outline
 from .pending import Pending
 from .sequences import GraphSequence
 
-# A cached graph takes a few kilobytes for each of its calls, so fewer long ones are kept.
-_MOST_GRAPHS, _MOST_CALLS, _MOST_SEQUENCES = 2**13, 2**16, 2**8
+# A cached call takes a few kilobytes, and its graph as much as four more.
+_MOST_WEIGHT, _WEIGHT_OF_A_GRAPH, _MOST_SEQUENCES = 2**17, 4, 2**8
 _layout_of = operator.attrgetter("layout")
 
 
@@ -37,27 +38,34 @@ class Executables:
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops take 200.
         most_tensors = (device.max_argument_bytes - 200) // 40
         limits = [x._replace(tensors=min(x.tensors, most_tensors)) for x in (USUAL, LARGE)]
-        hit_counts = HitCounts()
-
-        @functools.cache
-        def caches_of(bits: int) -> GraphCaches:
-            cached = functools.lru_cache(min(_MOST_GRAPHS, 2 * _MOST_CALLS >> bits))
-            fusion_of = cached(lambda graph: Fusion(limits[graph.is_large]))
-            graph_of = cached(Outline.graph)
-            instance_of = functools.partial(Instance, device, hit_counts, graph_of, fusion_of)
-            pattern_of = functools.partial(CallPattern, cached(Outline))
-            return GraphCaches(cached(pattern_of), cached(instance_of))
-
-        self._caches_of = functools.cache(lambda length: caches_of(length.bit_length()))
-        self.alone = functools.lru_cache(_MOST_GRAPHS)(self._alone)
+        fusion_of = functools.lru_cache(2**12)(lambda graph: Fusion(limits[graph.is_large]))
+        outline_of, graph_of = functools.cache(Outline), functools.cache(Outline.graph)
+        self._new_instance = functools.partial(Instance, device, HitCounts(), graph_of, fusion_of)
+        pattern_of = functools.cache(functools.partial(CallPattern, outline_of))
+        self._caches = GraphCaches(pattern_of, functools.cache(self._instance))
+        self.alone = functools.cache(self._alone)
         self._sequence = functools.lru_cache(_MOST_SEQUENCES)(
-            functools.partial(GraphSequence, device, self._caches_of)
+            functools.partial(GraphSequence, device, self._caches)
         )
+        self._all: list[Any] = [outline_of, graph_of, *self._caches, self.alone, self._sequence]
+        self._weight = 0
+
+    def _instance(self, pattern: CallPattern, is_live: tuple[bool, ...], facts: Facts) -> Instance:
+        """Once changing shapes have filled the caches, they all start again, with the plans'.
+
+        Each on its own would take hours to reach its limit, while the process kept growing.
+        """
+        self._weight += len(pattern.calls) + _WEIGHT_OF_A_GRAPH
+        if self._weight > _MOST_WEIGHT:
+            self._weight = 0
+            for cache in self._all + MEMOIZED:
+                cache.cache_clear()
+        return self._new_instance(pattern, is_live, facts)
 
     def _alone(self, options: Options, call: Call) -> Program:
         """The program of a call that is not deferred. It takes each tensor's buffer in turn."""
         covers = *call.tensors, call.out
-        pattern_of, instance_of = self._caches_of(1)
+        pattern_of, instance_of = self._caches
         pattern = pattern_of(options._replace(fuse=False), (call,), (*range(len(covers)),), covers)
         return instance_of(pattern, (True,) * len(covers), Facts()).choose().program
 
@@ -81,7 +89,7 @@ class Executables:
         storages: dict[Storage, int] = {}
         firsts = (*map(storages.setdefault, tensors, count()),)
         del tensors  # Its references would count below.
-        pattern_of, instance_of = self._caches_of(len(calls))
+        pattern_of, instance_of = self._caches
         key = pending[0].options, tuple(calls), firsts, (*map(_layout_of, storages),)
         is_sequence = ends and ends[0] < len(calls)
         known: Any = self._sequence(*key, ends) if is_sequence else pattern_of(*key)

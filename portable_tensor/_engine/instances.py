@@ -116,7 +116,7 @@ class Instance:
 
 
 class GraphCaches(NamedTuple):
-    """The cached constructors for graphs of about one length."""
+    """A device's cached constructors."""
 
     pattern: Callable[..., CallPattern]
     instance: Callable[[CallPattern, tuple[bool, ...], Facts], Instance]

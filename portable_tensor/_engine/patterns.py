@@ -225,7 +225,7 @@ class CallPattern:
         firsts: tuple[int, ...],
         covers: tuple[Layout | None, ...],
     ) -> None:
-        self.options, self._calls = options, calls
+        self.options, self.calls = options, calls
         layouts = self._layouts = [x for call in calls for x in (*call.tensors, call.out)]
         shapes = [x.shape for x in layouts] + [call.domain for call in calls]
         forms = (*map(_form_of, calls),)
@@ -266,7 +266,7 @@ class CallPattern:
 
     def details(self, graph: Graph, arguments: Sequence[int], facts: Facts) -> list[Details]:
         """Those of each node of the outline's graph."""
-        calls, storages, details = self._calls, self.outline.storages, []
+        calls, storages, details = self.calls, self.outline.storages, []
         iotas = (iota_layout(x, y.domain) for y in calls for x in y.sources if type(x) is Iota)
         offsets = dict(zip(self.outline.slices, facts.slice_offsets))
         for node, at in zip(graph.nodes, arguments):

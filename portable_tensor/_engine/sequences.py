@@ -28,7 +28,6 @@ class _Part(NamedTuple):
     """One graph of a sequence."""
 
     pattern: CallPattern
-    caches: GraphCaches
     tensors: slice  # These are its own among the sequence's.
     first_scalar: int
     storages: list[int]  # These are the sequence's numbers for its storages.
@@ -40,7 +39,7 @@ class GraphSequence:
     def __init__(
         self,
         device: Device,
-        caches_of: Callable[[int], GraphCaches],
+        caches: GraphCaches,
         options: Options,
         calls: tuple[Call, ...],
         firsts: tuple[int, ...],
@@ -48,7 +47,7 @@ class GraphSequence:
         ends: tuple[int, ...],
     ) -> None:
         self._ends = {*ends, len(calls)}
-        self._device, self._caches_of = device, caches_of
+        self._device, self._caches = device, caches
         self._options, self._calls, self._firsts, self._covers = options, calls, firsts, covers
         self.has_come_before = False
         # These are filled in later. A slot stays empty until all of the graphs have settled.
@@ -72,9 +71,8 @@ class GraphSequence:
             if number in self._ends:
                 own, firsts = dict.fromkeys(storages[start:end]), firsts_of(storages[start:end])
                 covers = tuple(self._covers[storage] for storage in own)
-                caches = self._caches_of(len(calls))
-                pattern = caches.pattern(self._options, tuple(calls), firsts, covers)
-                parts.append(_Part(pattern, caches, slice(start, end), scalars, [*own]))
+                pattern = self._caches.pattern(self._options, tuple(calls), firsts, covers)
+                parts.append(_Part(pattern, slice(start, end), scalars, [*own]))
                 scalars += sum(each.sources.count(None) for each in calls)
                 calls, start = [], end
         return parts
@@ -96,9 +94,9 @@ class GraphSequence:
         places: dict[int, Place] = {}
         outputs: set[int] = set()
         instructions = []
-        for at, (pattern, caches, tensors, first_scalar, storages) in enumerate(parts):
+        for at, (pattern, tensors, first_scalar, storages) in enumerate(parts):
             is_needed = tuple([is_live[x] or last_use[x] > at for x in storages])
-            executable = caches.instance(pattern, is_needed, facts[at]).settled
+            executable = self._caches.instance(pattern, is_needed, facts[at]).settled
             if executable is None:
                 return None
             for own, storage in enumerate(storages):

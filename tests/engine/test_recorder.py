@@ -201,7 +201,7 @@ def test_a_read_survives_a_failure_of_the_code_that_interrupts_it(device, monkey
 
 
 def test_the_caches_hold_a_bounded_number_of_calls(reopened, monkeypatch):
-    monkeypatch.setattr(executables, "_MOST_CALLS", 256)
+    monkeypatch.setattr(executables, "_MOST_WEIGHT", 256)
 
     def patterns():
         gc.collect()
@@ -213,6 +213,10 @@ def test_the_caches_hold_a_bounded_number_of_calls(reopened, monkeypatch):
             total = total + x[:length].sum()
         assert total == sum(range(2, 700))
         assert patterns() - before <= 8
+        for length in range(2, 700):
+            assert x[:length].sum().item() == length
+        assert patterns() - before <= 256 // 5 + 1
+        assert max(cache.cache_info().currsize for cache in executables.MEMOIZED) < 300
 
 
 def test_rebinding_many_tensors_needs_room_for_few_more(device):
