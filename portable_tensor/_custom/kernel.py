@@ -10,9 +10,6 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from mako import parsetree
-from mako.lexer import Lexer
-from mako.template import Template
 
 from .._core import DType, Layout, dtypes, implied_dtype, loops
 from .._core.cl_types import ClType
@@ -26,6 +23,7 @@ from .._plans.common.operands import cached_plan, element_strides
 from .._runtime.device import Device
 from .._runtime.profiler import Work
 from .._runtime.programs.launches import Launch
+from .._runtime.programs.templates import lookup
 
 _LINE_MARK = re.compile(r"FROM\((body|preamble), (\d+)\)")
 
@@ -78,20 +76,6 @@ class TemplateArgument(NamedTuple):
         return self.at(*self.coordinates(number))
 
 
-class _MarkingLexer(Lexer):
-    """Ends each line of C with its place in the template, in a macro that expands to nothing."""
-
-    def append_node(self, kind: type, *arguments: Any, **keywords: Any) -> None:
-        if kind is parsetree.Text:
-            *whole, rest = arguments[0].split("\n")
-            marked = [
-                line if line.lstrip().startswith("#") else f"{line} FROM({self.filename}, {number})"
-                for number, line in enumerate(whole, self.matched_lineno)
-            ]
-            arguments = ("\n".join([*marked, rest]),)
-        super().append_node(kind, *arguments, **keywords)
-
-
 class Kernel:
     """Your own OpenCL C, as a Mako template that is specialised, cached and profiled like ours.
 
@@ -137,10 +121,7 @@ class Kernel:
         self._group_size = group_size
         self._texts = {"body": body, "preamble": preamble}
         self._templates = {
-            part: Template(
-                text + "\n", filename=part, lexer_cls=_MarkingLexer, strict_undefined=True
-            )
-            for part, text in self._texts.items()
+            part: lookup().users_template(x, part) for part, x in self._texts.items()
         }
 
     def __call__(self, *values: Any, size: int | None = None, **parameters: Any) -> None:

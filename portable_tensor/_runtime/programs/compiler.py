@@ -90,6 +90,7 @@ class Compiler:
         self._commands, self._quirks = commands, commands.quirks
         self._cached = functools.lru_cache(maxsize=_MOST_KERNELS)(self._compiled)
         self.kernels = weakref.WeakSet[CompiledKernel]()  # These are all that are still in use.
+        templates.lookup()  # Later, a finaliser that uses tensors might find it half imported.
         if self._quirks.loop_interchange_fails:
             drivers.stop_loop_interchange()
         options = ["-w", self._quirks.build_options]

@@ -10,8 +10,11 @@ import importlib.util
 import marshal
 import posixpath
 import types
+from typing import Any
 
 import mako
+from mako import parsetree
+from mako.lexer import Lexer
 from mako.lookup import TemplateCollection
 from mako.template import ModuleTemplate, Template
 
@@ -51,3 +54,22 @@ class _Lookup(TemplateCollection):
 
 
 LOOKUP = _Lookup()
+
+
+class _MarkingLexer(Lexer):
+    """Ends each line of C with its place in the template, in a macro that expands to nothing."""
+
+    def append_node(self, kind: type, *arguments: Any, **keywords: Any) -> None:
+        if kind is parsetree.Text:
+            *whole, rest = arguments[0].split("\n")
+            marked = [
+                line if line.lstrip().startswith("#") else f"{line} FROM({self.filename}, {number})"
+                for number, line in enumerate(whole, self.matched_lineno)
+            ]
+            arguments = ("\n".join([*marked, rest]),)
+        super().append_node(kind, *arguments, **keywords)
+
+
+def users_template(text: str, name: str) -> Template:
+    """A part of a `pt.Kernel`, in which the driver's errors can be traced to their lines."""
+    return Template(text + "\n", filename=name, lexer_cls=_MarkingLexer, strict_undefined=True)

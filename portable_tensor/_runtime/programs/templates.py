@@ -5,6 +5,7 @@ whole source. Each helper function in it is defined once, and before its first u
 arguments always give the same text, which the cache of binaries relies on.
 """
 
+import importlib
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -13,7 +14,11 @@ from ..._core import DType, Expression, dtypes
 from ..._core.cl_types import ClType
 from ..._core.special_ops import OPERATIONS
 from ..devices.settings import Quirks
-from . import template_lookup
+
+
+def lookup() -> Any:
+    """`template_lookup`, which is left until a device is used, since Mako is slow to import."""
+    return importlib.import_module(".template_lookup", __package__)
 
 
 class Library:
@@ -26,7 +31,7 @@ class Library:
 
     def snippet(self, file: str, name: str, *arguments: Any) -> str:
         """The text of the def `name` in cl_kernels/lib/`file`."""
-        definition = template_lookup.template(f"lib/{file}.cl.mako").get_def(name)
+        definition = lookup().template(f"lib/{file}.cl.mako").get_def(name)
         return definition.render(*arguments, lib=self, ClType=ClType, dtypes=dtypes).strip()
 
     def _define(self, name: str, file: str, definition: str, *arguments: Any) -> str:
@@ -85,7 +90,7 @@ class Library:
 
 def text(template: str, /, **parameters: Any) -> str:
     """What cl_kernels/`template`.cl.mako gives, with nothing added."""
-    return str(template_lookup.template(f"{template}.cl.mako").render(**parameters))
+    return str(lookup().template(f"{template}.cl.mako").render(**parameters))
 
 
 def render(template: str, quirks: Quirks, **parameters: Any) -> str:
