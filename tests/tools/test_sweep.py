@@ -15,7 +15,7 @@ from portable_tensor._runtime import processes
 from portable_tensor._runtime.programs.compiler import templates
 from portable_tensor._tools.cli.main import main
 from portable_tensor._tools.sweep import supervisor
-from portable_tensor._tools.sweep.catalogue import audited, cases_for, run_case, thinned
+from portable_tensor._tools.sweep.catalogue import _CHOSEN, audited, cases_for, run_case, thinned
 from portable_tensor._tools.sweep.comparing import Mismatch
 from portable_tensor._tools.sweep.families import reduce as reductions
 
@@ -171,4 +171,5 @@ def test_the_quick_check_touches_every_family():
     sample = cases_for(pt.device())
     quick = thinned(sample)
     assert {case.family for case in quick} == {case.family for case in sample}
-    assert len(quick) < len(sample) / 4
+    assert 154 <= len(quick) < len(sample) / 4
+    assert {*_CHOSEN.split()} <= {f"{case.family}/{case.operation}" for case in quick}

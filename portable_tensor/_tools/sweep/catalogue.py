@@ -25,7 +25,21 @@ copies map rounding reduce gemm patches sort random packed factorisations banded
 custom nn scan take search fft budget correlate special filters regions signal sparse
 spatial interpolate standard exchange transfers sizes faults edge_cases scenarios
 """
-_QUICK_STEP = 5
+# Compiling takes most of a first check. It takes every second case of these families, whose cases
+# need about one kernel each.
+_ELEMENTARY = """
+creation copies arithmetic logic maths rounding reduce gemm patches standard transfers edge-cases
+"""
+# Of the others, it takes the operations that reach the most templates with the fewest builds.
+_CHOSEN = """
+sort/order sort/long_rows random/extreme_bits packed/packed-solvers factorisations/inv banded/whole
+factorisations/determinants spectral/qr spectral/eigh spectral/svd spectral/qr-blocks custom/kernel
+engine/megakernel nn/softmax scan/nonzero-long take/last_wins take/repeats take/at-stalling
+take/at-special search/searchsorted search/bincount fft/irfft budget/split special/log_expit
+correlate/convolve-infinite filters/ranks filters/uniform-ones regions/label regions/chamfer
+regions/rotate signal/lfilter signal/upfirdn sparse/matrix spatial/mahalanobis interpolate/BSpline
+exchange/pyopencl-queue faults/empty_batch scenarios/device-arrays
+"""
 
 
 @dataclass
@@ -61,11 +75,10 @@ def matching(cases: Sequence[Case], patterns: Sequence[str]) -> list[Case]:
 
 
 def thinned(cases: Sequence[Case]) -> list[Case]:
-    """A few of each family's cases, from its first on: compiling takes most of a first run."""
-    families: dict[str, list[Case]] = {}
-    for case in cases:
-        families.setdefault(case.family, []).append(case)
-    return [case for own in families.values() for case in own[::_QUICK_STEP]]
+    """A few of each family's cases, for the check without options."""
+    firsts = {f"{case.family}/{case.operation}": case for case in reversed(cases)}
+    elementary = [case for case in cases if case.family in _ELEMENTARY.split()]
+    return elementary[::2] + [firsts[name] for name in _CHOSEN.split() if name in firsts]
 
 
 # NVIDIA reports the alignment of this kernel's array too, but does not hold it against its limit:
