@@ -16,8 +16,10 @@
     operands = ["values", "target", "indices", "turn"]
     t, given = map(lib.type, combining[1:]) if combining else (None, None)
     is_own = "(uindex_t)(slot - first_slot) < (uindex_t)window" if is_windowed else "true"
+    claim = "((global const int *)(claims_buffer + claims_offset))[slot]"
+    has_won = claim + " == {}" if is_claimed else "true"
     # A CPU would mispredict half of the window's tests, so it lists its writes without a branch.
-    listed = 64 if is_windowed and run > 1 and not combining else 0
+    listed = 64 if is_windowed and run > 1 and not (combining or is_claimed) else 0
 %>
 <%def name="write_listed()">
             for (int n = 0; n < count; n++) target[places[n]] = words[n];
@@ -48,6 +50,16 @@ ${lib.helper("memory", "store", t)}(${element}, 0, 1, ${lib.op(combining[0], t, 
             }
         }
 </%def>
+<%def name="copy_run()">
+        if (values_lane_stride == 1 && target_lane_stride == 1
+                && indices_lane_stride == 0 && turn_lane_stride == 0) {
+            const index_t indices_at = indices_unit;
+            ${walk.slot()}
+            if (!(${is_own} && ${has_won.format("turn_unit")})) continue;
+            global ${word} *line = target + target_unit + slot * axis_stride;
+            for (; lane < length; lane++) line[lane] = values[values_unit + lane];
+        }
+</%def>
 KERNEL(${group_size}) scatter(
     ${memory.parameter("target", "", "restrict")}, ${memory.parameter("values")},
     ${memory.parameter("indices")},
@@ -72,14 +84,11 @@ KERNEL(${group_size}) scatter(
     int count = 0;
 % endif
     <%walk:each_element operands="${operands}"
-        ahead="${capture(combine_run) if combining and run > 1 else ''}">
+        ahead="${capture(combine_run if combining else copy_run) if run > 1 and not listed else ''}">
         ${walk.slot()}
         const index_t at = target_at + slot * axis_stride;
 % if combining:
         if (${is_own}) ${combine("target + at", "values + values_at")};
-% elif is_claimed:
-        if (${is_own} && ((global const int *)(claims_buffer + claims_offset))[slot] == turn_at)
-            target[at] = values[values_at];
 % elif listed:
         places[count] = at, words[count] = values[values_at];
         if ((count += ${is_own}) == ${listed}) {
@@ -87,7 +96,7 @@ KERNEL(${group_size}) scatter(
             count = 0;
         }
 % else:
-        if (${is_own}) target[at] = values[values_at];
+        if (${is_own} && ${has_won.format("turn_at")}) target[at] = values[values_at];
 % endif
     </%walk:each_element>
     ${write_listed() if listed else ""}

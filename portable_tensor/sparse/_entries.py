@@ -131,6 +131,17 @@ class Pattern:
             return Ranges(*(pt.searchsorted(self.rows, rows, side) for side in ("left", "right")))
         return Ranges(take_slices(self._indptr, rows), take_slices(self._indptr[1:], rows))
 
+    def union(self, other: Pattern) -> tuple[Pattern, Tensor, Tensor]:
+        """Of two canonical patterns, with the places of each one's entries. It needs no sort."""
+        own, keys = pt.pad(self.keys(), (0, 1), constant_values=-1), other.keys()
+        before = pt.searchsorted(own[:-1], keys)
+        is_new = take_slices(own, before) != keys
+        theirs, size = before + pt.cumsum(is_new) - is_new, self.size + int(is_new.sum())
+        ours = pt.flatnonzero(~scattered(is_new, theirs, size))
+        merged = scattered(keys, theirs, size)
+        put(Selection(merged, ours, 0), own[:-1], is_distinct=True)
+        return Pattern.of_keys(self.shape, merged), ours, theirs
+
     def tile_starts(self, tile_size: int, tiles: int) -> Tensor:
         """As cl_kernels/sparse/path.cl.mako defines them."""
         if tile_size not in self._tile_starts:

@@ -7,7 +7,7 @@ from .._numpy import namespace as pt
 from .._numpy.base import Tensor, common_device, dense, differentiable, new_tensor
 from .._numpy.take.gather import take_slices
 from .._plans.sparse.plan import plan_product
-from ._entries import Entries, Pattern, Size, joined, keys_of, require_size
+from ._entries import Entries, Pattern, Size, joined, keys_of, require_size, scattered
 
 # Two sparse matrices may have far more products than their result has entries.
 _LEAST_PRODUCTS_AT_ONCE = 2**20
@@ -73,9 +73,9 @@ def combined(function: Callable[[Tensor, Tensor], Tensor], a: Entries, b: Entrie
     a, b = a.cast(dtype).merged(), b.cast(dtype).merged()
     if a.pattern is b.pattern:
         return a.holding(function(a.data, b.data)).pruned()
-    keys = pt.unique(pt.concat([a.pattern.keys(), b.pattern.keys()]))
-    data = function(a.at(keys), b.at(keys))
-    return Entries(Pattern.of_keys(a.pattern.shape, keys), data).pruned()
+    pattern, *places = a.pattern.union(b.pattern)
+    both = (scattered(x.data, own, pattern.size) for x, own in zip((a, b), places))
+    return Entries(pattern, function(*both)).pruned()
 
 
 def stretched(a: Entries, shape: Size) -> Entries:

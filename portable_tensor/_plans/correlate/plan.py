@@ -2,7 +2,7 @@
 
 from ..._core import loops
 from ..._core.layout import WIDEST_ACCESS
-from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of
+from ..common import Device, DType, Launch, Options, Work, cached_plan, launch_of, small
 
 _PACKS = 4
 # A launch can be cut only between groups, so each must end well before a display's watchdog acts.
@@ -38,10 +38,13 @@ def plan_correlate(
         lanes, group_size = 1, settings.group_size
     reach = abs(start) + length + outputs + rows * (taps + pitch)
     index_dtype = loops.index_dtype_for(reach, options.index_dtype)
-    variant = {"dtype": dtype, "packs": _PACKS, "lanes": lanes}
+    # Few outputs need smaller tiles to fill a GPU.
+    are_few = lanes == 1 and outputs < 4 * _PACKS * group_size * device.compute_units
+    packs = 1 if are_few and small.is_allowed(options) else _PACKS
+    variant = {"dtype": dtype, "packs": packs, "lanes": lanes}
     constants = {"outputs": outputs, "length": length, "tap_count": taps, "start": start}
     constants |= {"rows": rows, "pitch": pitch}
     nbytes = (outputs + length) * dtype.itemsize
     work = Work(operation, "correlate/sums", nbytes, 2 * outputs * rows * taps)
-    groups = loops.ceil_div(outputs, group_size * _PACKS * lanes)
+    groups = loops.ceil_div(outputs, group_size * packs * lanes)
     return launch_of(device, work, index_dtype, groups, group_size, constants, **variant)

@@ -42,7 +42,8 @@ def cases(menu: Menu) -> None:
     others = (dtypes.float32, dtypes.bool_, dtypes.int16, dtypes.float16, dtypes.complex128)
     summed = (*others, dtypes.float64, dtypes.complex64, dtypes.int64)
     for name in ("convolve", "correlate"):
-        menu.cross(name, partial(_check_sequences, name), summed, ("offset", "strided"))
+        check = partial(_check_sequences, name)
+        menu.cross(name, check, summed, ("offset", "strided"), quick="too")
     menu.add("convolve-infinite", _check_infinite_taps)
     if menu.full:
         menu.add("convolve-many-taps", _check_many_taps, is_large=True)
