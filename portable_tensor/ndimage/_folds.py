@@ -12,10 +12,11 @@ from .._core import DType, current_options, dtypes
 from .._core.boundaries import Boundary
 from .._numpy.arrays.creation import zeros
 from .._numpy.base import Tensor, astype, copyto, dense, differentiable, new_tensor
+from .._numpy.patches.windows import sliding_window_view
 from .._plans.ndimage.running import Line, plan_running
-from .._plans.ndimage.windows import FoldDtypes, Window, as_held, plan_window
+from .._plans.ndimage.windows import FoldDtypes, Window, as_held, in_line_order, plan_window
 from ._arguments import Output
-from ._windows import as_window
+from ._windows import as_window, padded
 
 LEAST, GREATEST = 0, -1  # as ranks
 # Up to this size, visiting each tap of a line is faster than a running fold.
@@ -141,10 +142,24 @@ def _run(
         result = _running(name, over, arithmetic, scalars, dense(image))
         return truncated(result.view(dtype), output)
     plan = plan_window(device, current_options(), name, arithmetic, shape, over, wanted)
+    if plan is None:
+        return truncated(astype(_tap_by_tap(over, image, *scalars), dtype), output)
     image = dense(image)
     direct = output if output.dtype == dtype else Output(device, shape, dtype, None)
     plan(result := direct.place(image), image, scalars)
     return truncated(result, output)
+
+
+def _tap_by_tap(window: Window, image: Tensor, cval: Any, divisor: Any) -> Tensor:
+    """The weighted sums in float64 and in SciPy's order, for a window of any size."""
+    places, weights, sign = np.argwhere(window.footprint), np.frombuffer(window.weights), 0
+    if window.is_line:
+        places, weights, sign = in_line_order(places, weights)
+    taps = sliding_window_view(padded(astype(image, dtypes.float64), window, cval), image.shape)
+    total: Any = 0
+    for place, weight in zip(places, weights):
+        total = total + weight * (taps[*place] + sign * taps[*~place] if sign else taps[*place])
+    return total / divisor
 
 
 def _running(

@@ -162,6 +162,23 @@ def test_flat_regions_of_integers_truncate_as_in_scipy():
         assert_same(pt.ndimage.gaussian_filter(steps, sigma), expected)
 
 
+@pytest.mark.parametrize("form", ["cpu", "gpu"])
+def test_long_windows_truncate_flat_regions_as_in_scipy(reopened, form):
+    """The longest do not fit in local memory."""
+    image = np.kron(rng.integers(0, 256, (2, 8)), np.ones((300, 3))).astype(np.uint8)
+    weights = rng.random(280) / 140
+    calls = [
+        lambda nd: nd.gaussian_filter1d(image, 20, 0),
+        lambda nd: nd.gaussian_filter1d(image, 34, 0, mode="constant", cval=7.5),
+        lambda nd: nd.gaussian_filter1d(image, 34, 0, order=1, output=np.int16, mode="mirror"),
+        lambda nd: nd.correlate1d(image, weights / weights.sum(), 0, mode="wrap", origin=9),
+        lambda nd: nd.correlate(image, np.full((270, 2), 1 / 540), mode="nearest"),
+    ]
+    with reopened(f'[[device]]\nndimage.form = "{form}"'):
+        for call in calls:
+            assert_same(call(pt.ndimage), call(scipy.ndimage))
+
+
 def test_integers_get_the_values_of_scipy_without_float64(reopened):
     image = rng.integers(0, 2**16, (60, 70)).astype(np.uint16)
     with reopened("format = 1\n[[device]]\nlimits = { float64 = false }\n"):

@@ -79,8 +79,10 @@ class WindowTiling(NamedTuple):
 
 
 @memoize
-def tiling_for(room: Room, shape: Shape, window: Shape, taps: int) -> WindowTiling:
-    """Halves the pieces for as long as that is estimated to pay."""
+def tiling_for(
+    room: Room, shape: Shape, window: Shape, taps: int, is_ordered: bool
+) -> WindowTiling:
+    """Halves the pieces until they fit. Unless `is_ordered`, it goes on while that should pay."""
 
     def cost(tiling: WindowTiling) -> int:
         pieces = min(taps, math.prod(map(ceil_div, window, tiling.piece)))
@@ -91,7 +93,7 @@ def tiling_for(room: Room, shape: Shape, window: Shape, taps: int) -> WindowTili
     best, piece = None, window
     while True:
         found = min(_tilings(room, shape, piece, WindowTiling((), (), ())), key=cost, default=None)
-        if best and (found is None or cost(found) >= cost(best)):
+        if best and (is_ordered or found is None or cost(found) >= cost(best)):
             return best
         best, longest = found, piece.index(max(piece))
         piece = (*piece[:longest], ceil_div(piece[longest], 2), *piece[longest + 1 :])

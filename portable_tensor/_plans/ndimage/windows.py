@@ -66,8 +66,11 @@ def plan_window(
     shape: Shape,
     window: Window,
     wanted: int | None = None,
-) -> Filter:
-    """Folds each window of a contiguous image; or, with `wanted`, takes its key of that rank."""
+) -> Filter | None:
+    """Folds each window of a contiguous image; or, with `wanted`, takes its key of that rank.
+
+    Pieces change the order of a sum. Where that matters and the window does not fit, this is None.
+    """
     source, held, target = arithmetic
     shape, sides, before, channels = _merged(shape, window)
     places = np.argwhere(window.footprint.reshape(sides))
@@ -75,12 +78,17 @@ def plan_window(
     sides, taps = (*sides[:-1], (sides[-1] - 1) * channels + 1), len(places)
     weights = np.frombuffer(window.weights, source if held.kind == "u" else np.float64)
     room = room_for(device, held)
-    tiling = tiling_for(room, shape, sides, taps)
+    # On a flat region, the order decides whether an integer result is truncated to one less.
+    is_ordered = held == dtypes.float64 and target.kind != "f"
+    is_ordered = is_ordered and (source.kind == "f" or bool((weights % 1).any()))
+    tiling = tiling_for(room, shape, sides, taps, is_ordered)
     is_whole = tiling.piece == sides
+    if is_ordered and not is_whole:
+        return None
 
     mirror_sign = 0
     if window.is_line and is_whole and held == dtypes.float64:
-        places, weights, mirror_sign = _in_line_order(places, weights)
+        places, weights, mirror_sign = in_line_order(places, weights)
     table, pieces, order = _table(places, before, tiling)
     weights = weights[order] if weights.size else np.zeros(1, source)
     weights = weights if held.kind == "u" else as_held(weights, held)
@@ -139,13 +147,10 @@ def _merged(shape: Shape, window: Window) -> tuple[Shape, Shape, Shape, int]:
     return extents, sides, befores, channels
 
 
-def _in_line_order(
+def in_line_order(
     places: NDArray[Any], weights: NDArray[Any]
 ) -> tuple[NDArray[Any], NDArray[Any], int]:
-    """A symmetric line starts at its centre, and then takes pairs. Any other starts at its end.
-
-    On a flat region, the order decides whether an integer result is truncated to one less.
-    """
+    """A symmetric line starts at its centre, and then takes pairs. Any other starts at its end."""
     centre = len(weights) // 2
     for sign in (1, -1):
         if len(weights) % 2 and np.array_equal(weights, sign * weights[::-1]):

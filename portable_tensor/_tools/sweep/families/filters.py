@@ -73,6 +73,16 @@ def _check_gaussian(trial: Trial, dtype: DType) -> None:
         require(((least <= result) & (result <= most)).all(), "an integer is not the truncated sum")
 
 
+def _check_flat(trial: Trial, axis: int, reach: int) -> None:
+    """SciPy adds the centre, and then pairs from the outside in. That decides the truncation."""
+    levels, half = np.arange(0, 256, 9, np.uint8), trial.rng.random(reach + 1)
+    weights = np.r_[half, half[-2::-1]] / (2 * half.sum() - half[-1])
+    expected = sum(np.outer(2 * weights[:reach], levels), levels * weights[reach])
+    x = pt.asarray(np.stack([levels] * 5, axis))
+    expected = np.stack([expected.astype(np.uint8)] * 5, axis)
+    trial.expect(pt.ndimage.correlate1d(x, weights, axis), expected)
+
+
 def _lines(trial: Trial) -> Iterator[tuple[Any, ...]]:
     """As `_settings`, with an axis and a size. The long ones take running folds."""
     shapes, turn = ((40, 5), (130, 19), (17, 70), (150,), (7,)), trial.rng.integers(len(_MODES))
@@ -164,6 +174,7 @@ def cases(menu: Menu) -> None:
     menu.cross("ranks", ranks, ordered, layouts)
     menu.cross("heights", _check_heights, numbers)
     menu.cross("binary", _check_binary, layouts)
+    menu.cross("flat", _check_flat, (0, 1), (12, 80, 140), sample=(1, 12))
     menu.add("uniform-ones", _check_ones)
     for taps in (5, 9, 25, 27, 49) if menu.full else ():
         menu.add("ranks-every", _check_every_rank, taps)
