@@ -1,8 +1,8 @@
 ## Factors or solves with tiny matrices. A work item holds a whole one in its registers.
 ##
 ##   dtype, batch_rank, group_size, n: the order
-##   method: "inv", "solve", "det", "slogdet", "cholesky" or "cho_solve". Or the triangle to solve
-##       with, "lower" or "upper", which ends in " unit" if its diagonal counts as ones
+##   method: "inv", "solve", "det", "slogdet", "cholesky", "cho_solve" or "inv_spd". Or the
+##       triangle to solve with, "lower" or "upper", which ends in " unit" if its diagonal is ones
 ##   is_staged: whether matrices pass through local memory, so that a group moves them in runs
 ##
 ## Launch an item for each n columns of each matrix of `out`, which must overlap no operand. The
@@ -18,7 +18,7 @@
     divide, conj = lib.op("divide", t, t), lib.op("conj", t)
     ## Each substitution has its rows and columns in order, its entry, and whether it divides.
     down = "i = p, k = q", "m[i][k]", not (is_lu or is_unit)
-    entry = f"{conj}(m[k][i])" if method == "cho_solve" else "m[i][k]"
+    entry = f"{conj}(m[k][i])" if method in ("cho_solve", "inv_spd") else "m[i][k]"
     up = f"i = {n - 1} - p, k = {n - 1} - q", entry, not is_unit
     passes = {"lower": [down], "upper": [up]}.get(method.split()[0], [down, up])
     swap = "{{ {0} u = {1}, v = {2}; {1} = chosen == i ? v : u; {2} = chosen == i ? u : v; }}"
@@ -82,7 +82,7 @@ KERNEL(${group_size}) factor_tiny(
 % endif
 % if is_det:
         ${determinant.take_pivot(t, "m[k][k]", "chosen != k")}
-% elif method == "cholesky":
+% elif method in ("cholesky", "inv_spd"):
         const ${t.real} pivot = ${common.real_part(t, "m[k][k]")}, root = sqrt(pivot);
         if (!(pivot > 0 && pivot < INFINITY)) failure = min(failure, k);
         ${each(n, "i")} m[i][k] = i <= k ? ${from_real(t, "(i == k ? root : 0)")}
@@ -100,11 +100,11 @@ KERNEL(${group_size}) factor_tiny(
 % elif method == "cholesky":
     ${each(n, "i", "j")} ${store}(${at("out", "i", "j")}, 1, 1, m[i][j]);
 % else:
-    ${move("b", "last") if is_staged and method != "inv" else ""}
+    ${move("b", "last") if is_staged and "inv" not in method else ""}
     #pragma unroll 1
     for (int c = 0; c < ${f"min(columns, (index_t){n})" if is_staged else "last + 1"}; c++) {
         <% given = f"{load}({at('b', 'origin[i]', 'c')}, 1, 1)" %>
-        ${each(n, "i")} x[i] = ${from_real(t, "origin[i] == c") if method == "inv" else given};
+        ${each(n, "i")} x[i] = ${from_real(t, "origin[i] == c") if "inv" in method else given};
     % for indices, factor, divides in passes:
         ${each(n, "p", "q")} {
             const int ${indices};
@@ -112,7 +112,16 @@ KERNEL(${group_size}) factor_tiny(
             if (q == p && ${int(divides)}) x[i] = ${divide}(x[i], ${factor});
         }
     % endfor
+    % if method == "inv_spd":
+        ## The result is exactly Hermitian.
+        ${each(n, "i")} if (i >= c) {
+            if (i == c) x[i] = ${from_real(t, capture(common.real_part, t, "x[i]"))};
+            ${store}(${at("out", "c", "i")}, 1, 1, ${conj}(x[i]));
+            ${store}(${at("out", "i", "c")}, 1, 1, x[i]);
+        }
+    % else:
         ${each(n, "i")} ${store}(${at("out", "i", "c")}, 1, 1, x[i]);
+    % endif
     }
 % endif
     ${move("out", "exists ? last : -1") if is_staged and not is_det else ""}

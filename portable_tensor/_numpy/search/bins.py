@@ -115,6 +115,8 @@ def edges_for(x: Tensor, bins: Any, limits: Any) -> tuple[Tensor, Any]:
 
 def bins_of(x: Tensor, edges: Tensor, equal_edges: Any) -> Tensor:
     """Each element's bin, counted from 1. It is 0 for what lies outside."""
+    if equal_edges is not None and x.dtype.kind in "biu" and edges.dtype == dtypes.float64:
+        x = astype(x, edges.dtype)
     if equal_edges is not None and x.dtype == edges.dtype != dtypes.float16:
         low, high, count = float(equal_edges[0]), float(equal_edges[-1]), edges.size - 1
         width, limits = (high - low) / count, np.finfo(x.dtype)

@@ -135,6 +135,8 @@ def plan_inv_spd(device: Device, options: Options, out: Layout, a: Layout) -> Fa
     """Run it on (out, a)."""
     batch, n = a.shape[:-2], a.shape[-1]
     planner = Planner(device, options, "inv_spd", a.dtype, math.prod(batch), n)
+    if is_tiny(device, a.dtype, n):
+        return plan_tiny(planner, "inv_spd", out, a)
     work = planner.row_major(n, 2 * n)
     square, y = work(ALL, slice(n)), work(ALL, slice(n, None))
     _load(planner, square, a, upper=False)
