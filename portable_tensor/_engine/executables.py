@@ -38,7 +38,7 @@ class Executables:
         # A tensor takes about 40 bytes of a kernel's arguments, and the loops take 200.
         most_tensors = (device.max_argument_bytes - 200) // 40
         limits = [x._replace(tensors=min(x.tensors, most_tensors)) for x in (USUAL, LARGE)]
-        fusion_of = functools.lru_cache(2**12)(lambda graph: Fusion(limits[graph.is_large]))
+        fusion_of = functools.cache(lambda graph: Fusion(limits[graph.is_large]))
         outline_of, graph_of = functools.cache(Outline), functools.cache(Outline.graph)
         self._new_instance = functools.partial(Instance, device, HitCounts(), graph_of, fusion_of)
         pattern_of = functools.cache(functools.partial(CallPattern, outline_of))
@@ -47,7 +47,8 @@ class Executables:
         self._sequence = functools.lru_cache(_MOST_SEQUENCES)(
             functools.partial(GraphSequence, device, self._caches)
         )
-        self._all: list[Any] = [outline_of, graph_of, *self._caches, self.alone, self._sequence]
+        self._all: list[Any] = [fusion_of, outline_of, graph_of, *self._caches]
+        self._all += self.alone, self._sequence
         self._weight = 0
 
     def _instance(self, pattern: CallPattern, is_live: tuple[bool, ...], facts: Facts) -> Instance:

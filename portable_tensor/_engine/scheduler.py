@@ -5,11 +5,10 @@ other results to temporaries. No kernel overwrites memory that it or a later ker
 except for the very element that it is computing.
 """
 
-import functools
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from .._core.layout import Shape
+from .._core.layout import Shape, memoize
 from .grouping import KernelLimits, grouped
 from .lowering import Argument, FusedKernel, Role, lowered
 from .nodes import Compute, Graph, Load, Node, Slice
@@ -80,7 +79,7 @@ def _chains(nodes: Sequence[Node], tasks: Sequence[FusedKernel | CopyBack]) -> I
         rows |= own_rows
 
 
-@functools.lru_cache(maxsize=2**12)
+@memoize
 def schedule(graph: Graph, limits: KernelLimits, isolates_stores: bool = False) -> Schedule:
     """The kernels that give the live storages their values, each within `limits`."""
     nodes = graph.nodes

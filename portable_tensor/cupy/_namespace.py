@@ -62,6 +62,7 @@ cupy = module(
     SimpleNamespace(**{name: getattr(pt, name) for name in _shared}),
     np.exceptions,
     _cuda_c,
+    RankWarning=np.exceptions.RankWarning,
     isscalar=np.isscalar,
     fromDlpack=pt.from_dlpack,
     memoize=memoize,
@@ -72,7 +73,7 @@ cupy = module(
     get_default_memory_pool=functools.cache(_memory.MemoryPool),
     get_default_pinned_memory_pool=functools.cache(_memory.PinnedMemoryPool),
 )
-module("cupy.exceptions", np.exceptions)
+module("cupy.exceptions", np.exceptions, RankWarning=np.exceptions.RankWarning)
 _inner = ("lib.stride_tricks", "polynomial.polynomial", "polynomial.polyutils")
 for _name in ("fft", "linalg", "polynomial", "random", "testing", *_inner):
     module(f"cupy.{_name}", attrgetter(_name)(pt))
