@@ -49,7 +49,7 @@ class Executables:
         )
         self._all: list[Any] = [fusion_of, outline_of, graph_of, *self._caches]
         self._all += self.alone, self._sequence
-        self._weight = 0
+        self._compiler, self._weight = device.compiler, 0
 
     def _instance(self, pattern: CallPattern, is_live: tuple[bool, ...], facts: Facts) -> Instance:
         """Once changing shapes have filled the caches, they all start again, with the plans'.
@@ -61,6 +61,7 @@ class Executables:
             self._weight = 0
             for cache in self._all + MEMOIZED:
                 cache.cache_clear()
+            self._compiler.forget_unused()
         return self._new_instance(pattern, is_live, facts)
 
     def _alone(self, options: Options, call: Call) -> Program:

@@ -3,6 +3,7 @@
 import gc
 import pickle
 import threading
+import weakref
 
 import numpy as np
 import pytest
@@ -217,6 +218,20 @@ def test_the_caches_hold_a_bounded_number_of_calls(reopened, monkeypatch):
             assert x[:length].sum().item() == length
         assert patterns() - before <= 256 // 5 + 1
         assert max(cache.cache_info().currsize for cache in executables.MEMOIZED) < 300
+
+
+def test_changing_shapes_push_out_only_the_kernels_that_are_not_used(reopened, monkeypatch):
+    monkeypatch.setattr(executables, "_MOST_WEIGHT", 256)
+    with reopened() as device:
+        x = pt.asarray(np.ones(700))
+        assert pt.sort(x).tolist()[0] == 1 and x[:100].sum().item() == 100
+        kernels = {each.origin[0]: weakref.ref(each) for each in device.compiler.kernels}
+        for length in range(100, 400):
+            assert x[:length].sum().item() == length
+        gc.collect()
+        kept = {name.partition("/")[0] for name, each in kernels.items() if each()}
+        assert "reduce" in kept and "sort" not in kept
+        assert any(name.startswith("sort/") for name in kernels)
 
 
 def test_rebinding_many_tensors_needs_room_for_few_more(device):

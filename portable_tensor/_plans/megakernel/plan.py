@@ -15,6 +15,7 @@ from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 from ..._core.errors import KernelBuildError
+from ..._core.layout import memoize
 from ..._core.loops import round_up
 from ..._core.pickers import picker
 from ..._core.thread_variable import holding
@@ -155,7 +156,7 @@ class _Megakernel:
         self.is_finished = True
 
 
-_megakernel_of = functools.lru_cache(maxsize=1024)(_Megakernel)
+_megakernel_of = memoize(_Megakernel)
 
 
 class Recurring:

@@ -28,7 +28,7 @@ from .emulation import translation
 from .emulation.preprocessor import Untranslatable
 from .launches import CompiledKernel
 
-_MOST_KERNELS = 2048
+_MOST_RECENT_KERNELS = 1024
 _cache_switch = threading.RLock()
 
 
@@ -88,7 +88,8 @@ def _explain(device: str, said: str, source: str) -> KernelBuildError:
 class Compiler:
     def __init__(self, commands: Commands) -> None:
         self._commands, self._quirks = commands, commands.quirks
-        self._cached = functools.lru_cache(maxsize=_MOST_KERNELS)(self._compiled)
+        self._recent: dict[Any, CompiledKernel] = {}
+        self._older: dict[Any, CompiledKernel] = {}
         self.kernels = weakref.WeakSet[CompiledKernel]()  # These are all that are still in use.
         templates.lookup()  # Later, a finaliser that uses tensors might find it half imported.
         if self._quirks.loop_interchange_fails:
@@ -105,7 +106,16 @@ class Compiler:
     @finishes_when_reentered
     def kernel(self, template: str, build_options: str = "", **parameters: Any) -> CompiledKernel:
         """The kernel of `template`, specialised for `parameters`, which must be hashable."""
-        return self._cached(template, build_options, *parameters.items())
+        key: Any = template, build_options, *parameters.items()
+        if (found := self._recent.get(key)) is None:
+            if len(self._recent) >= _MOST_RECENT_KERNELS:
+                self.forget_unused()
+            found = self._recent[key] = self._older.get(key) or self._compiled(*key)
+        return found
+
+    def forget_unused(self) -> None:
+        """Drop the kernels that nothing has asked for since the last call. Each may take 1 MB."""
+        self._older, self._recent = self._recent, {}
 
     def _compiled(
         self, template: str, build_options: str, *parameters: tuple[str, Any]

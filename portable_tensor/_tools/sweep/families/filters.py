@@ -75,7 +75,7 @@ def _check_gaussian(trial: Trial, dtype: DType) -> None:
 
 def _check_flat(trial: Trial, axis: int, reach: int) -> None:
     """SciPy adds the centre, and then pairs from the outside in. That decides the truncation."""
-    levels, half = np.arange(0, 256, 9, np.uint8), trial.rng.random(reach + 1)
+    levels, half = np.arange(0, 256, 9, dtype=np.uint8), trial.rng.random(reach + 1)
     weights = np.r_[half, half[-2::-1]] / (2 * half.sum() - half[-1])
     expected = sum(np.outer(2 * weights[:reach], levels), levels * weights[reach])
     x = pt.asarray(np.stack([levels] * 5, axis))
