@@ -85,7 +85,7 @@ def _stand_in(gpu: Gpu) -> Iterator[pt.Device]:
         for change in [
             (compiler.Compiler, "_build", _unbuilt),
             (compiler, "kernel_of", lambda program, name: program),
-            (compiler, "_MOST_KERNELS", sys.maxsize),
+            (compiler, "_MOST_RECENT_KERNELS", sys.maxsize),
             (launches.Launch, "range_action", lambda *_: (_nothing,)),
             (Commands, "enqueueing", lambda *_: (_nothing,)),
             (catalogue, "audited", lambda device: contextlib.nullcontext(set())),

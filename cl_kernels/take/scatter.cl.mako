@@ -83,8 +83,8 @@ KERNEL(${group_size}) scatter(
     ${word} words[${listed}];
     int count = 0;
 % endif
-    <%walk:each_element operands="${operands}"
-        ahead="${capture(combine_run if combining else copy_run) if run > 1 and not listed else ''}">
+    <% ahead = capture(combine_run if combining else copy_run) if run > 1 and not listed else "" %>
+    <%walk:each_element operands="${operands}" ahead="${ahead}">
         ${walk.slot()}
         const index_t at = target_at + slot * axis_stride;
 % if combining:

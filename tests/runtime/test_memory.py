@@ -87,7 +87,9 @@ def test_the_cache_is_bounded_without_a_limit(reopened):
         assert held(device) <= 12 * MIB
 
 
-def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
+def test_changing_shapes_leave_memory_and_plans_bounded(reopened, monkeypatch):
+    # Each size adds one graph of one call, so the caches start again at every 500th.
+    monkeypatch.setattr("portable_tensor._engine.executables._MOST_WEIGHT", 5 * 499)
     device = reopened()
     x = pt.ones(2**14, pt.float32, device=device)
 
@@ -97,7 +99,7 @@ def test_changing_shapes_leave_memory_and_plans_bounded(reopened):
         gc.collect()
         return len(gc.get_objects())
 
-    full = objects_after(range(100, 8500))  # more than any cache holds
+    full = objects_after(range(100, 8500))  # more than the cache of calls holds
     kernels = len(device.compiler.kernels)
     assert objects_after(range(8500, 11_000)) < full + 4000  # a kept plan has about 40
     assert len(device.compiler.kernels) == kernels
