@@ -1,6 +1,6 @@
 """Stable sorts along one axis, and selections, which need no whole sort."""
 
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_index
@@ -12,7 +12,6 @@ from ..._tensor.taping import is_tracked
 from ..arrays.views import moveaxis, reshape
 from ..base import Operand, Tensor, as_operand, as_tensor, assign, dense, differentiable, new_tensor
 from ..base.checks import common_device, is_dense, output_or_new, shares_memory
-from ..take.gather import take_along_axis
 
 __all__ = ["argpartition", "argsort", "partition", "sort"]
 
@@ -125,8 +124,10 @@ def _partitioned(
     if not places or not can_select(x, length, len(places)):
         places = []
     elif name == "partition" and is_tracked(x):
-        # The rule of `sort` would give another order.
-        return take_along_axis(x, _arranged("argsort", x, axis, False, None, places), axis)
+        # The rule of `sort` would give another order. NumPy passes this on to our own function,
+        # whose package imports this one.
+        indices = _arranged("argsort", x, axis, False, None, places)
+        return cast(Tensor, np.take_along_axis(cast(Any, x), cast(Any, indices), axis))
     return _arranged(name.replace("partition", "sort"), x, axis, False, None, places)
 
 
