@@ -161,9 +161,11 @@ def _contest(text: str, size: int, seed: list[int]) -> Result:
         if not _agree(function, hosts, result, runner(wide, n, np, scipy).call()):
             return Result(name)
     own, other = best_seconds([ours, theirs], has_threads, rounds=2, turn=0.005)
-    with pt.profile() as record:
-        ours.finished()
-    ratio, limit = {peer: Peer(other / own, other)}, summary(record) * (own > other)
+    ratio, limit = {peer: Peer(other / own, other)}, ""
+    if own > other:
+        with pt.profile() as record:
+            ours.finished()
+        limit = summary(record)
     return Result(name, own, n / own / 1e6, "million/s", True, ratio, profile=limit)
 
 
